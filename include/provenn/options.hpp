@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+
+namespace provenn {
+
+/// How far a running verification has come.
+struct Progress {
+  double proved = 0;  ///< The share of the search space that is proved safe, from 0 to 1.
+  std::uint64_t nodes = 0;
+  double seconds = 0;
+};
+
+struct Options {
+  double timeout = std::numeric_limits<double>::infinity();  ///< In seconds.
+  double memory = 0;  ///< In GiB, for the whole process; 0 is most of the machine's memory.
+  int threads = 0;    ///< 0 is all cores.
+  std::uint64_t seed = 0;
+  std::string method = "auto";
+
+  /// Called a few times a second, from any thread but never from two at once.
+  std::function<void(const Progress&)> on_progress;
+  /// Once this is true, the verification ends with `unknown`. A signal handler may set it.
+  const std::atomic<bool>* interrupt = nullptr;
+};
+
+}  // namespace provenn

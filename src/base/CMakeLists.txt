@@ -1,0 +1,1 @@
+provenn_layer(base SOURCES context.cpp USES fmt::fmt)

@@ -1,0 +1,118 @@
+#include "base/context.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+#include <utility>
+
+namespace provenn {
+namespace {
+
+constexpr double gibibyte = 1 << 30;
+constexpr double poll_interval = 0.01;
+constexpr double report_interval = 0.1;
+
+double page_bytes() { return static_cast<double>(sysconf(_SC_PAGESIZE)); }
+
+double resident_bytes() {
+  double mapped = 0;
+  double resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * page_bytes();
+}
+
+double default_memory_limit() {
+  return 0.9 * static_cast<double>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
+}
+
+int available_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+const char* Stopped::what() const noexcept {
+  switch (cause_) {
+    case Cause::timeout:
+      return "the time limit was reached";
+    case Cause::memory:
+      return "the memory limit was reached";
+    case Cause::interrupt:
+      break;
+  }
+  return "interrupted";
+}
+
+Context::Context(Options options)
+    : options_(std::move(options)),
+      memory_limit_(options_.memory > 0 ? options_.memory * gibibyte : default_memory_limit()),
+      next_report_(report_interval) {}
+
+int Context::threads() const { return options_.threads > 0 ? options_.threads : available_cores(); }
+
+double Context::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Context::check() {
+  if (options_.interrupt != nullptr && *options_.interrupt) {
+    throw Stopped(Stopped::Cause::interrupt);
+  }
+  const double now = seconds();
+  if (now >= options_.timeout) throw Stopped(Stopped::Cause::timeout);
+  if (now < next_poll_) return;
+
+  const std::unique_lock lock(poll_mutex_, std::try_to_lock);
+  if (!lock) return;
+  if (resident_bytes() > memory_limit_) throw Stopped(Stopped::Cause::memory);
+  next_poll_ = now + poll_interval;
+  if (options_.on_progress && now >= next_report_) {
+    next_report_ = now + report_interval;
+    options_.on_progress(progress());
+  }
+}
+
+void Context::check_room(std::size_t bytes) const {
+  constexpr std::size_t left_to_polling = 1 << 20;
+  if (bytes > left_to_polling && resident_bytes() + static_cast<double>(bytes) > memory_limit_) {
+    throw Stopped(Stopped::Cause::memory);
+  }
+}
+
+void Context::add_progress(double proved, std::uint64_t nodes) {
+  proved_ += proved;
+  nodes_ += nodes;
+}
+
+Progress Context::progress() const {
+  return {.proved = std::min(1.0, proved_.load()), .nodes = nodes_, .seconds = seconds()};
+}
+
+void Context::count(const std::string& statistic, std::uint64_t amount) {
+  const std::lock_guard lock(record_mutex_);
+  statistics_[statistic] += amount;
+}
+
+std::map<std::string, std::uint64_t> Context::statistics() const {
+  const std::lock_guard lock(record_mutex_);
+  return statistics_;
+}
+
+void Context::warn(std::string message) {
+  const std::lock_guard lock(record_mutex_);
+  if (std::ranges::find(warnings_, message) == warnings_.end()) {
+    warnings_.push_back(std::move(message));
+  }
+}
+
+std::vector<std::string> Context::warnings() const {
+  const std::lock_guard lock(record_mutex_);
+  return warnings_;
+}
+
+}  // namespace provenn

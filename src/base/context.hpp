@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "provenn/options.hpp"
+
+namespace provenn {
+
+/// Thrown by a context whose limit is reached. It unwinds to whoever owns the question.
+class Stopped : public std::exception {
+ public:
+  enum class Cause : std::uint8_t { timeout, memory, interrupt };
+
+  explicit Stopped(Cause cause) : cause_(cause) {}
+  Cause cause() const { return cause_; }
+  const char* what() const noexcept override;
+
+ private:
+  Cause cause_;
+};
+
+/// What travels with one question: options, limits, progress, statistics and warnings.
+/// The clock starts at construction. Every member may be called from any thread.
+class Context {
+ public:
+  explicit Context(Options options = {});
+
+  const Options& options() const { return options_; }
+  int threads() const;
+  double seconds() const;
+
+  /// Throws `Stopped` at a limit, and reports progress. It costs one reading of the clock; long
+  /// loops call it at least every few milliseconds.
+  void check();
+  /// Throws `Stopped` if `bytes` more would pass the memory limit. Call before a large allocation.
+  void check_room(std::size_t bytes) const;
+
+  void add_progress(double proved, std::uint64_t nodes);
+  Progress progress() const;
+
+  void count(const std::string& statistic, std::uint64_t amount = 1);
+  std::map<std::string, std::uint64_t> statistics() const;
+
+  /// Records a warning for the user, once.
+  void warn(std::string message);
+  std::vector<std::string> warnings() const;
+
+ private:
+  Options options_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double memory_limit_;
+  std::atomic<double> next_poll_ = 0;
+  std::atomic<double> proved_ = 0;
+  std::atomic<std::uint64_t> nodes_ = 0;
+
+  std::mutex poll_mutex_;
+  double next_report_;
+
+  mutable std::mutex record_mutex_;
+  std::map<std::string, std::uint64_t> statistics_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace provenn

@@ -1,0 +1,100 @@
+#include "exact/elementary.hpp"
+
+#include <mpfr.h>
+
+#include <array>
+#include <numbers>
+
+namespace provenn {
+namespace {
+
+using MpfrFunction = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
+
+double rounded(MpfrFunction function, double x, mpfr_rnd_t direction) {
+  mpfr_t value;
+  mpfr_init2(value, std::numeric_limits<double>::digits);
+  mpfr_set_d(value, x, direction);
+  function(value, value, direction);
+  const double result = mpfr_get_d(value, direction);
+  mpfr_clear(value);
+  return result;
+}
+
+Interval increasing(MpfrFunction function, Interval x) {
+  return {rounded(function, x.lower, MPFR_RNDD), rounded(function, x.upper, MPFR_RNDU)};
+}
+
+// The search needs exp and sin at every node, where MPFR's microseconds would dominate. So they are
+// Taylor sums on a reduced argument |r| < 0.8. The 20 terms leave a remainder under 1e-20. Horner's
+// rule rounds term k at most 3k + 2 times, coefficient included, for an error under
+// Σ (3k + 2) 0.8^k / k! < 10 roundoffs, and the reduction adds 2. All is well within this:
+constexpr double taylor_error = 32 * unit_roundoff;
+constexpr int taylor_terms = 20;
+
+constexpr auto inverse_factorials = [] {
+  std::array<double, taylor_terms> table{1};
+  for (int k = 1; k < taylor_terms; ++k) table[k] = table[k - 1] / k;
+  return table;
+}();
+
+// Σ inverse_factorials[first + j·stride] · x^j
+double taylor_sum(double x, int first, int stride) {
+  double sum = 0;
+  for (int k = taylor_terms - stride + first; k >= 0; k -= stride) {
+    sum = sum * x + inverse_factorials[k];
+  }
+  return sum;
+}
+
+// Each constant is split into a head of 33 bits or fewer, whose multiples are exact, and the rest.
+constexpr double ln2_head = 0x1.62e42feep-1;
+constexpr double ln2_tail = 0x1.a39ef35793c76p-33;
+constexpr double half_pi_head = 0x1.921fb544p+0;
+constexpr double half_pi_tail = 0x1.0b4611a626331p-34;
+
+Interval exp_at(double x) {
+  if (x == 0) return Interval::point(1);
+  if (std::abs(x) > 700) return increasing(mpfr_exp, Interval::point(x));
+  const double doublings = std::round(x * std::numbers::log2e);
+  const double sum = taylor_sum(x - doublings * ln2_head - doublings * ln2_tail, 0, 1);
+  const int exponent = static_cast<int>(doublings);
+  return {std::ldexp(sum - taylor_error, exponent), std::ldexp(sum + taylor_error, exponent)};
+}
+
+// sin(x + quarter_turns · π/2), for |x| <= 1e5
+Interval sine_at(double x, int quarter_turns) {
+  const double turns = std::round(x * 2 * std::numbers::inv_pi);
+  const double r = x - turns * half_pi_head - turns * half_pi_tail;
+  const auto quadrant = static_cast<unsigned>(static_cast<int>(turns) + quarter_turns) % 4;
+  const double sum = quadrant % 2 == 0 ? r * taylor_sum(-r * r, 1, 2) : taylor_sum(-r * r, 0, 2);
+  return Interval::ball(quadrant < 2 ? sum : -sum, taylor_error);
+}
+
+Interval sine(Interval x, int quarter_turns) {
+  constexpr Interval unit{-1, 1};
+  if (!(x.magnitude() <= 1e5) || x.width() > 7) return unit;
+  Interval range = sine_at(x.lower, quarter_turns);
+  if (x.lower == x.upper) return intersect(range, unit);
+  range = hull(range, sine_at(x.upper, quarter_turns));
+  // The extremes lie at odd quarter turns. Taking in one just outside x loses nothing.
+  const auto turn = [&](double at) { return at * 2 * std::numbers::inv_pi + quarter_turns; };
+  for (auto k = static_cast<int>(std::ceil(turn(x.lower) - 1e-9)); k <= turn(x.upper) + 1e-9; ++k) {
+    if (static_cast<unsigned>(k) % 4 == 1) range.upper = 1;
+    if (static_cast<unsigned>(k) % 4 == 3) range.lower = -1;
+  }
+  return intersect(range, unit);
+}
+
+}  // namespace
+
+Interval exp(Interval x) {
+  if (x.lower == x.upper) return exp_at(x.lower);
+  return {exp_at(x.lower).lower, exp_at(x.upper).upper};
+}
+
+Interval log(Interval x) { return x.lower > 0 ? increasing(mpfr_log, x) : Interval::whole(); }
+Interval sqrt(Interval x) { return x.lower >= 0 ? increasing(mpfr_sqrt, x) : Interval::whole(); }
+Interval sin(Interval x) { return sine(x, 0); }
+Interval cos(Interval x) { return sine(x, 1); }
+
+}  // namespace provenn

@@ -1,0 +1,59 @@
+#include "exact/interval.hpp"
+
+namespace provenn {
+namespace {
+
+// A double below every real that can have been rounded to `rounded`. The absolute term covers
+// underflow, even where results are flushed to zero.
+double below(double rounded) {
+  if (std::isnan(rounded)) return -infinity;
+  const double finite = std::min(rounded, std::numeric_limits<double>::max());
+  return finite - (std::abs(finite) * 2 * unit_roundoff + 2 * std::numeric_limits<double>::min());
+}
+
+double sum_down(double a, double b) {
+  const bool exact = a == 0 || b == 0 || (a == -b && std::isfinite(a));
+  return exact ? a + b : below(a + b);
+}
+
+double product_down(double a, double b) {
+  if (a == 0 || b == 0) return 0;
+  if (std::abs(a) == 1 || std::abs(b) == 1) return a * b;
+  return (a > 0) == (b > 0) ? std::max(0.0, below(a * b)) : below(a * b);
+}
+
+double least_product(Interval a, Interval b) {
+  return std::min({product_down(a.lower, b.lower), product_down(a.lower, b.upper),
+                   product_down(a.upper, b.lower), product_down(a.upper, b.upper)});
+}
+
+}  // namespace
+
+Interval Interval::ball(double centre, double radius) {
+  if (!std::isfinite(centre) || !std::isfinite(radius)) return whole();
+  return point(centre) + Interval{-radius, radius};
+}
+
+double Interval::radius() const {
+  return finite() ? (*this - point(middle())).magnitude() : infinity;
+}
+
+Interval operator+(Interval a, Interval b) {
+  return {sum_down(a.lower, b.lower), -sum_down(-a.upper, -b.upper)};
+}
+
+Interval operator-(Interval a, Interval b) { return a + -b; }
+
+Interval operator*(Interval a, Interval b) { return {least_product(a, b), -least_product(-a, b)}; }
+
+Interval operator/(Interval a, Interval b) {
+  if (b.contains(0)) return Interval::whole();
+  return a * Interval{below(1 / b.upper), -below(-1 / b.lower)};
+}
+
+Interval square(Interval a) {
+  const Interval size{std::max({a.lower, -a.upper, 0.0}), a.magnitude()};
+  return size * size;
+}
+
+}  // namespace provenn

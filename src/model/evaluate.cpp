@@ -1,0 +1,165 @@
+#include "model/evaluate.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+namespace provenn {
+namespace {
+
+template <typename Number>
+Number apply_plainly(Operation operation, const Number& left, const Number& right) {
+  using std::max;
+  using std::min;
+  switch (operation) {
+    case Operation::add:
+      return left + right;
+    case Operation::subtract:
+      return left - right;
+    case Operation::multiply:
+      return left * right;
+    case Operation::divide:
+      return left / right;
+    case Operation::maximum:
+      return max(left, right);
+    default:
+      assert(operation == Operation::minimum);
+      return min(left, right);
+  }
+}
+
+std::span<const double> row_of(const Coefficients& weights, std::size_t row, std::size_t width) {
+  return weights.nearest().subspan(row * width, width);
+}
+
+template <typename Float>
+struct FloatArithmetic {
+  using Number = Float;
+
+  static Float constant(const Coefficients& constants, std::size_t index) {
+    return static_cast<Float>(constants.nearest()[index]);
+  }
+  static Float linear(const Coefficients& weights, std::size_t row, std::span<const Float> x) {
+    const auto w = row_of(weights, row, x.size());
+    Float sum = 0;
+    for (std::size_t k = 0; k < x.size(); ++k) sum += static_cast<Float>(w[k]) * x[k];
+    return sum;
+  }
+  static Float function(const Function& f, Float x) { return static_cast<Float>(f.value(x)); }
+  static Float binary(Operation operation, Float left, Float right) {
+    return apply_plainly(operation, left, right);
+  }
+};
+
+struct IntervalArithmetic {
+  using Number = Interval;
+
+  static Interval constant(const Coefficients& constants, std::size_t index) {
+    return constants.enclosure(index);
+  }
+  static Interval linear(const Coefficients& weights, std::size_t row,
+                         std::span<const Interval> x) {
+    return dot(row_of(weights, row, x.size()), x);
+  }
+  static Interval function(const Function& f, Interval x) {
+    return x == Interval::whole() ? x : f.enclose(x);
+  }
+  static Interval binary(Operation operation, Interval left, Interval right) {
+    return apply(operation, left, right);
+  }
+};
+
+struct ExactArithmetic {
+  using Number = std::optional<Rational>;
+  Context* context;
+
+  static Number constant(const Coefficients& constants, std::size_t index) {
+    return constants.exact(index);
+  }
+  Number linear(const Coefficients& weights, std::size_t row, std::span<const Number> x) const {
+    context->check();
+    Rational sum;
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      const Number& operand = x[k];
+      if (!operand) return std::nullopt;
+      if (*operand != 0) sum += weights.exact(row * x.size() + k) * *operand;
+    }
+    return sum;
+  }
+  static Number function(const Function& /*f*/, const Number& /*x*/) { return std::nullopt; }
+  static Number binary(Operation operation, const Number& left, const Number& right) {
+    if (!left || !right || (operation == Operation::divide && *right == 0)) return std::nullopt;
+    return apply_plainly(operation, *left, *right);
+  }
+};
+
+template <typename Arithmetic, typename Input>
+auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs) {
+  assert(inputs.size() == graph.inputs().size());
+  std::vector<typename Arithmetic::Number> values(graph.value_count());
+  std::vector<typename Arithmetic::Number> left;
+  auto input = inputs.begin();
+  for (const Node& node : graph.nodes()) {
+    left.clear();
+    for (const Value operand : node.left) left.push_back(values[operand]);
+    for (std::size_t i = 0; i < node.size; ++i) {
+      auto& result = values[node.first + i];
+      if (node.operation == Operation::input) {
+        result = *input++;
+      } else if (node.operation == Operation::constant) {
+        result = arithmetic.constant(*node.coefficients, i);
+      } else if (node.operation == Operation::linear) {
+        result = arithmetic.linear(*node.coefficients, i, left);
+      } else if (node.operation == Operation::function) {
+        result = arithmetic.function(*node.function, left[i]);
+      } else {
+        result = arithmetic.binary(node.operation, left[i], values[node.right[i]]);
+      }
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<double> evaluate(const Graph& graph, std::span<const double> inputs) {
+  return evaluate_in(FloatArithmetic<double>{}, graph, inputs);
+}
+
+std::vector<float> evaluate(const Graph& graph, std::span<const float> inputs) {
+  return evaluate_in(FloatArithmetic<float>{}, graph, inputs);
+}
+
+std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs) {
+  return evaluate_in(IntervalArithmetic{}, graph, inputs);
+}
+
+std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<const Rational> inputs,
+                                              Context& context) {
+  return evaluate_in(ExactArithmetic{&context}, graph, inputs);
+}
+
+Interval apply(Operation operation, Interval left, Interval right) {
+  if (left == Interval::whole() || right == Interval::whole()) return Interval::whole();
+  return apply_plainly(operation, left, right);
+}
+
+Interval dot(std::span<const double> weights, std::span<const Interval> operands) {
+  Interval sum;
+  double size = 0;
+  double reach = 1;
+  for (std::size_t k = 0; k < weights.size(); ++k) {
+    const double a = weights[k] * operands[k].lower;
+    const double b = weights[k] * operands[k].upper;
+    sum.lower += std::min(a, b);
+    sum.upper += std::max(a, b);
+    size += std::abs(weights[k]) * operands[k].magnitude();
+    reach += 1 + operands[k].magnitude();
+  }
+  // The second term covers products, and weights, that underflow.
+  const double error =
+      rounding_share(weights.size() + 1) * size + 4 * std::numeric_limits<double>::min() * reach;
+  if (!std::isfinite(error) || !sum.finite()) return Interval::whole();
+  return sum + Interval{-error, error};
+}
+
+}  // namespace provenn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/context.hpp"
+#include "model/graph.hpp"
+
+// Plain evaluation of a graph as it was read. Each function returns every value, indexed by
+// `Value`.
+namespace provenn {
+
+std::vector<double> evaluate(const Graph& graph, std::span<const double> inputs);
+
+/// With every coefficient and every operation rounded to float32.
+std::vector<float> evaluate(const Graph& graph, std::span<const float> inputs);
+
+/// Enclosures over a box. A value that may be undefined there, as x / 0 is, gets the whole line.
+std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs);
+
+/// Exact values; nothing where a smooth function or a division by zero is on the way.
+std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<const Rational> inputs,
+                                              Context& context);
+
+/// An enclosure of `left operation right`, for the element-wise operations.
+Interval apply(Operation operation, Interval left, Interval right);
+
+/// An enclosure of Σ weights · operands, where each weight may be off by one rounding.
+Interval dot(std::span<const double> weights, std::span<const Interval> operands);
+
+}  // namespace provenn

@@ -1,0 +1,66 @@
+#include "model/formula.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace provenn {
+namespace {
+
+void merge_terms(std::vector<Term>& terms) {
+  std::ranges::sort(terms, {}, &Term::value);
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    if (terms[i].value != terms[i - 1].value) continue;
+    terms[i].coefficient += terms[i - 1].coefficient;
+    terms[i - 1].coefficient = 0;
+  }
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+}
+
+}  // namespace
+
+Atom negation(Atom atom) {
+  for (Term& term : atom.terms) term.coefficient = -term.coefficient;
+  atom.constant = -atom.constant;
+  atom.strict = !atom.strict;
+  return atom;
+}
+
+Formula Formula::of(Atom atom) {
+  merge_terms(atom.terms);
+  if (atom.terms.empty()) return constant(atom.strict ? atom.constant < 0 : atom.constant <= 0);
+  Formula formula;
+  formula.kind_ = Kind::atom;
+  formula.atom_.push_back(std::move(atom));
+  return formula;
+}
+
+Formula Formula::all(std::vector<Formula> children) { return join(Kind::all, std::move(children)); }
+Formula Formula::any(std::vector<Formula> children) { return join(Kind::any, std::move(children)); }
+
+Formula Formula::join(Kind kind, std::vector<Formula> children) {
+  Formula joined;
+  joined.kind_ = kind;
+  for (Formula& child : children) {
+    if (child.kind_ == kind) {
+      std::ranges::move(child.children_, std::back_inserter(joined.children_));
+    } else if (child.is_true() || child.is_false()) {
+      return std::move(child);
+    } else {
+      joined.children_.push_back(std::move(child));
+    }
+  }
+  if (joined.children_.size() == 1) return std::move(joined.children_.front());
+  return joined;
+}
+
+Formula negation(const Formula& formula) {
+  if (formula.kind() == Formula::Kind::atom) return Formula::of(negation(formula.atom()));
+  std::vector<Formula> children;
+  children.reserve(formula.children().size());
+  for (const Formula& child : formula.children()) children.push_back(negation(child));
+  return formula.kind() == Formula::Kind::all ? Formula::any(std::move(children))
+                                              : Formula::all(std::move(children));
+}
+
+}  // namespace provenn

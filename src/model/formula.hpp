@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "exact/rational.hpp"
+#include "model/graph.hpp"
+
+namespace provenn {
+
+struct Term {
+  Value value = 0;
+  Rational coefficient;
+
+  bool operator==(const Term&) const = default;
+};
+
+/// Σ terms + constant <= 0, or < 0 if strict.
+struct Atom {
+  std::vector<Term> terms;
+  Rational constant;
+  bool strict = false;
+
+  bool operator==(const Atom&) const = default;
+};
+
+/// The atom that holds exactly where the given one does not.
+Atom negation(Atom atom);
+
+/// A Boolean combination of linear constraints, in negation normal form. The factories keep it
+/// tidy: terms are sorted, merged and not zero, constants are folded, and no child is of its
+/// parent's kind. True is `all` of nothing, and false is `any` of nothing.
+class Formula {
+ public:
+  enum class Kind : std::uint8_t { atom, all, any };
+
+  Formula() = default;
+  static Formula of(Atom atom);
+  static Formula all(std::vector<Formula> children);
+  static Formula any(std::vector<Formula> children);
+  static Formula constant(bool truth) { return truth ? all({}) : any({}); }
+
+  Kind kind() const { return kind_; }
+  const Atom& atom() const { return atom_.front(); }
+  const std::vector<Formula>& children() const { return children_; }
+  bool is_true() const { return kind_ == Kind::all && children_.empty(); }
+  bool is_false() const { return kind_ == Kind::any && children_.empty(); }
+
+ private:
+  static Formula join(Kind kind, std::vector<Formula> children);
+
+  Kind kind_ = Kind::all;
+  std::vector<Atom> atom_;  // One for an atom, else none: moving a rational would allocate.
+  std::vector<Formula> children_;
+};
+
+Formula negation(const Formula& formula);
+
+}  // namespace provenn

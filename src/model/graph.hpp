@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "model/coefficients.hpp"
+#include "model/function.hpp"
+
+namespace provenn {
+
+/// Names one real number that a graph computes. A tensor is a list of these, so reshaping, slicing,
+/// joining and broadcasting need no node.
+using Value = std::uint32_t;
+using Values = std::vector<Value>;
+
+enum class Operation : std::uint8_t {
+  input,
+  constant,  ///< `coefficients`
+  linear,    ///< `coefficients`, a row-major matrix with a row for each result, times `left`
+  function,  ///< `function` of each of `left`
+  // The rest combine `left` and `right`, element by element. A ReLU is a maximum with zero.
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+};
+
+/// Computes the values from `first` to `first + size - 1`, out of earlier ones.
+struct Node {
+  Operation operation = Operation::input;
+  Value first = 0;
+  std::uint32_t size = 0;
+  Values left{};
+  Values right{};
+  std::shared_ptr<const Coefficients> coefficients{};
+  const Function* function = nullptr;
+};
+
+/// A function on the reals, as a list of nodes in the order of evaluation. A convolution is one
+/// small linear node for each position, all sharing their weights.
+class Graph {
+ public:
+  /// Each of these adds a node and returns its values.
+  Values add_inputs(std::size_t count);
+  Values add_constants(Coefficients constants);
+  Values add_linear(std::shared_ptr<const Coefficients> weights, Values operands);
+  Values add_function(const Function& function, Values operands);
+  Values add_binary(Operation operation, Values left, Values right);
+  Values add_relu(Values operands);
+
+  /// The constant 0, made on first use.
+  Value zero();
+
+  /// Copies `other` in, with `arguments` for its inputs. Returns where each of its values went.
+  Values append(const Graph& other, const Values& arguments);
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  std::size_t value_count() const { return value_count_; }
+  const Values& inputs() const { return inputs_; }
+
+  Values outputs;
+  /// The model is stored, and run by its users, in float64 and not float32. Only replay cares.
+  bool float64 = false;
+
+ private:
+  Values add(Node node, std::size_t size);
+
+  std::vector<Node> nodes_;
+  std::size_t value_count_ = 0;
+  Values inputs_;
+  Values zero_;
+};
+
+}  // namespace provenn

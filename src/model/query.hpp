@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/formula.hpp"
+#include "model/graph.hpp"
+
+namespace provenn {
+
+/// Is there an input at which the graph's values meet `violation`? The formula may speak of any
+/// value. It includes the input region, which must be bounded.
+struct Query {
+  std::shared_ptr<const Graph> graph;
+  Formula violation;
+
+  /// For messages: where the question was stated, and its name for each of the graph's inputs.
+  std::string source{};
+  std::vector<std::string> input_names{};
+};
+
+}  // namespace provenn
