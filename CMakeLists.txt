@@ -20,7 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model)
+foreach(layer base exact model formats)
   add_subdirectory(src/${layer})
 endforeach()
 
