@@ -20,7 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model formats)
+foreach(layer base exact model formats kernels solvers bounds attack search)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -63,4 +63,13 @@ Formula negation(const Formula& formula) {
                                               : Formula::all(std::move(children));
 }
 
+Formula replace_atoms(const Formula& formula, const std::function<Formula(const Atom&)>& replace) {
+  if (formula.kind() == Formula::Kind::atom) return replace(formula.atom());
+  std::vector<Formula> children;
+  children.reserve(formula.children().size());
+  for (const Formula& child : formula.children()) children.push_back(replace_atoms(child, replace));
+  return formula.kind() == Formula::Kind::all ? Formula::all(std::move(children))
+                                              : Formula::any(std::move(children));
+}
+
 }  // namespace provenn

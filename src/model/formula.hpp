@@ -1,6 +1,8 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "exact/rational.hpp"
@@ -13,6 +15,9 @@ struct Term {
   Rational coefficient;
 
   bool operator==(const Term&) const = default;
+  std::strong_ordering operator<=>(const Term& other) const {
+    return value != other.value ? value <=> other.value : cmp(coefficient, other.coefficient) <=> 0;
+  }
 };
 
 /// Σ terms + constant <= 0, or < 0 if strict.
@@ -22,6 +27,10 @@ struct Atom {
   bool strict = false;
 
   bool operator==(const Atom&) const = default;
+  std::strong_ordering operator<=>(const Atom& other) const {
+    if (const auto order = terms <=> other.terms; std::is_neq(order)) return order;
+    return strict != other.strict ? strict <=> other.strict : cmp(constant, other.constant) <=> 0;
+  }
 };
 
 /// The atom that holds exactly where the given one does not.
@@ -55,5 +64,8 @@ class Formula {
 };
 
 Formula negation(const Formula& formula);
+
+/// The formula with each atom replaced by what `replace` makes of it.
+Formula replace_atoms(const Formula& formula, const std::function<Formula(const Atom&)>& replace);
 
 }  // namespace provenn

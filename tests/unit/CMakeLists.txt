@@ -8,3 +8,8 @@ function(provenn_unit_test layer)
 endfunction()
 
 provenn_unit_test(exact exact_test.cpp)
+provenn_unit_test(kernels kernels_test.cpp)
+target_compile_options(test_kernels PRIVATE -Wno-psabi)  # The emulated widths are internal.
+provenn_unit_test(search random_tester.cpp)
+find_library(Z3_LIBRARY z3 REQUIRED)
+target_link_libraries(test_search PRIVATE ${Z3_LIBRARY})

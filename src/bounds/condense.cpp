@@ -1,0 +1,353 @@
+#include "bounds/condense.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "bounds/crown.hpp"
+#include "bounds/form.hpp"
+#include "model/evaluate.hpp"
+
+namespace provenn {
+namespace {
+
+// A neuron on its way into the skeleton. A ReLU that proves stable gets no variable.
+struct Neuron {
+  Form argument;
+  Value origin = 0;
+  std::optional<Form> output{};
+};
+
+bool straddles_zero(Interval range) { return range.lower < 0 && range.upper > 0; }
+
+std::size_t most_units(const Graph& graph) {
+  std::size_t units = 0;
+  for (const Node& node : graph.nodes()) {
+    if (node.operation == Operation::function || node.operation >= Operation::multiply) {
+      const bool product =
+          node.operation == Operation::multiply || node.operation == Operation::divide;
+      units += std::size_t{node.size} * (product ? 3 : 1);
+    }
+  }
+  return units;
+}
+
+class Condenser {
+ public:
+  Condenser(const Graph& graph, std::size_t terms, Context& context, const Tightening& tightening)
+      : graph_(graph),
+        context_(context),
+        tightening_(tightening),
+        terms_(terms),
+        algebra_(result_.skeleton, terms),
+        forms_(graph.value_count()) {
+    result_.ranges.resize(graph.value_count());
+    result_.differences.resize(graph.value_count());
+  }
+
+  std::optional<Condensed> run(std::span<const Interval> box, std::span<const std::size_t> free,
+                               std::span<const Atom> atoms) {
+    Box free_box;
+    for (const std::size_t input : free) free_box.push_back(box[input]);
+    result_.skeleton.reset(free_box, terms_);
+    for (std::size_t i = 0; i < box.size(); ++i) {
+      forms_[graph_.inputs()[i]] = FormAlgebra::constant(box[i]);
+    }
+    for (std::size_t i = 0; i < free.size(); ++i) {
+      forms_[graph_.inputs()[free[i]]] = algebra_.variable(i);
+    }
+
+    std::vector<std::uint32_t> uses = count_uses(atoms);
+    for (const Node& node : graph_.nodes()) {
+      context_.check();
+      visit(node);
+      for (Value value = node.first; value < node.first + node.size; ++value) {
+        bounded_ &= forms_[value].is_bounded();
+        result_.ranges[value] = forms_[value].range;
+      }
+      if (!bounded_) return std::nullopt;
+      for (const Values* operands : {&node.left, &node.right}) {
+        for (const Value operand : *operands) {
+          if (--uses[operand] == 0) forms_[operand] = {};
+        }
+      }
+    }
+    add_atoms(atoms);
+    if (!bounded_) return std::nullopt;
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<std::uint32_t> count_uses(std::span<const Atom> atoms) const {
+    std::vector<std::uint32_t> uses(graph_.value_count());
+    for (const Node& node : graph_.nodes()) {
+      for (const Value operand : node.left) ++uses[operand];
+      for (const Value operand : node.right) ++uses[operand];
+    }
+    for (const Atom& atom : atoms) {
+      for (const Term& term : atom.terms) ++uses[term.value];
+    }
+    return uses;
+  }
+
+  std::vector<Form> gather(const Values& values) const {
+    std::vector<Form> forms;
+    forms.reserve(values.size());
+    for (const Value value : values) forms.push_back(forms_[value]);
+    return forms;
+  }
+
+  void visit(const Node& node) {
+    const std::span<Form> results(&forms_[node.first], node.size);
+    switch (node.operation) {
+      case Operation::input:
+        break;
+      case Operation::constant:
+        for (std::size_t i = 0; i < node.size; ++i) {
+          results[i] = FormAlgebra::constant(node.coefficients->enclosure(i));
+        }
+        break;
+      case Operation::linear: {
+        std::vector<const Form*> operands;
+        for (const Value operand : node.left) operands.push_back(&forms_[operand]);
+        context_.check_room((node.size + operands.size()) * result_.skeleton.variables() * 8);
+        algebra_.multiply(node.coefficients->nearest(), operands, results);
+        break;
+      }
+      case Operation::function:
+        std::ranges::move(apply_smooth(*node.function, gather(node.left), node), results.begin());
+        break;
+      case Operation::add:
+      case Operation::subtract:
+        for (std::size_t i = 0; i < node.size; ++i) {
+          const Form& left = forms_[node.left[i]];
+          const Form& right = forms_[node.right[i]];
+          results[i] = node.operation == Operation::add ? algebra_.add(left, right)
+                                                        : algebra_.subtract(left, right);
+        }
+        break;
+      case Operation::multiply:
+        visit_product(node, gather(node.right));
+        break;
+      case Operation::divide:
+        visit_product(node, apply_smooth(functions::reciprocal, gather(node.right), node));
+        break;
+      case Operation::maximum:
+      case Operation::minimum:
+        visit_extreme(node);
+        break;
+    }
+  }
+
+  // max(a, b) = b + relu(a - b), and min(a, b) = a - relu(a - b).
+  void visit_extreme(const Node& node) {
+    std::vector<Neuron> neurons;
+    neurons.reserve(node.size);
+    for (Value i = 0; i < node.size; ++i) {
+      neurons.push_back(
+          {algebra_.subtract(forms_[node.left[i]], forms_[node.right[i]]), node.first + i});
+    }
+    activate(nullptr, neurons);
+
+    const bool maximum = node.operation == Operation::maximum;
+    for (Value i = 0; i < node.size; ++i) {
+      const Form& left = forms_[node.left[i]];
+      const Form& right = forms_[node.right[i]];
+      const Interval difference = neurons[i].argument.range;
+      const Interval range = apply(node.operation, intersect(left.range, right.range + difference),
+                                   intersect(right.range, left.range - difference));
+      Form& result = forms_[node.first + i];
+      if (const auto& excess = neurons[i].output) {
+        result = maximum ? algebra_.add(right, *excess) : algebra_.subtract(left, *excess);
+      } else if (straddles_zero(difference)) {
+        result = FormAlgebra::constant(range);
+      } else {
+        result = (difference.upper <= 0) == maximum ? right : left;
+      }
+      result.range = intersect(result.range, range);
+      result_.differences[node.first + i] = difference;
+    }
+  }
+
+  std::vector<Form> apply_smooth(const Function& function, std::vector<Form> forms,
+                                 const Node& node) {
+    std::vector<Neuron> neurons;
+    neurons.reserve(forms.size());
+    for (Value i = 0; i < forms.size(); ++i) neurons.push_back({forms[i], node.first + i});
+    activate(&function, neurons);
+    for (std::size_t i = 0; i < forms.size(); ++i) {
+      const auto& output = neurons[i].output;
+      forms[i] = output ? *output : FormAlgebra::constant(function.enclose(forms[i].range));
+    }
+    return forms;
+  }
+
+  // a · b = ((a + s·b)² - (a - s·b)²) / 4s, where the power of two s makes both equally wide.
+  // Unlike McCormick's planes, this sees what a and b have in common.
+  void visit_product(const Node& node, const std::vector<Form>& rights) {
+    std::vector<Form> plus(node.size);
+    std::vector<Form> minus(node.size);
+    std::vector<double> scales(node.size, 0);
+    for (Value i = 0; i < node.size; ++i) {
+      const Form& left = forms_[node.left[i]];
+      const Form& right = rights[i];
+      if (left.is_constant() || right.is_constant()) continue;
+      if (node.operation == Operation::multiply && node.left[i] == node.right[i]) {
+        plus[i] = left;
+        continue;
+      }
+      const double ratio = left.range.width() / right.range.width();
+      scales[i] = ratio > 1e-30 && ratio < 1e30 ? std::ldexp(1.0, std::ilogb(ratio * 1.4)) : 1;
+      const Form scaled = algebra_.scale(right, Interval::point(scales[i]));
+      plus[i] = algebra_.add(left, scaled);
+      minus[i] = algebra_.subtract(left, scaled);
+    }
+    plus = apply_smooth(functions::square, std::move(plus), node);
+    minus = apply_smooth(functions::square, std::move(minus), node);
+
+    for (Value i = 0; i < node.size; ++i) {
+      const Form& left = forms_[node.left[i]];
+      const Form& right = rights[i];
+      Form& result = forms_[node.first + i];
+      if (right.is_constant()) {
+        result = algebra_.scale(left, right.range);
+      } else if (left.is_constant()) {
+        result = algebra_.scale(right, left.range);
+      } else if (scales[i] == 0) {
+        result = plus[i];
+      } else {
+        result =
+            algebra_.scale(algebra_.subtract(plus[i], minus[i]), Interval::point(0.25 / scales[i]));
+      }
+      result.range = intersect(result.range, left.range * right.range);
+      bounded_ &= right.is_bounded();
+    }
+  }
+
+  // Bounds the arguments, and gives a variable to each neuron that is not linear on the box.
+  // Neurons with one support form a block, and blocks are joined while that leaves them mostly
+  // full.
+  void activate(const Function* function, std::vector<Neuron>& neurons) {
+    std::vector<std::vector<Neuron*>> groups;
+    std::map<std::pair<const Variable*, std::size_t>, std::size_t> group_of;
+    for (Neuron& neuron : neurons) {
+      const Form& argument = neuron.argument;
+      bounded_ &= argument.is_bounded();
+      if (argument.is_constant() || (function == nullptr && !straddles_zero(argument.range))) {
+        continue;
+      }
+      const auto [entry, added] =
+          group_of.try_emplace({argument.support.data(), argument.support.size()}, groups.size());
+      if (added) groups.emplace_back();
+      groups[entry->second].push_back(&neuron);
+    }
+
+    std::vector<Neuron*> block;
+    std::vector<Variable> columns;
+    std::size_t filled = 0;
+    for (const auto& group : groups) {
+      const auto support = group.front()->argument.support;
+      std::vector<Variable> joined;
+      std::ranges::set_union(columns, support, std::back_inserter(joined));
+      filled += group.size() * support.size();
+      if ((block.size() + group.size()) * joined.size() > filled + filled / 3 + 256) {
+        add_block(function, block);
+        block.clear();
+        joined.assign(support.begin(), support.end());
+        filled = group.size() * support.size();
+      }
+      columns = std::move(joined);
+      block.insert(block.end(), group.begin(), group.end());
+    }
+    add_block(function, block);
+  }
+
+  void add_block(const Function* function, const std::vector<Neuron*>& neurons) {
+    if (neurons.empty() || !bounded_) return;
+    Skeleton& skeleton = result_.skeleton;
+    std::vector<const Form*> arguments;
+    arguments.reserve(neurons.size());
+    for (const Neuron* neuron : neurons) arguments.push_back(&neuron->argument);
+    const auto columns = algebra_.unite(arguments);
+    context_.check_room(2 * neurons.size() * columns.size() * sizeof(double));
+
+    std::vector<double> weights(neurons.size() * columns.size());
+    std::vector<Row> rows;
+    std::vector<Interval> bounds;
+    for (const Form* argument : arguments) {
+      double* row = &weights[rows.size() * columns.size()];
+      algebra_.scatter(*argument, 1, row);
+      rows.push_back({columns, row, argument->constant,
+                      skeleton.slack_for(columns, row, argument->constant, argument->noise)});
+      bounds.push_back(argument->range);
+    }
+    // A row over inputs alone has its exact range already.
+    if (columns.back() >= skeleton.inputs()) enclose(rows, bounds);
+
+    skeleton.open_block(columns);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      neurons[i]->argument.range = bounds[i];
+      if (function == nullptr && !straddles_zero(bounds[i])) continue;
+      const Form output = algebra_.variable(skeleton.add_unit(
+          {function, bounds[i], neurons[i]->origin, rows[i].constant, rows[i].slack},
+          rows[i].weights));
+      bounded_ &= output.is_bounded() && std::isfinite(rows[i].slack);
+      neurons[i]->output = output;
+    }
+  }
+
+  void enclose(std::span<const Row> rows, std::span<Interval> bounds) {
+    for (std::size_t first = 0; first < rows.size(); first += Crown::rows_at_once) {
+      context_.check();
+      const auto some = rows.subspan(first, std::min(Crown::rows_at_once, rows.size() - first));
+      crown_.enclose(result_.skeleton, some);
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        bounds[first + i] = intersect(bounds[first + i], crown_.enclosure(i));
+      }
+    }
+    if (tightening_) tightening_(result_.skeleton, rows, bounds);
+  }
+
+  void add_atoms(std::span<const Atom> atoms) {
+    Skeleton& skeleton = result_.skeleton;
+    context_.check_room(atoms.size() * skeleton.variables() * sizeof(double));
+    skeleton.open_atoms(atoms.size());
+    for (std::size_t index = 0; index < atoms.size(); ++index) {
+      context_.check();
+      Form sum = FormAlgebra::constant(Interval::around(atoms[index].constant));
+      for (const auto& [value, coefficient] : atoms[index].terms) {
+        sum = algebra_.add(sum, algebra_.scale(forms_[value], Interval::around(coefficient)));
+      }
+      std::vector<double> row(skeleton.variables());
+      for (std::size_t j = 0; j < sum.support.size(); ++j) {
+        row[sum.support[j]] = sum.weights.get()[j];
+      }
+      const double slack =
+          skeleton.slack_for(skeleton.all_columns(), row.data(), sum.constant, sum.noise);
+      bounded_ &= std::isfinite(slack);
+      skeleton.set_atom(index, row.data(), sum.constant, slack);
+    }
+  }
+
+  const Graph& graph_;
+  Context& context_;
+  const Tightening& tightening_;
+  std::size_t terms_;
+  Condensed result_;
+  FormAlgebra algebra_;
+  Crown crown_;
+  std::vector<Form> forms_;
+  bool bounded_ = true;
+};
+
+}  // namespace
+
+std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
+                                  std::span<const std::size_t> free, std::span<const Atom> atoms,
+                                  Context& context, const Tightening& tightening) {
+  context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
+  const std::size_t terms = free.size() + most_units(graph) + atoms.size();
+  return Condenser(graph, terms, context, tightening).run(box, free, atoms);
+}
+
+}  // namespace provenn

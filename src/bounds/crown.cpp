@@ -1,0 +1,75 @@
+#include "bounds/crown.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+
+#include "bounds/block_products.hpp"
+
+namespace provenn {
+
+void Crown::start(const Skeleton& skeleton, std::size_t objectives, std::size_t variables) {
+  skeleton_ = &skeleton;
+  lanes_ = kernels::padded(objectives);
+  variables_ = std::max(variables, skeleton.inputs());
+  const std::size_t size = variables_ * lanes_;
+  if (coefficients_.size() < size) {
+    coefficients_.resize(size);
+    scaled_.resize(size);
+  }
+  std::fill_n(coefficients_.begin(), size, 0.0);
+  offsets_.assign(lanes_, 0);
+}
+
+void Crown::add(std::size_t objective, double multiplier, const Row& row) {
+  double* lane = coefficients_.data() + objective;
+  for (std::size_t j = 0; j < row.columns.size(); ++j) {
+    lane[row.columns[j] * lanes_] += multiplier * row.weights[j];
+  }
+  offsets_[objective] +=
+      multiplier * row.constant - (std::abs(multiplier) * row.slack + underflow_allowance);
+}
+
+void Crown::run() {
+  const Skeleton& skeleton = *skeleton_;
+  const auto substitute = [&](std::size_t first, std::size_t count, std::vector<double>& sums) {
+    return kernels_.substitute({.rows = count,
+                                .lanes = lanes_,
+                                .lines = skeleton.lines() + first,
+                                .coefficients = coefficients_.data() + first * lanes_,
+                                .scaled = scaled_.data(),
+                                .sums = sums.data()});
+  };
+  for (auto block = skeleton.blocks().rbegin(); block != skeleton.blocks().rend(); ++block) {
+    const std::size_t first = skeleton.inputs() + block->first_unit;
+    if (first >= variables_) continue;
+    const std::size_t count = std::min<std::size_t>(block->units, variables_ - first);
+    if (!substitute(first, count, offsets_)) continue;
+    multiply_backward(skeleton.row(*block, block->first_unit), scaled_.data(), coefficients_.data(),
+                      lanes_, count);
+  }
+  bounds_ = offsets_;
+  substitute(0, skeleton.inputs(), bounds_);
+}
+
+void Crown::enclose(const Skeleton& skeleton, std::span<const Row> rows) {
+  assert(rows.size() <= rows_at_once);
+  std::size_t variables = 0;
+  for (const Row& row : rows) {
+    if (!row.columns.empty()) variables = std::max<std::size_t>(variables, row.columns.back() + 1);
+  }
+  start(skeleton, 2 * rows.size(), variables);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Row& row = rows[i];
+    for (std::size_t j = 0; j < row.columns.size(); ++j) {
+      double* pair = &coefficients_[row.columns[j] * lanes_ + 2 * i];
+      pair[0] = row.weights[j];
+      pair[1] = -row.weights[j];
+    }
+    offsets_[2 * i] = row.constant - row.slack;
+    offsets_[2 * i + 1] = -row.constant - row.slack;
+  }
+  run();
+}
+
+}  // namespace provenn

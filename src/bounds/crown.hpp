@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "bounds/skeleton.hpp"
+#include "kernels/kernels.hpp"
+
+namespace provenn {
+
+/// Lower bounds by back-substitution (CROWN: Zhang et al. 2018), for several objectives at once,
+/// one in each vector lane. From the last unit to the first, each is replaced by whichever of its
+/// two lines is the worse for the objective, until a linear function of the inputs is left.
+///
+/// The results hold over the reals: see `Row` for how rounding is paid for.
+class Crown {
+ public:
+  /// Clears the objectives, which may use the first `variables` variables.
+  void start(const Skeleton& skeleton, std::size_t objectives, std::size_t variables);
+  /// Adds a multiple of a row's quantity to an objective.
+  void add(std::size_t objective, double multiplier, const Row& row);
+  void run();
+
+  /// A lower bound on the box; -infinity if there is none.
+  double bound(std::size_t objective) const {
+    const double sum = bounds_[objective];
+    return std::isfinite(sum) ? sum : -infinity;
+  }
+  /// If there is a bound, the objective is at least offset + Σ coefficient · input on the box.
+  double offset(std::size_t objective) const { return offsets_[objective]; }
+  /// For a unit, its coefficient at the moment that it was replaced.
+  double coefficient(Variable variable, std::size_t objective) const {
+    return coefficients_[variable * lanes_ + objective];
+  }
+
+  /// Encloses each row's quantity, for at most `rows_at_once` rows. Objective 2i is row i, and
+  /// objective 2i + 1 its negation.
+  void enclose(const Skeleton& skeleton, std::span<const Row> rows);
+  Interval enclosure(std::size_t row) const { return {bound(2 * row), -bound(2 * row + 1)}; }
+  static constexpr std::size_t rows_at_once = 24;
+
+ private:
+  const kernels::Kernels& kernels_ = kernels::widest();
+  const Skeleton* skeleton_ = nullptr;
+  std::size_t lanes_ = 0;
+  std::size_t variables_ = 0;
+  std::vector<double> coefficients_;  // A row of lanes for each variable.
+  std::vector<double> scaled_;
+  std::vector<double> offsets_;
+  std::vector<double> bounds_;
+};
+
+}  // namespace provenn

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "bounds/skeleton.hpp"
+
+namespace provenn {
+
+/// A value of the graph in terms of a skeleton's variables: it lies in `range`, and within `noise`
+/// of Σ weights · support + constant. Forms of neighbouring neurons share their support.
+struct Form {
+  std::span<const Variable> support;
+  std::shared_ptr<const double> weights;
+  double constant = 0;
+  double noise = 0;
+  double size = 0;  ///< Σ |weights| · |support| + |constant|, the scale of its rounding errors.
+  Interval range;
+
+  bool is_constant() const { return support.empty(); }
+  bool is_zero() const { return range == Interval{}; }
+  bool is_bounded() const { return size + noise <= largest_magnitude; }
+};
+
+/// Linear algebra on forms, with every rounding error added to the noise.
+class FormAlgebra {
+ public:
+  /// The skeleton may grow meanwhile, to `most_variables`.
+  FormAlgebra(const Skeleton& skeleton, std::size_t most_variables);
+
+  static Form constant(Interval range);
+  Form variable(Variable variable) const;
+  Form add(const Form& left, const Form& right) { return add_signed(left, 1, right); }
+  Form subtract(const Form& left, const Form& right) { return add_signed(left, -1, right); }
+  /// Times an unknown constant in `factor`.
+  Form scale(const Form& form, Interval factor) const;
+  /// A row-major matrix, each entry of which may be off by one rounding, times the operands.
+  void multiply(std::span<const double> matrix, std::span<const Form* const> operands,
+                std::span<Form> results);
+
+  /// The variables that occur in any of the forms, in rising order.
+  std::span<const Variable> unite(std::span<const Form* const> forms);
+  /// Adds factor times a form's weights to a row laid out as the last union.
+  void scatter(const Form& form, double factor, double* row) const;
+
+ private:
+  Form add_signed(const Form& left, double sign, const Form& right);
+  void measure(Form& form) const;
+
+  const Skeleton& skeleton_;
+  std::vector<Variable> counting_;
+  std::deque<std::vector<Variable>> supports_;
+  std::span<const Variable> union_;
+  std::vector<std::uint32_t> position_;  // Of each variable in the last union.
+  std::vector<bool> seen_;
+  std::vector<double> left_;
+  std::vector<double> right_;
+};
+
+}  // namespace provenn

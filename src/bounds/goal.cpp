@@ -1,0 +1,81 @@
+#include "bounds/goal.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace provenn {
+namespace {
+
+void lay_out(const Formula& formula, std::map<Atom, std::uint32_t>& numbers,
+             std::vector<Goal::Part>& parts) {
+  const std::size_t index = parts.size();
+  parts.push_back({.kind = formula.kind()});
+  if (formula.kind() == Formula::Kind::atom) {
+    parts[index].atom = numbers.try_emplace(formula.atom(), numbers.size()).first->second;
+  }
+  for (const Formula& child : formula.children()) lay_out(child, numbers, parts);
+  parts[index].end = parts.size();
+}
+
+bool may_hold(const Atom& atom, std::span<const Interval> ranges) {
+  Interval sum = Interval::around(atom.constant);
+  for (const Term& term : atom.terms) {
+    sum = sum + Interval::around(term.coefficient) * ranges[term.value];
+  }
+  return atom.strict ? sum.lower < 0 : sum.lower <= 0;
+}
+
+}  // namespace
+
+Goal::Goal(const Formula& formula, const std::vector<bool>& is_input) {
+  std::map<Atom, std::uint32_t> numbers;
+  lay_out(formula, numbers, parts_);
+  atoms_.resize(numbers.size());
+  on_inputs_.resize(numbers.size());
+  for (const auto& [atom, number] : numbers) {
+    atoms_[number] = atom;
+    on_inputs_[number] =
+        std::ranges::all_of(atom.terms, [&](const Term& term) { return is_input[term.value]; });
+  }
+}
+
+Goal::Open Goal::open_within(std::span<const Interval> ranges) const {
+  Open open(parts_.size());
+  for (std::size_t index = parts_.size(); index-- > 0;) {
+    const Part& part = parts_[index];
+    bool some = false;
+    bool every = true;
+    for (std::size_t child = index + 1; child < part.end; child = parts_[child].end) {
+      some |= open[child] != 0;
+      every &= open[child] != 0;
+    }
+    if (part.kind == Formula::Kind::atom) every = may_hold(atoms_[part.atom], ranges);
+    open[index] = static_cast<std::uint8_t>(part.kind == Formula::Kind::any ? some : every);
+  }
+  return open;
+}
+
+void Goal::list_atoms(const Open& open, std::vector<std::uint32_t>& atoms) const {
+  atoms.clear();
+  for (std::size_t part = 0; part < parts_.size();) {
+    if (open[part] != 0 && parts_[part].kind == Formula::Kind::atom) {
+      atoms.push_back(parts_[part].atom);
+    }
+    part = open[part] != 0 ? part + 1 : parts_[part].end;
+  }
+  std::ranges::sort(atoms);
+  atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
+}
+
+Formula Goal::restricted(const Open& open, std::size_t part) const {
+  if (open[part] == 0) return Formula::constant(false);
+  if (parts_[part].kind == Formula::Kind::atom) return Formula::of(atoms_[parts_[part].atom]);
+  std::vector<Formula> children;
+  for (std::size_t child = part + 1; child < parts_[part].end; child = parts_[child].end) {
+    children.push_back(restricted(open, child));
+  }
+  return parts_[part].kind == Formula::Kind::all ? Formula::all(std::move(children))
+                                                 : Formula::any(std::move(children));
+}
+
+}  // namespace provenn

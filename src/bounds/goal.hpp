@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/formula.hpp"
+
+namespace provenn {
+
+/// A formula laid out for search: its parts in prefix order, over atoms that each stand once.
+class Goal {
+ public:
+  struct Part {
+    Formula::Kind kind = Formula::Kind::all;
+    std::uint32_t atom = 0;
+    std::uint32_t end = 0;  ///< Its descendants stand before this, and its next sibling here.
+  };
+  /// For each part, whether a counterexample in some subproblem may still need it to be true.
+  using Open = std::vector<std::uint8_t>;
+
+  /// `is_input` tells for each value of the graph whether it is an input.
+  Goal(const Formula& formula, const std::vector<bool>& is_input);
+
+  const std::vector<Part>& parts() const { return parts_; }
+  const std::vector<Atom>& atoms() const { return atoms_; }
+  /// Such an atom shapes the input region, so a counterexample needs no margin on it.
+  bool on_inputs(std::size_t atom) const { return on_inputs_[atom]; }
+
+  template <typename Visit>
+  void for_open_children(std::size_t part, const Open& open, const Visit& visit) const {
+    for (std::uint32_t child = part + 1; child < parts_[part].end; child = parts_[child].end) {
+      if (open[child] != 0) visit(child);
+    }
+  }
+
+  /// Closes what enclosures of the graph's values refute. Unlike a skeleton's rows, these can meet
+  /// a bound exactly, as a final ReLU's does.
+  Open open_within(std::span<const Interval> ranges) const;
+  /// The atoms in open parts, each once, in rising order.
+  void list_atoms(const Open& open, std::vector<std::uint32_t>& atoms) const;
+  /// The formula with the closed parts false.
+  Formula restricted(const Open& open, std::size_t part = 0) const;
+
+ private:
+  std::vector<Part> parts_;
+  std::vector<Atom> atoms_;
+  std::vector<bool> on_inputs_;
+};
+
+}  // namespace provenn

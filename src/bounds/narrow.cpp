@@ -1,0 +1,133 @@
+#include "bounds/narrow.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace provenn {
+
+bool Narrower::narrow(const Skeleton& parent, std::span<const Interval> box,
+                      std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
+  child.reset(box, parent.variables() + parent.atoms());
+  inputs_ = parent.inputs();
+  stride_ = kernels::padded(parent.variables());
+  fates_.clear();
+  for (std::uint32_t input = 0; input < inputs_; ++input) {
+    fates_.push_back({Fate::Kind::kept, input});
+  }
+  on_rows_.clear();
+  on_weights_.clear();
+  shares_.clear();
+
+  const bool slow = parent.variables() > 500;
+  for (const Block& block : parent.blocks()) {
+    child.open_block();
+    width_ = child.variables();
+    const std::size_t end = block.first_unit + block.units;
+    for (std::size_t first = block.first_unit; first < end; first += Crown::rows_at_once) {
+      if (slow) context.check();
+      rows_.clear();
+      for (std::size_t unit = first; unit < std::min(end, first + Crown::rows_at_once); ++unit) {
+        rows_.push_back(parent.row(block, unit));
+      }
+      rewrite(child);
+      crown_.enclose(child, rows_);
+      if (!settle(parent, first, child)) return false;
+    }
+  }
+
+  child.open_atoms(parent.atoms());
+  width_ = child.variables();
+  rows_.clear();
+  for (const std::uint32_t atom : atoms) rows_.push_back(parent.atom(atom));
+  if (!rows_.empty()) rewrite(child);
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    child.set_atom(atoms[i], rows_[i].weights, rows_[i].constant, rows_[i].slack);
+  }
+  return true;
+}
+
+// The rows must share their columns. Substituting a row that is on is one use of each of the two,
+// so their slacks cover its error. A row that only loses columns keeps its slack.
+void Narrower::rewrite(const Skeleton& child) {
+  kept_columns_.clear();
+  on_columns_.clear();
+  on_indices_.clear();
+  const auto columns = rows_.front().columns;
+  for (std::uint32_t j = 0; j < columns.size(); ++j) {
+    const Fate fate = fates_[columns[j]];
+    if (fate.kind == Fate::Kind::kept) {
+      kept_columns_.push_back({j, fate.index});
+    } else if (fate.kind == Fate::Kind::on) {
+      on_columns_.push_back(j);
+      on_indices_.push_back(fate.index);
+    }
+  }
+
+  const std::size_t stride = kernels::padded(width_);
+  rewritten_.assign(rows_.size() * stride, 0);
+  factors_.resize(rows_.size() * on_columns_.size());
+  double* factor = factors_.data();
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    Row& row = rows_[i];
+    double* weights = rewritten_.data() + i * stride;
+    for (const auto [from, to] : kept_columns_) weights[to] = row.weights[from];
+    for (std::size_t k = 0; k < on_columns_.size(); ++k, ++factor) {
+      *factor = row.weights[on_columns_[k]];
+      row.constant += *factor * on_rows_[on_indices_[k]].constant;
+      row.slack += std::abs(*factor) * on_rows_[on_indices_[k]].slack;
+    }
+    row.columns = child.all_columns().first(width_);
+    row.weights = weights;
+  }
+  if (on_columns_.empty()) return;
+
+  kernels::widest().multiply_add({.rows = rows_.size(),
+                                  .columns = stride,
+                                  .depth = on_columns_.size(),
+                                  .left = factors_.data(),
+                                  .left_row_stride = on_columns_.size(),
+                                  .left_depth_stride = 1,
+                                  .right = {on_weights_.data(), stride_, on_indices_.data()},
+                                  .result = {rewritten_.data(), stride}});
+  for (Row& row : rows_) {
+    row.slack = child.slack_for(row.columns, row.weights, row.constant, row.slack);
+  }
+}
+
+bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child) {
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    const Row& row = rows_[i];
+    Unit unit = parent.units()[first_unit + i];
+    unit.bounds = intersect(unit.bounds, crown_.enclosure(i));
+    if (unit.bounds.empty()) return false;
+    if (unit.function == nullptr && unit.bounds.upper <= 0) {
+      fates_.push_back({Fate::Kind::off, 0});
+    } else if (unit.function == nullptr && unit.bounds.lower >= 0) {
+      fates_.push_back({Fate::Kind::on, static_cast<std::uint32_t>(on_rows_.size())});
+      on_rows_.push_back(row);
+      on_weights_.insert(on_weights_.end(), row.weights, row.weights + width_);
+      on_weights_.resize(on_rows_.size() * stride_);
+    } else {
+      unit.constant = row.constant;
+      unit.slack = row.slack;
+      fates_.push_back({Fate::Kind::kept, child.add_unit(unit, row.weights)});
+      record_shares(child, i);
+    }
+  }
+  return true;
+}
+
+void Narrower::record_shares(const Skeleton& child, std::size_t row) {
+  const auto reach = [&](Variable input) {
+    return child.range(input).width() * (std::abs(crown_.coefficient(input, 2 * row)) +
+                                         std::abs(crown_.coefficient(input, 2 * row + 1)));
+  };
+  double total = 0;
+  for (Variable input = 0; input < inputs_; ++input) total += reach(input);
+  const double scale = total > 0 ? 1 / total : 0;
+  for (Variable input = 0; input < inputs_; ++input) {
+    shares_.push_back(static_cast<float>(reach(input) * scale));
+  }
+}
+
+}  // namespace provenn

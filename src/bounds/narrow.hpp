@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/context.hpp"
+#include "bounds/crown.hpp"
+#include "bounds/skeleton.hpp"
+
+namespace provenn {
+
+/// Derives the skeleton on a smaller box from its parent's, without going back to the graph. In one
+/// sweep it bounds every unit anew, drops the ReLUs that are now off, and multiplies out those that
+/// are now on. It allocates nothing once it has seen a skeleton of the same size.
+class Narrower {
+ public:
+  /// Only the listed atoms are carried over. Returns false if the bounds of some unit cross, which
+  /// means that no point of the box meets what the parent's bounds assumed.
+  bool narrow(const Skeleton& parent, std::span<const Interval> box,
+              std::span<const std::uint32_t> atoms, Skeleton& child, Context& context);
+
+  /// For each input, how much of the width of a child unit's bounds comes from it. It sums to 1.
+  std::span<const float> input_shares(std::size_t unit) const {
+    return {shares_.data() + unit * inputs_, inputs_};
+  }
+
+ private:
+  // What became of a variable of the parent.
+  struct Fate {
+    enum class Kind : std::uint8_t { off, kept, on } kind;
+    std::uint32_t index;  // The child's variable, or the place among the rows that are on.
+  };
+  struct Move {
+    std::uint32_t from;
+    std::uint32_t to;
+  };
+
+  void rewrite(const Skeleton& child);
+  bool settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
+  void record_shares(const Skeleton& child, std::size_t row);
+
+  Crown crown_;
+  std::size_t inputs_ = 0;
+  std::size_t stride_ = 0;  // Of `on_weights_`.
+  std::size_t width_ = 0;   // Of the rows being rewritten.
+  std::vector<Fate> fates_;
+  std::vector<Row> rows_;  // Rows of the parent, which `rewrite` turns into rows of the child.
+  std::vector<double> rewritten_;
+  std::vector<Row> on_rows_;
+  std::vector<double> on_weights_;
+  std::vector<Move> kept_columns_;
+  std::vector<std::uint32_t> on_columns_;
+  std::vector<std::uint32_t> on_indices_;
+  std::vector<double> factors_;
+  std::vector<float> shares_;
+};
+
+}  // namespace provenn

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "exact/interval.hpp"
+#include "kernels/kernels.hpp"
+#include "model/function.hpp"
+
+namespace provenn {
+
+using kernels::Line;
+using kernels::Lines;
+
+/// A ReLU between two lines, for an argument in `bounds`, which must contain zero. The chord's
+/// slope is rounded up, so the chord is valid but for one rounding of its offset. The lower line is
+/// whichever of 0 and z leaves less area (Zhang et al. 2018).
+inline Lines relax_relu(Interval bounds) {
+  const double slope = bounds.upper / bounds.width() * (1 + 4 * unit_roundoff);
+  return {.lower = {bounds.upper > -bounds.lower ? 1.0 : 0.0, 0},
+          .upper = {slope, -slope * bounds.lower}};
+}
+
+/// A smooth function between two lines, for an argument in `bounds`. They are tightest at the point
+/// that lies a `share` of the way through. An offset is infinite where the function is unbounded.
+Lines relax(const Function& function, Interval bounds, double share = 0.5);
+
+}  // namespace provenn

@@ -1,0 +1,124 @@
+#include "bounds/skeleton.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+
+namespace provenn {
+namespace {
+
+double bounded_magnitude(Interval range) {
+  return range.magnitude() <= largest_magnitude ? range.magnitude() : infinity;
+}
+
+Lines relax_unit(const Unit& unit) {
+  if (unit.function != nullptr) return relax(*unit.function, unit.bounds);
+  if (unit.bounds.upper <= 0) return {};
+  if (unit.bounds.lower >= 0) return {{1, 0}, {1, 0}};
+  return relax_relu(unit.bounds);
+}
+
+}  // namespace
+
+void Skeleton::reset(std::span<const Interval> box, std::size_t terms) {
+  inputs_ = box.size();
+  // A unit can enter a sum twice, by its lines and by a multiplier on its bounds. The rest allows
+  // for the few operations that make an offset.
+  rounding_ = rounding_share(2 * terms + 8);
+  ranges_.clear();
+  magnitudes_.clear();
+  lines_.clear();
+  units_.clear();
+  blocks_.clear();
+  atoms_.clear();
+  columns_.clear();
+  weights_.clear();
+  for (const Interval range : box) {
+    add_variable();
+    ranges_.back() = range;
+    magnitudes_.back() = bounded_magnitude(range);
+    lines_.back() = fold({}, {{0, range.lower}, {0, range.upper}});
+  }
+}
+
+void Skeleton::add_variable() {
+  if (counting_.size() == variables()) counting_.push_back(variables());
+  ranges_.emplace_back();
+  magnitudes_.emplace_back();
+  lines_.emplace_back();
+}
+
+void Skeleton::open_block() {
+  open_ = {.first_unit = static_cast<std::uint32_t>(units_.size()),
+           .width = static_cast<std::uint32_t>(variables()),
+           .columns_at = leading,
+           .weights_at = weights_.size()};
+}
+
+void Skeleton::open_block(std::span<const Variable> columns) {
+  open_block();
+  open_.width = columns.size();
+  open_.columns_at = columns_.size();
+  columns_.insert(columns_.end(), columns.begin(), columns.end());
+}
+
+Variable Skeleton::add_unit(const Unit& unit, const double* weights) {
+  if (open_.first_unit == units_.size()) blocks_.push_back(open_);
+  ++blocks_.back().units;
+  weights_.insert(weights_.end(), weights, weights + open_.width);
+  units_.push_back(unit);
+  add_variable();
+  tighten(units_.size() - 1, unit.bounds);
+  return variables() - 1;
+}
+
+void Skeleton::tighten(std::size_t unit, Interval bounds) {
+  assert(!bounds.empty());
+  Unit& changed = units_[unit];
+  changed.bounds = bounds;
+  const std::size_t variable = inputs_ + unit;
+  ranges_[variable] =
+      changed.function != nullptr ? changed.function->enclose(bounds) : max(bounds, Interval{});
+  magnitudes_[variable] = bounded_magnitude(ranges_[variable]);
+  lines_[variable] = fold(changed, relax_unit(changed));
+}
+
+Lines Skeleton::fold(const Unit& unit, Lines lines) const {
+  const auto fold_line = [&](Line& line, double outward) {
+    const double error = std::abs(line.slope) * unit.slack + rounding_ * std::abs(line.offset);
+    line.offset += line.slope * unit.constant + outward * (error + underflow_allowance);
+  };
+  fold_line(lines.lower, -1);
+  fold_line(lines.upper, 1);
+  return lines;
+}
+
+void Skeleton::open_atoms(std::size_t count) {
+  atoms_.assign(count, {.weights_at = 0, .constant = 0, .slack = infinity});
+}
+
+void Skeleton::set_atom(std::size_t index, const double* weights, double constant, double slack) {
+  atoms_[index] = {.weights_at = weights_.size(), .constant = constant, .slack = slack};
+  weights_.insert(weights_.end(), weights, weights + variables());
+}
+
+double Skeleton::slack_for(std::span<const Variable> columns, const double* weights,
+                           double constant, double noise) const {
+  double size = std::abs(constant) + noise;
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    size += std::abs(weights[j]) * magnitudes_[columns[j]];
+  }
+  if (!(size <= largest_magnitude)) return infinity;
+  return noise + rounding_ * size + underflow_allowance;
+}
+
+Row Skeleton::row(std::size_t unit) const {
+  return row(*(std::ranges::upper_bound(blocks_, unit, {}, &Block::first_unit) - 1), unit);
+}
+
+std::size_t Skeleton::bytes() const {
+  return sizeof(Skeleton) + weights_.size() * sizeof(double) +
+         variables() * (sizeof(Unit) + sizeof(Lines) + 2 * sizeof(Interval));
+}
+
+}  // namespace provenn

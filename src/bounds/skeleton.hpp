@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "bounds/relaxation.hpp"
+#include "exact/interval.hpp"
+#include "model/graph.hpp"
+
+namespace provenn {
+
+using Box = std::vector<Interval>;
+using Variable = std::uint32_t;
+
+/// Magnitudes above this count as unbounded. Below it, all the underflows of a pass, even if they
+/// are flushed to zero, change a result by less than `underflow_allowance`.
+inline constexpr double largest_magnitude = 1e100;
+inline constexpr double underflow_allowance = 1e-150;
+
+/// A real quantity as an affine function of a skeleton's variables: the quantity is within `slack`
+/// of Σ weights · variables + constant.
+///
+/// The slack also pays in advance for rounding in one use of the row. Adding a multiple a of it to
+/// any sum of rows, in floating point, is wrong by at most |a| · γ · (Σ |weights| · |variables| +
+/// |constant|), and the slack includes that. So a pass need only subtract |a| · slack for each row.
+struct Row {
+  std::span<const Variable> columns;
+  const double* weights = nullptr;
+  double constant = 0;
+  double slack = 0;
+};
+
+/// A neuron that is not linear on the box.
+struct Unit {
+  const Function* function = nullptr;  ///< None for a ReLU.
+  Interval bounds;                     ///< Of its argument.
+  Value origin = 0;                    ///< The value of the graph that it helps to compute.
+  double constant = 0;
+  double slack = 0;
+};
+
+/// Consecutive units that read the same earlier variables, through one dense row-major matrix.
+struct Block {
+  std::uint32_t first_unit = 0;
+  std::uint32_t units = 0;
+  std::uint32_t width = 0;
+  std::size_t columns_at = 0;
+  std::size_t weights_at = 0;
+};
+
+/// What remains of a query on one box when everything linear there is multiplied out. Its variables
+/// are the free inputs and then the units. A unit is a function of a row over earlier variables,
+/// and each atom of the formula is a row over all of them.
+///
+/// Layers, convolutions and skip connections have vanished, so bounds, attacks and searches know
+/// only this form. As boxes shrink, neurons become stable and the skeleton shrinks with them.
+class Skeleton {
+ public:
+  /// Starts anew, keeping the memory. `terms` bounds the variables and atoms to come.
+  void reset(std::span<const Interval> box, std::size_t terms);
+  /// Opens a block over the given variables, in rising order, or over all that there are so far.
+  void open_block(std::span<const Variable> columns);
+  void open_block();
+  /// Adds a unit to the open block. A ReLU's bounds must have zero strictly inside.
+  Variable add_unit(const Unit& unit, const double* weights);
+  /// Gives a unit tighter bounds, with which a ReLU may be stable.
+  void tighten(std::size_t unit, Interval bounds);
+
+  /// Makes room for the atoms, after the last unit. Those that are never set must not be read.
+  void open_atoms(std::size_t count);
+  void set_atom(std::size_t index, const double* weights, double constant, double slack);
+
+  /// The slack for a row that is within `noise` of its quantity. Infinite if the row is unbounded.
+  double slack_for(std::span<const Variable> columns, const double* weights, double constant,
+                   double noise) const;
+  /// γ for any sum over this skeleton.
+  double rounding() const { return rounding_; }
+
+  std::size_t inputs() const { return inputs_; }
+  std::size_t variables() const { return ranges_.size(); }
+  std::span<const Interval> box() const { return {ranges_.data(), inputs_}; }
+  Interval range(Variable variable) const { return ranges_[variable]; }
+  const std::vector<Unit>& units() const { return units_; }
+  const std::vector<Block>& blocks() const { return blocks_; }
+  std::size_t atoms() const { return atoms_.size(); }
+  std::size_t bytes() const;
+  /// What one lane of one pass costs, in multiplications. Strategies are paced by this, not by
+  /// time.
+  double pass_work() const { return static_cast<double>(weights_.size() + 16 * variables()); }
+
+  std::span<const Variable> all_columns() const { return {counting_.data(), variables()}; }
+  std::span<const Variable> columns(const Block& block) const {
+    return {block.columns_at == leading ? counting_.data() : columns_.data() + block.columns_at,
+            block.width};
+  }
+  const double* weights(const Block& block) const { return weights_.data() + block.weights_at; }
+  Row row(const Block& block, std::size_t unit) const {
+    return {columns(block), weights(block) + (unit - block.first_unit) * block.width,
+            units_[unit].constant, units_[unit].slack};
+  }
+  Row row(std::size_t unit) const;
+  Row atom(std::size_t index) const {
+    const StoredAtom& stored = atoms_[index];
+    return {all_columns(), weights_.data() + stored.weights_at, stored.constant, stored.slack};
+  }
+
+  /// For each variable, lines that bound it by Σ weights · variables of its row: the constant and
+  /// the slack are folded into the offsets. An input's lines are flat.
+  const Lines* lines() const { return lines_.data(); }
+  /// The same folding for another pair of lines that bound a unit by its argument.
+  Lines fold(const Unit& unit, Lines lines) const;
+
+ private:
+  struct StoredAtom {
+    std::size_t weights_at;
+    double constant;
+    double slack;
+  };
+  static constexpr std::size_t leading = -1;  // As `columns_at`: the columns are 0, 1, 2, ...
+
+  void add_variable();
+
+  std::size_t inputs_ = 0;
+  double rounding_ = 0;
+  std::vector<Interval> ranges_;
+  std::vector<double> magnitudes_;
+  std::vector<Lines> lines_;
+  std::vector<Unit> units_;
+  std::vector<Block> blocks_;
+  Block open_;
+  std::vector<StoredAtom> atoms_;
+  std::vector<Variable> counting_;
+  std::vector<Variable> columns_;
+  std::vector<double> weights_;
+};
+
+}  // namespace provenn

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+// The hot loops. They may sum in any order and fuse operations: callers bound the error for all.
+namespace provenn::kernels {
+
+/// Rows of a matrix, `stride` apart. Row i is the one at `index[i]`, or at i without an index.
+template <typename Number>
+struct Rows {
+  Number* data = nullptr;
+  std::size_t stride = 0;
+  const std::uint32_t* index = nullptr;
+};
+
+/// result[i][j] += Σ_k left[i · left_row_stride + k · left_depth_stride] · right[k][j].
+/// Vectors run along j.
+struct Product {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  const double* left = nullptr;
+  std::size_t left_row_stride = 0;
+  std::size_t left_depth_stride = 0;
+  Rows<const double> right;
+  Rows<double> result;
+};
+
+struct Line {
+  double slope = 0;
+  double offset = 0;
+};
+
+/// Two lines between which a function lies.
+struct Lines {
+  Line lower;
+  Line upper;
+};
+
+/// For each row and lane, takes the row's lower line if the coefficient is positive and else its
+/// upper one, adds coefficient · offset to the lane's sum, and puts coefficient · slope in
+/// `scaled`.
+struct Substitution {
+  std::size_t rows = 0;
+  std::size_t lanes = 0;
+  const Lines* lines = nullptr;
+  const double* coefficients = nullptr;
+  double* scaled = nullptr;
+  double* sums = nullptr;
+};
+
+struct Kernels {
+  const char* name;
+  void (*multiply_add)(const Product&);
+  /// Returns false if every scaled coefficient is zero.
+  bool (*substitute)(const Substitution&);
+};
+
+/// Every set that this processor can run, the widest last.
+std::vector<Kernels> available();
+const Kernels& widest();
+
+/// A count of lanes that fills whole vectors, or half of the widest.
+constexpr std::size_t padded(std::size_t lanes) { return (lanes + 3) / 4 * 4; }
+
+}  // namespace provenn::kernels

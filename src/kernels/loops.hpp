@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/kernels.hpp"
+
+// The kernels, written once for any vector width. Each instruction set compiles its own copy. That
+// copy must have internal linkage and call no inline function of a library, or the linker could
+// hand its instructions to code that runs on any processor.
+// NOLINTBEGIN(*-avoid-c-arrays, cert-dcl59-cpp, google-build-namespaces)
+namespace provenn::kernels {
+namespace {
+
+template <std::size_t Width>
+struct Lanes {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
+  typedef double Vector __attribute__((vector_size(8 * Width)));
+};
+template <>
+struct Lanes<1> {
+  using Vector = double;
+};
+
+template <typename Vector>
+[[gnu::always_inline]] inline Vector load(const double* from) {
+  Vector vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <typename Vector>
+[[gnu::always_inline]] inline void store(double* to, const Vector& vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+template <typename Number>
+Number* row_at(const Rows<Number>& rows, std::size_t row) {
+  return rows.data + (rows.index != nullptr ? rows.index[row] : row) * rows.stride;
+}
+
+// Height x Count vectors of the result stay in registers over the whole depth.
+template <std::size_t Width, std::size_t Count, std::size_t Height>
+[[gnu::always_inline]] inline void multiply_tile(const Product& p, std::size_t row,
+                                                 std::size_t column) {
+  using Vector = typename Lanes<Width>::Vector;
+  Vector sums[Height][Count] = {};
+  const double* left = p.left + row * p.left_row_stride;
+  for (std::size_t k = 0; k < p.depth; ++k, left += p.left_depth_stride) {
+    const double* right = row_at(p.right, k) + column;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Height; ++i) {
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < Count; ++j) {
+        sums[i][j] += left[i * p.left_row_stride] * load<Vector>(right + j * Width);
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Height; ++i) {
+    double* result = row_at(p.result, row + i) + column;
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < Count; ++j) {
+      store(result + j * Width, load<Vector>(result + j * Width) + sums[i][j]);
+    }
+  }
+}
+
+template <std::size_t Width, std::size_t Count>
+void multiply_strip(const Product& product, std::size_t column) {
+  const Product p = product;  // A copy, which stores to the result cannot change.
+  std::size_t row = 0;
+  if constexpr (Count == 1) {
+    for (; row + 8 <= p.rows; row += 8) multiply_tile<Width, Count, 8>(p, row, column);
+  }
+  for (; row + 4 <= p.rows; row += 4) multiply_tile<Width, Count, 4>(p, row, column);
+  if (p.rows - row == 3) multiply_tile<Width, Count, 3>(p, row, column);
+  if (p.rows - row == 2) multiply_tile<Width, Count, 2>(p, row, column);
+  if (p.rows - row == 1) multiply_tile<Width, Count, 1>(p, row, column);
+}
+
+template <std::size_t Width>
+void multiply_from(const Product& p, std::size_t column) {
+  while (p.columns - column >= Width) {
+    const std::size_t vectors = (p.columns - column) / Width;
+    if (vectors == 1) {
+      multiply_strip<Width, 1>(p, column);
+      column += Width;
+    } else if (vectors == 2 || vectors == 4) {
+      multiply_strip<Width, 2>(p, column);
+      column += 2 * Width;
+    } else {
+      multiply_strip<Width, 3>(p, column);
+      column += 3 * Width;
+    }
+  }
+  if constexpr (Width > 1) {
+    if (column < p.columns) multiply_from<Width / 2>(p, column);
+  }
+}
+
+template <std::size_t Width>
+bool substitute_from(const Substitution& substitution, std::size_t lane) {
+  using Vector = typename Lanes<Width>::Vector;
+  const Substitution s = substitution;
+  const Vector zero{};
+  auto nonzero = zero != zero;
+  for (; lane + Width <= s.lanes; lane += Width) {
+    Vector sum = zero;
+    for (std::size_t row = 0; row < s.rows; ++row) {
+      const Lines lines = s.lines[row];
+      const auto value = load<Vector>(s.coefficients + row * s.lanes + lane);
+      const auto positive = value > zero;
+      const Vector scaled = positive ? value * lines.lower.slope : value * lines.upper.slope;
+      sum += positive ? value * lines.lower.offset : value * lines.upper.offset;
+      store(s.scaled + row * s.lanes + lane, scaled);
+      nonzero |= scaled != zero;
+    }
+    store(s.sums + lane, load<Vector>(s.sums + lane) + sum);
+  }
+  if constexpr (Width == 1) {
+    return nonzero;
+  } else {
+    bool any = lane < s.lanes && substitute_from<Width / 2>(s, lane);
+    for (std::size_t i = 0; i < Width; ++i) any |= nonzero[i] != 0;
+    return any;
+  }
+}
+
+template <std::size_t Width>
+constexpr Kernels kernels_of_width(const char* name) {
+  return {.name = name,
+          .multiply_add = [](const Product& p) { multiply_from<Width>(p, 0); },
+          .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); }};
+}
+
+}  // namespace
+}  // namespace provenn::kernels
+// NOLINTEND(*-avoid-c-arrays, cert-dcl59-cpp, google-build-namespaces)

@@ -1,0 +1,114 @@
+#include "model/replay.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "model/evaluate.hpp"
+
+namespace provenn {
+namespace {
+
+enum class Truth : std::uint8_t { no, maybe, yes };
+
+Truth truth_of(bool holds) { return holds ? Truth::yes : Truth::no; }
+
+template <typename Judge>
+Truth judge_formula(const Formula& formula, const Judge& judge_atom) {
+  if (formula.kind() == Formula::Kind::atom) return judge_atom(formula.atom());
+  const bool all = formula.kind() == Formula::Kind::all;
+  Truth truth = truth_of(all);
+  for (const Formula& child : formula.children()) {
+    const Truth next = judge_formula(child, judge_atom);
+    truth = all ? std::min(truth, next) : std::max(truth, next);
+    if (truth == truth_of(!all)) break;
+  }
+  return truth;
+}
+
+bool meets(const Atom& atom, const Rational& sum) { return atom.strict ? sum < 0 : sum <= 0; }
+
+using ExactValues = std::vector<std::optional<Rational>>;
+
+// Judges an atom from exact values where there are any, and from enclosures elsewhere.
+Truth judge_atom(const Atom& atom, const ExactValues& exact, const std::vector<Interval>& ranges) {
+  Rational least = atom.constant;
+  Rational most = atom.constant;
+  for (const auto& [value, coefficient] : atom.terms) {
+    if (const auto& known = exact[value]) {
+      least += coefficient * *known;
+      most += coefficient * *known;
+      continue;
+    }
+    const Interval range = ranges[value];
+    if (!range.finite()) return Truth::maybe;
+    least += coefficient * (coefficient > 0 ? range.lower : range.upper);
+    most += coefficient * (coefficient > 0 ? range.upper : range.lower);
+  }
+  if (meets(atom, most)) return Truth::yes;
+  return meets(atom, least) ? Truth::maybe : Truth::no;
+}
+
+template <typename Float>
+void replay_rounded(const Query& query, const ExactValues& exact_inputs,
+                    const std::vector<Interval>& ranges, Witness& witness) {
+  std::vector<Float> inputs;
+  witness.representable = true;
+  for (const Rational& input : witness.inputs) {
+    inputs.push_back(static_cast<Float>(round_nearest(input)));
+    witness.representable &= std::isfinite(inputs.back()) && input == inputs.back();
+  }
+  const std::vector<Float> values = evaluate(*query.graph, std::span<const Float>(inputs));
+
+  // Another runtime's rounding error is taken to be like ours, or a last digit if ours is less.
+  const auto holds_with = [&](double errors) {
+    return judge_formula(query.violation, [&](const Atom& atom) {
+             Rational sum = atom.constant;
+             for (const auto& [value, coefficient] : atom.terms) {
+               if (const auto& input = exact_inputs[value]) {
+                 sum += coefficient * *input;
+                 continue;
+               }
+               const double computed = values[value];
+               const double error = std::abs(computed - ranges[value].middle()) +
+                                    std::abs(computed) * std::numeric_limits<Float>::epsilon();
+               if (!std::isfinite(errors * error)) return Truth::no;
+               sum += coefficient * computed + abs(coefficient) * (errors * error);
+             }
+             return truth_of(meets(atom, sum));
+           }) == Truth::yes;
+  };
+  witness.survives_rounding = holds_with(0);
+  witness.has_margin = witness.survives_rounding && holds_with(8);
+}
+
+}  // namespace
+
+std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, Context& context) {
+  const Graph& graph = *query.graph;
+  std::vector<Interval> box;
+  ExactValues exact_inputs(graph.value_count());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    box.push_back(Interval::around(inputs[i]));
+    exact_inputs[graph.inputs()[i]] = inputs[i];
+  }
+  const std::vector<Interval> ranges = evaluate(graph, std::span<const Interval>(box));
+  const auto judge = [&](const ExactValues& exact) {
+    return judge_formula(query.violation,
+                         [&](const Atom& atom) { return judge_atom(atom, exact, ranges); });
+  };
+
+  Truth truth = judge(exact_inputs);
+  if (truth == Truth::maybe) truth = judge(evaluate(graph, inputs, context));
+  if (truth != Truth::yes) return std::nullopt;
+
+  Witness witness{.inputs = std::move(inputs)};
+  if (graph.float64) {
+    replay_rounded<double>(query, exact_inputs, ranges, witness);
+  } else {
+    replay_rounded<float>(query, exact_inputs, ranges, witness);
+  }
+  return witness;
+}
+
+}  // namespace provenn

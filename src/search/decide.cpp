@@ -1,0 +1,131 @@
+#include "search/decide.hpp"
+
+#include <algorithm>
+#include <cfenv>
+#include <memory>
+
+#include "bounds/condense.hpp"
+#include "bounds/refutation.hpp"
+#include "search/exact_leaf.hpp"
+#include "search/hunter.hpp"
+#include "search/input_split.hpp"
+#include "search/problem.hpp"
+#include "search/region.hpp"
+
+namespace provenn {
+namespace {
+
+// The bounds hold in any rounding mode, but need overflow to give infinity, and denormal weights to
+// be read as they are. A program that uses the library may have set either otherwise.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+};
+
+class Decider {
+ public:
+  Decider(const Query& query, Context& context) : query_(query), context_(context) {}
+
+  Decision run() {
+    try {
+      const std::vector<Region> regions = find_regions(query_, context_);
+      search(regions);
+    } catch (const Stopped&) {
+      if (!findings_.has_witness()) throw;
+    }
+    return findings_.decision(method_);
+  }
+
+ private:
+  // Every region gets a short turn first, so that a hard one hides no easy counterexample.
+  void search(const std::vector<Region>& regions) {
+    const double share = 1.0 / static_cast<double>(std::max<std::size_t>(regions.size(), 1));
+    std::vector<const Region*> hard;
+    for (const Region& region : regions) {
+      if (findings_.settled()) return;
+      if (regions.size() == 1 || !search(region, share, false)) hard.push_back(&region);
+    }
+    for (const Region* region : hard) {
+      if (!findings_.settled()) search(*region, share, true);
+    }
+  }
+
+  bool search(const Region& region, double share, bool to_the_end, int halvings = 0) {
+    const Problem problem(query_, region, findings_, context_);
+    auto condensed =
+        condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(), context_);
+    if (!condensed) return to_the_end && search_unbounded(problem, share, halvings);
+
+    Goal::Open open = problem.goal.open_within(condensed->ranges);
+    const auto root = std::make_shared<const Skeleton>(std::move(condensed->skeleton));
+    findings_.spend(1e3 * root->pass_work());
+    std::vector<std::uint32_t> atoms;
+    problem.goal.list_atoms(open, atoms);
+    Box clipped;
+    if (Refuter(problem.goal).refute(*root, atoms, open, clipped)) {
+      context_.add_progress(share, 1);
+      return true;
+    }
+
+    Hunter(problem, *root, open, context_.options().seed).attack(*root, open, {16, 12});
+    if (findings_.settled()) return true;
+
+    method_ = "input-split";
+    InputSplit input_split(problem, root, open, share);
+    // Starting threads costs as much as a small search.
+    if (input_split.run(2e7, 1)) return true;
+    if (to_the_end) return input_split.run(infinity, context_.threads());
+    context_.add_progress(-share * input_split.proved(), 0);
+    return false;
+  }
+
+  // Some value has no bound on the region: it is vast, or a quotient or a root may be undefined.
+  // That may come only from loose bounds, which smaller regions mend.
+  bool search_unbounded(const Problem& problem, double share, int halvings) {
+    Box box;
+    for (const std::size_t input : problem.free) box.push_back(problem.box[input]);
+    const LeafOutcome outcome =
+        decide_exactly(problem, box, Goal::Open(problem.goal.parts().size(), 1));
+    if (outcome == LeafOutcome::safe) context_.add_progress(share, 1);
+    if (outcome != LeafOutcome::undecided) return true;
+
+    const auto widest = std::ranges::max_element(box, {}, &Interval::width);
+    if (halvings == 24 || widest == box.end() || !widest->finite()) {
+      findings_.add_undecided(
+          "a value of the network has no bound on the input region: it may divide by zero, take "
+          "the root or logarithm of a negative number, or pass 1e100");
+      return true;
+    }
+    const Limits::End middle{widest->middle()};
+    for (const Limits& side : {Limits{{}, middle}, Limits{middle, {}}}) {
+      Region half = problem.region;
+      Limits& limits = half.limits[problem.free[widest - box.begin()]];
+      limits.narrow(side);
+      if (!limits.empty() && !findings_.settled()) search(half, share / 2, true, halvings + 1);
+    }
+    return true;
+  }
+
+  const Query& query_;
+  Context& context_;
+  Findings findings_;
+  std::string_view method_ = "bounds";
+};
+
+}  // namespace
+
+Decision decide(const Query& query, Context& context) {
+  const DefaultFloatingPoint floating_point;
+  return Decider(query, context).run();
+}
+
+}  // namespace provenn

@@ -1,0 +1,45 @@
+#include "search/findings.hpp"
+
+#include <tuple>
+#include <utility>
+
+namespace provenn {
+namespace {
+
+auto quality(const Witness& witness) {
+  return std::tuple(witness.survives_rounding, witness.representable, witness.has_margin);
+}
+
+}  // namespace
+
+void Findings::add_witness(Witness witness, std::string_view method) {
+  const std::lock_guard lock(mutex_);
+  // The candidates come with their inputs rounded if that is possible, so margin is all to wait
+  // for.
+  if (witness.has_margin || --setbacks_left_ == 0) settled_ = true;
+  if (!decision_.witness || quality(witness) > quality(*decision_.witness)) {
+    decision_ = {.witness = std::move(witness), .method = std::string(method)};
+  }
+  has_witness_ = true;
+}
+
+void Findings::add_undecided(std::string_view reason) {
+  const std::lock_guard lock(mutex_);
+  if (!decision_.witness) decision_.undecided = reason;
+  if (--setbacks_left_ == 0) settled_ = true;
+}
+
+void Findings::spend(double work) {
+  if (!has_witness_) return;
+  const std::lock_guard lock(mutex_);
+  patience_ -= work;
+  if (patience_ < 0) settled_ = true;
+}
+
+Decision Findings::decision(std::string_view method) {
+  const std::lock_guard lock(mutex_);
+  if (!decision_.witness) decision_.method = method;
+  return decision_;
+}
+
+}  // namespace provenn

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/replay.hpp"
+#include "search/decide.hpp"
+
+namespace provenn {
+
+/// What all threads have found out about a query, other than that parts of it are safe.
+///
+/// Any witness decides the query. But users will run it in float32, so while the best one has no
+/// margin there, the search may spend a little more work on looking for a better one.
+class Findings {
+ public:
+  void add_witness(Witness witness, std::string_view method);
+  /// A subproblem was given up, so the query cannot be shown to hold.
+  void add_undecided(std::string_view reason);
+  /// Counts work done, in multiplications.
+  void spend(double work);
+
+  bool has_witness() const { return has_witness_; }
+  /// Further search is of no use.
+  bool settled() const { return settled_; }
+  /// `method` is what to report if the query holds.
+  Decision decision(std::string_view method);
+
+ private:
+  std::mutex mutex_;
+  Decision decision_;
+  std::atomic<bool> has_witness_ = false;
+  std::atomic<bool> settled_ = false;
+  double patience_ = 3e8;
+  std::uint32_t setbacks_left_ = 64;
+};
+
+}  // namespace provenn

@@ -1,0 +1,66 @@
+#include "search/hunter.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace provenn {
+
+Hunter::Hunter(const Problem& problem, const Skeleton& root, const Goal::Open& root_open,
+               std::uint64_t seed)
+    : problem_(problem),
+      root_(root),
+      root_open_(root_open),
+      probe_(problem.goal),
+      pgd_(problem.goal, seed) {}
+
+double Hunter::attack(const Skeleton& skeleton, const Goal::Open& open, Pgd::Effort effort,
+                      std::span<const double> from) {
+  const Candidate& best = pgd_.attack(skeleton, open, effort, problem_.context, from);
+  if (best.distance <= 0) {
+    suspect_ = best.point;
+    pursue("attack");
+  }
+  return 2 * skeleton.pass_work() * static_cast<double>(effort.starts * effort.steps);
+}
+
+double Hunter::look_at(const Skeleton& skeleton, const Goal::Open& open,
+                       std::span<const std::uint32_t> atoms, std::span<const double> point,
+                       std::string_view method) {
+  constexpr std::array toward_middle{0.0, 0.25, 0.5, 1.0};
+  probe_.start(skeleton, open, atoms, toward_middle.size());
+  for (Variable j = 0; j < point.size(); ++j) {
+    const double way = skeleton.range(j).middle() - point[j];
+    for (std::size_t lane = 0; lane < toward_middle.size(); ++lane) {
+      probe_.input(j, lane) = point[j] + toward_middle[lane] * way;
+    }
+  }
+  probe_.run();
+  std::size_t best = 0;
+  for (std::size_t lane = 1; lane < toward_middle.size(); ++lane) {
+    if (probe_.distance(lane) < probe_.distance(best)) best = lane;
+  }
+  if (probe_.distance(best) <= 0) {
+    suspect_.resize(point.size());
+    for (Variable j = 0; j < point.size(); ++j) suspect_[j] = probe_.input(j, best);
+    pursue(method);
+  }
+  return probe_.distance(best);
+}
+
+// Where a bound is met exactly, points look like counterexamples without end and each replay needs
+// rationals. So after every failure more suspects are passed over; the exact leaves miss none.
+void Hunter::pursue(std::string_view method) {
+  if (to_skip_ > 0) {
+    --to_skip_;
+    return;
+  }
+  const Candidate& improved =
+      pgd_.attack(root_, root_open_, {.starts = 8, .steps = 10}, problem_.context, suspect_);
+  const bool moved = improved.distance <= 0 && improved.point != suspect_;
+  if (moved && problem_.try_point(improved.point, method) && problem_.findings.settled()) return;
+  if (problem_.try_point(suspect_, method)) return;
+  ++failures_;
+  to_skip_ = failures_ * failures_ / 16;
+}
+
+}  // namespace provenn

@@ -1,0 +1,269 @@
+#include "search/input_split.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <deque>
+
+#include "bounds/narrow.hpp"
+#include "bounds/refutation.hpp"
+#include "search/exact_leaf.hpp"
+#include "search/frontier.hpp"
+#include "search/hunter.hpp"
+
+namespace provenn {
+namespace {
+
+// A box that is still to be bounded.
+struct Branch {
+  Box box;
+  Goal::Open open;
+  double share = 1;
+  double priority = 0;
+  std::uint32_t stalls = 0;  // Ancestors that only rounding kept open.
+};
+
+struct Task : Branch {
+  std::shared_ptr<const Skeleton> parent;
+
+  std::size_t bytes() const { return parent->bytes(); }
+};
+
+constexpr std::size_t frontier_bytes = std::size_t{48} << 20;
+
+}  // namespace
+
+struct InputSplit::State {
+  const Problem& problem;
+  std::shared_ptr<const Skeleton> root;
+  Goal::Open root_open;
+  double share;
+  Frontier<Task> frontier{};
+  std::atomic<double> work_left = 0;
+  std::atomic<double> proved = 0;
+  std::vector<std::unique_ptr<Diver>> divers{};
+
+  bool goes_on() const {
+    return work_left > 0 && !problem.findings.settled() && !frontier.team.failed();
+  }
+};
+
+// One thread's part. It keeps a skeleton for each level of its dive, so no node allocates.
+class InputSplit::Diver {
+ public:
+  Diver(State& state, std::uint64_t seed)
+      : state_(state),
+        problem_(state.problem),
+        refuter_(problem_.goal),
+        hunter_(problem_, *state.root, state.root_open, seed) {}
+
+  void work() {
+    while (state_.goes_on()) {
+      const std::optional<Task> task = state_.frontier.pop();
+      if (!task) return;
+      dive(*task);
+    }
+  }
+
+ private:
+  struct Level {
+    Skeleton skeleton;
+    Branch sibling;
+    bool has_sibling = false;
+  };
+
+  void dive(const Task& task) {
+    // Short dives make the order nearly best first, which finds counterexamples. Long ones bound
+    // the memory.
+    const bool crowded = state_.frontier.bytes() > frontier_bytes;
+    const double length = crowded ? infinity : 16 + 0.01 * static_cast<double>(all_nodes_);
+    branch_ = static_cast<const Branch&>(task);
+    std::size_t depth = 0;
+    for (double done = 1;; ++done) {
+      if (levels_.size() == depth) levels_.emplace_back();
+      const Skeleton& parent = depth == 0 ? *task.parent : levels_[depth - 1].skeleton;
+      if (expand(parent, levels_[depth])) {
+        ++depth;
+      } else {
+        while (depth > 0 && !levels_[depth - 1].has_sibling) --depth;
+        if (depth == 0) break;
+        std::swap(branch_, levels_[depth - 1].sibling);
+        levels_[depth - 1].has_sibling = false;
+      }
+      if (work_ > 1e6) report();
+      if (done >= length || !state_.goes_on() ||
+          (done >= 4 && state_.frontier.team.has_vacancy())) {
+        hand_back(depth);
+        break;
+      }
+    }
+    report();
+  }
+
+  void hand_back(std::size_t depth) {
+    for (std::size_t level = 0; level < depth; ++level) {
+      const bool deepest = level + 1 == depth;
+      if (!levels_[level].has_sibling && !deepest) continue;
+      const auto parent = std::make_shared<const Skeleton>(levels_[level].skeleton);
+      if (levels_[level].has_sibling) state_.frontier.push({levels_[level].sibling, parent});
+      if (deepest) state_.frontier.push({branch_, parent});
+    }
+  }
+
+  void report() {
+    problem_.context.check();
+    problem_.context.add_progress(proved_ * state_.share, nodes_);
+    problem_.findings.spend(work_);
+    state_.proved += proved_;
+    state_.work_left -= work_;
+    proved_ = work_ = 0;
+    nodes_ = 0;
+  }
+
+  // Bounds the current branch. If it stays open, it becomes one half and the sibling the other.
+  bool expand(const Skeleton& parent, Level& level) {
+    Skeleton& skeleton = level.skeleton;
+    ++nodes_;
+    ++all_nodes_;
+    problem_.goal.list_atoms(branch_.open, atoms_);
+    const bool consistent =
+        narrower_.narrow(parent, branch_.box, atoms_, skeleton, problem_.context);
+    const double work =
+        skeleton.pass_work() * static_cast<double>(parent.units().size() + atoms_.size() + 8) + 1e4;
+    work_ += work;
+    if (!consistent || refuter_.refute(skeleton, atoms_, branch_.open, branch_.box)) {
+      proved_ += branch_.share;
+      return false;
+    }
+
+    const Weakest& weakest = refuter_.weakest();
+    const double distance =
+        hunter_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
+    attack_now_and_then(skeleton, work);
+    const std::optional<Variable> input = choose_input(skeleton);
+    if (problem_.findings.settled() || settle_exactly(skeleton, input.has_value()) || !input) {
+      return false;
+    }
+
+    branch_.share /= 2;
+    branch_.priority = 1 * weakest.bound + 0 * (std::isnan(distance) ? 0 : distance);
+    level.sibling = branch_;
+    level.has_sibling = true;
+    const double middle = branch_.box[*input].middle();
+    const bool lower_first = weakest.point[*input] <= middle;
+    (lower_first ? branch_ : level.sibling).box[*input].upper = middle;
+    (lower_first ? level.sibling : branch_).box[*input].lower = middle;
+    return true;
+  }
+
+  void attack_now_and_then(const Skeleton& skeleton, double work) {
+    attack_credit_ += 0.05 * work;
+    if (attack_credit_ < 0) return;
+    const Pgd::Effort effort{.starts = 8, .steps = 12};
+    attack_credit_ -= ++attacks_ % 4 == 0 ? hunter_.attack(*state_.root, state_.root_open, effort)
+                                          : hunter_.attack(skeleton, branch_.open, effort);
+  }
+
+  // The bound loses |coefficient| · gap at each unit. That loss is laid on the inputs by their
+  // shares in the width of the unit's bounds.
+  std::optional<Variable> choose_input(const Skeleton& skeleton) {
+    const Weakest& weakest = refuter_.weakest();
+    const std::size_t inputs = skeleton.inputs();
+    blame_.assign(inputs, 0);
+    for (std::size_t index = 0; index < skeleton.units().size(); ++index) {
+      const Unit& unit = skeleton.units()[index];
+      const auto& [lower, upper] = skeleton.lines()[inputs + index];
+      const double at = unit.bounds.middle() - unit.constant;
+      double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;
+      if (0 == 1 && !unit.function) gap = -unit.bounds.lower * upper.slope;
+      if (0 == 2 && !unit.function) gap = unit.bounds.width();
+      const double c = weakest.coefficients[inputs + index];
+      const double loss = std::abs(c) * gap * (c > 0 ? 1 : 1);
+      const auto shares = narrower_.input_shares(index);
+      for (Variable j = 0; j < inputs; ++j) blame_[j] += loss * shares[j];
+    }
+
+    // An input that is much wider than the others, relative to the root, is split whatever its
+    // blame, so that every box shrinks to a point in the end.
+    std::optional<Variable> guiltiest;
+    std::optional<Variable> widest;
+    const auto width = [&](Variable j) {
+      return branch_.box[j].width() / state_.root->range(j).width();
+    };
+    for (Variable j = 0; j < inputs; ++j) {
+      const Interval range = branch_.box[j];
+      if (!(range.lower < range.middle() && range.middle() < range.upper)) continue;
+      blame_[j] += 0 * std::abs(weakest.coefficients[j]) * skeleton.range(j).width();
+      blame_[j] *= range.width() / skeleton.range(j).width();
+      if (blame_[j] > (guiltiest ? blame_[*guiltiest] : 0)) guiltiest = j;
+      if (!widest || width(j) > width(*widest)) widest = j;
+    }
+    return guiltiest && widest && width(*guiltiest) > 1e-6 * width(*widest) ? guiltiest : widest;
+  }
+
+  // Splitting cannot close a node whose bound is met exactly, nor improve one that is linear. The
+  // longer that has lasted, the more unstable units the exact decision is asked to take on.
+  bool settle_exactly(const Skeleton& skeleton, bool can_split) {
+    const Weakest& weakest = refuter_.weakest();
+    const bool tied = weakest.bound > -16 * weakest.rounding || weakest.bound == -infinity;
+    if (can_split) {
+      if (!tied && !skeleton.units().empty() && branch_.share > 1e-100) return false;
+      const std::size_t wait = weakest.is_partial ? 8 : 0;
+      if (++branch_.stalls <= wait) return false;
+      if (2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
+    }
+    if (problem_.findings.has_witness()) return true;
+    const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open);
+    work_ += 1000 * state_.root->pass_work();
+    if (outcome == LeafOutcome::safe) proved_ += branch_.share;
+    if (outcome != LeafOutcome::undecided) return true;
+    if (can_split && branch_.stalls < 64) return false;
+    problem_.findings.add_undecided(
+        "a bound is met to within rounding, and the network has a smooth function that exact "
+        "arithmetic cannot follow");
+    return true;
+  }
+
+  State& state_;
+  const Problem& problem_;
+  Narrower narrower_;
+  Refuter refuter_;
+  Hunter hunter_;
+  std::deque<Level> levels_;
+  Branch branch_;
+  std::vector<std::uint32_t> atoms_;
+  std::vector<double> blame_;
+  double attack_credit_ = -1e6;
+  std::uint64_t attacks_ = 0;
+  std::uint64_t all_nodes_ = 0;
+
+  // Since the last report.
+  double proved_ = 0;
+  double work_ = 0;
+  std::uint64_t nodes_ = 0;
+};
+
+InputSplit::InputSplit(const Problem& problem, const std::shared_ptr<const Skeleton>& root,
+                       const Goal::Open& open, double share)
+    : state_(new State{.problem = problem, .root = root, .root_open = open, .share = share}) {
+  state_->frontier.push({{.box = Box(root->box().begin(), root->box().end()), .open = open}, root});
+}
+
+InputSplit::~InputSplit() = default;
+
+bool InputSplit::run(double work, std::size_t threads) {
+  State& state = *state_;
+  state.work_left = work;
+  if (state.divers.size() < threads) state.divers.resize(threads);
+  state.frontier.team.run(threads, [&](std::size_t member) {
+    auto& diver = state.divers[member];
+    if (!diver)
+      diver = std::make_unique<Diver>(state, state.problem.context.options().seed + member + 1);
+    diver->work();
+  });
+  return state.frontier.empty() || state.problem.findings.settled();
+}
+
+double InputSplit::proved() const { return state_->proved; }
+
+}  // namespace provenn

@@ -1,0 +1,87 @@
+#include "search/problem.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "model/replay.hpp"
+#include "solvers/linear_arithmetic.hpp"
+
+namespace provenn {
+namespace {
+
+std::vector<bool> mark_inputs(const Graph& graph) {
+  std::vector<bool> is_input(graph.value_count());
+  for (const Value input : graph.inputs()) is_input[input] = true;
+  return is_input;
+}
+
+template <typename Float>
+std::optional<Rational> nearby_within(const Limits& limits, double value) {
+  constexpr Float far = std::numeric_limits<Float>::infinity();
+  const auto nearest = static_cast<Float>(value);
+  for (const Float next : {nearest, std::nextafter(nearest, far), std::nextafter(nearest, -far)}) {
+    if (std::isfinite(next) && limits.contains(next)) return next;
+  }
+  return std::nullopt;
+}
+
+Rational exact_within(const Limits& limits, double value, bool as_float32) {
+  if (limits.lower && limits.is_point()) return limits.lower->value;
+  auto near = as_float32 ? nearby_within<float>(limits, value) : std::nullopt;
+  if (!near) near = nearby_within<double>(limits, value);
+  if (near) return *near;
+  return limits.lower && limits.upper ? (limits.lower->value + limits.upper->value) / 2
+                                      : Rational();
+}
+
+}  // namespace
+
+Problem::Problem(const Query& whole, const Region& part, Findings& found, Context& shared)
+    : query(whole),
+      region(part),
+      findings(found),
+      context(shared),
+      goal(part.rest, mark_inputs(*whole.graph)),
+      box(part.box()),
+      free(part.free_inputs()) {}
+
+Box Problem::full_box(std::span<const Interval> free_box) const {
+  Box full = box;
+  for (std::size_t j = 0; j < free.size(); ++j) full[free[j]] = free_box[j];
+  return full;
+}
+
+bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) const {
+  context.count("replays");
+  auto witness = replay(query, std::move(inputs), context);
+  if (witness) findings.add_witness(std::move(*witness), method);
+  return witness.has_value();
+}
+
+bool Problem::try_point(std::span<const double> point, std::string_view method) const {
+  std::vector<double> full(box.size());
+  for (std::size_t j = 0; j < free.size(); ++j) full[free[j]] = point[j];
+  bool has_input_atoms = false;
+  for (std::size_t atom = 0; atom < goal.atoms().size(); ++atom) {
+    has_input_atoms |= goal.on_inputs(atom);
+  }
+
+  std::vector<Rational> tried;
+  for (const bool as_float32 : {!query.graph->float64, false}) {
+    std::vector<Rational> inputs;
+    inputs.reserve(full.size());
+    for (std::size_t i = 0; i < full.size(); ++i) {
+      inputs.push_back(exact_within(region.limits[i], full[i], as_float32));
+    }
+    // A rounded point misses an equation between inputs, or a slanted face, by a hair.
+    if (has_input_atoms) {
+      inputs = satisfy(region.input_constraints(*query.graph), inputs, context).value_or(inputs);
+    }
+    if (inputs == tried && !inputs.empty()) break;
+    if (try_inputs(inputs, method)) return true;
+    tried = std::move(inputs);
+  }
+  return false;
+}
+
+}  // namespace provenn

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/context.hpp"
+#include "bounds/goal.hpp"
+#include "model/query.hpp"
+#include "search/findings.hpp"
+#include "search/region.hpp"
+
+namespace provenn {
+
+/// One region of a query, as its searches and their threads share it.
+struct Problem {
+  Problem(const Query& whole, const Region& part, Findings& found, Context& shared);
+
+  /// A range for each input of the graph, given those of the free inputs.
+  Box full_box(std::span<const Interval> free_box) const;
+
+  /// Makes a point of the free inputs exact, rounded to the model's type where the region allows,
+  /// and replays it. Returns whether it is a witness, which then goes to the findings.
+  bool try_point(std::span<const double> point, std::string_view method) const;
+  bool try_inputs(std::vector<Rational> inputs, std::string_view method) const;
+
+  const Query& query;
+  const Region& region;
+  Findings& findings;
+  Context& context;
+  Goal goal;
+  Box box;
+  std::vector<std::size_t> free;
+};
+
+}  // namespace provenn

@@ -1,0 +1,263 @@
+#include "search/region.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "provenn/error.hpp"
+#include "solvers/linear_arithmetic.hpp"
+
+namespace provenn {
+namespace {
+
+using End = std::optional<Limits::End>;
+
+// Whether `a` allows less than `b`. `side` is -1 for lower ends and 1 for upper ones.
+bool tighter(const End& a, const End& b, int side) {
+  if (!a || !b) return a.has_value();
+  const int order = side * cmp(a->value, b->value);
+  return order < 0 || (order == 0 && a->strict && !b->strict);
+}
+
+std::optional<std::size_t> input_position(const Graph& graph, Value value) {
+  const auto found = std::ranges::lower_bound(graph.inputs(), value);
+  if (found == graph.inputs().end() || *found != value) return std::nullopt;
+  return found - graph.inputs().begin();
+}
+
+std::span<const Formula> conjuncts(const Formula& formula) {
+  if (formula.kind() == Formula::Kind::all) return formula.children();
+  return {&formula, 1};
+}
+
+class RegionFinder {
+ public:
+  RegionFinder(const Query& query, Context& context)
+      : query_(query), graph_(*query.graph), context_(context) {}
+
+  std::vector<Region> run() {
+    Region whole{std::vector<Limits>(graph_.inputs().size()), {}};
+    std::vector<Formula> rest;
+    const Formula* boxes = choose_disjunction();
+    for (const Formula& conjunct : conjuncts(query_.violation)) {
+      if (&conjunct == boxes) continue;
+      if (!absorb(conjunct, whole.limits)) rest.push_back(conjunct);
+    }
+    whole.rest = Formula::all(std::move(rest));
+    if (boxes == nullptr) {
+      finish(std::move(whole));
+    } else {
+      split(whole, *boxes);
+    }
+    return std::move(regions_);
+  }
+
+ private:
+  // The input that an atom bounds alone, and how.
+  std::optional<std::pair<std::size_t, Limits>> as_bound(const Formula& formula) const {
+    if (formula.kind() != Formula::Kind::atom || formula.atom().terms.size() != 1) return {};
+    const Atom& atom = formula.atom();
+    const auto input = input_position(graph_, atom.terms.front().value);
+    if (!input) return {};
+    const Rational& coefficient = atom.terms.front().coefficient;
+    Limits limits;
+    End& end = coefficient > 0 ? limits.upper : limits.lower;
+    end = Limits::End{-atom.constant / coefficient, atom.strict};
+    return std::pair{*input, std::move(limits)};
+  }
+
+  bool absorb(const Formula& conjunct, std::vector<Limits>& limits) const {
+    const auto bound = as_bound(conjunct);
+    if (bound) limits[bound->first].narrow(bound->second);
+    return bound.has_value();
+  }
+
+  // The disjunction whose every case has the most bounds on inputs, if each has any.
+  const Formula* choose_disjunction() const {
+    const Formula* best = nullptr;
+    std::ptrdiff_t most = 0;
+    for (const Formula& conjunct : conjuncts(query_.violation)) {
+      if (conjunct.kind() != Formula::Kind::any || conjunct.is_false()) continue;
+      auto fewest = std::numeric_limits<std::ptrdiff_t>::max();
+      for (const Formula& option : conjunct.children()) {
+        fewest = std::min(fewest, std::ranges::count_if(conjuncts(option), [&](const Formula& f) {
+                            return as_bound(f).has_value();
+                          }));
+      }
+      if (fewest > most) best = &conjunct;
+      most = std::max(most, fewest);
+    }
+    return best;
+  }
+
+  // Cases with the same bounds share a region, and so the work on the network.
+  void split(const Region& whole, const Formula& disjunction) {
+    struct Group {
+      const Formula* first;
+      std::vector<Formula> conditions;
+    };
+    std::vector<Group> groups;
+    std::map<std::vector<Atom>, std::size_t> group_of;
+    for (const Formula& option : disjunction.children()) {
+      context_.check();
+      std::vector<Atom> bounds;
+      std::vector<Formula> others;
+      for (const Formula& conjunct : conjuncts(option)) {
+        if (as_bound(conjunct)) {
+          bounds.push_back(conjunct.atom());
+        } else {
+          others.push_back(conjunct);
+        }
+      }
+      const auto [entry, added] = group_of.try_emplace(std::move(bounds), groups.size());
+      if (added) groups.push_back({&option, {}});
+      groups[entry->second].conditions.push_back(Formula::all(std::move(others)));
+    }
+    for (Group& group : groups) {
+      context_.check();
+      Region region{whole.limits,
+                    Formula::all({whole.rest, Formula::any(std::move(group.conditions))})};
+      for (const Formula& conjunct : conjuncts(*group.first)) absorb(conjunct, region.limits);
+      finish(std::move(region));
+    }
+  }
+
+  // The bounds that a formula plainly implies: all of a conjunction's, and the hull of a
+  // disjunction's.
+  std::map<std::size_t, Limits> implied_limits(const Formula& formula) const {
+    std::map<std::size_t, Limits> implied;
+    if (auto bound = as_bound(formula)) implied.insert(std::move(*bound));
+    for (const Formula& child : formula.children()) {
+      auto more = implied_limits(child);
+      if (formula.kind() == Formula::Kind::all || &child == &formula.children().front()) {
+        for (const auto& [input, limits] : more) implied[input].narrow(limits);
+        continue;
+      }
+      for (auto& [input, limits] : implied) {
+        const Limits& other = more[input];
+        if (tighter(limits.lower, other.lower, -1)) limits.lower = other.lower;
+        if (tighter(limits.upper, other.upper, 1)) limits.upper = other.upper;
+      }
+    }
+    return implied;
+  }
+
+  void finish(Region region) {
+    for (const auto& [input, limits] : implied_limits(region.rest)) {
+      region.limits[input].narrow(limits);
+    }
+    if (region.rest.is_false() || std::ranges::any_of(region.limits, &Limits::empty)) return;
+    const auto bounded = [](const Limits& limits) { return limits.lower && limits.upper; };
+    if (!std::ranges::all_of(region.limits, bounded)) {
+      const Formula constraints = region.input_constraints(graph_);
+      if (!possible(constraints)) return;
+      for (std::size_t input = 0; input < region.limits.size(); ++input) {
+        Limits& limits = region.limits[input];
+        if (!limits.lower) limits.lower = find_end(constraints, input, -1);
+        if (!limits.upper) limits.upper = find_end(constraints, input, 1);
+      }
+    }
+    regions_.push_back(std::move(region));
+  }
+
+  bool possible(const Formula& constraints) const {
+    return satisfy(constraints, std::vector<Rational>(graph_.inputs().size()), context_)
+        .has_value();
+  }
+
+  // An input may be bounded only through others, as in a triangle. Any valid end will do, since the
+  // constraints stay in the formula, so this looks for a power of two.
+  Limits::End find_end(const Formula& constraints, std::size_t input, int side) const {
+    const auto passes = [&](int exponent) {
+      const Atom beyond{{{static_cast<Value>(input), -side}}, std::ldexp(1.0, exponent), true};
+      return possible(Formula::all({constraints, Formula::of(beyond)}));
+    };
+    int reached = -30;
+    int safe = 1000;
+    if (passes(safe)) {
+      const std::string name = input < query_.input_names.size() ? query_.input_names[input]
+                                                                 : fmt::format("X_{}", input);
+      throw InputError(fmt::format(
+          "{}{}the input {} has no {} bound; every input needs both, as in (assert ({} {} {}))",
+          query_.source, query_.source.empty() ? "" : ": ", name, side < 0 ? "lower" : "upper",
+          side < 0 ? ">=" : "<=", name, side < 0 ? "0.0" : "1.0"));
+    }
+    while (safe - reached > 1) {
+      const int middle = (safe + reached) / 2;
+      (passes(middle) ? reached : safe) = middle;
+    }
+    return {std::ldexp(side, safe)};
+  }
+
+  const Query& query_;
+  const Graph& graph_;
+  Context& context_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace
+
+bool Limits::contains(const Rational& value) const {
+  const End point = Limits::End{value};
+  return !tighter(lower, point, -1) && !tighter(upper, point, 1);
+}
+
+bool Limits::empty() const {
+  if (!lower || !upper) return false;
+  return lower->value > upper->value || (is_point() && (lower->strict || upper->strict));
+}
+
+void Limits::narrow(const Limits& other) {
+  if (tighter(other.lower, lower, -1)) lower = other.lower;
+  if (tighter(other.upper, upper, 1)) upper = other.upper;
+}
+
+Interval Limits::enclosure() const {
+  return {lower ? round_down(lower->value) : -infinity, upper ? round_up(upper->value) : infinity};
+}
+
+Box Region::box() const {
+  Box box(limits.size());
+  std::ranges::transform(limits, box.begin(), &Limits::enclosure);
+  return box;
+}
+
+std::vector<std::size_t> Region::free_inputs() const {
+  std::vector<std::size_t> free;
+  for (std::size_t input = 0; input < limits.size(); ++input) {
+    if (!limits[input].is_point()) free.push_back(input);
+  }
+  return free;
+}
+
+Formula Region::input_constraints(const Graph& graph) const {
+  std::vector<Formula> constraints{replace_atoms(rest, [&](Atom atom) {
+    for (Term& term : atom.terms) {
+      const auto input = input_position(graph, term.value);
+      if (!input) return Formula::constant(true);
+      term.value = *input;
+    }
+    return Formula::of(std::move(atom));
+  })};
+  for (Value input = 0; input < limits.size(); ++input) {
+    constraints.push_back(within(input, limits[input]));
+  }
+  return Formula::all(std::move(constraints));
+}
+
+Formula within(Value value, const Limits& limits) {
+  std::vector<Formula> ends;
+  if (const End& end = limits.lower)
+    ends.push_back(Formula::of({{{value, -1}}, end->value, end->strict}));
+  if (const End& end = limits.upper)
+    ends.push_back(Formula::of({{{value, 1}}, -end->value, end->strict}));
+  return Formula::all(std::move(ends));
+}
+
+std::vector<Region> find_regions(const Query& query, Context& context) {
+  return RegionFinder(query, context).run();
+}
+
+}  // namespace provenn

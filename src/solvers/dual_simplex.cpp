@@ -1,0 +1,155 @@
+#include "solvers/dual_simplex.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace provenn {
+namespace {
+
+constexpr std::size_t none = -1;
+constexpr double feasibility_tolerance = 1e-12;
+constexpr double pivot_tolerance = 1e-9;
+
+void add_multiple(std::span<double> target, double factor, std::span<const double> source) {
+  for (std::size_t j = 0; j < target.size(); ++j) target[j] += factor * source[j];
+}
+
+}  // namespace
+
+// With every column at its cheaper end, the start is dual feasible.
+void DualSimplex::reset(std::span<const Interval> ranges, std::span<const double> costs) {
+  columns_ = ranges.size();
+  ranges_.assign(ranges.begin(), ranges.end());
+  reduced_costs_.assign(costs.begin(), costs.end());
+  values_.resize(columns_);
+  for (std::size_t j = 0; j < columns_; ++j) {
+    values_[j] = costs[j] >= 0 ? ranges[j].lower : ranges[j].upper;
+  }
+  nonbasic_.resize(columns_);
+  std::iota(nonbasic_.begin(), nonbasic_.end(), 0);
+  basic_.clear();
+  tableau_.clear();
+}
+
+void DualSimplex::add_row(std::span<const double> coefficients, Interval range) {
+  const std::size_t row = basic_.size();
+  tableau_.resize(tableau_.size() + columns_);
+  const auto added = tableau_row(row);
+  for (std::size_t j = 0; j < columns_; ++j) {
+    if (nonbasic_[j] < columns_) added[j] = coefficients[nonbasic_[j]];
+  }
+  for (std::size_t i = 0; i < row; ++i) {
+    if (basic_[i] < columns_) add_multiple(added, coefficients[basic_[i]], tableau_row(i));
+  }
+  basic_.push_back(values_.size());
+  ranges_.push_back(range);
+  values_.push_back(
+      std::inner_product(coefficients.begin(), coefficients.end(), values_.begin(), 0.0));
+}
+
+std::size_t DualSimplex::most_violated_row() const {
+  std::size_t worst = none;
+  double most = 0;
+  for (std::size_t i = 0; i < basic_.size(); ++i) {
+    const double value = values_[basic_[i]];
+    const double violation = std::abs(value - ranges_[basic_[i]].clamp(value));
+    if (violation > most && violation > feasibility_tolerance * std::abs(value)) {
+      most = violation;
+      worst = i;
+    }
+  }
+  return worst;
+}
+
+// The long-step ratio test: a column whose whole range cannot mend the row flips to its other end,
+// and the first that can mend it enters.
+std::size_t DualSimplex::entering_column(std::size_t row) {
+  const std::size_t leaving = basic_[row];
+  const double needed = ranges_[leaving].clamp(values_[leaving]) - values_[leaving];
+  const auto entries = tableau_row(row);
+  double largest = 0;
+  for (const double entry : entries) largest = std::max(largest, std::abs(entry));
+
+  breakpoints_.clear();
+  for (std::size_t j = 0; j < columns_; ++j) {
+    const Interval range = ranges_[nonbasic_[j]];
+    const double end = (entries[j] > 0) == (needed > 0) ? range.upper : range.lower;
+    if (std::abs(entries[j]) > pivot_tolerance * largest && values_[nonbasic_[j]] != end) {
+      breakpoints_.push_back({std::abs(reduced_costs_[j] / entries[j]), j});
+    }
+  }
+
+  double remaining = std::abs(needed);
+  while (!breakpoints_.empty()) {
+    const auto next = std::ranges::min_element(breakpoints_, {}, &Breakpoint::ratio);
+    const std::size_t column = next->column;
+    const Interval range = ranges_[nonbasic_[column]];
+    remaining -= std::abs(entries[column]) * range.width();
+    if (!(remaining > feasibility_tolerance * std::abs(needed))) return column;
+    double& value = values_[nonbasic_[column]];
+    const double other_end = value == range.lower ? range.upper : range.lower;
+    move(column, other_end - value);
+    value = other_end;
+    *next = breakpoints_.back();
+    breakpoints_.pop_back();
+  }
+  return none;
+}
+
+void DualSimplex::move(std::size_t column, double change) {
+  values_[nonbasic_[column]] += change;
+  for (std::size_t i = 0; i < basic_.size(); ++i) {
+    values_[basic_[i]] += tableau_[i * columns_ + column] * change;
+  }
+}
+
+void DualSimplex::pivot(std::size_t row, std::size_t column) {
+  const auto solved = tableau_row(row);
+  const double inverse = 1 / solved[column];
+  const std::size_t leaving = basic_[row];
+  const double end = ranges_[leaving].clamp(values_[leaving]);
+  move(column, (end - values_[leaving]) * inverse);
+  values_[leaving] = end;
+
+  for (double& entry : solved) entry *= -inverse;
+  solved[column] = inverse;
+  const auto eliminate = [&](std::span<double> target) {
+    const double factor = std::exchange(target[column], 0);
+    if (factor != 0) add_multiple(target, factor, solved);
+  };
+  for (std::size_t i = 0; i < basic_.size(); ++i) {
+    if (i != row) eliminate(tableau_row(i));
+  }
+  eliminate(reduced_costs_);
+  std::swap(basic_[row], nonbasic_[column]);
+}
+
+void DualSimplex::read_multipliers(std::span<const double> combination, double sign) {
+  multipliers_.assign(basic_.size(), 0);
+  for (std::size_t j = 0; j < columns_; ++j) {
+    if (nonbasic_[j] >= columns_) multipliers_[nonbasic_[j] - columns_] = -sign * combination[j];
+  }
+}
+
+DualSimplex::Status DualSimplex::solve(std::size_t most_pivots) {
+  for (std::size_t pivots = 0;; ++pivots) {
+    const std::size_t row = most_violated_row();
+    if (row == none || pivots == most_pivots) {
+      read_multipliers(reduced_costs_, 1);
+      return row == none ? Status::optimal : Status::gave_up;
+    }
+    const std::size_t leaving = basic_[row];
+    const double sign = values_[leaving] > ranges_[leaving].upper ? 1 : -1;
+    const std::size_t column = entering_column(row);
+    if (column == none) {
+      read_multipliers(tableau_row(row), sign);
+      if (leaving >= columns_) multipliers_[leaving - columns_] = sign;
+      return Status::infeasible;
+    }
+    pivot(row, column);
+  }
+}
+
+}  // namespace provenn

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "exact/interval.hpp"
+
+namespace provenn {
+
+/// A dense floating-point LP solver for small problems: minimise cost · x, with every x in a finite
+/// range and every row · x in a range. It only proposes points and multipliers, which callers
+/// check. It allocates nothing once it has seen a problem of the same size.
+class DualSimplex {
+ public:
+  enum class Status : std::uint8_t { optimal, infeasible, gave_up };
+
+  void reset(std::span<const Interval> ranges, std::span<const double> costs);
+  /// Rows may be added after a solve, and the next one goes on from there.
+  void add_row(std::span<const double> coefficients, Interval range);
+
+  Status solve(std::size_t most_pivots);
+
+  double value(std::size_t column) const { return values_[column]; }
+  /// The y for which (cost + Σ y · row) · x is least at the solution: positive where a row's upper
+  /// end binds. For an infeasible problem, Σ y · row alone shows the contradiction.
+  double multiplier(std::size_t row) const { return multipliers_[row]; }
+
+ private:
+  struct Breakpoint {
+    double ratio;
+    std::size_t column;
+  };
+
+  std::span<double> tableau_row(std::size_t row) { return {&tableau_[row * columns_], columns_}; }
+  std::size_t most_violated_row() const;
+  std::size_t entering_column(std::size_t row);
+  void move(std::size_t column, double change);
+  void pivot(std::size_t row, std::size_t column);
+  void read_multipliers(std::span<const double> combination, double sign);
+
+  // Variables are the columns and then the rows. basic[i] = Σ tableau[i][j] · nonbasic[j].
+  std::size_t columns_ = 0;
+  std::vector<Interval> ranges_;
+  std::vector<double> values_;
+  std::vector<std::size_t> basic_;
+  std::vector<std::size_t> nonbasic_;
+  std::vector<double> tableau_;
+  std::vector<double> reduced_costs_;
+  std::vector<double> multipliers_;
+  std::vector<Breakpoint> breakpoints_;
+};
+
+}  // namespace provenn

@@ -1,0 +1,111 @@
+#include "kernels/kernels.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "kernels/loops.hpp"
+
+namespace provenn::kernels {
+namespace {
+
+// Whatever this processor runs, and every width compiled for the baseline, so that the widths it
+// lacks are tested too.
+std::vector<Kernels> every_set() {
+  std::vector<Kernels> sets = available();
+  sets.push_back(kernels_of_width<4>("emulated4"));
+  sets.push_back(kernels_of_width<8>("emulated8"));
+  return sets;
+}
+
+// Small whole numbers, so that every order of summation gives the same result.
+std::vector<double> draw(std::mt19937& random, std::size_t count) {
+  std::vector<double> numbers(count);
+  for (double& number : numbers) number = static_cast<double>(random() % 15) - 7;
+  return numbers;
+}
+
+std::vector<std::uint32_t> shuffled(std::mt19937& random, std::size_t count) {
+  std::vector<std::uint32_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  return order;
+}
+
+class Kernel : public testing::TestWithParam<Kernels> {};
+
+TEST_P(Kernel, MultipliesEveryShape) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    const std::size_t rows = random() % 20;
+    const std::size_t columns = random() % 60;
+    const std::size_t depth = random() % 9;
+    const std::size_t stride = columns + random() % 3;
+    const bool transposed = round % 2 == 0;
+    const bool indexed = round % 3 == 0;
+    const auto left = draw(random, rows * depth);
+    const auto right = draw(random, depth * stride);
+    const auto right_order = shuffled(random, depth);
+    const auto result_order = shuffled(random, rows);
+    auto result = draw(random, rows * stride);
+    auto expected = result;
+    const Product product{
+        .rows = rows,
+        .columns = columns,
+        .depth = depth,
+        .left = left.data(),
+        .left_row_stride = transposed ? 1 : depth,
+        .left_depth_stride = transposed ? rows : 1,
+        .right = {right.data(), stride, indexed ? right_order.data() : nullptr},
+        .result = {result.data(), stride, indexed ? result_order.data() : nullptr}};
+    for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t j = 0; j < columns; ++j) {
+        for (std::size_t k = 0; k < depth; ++k) {
+          expected[(indexed ? result_order[i] : i) * stride + j] +=
+              left[i * product.left_row_stride + k * product.left_depth_stride] *
+              right[(indexed ? right_order[k] : k) * stride + j];
+        }
+      }
+    }
+    GetParam().multiply_add(product);
+    ASSERT_EQ(result, expected) << rows << " x " << columns << " x " << depth;
+  }
+}
+
+TEST_P(Kernel, SubstitutesLinesBySign) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 3000; ++round) {
+    const std::size_t rows = random() % 4;
+    const std::size_t lanes = random() % 27;
+    auto coefficients = draw(random, rows * lanes);
+    if (round % 2 == 0) std::ranges::replace_if(coefficients, [](double c) { return c < 7; }, 0);
+    std::vector<Lines> lines;
+    auto sums = draw(random, lanes);
+    auto expected_sums = sums;
+    std::vector<double> expected_scaled;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto numbers = draw(random, 4);
+      lines.push_back({{numbers[0], numbers[1]}, {numbers[2], numbers[3]}});
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        const double coefficient = coefficients[row * lanes + lane];
+        const Line line = coefficient > 0 ? lines.back().lower : lines.back().upper;
+        expected_sums[lane] += coefficient * line.offset;
+        expected_scaled.push_back(coefficient * line.slope);
+      }
+    }
+    std::vector<double> scaled(rows * lanes);
+    const bool nonzero = GetParam().substitute(
+        {rows, lanes, lines.data(), coefficients.data(), scaled.data(), sums.data()});
+    ASSERT_EQ(sums, expected_sums);
+    ASSERT_EQ(scaled, expected_scaled);
+    ASSERT_EQ(nonzero, std::ranges::any_of(scaled, [](double value) { return value != 0; }));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Widths, Kernel, testing::ValuesIn(every_set()),
+                         [](const auto& set) { return set.param.name; });
+
+}  // namespace
+}  // namespace provenn::kernels

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "model/formula.hpp"
+#include "model/graph.hpp"
+
+namespace provenn {
+
+/// Draws small networks and the parts of formulas about them.
+class RandomProblem {
+ public:
+  struct Shape {
+    int most_inputs = 3;
+    int most_layers = 3;
+    int most_width = 4;
+    bool smooth = false;
+  };
+
+  RandomProblem(std::uint64_t seed, Shape shape) : random_(seed), style_(Style(pick(0, 3))) {
+    Values layer = graph->add_inputs(pick(1, shape.most_inputs));
+    for (std::size_t i = 0; i < layer.size(); ++i) {
+      const Rational low = decimal();
+      lower.push_back(low);
+      upper.emplace_back(pick(0, 11) == 0 ? low : low + abs(decimal()) + Rational(1, 8));
+    }
+    for (int depth = pick(0, shape.most_layers); depth > 0; --depth) {
+      const Values before = layer;
+      layer = activate(affine(layer, pick(1, shape.most_width)), shape.smooth);
+      if (pick(0, 4) == 0) layer.push_back(one_of(before));
+    }
+    graph->outputs = affine(layer, pick(1, 3));
+    if (pick(0, 5) == 0) graph->outputs = graph->add_relu(graph->outputs);
+  }
+
+  int pick(int low, int high) { return low + static_cast<int>(random_() % (high - low + 1)); }
+  Value one_of(const Values& values) { return values[random_() % values.size()]; }
+  Rational decimal() { return Rational(pick(-20, 20)) / (pick(0, 1) == 0 ? 10 : 8); }
+
+  Formula box() const {
+    std::vector<Formula> bounds;
+    for (std::size_t i = 0; i < lower.size(); ++i) {
+      bounds.push_back(Formula::of({{{graph->inputs()[i], -1}}, lower[i]}));
+      bounds.push_back(Formula::of({{{graph->inputs()[i], 1}}, -upper[i]}));
+    }
+    return Formula::all(std::move(bounds));
+  }
+
+  /// A point of the box, often on its faces.
+  std::vector<Rational> point() {
+    std::vector<Rational> inputs;
+    for (std::size_t i = 0; i < lower.size(); ++i) {
+      inputs.emplace_back(lower[i] + (upper[i] - lower[i]) * std::clamp(pick(-8, 24), 0, 16) / 16);
+    }
+    return inputs;
+  }
+
+  std::vector<Term> terms(const Values& values) {
+    std::vector<Term> drawn{{one_of(values), pick(0, 1) == 0 ? 1 : -1}};
+    if (pick(0, 2) == 0) drawn.push_back({one_of(values), decimal()});
+    if (pick(0, 7) == 0) drawn.push_back({one_of(graph->inputs()), decimal()});
+    return drawn;
+  }
+
+  std::shared_ptr<Graph> graph = std::make_shared<Graph>();
+  std::vector<Rational> lower;
+  std::vector<Rational> upper;
+
+ private:
+  // Small whole numbers make ties and plateaus, decimals are no doubles, and wild scales cancel.
+  enum class Style : std::uint8_t { floats, whole, decimals, wild };
+
+  Coefficients numbers(std::size_t count) {
+    std::vector<Rational> drawn;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double real = static_cast<float>(pick(-1'000'000, 1'000'000) / 7e5);
+      if (style_ == Style::whole) {
+        drawn.emplace_back(pick(-2, 2));
+      } else if (style_ == Style::decimals) {
+        drawn.push_back(decimal());
+      } else {
+        drawn.emplace_back(style_ == Style::wild ? std::ldexp(real, 27 * pick(-1, 1)) : real);
+      }
+    }
+    return Coefficients(std::move(drawn));
+  }
+
+  Values affine(const Values& operands, std::size_t rows) {
+    const Values products = graph->add_linear(
+        std::make_shared<Coefficients>(numbers(rows * operands.size())), operands);
+    return graph->add_binary(Operation::add, products, graph->add_constants(numbers(rows)));
+  }
+
+  Values activate(const Values& sums, bool smooth) {
+    const Values others(sums.rbegin(), sums.rend());
+    const auto constants = [&](const Rational& value) {
+      return graph->add_constants(Coefficients(std::vector<Rational>(sums.size(), value)));
+    };
+    switch (pick(0, smooth ? 13 : 7)) {
+      case 0:
+        return graph->add_binary(
+            Operation::maximum, sums,
+            graph->add_binary(Operation::divide, sums, constants(Rational(pick(2, 9)))));
+      case 1:
+        return graph->add_binary(Operation::minimum, sums, others);
+      case 2:
+        return graph->add_binary(Operation::minimum, graph->add_relu(sums), constants(decimal()));
+      case 8:
+        return graph->add_function(functions::sigmoid, sums);
+      case 9:
+        return graph->add_function(functions::tanh, sums);
+      case 10:
+        return graph->add_function(pick(0, 1) == 0 ? functions::sin : functions::cos, sums);
+      case 11:
+        return graph->add_binary(Operation::multiply, sums, others);
+      case 12:
+        return graph->add_binary(
+            Operation::divide, others,
+            graph->add_function(functions::exp, graph->add_function(functions::tanh, sums)));
+      case 13:
+        return graph->add_function(
+            pick(0, 1) == 0 ? functions::sqrt : functions::log,
+            graph->add_binary(Operation::add, graph->add_relu(sums), constants(Rational(1, 10))));
+      default:
+        return graph->add_relu(sums);
+    }
+  }
+
+  std::mt19937_64 random_;
+  Style style_;
+};
+
+}  // namespace provenn
