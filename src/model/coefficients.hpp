@@ -22,6 +22,8 @@ class Coefficients {
 
   std::size_t size() const { return nearest_.size(); }
   std::span<const double> nearest() const { return nearest_; }
+  /// Whether each number is known to be its nearest double.
+  bool all_doubles() const { return !exact_; }
   Rational exact(std::size_t index) const;
   Interval enclosure(std::size_t index) const;
 
