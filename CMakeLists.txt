@@ -26,5 +26,6 @@ endforeach()
 
 if(PROVENN_TESTS)
   enable_testing()
+  add_subdirectory(tests/tools)
   add_subdirectory(tests/unit)
 endif()

@@ -162,7 +162,7 @@ std::string read_file(const fs::path& path, Context& context) {
   std::string bytes = read_raw(path, context);
   if (is_gzip(bytes)) bytes = unpack(bytes, path, context);
   if (bytes.empty()) fail(path, "the file is empty");
-  if (bytes.starts_with("version https://git-lfs")) {
+  if (bytes.starts_with(lfs_signature)) {
     fail(path, "this is a Git LFS pointer, not the file itself; run `git lfs pull` to fetch it");
   }
   return bytes;

@@ -2,10 +2,14 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "base/context.hpp"
 
 namespace provenn {
+
+/// How the text begins that Git LFS leaves in place of a file that was not fetched.
+inline constexpr std::string_view lfs_signature = "version https://git-lfs";
 
 /// The bytes of a file or a pipe, unpacked if they are gzip, whatever the name. Throws `InputError`
 /// if it is missing, a folder, empty, damaged, or a Git LFS pointer.

@@ -66,6 +66,6 @@ NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOpti
 std::vector<std::string> supported_operators();
 
 inline constexpr int oldest_opset = 6;
-inline constexpr int newest_opset = 27;
+inline constexpr int newest_opset = 29;
 
 }  // namespace provenn

@@ -1,0 +1,189 @@
+#include "formats/onnx/builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/onnx/folding.hpp"
+#include "formats/onnx/layout.hpp"
+
+namespace provenn::onnx {
+namespace {
+
+/// The right operand that leaves the left one as it is.
+double neutral_element(Operation operation) {
+  switch (operation) {
+    case Operation::multiply:
+    case Operation::divide:
+      return 1;
+    case Operation::maximum:
+      return -infinity;
+    case Operation::minimum:
+      return infinity;
+    default:
+      return 0;
+  }
+}
+
+}  // namespace
+
+void Builder::make_room(const Shape& shape) const {
+  constexpr std::size_t bytes_per_element = 24;
+  context_->check();
+  context_->check_room(element_count(shape) * bytes_per_element);
+}
+
+Values Builder::values_of(const Tensor& tensor) {
+  if (!tensor.is_constant()) return tensor.values;
+  require_finite(tensor);
+  const auto [entry, is_new] = entered_.try_emplace(tensor.numbers);
+  if (is_new && tensor.size() > 0) {
+    entry->second = tensor.is_all(0) ? Values(tensor.size(), graph_->zero())
+                                     : graph_->add_constants(*tensor.numbers);
+  }
+  return entry->second;
+}
+
+Tensor Builder::as_variable(const Tensor& tensor) {
+  return {.shape = tensor.shape, .type = tensor.type, .values = values_of(tensor)};
+}
+
+Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& right) {
+  const Shape shape = common_shape(left.shape, right.shape);
+  make_room(shape);
+  const bool commutes = operation != Operation::subtract && operation != Operation::divide;
+  if (right.is_all(neutral_element(operation))) return broadcast(left, shape);
+  if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
+  if (left.is_constant() && right.is_constant()) {
+    return fold(operation, broadcast(left, shape), broadcast(right, shape), *context_);
+  }
+  if (operation == Operation::divide && right.is_constant() &&
+      std::ranges::count(right.numbers->nearest(), 0.0) > 0) {
+    fail("it divides by a constant that is zero");
+  }
+  // Constants enter before they are broadcast, so that a bias is stored once.
+  Values first = broadcast(as_variable(left), shape).values;
+  Values second = broadcast(as_variable(right), shape).values;
+  return {.shape = shape,
+          .type = left.is_constant() ? right.type : left.type,
+          .values = graph_->add_binary(operation, std::move(first), std::move(second))};
+}
+
+Tensor Builder::apply(const Function& function, const Tensor& x) {
+  make_room(x.shape);
+  return {.shape = x.shape, .type = x.type, .values = graph_->add_function(function, values_of(x))};
+}
+
+Tensor Builder::project(const Tensor& rows, const Tensor& matrix) {
+  const std::int64_t width = matrix.shape[1];
+  if (rows.shape.back() != width) {
+    fail("the weights expect {} values, but get {} from a tensor of shape {}", width,
+         rows.shape.back(), describe(rows.shape));
+  }
+  if (width == 0) fail<Unsupported>("a matrix product has an empty inner axis");
+  const std::int64_t count = extent_of(rows.shape, 0, rows.rank() - 1);
+  Shape shape = rows.shape;
+  shape.back() = matrix.shape[0];
+  make_room(shape);
+
+  if (rows.is_constant()) {
+    const Tensor flat = reshape(rows, {count, width});
+    return reshape(matrix.is_constant() ? fold_product(flat, matrix, *context_)
+                                        : swap_axes(project(matrix, flat), 0, 1),
+                   shape);
+  }
+  if (!matrix.is_constant()) {
+    const Tensor products = multiply(reshape(rows, {count, 1, width}), matrix);
+    return reshape(reduce(Operation::add, products, {2}), shape);
+  }
+  require_finite(matrix);
+  Tensor result{.shape = shape, .type = rows.type};
+  for (auto row = rows.values.begin(); row != rows.values.end(); row += width) {
+    context_->check();
+    const Values sums = graph_->add_linear(matrix.numbers, Values(row, row + width));
+    result.values.insert(result.values.end(), sums.begin(), sums.end());
+  }
+  return result;
+}
+
+Tensor Builder::reduce_runs(Operation operation, Tensor elements, Integers lengths) {
+  while (elements.size() > lengths.size()) {
+    Integers left;
+    Integers right;
+    Integers unpaired;
+    std::int64_t start = 0;
+    for (const std::int64_t length : lengths) {
+      for (std::int64_t i = 0; i + 1 < length; i += 2) {
+        left.push_back(start + i);
+        right.push_back(start + i + 1);
+      }
+      start += length;
+      if (length % 2 == 1) unpaired.push_back(start - 1);
+    }
+    const Tensor pairs = combine(operation, pick(elements, left), pick(elements, right));
+
+    // Put each run's odd element back behind its pairs.
+    Integers order;
+    std::int64_t next_pair = 0;
+    std::int64_t next_unpaired = std::ssize(left);
+    for (std::int64_t& length : lengths) {
+      for (std::int64_t i = 0; i < length / 2; ++i) order.push_back(next_pair++);
+      if (length % 2 == 1) order.push_back(next_unpaired++);
+      length = (length + 1) / 2;
+    }
+    elements = pick(join({pairs, pick(elements, unpaired)}), order);
+  }
+  return reshape(std::move(elements), {std::ssize(lengths)});
+}
+
+Tensor Builder::reduce(Operation operation, const Tensor& x, const std::vector<std::size_t>& axes) {
+  Shape shape = x.shape;
+  std::int64_t length = 1;
+  for (const std::size_t axis : axes) length *= std::exchange(shape[axis], 1);
+  if (length == 0) fail<Unsupported>("it reduces over an empty axis");
+  std::vector<std::size_t> order;
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
+  }
+  order.insert(order.end(), axes.begin(), axes.end());
+  Integers lengths(element_count(shape), length);
+  return reshape(reduce_runs(operation, transpose(x, order), std::move(lengths)), shape);
+}
+
+Tensor Builder::mean(const Tensor& x, const std::vector<std::size_t>& axes) {
+  double count = 1;
+  for (const std::size_t axis : axes) count *= static_cast<double>(x.shape[axis]);
+  return divide(reduce(Operation::add, x, axes), scalar(count, x.type));
+}
+
+Tensor Builder::join(const Tensors& parts) {
+  Tensor joined{.shape = {0}};
+  for (const Tensor& each : parts) joined.shape[0] += element_count(each.shape);
+  make_room(joined.shape);
+  if (std::ranges::all_of(parts, &Tensor::is_constant)) return join_constants(parts);
+  for (const Tensor& each : parts) {
+    if (!each.is_constant()) joined.type = each.type;
+    const Values values = values_of(each);
+    joined.values.insert(joined.values.end(), values.begin(), values.end());
+  }
+  return joined;
+}
+
+Tensor Builder::concatenate(const Tensors& parts, std::size_t axis) {
+  Shape shape = parts.front().shape;
+  std::int64_t total = 0;
+  Tensors turned;
+  for (const Tensor& each : parts) {
+    if (each.rank() == shape.size()) shape[axis] = each.shape[axis];
+    if (each.shape != shape) {
+      fail("the shapes {} and {} cannot be joined along axis {}", describe(parts.front().shape),
+           describe(each.shape), axis);
+    }
+    total += shape[axis];
+    turned.push_back(swap_axes(each, 0, axis));
+  }
+  shape = turned.front().shape;
+  shape[0] = total;
+  return swap_axes(reshape(join(turned), shape), 0, axis);
+}
+
+}  // namespace provenn::onnx

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/context.hpp"
+#include "formats/onnx/tensor.hpp"
+
+namespace provenn::onnx {
+
+/// Tensor arithmetic that adds nodes to a graph, or folds exactly where all operands are constant.
+/// Every operator is written in these terms.
+class Builder {
+ public:
+  Builder(Graph& graph, Context& context) : graph_(&graph), context_(&context) {}
+
+  Context& context() const { return *context_; }
+  /// Call before making a tensor that may be larger than those it is made from.
+  void make_room(const Shape& shape) const;
+
+  /// A constant enters the graph here, once.
+  Values values_of(const Tensor& tensor);
+  Tensor as_variable(const Tensor& tensor);
+
+  /// Element by element, with broadcasting.
+  Tensor combine(Operation operation, const Tensor& left, const Tensor& right);
+  Tensor add(const Tensor& a, const Tensor& b) { return combine(Operation::add, a, b); }
+  Tensor subtract(const Tensor& a, const Tensor& b) { return combine(Operation::subtract, a, b); }
+  Tensor multiply(const Tensor& a, const Tensor& b) { return combine(Operation::multiply, a, b); }
+  Tensor divide(const Tensor& a, const Tensor& b) { return combine(Operation::divide, a, b); }
+  Tensor maximum(const Tensor& a, const Tensor& b) { return combine(Operation::maximum, a, b); }
+  Tensor minimum(const Tensor& a, const Tensor& b) { return combine(Operation::minimum, a, b); }
+  Tensor negate(const Tensor& x) { return multiply(x, scalar(-1, x.type)); }
+  Tensor absolute(const Tensor& x) { return maximum(x, negate(x)); }
+  Tensor apply(const Function& function, const Tensor& x);
+
+  /// Rows of shape [..., k] times the transpose of a matrix of shape [n, k], giving [..., n].
+  /// If one of the two is constant, that is a linear node for each row of the other.
+  Tensor project(const Tensor& rows, const Tensor& matrix);
+
+  /// Joins consecutive runs of elements, of the given positive lengths, with an associative
+  /// operation. Each run is a balanced tree, and each level of all the trees is one node.
+  Tensor reduce_runs(Operation operation, Tensor elements, Integers lengths);
+  /// The same along some axes, which are kept with an extent of 1.
+  Tensor reduce(Operation operation, const Tensor& x, const std::vector<std::size_t>& axes);
+  Tensor mean(const Tensor& x, const std::vector<std::size_t>& axes);
+
+  /// The elements of the parts, one part after another, as a vector.
+  Tensor join(const Tensors& parts);
+  Tensor concatenate(const Tensors& parts, std::size_t axis);
+
+ private:
+  Graph* graph_;
+  Context* context_;
+  std::map<std::shared_ptr<const Coefficients>, Values> entered_;
+};
+
+}  // namespace provenn::onnx

@@ -1,0 +1,196 @@
+#include "formats/onnx/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "formats/onnx/storage.hpp"
+#include "onnx_schema.pb.h"
+
+namespace provenn::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+using schema::AttributeProto;
+using schema::TensorProto;
+
+template <typename Range>
+std::vector<double> to_doubles(const Range& numbers) {
+  return {numbers.begin(), numbers.end()};
+}
+
+/// The numbers of a tensor that stores them in the field for their type, and not as bytes.
+std::vector<double> listed_numbers(const TensorProto& stored) {
+  switch (stored.data_type()) {
+    case TensorProto::FLOAT:
+      return to_doubles(stored.float_data());
+    case TensorProto::DOUBLE:
+      return to_doubles(stored.double_data());
+    case TensorProto::INT64:
+      return to_doubles(stored.int64_data());
+    case TensorProto::UINT32:
+    case TensorProto::UINT64:
+      return to_doubles(stored.uint64_data());
+    case TensorProto::FLOAT16:
+    case TensorProto::BFLOAT16: {
+      std::string bytes;
+      for (const std::uint32_t bits : stored.int32_data()) {
+        bytes += {static_cast<char>(bits), static_cast<char>(bits >> 8U)};
+      }
+      return decode_numbers(bytes, stored.data_type());
+    }
+    default:
+      return to_doubles(stored.int32_data());
+  }
+}
+
+std::vector<double> stored_numbers(const TensorProto& stored, const fs::path& path,
+                                   Context& context) {
+  if (stored.data_location() == TensorProto::EXTERNAL) {
+    std::map<std::string, std::string> entries;
+    for (const auto& entry : stored.external_data()) entries[entry.key()] = entry.value();
+    const Shape shape(stored.dims().begin(), stored.dims().end());
+    const std::size_t size = element_count(shape) * element_bytes(stored.data_type());
+    return decode_numbers(read_external_data(entries, size, path, context), stored.data_type());
+  }
+  return stored.has_raw_data() ? decode_numbers(stored.raw_data(), stored.data_type())
+                               : listed_numbers(stored);
+}
+
+Tensor convert(const TensorProto& stored, const std::string& name, const fs::path& path,
+               Context& context) try {
+  const Type type = type_of(stored.data_type());
+  // Strings and the like do no harm unless a node that is needed reads them.
+  if (type == Type::other) return {.type = type};
+  const Shape shape(stored.dims().begin(), stored.dims().end());
+  const std::size_t count = element_count(shape);
+  context.check();
+  context.check_room(count * sizeof(double));
+  std::vector<double> numbers = stored_numbers(stored, path, context);
+  if (numbers.size() != count) {
+    fail("its shape {} needs {} numbers, but it holds {}", describe(shape), count, numbers.size());
+  }
+  const bool finite = std::ranges::all_of(numbers, [](double each) { return std::isfinite(each); });
+  Tensor tensor = constant(shape, std::move(numbers), type);
+  if (!finite) tensor.suspect = name.empty() ? "unnamed" : name;
+  return tensor;
+} catch (const InputError& error) {
+  fail("tensor `{}`: {}", name, error.what());
+}
+
+Attribute convert(const AttributeProto& stored, const StoredNode& node, const fs::path& path,
+                  Context& context) {
+  switch (stored.type()) {
+    case AttributeProto::INT:
+      return std::int64_t{stored.i()};
+    case AttributeProto::FLOAT:
+      return double{stored.f()};
+    case AttributeProto::STRING:
+      return stored.s();
+    case AttributeProto::TENSOR:
+      return convert(stored.t(), node.name, path, context);
+    case AttributeProto::INTS:
+      return Integers(stored.ints().begin(), stored.ints().end());
+    case AttributeProto::FLOATS:
+      return to_doubles(stored.floats());
+    case AttributeProto::STRINGS:
+      return std::vector<std::string>(stored.strings().begin(), stored.strings().end());
+    default:
+      return {};
+  }
+}
+
+bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+StoredNode convert(const schema::NodeProto& stored, const fs::path& path, Context& context) {
+  StoredNode node;
+  node.operator_name =
+      (is_standard(stored.domain()) ? "" : stored.domain() + ".") + stored.op_type();
+  node.inputs.assign(stored.input().begin(), stored.input().end());
+  node.outputs.assign(stored.output().begin(), stored.output().end());
+  node.name = stored.name().empty() && !node.outputs.empty() ? node.outputs[0] : stored.name();
+  for (const AttributeProto& attribute : stored.attribute()) {
+    if (!node.attributes.emplace(attribute.name(), convert(attribute, node, path, context))
+             .second) {
+      fail("node `{}` has the attribute `{}` twice", node.name, attribute.name());
+    }
+  }
+  return node;
+}
+
+Port convert(const schema::ValueInfoProto& stored) {
+  Port port;
+  port.name = stored.name();
+  const auto& type = stored.type().tensor_type();
+  port.type_code = type.elem_type();
+  if (!type.has_shape()) return port;
+  Shape shape;
+  for (const auto& axis : type.shape().dim()) {
+    // Some exporters write 0 or -1 for an axis of any size.
+    shape.push_back(axis.dim_value() > 0 ? axis.dim_value() : -1);
+    port.axis_names.push_back(axis.dim_param());
+  }
+  port.shape = std::move(shape);
+  return port;
+}
+
+int standard_opset(const schema::ModelProto& stored) {
+  std::int64_t opset = 0;
+  bool has_others = false;
+  for (const auto& imported : stored.opset_import()) {
+    if (!is_standard(imported.domain())) {
+      has_others = true;
+    } else {
+      // Of several, ONNX binds a node to the highest.
+      opset = std::max<std::int64_t>(opset, imported.version());
+    }
+  }
+  const bool is_used = std::ranges::any_of(
+      stored.graph().node(), [](const auto& node) { return is_standard(node.domain()); });
+  if (!is_used && has_others)
+    return static_cast<int>(std::clamp<std::int64_t>(opset, 0, newest_opset));
+  if (opset < oldest_opset || opset > newest_opset) {
+    fail("the model uses opset {}; export it with an opset from {} to {}", opset, oldest_opset,
+         newest_opset);
+  }
+  return static_cast<int>(opset);
+}
+
+}  // namespace
+
+Model parse_model(std::string bytes, const fs::path& path, Context& context) {
+  if (std::cmp_greater(bytes.size(), std::numeric_limits<int>::max())) {
+    fail("an ONNX file holds at most 2 GiB; save the weights as external data");
+  }
+  context.check_room(bytes.size());
+  schema::ModelProto stored;
+  if (!stored.ParseFromString(bytes) || !stored.has_graph()) {
+    fail("this is not an ONNX model, or it is cut off or damaged");
+  }
+  std::string().swap(bytes);
+
+  Model model;
+  model.opset = standard_opset(stored);
+  schema::GraphProto& graph = *stored.mutable_graph();
+  if (graph.sparse_initializer_size() > 0) fail("sparse initializers are not supported");
+  for (TensorProto& tensor : *graph.mutable_initializer()) {
+    const std::string& name = tensor.name();
+    if (!model.initializers.emplace(name, convert(tensor, name, path, context)).second) {
+      fail("the tensor `{}` is defined twice", name);
+    }
+    // Freed at once, so that the weights are not all held twice.
+    std::string().swap(*tensor.mutable_raw_data());
+  }
+  for (const auto& input : graph.input()) {
+    if (!model.initializers.contains(input.name())) model.inputs.push_back(convert(input));
+  }
+  for (const auto& output : graph.output()) model.outputs.push_back(convert(output));
+  for (const auto& node : graph.node()) {
+    context.check();
+    model.nodes.push_back(convert(node, path, context));
+  }
+  return model;
+}
+
+}  // namespace provenn::onnx

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/context.hpp"
+#include "formats/onnx/tensor.hpp"
+
+// An ONNX file in plain types, which keeps Protocol Buffers out of every other file.
+namespace provenn::onnx {
+
+/// Holds nothing for the kinds that no supported operator takes, such as subgraphs.
+using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, Tensor, Integers,
+                               std::vector<double>, std::vector<std::string>>;
+
+struct StoredNode {
+  std::string operator_name;        ///< With its domain, unless standard: `ai.onnx.ml.Scaler`.
+  std::string name;                 ///< That of its first output, if it has none of its own.
+  std::vector<std::string> inputs;  ///< An empty name marks an optional input that is left out.
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+};
+
+/// An input or an output of the model, as declared.
+struct Port {
+  std::string name;
+  std::int64_t type_code = 0;           ///< 0 for what is no tensor.
+  std::optional<Shape> shape;           ///< With -1 for a symbolic axis.
+  std::vector<std::string> axis_names;  ///< One for each axis, and empty where it has none.
+};
+
+struct Model {
+  int opset = 0;
+  std::vector<Port> inputs;  ///< Without the initializers that some exporters list among them.
+  std::vector<Port> outputs;
+  std::map<std::string, Tensor> initializers;
+  std::vector<StoredNode> nodes;
+};
+
+/// External data is looked for beside `path`.
+Model parse_model(std::string bytes, const std::filesystem::path& path, Context& context);
+
+}  // namespace provenn::onnx

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "formats/onnx/layout.hpp"
+#include "formats/onnx/operators.hpp"
+
+namespace provenn::onnx {
+namespace {
+
+Tensor transposed(const Tensor& x) { return swap_axes(x, x.rank() - 2, x.rank() - 1); }
+
+Shape batch_of(const Tensor& x) { return {x.shape.begin(), x.shape.end() - 2}; }
+
+/// The matrices of `x`, broadcast over `batch`, along a single first axis.
+Tensor stacked(const Builder& builder, const Tensor& x, Shape batch) {
+  const Shape stack{element_count(batch), x.shape[x.rank() - 2], x.shape.back()};
+  batch.insert(batch.end(), stack.begin() + 1, stack.end());
+  builder.make_room(batch);
+  return reshape(broadcast(x, batch), stack);
+}
+
+/// Of two stacks of matrices, each of rank 2 or more.
+Tensor product(Builder& builder, const Tensor& left, const Tensor& right) {
+  // A single matrix on either side is shared by all the linear nodes.
+  if (right.rank() == 2) return builder.project(left, transposed(right));
+  if (left.rank() == 2) return transposed(builder.project(transposed(right), left));
+
+  Shape shape = common_shape(batch_of(left), batch_of(right));
+  const Tensor rows = stacked(builder, left, shape);
+  const Tensor columns = stacked(builder, transposed(right), shape);
+  if (rows.shape[0] == 0) fail<Unsupported>("a matrix product has an empty batch");
+  Tensors products;
+  for (std::int64_t i = 0; i < rows.shape[0]; ++i) {
+    products.push_back(builder.project(part(rows, i), part(columns, i)));
+  }
+  shape.insert(shape.end(), {rows.shape[1], columns.shape[1]});
+  return reshape(builder.join(products), shape);
+}
+
+Tensors lower_matmul(const Call& call) {
+  Tensor left = call.input(0);
+  Tensor right = call.input(1);
+  const bool is_row = left.rank() == 1;
+  const bool is_column = right.rank() == 1;
+  if (is_row) left.shape.insert(left.shape.begin(), 1);
+  if (is_column) right.shape.push_back(1);
+  if (left.rank() < 2 || right.rank() < 2 || left.shape.back() != right.shape[right.rank() - 2]) {
+    fail("tensors of shapes {} and {} cannot be multiplied", describe(call.input(0).shape),
+         describe(call.input(1).shape));
+  }
+  Tensor result = product(call.builder, left, right);
+  if (is_row) result.shape.erase(result.shape.end() - 2);
+  if (is_column) result.shape.pop_back();
+  return {result};
+}
+
+Tensors lower_gemm(const Call& call) {
+  Builder& builder = call.builder;
+  Tensor left = call.input(0);
+  const Tensor& right = call.input(1);
+  // MATLAB's exporter feeds Gemm a single row as an image, which can mean only one thing.
+  if (left.rank() > 2 && left.shape[0] == 1 && !call.flag("transA") &&
+      std::ranges::count(left.shape, 1) + 1 >= std::ssize(left.shape)) {
+    left.shape = {1, element_count(left.shape)};
+  }
+  if (left.rank() != 2 || right.rank() != 2) {
+    fail("it needs two matrices, but gets the shapes {} and {}", describe(left.shape),
+         describe(right.shape));
+  }
+  Tensor result = builder.project(call.flag("transA") ? transposed(left) : left,
+                                  call.flag("transB") ? right : transposed(right));
+  result = builder.multiply(result, scalar(call.real("alpha", 1)));
+  if (!call.has_input(2)) return {result};
+  const Tensor bias = builder.multiply(call.input(2), scalar(call.real("beta", 1)));
+  if (common_shape(result.shape, bias.shape) != result.shape) {
+    fail("a bias of shape {} does not fit a product of shape {}", describe(bias.shape),
+         describe(result.shape));
+  }
+  return {builder.add(result, bias)};
+}
+
+}  // namespace
+
+Operators matrix_operators() {
+  return {
+      {"Gemm", lower_gemm, 3, "alpha beta broadcast transA transB"},
+      {"MatMul", lower_matmul, 2},
+  };
+}
+
+}  // namespace provenn::onnx

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "formats/onnx/layout.hpp"
+#include "formats/onnx/operators.hpp"
+#include "formats/onnx/operators/window.hpp"
+
+namespace provenn::onnx {
+namespace {
+
+Windows pool_windows(const Call& call) {
+  return sliding_windows(call, spatial_shape(call.input(0)),
+                         call.attribute<Integers>("kernel_shape"));
+}
+
+/// For each window, how many of its places have a pixel number of at least `least`.
+Integers count_places(const Windows& windows, std::int64_t least) {
+  Integers counts(element_count(windows.positions));
+  for (std::size_t i = 0; i < windows.pixels.size(); ++i) {
+    if (windows.pixels[i] >= least) ++counts[i / windows.kernel_size];
+  }
+  return counts;
+}
+
+/// Joins the pixels of each window. Padding takes no part: it is not a zero.
+Tensor pool(const Call& call, Operation operation, const Windows& windows) {
+  const Tensor& x = call.input(0);
+  const Integers counts = count_places(windows, 0);
+  if (std::ranges::min(counts) == 0) fail("its pads are so wide that a window holds no pixel");
+  Integers pixels = windows.pixels;
+  std::erase_if(pixels, [](std::int64_t pixel) { return pixel < 0; });
+
+  const std::int64_t planes = x.shape[0] * x.shape[1];
+  call.builder.make_room({planes, std::ssize(pixels)});
+  Integers lengths;
+  for (std::int64_t i = 0; i < planes; ++i)
+    lengths.insert(lengths.end(), counts.begin(), counts.end());
+  Tensor members = take(reshape(x, {planes, extent_of(x.shape, 2, x.rank())}), 1, pixels);
+  Shape shape{x.shape[0], x.shape[1]};
+  shape.insert(shape.end(), windows.positions.begin(), windows.positions.end());
+  return reshape(call.builder.reduce_runs(operation, std::move(members), std::move(lengths)),
+                 shape);
+}
+
+Tensors lower_max_pool(const Call& call) {
+  return {pool(call, Operation::maximum, pool_windows(call))};
+}
+
+Tensors lower_average_pool(const Call& call) {
+  const Windows windows = pool_windows(call);
+  const Integers counts =
+      count_places(windows, call.flag("count_include_pad") ? Windows::padding : 0);
+  const Tensor divisors =
+      constant(windows.positions, std::vector<double>(counts.begin(), counts.end()), Type::float32);
+  return {call.builder.divide(pool(call, Operation::add, windows), divisors)};
+}
+
+std::vector<std::size_t> spatial_axes(const Tensor& x) {
+  std::vector<std::size_t> axes(spatial_shape(x).size());
+  std::iota(axes.begin(), axes.end(), 2);
+  return axes;
+}
+
+Tensors lower_global_max_pool(const Call& call) {
+  return {call.builder.reduce(Operation::maximum, call.input(0), spatial_axes(call.input(0)))};
+}
+
+Tensors lower_global_average_pool(const Call& call) {
+  return {call.builder.mean(call.input(0), spatial_axes(call.input(0)))};
+}
+
+}  // namespace
+
+Operators pooling_operators() {
+  return {
+      {"AveragePool", lower_average_pool, 1,
+       "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
+      {"GlobalAveragePool", lower_global_average_pool},
+      {"GlobalMaxPool", lower_global_max_pool},
+      {"MaxPool", lower_max_pool, 1,
+       "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
+  };
+}
+
+}  // namespace provenn::onnx

@@ -1,0 +1,149 @@
+#include "formats/onnx/storage.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <limits>
+#include <system_error>
+
+#include "formats/file.hpp"
+#include "formats/onnx/tensor.hpp"
+
+namespace provenn::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+static_assert(std::endian::native == std::endian::little, "ONNX stores numbers little-endian");
+
+struct Float16 {
+  std::uint16_t bits;
+
+  explicit operator double() const {
+    const auto exponent = static_cast<int>(bits >> 10U & 0x1fU);
+    const double fraction = bits & 0x3ffU;
+    double magnitude = std::ldexp(exponent == 0 ? 2 * fraction : 0x400 + fraction, exponent - 25);
+    if (exponent == 0x1f)
+      magnitude = fraction == 0 ? infinity : std::numeric_limits<double>::quiet_NaN();
+    return bits >> 15U == 0 ? magnitude : -magnitude;
+  }
+};
+
+struct BrainFloat16 {
+  std::uint16_t bits;
+
+  explicit operator double() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+};
+
+/// Calls `visitor` with a value of the C++ type that is laid out as the ONNX type is.
+template <typename Visitor>
+auto with_element(std::int64_t type_code, const Visitor& visitor) {
+  const std::string name = type_name(type_code);
+  if (name == "float32") return visitor(float{});
+  if (name == "float64") return visitor(double{});
+  if (name == "float16") return visitor(Float16{});
+  if (name == "bfloat16") return visitor(BrainFloat16{});
+  if (name == "int64") return visitor(std::int64_t{});
+  if (name == "int32") return visitor(std::int32_t{});
+  if (name == "int16") return visitor(std::int16_t{});
+  if (name == "int8") return visitor(std::int8_t{});
+  if (name == "uint64") return visitor(std::uint64_t{});
+  if (name == "uint32") return visitor(std::uint32_t{});
+  if (name == "uint16") return visitor(std::uint16_t{});
+  return visitor(std::uint8_t{});
+}
+
+std::uint64_t entry_or(const std::map<std::string, std::string>& entries, const std::string& key,
+                       std::uint64_t fallback) {
+  const auto entry = entries.find(key);
+  if (entry == entries.end()) return fallback;
+  const std::string& text = entry->second;
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    fail("the {} of its external data, `{}`, is not a number of bytes", key, text);
+  }
+  return number;
+}
+
+bool is_below(const fs::path& file, const fs::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+fs::path locate(const std::string& location, const fs::path& model) {
+  const fs::path relative = fs::path(location).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+    fail("its external data `{}` must be in the model's own folder", location);
+  }
+  std::error_code error;
+  const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
+  // Where the model is a link, as in download caches, the folder that it leads to counts too.
+  const fs::path linked_folder = fs::canonical(model, error).parent_path();
+  fs::path file = fs::canonical(folder / relative, error);
+  if (error) file = fs::canonical(linked_folder / relative, error);
+  if (error || !fs::is_regular_file(file, error)) {
+    fail("its external data file `{}` is missing; keep it in the model's folder", location);
+  }
+  if (!is_below(file, folder) && !is_below(file, linked_folder)) {
+    fail("its external data `{}` is a link that leaves the model's own folder", location);
+  }
+  return file;
+}
+
+}  // namespace
+
+std::size_t element_bytes(std::int64_t type_code) {
+  return with_element(type_code, [](auto element) { return sizeof element; });
+}
+
+std::vector<double> decode_numbers(std::string_view bytes, std::int64_t type_code) {
+  return with_element(type_code, [&](auto element) {
+    if (bytes.size() % sizeof element != 0) {
+      fail("its {} bytes are no whole number of {} values", bytes.size(), type_name(type_code));
+    }
+    std::vector<double> numbers(bytes.size() / sizeof element);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      std::memcpy(&element, bytes.data() + i * sizeof element, sizeof element);
+      numbers[i] = static_cast<double>(element);
+    }
+    return numbers;
+  });
+}
+
+std::string read_external_data(const std::map<std::string, std::string>& entries, std::size_t size,
+                               const fs::path& model, Context& context) {
+  if (!entries.contains("location")) fail("its external data has no location");
+  const std::string& location = entries.at("location");
+  const fs::path file = locate(location, model);
+  const std::uint64_t offset = entry_or(entries, "offset", 0);
+  const std::uint64_t length = entry_or(entries, "length", size);
+  if (length != size) fail("its shape needs {} bytes, but its external data has {}", size, length);
+
+  std::ifstream stream(file, std::ios::binary | std::ios::ate);
+  if (!stream) fail("its external data file `{}` cannot be read", location);
+  const auto available = static_cast<std::uint64_t>(stream.tellg());
+  std::string bytes(std::min<std::size_t>(available, lfs_signature.size()), '\0');
+  stream.seekg(0).read(bytes.data(), std::ssize(bytes));
+  if (bytes == lfs_signature) {
+    fail("its external data file `{}` is a Git LFS pointer; run `git lfs pull`", location);
+  }
+  if (offset > available || size > available - offset) {
+    fail("its external data file `{}` is cut off at {} bytes", location, available);
+  }
+
+  constexpr std::size_t chunk = std::size_t{1} << 24;
+  context.check_room(size);
+  bytes.resize(size);
+  stream.seekg(static_cast<std::streamoff>(offset));
+  for (std::size_t done = 0; done < size; done += chunk) {
+    context.check();
+    stream.read(bytes.data() + done, static_cast<std::streamsize>(std::min(chunk, size - done)));
+  }
+  if (!stream) fail("its external data file `{}` cannot be read", location);
+  return bytes;
+}
+
+}  // namespace provenn::onnx

@@ -1,0 +1,119 @@
+#include "formats/onnx/tensor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cmath>
+#include <string_view>
+
+namespace provenn::onnx {
+namespace {
+
+struct TypeCode {
+  std::string_view name;
+  Type type;
+};
+
+constexpr auto type_codes = std::to_array<TypeCode>({
+    {"undefined", Type::other},
+    {"float32", Type::float32},
+    {"uint8", Type::integer},
+    {"int8", Type::integer},
+    {"uint16", Type::integer},
+    {"int16", Type::integer},
+    {"int32", Type::integer},
+    {"int64", Type::integer},
+    {"string", Type::other},
+    {"bool", Type::boolean},
+    {"float16", Type::half},
+    {"float64", Type::float64},
+    {"uint32", Type::integer},
+    {"uint64", Type::integer},
+    {"complex64", Type::other},
+    {"complex128", Type::other},
+    {"bfloat16", Type::half},
+});
+
+bool is_listed(std::int64_t code) { return code >= 0 && code < std::ssize(type_codes); }
+
+}  // namespace
+
+Type type_of(std::int64_t code) { return is_listed(code) ? type_codes[code].type : Type::other; }
+
+std::string type_name(std::int64_t code) {
+  return is_listed(code) ? std::string(type_codes[code].name) : fmt::format("type {}", code);
+}
+
+bool Tensor::is_all(double number) const {
+  return is_constant() && numbers->all_doubles() &&
+         std::ranges::all_of(numbers->nearest(), [&](double each) { return each == number; });
+}
+
+std::int64_t element_count(std::span<const std::int64_t> shape) {
+  // Empty axes count as 1 here, so that the product of any of the axes is bounded too.
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0)
+      fail("the shape {} has a negative axis", describe({shape.begin(), shape.end()}));
+    if (extent > largest_size / count) {
+      fail("a tensor of shape {} is too large; the limit is {} elements",
+           describe({shape.begin(), shape.end()}), largest_size);
+    }
+    count *= std::max<std::int64_t>(extent, 1);
+  }
+  return std::ranges::count(shape, 0) > 0 ? 0 : count;
+}
+
+std::string describe(const Shape& shape) {
+  std::string text;
+  for (const std::int64_t extent : shape)
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", extent);
+  return "[" + text + "]";
+}
+
+Tensor constant(Shape shape, std::vector<double> numbers, Type type) {
+  assert(element_count(shape) == std::ssize(numbers));
+  return {.shape = std::move(shape),
+          .type = type,
+          .numbers = std::make_shared<const Coefficients>(std::move(numbers))};
+}
+
+Tensor constant(Shape shape, std::vector<Rational> numbers, Type type) {
+  assert(element_count(shape) == std::ssize(numbers));
+  auto exact = std::make_shared<const Coefficients>(std::move(numbers));
+  for (std::size_t i = 0; i < exact->size(); ++i) {
+    const double nearest = exact->nearest()[i];
+    if (std::isinf(nearest) || (!std::isnormal(nearest) && exact->exact(i) != nearest)) {
+      fail("a computed constant is outside the range of float64");
+    }
+  }
+  return {.shape = std::move(shape), .type = type, .numbers = std::move(exact)};
+}
+
+Tensor scalar(double number, Type type) { return constant({}, std::vector{number}, type); }
+
+void require_finite(const Tensor& tensor) {
+  if (tensor.suspect.empty() || !tensor.is_constant()) return;
+  for (const double number : tensor.numbers->nearest()) {
+    if (std::isfinite(number)) continue;
+    fail("the tensor `{}` holds {}, and weights must be finite; did training diverge?",
+         tensor.suspect, std::isnan(number) ? "NaN" : "an infinity");
+  }
+}
+
+Integers integers_of(const Tensor& tensor) {
+  if (!tensor.is_constant()) {
+    fail<Unsupported>("shapes, axes and indices must not depend on the network's input");
+  }
+  constexpr double saturated = 0x1p53;
+  Integers integers;
+  for (const double number : tensor.numbers->nearest()) {
+    if (number != std::trunc(number) || !tensor.numbers->all_doubles()) {
+      fail("a shape, an axis or an index is {}, which is no whole number", number);
+    }
+    integers.push_back(static_cast<std::int64_t>(std::clamp(number, -saturated, saturated)));
+  }
+  return integers;
+}
+
+}  // namespace provenn::onnx

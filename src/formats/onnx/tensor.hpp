@@ -1,0 +1,77 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formats/network.hpp"
+#include "model/graph.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn::onnx {
+
+/// Valid ONNX that cannot be verified, as against a broken file.
+class Unsupported : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// States only the cause: whoever knows the file and the node adds them as the error unwinds.
+template <typename Error = InputError, typename... Arguments>
+[[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
+  throw Error(fmt::format(cause, std::forward<Arguments>(arguments)...));
+}
+
+enum class Type : std::uint8_t { float32, float64, half, integer, boolean, other };
+
+/// The type that ONNX's `TensorProto.DataType` code belongs to, and the code's usual name.
+Type type_of(std::int64_t code);
+std::string type_name(std::int64_t code);
+
+using Integers = std::vector<std::int64_t>;
+
+/// Either a constant, whose numbers are known exactly, or values of the graph; both row-major.
+/// A constant stays out of the graph until it is needed as values, for it may yet turn out to be a
+/// shape or a weight matrix.
+struct Tensor {
+  Shape shape{};
+  Type type = Type::float32;
+  std::shared_ptr<const Coefficients> numbers{};
+  Values values{};
+  /// The stored tensor to blame, if some of the numbers may be NaN or infinite.
+  std::string suspect{};
+
+  bool is_constant() const { return numbers != nullptr; }
+  std::size_t rank() const { return shape.size(); }
+  std::size_t size() const { return is_constant() ? numbers->size() : values.size(); }
+  /// Whether this is a constant whose every number is exactly `number`.
+  bool is_all(double number) const;
+};
+
+using Tensors = std::vector<Tensor>;
+
+/// No tensor is larger, so the product of two sizes or offsets cannot overflow.
+inline constexpr std::int64_t largest_size = std::int64_t{1} << 27;
+
+/// Refuses negative and oversized shapes.
+std::int64_t element_count(std::span<const std::int64_t> shape);
+std::string describe(const Shape& shape);
+
+Tensor constant(Shape shape, std::vector<double> numbers, Type type);
+Tensor constant(Shape shape, std::vector<Rational> numbers, Type type);
+Tensor scalar(double number, Type type = Type::float32);
+
+/// Stored infinities are welcome as limits, but nothing can be computed with them.
+void require_finite(const Tensor& tensor);
+
+/// The numbers of a constant of whole numbers. Beyond ±2^53 they saturate, which is harmless:
+/// exporters use such numbers only to mean "to the end".
+Integers integers_of(const Tensor& tensor);
+
+}  // namespace provenn::onnx
