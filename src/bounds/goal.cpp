@@ -67,6 +67,31 @@ void Goal::list_atoms(const Open& open, std::vector<std::uint32_t>& atoms) const
   atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
 }
 
+void Goal::gather(std::size_t part, const Open& open, std::vector<std::uint32_t>& atoms,
+                  std::vector<std::uint32_t>& disjunctions) const {
+  if (parts_[part].kind == Formula::Kind::atom) {
+    atoms.push_back(parts_[part].atom);
+    return;
+  }
+  std::size_t cases = 0;
+  for_open_children(part, open, [&](std::size_t /*child*/) { ++cases; });
+  if (parts_[part].kind == Formula::Kind::any && cases != 1) {
+    disjunctions.push_back(part);
+    return;
+  }
+  for_open_children(part, open,
+                    [&](std::size_t child) { gather(child, open, atoms, disjunctions); });
+}
+
+bool Goal::share_cases(std::size_t disjunction, Open& first, Open& second) const {
+  std::size_t cases = 0;
+  for_open_children(disjunction, first, [&](std::size_t /*child*/) { ++cases; });
+  if (cases < 2) return false;
+  for_open_children(disjunction, first,
+                    [&](std::size_t child) { (cases-- % 2 == 0 ? second : first)[child] = 0; });
+  return true;
+}
+
 Formula Goal::restricted(const Open& open, std::size_t part) const {
   if (open[part] == 0) return Formula::constant(false);
   if (parts_[part].kind == Formula::Kind::atom) return Formula::of(atoms_[parts_[part].atom]);

@@ -40,6 +40,13 @@ class Goal {
   Open open_within(std::span<const Interval> ranges) const;
   /// The atoms in open parts, each once, in rising order.
   void list_atoms(const Open& open, std::vector<std::uint32_t>& atoms) const;
+  /// Appends what must hold if an open part does: atoms, and disjunctions with a real choice left.
+  void gather(std::size_t part, const Open& open, std::vector<std::uint32_t>& atoms,
+              std::vector<std::uint32_t>& disjunctions) const;
+  /// Shares the open cases of a disjunction between two copies of one `Open`. Returns false, and
+  /// does nothing, if there are fewer than two. A counterexample meets the goal under one of the
+  /// two.
+  bool share_cases(std::size_t disjunction, Open& first, Open& second) const;
   /// The formula with the closed parts false.
   Formula restricted(const Open& open, std::size_t part = 0) const;
 

@@ -18,64 +18,55 @@ bool Refuter::refute(const Skeleton& skeleton, std::span<const std::uint32_t> at
   }
   atom_bounds_.run();
 
-  weakest_.bound = infinity;
-  weakest_.is_partial = false;
-  if (boxes_.empty()) boxes_.resize(1);
-  boxes_[0].assign(skeleton.box().begin(), skeleton.box().end());
+  if (frames_.empty()) frames_.resize(1);
+  frames_[0].box.assign(skeleton.box().begin(), skeleton.box().end());
   if (open[0] == 0 || !may_hold(0, 0, open)) return true;
-  box = boxes_[0];
+  box = frames_[0].box;
   return false;
 }
 
-// Collects what must hold if the part does: atoms, and disjunctions with a real choice left.
-void Refuter::gather(std::size_t part, const Goal::Open& open) {
-  const Goal::Part& what = goal_.parts()[part];
-  if (what.kind == Formula::Kind::atom) {
-    conjunction_.push_back(what.atom);
-    return;
-  }
-  std::size_t cases = 0;
-  goal_.for_open_children(part, open, [&](std::size_t /*child*/) { ++cases; });
-  if (what.kind == Formula::Kind::any && cases != 1) {
-    disjunctions_.push_back(part);
-  } else {
-    goal_.for_open_children(part, open, [&](std::size_t child) { gather(child, open); });
-  }
-}
-
-// Clips boxes_[depth] to where the part, and the conjunction around it, may hold.
+// Clips the frame's box to where the part, and the conjunction around it, may hold.
 bool Refuter::may_hold(std::size_t part, std::size_t depth, Goal::Open& open) {
   const std::size_t outer_atoms = conjunction_.size();
   const std::size_t outer = disjunctions_.size();
-  gather(part, open);
+  goal_.gather(part, open, conjunction_, disjunctions_);
   const std::size_t end = disjunctions_.size();
-  weakest_.is_partial |= end > outer + 1;
 
-  bool possible = conjunction_may_hold(boxes_[depth], end == outer);
+  bool possible = conjunction_may_hold(frames_[depth], end == outer);
   for (std::size_t next = outer; possible && next < end; ++next) {
     possible = some_case_may_hold(disjunctions_[next], depth, open);
+    if (!possible) break;
+    Frame& cases = frames_[depth + 1];
+    frames_[depth].box = cases.box;
+    if (end > outer + 1) cases.weakest.disjunction = disjunctions_[next];
+    if (next == outer || cases.weakest.bound > frames_[depth].weakest.bound) {
+      std::swap(frames_[depth].weakest, cases.weakest);
+    }
   }
   conjunction_.resize(outer_atoms);
   disjunctions_.resize(outer);
   return possible;
 }
 
+// Leaves the hull of the cases' boxes in the next frame.
 bool Refuter::some_case_may_hold(std::size_t disjunction, std::size_t depth, Goal::Open& open) {
-  const std::size_t united = depth + 1;
-  const std::size_t trial = depth + 2;
-  if (boxes_.size() <= trial) boxes_.resize(trial + 1);
+  if (frames_.size() < depth + 3) frames_.resize(depth + 3);
   bool possible = false;
   goal_.for_open_children(disjunction, open, [&](std::size_t child) {
-    boxes_[trial] = boxes_[depth];
-    if (!may_hold(child, trial, open)) {
+    frames_[depth + 2].box = frames_[depth].box;
+    if (!may_hold(child, depth + 2, open)) {
       open[child] = 0;
-    } else if (std::exchange(possible, true)) {
-      std::ranges::transform(boxes_[united], boxes_[trial], boxes_[united].begin(), hull);
-    } else {
-      boxes_[united] = boxes_[trial];
+      return;
     }
+    Frame& united = frames_[depth + 1];
+    Frame& trial = frames_[depth + 2];
+    if (!std::exchange(possible, true)) {
+      std::swap(united, trial);
+      return;
+    }
+    std::ranges::transform(united.box, trial.box, united.box.begin(), hull);
+    if (trial.weakest.bound < united.weakest.bound) std::swap(united.weakest, trial.weakest);
   });
-  if (possible) boxes_[depth] = boxes_[united];
   return possible;
 }
 
@@ -86,7 +77,8 @@ bool Refuter::clip_by(const Crown& crown, std::size_t lane, Box& box) {
   return clip(box, slopes_, crown.offset(lane));
 }
 
-bool Refuter::conjunction_may_hold(Box& box, bool is_leaf) {
+bool Refuter::conjunction_may_hold(Frame& frame, bool is_leaf) {
+  Box& box = frame.box;
   for (const std::uint32_t atom : conjunction_) {
     if (atom_bounds_.bound(lane_of_[atom]) > 0) return false;
   }
@@ -94,16 +86,17 @@ bool Refuter::conjunction_may_hold(Box& box, bool is_leaf) {
     if (!clip_by(atom_bounds_, lane_of_[atom], box)) return false;
   }
   if (!is_leaf) return true;
-  if (conjunction_.size() != 1) return combine(box);
+  if (conjunction_.size() != 1) return combine(frame);
   multipliers_.assign(1, 1);
-  record(atom_bounds_, lane_of_[conjunction_.front()], box);
+  record(atom_bounds_, lane_of_[conjunction_.front()], frame);
   return true;
 }
 
 // Atoms that can each hold may be unable to hold together. Where all do, so does any sum of them
 // with multipliers >= 0. A small LP over their linear bounds, minimising the greatest, proposes the
 // multipliers, and the sum is then bounded afresh, so that its terms cancel before any is relaxed.
-bool Refuter::combine(Box& box) {
+bool Refuter::combine(Frame& frame) {
+  Box& box = frame.box;
   const std::size_t inputs = box.size();
   double least = 0;
   for (const std::uint32_t atom : conjunction_) {
@@ -136,31 +129,33 @@ bool Refuter::combine(Box& box) {
   }
   combined_bound_.run();
   if (!clip_by(combined_bound_, 0, box)) return false;
-  record(combined_bound_, 0, box);
+  record(combined_bound_, 0, frame);
   return true;
 }
 
-void Refuter::record(const Crown& crown, std::size_t lane, const Box& box) {
-  if (crown.bound(lane) >= weakest_.bound) return;
+void Refuter::record(const Crown& crown, std::size_t lane, Frame& frame) {
+  const Box& box = frame.box;
+  Weakest& weakest = frame.weakest;
+  weakest.disjunction = 0;
   const Skeleton& skeleton = *skeleton_;
-  weakest_.bound = crown.bound(lane);
-  weakest_.point.resize(box.size());
+  weakest.bound = crown.bound(lane);
+  weakest.point.resize(box.size());
   for (Variable j = 0; j < box.size(); ++j) {
     const double corner = crown.coefficient(j, lane) > 0 ? box[j].lower : box[j].upper;
     const double best = conjunction_.size() == 1 ? corner : simplex_.value(j);
-    weakest_.point[j] = std::isnan(best) ? corner : box[j].clamp(best);
+    weakest.point[j] = std::isnan(best) ? corner : box[j].clamp(best);
   }
-  weakest_.coefficients.resize(skeleton.variables());
+  weakest.coefficients.resize(skeleton.variables());
   for (Variable j = 0; j < skeleton.variables(); ++j) {
-    weakest_.coefficients[j] = crown.coefficient(j, lane);
+    weakest.coefficients[j] = crown.coefficient(j, lane);
   }
-  weakest_.rounding = 2 * underflow_allowance;
+  weakest.rounding = 2 * underflow_allowance;
   for (std::size_t i = 0; i < conjunction_.size(); ++i) {
-    weakest_.rounding += multipliers_[i] * skeleton.atom(conjunction_[i]).slack;
+    weakest.rounding += multipliers_[i] * skeleton.atom(conjunction_[i]).slack;
   }
   for (std::size_t unit = 0; unit < skeleton.units().size(); ++unit) {
-    weakest_.rounding +=
-        std::abs(weakest_.coefficients[box.size() + unit]) * skeleton.units()[unit].slack;
+    weakest.rounding +=
+        std::abs(weakest.coefficients[box.size() + unit]) * skeleton.units()[unit].slack;
   }
 }
 

@@ -11,14 +11,16 @@
 
 namespace provenn {
 
-/// What the bounds say of the open conjunction that is furthest from being refuted. All of it only
-/// guides the search.
+/// What the bounds say of the conjunction that decides how far the goal is from being refuted. All
+/// of it only guides the search.
 struct Weakest {
   double bound = infinity;    ///< It would be refuted if this were positive.
   double rounding = 0;        ///< How much of the bound is lost to rounding.
   std::vector<double> point;  ///< Where the linear bounds leave most room for a counterexample.
   std::vector<double> coefficients;  ///< Of each variable, in the back-substitution.
-  bool is_partial = false;           ///< The conjunction is only part of a case of the formula.
+  /// If other disjunctions stand beside one that led here, the conjunction is only part of a case.
+  /// Then this is that disjunction, and else 0.
+  std::uint32_t disjunction = 0;
 };
 
 /// Tries to show, from linear bounds on the atoms, that a goal is false all over a skeleton's box.
@@ -32,16 +34,20 @@ class Refuter {
   /// part of the skeleton's box that has all the counterexamples. `atoms` lists the open ones.
   bool refute(const Skeleton& skeleton, std::span<const std::uint32_t> atoms, Goal::Open& open,
               Box& box);
-  const Weakest& weakest() const { return weakest_; }
+  const Weakest& weakest() const { return frames_.front().weakest; }
 
  private:
+  struct Frame {
+    Box box;
+    Weakest weakest;
+  };
+
   bool may_hold(std::size_t part, std::size_t depth, Goal::Open& open);
   bool some_case_may_hold(std::size_t disjunction, std::size_t depth, Goal::Open& open);
-  void gather(std::size_t part, const Goal::Open& open);
-  bool conjunction_may_hold(Box& box, bool is_leaf);
+  bool conjunction_may_hold(Frame& frame, bool is_leaf);
   bool clip_by(const Crown& crown, std::size_t lane, Box& box);
-  bool combine(Box& box);
-  void record(const Crown& crown, std::size_t lane, const Box& box);
+  bool combine(Frame& frame);
+  void record(const Crown& crown, std::size_t lane, Frame& frame);
 
   const Goal& goal_;
   const Skeleton* skeleton_ = nullptr;
@@ -49,12 +55,11 @@ class Refuter {
   Crown atom_bounds_;
   Crown combined_bound_;
   DualSimplex simplex_;
-  Weakest weakest_;
 
   // Stacks along the path from the root of the formula.
   std::vector<std::uint32_t> conjunction_;
   std::vector<std::uint32_t> disjunctions_;
-  std::vector<Box> boxes_;
+  std::vector<Frame> frames_;
 
   std::vector<double> slopes_;
   std::vector<double> multipliers_;

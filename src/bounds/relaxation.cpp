@@ -27,20 +27,20 @@ double hull_slope(const Samples& samples, double sign, int segment) {
   return slope(corners[right - 1], corners[right]);
 }
 
-// g(z) = sign · f(z) - slope · z, whose least value is the offset of a valid line.
+// g(z) = factor · f(z) - slope · z, whose least value is the offset of a valid line.
 struct Difference {
   const Function& function;
-  double sign;
+  double factor;
   double slope;
 
   Interval at(double z) const {
     const Interval point = Interval::point(z);
-    return Interval::point(sign) * function.enclose(point) - Interval::point(slope) * point;
+    return Interval::point(factor) * function.enclose(point) - Interval::point(slope) * point;
   }
 
   // A guess, by regula falsi on the derivative, of where a convex g is least.
   double lowest_point(Interval piece) const {
-    const auto derivative = [&](double z) { return sign * function.slope(z) - slope; };
+    const auto derivative = [&](double z) { return factor * function.slope(z) - slope; };
     double left = derivative(piece.lower);
     double right = derivative(piece.upper);
     if (left >= 0) return piece.lower;
@@ -62,7 +62,7 @@ struct Difference {
   // tangent plus min(m, 0) · distance² / 2. Both hold on any piece; one is tight if g is concave
   // there, and the other if it is convex.
   double least(Interval piece) const {
-    const Interval curvature = Interval::point(sign) * function.enclose_curvature(piece);
+    const Interval curvature = Interval::point(factor) * function.enclose_curvature(piece);
     const Interval width = Interval::point(piece.upper) - Interval::point(piece.lower);
     const Interval sag = Interval{0, std::max(curvature.upper, 0.0)} * square(width);
     const double by_chord =
@@ -72,7 +72,7 @@ struct Difference {
     const double touch = lowest_point(piece);
     const Interval distance = piece - Interval::point(touch);
     const Interval gradient =
-        Interval::point(sign) * function.enclose_slope(Interval::point(touch)) -
+        Interval::point(factor) * function.enclose_slope(Interval::point(touch)) -
         Interval::point(slope);
     const Interval bend = Interval{std::min(curvature.lower, 0.0), 0} * square(distance);
     return std::max(by_chord,
@@ -82,21 +82,29 @@ struct Difference {
 
 // A line below sign · f. The slope is a guess, and the offset makes it valid.
 Line line_below(const Function& function, double sign, Interval bounds, double slope) {
-  const Line flat{0, (Interval::point(sign) * function.enclose(bounds)).lower};
-  if (!std::isfinite(slope) || !std::isfinite(flat.offset)) return flat;
-  const Difference difference{function, sign, slope};
-  Line line{slope, infinity};
-  double start = bounds.lower;
-  for (int pieces = 0; pieces < 4; ++pieces) {
-    const double end = std::clamp(function.next_inflection(start), start, bounds.upper);
-    line.offset = std::min(line.offset, difference.least({start, end}));
-    if (end == bounds.upper) return std::isfinite(line.offset) ? line : flat;
-    start = end;
-  }
-  return flat;
+  const double offset = least_difference(function, sign, slope, bounds);
+  if (std::isfinite(offset)) return {slope, offset};
+  return {0, (Interval::point(sign) * function.enclose(bounds)).lower};
 }
 
 }  // namespace
+
+double least_difference(const Function& function, double factor, double slope, Interval bounds) {
+  if (!std::isfinite(factor) || !std::isfinite(slope)) return -infinity;
+  const Difference difference{function, factor, slope};
+  double least = infinity;
+  double start = bounds.lower;
+  for (int pieces = 0; pieces < 4; ++pieces) {
+    const double end = std::clamp(function.next_inflection(start), start, bounds.upper);
+    least = std::min(least, difference.least({start, end}));
+    if (end == bounds.upper) return least;
+    start = end;
+  }
+  const Interval rest{start, bounds.upper};
+  return std::min(
+      least,
+      (Interval::point(factor) * function.enclose(rest) - Interval::point(slope) * rest).lower);
+}
 
 Lines relax(const Function& function, Interval bounds, double share) {
   if (!bounds.finite()) return {{0, -infinity}, {0, infinity}};

@@ -22,4 +22,7 @@ inline Lines relax_relu(Interval bounds) {
 /// that lies a `share` of the way through. An offset is infinite where the function is unbounded.
 Lines relax(const Function& function, Interval bounds, double share = 0.5);
 
+/// A lower bound on factor · f(z) - slope · z for z in `bounds`; -infinity if there is none.
+double least_difference(const Function& function, double factor, double slope, Interval bounds);
+
 }  // namespace provenn

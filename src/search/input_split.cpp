@@ -4,12 +4,14 @@
 #include <atomic>
 #include <cmath>
 #include <deque>
+#include <numeric>
 
 #include "bounds/narrow.hpp"
 #include "bounds/refutation.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/frontier.hpp"
 #include "search/hunter.hpp"
+#include "search/lp_split.hpp"
 
 namespace provenn {
 namespace {
@@ -55,7 +57,8 @@ class InputSplit::Diver {
       : state_(state),
         problem_(state.problem),
         refuter_(problem_.goal),
-        hunter_(problem_, *state.root, state.root_open, seed) {}
+        hunter_(problem_, *state.root, state.root_open, seed),
+        lp_split_(problem_, hunter_) {}
 
   void work() {
     while (state_.goes_on()) {
@@ -140,20 +143,50 @@ class InputSplit::Diver {
     const double distance =
         hunter_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
     attack_now_and_then(skeleton, work);
+    if (problem_.findings.settled() || finish_by_phases(skeleton)) return false;
+
+    // Splitting the input cannot close a node whose bound is met exactly, nor one whose bound would
+    // be negative with no gaps at all.
+    const double loss = assign_blame(skeleton);
     const std::optional<Variable> input = choose_input(skeleton);
-    if (problem_.findings.settled() || settle_exactly(skeleton, input.has_value()) || !input) {
+    const bool stalled = weakest.bound > -16 * weakest.rounding || !(weakest.bound > -100 * loss) ||
+                         !input || branch_.share < 1e-100;
+    if (stalled) ++branch_.stalls;
+    const bool by_cases =
+        stalled && weakest.disjunction != 0 && (branch_.stalls % 2 == 0 || !input);
+    if (stalled && weakest.disjunction == 0 && settle_exactly(skeleton, input.has_value()))
       return false;
-    }
 
     branch_.share /= 2;
     branch_.priority = 1 * weakest.bound + 0 * (std::isnan(distance) ? 0 : distance);
     level.sibling = branch_;
     level.has_sibling = true;
+    if (by_cases &&
+        problem_.goal.share_cases(weakest.disjunction, branch_.open, level.sibling.open))
+      return true;
+    if (!input) {  // The disjunction has just lost its other cases: bound the node again.
+      level.has_sibling = false;
+      branch_.share *= 2;
+      return true;
+    }
     const double middle = branch_.box[*input].middle();
     const bool lower_first = weakest.point[*input] <= middle;
     (lower_first ? branch_ : level.sibling).box[*input].upper = middle;
     (lower_first ? level.sibling : branch_).box[*input].lower = middle;
     return true;
+  }
+
+  // Along a kink the gap shrinks only as fast as the box does. Splitting the last few ReLUs instead
+  // closes it, or shows that the bound is met exactly.
+  bool finish_by_phases(const Skeleton& skeleton) {
+    if (skeleton.units().size() > 8 || !LpSplit::suits(skeleton)) return false;
+    phases_.reset(skeleton, branch_.open);
+    const auto& outcome = lp_split_.search(skeleton, branch_.box, phases_, 3e6);
+    work_ += outcome.work;
+    nodes_ += outcome.nodes;
+    if (!outcome.stalled.empty()) return settle_exactly(skeleton, false);
+    if (outcome.unfinished.empty()) proved_ += branch_.share;
+    return outcome.unfinished.empty();
   }
 
   void attack_now_and_then(const Skeleton& skeleton, double work) {
@@ -166,7 +199,7 @@ class InputSplit::Diver {
 
   // The bound loses |coefficient| · gap at each unit. That loss is laid on the inputs by their
   // shares in the width of the unit's bounds.
-  std::optional<Variable> choose_input(const Skeleton& skeleton) {
+  double assign_blame(const Skeleton& skeleton) {
     const Weakest& weakest = refuter_.weakest();
     const std::size_t inputs = skeleton.inputs();
     blame_.assign(inputs, 0);
@@ -182,9 +215,14 @@ class InputSplit::Diver {
       const auto shares = narrower_.input_shares(index);
       for (Variable j = 0; j < inputs; ++j) blame_[j] += loss * shares[j];
     }
+    return std::reduce(blame_.begin(), blame_.end());
+  }
 
-    // An input that is much wider than the others, relative to the root, is split whatever its
-    // blame, so that every box shrinks to a point in the end.
+  // An input that is much wider than the others, relative to the root, is split whatever its
+  // blame, so that every box shrinks to a point in the end.
+  std::optional<Variable> choose_input(const Skeleton& skeleton) {
+    const Weakest& weakest = refuter_.weakest();
+    const std::size_t inputs = skeleton.inputs();
     std::optional<Variable> guiltiest;
     std::optional<Variable> widest;
     const auto width = [&](Variable j) {
@@ -201,17 +239,9 @@ class InputSplit::Diver {
     return guiltiest && widest && width(*guiltiest) > 1e-6 * width(*widest) ? guiltiest : widest;
   }
 
-  // Splitting cannot close a node whose bound is met exactly, nor improve one that is linear. The
-  // longer that has lasted, the more unstable units the exact decision is asked to take on.
+  // The longer a node has been stalled, the more unstable units the exact decision takes on.
   bool settle_exactly(const Skeleton& skeleton, bool can_split) {
-    const Weakest& weakest = refuter_.weakest();
-    const bool tied = weakest.bound > -16 * weakest.rounding || weakest.bound == -infinity;
-    if (can_split) {
-      if (!tied && !skeleton.units().empty() && branch_.share > 1e-100) return false;
-      const std::size_t wait = weakest.is_partial ? 8 : 0;
-      if (++branch_.stalls <= wait) return false;
-      if (2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
-    }
+    if (can_split && 2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
     if (problem_.findings.has_witness()) return true;
     const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open);
     work_ += 1000 * state_.root->pass_work();
@@ -229,6 +259,8 @@ class InputSplit::Diver {
   Narrower narrower_;
   Refuter refuter_;
   Hunter hunter_;
+  LpSplit lp_split_;
+  PhaseCase phases_;
   std::deque<Level> levels_;
   Branch branch_;
   std::vector<std::uint32_t> atoms_;

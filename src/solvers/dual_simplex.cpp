@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/kernels.hpp"
+
 namespace provenn {
 namespace {
 
@@ -22,7 +24,9 @@ void add_multiple(std::span<double> target, double factor, std::span<const doubl
 void DualSimplex::reset(std::span<const Interval> ranges, std::span<const double> costs) {
   columns_ = ranges.size();
   ranges_.assign(ranges.begin(), ranges.end());
-  reduced_costs_.assign(costs.begin(), costs.end());
+  costs_.assign(costs.begin(), costs.end());
+  reduced_costs_ = costs_;
+  work_ = 0;
   values_.resize(columns_);
   for (std::size_t j = 0; j < columns_; ++j) {
     values_[j] = costs[j] >= 0 ? ranges[j].lower : ranges[j].upper;
@@ -47,6 +51,15 @@ void DualSimplex::add_row(std::span<const double> coefficients, Interval range) 
   ranges_.push_back(range);
   values_.push_back(
       std::inner_product(coefficients.begin(), coefficients.end(), values_.begin(), 0.0));
+}
+
+void DualSimplex::narrow_column(std::size_t column, Interval range) {
+  ranges_[column] = range;
+  const auto place = std::ranges::find(nonbasic_, column);
+  if (place == nonbasic_.end()) return;
+  const double end = range.clamp(values_[column]);
+  move(place - nonbasic_.begin(), end - values_[column]);
+  values_[column] = end;
 }
 
 std::size_t DualSimplex::most_violated_row() const {
@@ -115,14 +128,23 @@ void DualSimplex::pivot(std::size_t row, std::size_t column) {
 
   for (double& entry : solved) entry *= -inverse;
   solved[column] = inverse;
-  const auto eliminate = [&](std::span<double> target) {
-    const double factor = std::exchange(target[column], 0);
-    if (factor != 0) add_multiple(target, factor, solved);
-  };
-  for (std::size_t i = 0; i < basic_.size(); ++i) {
-    if (i != row) eliminate(tableau_row(i));
+  add_multiple(reduced_costs_, std::exchange(reduced_costs_[column], 0), solved);
+  touched_rows_.clear();
+  factors_.clear();
+  for (std::uint32_t i = 0; i < basic_.size(); ++i) {
+    double& entry = tableau_[i * columns_ + column];
+    if (i == row || entry == 0) continue;
+    touched_rows_.push_back(i);
+    factors_.push_back(std::exchange(entry, 0));
   }
-  eliminate(reduced_costs_);
+  kernels::widest().multiply_add({.rows = factors_.size(),
+                                  .columns = columns_,
+                                  .depth = 1,
+                                  .left = factors_.data(),
+                                  .left_row_stride = 1,
+                                  .right = {solved.data()},
+                                  .result = {tableau_.data(), columns_, touched_rows_.data()}});
+  work_ += static_cast<double>((2 * factors_.size() + 32) * columns_ + 32 * basic_.size());
   std::swap(basic_[row], nonbasic_[column]);
 }
 
@@ -133,9 +155,10 @@ void DualSimplex::read_multipliers(std::span<const double> combination, double s
   }
 }
 
-DualSimplex::Status DualSimplex::solve(std::size_t most_pivots) {
+DualSimplex::Status DualSimplex::solve(std::size_t most_pivots, double enough) {
   for (std::size_t pivots = 0;; ++pivots) {
-    const std::size_t row = most_violated_row();
+    const double cost = std::inner_product(costs_.begin(), costs_.end(), values_.begin(), 0.0);
+    const std::size_t row = cost > enough ? none : most_violated_row();
     if (row == none || pivots == most_pivots) {
       read_multipliers(reduced_costs_, 1);
       return row == none ? Status::optimal : Status::gave_up;

@@ -20,9 +20,17 @@ class DualSimplex {
   /// Rows may be added after a solve, and the next one goes on from there.
   void add_row(std::span<const double> coefficients, Interval range);
 
-  Status solve(std::size_t most_pivots);
+  /// Ranges may be narrowed after a solve too.
+  void narrow_column(std::size_t column, Interval range);
+  void narrow_row(std::size_t row, Interval range) { narrow_column(columns_ + row, range); }
+
+  /// Stops early, as `optimal`, once the multipliers show that the cost is above `enough`.
+  Status solve(std::size_t most_pivots, double enough = infinity);
+  /// Multiplications so far.
+  double work() const { return work_; }
 
   double value(std::size_t column) const { return values_[column]; }
+  double row_value(std::size_t row) const { return values_[columns_ + row]; }
   /// The y for which (cost + Σ y · row) · x is least at the solution: positive where a row's upper
   /// end binds. For an infeasible problem, Σ y · row alone shows the contradiction.
   double multiplier(std::size_t row) const { return multipliers_[row]; }
@@ -47,9 +55,13 @@ class DualSimplex {
   std::vector<std::size_t> basic_;
   std::vector<std::size_t> nonbasic_;
   std::vector<double> tableau_;
+  std::vector<double> costs_;
   std::vector<double> reduced_costs_;
   std::vector<double> multipliers_;
   std::vector<Breakpoint> breakpoints_;
+  std::vector<std::uint32_t> touched_rows_;
+  std::vector<double> factors_;
+  double work_ = 0;
 };
 
 }  // namespace provenn

@@ -1,5 +1,6 @@
 // Small random queries, with thresholds at and around the true optimum, against Z3 in exact
-// arithmetic. PROVENN_ROUNDS sets how many; `scripts/mutants` shows that this test can fail.
+// arithmetic. PROVENN_SEED and PROVENN_ROUNDS choose which; `scripts/mutants` shows that this test
+// can fail.
 #include <gtest/gtest.h>
 #include <z3++.h>
 
@@ -144,7 +145,8 @@ class RandomTester : public testing::TestWithParam<const char*> {};
 TEST_P(RandomTester, AgreesWithZ3) {
   const char* wanted = std::getenv("PROVENN_ROUNDS");
   const std::uint64_t rounds = wanted != nullptr ? std::stoull(wanted) : 300;
-  const std::uint64_t first_seed = std::uint64_t{static_cast<unsigned char>(*GetParam())} << 32;
+  const char* seeded = std::getenv("PROVENN_SEED");
+  const std::uint64_t first_seed = seeded != nullptr ? std::stoull(seeded) : 0;
   std::uint64_t violated = 0;
   std::uint64_t held = 0;
   for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
@@ -153,7 +155,7 @@ TEST_P(RandomTester, AgreesWithZ3) {
     for (const Formula& formula : questions(problem, oracle)) {
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", question " << violated + held);
       Options options;
-      options.timeout = 60;
+      options.timeout = 10;
       options.threads = problem.pick(1, 2);
       options.seed = seed;
       options.method = GetParam();

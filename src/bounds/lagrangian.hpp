@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "bounds/skeleton.hpp"
+
+namespace provenn {
+
+/// The rigorous check of multipliers that an LP or a gradient method proposes, one set in each
+/// lane.
+///
+/// Each unit's argument z equals its row, so adding μ · (row - z) to an objective changes nothing,
+/// whatever μ is. The sum falls apart into one term for each input and one, λ · f(z) - μ · z, for
+/// each unit, and the least values of these add up to a lower bound. Slopes and split multipliers
+/// (α and β in Wang et al. 2021) are both ways of choosing μ.
+class Lagrangian {
+ public:
+  /// Clears the objectives and multipliers, and gives every lane the skeleton's own bounds.
+  void start(const Skeleton& skeleton, std::size_t objectives);
+  /// Adds a multiple of a row's quantity to an objective.
+  void add(std::size_t objective, double multiplier, const Row& row);
+  double& multiplier(std::size_t unit, std::size_t objective) {
+    return multipliers_[unit * lanes_ + objective];
+  }
+  /// Call once, when the objectives and multipliers are complete.
+  void run();
+
+  /// A lower bound for the points of `box` at which each unit's argument is within `bounds`, both
+  /// of which must lie within the skeleton's own; -infinity if there is none.
+  double bound(std::size_t objective, std::span<const Interval> box,
+               std::span<const Interval> bounds) const;
+  double coefficient(Variable variable, std::size_t objective) const {
+    return coefficients_[variable * lanes_ + objective];
+  }
+  /// How much of the bound is lost to rounding.
+  double rounding(std::size_t objective) const { return errors_[objective]; }
+
+ private:
+  const Skeleton* skeleton_ = nullptr;
+  std::size_t lanes_ = 0;
+  std::vector<double> coefficients_;
+  std::vector<double> multipliers_;
+  std::vector<double> constants_;
+  std::vector<double> errors_;
+};
+
+}  // namespace provenn
