@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,6 +22,8 @@ struct Call {
   int opset;
   Builder& builder;
   std::map<std::string, std::size_t>& neuron_counts;
+  /// Lowers one of the node's subgraphs on these arguments, and gives its outputs.
+  std::function<Tensors(const StoredGraph&, Tensors)> run;
 
   bool has_input(std::size_t index) const;
   const Tensor& input(std::size_t index) const;

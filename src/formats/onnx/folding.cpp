@@ -9,7 +9,8 @@ namespace {
 
 /// A rational with its two blocks on the heap.
 constexpr std::size_t rational_bytes = 96;
-constexpr std::size_t numbers_between_checks = 1024;
+constexpr std::size_t numbers_between_checks = 64;
+constexpr std::size_t most_bits = 1 << 17;
 
 Rational apply_exactly(Operation operation, const Rational& left, const Rational& right) {
   switch (operation) {
@@ -61,6 +62,10 @@ Tensor fold(Operation operation, const Tensor& left, const Tensor& right, Contex
     if (integral && !selects) {
       result = result.get_num() / result.get_den();
       for (const Rational& integer : {results[i], operand, result}) require_small(integer);
+    }
+    // Each squaring doubles the digits, and one operation on them cannot be interrupted.
+    if (mpz_sizeinbase(result.get_den_mpz_t(), 2) > most_bits) {
+      fail<Unsupported>("a computed constant needs more than {} bits", most_bits);
     }
     results[i] = std::move(result);
   }

@@ -79,7 +79,24 @@ Tensor convert(const TensorProto& stored, const std::string& name, const fs::pat
   fail("tensor `{}`: {}", name, error.what());
 }
 
-Attribute convert(const AttributeProto& stored, const StoredNode& node, const fs::path& path,
+StoredGraph convert(schema::GraphProto& stored, const fs::path& path, Context& context);
+
+Subgraph with_captures(StoredGraph graph) {
+  for (const Port& output : graph.outputs) graph.captures.insert(output.name);
+  for (const StoredNode& node : graph.nodes) {
+    graph.captures.insert(node.inputs.begin(), node.inputs.end());
+    graph.captures.insert(node.captures.begin(), node.captures.end());
+  }
+  graph.captures.erase("");
+  for (const Port& input : graph.inputs) graph.captures.erase(input.name);
+  for (const auto& entry : graph.initializers) graph.captures.erase(entry.first);
+  for (const StoredNode& node : graph.nodes) {
+    for (const std::string& output : node.outputs) graph.captures.erase(output);
+  }
+  return std::make_shared<const StoredGraph>(std::move(graph));
+}
+
+Attribute convert(AttributeProto& stored, const StoredNode& node, const fs::path& path,
                   Context& context) {
   switch (stored.type()) {
     case AttributeProto::INT:
@@ -90,6 +107,8 @@ Attribute convert(const AttributeProto& stored, const StoredNode& node, const fs
       return stored.s();
     case AttributeProto::TENSOR:
       return convert(stored.t(), node.name, path, context);
+    case AttributeProto::GRAPH:
+      return with_captures(convert(*stored.mutable_g(), path, context));
     case AttributeProto::INTS:
       return Integers(stored.ints().begin(), stored.ints().end());
     case AttributeProto::FLOATS:
@@ -103,16 +122,19 @@ Attribute convert(const AttributeProto& stored, const StoredNode& node, const fs
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-StoredNode convert(const schema::NodeProto& stored, const fs::path& path, Context& context) {
+StoredNode convert(schema::NodeProto& stored, const fs::path& path, Context& context) {
   StoredNode node;
   node.operator_name =
       (is_standard(stored.domain()) ? "" : stored.domain() + ".") + stored.op_type();
   node.inputs.assign(stored.input().begin(), stored.input().end());
   node.outputs.assign(stored.output().begin(), stored.output().end());
   node.name = stored.name().empty() && !node.outputs.empty() ? node.outputs[0] : stored.name();
-  for (const AttributeProto& attribute : stored.attribute()) {
-    if (!node.attributes.emplace(attribute.name(), convert(attribute, node, path, context))
-             .second) {
+  for (AttributeProto& attribute : *stored.mutable_attribute()) {
+    Attribute value = convert(attribute, node, path, context);
+    if (const Subgraph* body = std::get_if<Subgraph>(&value)) {
+      node.captures.insert((*body)->captures.begin(), (*body)->captures.end());
+    }
+    if (!node.attributes.emplace(attribute.name(), std::move(value)).second) {
       fail("node `{}` has the attribute `{}` twice", node.name, attribute.name());
     }
   }
@@ -135,26 +157,41 @@ Port convert(const schema::ValueInfoProto& stored) {
   return port;
 }
 
-int standard_opset(const schema::ModelProto& stored) {
-  std::int64_t opset = 0;
-  bool has_others = false;
-  for (const auto& imported : stored.opset_import()) {
-    if (!is_standard(imported.domain())) {
-      has_others = true;
-    } else {
-      // Of several, ONNX binds a node to the highest.
-      opset = std::max<std::int64_t>(opset, imported.version());
+StoredGraph convert(schema::GraphProto& stored, const fs::path& path, Context& context) {
+  StoredGraph graph;
+  if (stored.sparse_initializer_size() > 0) fail("sparse initializers are not supported");
+  for (TensorProto& tensor : *stored.mutable_initializer()) {
+    const std::string& name = tensor.name();
+    if (!graph.initializers.emplace(name, convert(tensor, name, path, context)).second) {
+      fail("the tensor `{}` is defined twice", name);
     }
+    // Freed at once, so that the weights are not all held twice.
+    std::string().swap(*tensor.mutable_raw_data());
   }
-  const bool is_used = std::ranges::any_of(
-      stored.graph().node(), [](const auto& node) { return is_standard(node.domain()); });
-  if (!is_used && has_others)
-    return static_cast<int>(std::clamp<std::int64_t>(opset, 0, newest_opset));
-  if (opset < oldest_opset || opset > newest_opset) {
+  for (const auto& input : stored.input()) {
+    if (!graph.initializers.contains(input.name())) graph.inputs.push_back(convert(input));
+  }
+  for (const auto& output : stored.output()) graph.outputs.push_back(convert(output));
+  for (auto& node : *stored.mutable_node()) {
+    context.check();
+    graph.nodes.push_back(convert(node, path, context));
+  }
+  return graph;
+}
+
+int standard_opset(const schema::ModelProto& stored) {
+  // Of several, ONNX binds a node to the highest.
+  std::int64_t opset = 0;
+  for (const auto& imported : stored.opset_import()) {
+    if (is_standard(imported.domain())) opset = std::max<std::int64_t>(opset, imported.version());
+  }
+  if (opset >= oldest_opset && opset <= newest_opset) return static_cast<int>(opset);
+  const auto depends_on_it = [](const auto& node) { return is_standard(node.domain()); };
+  if (std::ranges::any_of(stored.graph().node(), depends_on_it)) {
     fail("the model uses opset {}; export it with an opset from {} to {}", opset, oldest_opset,
          newest_opset);
   }
-  return static_cast<int>(opset);
+  return 0;
 }
 
 }  // namespace
@@ -169,28 +206,7 @@ Model parse_model(std::string bytes, const fs::path& path, Context& context) {
     fail("this is not an ONNX model, or it is cut off or damaged");
   }
   std::string().swap(bytes);
-
-  Model model;
-  model.opset = standard_opset(stored);
-  schema::GraphProto& graph = *stored.mutable_graph();
-  if (graph.sparse_initializer_size() > 0) fail("sparse initializers are not supported");
-  for (TensorProto& tensor : *graph.mutable_initializer()) {
-    const std::string& name = tensor.name();
-    if (!model.initializers.emplace(name, convert(tensor, name, path, context)).second) {
-      fail("the tensor `{}` is defined twice", name);
-    }
-    // Freed at once, so that the weights are not all held twice.
-    std::string().swap(*tensor.mutable_raw_data());
-  }
-  for (const auto& input : graph.input()) {
-    if (!model.initializers.contains(input.name())) model.inputs.push_back(convert(input));
-  }
-  for (const auto& output : graph.output()) model.outputs.push_back(convert(output));
-  for (const auto& node : graph.node()) {
-    context.check();
-    model.nodes.push_back(convert(node, path, context));
-  }
-  return model;
+  return {standard_opset(stored), convert(*stored.mutable_graph(), path, context)};
 }
 
 }  // namespace provenn::onnx

@@ -4,7 +4,9 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -15,9 +17,12 @@
 // An ONNX file in plain types, which keeps Protocol Buffers out of every other file.
 namespace provenn::onnx {
 
-/// Holds nothing for the kinds that no supported operator takes, such as subgraphs.
+struct StoredGraph;
+using Subgraph = std::shared_ptr<const StoredGraph>;
+
+/// Holds nothing for the kinds that no supported operator takes, such as sparse tensors.
 using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, Tensor, Integers,
-                               std::vector<double>, std::vector<std::string>>;
+                               std::vector<double>, std::vector<std::string>, Subgraph>;
 
 struct StoredNode {
   std::string operator_name;        ///< With its domain, unless standard: `ai.onnx.ml.Scaler`.
@@ -25,9 +30,10 @@ struct StoredNode {
   std::vector<std::string> inputs;  ///< An empty name marks an optional input that is left out.
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
+  std::set<std::string> captures;  ///< Those of its subgraphs.
 };
 
-/// An input or an output of the model, as declared.
+/// An input or an output of a graph, as declared.
 struct Port {
   std::string name;
   std::int64_t type_code = 0;           ///< 0 for what is no tensor.
@@ -35,12 +41,18 @@ struct Port {
   std::vector<std::string> axis_names;  ///< One for each axis, and empty where it has none.
 };
 
-struct Model {
-  int opset = 0;
+struct StoredGraph {
   std::vector<Port> inputs;  ///< Without the initializers that some exporters list among them.
   std::vector<Port> outputs;
   std::map<std::string, Tensor> initializers;
   std::vector<StoredNode> nodes;
+  /// The tensors that a subgraph reads from the graphs around it.
+  std::set<std::string> captures;
+};
+
+struct Model {
+  int opset = 0;
+  StoredGraph graph;
 };
 
 /// External data is looked for beside `path`.

@@ -27,6 +27,7 @@ Operators activation_operators();
 Operators arithmetic_operators();
 Operators classical_operators();
 Operators constant_operators();
+Operators control_flow_operators();
 Operators convolution_operators();
 Operators indexing_operators();
 Operators matrix_operators();

@@ -28,11 +28,12 @@ std::string list_names(const std::vector<Port>& ports) {
 
 }  // namespace
 
-std::vector<Shape> resolve_input_shapes(const Model& model, const std::vector<Shape>& expected,
+std::vector<Shape> resolve_input_shapes(const StoredGraph& graph,
+                                        const std::vector<Shape>& expected,
                                         const std::string& source, Context& context) {
-  if (model.inputs.empty()) fail("the model has no inputs");
+  if (graph.inputs.empty()) fail("the model has no inputs");
   std::vector<Shape> shapes;
-  for (const Port& input : model.inputs) {
+  for (const Port& input : graph.inputs) {
     const std::size_t index = shapes.size();
     Shape shape = declared_shape(input);
     const bool is_given = index < expected.size() && expected[index].size() == shape.size();
@@ -51,11 +52,12 @@ std::vector<Shape> resolve_input_shapes(const Model& model, const std::vector<Sh
   return shapes;
 }
 
-std::vector<Port> numeric_outputs(const Model& model, const std::string& source, Context& context) {
-  if (model.outputs.empty()) fail("the model has no outputs");
+std::vector<Port> numeric_outputs(const StoredGraph& graph, const std::string& source,
+                                  Context& context) {
+  if (graph.outputs.empty()) fail("the model has no outputs");
   std::vector<Port> numeric;
   std::vector<Port> labels;
-  for (const Port& output : model.outputs) (is_label(output) ? labels : numeric).push_back(output);
+  for (const Port& output : graph.outputs) (is_label(output) ? labels : numeric).push_back(output);
   // Lowering the labels then names the node that stands in the way.
   if (numeric.empty()) return labels;
   if (!labels.empty()) {

@@ -10,19 +10,20 @@
 namespace provenn::onnx {
 namespace {
 
-/// For each tensor, the node that computes it; null for an input or an initializer.
+/// For each tensor, the node that computes it; null for an input, an initializer or a capture.
 using Producers = std::unordered_map<std::string_view, const StoredNode*>;
 
-Producers find_producers(const Model& model) {
+Producers find_producers(const StoredGraph& graph) {
   Producers producers;
   const auto define = [&](const std::string& name, const StoredNode* node) {
     if (!name.empty() && !producers.emplace(name, node).second) {
       fail("the tensor `{}` is defined twice", name);
     }
   };
-  for (const Port& input : model.inputs) define(input.name, nullptr);
-  for (const auto& entry : model.initializers) define(entry.first, nullptr);
-  for (const StoredNode& node : model.nodes) {
+  for (const Port& input : graph.inputs) define(input.name, nullptr);
+  for (const std::string& capture : graph.captures) define(capture, nullptr);
+  for (const auto& entry : graph.initializers) define(entry.first, nullptr);
+  for (const StoredNode& node : graph.nodes) {
     for (const std::string& output : node.outputs) define(output, &node);
   }
   return producers;
@@ -36,11 +37,12 @@ struct Dependencies {
 
 }  // namespace
 
-std::vector<const StoredNode*> schedule(const Model& model, const std::vector<Port>& outputs) {
-  const Producers producers = find_producers(model);
-  std::vector<Dependencies> dependencies(model.nodes.size());
+std::vector<const StoredNode*> schedule(const StoredGraph& graph,
+                                        const std::vector<Port>& outputs) {
+  const Producers producers = find_producers(graph);
+  std::vector<Dependencies> dependencies(graph.nodes.size());
   const auto of = [&](const StoredNode* node) -> Dependencies& {
-    return dependencies[node - model.nodes.data()];
+    return dependencies[node - graph.nodes.data()];
   };
 
   std::vector<const StoredNode*> needed;
@@ -55,7 +57,9 @@ std::vector<const StoredNode*> schedule(const Model& model, const std::vector<Po
   std::priority_queue<const StoredNode*, std::vector<const StoredNode*>, std::greater<>> ready;
   for (std::size_t next = 0; next < needed.size();) {
     const StoredNode* node = needed[next++];
-    for (const std::string& input : node->inputs) {
+    std::vector<std::string> inputs = node->inputs;
+    inputs.insert(inputs.end(), node->captures.begin(), node->captures.end());
+    for (const std::string& input : inputs) {
       if (input.empty()) continue;
       if (!producers.contains(input)) {
         fail("node `{}` ({}): nothing defines its input `{}`", node->name, node->operator_name,
@@ -78,7 +82,7 @@ std::vector<const StoredNode*> schedule(const Model& model, const std::vector<Po
       if (--of(reader).awaited == 0) ready.push(reader);
     }
   }
-  for (const StoredNode& node : model.nodes) {
+  for (const StoredNode& node : graph.nodes) {
     if (of(&node).awaited > 0) {
       fail("node `{}` ({}) depends on a cycle of nodes", node.name, node.operator_name);
     }

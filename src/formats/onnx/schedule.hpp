@@ -8,6 +8,6 @@ namespace provenn::onnx {
 
 /// The nodes that `outputs` depend on, each after those that it reads from, and otherwise in the
 /// file's order. Refuses cycles, and tensors that are defined twice or never.
-std::vector<const StoredNode*> schedule(const Model& model, const std::vector<Port>& outputs);
+std::vector<const StoredNode*> schedule(const StoredGraph& graph, const std::vector<Port>& outputs);
 
 }  // namespace provenn::onnx

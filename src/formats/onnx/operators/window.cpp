@@ -113,6 +113,12 @@ Windows sliding_windows(const Call& call, const Shape& image, const Shape& kerne
     if (mode.starts_with("SAME")) {
       axis.positions = (axis.extent + axis.stride - 1) / axis.stride;
       const std::int64_t covered = (axis.positions - 1) * axis.stride + axis.reach();
+      // onnxruntime's pools depart from the specification here, so no answer would suit both.
+      if (call.node.operator_name.ends_with("Pool") &&
+          (axis.dilation > 1 || covered + 1 < axis.extent)) {
+        fail<Unsupported>(
+            "runtimes disagree on `auto_pad` with these strides or dilations; use `pads`");
+      }
       axis.share_padding(std::max<std::int64_t>(covered - axis.extent, 0), mode);
       continue;
     }

@@ -1,0 +1,102 @@
+#include "formats/onnx/interpreter.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "formats/onnx/schedule.hpp"
+
+namespace provenn::onnx {
+namespace {
+
+std::string why_unsupported(std::string_view name) {
+  std::string reason = "this operator is not supported";
+  if (name.starts_with("Random") || name == "Multinomial" || name == "Bernoulli") {
+    reason += ": it makes the output random; export the deterministic part of the model";
+  } else if (name == "ArgMax" || name == "ArgMin" || name == "TopK") {
+    reason += "; export the scores, and compare them in the specification";
+  } else if (name == "Scan" || name.starts_with("Sequence")) {
+    reason += "; export the model with fixed shapes and its control flow unrolled";
+  } else if (name.find("Quantize") != std::string_view::npos || name.starts_with("QLinear")) {
+    reason += "; export the model before it is quantized";
+  }
+  return reason;
+}
+
+const Operator& find_operator(const Operators& operators, const StoredNode& node) {
+  const auto found = std::ranges::find(operators, node.operator_name, &Operator::name);
+  if (found == operators.end()) throw Unsupported(why_unsupported(node.operator_name));
+  for (const auto& [name, value] : node.attributes) {
+    const std::string known = fmt::format(" {} ", found->attributes);
+    if (name.empty() || known.find(" " + name + " ") == std::string::npos) {
+      fail<Unsupported>("the attribute `{}` is not supported", name);
+    }
+  }
+  if (node.inputs.size() > found->most_inputs) {
+    fail("it has {} inputs, but takes at most {}", node.inputs.size(), found->most_inputs);
+  }
+  return *found;
+}
+
+void require_numbers(const Scope& scope, const std::string& name) {
+  if (scope.at(name).type != Type::other) return;
+  fail<Unsupported>("the tensor `{}` is text, indices, a mask or of an unsupported type", name);
+}
+
+}  // namespace
+
+std::string at_node(const StoredNode& node, const InputError& error) {
+  return fmt::format("node `{}` ({}): {}", node.name, node.operator_name, error.what());
+}
+
+void Interpreter::run(const StoredNode& node, Scope& scope) {
+  builder_->context().check();
+  const Operator& definition = find_operator(operators_, node);
+  const auto is_known = [&](const std::string& name) {
+    return name.empty() || scope.contains(name);
+  };
+  if (!std::ranges::all_of(node.inputs, is_known) || !std::ranges::all_of(node.captures, is_known))
+    return;
+
+  const auto run_subgraph = [&](const StoredGraph& graph, Tensors arguments) {
+    return run(graph, std::move(arguments), scope);
+  };
+  Call call{node, {}, opset_, *builder_, neuron_counts_, run_subgraph};
+  for (const std::string& name : node.inputs) {
+    call.inputs.push_back(name.empty() ? nullptr : &scope.at(name));
+    if (!name.empty()) require_numbers(scope, name);
+  }
+  Tensors results = definition.lower(call);
+  results.resize(node.outputs.size(), {.type = Type::other});
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!node.outputs[i].empty()) scope[node.outputs[i]] = std::move(results[i]);
+  }
+}
+
+Tensors Interpreter::run(const StoredGraph& graph, Tensors arguments, const Scope& outer) {
+  if (arguments.size() != graph.inputs.size()) {
+    fail("its subgraph takes {} inputs, but gets {}", graph.inputs.size(), arguments.size());
+  }
+  Scope scope = graph.initializers;
+  for (const std::string& name : graph.captures) scope[name] = outer.at(name);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    scope[graph.inputs[i].name] = std::move(arguments[i]);
+  }
+  for (const StoredNode* node : schedule(graph, graph.outputs)) {
+    try {
+      run(*node, scope);
+    } catch (const Unsupported& error) {
+      throw Unsupported(at_node(*node, error));
+    } catch (const InputError& error) {
+      throw InputError(at_node(*node, error));
+    }
+  }
+  Tensors results;
+  for (const Port& output : graph.outputs) {
+    require_numbers(scope, output.name);
+    results.push_back(scope.at(output.name));
+  }
+  return results;
+}
+
+}  // namespace provenn::onnx
