@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from network_reader import Reader
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -24,3 +25,9 @@ def shared() -> Path:
     if not (folder / "data").is_dir():
         pytest.skip(f"the third-party data is not in {folder}; set PROVENN_SHARED to use it")
     return folder
+
+
+@pytest.fixture
+def reader(build: Path, tmp_path: Path) -> Reader:
+    """Reads and runs networks with the test program `evaluate`."""
+    return Reader(build / "tests" / "evaluate", tmp_path)
