@@ -17,3 +17,6 @@ target_sources(provenn_formats PRIVATE
   onnx/operators/recurrent.cpp onnx/operators/reduction.cpp onnx/operators/shape.cpp
   onnx/operators/window.cpp onnx/ports.cpp onnx/schedule.cpp onnx/storage.cpp onnx/tensor.cpp)
 provenn_add_onnx_schema(provenn_formats)
+target_sources(provenn_formats PRIVATE
+  csv.cpp instance_table.cpp results_table.cpp network_cache.cpp
+  s_expression.cpp vnnlib.cpp vnnlib1.cpp vnnlib2.cpp vnnlib_assertion.cpp)

@@ -1,0 +1,131 @@
+#include "formats/csv.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/file.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn {
+namespace {
+
+constexpr auto nowhere = std::string_view::npos;
+
+std::string with_unix_line_ends(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.substr(i, 2) != "\r\n") result += text[i] == '\r' ? '\n' : text[i];
+  }
+  return result + '\n';
+}
+
+std::string trimmed(std::string text) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  while (text.ends_with(no_break_space)) text.resize(text.size() - no_break_space.size());
+  text.erase(text.find_last_not_of(" \t") + 1);
+  return text.erase(0, text.find_first_not_of(" \t"));
+}
+
+std::size_t lines_with(char separator, std::string_view text) {
+  std::size_t lines = 0;
+  bool quoted = false;
+  bool seen = false;
+  for (const char letter : text) {
+    quoted = quoted != (letter == '"');
+    seen = seen || (!quoted && letter == separator);
+    if (letter == '\n' && !quoted && std::exchange(seen, false)) ++lines;
+  }
+  return lines;
+}
+
+/// The separator that most lines have. A comma loses a tie, since cells hold commas more often.
+char find_separator(std::string_view text) {
+  return std::ranges::max({';', '\t', ','}, {}, [&](char mark) { return lines_with(mark, text); });
+}
+
+/// Reads from a text that ends with a line end.
+class RowReader {
+ public:
+  RowReader(std::string_view text, std::string source)
+      : rest_(text), ends_{find_separator(text), '\n'}, source_(std::move(source)) {}
+
+  bool done() const { return rest_.empty(); }
+
+  CsvRow read_row() {
+    CsvRow row{.line = line_};
+    if (rest_.starts_with('#') || rest_.starts_with("sep=")) {
+      take(rest_.find('\n') + 1);
+      return row;
+    }
+    do {
+      row.cells.push_back(read_cell());
+    } while (take(1) != "\n");
+    return row;
+  }
+
+ private:
+  std::string read_cell() {
+    take(rest_.find_first_not_of(' '));
+    std::string cell;
+    for (bool first = true; rest_.starts_with('"'); first = false) {
+      const std::size_t end = rest_.find('"', 1);
+      if (end == nowhere) {
+        throw InputError(fmt::format("{}: line {}: a closing quote is missing", source_, line_));
+      }
+      // Two quotes in a row stand for one.
+      cell += take(end).substr(first ? 1 : 0);
+      take(1);
+    }
+    cell += take(rest_.find_first_of(ends_));
+    return trimmed(std::move(cell));
+  }
+
+  std::string_view take(std::size_t length) {
+    const std::string_view taken = rest_.substr(0, length);
+    line_ += std::ranges::count(taken, '\n');
+    rest_.remove_prefix(length);
+    return taken;
+  }
+
+  std::string_view rest_;
+  std::string ends_;
+  std::string source_;
+  std::size_t line_ = 1;
+};
+
+}  // namespace
+
+std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context) {
+  const std::string text = with_unix_line_ends(read_text(path, context));
+  if (text.find('\0') != nowhere) {
+    throw InputError(path.string() + ": this is not text; save the table as CSV");
+  }
+  std::vector<CsvRow> rows;
+  for (RowReader reader(text, path.string()); !reader.done();) {
+    context.check();
+    CsvRow row = reader.read_row();
+    if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::string csv_line(const std::vector<std::string>& cells) {
+  std::string line;
+  for (const std::string& cell : cells) {
+    if (&cell != cells.data()) line += ',';
+    const bool quoted = cell.find_first_of(",;\t\"\r\n") != nowhere;
+    if (quoted) line += '"';
+    if (cell.find_first_of("=+-@\t\r'") == 0) line += '\'';
+    for (const char letter : cell) line.append(letter == '"' ? 2 : 1, letter);
+    if (quoted) line += '"';
+  }
+  return line + '\n';
+}
+
+std::string unguarded(std::string_view cell) {
+  return std::string(cell.substr(cell.starts_with('\'') ? 1 : 0));
+}
+
+}  // namespace provenn

@@ -1,0 +1,29 @@
+#include "formats/network_cache.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace provenn {
+
+std::shared_ptr<const NetworkFile> NetworkCache::read(const std::vector<Shape>& input_shapes,
+                                                      Context& context) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  while (!lock.try_lock_for(std::chrono::milliseconds(10))) context.check();
+
+  auto reading = std::ranges::find_if(readings_, [&](const Reading& earlier) {
+    return earlier.input_shapes == input_shapes ||
+           std::ranges::equal(earlier.network->inputs, input_shapes, {}, &TensorInfo::shape);
+  });
+  if (reading == readings_.end()) {
+    const std::size_t other_warnings = context.warnings().size();
+    auto network = std::make_shared<const NetworkFile>(read_network(
+        path_, {.nnet_scaling = nnet_scaling_, .input_shapes = input_shapes}, context));
+    std::vector<std::string> warnings = context.warnings();
+    warnings.erase(warnings.begin(), warnings.begin() + other_warnings);
+    reading = readings_.insert(reading, {input_shapes, std::move(network), std::move(warnings)});
+  }
+  for (const std::string& warning : reading->warnings) context.warn(warning);
+  return reading->network;
+}
+
+}  // namespace provenn

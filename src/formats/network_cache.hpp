@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "formats/network.hpp"
+
+namespace provenn {
+
+/// A network's file, read when a question first needs it, and kept. Reading waits for the question
+/// because it counts against its limits, and because VNN-LIB 2 gives sizes to symbolic axes.
+class NetworkCache {
+ public:
+  NetworkCache(std::filesystem::path path, bool nnet_scaling)
+      : path_(std::move(path)), nnet_scaling_(nnet_scaling) {}
+
+  std::string source() const { return path_.string(); }
+
+  /// May be called from several threads. Each caller's context gets the reader's warnings.
+  std::shared_ptr<const NetworkFile> read(const std::vector<Shape>& input_shapes, Context& context);
+
+ private:
+  struct Reading {
+    std::vector<Shape> input_shapes;
+    std::shared_ptr<const NetworkFile> network;
+    std::vector<std::string> warnings;
+  };
+
+  std::filesystem::path path_;
+  bool nnet_scaling_;
+  std::timed_mutex mutex_;
+  std::vector<Reading> readings_;
+};
+
+}  // namespace provenn

@@ -1,0 +1,87 @@
+#include "formats/results_table.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <system_error>
+
+#include "formats/csv.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* format_version = "1";
+
+std::vector<std::string> titles() {
+  return {"format", "row",      "network", "specification", "answer",     "seconds",
+          "method", "expected", "check",   "message",       "fingerprint"};
+}
+
+bool parse(const std::string& text, auto& number) {
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc() && read.ptr == text.data() + text.size();
+}
+
+bool write_new_file(const fs::path& path, const std::string& text) {
+  std::FILE* file = std::fopen(path.c_str(), "wx");
+  if (file == nullptr) return false;
+  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+                       std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  return std::fclose(file) == 0 && written;
+}
+
+}  // namespace
+
+std::string results_header() { return csv_line(titles()); }
+
+std::string results_line(const ResultRow& row) {
+  return csv_line({format_version, std::to_string(row.row), row.network, row.specification,
+                   row.answer, fmt::format("{:.4f}", row.seconds), row.method, row.expected,
+                   row.check, row.message, row.fingerprint});
+}
+
+std::vector<ResultRow> read_results(const fs::path& path, Context& context) {
+  const auto refuse = [&](std::size_t line) {
+    throw InputError(
+        fmt::format("{}: line {}: this is not a table of results in format {}, so it is left "
+                    "alone; give --results another name",
+                    path.string(), line, format_version));
+  };
+  if (!fs::is_regular_file(path)) refuse(1);
+  if (fs::is_empty(path)) return {};
+  const std::vector<CsvRow> lines = read_csv(path, context);
+  if (lines.empty() || lines.front().cells != titles()) refuse(1);
+
+  std::vector<ResultRow> rows;
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    const auto cell = [&](std::size_t column) { return unguarded(lines[i].cell(column)); };
+    ResultRow row{0, cell(2), cell(3), cell(4), 0, cell(6), cell(7), cell(8), cell(9), cell(10)};
+    if (lines[i].cells.size() != titles().size() || cell(0) != format_version ||
+        !parse(cell(1), row.row) || !parse(cell(5), row.seconds)) {
+      refuse(lines[i].line);
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+void write_results(const fs::path& path, const std::vector<ResultRow>& rows) {
+  std::string text = results_header();
+  for (const ResultRow& row : rows) text += results_line(row);
+
+  const fs::path target = fs::weakly_canonical(path);  // A symbolic link stays one.
+  const fs::path draft = fmt::format("{}.{}.partial", target.string(), getpid());
+  if (write_new_file(draft, text) && std::rename(draft.c_str(), target.c_str()) == 0) return;
+  const int cause = errno;
+  if (cause != EEXIST) unlink(draft.c_str());
+  throw InputError(fmt::format("{}: cannot be written: {}", path.string(),
+                               std::generic_category().message(cause)));
+}
+
+}  // namespace provenn

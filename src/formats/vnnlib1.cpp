@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <set>
+
+#include "formats/vnnlib_declarations.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn {
+namespace {
+
+using Role = DeclaredTensor::Role;
+
+/// The i of `X_i`, if `prefix` is `X_`.
+std::optional<std::size_t> index_after(std::string_view prefix, const Expression& word) {
+  if (!word.word.starts_with(prefix) || !word.brackets.empty()) return std::nullopt;
+  const std::string_view digits = word.word.substr(prefix.size());
+  std::size_t index = 0;
+  const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+  if (read.ec != std::errc() || read.ptr != digits.data() + digits.size()) return std::nullopt;
+  return index;
+}
+
+struct Indices {
+  std::set<std::size_t> inputs;
+  std::set<std::size_t> outputs;
+};
+
+void read_declaration(const Document& document, const Expression& command, Indices& declared) {
+  const auto parts = command.arguments();
+  const bool is_constant = command.head() == "declare-const"
+                               ? parts.size() == 2
+                               : parts.size() == 3 && parts[1].is_list() && parts[1].items.empty();
+  if (!is_constant || parts.back().excerpt() != "Real") {
+    document.fail(command.line, "a declaration must have the form (declare-const X_0 Real)");
+  }
+  const Expression& name = parts.front();
+  const auto input = index_after("X_", name);
+  const auto output = index_after("Y_", name);
+  if (!input && !output) {
+    document.fail(name.line, fmt::format("'{}' is neither an input nor an output; they are named "
+                                         "X_0, X_1, ... and Y_0, Y_1, ...",
+                                         name.excerpt()));
+  }
+  if (!(input ? declared.inputs.insert(*input) : declared.outputs.insert(*output)).second) {
+    document.fail(name.line, fmt::format("{} is declared twice", name.word));
+  }
+}
+
+/// Outputs may go undeclared, since they do not change the question. Inputs may not.
+void check_counts(const Document& document, const Indices& declared, const Graph& graph,
+                  const std::string& network, Context& context) {
+  const auto describe = [&](const std::set<std::size_t>& indices, std::size_t count,
+                            std::string_view kind, char letter) {
+    const std::string last =
+        indices.empty() ? "" : fmt::format(" (up to {}_{})", letter, *indices.rbegin());
+    return fmt::format(
+        "{}: it declares {} {}{}{}, but {} has {} ({}_0 to {}_{}); check that the two files "
+        "belong together",
+        document.source(), indices.size(), kind, indices.size() == 1 ? "" : "s", last, network,
+        count, letter, letter, count - 1);
+  };
+  const std::size_t inputs = graph.inputs().size();
+  if (declared.inputs.size() != inputs || (inputs > 0 && *declared.inputs.rbegin() >= inputs)) {
+    throw InputError(describe(declared.inputs, inputs, "input", 'X'));
+  }
+  const std::size_t outputs = graph.outputs.size();
+  if (!declared.outputs.empty() && *declared.outputs.rbegin() >= outputs) {
+    throw InputError(describe(declared.outputs, outputs, "output", 'Y'));
+  }
+  if (declared.outputs.size() < outputs) {
+    context.warn(describe(declared.outputs, outputs, "output", 'Y'));
+  }
+}
+
+}  // namespace
+
+Declarations declare_vnnlib1(const Document& document, const NamedNetworks& networks,
+                             Context& context) {
+  if (networks.size() != 1) {
+    throw InputError(fmt::format("{}: VNN-LIB 1 speaks of one network, but {} were given",
+                                 document.source(), networks.size()));
+  }
+  Indices indices;
+  for (const Expression& command : document.commands()) {
+    if (command.head().starts_with("declare-")) read_declaration(document, command, indices);
+  }
+  NetworkCache& network = *networks.begin()->second;
+  const auto graph = network.read({}, context)->graph;
+  check_counts(document, indices, *graph, network.source(), context);
+
+  Declarations declared{.networks = {graph}};
+  const std::size_t inputs = graph->inputs().size();
+  for (std::size_t i = 0; i < inputs; ++i) {
+    declared.variables.push_back({fmt::format("X_{}", i), Role::input, 0, graph->inputs()[i]});
+  }
+  for (std::size_t i = 0; i < graph->outputs.size(); ++i) {
+    declared.variables.push_back({fmt::format("Y_{}", i), Role::output, 0, graph->outputs[i]});
+  }
+  declared.find = [&document, inputs,
+                   outputs = std::move(indices.outputs)](const Expression& word) {
+    if (const auto i = index_after("X_", word); i && *i < inputs) return *i;
+    if (const auto i = index_after("Y_", word); i && outputs.contains(*i)) return inputs + *i;
+    document.fail(word.line, fmt::format("'{}' is not declared", word.excerpt()));
+  };
+  return declared;
+}
+
+}  // namespace provenn

@@ -1,0 +1,210 @@
+#include "formats/vnnlib_assertion.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+
+namespace provenn {
+namespace {
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool is_comparison(std::string_view word) {
+  return is_one_of(word, {"<=", ">=", "<", ">", "=", "==", "!=", "distinct"});
+}
+
+bool is_arithmetic(std::string_view word) { return is_one_of(word, {"+", "-", "*", "/"}); }
+
+std::string_view advice_on(const Expression& expression) {
+  const auto& items = expression.items;
+  const bool infix =
+      items.size() > 1 && (is_comparison(items[1].word) || is_arithmetic(items[1].word));
+  return infix ? "; the operator comes first, as in (<= a b)" : "";
+}
+
+}  // namespace
+
+void AssertionReader::Sum::add(const Sum& other, int sign) {
+  for (const Term& term : other.terms) terms.emplace_back(term).coefficient *= sign;
+  if (other.constant != 0) constant += sign * other.constant;
+}
+
+void AssertionReader::Sum::scale(const Rational& factor) {
+  for (Term& term : terms) term.coefficient *= factor;
+  constant *= factor;
+}
+
+AssertionReader::AssertionReader(const Document& document, std::shared_ptr<const Graph> graph,
+                                 Lookup lookup, Context& context)
+    : document_(document),
+      graph_(std::move(graph)),
+      lookup_(std::move(lookup)),
+      context_(context) {}
+
+Formula AssertionReader::read(const Expression& condition) {
+  context_.check();
+  if (is_comparison(condition.head())) return read_comparison(condition);
+  if (is_one_of(condition.head(), {"and", "or", "not", "=>"})) return read_connective(condition);
+  if (is_one_of(condition.excerpt(), {"true", "false"})) {
+    return Formula::constant(condition.word == "true");
+  }
+  document_.fail(condition.line,
+                 fmt::format("expected a comparison, 'and', 'or', 'not' or '=>', but found '{}'{}",
+                             condition.excerpt(), advice_on(condition)));
+}
+
+Formula AssertionReader::read_connective(const Expression& list) {
+  const std::string_view connective = list.head();
+  std::vector<Formula> parts;
+  for (const Expression& part : arguments(list, connective == "=>" ? 2 : 1)) {
+    parts.push_back(read(part));
+  }
+  if (connective == "and") return Formula::all(std::move(parts));
+  if (connective == "not") {
+    if (parts.size() > 1) document_.fail(list.line, "'not' takes one argument");
+    return negation(parts.front());
+  }
+  if (connective == "=>") {
+    for (std::size_t i = 0; i + 1 < parts.size(); ++i) parts[i] = negation(parts[i]);
+  }
+  return Formula::any(std::move(parts));
+}
+
+// As in SMT-LIB, (< a b c) compares neighbours, and (distinct a b c) compares every pair.
+Formula AssertionReader::read_comparison(const Expression& list) {
+  const std::string_view relation = list.head();
+  std::vector<Sum> sides;
+  sides.reserve(list.items.size());
+  for (const Expression& side : arguments(list, 2)) sides.push_back(read_term(side));
+
+  std::vector<Formula> parts;
+  const bool strict = relation == "<" || relation == ">";
+  for (std::size_t i = 1; i < sides.size(); ++i) {
+    if (relation == "!=" || relation == "distinct") {
+      context_.check();
+      for (std::size_t j = 0; j < i; ++j) {
+        parts.push_back(Formula::any({at_most(sides[j], sides[i], true, list.line),
+                                      at_most(sides[i], sides[j], true, list.line)}));
+      }
+      continue;
+    }
+    if (relation[0] != '>') parts.push_back(at_most(sides[i - 1], sides[i], strict, list.line));
+    if (relation[0] != '<') parts.push_back(at_most(sides[i], sides[i - 1], strict, list.line));
+  }
+  return parts.size() == 1 ? std::move(parts.front()) : Formula::all(std::move(parts));
+}
+
+Formula AssertionReader::at_most(const Sum& left, const Sum& right, bool strict,
+                                 std::size_t line) const {
+  Sum difference = left;
+  difference.add(right, -1);
+  Formula formula = Formula::of({.terms = std::move(difference.terms),
+                                 .constant = std::move(difference.constant),
+                                 .strict = strict});
+  if (formula.kind() == Formula::Kind::atom) {
+    check_size(formula.atom().constant, line);
+    for (const Term& term : formula.atom().terms) check_size(term.coefficient, line);
+  }
+  return formula;
+}
+
+AssertionReader::Sum AssertionReader::read_term(const Expression& term) {
+  if (!term.is_list()) return read_word(term);
+  const std::string_view operation = term.head();
+  if (!is_arithmetic(operation)) {
+    document_.fail(term.line,
+                   fmt::format("expected a number, a variable, '+', '-', '*' or '/', but found "
+                               "'{}'{}",
+                               term.excerpt(), advice_on(term)));
+  }
+  const auto operands = arguments(term, operation == "/" ? 2 : 1);
+  Sum result = read_term(operands.front());
+  if (operation == "-" && operands.size() == 1) result.scale(-1);
+  for (const Expression& operand : operands.subspan(1)) {
+    context_.check();
+    Sum next = read_term(operand);
+    if (operation == "*") {
+      multiply(result, std::move(next), term.line);
+    } else if (operation != "/") {
+      result.add(next, operation == "+" ? 1 : -1);
+    } else if (next.terms.empty() && next.constant != 0) {
+      result.scale(1 / next.constant);
+    } else {
+      document_.fail(operand.line, "a divisor must be a constant other than zero");
+    }
+  }
+  return result;
+}
+
+AssertionReader::Sum AssertionReader::read_word(const Expression& word) const {
+  Sum sum;
+  if (std::string_view("+-.0123456789").find(word.word.front()) == std::string_view::npos) {
+    sum.terms.push_back({.value = lookup_(word), .coefficient = 1});
+    return sum;
+  }
+  auto number = parse_decimal(word.word);
+  if (!number || !word.brackets.empty()) {
+    document_.fail(word.line, fmt::format("'{}' is not a number; write a decimal with a point, "
+                                          "such as -0.5 or 1e-3, or a term such as (- X_0)",
+                                          word.excerpt()));
+  }
+  sum.constant = std::move(*number);
+  return sum;
+}
+
+void AssertionReader::multiply(Sum& product, Sum factor, std::size_t line) {
+  if (product.terms.empty()) std::swap(product, factor);
+  if (factor.terms.empty()) {
+    product.scale(factor.constant);
+    return;
+  }
+  const Term left = as_one_term(product, line);
+  const Term right = as_one_term(factor, line);
+  const auto [known, is_new] = products_.try_emplace(std::minmax(left.value, right.value));
+  if (is_new) {
+    known->second = extended().add_binary(Operation::multiply, {left.value}, {right.value}).front();
+  }
+  product = {.terms = {{known->second, left.coefficient * right.coefficient}}};
+}
+
+Term AssertionReader::as_one_term(const Sum& sum, std::size_t line) {
+  if (sum.terms.size() == 1 && sum.constant == 0) return sum.terms.front();
+  std::vector<Rational> weights{sum.constant};
+  Values operands = extended().add_constants(Coefficients(std::vector{1.0}));
+  for (const Term& term : sum.terms) {
+    weights.push_back(term.coefficient);
+    operands.push_back(term.value);
+  }
+  for (const Rational& weight : weights) check_size(weight, line);
+  auto row = std::make_shared<const Coefficients>(std::move(weights));
+  return {extended().add_linear(std::move(row), std::move(operands)).front(), 1};
+}
+
+Graph& AssertionReader::extended() {
+  if (!extended_) extended_ = std::make_shared<Graph>(*graph_);
+  return *extended_;
+}
+
+std::span<const Expression> AssertionReader::arguments(const Expression& list,
+                                                       std::size_t least) const {
+  if (list.arguments().size() < least) {
+    document_.fail(list.line, fmt::format("'{}' needs at least {}", list.head(),
+                                          least == 1 ? "one argument" : "two arguments"));
+  }
+  return list.arguments();
+}
+
+// The search works with the doubles next to each number, so there must be some.
+void AssertionReader::check_size(const Rational& number, std::size_t line) const {
+  constexpr std::size_t surely_finite_bits = 1000;
+  if (mpz_sizeinbase(number.get_num_mpz_t(), 2) < surely_finite_bits) return;
+  if (std::isinf(round_up(abs(number)))) {
+    document_.fail(line, "a number here is beyond 1.8e308, the largest that is supported");
+  }
+}
+
+}  // namespace provenn

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/s_expression.hpp"
+#include "formats/vnnlib.hpp"
+
+namespace provenn {
+
+/// What a specification declares, checked against its networks. The two versions of VNN-LIB differ
+/// in this alone.
+struct Declarations {
+  struct Variable {
+    std::string name;
+    DeclaredTensor::Role role;
+    std::size_t network;
+    Value value;  ///< In that network's own graph.
+  };
+
+  std::vector<std::shared_ptr<const Graph>> networks{};
+  /// In the order of a counterexample. Every input of every network is among them, once.
+  std::vector<Variable> variables{};
+  /// The place in `variables` of the one that a word names. Fails if there is none.
+  std::function<std::size_t(const Expression&)> find{};
+  std::vector<DeclaredTensor> tensors{};
+};
+
+Declarations declare_vnnlib1(const Document& document, const NamedNetworks& networks,
+                             Context& context);
+Declarations declare_vnnlib2(const Document& document, const NamedNetworks& networks,
+                             Context& context);
+
+}  // namespace provenn
