@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(provenn VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A verifier for neural networks")
 
 option(PROVENN_TESTS "Build the tests" OFF)
+option(PROVENN_SANITIZE "Build with assertions, AddressSanitizer and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -15,14 +16,21 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # Scalar code must round exactly where it is written to: only the kernels may fuse operations.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-semantic-interposition)
+add_link_options(LINKER:--as-needed)
+if(PROVENN_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model formats kernels solvers bounds attack search)
+foreach(layer base exact model formats kernels solvers bounds attack search report api cli)
   add_subdirectory(src/${layer})
 endforeach()
+include(cmake/install.cmake)
 
 if(PROVENN_TESTS)
   enable_testing()

@@ -1,13 +1,19 @@
 find_package(GTest REQUIRED)
+add_custom_target(unit_tests)
 
 # provenn_unit_test(LAYER SOURCES ...) makes the program test_LAYER.
 function(provenn_unit_test layer)
   add_executable(test_${layer} ${ARGN})
   target_link_libraries(test_${layer} PRIVATE provenn_${layer} GTest::gtest_main)
+  target_compile_definitions(test_${layer} PRIVATE PROVENN_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   add_test(NAME ${layer} COMMAND test_${layer})
+  add_dependencies(unit_tests test_${layer})
 endfunction()
 
+provenn_unit_test(api api_test.cpp)
+provenn_unit_test(cli watchdog_test.cpp)
 provenn_unit_test(exact exact_test.cpp)
+provenn_unit_test(formats table_test.cpp vnnlib_test.cpp)
 provenn_unit_test(kernels kernels_test.cpp)
 target_compile_options(test_kernels PRIVATE -Wno-psabi)  # The emulated widths are internal.
 provenn_unit_test(search random_tester.cpp)

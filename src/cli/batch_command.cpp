@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/batch_job.hpp"
+#include "cli/batch_journal.hpp"
+#include "cli/commands.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/terminal.hpp"
+
+namespace provenn {
+namespace {
+
+using Expectations = std::map<std::string, Instance>;
+
+std::string check_of(const Outcome& outcome, const Instance& wanted) {
+  const ResultRow& row = outcome.row;
+  if (wanted.expected == "unknown") return "";
+  if (wanted.expected == "error") {
+    const bool says_why =
+        lower_case(row.message).find(lower_case(wanted.must_mention)) != std::string::npos;
+    return row.answer == "error" && says_why && !outcome.internal_error ? "right" : "wrong";
+  }
+  if (row.answer != "sat" && row.answer != "unsat") return "unsolved";
+  return row.answer == wanted.expected ? "right" : "wrong";
+}
+
+/// Counts of the rows so far.
+class Tally {
+ public:
+  void add(const Outcome& outcome, bool reused) {
+    const ResultRow& row = outcome.row;
+    ++rows_;
+    ++answers_[row.answer];
+    ++checks_[row.check];
+    reused_ += reused ? 1 : 0;
+    seconds_ += row.seconds;
+    if (row.check == "wrong" || row.check == "unsolved") worsen(ExitStatus::unexpected);
+    if (row.answer == "error" && row.expected != "error") worsen(ExitStatus::bad_input);
+    if (outcome.internal_error) worsen(ExitStatus::internal_error);
+  }
+
+  std::size_t rows() const { return rows_; }
+  ExitStatus status() const { return status_; }
+
+  std::string answers() const {
+    std::vector<std::string> parts;
+    parts.reserve(answers_.size());
+    for (const auto& [answer, count] : answers_)
+      parts.push_back(fmt::format("{} {}", count, answer));
+    return parts.empty() ? "no answers" : fmt::format("{}", fmt::join(parts, ", "));
+  }
+
+  void tell_summary(std::size_t all_rows, const BatchCommand& command) {
+    tell(fmt::format("{} of {} rows in {:.2f} s: {}.", rows_, all_rows, seconds_, answers()));
+    if (reused_ > 0) tell(fmt::format("{} reused from {}.", reused_, command.results));
+    if (command.expected.empty()) return;
+    tell(fmt::format("Against {}: {} right, {} wrong, {} unsolved, {} with no expected answer.",
+                     command.expected, checks_["right"], checks_["wrong"], checks_["unsolved"],
+                     checks_[""]));
+  }
+
+ private:
+  void worsen(ExitStatus status) { status_ = std::max(status_, status); }
+
+  std::size_t rows_ = 0;
+  std::size_t reused_ = 0;
+  double seconds_ = 0;
+  std::map<std::string, std::size_t> answers_;
+  std::map<std::string, std::size_t> checks_;
+  ExitStatus status_ = ExitStatus::answered;
+};
+
+Expectations expectations_for(const std::vector<Job>& jobs, const BatchCommand& command,
+                              Context& context) {
+  if (command.expected.empty()) return {};
+  Expectations expected = read_expected(command.expected, context);
+  const auto is_listed = [&](const Job& job) { return expected.contains(job.instance.key()); };
+  if (std::ranges::none_of(jobs, is_listed)) {
+    throw InputError(fmt::format("{}: it lists no row of {}; the two must give the same paths",
+                                 command.expected, command.table));
+  }
+  return expected;
+}
+
+void complete(Outcome& outcome, std::size_t number, const Job& job, const Expectations& expected) {
+  ResultRow& row = outcome.row;
+  row.row = number;
+  row.network = job.instance.network;
+  row.specification = job.instance.specification;
+  const auto wanted = expected.find(job.instance.key());
+  row.expected = wanted == expected.end() ? "" : wanted->second.expected;
+  row.check = wanted == expected.end() ? "" : check_of(outcome, wanted->second);
+}
+
+void present(const Outcome& outcome, const Settings& settings) {
+  const ResultRow& row = outcome.row;
+  print_answer(settings.json ? outcome.json : results_line(row));
+  const bool notable = row.check == "wrong" || (row.answer == "error" && row.check != "right");
+  if (!notable && !settings.verbose) return;
+  tell(fmt::format("row {}: {}{}{}", row.row, row.answer,
+                   row.check == "wrong" ? " is wrong, expected " + row.expected : "",
+                   row.message.empty() ? "" : ": " + row.message));
+}
+
+}  // namespace
+
+ExitStatus run(const BatchCommand& command, const Settings& settings) {
+  Context context;
+  std::vector<Job> jobs;
+  for (const Instance& instance : read_instances(command.table, context)) {
+    jobs.push_back(prepare_job(instance, command, settings));
+  }
+  const Expectations expected = expectations_for(jobs, command, context);
+  std::optional<Journal> journal;
+  if (!command.results.empty()) journal.emplace(command.results, jobs, command.restart);
+
+  const std::atomic<bool>& interrupted = catch_interrupts();
+  StatusLine status(!settings.quiet);
+  Tally tally;
+  const auto keep_waiting = [&] {
+    if (journal) journal->save_now_and_then();
+    status.show(static_cast<double>(tally.rows()) / static_cast<double>(jobs.size()),
+                fmt::format("{}/{}, {:.0f} s: {}", tally.rows(), jobs.size(), context.seconds(),
+                            tally.answers()));
+    return !interrupted;
+  };
+
+  if (!settings.json) print_answer(results_header());
+  for (const Job& job : jobs) {
+    const std::size_t number = tally.rows() + 1;
+    const auto earlier = journal ? journal->earlier(number) : std::nullopt;
+    // Taken first, so that a file that changes during the run makes the row stale.
+    const std::string facts = journal && !earlier ? fingerprint(job) : "";
+    auto outcome = earlier ? recall(job, *earlier) : run_job(job, keep_waiting);
+    if (!outcome) break;
+    if (!earlier) outcome->row.fingerprint = facts;
+    complete(*outcome, number, job, expected);
+    tally.add(*outcome, earlier.has_value());
+    if (journal) journal->record(outcome->row);
+    status.clear();
+    present(*outcome, settings);
+  }
+  status.clear();
+  if (journal) journal->save();
+  if (!settings.quiet) tally.tell_summary(jobs.size(), command);
+  if (tally.rows() == jobs.size()) return tally.status();
+  tell(journal ? "Interrupted. Run the same command again to resume."
+               : "Interrupted. With --results FILE, a run can be resumed.");
+  return ExitStatus::interrupted;
+}
+
+}  // namespace provenn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cli/batch_job.hpp"
+
+namespace provenn {
+
+/// A hash of the files and options that an answer depends on. Empty if a file cannot be read.
+std::string fingerprint(const Job& job);
+
+/// The results file of a batch, from which a later run resumes.
+class Journal {
+ public:
+  /// Takes over the rows of an earlier run whose files and options are unchanged. Throws
+  /// `InputError` rather than replace a file that is not the results of these jobs.
+  Journal(std::filesystem::path file, std::span<const Job> jobs, bool restart);
+
+  /// The answer of an earlier run to the job with this number, counted from 1.
+  std::optional<ResultRow> earlier(std::size_t row) const;
+
+  void record(const ResultRow& row);
+  /// Saving rewrites the whole file, so this does it at most once a second.
+  void save_now_and_then();
+  void save();
+
+ private:
+  std::filesystem::path file_;
+  std::map<std::size_t, ResultRow> rows_;
+  std::chrono::steady_clock::time_point saved_at_;
+  bool unsaved_ = false;
+};
+
+}  // namespace provenn

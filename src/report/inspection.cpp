@@ -1,0 +1,62 @@
+#include "report/inspection.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace provenn {
+namespace {
+
+std::string line(std::string_view label, std::string_view text) {
+  return fmt::format("{:<13}{}\n", label, text);
+}
+
+std::string describe(const TensorInfo& tensor) {
+  std::vector<std::string> sizes;
+  for (const auto size : tensor.shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
+  return fmt::format("{} {} [{}]", tensor.name, tensor.type, fmt::join(sizes, ","));
+}
+
+/// With the names that VNN-LIB 1 gives their elements, where the sizes are known.
+std::string describe_all(std::string_view label, const std::vector<TensorInfo>& tensors,
+                         char letter) {
+  std::string text;
+  std::size_t first = 0;
+  for (const TensorInfo& tensor : tensors) {
+    const std::size_t count = tensor.values.size();
+    std::string row = describe(tensor);
+    if (count > 0) row += fmt::format(", as {}_{}", letter, first);
+    if (count > 1) row += fmt::format(" to {}_{}", letter, first + count - 1);
+    text += line(label, row);
+    first += count;
+  }
+  return text;
+}
+
+std::string describe(const std::map<std::string, std::size_t>& counts) {
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string inspection_text(const NetworkFile& network, bool list_tensors) {
+  std::string text = line(
+      "format", network.opset == 0 ? network.format
+                                   : fmt::format("{}, opset {}", network.format, network.opset));
+  text += describe_all("input", network.inputs, 'X');
+  text += describe_all("output", network.outputs, 'Y');
+  text += line("operators", describe(network.operator_counts));
+  text += line("neurons", describe(network.neuron_counts));
+  if (list_tensors) {
+    for (const auto& [name, tensor] : network.tensors) text += line("tensor", describe(tensor));
+  }
+  for (const auto& [operator_name, node, reason] : network.unsupported) {
+    text += line("unsupported", fmt::format("{} ({}): {}", operator_name, node, reason));
+  }
+  if (network.unsupported.empty()) text += line("unsupported", "nothing");
+  return text;
+}
+
+}  // namespace provenn

@@ -1,0 +1,90 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "report/text.hpp"
+
+namespace provenn {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json start_object(const Labels& labels) {
+  constexpr int format = 1;
+  Json object{{"format", format}};
+  for (const auto& [key, text] : labels) object[std::string(key)] = text;
+  return object;
+}
+
+/// Names from users' files need not be valid UTF-8.
+std::string one_line(const Json& object) {
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+const char* role_name(DeclaredTensor::Role role) {
+  if (role == DeclaredTensor::Role::input) return "input";
+  return role == DeclaredTensor::Role::hidden ? "hidden" : "output";
+}
+
+Json describe(const Counterexample& found) {
+  Json object{{"inputs", found.inputs},
+              {"outputs", found.outputs},
+              {"float32", found.float32},
+              {"survives_rounding", found.survives_rounding}};
+  if (!found.hidden.empty()) object["hidden"] = found.hidden;
+  for (const auto& [name, role, type, shape] : found.tensors) {
+    object["tensors"].push_back(
+        {{"name", name}, {"role", role_name(role)}, {"type", type}, {"shape", shape}});
+  }
+  return object;
+}
+
+Json describe(const TensorInfo& tensor) {
+  return {{"name", tensor.name}, {"type", tensor.type}, {"shape", tensor.shape}};
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) { return to_json(result, {}); }
+std::string to_json(const Labels& labels) { return one_line(start_object(labels)); }
+
+std::string to_json(const Result& result, const Labels& labels) {
+  Json object = start_object(labels);
+  object["verdict"] = verdict_name(result.verdict);
+  object["rigorous"] = result.rigorous;
+  object["method"] = result.method;
+  object["seconds"] = result.seconds;
+  object["warnings"] = result.warnings;
+  object["statistics"] = result.statistics;
+  if (result.verdict == Verdict::unknown || result.verdict == Verdict::timed_out) {
+    object["reason"] = result.reason;
+    object["proved"] = result.proved;
+  }
+  if (const auto& found = result.counterexample) {
+    object["counterexample"] = describe(*found);
+    if (!found->exact_inputs.empty()) object["exact"]["inputs"] = found->exact_inputs;
+    if (!found->exact_outputs.empty()) object["exact"]["outputs"] = found->exact_outputs;
+  }
+  return one_line(object);
+}
+
+std::string inspection_json(const NetworkFile& network, const std::vector<std::string>& warnings) {
+  Json object = start_object({{"file_format", network.format}});
+  if (network.opset != 0) object["opset"] = network.opset;
+  for (const char* list : {"inputs", "outputs", "tensors", "unsupported"}) {
+    object[list] = Json::array();
+  }
+  for (const TensorInfo& tensor : network.inputs) object["inputs"].push_back(describe(tensor));
+  for (const TensorInfo& tensor : network.outputs) object["outputs"].push_back(describe(tensor));
+  for (const auto& [name, tensor] : network.tensors) object["tensors"].push_back(describe(tensor));
+  for (const auto& [operator_name, node, reason] : network.unsupported) {
+    object["unsupported"].push_back(
+        {{"operator", operator_name}, {"node", node}, {"reason", reason}});
+  }
+  object["operators"] = network.operator_counts;
+  object["neurons"] = network.neuron_counts;
+  object["warnings"] = warnings;
+  return one_line(object);
+}
+
+}  // namespace provenn

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "formats/network.hpp"
+#include "provenn/result.hpp"
+
+namespace provenn {
+
+/// Texts to put in an object after its format, by key.
+using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
+
+std::string to_json(const Result& result, const Labels& labels);
+std::string to_json(const Labels& labels);
+std::string inspection_json(const NetworkFile& network, const std::vector<std::string>& warnings);
+
+}  // namespace provenn

@@ -1,0 +1,103 @@
+#include "report/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "exact/rational.hpp"
+
+namespace provenn {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+/// The shortest decimal that reads back as the same double. VNN-LIB 2 has no exponents.
+std::string shortest(double value) {
+  const std::string text = fmt::format("{}", value);
+  return std::isfinite(value) ? *to_decimal(*parse_decimal(text)) : text;
+}
+
+Lines approximate(const std::vector<double>& values) {
+  Lines lines;
+  for (const double value : values) lines.push_back(shortest(value));
+  return lines;
+}
+
+/// Inputs keep every digit: a shorter decimal is another number, perhaps outside the region.
+Lines inputs_of(const Counterexample& found) {
+  Lines lines;
+  for (std::size_t i = 0; i < found.inputs.size(); ++i) {
+    const Rational exact =
+        found.exact_inputs.empty() ? Rational(found.inputs[i]) : Rational(found.exact_inputs[i]);
+    auto decimal = to_decimal(exact);
+    lines.push_back(decimal ? std::move(*decimal) : shortest(found.inputs[i]));
+  }
+  return lines;
+}
+
+std::string version_1_assignment(const Counterexample& found) {
+  Lines pairs;
+  for (const std::string& value : inputs_of(found)) {
+    pairs.push_back(fmt::format("(X_{} {})", pairs.size(), value));
+  }
+  for (std::size_t i = 0; i < found.outputs.size(); ++i) {
+    pairs.push_back(fmt::format("(Y_{} {})", i, shortest(found.outputs[i])));
+  }
+  return fmt::format("({})\n", fmt::join(pairs, "\n "));
+}
+
+std::string version_2_assignment(const Counterexample& found) {
+  const std::array by_role{inputs_of(found), approximate(found.hidden), approximate(found.outputs)};
+  std::array<std::size_t, by_role.size()> printed{};
+  std::string text;
+  for (const auto& [name, role, type, shape] : found.tensors) {
+    text += fmt::format("{} {} [{}]\n", name, type, fmt::join(shape, ","));
+    const auto list = static_cast<std::size_t>(role);
+    auto count = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+    while (count-- > 0) text += by_role[list].at(printed[list]++) + '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+  if (verdict == Verdict::holds) return "holds";
+  if (verdict == Verdict::violated) return "violated";
+  return verdict == Verdict::unknown ? "unknown" : "timed-out";
+}
+
+std::string_view answer_name(Verdict verdict) {
+  if (verdict == Verdict::holds) return "unsat";
+  return verdict == Verdict::violated ? "sat" : verdict_name(verdict);
+}
+
+std::string to_text(const Result& result) {
+  std::string text = fmt::format("{}\n", answer_name(result.verdict));
+  if (const auto& found = result.counterexample) {
+    text += found->tensors.empty() ? version_1_assignment(*found) : version_2_assignment(*found);
+  }
+  return text;
+}
+
+std::string explain(const Result& result) {
+  if (result.verdict == Verdict::holds) {
+    return fmt::format("The property holds: no input meets all the assertions ({:.3f} s).",
+                       result.seconds);
+  }
+  if (result.verdict == Verdict::violated) {
+    return fmt::format(
+        "The property is violated: the counterexample meets all the assertions ({:.3f} s).",
+        result.seconds);
+  }
+  // Rounding down keeps an unfinished proof from showing as 100%.
+  return fmt::format(
+      "The property is undecided, with {:.1f}% of the search space proved safe: {} ({:.3f} s).",
+      std::floor(1000 * result.proved) / 10, result.reason, result.seconds);
+}
+
+}  // namespace provenn

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "provenn/result.hpp"
+
+namespace provenn {
+
+/// `holds`, `violated`, `unknown` or `timed-out`.
+std::string_view verdict_name(Verdict verdict);
+
+/// The same as VNN-LIB says it: `unsat` for `holds`, and `sat` for `violated`.
+std::string_view answer_name(Verdict verdict);
+
+/// One plain sentence on what the result means.
+std::string explain(const Result& result);
+
+}  // namespace provenn
