@@ -1,0 +1,92 @@
+"""One run of one tool on one instance, and the figures that are made of many."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+SLOW_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Record:
+    benchmark: str
+    row: int
+    tool: str
+    threads: int
+    answer: str
+    expected: str
+    replays: str  # yes, no, or empty where nothing was replayed
+    wall_seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+    @property
+    def wrong(self) -> bool:
+        contradicts = {self.answer, self.expected} == {"sat", "unsat"}
+        return contradicts or self.replays == "no"
+
+    @property
+    def solved(self) -> bool:
+        return self.answer in ("sat", "unsat") and not self.wrong
+
+
+Pairs = list[tuple[Record, Record]]
+
+
+def table(records: Sequence[Record]) -> Iterator[str]:
+    yield (
+        f"{'benchmark':20}{'tool':10}{'threads':>8}{'solved':>10}{'wrong':>6}{'errors':>7}"
+        f"{'replayed':>9}{'CPU s':>10}{'wall s':>10}{'median ms':>10}{'peak MB':>9}"
+    )
+    groups: dict[tuple[str, str, int], list[Record]] = {}
+    for record in records:
+        groups.setdefault((record.benchmark, record.tool, record.threads), []).append(record)
+    for (benchmark, tool, threads), group in groups.items():
+        solved = f"{sum(r.solved for r in group)}/{len(group)}"
+        yield (
+            f"{benchmark:20}{tool:10}{threads:8}{solved:>10}{sum(r.wrong for r in group):6}"
+            f"{sum(r.answer == 'error' for r in group):7}"
+            f"{sum(r.replays == 'yes' for r in group):9}"
+            f"{sum(r.cpu_seconds for r in group):10.2f}{sum(r.wall_seconds for r in group):10.2f}"
+            f"{1000 * statistics.median(r.wall_seconds for r in group):10.1f}"
+            f"{max(r.peak_megabytes for r in group):9.0f}"
+        )
+
+
+def paired(records: Sequence[Record], threads: int, other: str, other_threads: int) -> Pairs:
+    """ProveNN's record on `threads`, with the other run of the same instance."""
+    by_run = {(r.benchmark, r.row, r.tool, r.threads): r for r in records}
+    return [
+        (record, partner)
+        for record in records
+        if (record.tool, record.threads) == ("provenn", threads)
+        and (partner := by_run.get((record.benchmark, record.row, other, other_threads)))
+    ]
+
+
+def peer_ratio(records: Sequence[Record], peer: str, threads: int) -> Iterator[str]:
+    pairs = paired(records, threads, peer, threads)
+    both = [(ours, theirs) for ours, theirs in pairs if ours.solved and theirs.solved]
+    ran = [(ours, theirs) for ours, theirs in pairs if "error" not in (ours.answer, theirs.answer)]
+    for label, chosen in (("that both solved", both), ("that both ran, timeouts included", ran)):
+        if not chosen:
+            yield f"{peer}: there are no instances {label}"
+            continue
+        our_time = sum(ours.cpu_seconds for ours, _ in chosen)
+        their_time = sum(theirs.cpu_seconds for _, theirs in chosen)
+        yield (
+            f"{peer} took {their_time / our_time:.1f}x the CPU time of provenn "
+            f"({their_time:.2f} s against {our_time:.2f} s) on the {len(chosen)} instances {label}"
+        )
+
+
+def speed_up(records: Sequence[Record]) -> str:
+    pairs = [(one, two) for one, two in paired(records, 1, "provenn", 2) if two.solved]
+    if not pairs:
+        return f"two threads: no solved instance takes over {SLOW_SECONDS} s"
+    alone = sum(one.wall_seconds for one, _ in pairs)
+    together = sum(two.wall_seconds for _, two in pairs)
+    return (
+        f"two threads give {alone / together:.2f}x ({alone:.2f} s against {together:.2f} s) "
+        f"on the {len(pairs)} solved instances that take over {SLOW_SECONDS} s"
+    )
