@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from network_reader import Reader
 
+from command_line import Program
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -31,3 +33,6 @@ def shared() -> Path:
 def reader(build: Path, tmp_path: Path) -> Reader:
     """Reads and runs networks with the test program `evaluate`."""
     return Reader(build / "tests" / "evaluate", tmp_path)
+@pytest.fixture(scope="session")
+def provenn(build: Path) -> Program:
+    return Program(build)

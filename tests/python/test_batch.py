@@ -1,0 +1,123 @@
+"""`provenn batch`: comparing, resuming, and leaving the user's files alone."""
+
+import csv
+import gzip
+import json
+import os
+import shutil
+import signal
+
+import pytest
+
+from command_line import BRAKING, EVERYDAY, EXAMPLES, FAILS, HOLDS
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for source, name in ((BRAKING, "net.nnet"), (HOLDS, "holds.vnnlib"), (FAILS, "fails.vnnlib")):
+        shutil.copy(source, tmp_path / name)
+    (tmp_path / "table.csv").write_text("net.nnet,holds.vnnlib,60\nnet.nnet,fails.vnnlib,60\n")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def column(text, name):
+    return [row[name] for row in csv.DictReader(text.splitlines())]
+
+
+def test_the_example_table_is_its_own_expected_table(provenn):
+    table = EXAMPLES / "instances.csv"
+    run = provenn("batch", table, "--expected", table)
+    assert column(run.stdout, "answer") == ["unsat", "sat", "unsat"]
+    assert column(run.stdout, "format") == ["1"] * 3
+    assert "3 right, 0 wrong" in run.stderr
+
+
+def test_bad_rows_do_not_stop_the_rest(provenn, folder):
+    (folder / "packed.nnet.gz").write_bytes(gzip.compress(BRAKING.read_bytes()))
+    rows = ["=absent(),holds.vnnlib,60", "net.nnet,holds.vnnlib,soon", "net.nnet"]
+    rows += ["net.nnet,holds.vnnlib,0", "packed.nnet,holds.vnnlib"]
+    (folder / "table.csv").write_text("\n".join(rows))
+    run = provenn("batch", "table.csv", status=2)
+    assert column(run.stdout, "answer") == ["error", "error", "error", "timed-out", "unsat"]
+    assert column(run.stdout, "network")[0] == "'=absent()"
+    assert "table.csv: line 2: the timeout" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("row", "check", "status"),
+    [
+        ("holds.vnnlib,60,unsat,", "right", 0),
+        ("holds.vnnlib,60,sat,", "wrong", 1),
+        ("holds.vnnlib,60,unknown,", "", 0),
+        ("holds.vnnlib,0,unsat,", "unsolved", 1),
+        ("holds.vnnlib,60,error,", "wrong", 1),
+        ("absent.vnnlib,60,error,NO SUCH", "right", 0),
+        ("absent.vnnlib,60,error,parenthesis", "wrong", 1),
+    ],
+)
+def test_expected_answers(provenn, folder, row, check, status):
+    (folder / "table.csv").write_text(f"onnx,vnnlib,timeout,expected,must_mention\nnet.nnet,{row}")
+    run = provenn("batch", "table.csv", "--expected", "table.csv", status=status)
+    assert column(run.stdout, "check") == [check]
+
+
+def test_json_has_a_line_for_each_row(provenn):
+    lines = provenn("batch", "table.csv", "--json").stdout.splitlines()
+    holds, fails = map(json.loads, lines)
+    assert (holds["specification"], holds["verdict"]) == ("holds.vnnlib", "holds")
+    assert len(fails["counterexample"]["inputs"]) == 2
+
+
+def test_an_interrupted_run_resumes(provenn, folder):
+    (folder / "fails.vnnlib").unlink()
+    os.mkfifo(silent := folder / "fails.vnnlib")
+    with provenn.start("batch", "table.csv", "--results", "out.csv") as process, silent.open("w"):
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=600)
+    assert process.returncode == 130
+    assert column((folder / "out.csv").read_text(), "answer") == ["unsat"]
+
+    silent.unlink()
+    shutil.copy(FAILS, silent)
+    run = provenn("batch", "table.csv", "--results", "out.csv")
+    assert "1 reused" in run.stderr
+    assert column(run.stdout, "answer") == ["unsat", "sat"]
+    assert (folder / "out.csv").read_text() == run.stdout
+    assert list(folder.glob("*.partial")) == []
+
+
+def test_stale_rows_are_run_again(provenn, folder):
+    command = ("batch", "table.csv", "--results", "out.csv")
+    provenn(*command)
+    assert "2 reused" in provenn(*command).stderr
+    shutil.copy(FAILS, folder / "holds.vnnlib")
+    run = provenn(*command)
+    assert "1 reused" in run.stderr
+    assert column(run.stdout, "answer") == ["sat", "sat"]
+    assert column(provenn(*command, "--timeout", 0).stdout, "answer") == ["timed-out"] * 2
+
+
+def test_changed_external_weights_make_a_row_stale(provenn, folder):
+    for file in EVERYDAY.glob("*/torch_dynamo_external*"):
+        shutil.copy(file, folder)
+    (folder / "table.csv").write_text("torch_dynamo_external.onnx,torch_dynamo_external_a.vnnlib")
+    command = ("batch", "table.csv", "--results", "out.csv")
+    provenn(*command)
+    assert "1 reused" in provenn(*command).stderr
+    weights = folder / "torch_dynamo_external.onnx.data"
+    weights.write_bytes(bytes(weights.stat().st_size))
+    assert "reused" not in provenn(*command).stderr
+
+
+def test_other_files_are_not_overwritten(provenn, folder):
+    table = (folder / "table.csv").read_text()
+    assert "left alone" in provenn.refuses("batch", "table.csv", "--results=table.csv", "--restart")
+    assert (folder / "table.csv").read_text() == table
+
+    results = provenn("batch", "table.csv", "--results", "out.csv").stdout
+    (folder / "other.csv").write_text("net.nnet,holds.vnnlib")
+    assert "--restart" in provenn.refuses("batch", "other.csv", "--results", "out.csv")
+    assert (folder / "out.csv").read_text() == results
+    provenn("batch", "other.csv", "--results", "out.csv", "--restart")
+    assert column((folder / "out.csv").read_text(), "answer") == ["unsat"]
