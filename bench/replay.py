@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-
 from specification import DeclaredNetwork, Specification, read_bytes
 
 

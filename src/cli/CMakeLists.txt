@@ -15,8 +15,6 @@ provenn_layer(cli
     watchdog.cpp
   USES provenn_api Threads::Threads)
 
-add_executable(provenn_program main.cpp)
-target_link_libraries(provenn_program PRIVATE provenn_cli CLI11::CLI11)
-set_target_properties(provenn_program PROPERTIES
-  OUTPUT_NAME provenn
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_executable(provenn main.cpp)
+target_link_libraries(provenn PRIVATE provenn_cli CLI11::CLI11)
+set_target_properties(provenn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -26,7 +26,8 @@ struct Settings {
 };
 
 struct VerifyCommand {
-  std::vector<std::string> files{};     ///< The specification, after the network if it has no name.
+  std::string network{};
+  std::string specification{};
   std::vector<std::string> networks{};  ///< Each is NAME=FILE.
   std::string expect{};
   bool must_survive_rounding = false;

@@ -32,8 +32,12 @@ void add_flags(CLI::App& app, Settings& settings, const std::string& verbose_hel
 
 CLI::App* add_verify(CLI::App& program, VerifyCommand& command, Settings& settings) {
   CLI::App* app = program.add_subcommand("verify", "Prove a property, or find a counterexample");
-  app->add_option("files", command.files, "NETWORK SPEC, or only SPEC with --network")
+  app->add_option("NETWORK", command.network, "ONNX or .nnet; left out with --network")
       ->type_name("FILE");
+  app->add_option("SPEC", command.specification, "VNN-LIB 1 or 2")->type_name("FILE");
+  app->callback([&command] {
+    if (command.specification.empty()) command.network.swap(command.specification);
+  });
   app->add_option("--network", command.networks, "The file of a network that SPEC declares")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
@@ -45,22 +49,22 @@ CLI::App* add_verify(CLI::App& program, VerifyCommand& command, Settings& settin
   add_search_options(*app, settings.options);
   add_flags(*app, settings, "Also print the counts of work");
   app->footer(
-      "NETWORK is ONNX or .nnet, and SPEC is VNN-LIB; either may be gzipped. SPEC describes what\n"
-      "must not happen: unsat means that the property holds, and sat that it is violated.");
+      "Either file may be gzipped. SPEC describes what must not happen: unsat means that the\n"
+      "property holds, and sat that it is violated.");
   return app;
 }
 
 CLI::App* add_inspect(CLI::App& program, InspectCommand& command, Settings& settings) {
   CLI::App* app = program.add_subcommand(
       "inspect", "Show a network's shapes, operators and neurons, and what is unsupported");
-  app->add_option("network", command.network, "ONNX or .nnet")->type_name("FILE")->required();
+  app->add_option("NETWORK", command.network, "ONNX or .nnet")->type_name("FILE")->required();
   add_flags(*app, settings, "Also list every tensor");
   return app;
 }
 
 CLI::App* add_batch(CLI::App& program, BatchCommand& command, Settings& settings) {
   CLI::App* app = program.add_subcommand("batch", "Verify every row of a table");
-  app->add_option("table", command.table, "CSV with the columns network, specification, timeout")
+  app->add_option("TABLE", command.table, "CSV with the columns network, specification, timeout")
       ->type_name("FILE")
       ->required();
   app->add_option("--expected", command.expected, "Compare with this table of answers")

@@ -18,17 +18,17 @@ bool named_like_specification(std::string_view file) {
 }
 
 Networks networks_of(const VerifyCommand& command, const Settings& settings) {
-  const auto& files = command.files;
-  if (files.size() != (command.networks.empty() ? 2 : 1)) {
+  if (command.specification.empty() || command.network.empty() == command.networks.empty()) {
     throw InputError(
         "use `provenn verify NETWORK SPEC` or `provenn verify SPEC --network NAME=FILE`");
   }
-  if (files.size() == 2) {
-    if (named_like_specification(files[0]) && !named_like_specification(files[1])) {
-      throw InputError(
-          fmt::format("{}: the network comes first: `provenn verify NETWORK SPEC`", files[0]));
+  if (command.networks.empty()) {
+    if (named_like_specification(command.network) &&
+        !named_like_specification(command.specification)) {
+      throw InputError(fmt::format("{}: the network comes first: `provenn verify NETWORK SPEC`",
+                                   command.network));
     }
-    return open_networks(split_network_list(files[0]), settings);
+    return open_networks(split_network_list(command.network), settings);
   }
   Networks networks;
   for (const std::string& pair : command.networks) {
@@ -76,7 +76,7 @@ ExitStatus run(const VerifyCommand& command, const Settings& settings) {
   };
 
   const auto ask = [&](const Options& watched) {
-    Result result = verify(networks, Specification(command.files.back()), watched);
+    Result result = verify(networks, Specification(command.specification), watched);
     if (command.must_survive_rounding) drop_real_only_counterexample(result);
     return result;
   };

@@ -4,7 +4,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/onnx.cmake)
 provenn_layer(formats
   SOURCES
     file.cpp
-  USES provenn_model ZLIB::ZLIB)
+  USES provenn_model ${Z_LIBRARY})
+target_include_directories(provenn_formats SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS})
 target_compile_definitions(provenn_formats PRIVATE ZLIB_CONST)
 
 target_sources(provenn_formats PRIVATE
@@ -17,6 +18,7 @@ target_sources(provenn_formats PRIVATE
   onnx/operators/recurrent.cpp onnx/operators/reduction.cpp onnx/operators/shape.cpp
   onnx/operators/window.cpp onnx/ports.cpp onnx/schedule.cpp onnx/storage.cpp onnx/tensor.cpp)
 provenn_add_onnx_schema(provenn_formats)
+
 target_sources(provenn_formats PRIVATE
   csv.cpp instance_table.cpp results_table.cpp network_cache.cpp
   s_expression.cpp vnnlib.cpp vnnlib1.cpp vnnlib2.cpp vnnlib_assertion.cpp)

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from network_reader import Reader
-
 from command_line import Program
+from network_reader import Reader
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -33,6 +32,8 @@ def shared() -> Path:
 def reader(build: Path, tmp_path: Path) -> Reader:
     """Reads and runs networks with the test program `evaluate`."""
     return Reader(build / "tests" / "evaluate", tmp_path)
+
+
 @pytest.fixture(scope="session")
 def provenn(build: Path) -> Program:
     return Program(build)

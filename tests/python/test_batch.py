@@ -8,7 +8,6 @@ import shutil
 import signal
 
 import pytest
-
 from command_line import BRAKING, EVERYDAY, EXAMPLES, FAILS, HOLDS
 
 

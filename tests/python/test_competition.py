@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-
 from command_line import BRAKING, EXAMPLES, FAILS, HOLDS, ROOT, braking_specification
 from measure import measure
 from replay import replays

@@ -3,7 +3,6 @@
 import csv
 
 import pytest
-
 from command_line import EVERYDAY
 from replay import replays
 

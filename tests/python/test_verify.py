@@ -7,7 +7,6 @@ import subprocess
 from fractions import Fraction
 
 import pytest
-
 from command_line import BRAKING, EVERYDAY, FAILS, HOLDS, ROOT, braking_specification
 
 

@@ -5,9 +5,8 @@ import re
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
-
 from command_line import BRAKING
+from onnx import helper, numpy_helper
 from replay import replays
 
 
