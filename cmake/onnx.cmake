@@ -5,15 +5,11 @@ find_file(ONNX_SCHEMA NAMES onnx/onnx.proto onnx/onnx-ml.proto REQUIRED)
 
 # From version 22 on the runtime needs dozens of Abseil libraries, which only the shared one names.
 if(Protobuf_VERSION VERSION_LESS 3.22)
-  find_library(PROTOBUF_LITE_ARCHIVE libprotobuf-lite.a)
-  set(protobuf_runtime ${PROTOBUF_LITE_ARCHIVE})
+  provenn_find_library(protobuf_runtime protobuf-lite)
 else()
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(PROTOBUF_LITE REQUIRED protobuf-lite)
   set(protobuf_runtime ${PROTOBUF_LITE_LINK_LIBRARIES})
-endif()
-if(NOT protobuf_runtime)
-  set(protobuf_runtime ${Protobuf_LITE_LIBRARIES})
 endif()
 
 # provenn_add_onnx_schema(TARGET) lets the target include "onnx_schema.pb.h".

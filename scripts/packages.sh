@@ -30,7 +30,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build libcli11-dev libfmt-dev libgmp-dev libmpfr-dev \
+  install_packages g++ cmake ninja-build pkgconf libcli11-dev libfmt-dev libgmp-dev libmpfr-dev \
     libonnx-dev libprotobuf-dev libtbb-dev nlohmann-json3-dev protobuf-compiler zlib1g-dev
 }
 
