@@ -138,5 +138,5 @@ def test_an_outside_project_builds_against_the_installed_library(build, tmp_path
     run("cmake", "-S", example, "-B", outside, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", outside)
     answers = run(outside / "braking_distance", BRAKING)
-    assert answers.startswith("5 m: unsat\n10 m: unsat\n15 m: sat\n")
+    assert answers.startswith("5 m: unsat\n10 m: unsat\n15 m: unsat\n20 m: sat\n")
     assert run(prefix / "bin/provenn", "verify", BRAKING, HOLDS) == "unsat\n"
