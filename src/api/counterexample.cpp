@@ -26,6 +26,16 @@ bool may_cancel(const Question& question, const Witness& witness) {
          std::ranges::any_of(question.hidden, is_wide);
 }
 
+/// Exact evaluation takes milliseconds on such a graph. On an image network it takes seconds, and
+/// is worth that only if doubles would mislead.
+bool is_small(const Graph& graph) {
+  std::size_t operations = 0;
+  for (const Node& node : graph.nodes()) {
+    operations += node.coefficients ? node.coefficients->size() : node.size;
+  }
+  return operations <= 30'000;
+}
+
 /// The verdict is already certain, so a limit only costs the better digits.
 ExactValues evaluate_within_limits(const Graph& graph, const Witness& witness, Context& context) {
   try {
@@ -65,11 +75,8 @@ Counterexample describe_witness(const Question& question, const Witness& witness
   std::ranges::transform(witness.inputs, nearest.begin(), round_nearest);
   const std::vector<double> plain = evaluate(graph, std::span<const double>(nearest));
 
-  // Exact evaluation of an image network takes seconds: worth it only if doubles would mislead.
-  constexpr std::size_t small_graph = 10'000;
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
-  const bool wants_exact =
-      (!all_doubles && graph.value_count() <= small_graph) || may_cancel(question, witness);
+  const bool wants_exact = (!all_doubles && is_small(graph)) || may_cancel(question, witness);
   ExactValues exact = wants_exact ? evaluate_within_limits(graph, witness, context)
                                   : ExactValues(graph.value_count());
   for (std::size_t i = 0; i < nearest.size(); ++i) exact[graph.inputs()[i]] = witness.inputs[i];

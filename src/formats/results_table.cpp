@@ -1,6 +1,7 @@
 #include "formats/results_table.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,9 +29,11 @@ bool parse(const std::string& text, auto& number) {
   return read.ec == std::errc() && read.ptr == text.data() + text.size();
 }
 
-bool write_new_file(const fs::path& path, const std::string& text) {
+/// With the permissions of the file that it will replace, if there is one.
+bool write_draft(const fs::path& path, const fs::path& target, const std::string& text) {
   std::FILE* file = std::fopen(path.c_str(), "wx");
   if (file == nullptr) return false;
+  if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(fileno(file), old.st_mode);
   const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
                        std::fflush(file) == 0 && fsync(fileno(file)) == 0;
   return std::fclose(file) == 0 && written;
@@ -77,7 +80,7 @@ void write_results(const fs::path& path, const std::vector<ResultRow>& rows) {
 
   const fs::path target = fs::weakly_canonical(path);  // A symbolic link stays one.
   const fs::path draft = fmt::format("{}.{}.partial", target.string(), getpid());
-  if (write_new_file(draft, text) && std::rename(draft.c_str(), target.c_str()) == 0) return;
+  if (write_draft(draft, target, text) && std::rename(draft.c_str(), target.c_str()) == 0) return;
   const int cause = errno;
   if (cause != EEXIST) unlink(draft.c_str());
   throw InputError(fmt::format("{}: cannot be written: {}", path.string(),

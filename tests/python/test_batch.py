@@ -118,5 +118,7 @@ def test_other_files_are_not_overwritten(provenn, folder):
     (folder / "other.csv").write_text("net.nnet,holds.vnnlib")
     assert "--restart" in provenn.refuses("batch", "other.csv", "--results", "out.csv")
     assert (folder / "out.csv").read_text() == results
+    (folder / "out.csv").chmod(0o600)
     provenn("batch", "other.csv", "--results", "out.csv", "--restart")
+    assert (folder / "out.csv").stat().st_mode & 0o777 == 0o600
     assert column((folder / "out.csv").read_text(), "answer") == ["unsat"]

@@ -24,6 +24,16 @@ def test_a_counterexample_has_the_competitions_form(provenn):
     assert re.fullmatch(form, provenn("verify", BRAKING, FAILS).stdout)
 
 
+def test_outputs_are_right_where_doubles_would_cancel(provenn, tmp_path):
+    # y = relu(x + 1e20) - 1e20
+    header = "2,1,1,1,\n1,1,1,\n0,\n-9,\n9,\n0,0,\n1,1,\n"
+    (network := tmp_path / "cancel.nnet").write_text(header + "1,\n1e20,\n1,\n-1e20,\n")
+    (specification := tmp_path / "point.vnnlib").write_text(
+        "(declare-const X_0 Real) (declare-const Y_0 Real) (assert (= X_0 3))"
+    )
+    assert provenn.json("verify", network, specification)["counterexample"]["outputs"] == [3]
+
+
 def test_json(provenn):
     result = provenn.json("verify", BRAKING, FAILS)
     counterexample = result.pop("counterexample")
@@ -106,6 +116,15 @@ def test_ctrl_c_gives_unknown(provenn, tmp_path):
         stdout, stderr = process.communicate(timeout=600)
     assert (process.returncode, stdout) == (0, "unknown\n")
     assert "interrupted" in stderr
+
+
+def test_nnet_scaling_applies_the_header(provenn, tmp_path):
+    scaled = tmp_path / "scaled.nnet"
+    scaled.write_text(BRAKING.read_text().replace("\n1.0,1.0,1.0,\n", "\n0.1,1.0,1.0,\n"))
+    assert provenn.json("verify", scaled, HOLDS, "--nnet-scaling")["verdict"] == "violated"
+    result = provenn.json("verify", scaled, HOLDS)
+    assert result["verdict"] == "holds"
+    assert "--nnet-scaling" in result["warnings"][0]
 
 
 def test_inspect(provenn):
