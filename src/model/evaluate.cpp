@@ -138,6 +138,10 @@ std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<cons
   return evaluate_in(ExactArithmetic{&context}, graph, inputs);
 }
 
+Rational apply_exactly(Operation operation, const Rational& left, const Rational& right) {
+  return apply_plainly(operation, left, right);
+}
+
 Interval apply(Operation operation, Interval left, Interval right) {
   if (left == Interval::whole() || right == Interval::whole()) return Interval::whole();
   return apply_plainly(operation, left, right);

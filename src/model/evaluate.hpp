@@ -25,6 +25,8 @@ std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<cons
 
 /// An enclosure of `left operation right`, for the element-wise operations.
 Interval apply(Operation operation, Interval left, Interval right);
+/// The exact result. A divisor must not be zero.
+Rational apply_exactly(Operation operation, const Rational& left, const Rational& right);
 
 /// An enclosure of Σ weights · operands, where each weight may be off by one rounding.
 Interval dot(std::span<const double> weights, std::span<const Interval> operands);
