@@ -39,7 +39,7 @@ bool is_nnet(std::string_view start, const std::filesystem::path& path) {
   if (start.starts_with('\x08')) return false;
   const std::string name = path.filename().string();
   return name.ends_with(".nnet") || name.ends_with(".nnet.gz") ||
-         start.find_first_of("/#0123456789\xef\xfe\xff") == 0;
+         start.find_first_of("\"/#0123456789\xef\xfe\xff") == 0;
 }
 
 }  // namespace

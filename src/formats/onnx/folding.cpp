@@ -1,8 +1,9 @@
 #include "formats/onnx/folding.hpp"
 
 #include <algorithm>
-#include <cassert>
 #include <utility>
+
+#include "model/evaluate.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -11,25 +12,6 @@ namespace {
 constexpr std::size_t rational_bytes = 96;
 constexpr std::size_t numbers_between_checks = 64;
 constexpr std::size_t most_bits = 1 << 17;
-
-Rational apply_exactly(Operation operation, const Rational& left, const Rational& right) {
-  switch (operation) {
-    case Operation::add:
-      return left + right;
-    case Operation::subtract:
-      return left - right;
-    case Operation::multiply:
-      return left * right;
-    case Operation::divide:
-      if (right == 0) fail("a constant is divided by zero");
-      return left / right;
-    case Operation::maximum:
-      return std::max(left, right);
-    default:
-      assert(operation == Operation::minimum);
-      return std::min(left, right);
-  }
-}
 
 /// Integers are stored as doubles, so those from 2^53 on may have been rounded.
 void require_small(const Rational& integer) {
@@ -58,6 +40,7 @@ Tensor fold(Operation operation, const Tensor& left, const Tensor& right, Contex
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (i % numbers_between_checks == 0) context.check();
     const Rational operand = right.numbers->exact(i);
+    if (operation == Operation::divide && operand == 0) fail("a constant is divided by zero");
     Rational result = apply_exactly(operation, results[i], operand);
     if (integral && !selects) {
       result = result.get_num() / result.get_den();

@@ -24,7 +24,7 @@ Tensor linear_scores(const Call& call) {
   const Tensor x = samples(call);
   const Tensor weights = call.reals("coefficients");
   const std::int64_t count = weights.shape[0] / x.shape[1];
-  const Tensor scores = call.builder.project(x, reshape(weights, {count, x.shape[1]}));
+  Tensor scores = call.builder.project(x, reshape(weights, {count, x.shape[1]}));
   if (!call.has("intercepts")) return scores;
   return call.builder.add(scores, reshape(call.reals("intercepts"), {count}));
 }
