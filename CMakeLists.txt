@@ -19,7 +19,7 @@ add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-semantic-inter
 add_link_options(LINKER:--as-needed)
 if(PROVENN_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(${sanitizers} -Og -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
   add_link_options(${sanitizers})
 endif()
 

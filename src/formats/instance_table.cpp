@@ -85,7 +85,7 @@ std::optional<std::string> standard_answer(const std::string& written) {
   if (word == "sat" || word == "violated") return "sat";
   if (word == "unsat" || word == "holds") return "unsat";
   if (word == "unknown" || word == "timeout" || word == "timed-out") return "unknown";
-  if (word == "error") return word;
+  if (word == "error") return "error";
   return std::nullopt;
 }
 

@@ -59,6 +59,7 @@ Values join_networks(const Declarations& declared, const std::vector<std::size_t
                      Query& query) {
   const auto graph = std::make_shared<Graph>();
   std::vector<Values> moved;
+  moved.reserve(declared.networks.size());
   for (const auto& network : declared.networks) moved.emplace_back(network->value_count());
 
   std::size_t distinct = 0;
