@@ -22,8 +22,8 @@ void Probe::run() {
   const Skeleton& skeleton = *skeleton_;
   std::ranges::fill(arguments_, 0);
   for (const Block& block : skeleton.blocks()) {
-    multiply_forward(skeleton, block, values_.data(), &arguments_[block.first_unit * lanes_],
-                     lanes_);
+    multiply_forward(matrix_of(skeleton, block), values_.data(),
+                     &arguments_[block.first_unit * lanes_], lanes_);
     for (std::size_t index = block.first_unit; index < block.first_unit + block.units; ++index) {
       const Unit unit = skeleton.units()[index];
       double* argument = &arguments_[index * lanes_];
@@ -40,7 +40,7 @@ void Probe::run() {
     const Row row = skeleton.atom(atom);
     double* sum = &sums_[atom * lanes_];
     std::fill_n(sum, lanes_, row.constant - 2 * row.slack);
-    multiply_forward(row, values_.data(), sum, lanes_);
+    multiply_forward(matrix_of(row), values_.data(), sum, lanes_);
     if (!goal_.on_inputs(atom)) continue;
     std::replace_if(sum, sum + lanes_, [](double value) { return value <= 0; }, -infinity);
   }
@@ -106,8 +106,8 @@ void Probe::differentiate(std::span<const std::uint64_t> targets) {
   for (std::size_t lane = 0; lane < lanes_; ++lane) blame(0, lane, 1, targets[lane]);
   gradients_.assign(values_.size(), 0);
   for (const std::uint32_t atom : atoms_) {
-    multiply_backward(skeleton.atom(atom), &atom_weights_[atom * lanes_], gradients_.data(),
-                      lanes_);
+    multiply_backward(matrix_of(skeleton.atom(atom)), &atom_weights_[atom * lanes_],
+                      gradients_.data(), lanes_);
   }
   for (auto block = skeleton.blocks().rbegin(); block != skeleton.blocks().rend(); ++block) {
     double* const first = &gradients_[(skeleton.inputs() + block->first_unit) * lanes_];
@@ -120,7 +120,7 @@ void Probe::differentiate(std::span<const std::uint64_t> targets) {
                                               : static_cast<double>(argument[lane] > 0);
       }
     }
-    multiply_backward(skeleton, *block, first, gradients_.data(), lanes_);
+    multiply_backward(matrix_of(skeleton, *block), first, gradients_.data(), lanes_);
   }
 }
 

@@ -100,7 +100,9 @@ void Context::count(const std::string& statistic, std::uint64_t amount) {
 
 std::map<std::string, std::uint64_t> Context::statistics() const {
   const std::lock_guard lock(record_mutex_);
-  return statistics_;
+  auto statistics = statistics_;
+  statistics["nodes"] = nodes_;
+  return statistics;
 }
 
 void Context::warn(std::string message) {

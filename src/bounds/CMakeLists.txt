@@ -1,5 +1,8 @@
 provenn_layer(bounds
-  SOURCES clip.cpp condense.cpp crown.cpp form.cpp goal.cpp lagrangian.cpp narrow.cpp refutation.cpp
-          relaxation.cpp skeleton.cpp
+  SOURCES ascent.cpp clip.cpp condense.cpp crown.cpp form.cpp goal.cpp lagrangian.cpp narrow.cpp refutation.cpp
+          relaxation.cpp skeleton.cpp sketch.cpp
   USES provenn_kernels provenn_solvers)
 target_compile_options(provenn_bounds PRIVATE $<$<CONFIG:Release>:-O3>)
+# Lets the compiler turn the choices and roots in these heuristic loops into vector instructions.
+set_source_files_properties(ascent.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

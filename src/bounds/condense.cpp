@@ -34,10 +34,9 @@ std::size_t most_units(const Graph& graph) {
 
 class Condenser {
  public:
-  Condenser(const Graph& graph, std::size_t terms, Context& context, const Tightening& tightening)
+  Condenser(const Graph& graph, std::size_t terms, Context& context)
       : graph_(graph),
         context_(context),
-        tightening_(tightening),
         terms_(terms),
         algebra_(result_.skeleton, terms),
         forms_(graph.value_count()) {
@@ -305,7 +304,6 @@ class Condenser {
         bounds[first + i] = intersect(bounds[first + i], crown_.enclosure(i));
       }
     }
-    if (tightening_) tightening_(result_.skeleton, rows, bounds);
   }
 
   void add_atoms(std::span<const Atom> atoms) {
@@ -331,7 +329,6 @@ class Condenser {
 
   const Graph& graph_;
   Context& context_;
-  const Tightening& tightening_;
   std::size_t terms_;
   Condensed result_;
   FormAlgebra algebra_;
@@ -344,10 +341,10 @@ class Condenser {
 
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Tightening& tightening) {
+                                  Context& context) {
   context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
   const std::size_t terms = free.size() + most_units(graph) + atoms.size();
-  return Condenser(graph, terms, context, tightening).run(box, free, atoms);
+  return Condenser(graph, terms, context).run(box, free, atoms);
 }
 
 }  // namespace provenn

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -21,14 +20,11 @@ struct Condensed {
   std::vector<Interval> differences;
 };
 
-/// Tightens enclosures of rows on a skeleton that is still growing, at a higher cost than CROWN's.
-using Tightening = std::function<void(const Skeleton&, std::span<const Row>, std::span<Interval>)>;
-
 /// Makes the skeleton of a graph in one sweep, bounding each neuron as it comes. `box` has a range
 /// for each of the graph's inputs, and those listed in `free` become the skeleton's inputs.
 /// Nothing if a value cannot be bounded on the box.
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Tightening& tightening = {});
+                                  Context& context);
 
 }  // namespace provenn

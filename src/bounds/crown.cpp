@@ -45,8 +45,8 @@ void Crown::run() {
     if (first >= variables_) continue;
     const std::size_t count = std::min<std::size_t>(block->units, variables_ - first);
     if (!substitute(first, count, offsets_)) continue;
-    multiply_backward(skeleton.row(*block, block->first_unit), scaled_.data(), coefficients_.data(),
-                      lanes_, count);
+    multiply_backward<double>({skeleton.columns(*block), skeleton.weights(*block), count},
+                              scaled_.data(), coefficients_.data(), lanes_);
   }
   bounds_ = offsets_;
   substitute(0, skeleton.inputs(), bounds_);

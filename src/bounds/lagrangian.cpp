@@ -27,8 +27,10 @@ void Lagrangian::add(std::size_t objective, double multiplier, const Row& row) {
 void Lagrangian::run() {
   const Skeleton& skeleton = *skeleton_;
   for (const Block& block : skeleton.blocks()) {
-    multiply_backward(skeleton, block, &multipliers_[block.first_unit * lanes_],
-                      coefficients_.data(), lanes_);
+    const std::span<const double> multipliers(&multipliers_[block.first_unit * lanes_],
+                                              block.units * lanes_);
+    if (std::ranges::all_of(multipliers, [](double mu) { return mu == 0; })) continue;
+    multiply_backward(matrix_of(skeleton, block), multipliers.data(), coefficients_.data(), lanes_);
   }
   for (std::size_t index = 0; index < skeleton.units().size(); ++index) {
     const Unit& unit = skeleton.units()[index];
@@ -54,6 +56,7 @@ double Lagrangian::bound(std::size_t objective, std::span<const Interval> box,
     const double lambda = coefficient(box.size() + unit, objective);
     const double mu = multipliers_[unit * lanes_ + objective];
     const Interval range = bounds[unit];
+    if (lambda == 0 && mu == 0) continue;
     if (const Function* function = skeleton.units()[unit].function) {
       const double least = least_difference(*function, lambda, mu, range);
       sum += least;

@@ -7,6 +7,18 @@ namespace provenn {
 
 bool Narrower::narrow(const Skeleton& parent, std::span<const Interval> box,
                       std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
+  bounds_anew_ = true;
+  return sweep(parent, box, atoms, child, context);
+}
+
+void Narrower::compact(const Skeleton& parent, std::span<const std::uint32_t> atoms,
+                       Skeleton& child, Context& context) {
+  bounds_anew_ = false;
+  sweep(parent, parent.box(), atoms, child, context);
+}
+
+bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
+                     std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
   child.reset(box, parent.variables() + parent.atoms());
   inputs_ = parent.inputs();
   stride_ = kernels::padded(parent.variables());
@@ -18,19 +30,24 @@ bool Narrower::narrow(const Skeleton& parent, std::span<const Interval> box,
   on_weights_.clear();
   shares_.clear();
 
-  const bool slow = parent.variables() > 500;
+  // Small skeletons are fastest dense. Large ones owe their speed to their zeros.
+  const bool large = parent.variables() > 400;
   for (const Block& block : parent.blocks()) {
     child.open_block();
     width_ = child.variables();
     const std::size_t end = block.first_unit + block.units;
     for (std::size_t first = block.first_unit; first < end; first += Crown::rows_at_once) {
-      if (slow) context.check();
+      if (large) context.check();
       rows_.clear();
       for (std::size_t unit = first; unit < std::min(end, first + Crown::rows_at_once); ++unit) {
         rows_.push_back(parent.row(block, unit));
       }
       rewrite(child);
-      crown_.enclose(child, rows_);
+      if (large) {
+        drop_empty_columns();
+        child.open_block(used_columns_);
+      }
+      if (bounds_anew_) crown_.enclose(child, rows_);
       if (!settle(parent, first, child)) return false;
     }
   }
@@ -94,24 +111,41 @@ void Narrower::rewrite(const Skeleton& child) {
   }
 }
 
+void Narrower::drop_empty_columns() {
+  column_sizes_.assign(width_, 0);
+  for (const Row& row : rows_) {
+    for (std::size_t j = 0; j < width_; ++j) column_sizes_[j] += std::abs(row.weights[j]);
+  }
+  used_columns_.clear();
+  for (Variable j = 0; j < width_; ++j) {
+    if (column_sizes_[j] != 0) used_columns_.push_back(j);
+  }
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    double* weights = rewritten_.data() + i * kernels::padded(width_);
+    for (std::size_t j = 0; j < used_columns_.size(); ++j) weights[j] = weights[used_columns_[j]];
+    rows_[i].columns = used_columns_;
+  }
+}
+
 bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child) {
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const Row& row = rows_[i];
     Unit unit = parent.units()[first_unit + i];
-    unit.bounds = intersect(unit.bounds, crown_.enclosure(i));
+    if (bounds_anew_) unit.bounds = intersect(unit.bounds, crown_.enclosure(i));
     if (unit.bounds.empty()) return false;
     if (unit.function == nullptr && unit.bounds.upper <= 0) {
       fates_.push_back({Fate::Kind::off, 0});
     } else if (unit.function == nullptr && unit.bounds.lower >= 0) {
       fates_.push_back({Fate::Kind::on, static_cast<std::uint32_t>(on_rows_.size())});
       on_rows_.push_back(row);
-      on_weights_.insert(on_weights_.end(), row.weights, row.weights + width_);
       on_weights_.resize(on_rows_.size() * stride_);
+      double* const weights = &on_weights_[(on_rows_.size() - 1) * stride_];
+      for (std::size_t j = 0; j < row.columns.size(); ++j) weights[row.columns[j]] = row.weights[j];
     } else {
       unit.constant = row.constant;
       unit.slack = row.slack;
       fates_.push_back({Fate::Kind::kept, child.add_unit(unit, row.weights)});
-      record_shares(child, i);
+      if (bounds_anew_) record_shares(child, i);
     }
   }
   return true;

@@ -20,6 +20,10 @@ class Narrower {
   bool narrow(const Skeleton& parent, std::span<const Interval> box,
               std::span<const std::uint32_t> atoms, Skeleton& child, Context& context);
 
+  /// The same on the parent's own box, with no new bounds: only the stable ReLUs go.
+  void compact(const Skeleton& parent, std::span<const std::uint32_t> atoms, Skeleton& child,
+               Context& context);
+
   /// For each input, how much of the width of a child unit's bounds comes from it. It sums to 1.
   std::span<const float> input_shares(std::size_t unit) const {
     return {shares_.data() + unit * inputs_, inputs_};
@@ -36,11 +40,15 @@ class Narrower {
     std::uint32_t to;
   };
 
+  bool sweep(const Skeleton& parent, std::span<const Interval> box,
+             std::span<const std::uint32_t> atoms, Skeleton& child, Context& context);
   void rewrite(const Skeleton& child);
+  void drop_empty_columns();
   bool settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
   void record_shares(const Skeleton& child, std::size_t row);
 
   Crown crown_;
+  bool bounds_anew_ = true;
   std::size_t inputs_ = 0;
   std::size_t stride_ = 0;  // Of `on_weights_`.
   std::size_t width_ = 0;   // Of the rows being rewritten.
@@ -53,6 +61,8 @@ class Narrower {
   std::vector<std::uint32_t> on_columns_;
   std::vector<std::uint32_t> on_indices_;
   std::vector<double> factors_;
+  std::vector<double> column_sizes_;
+  std::vector<Variable> used_columns_;
   std::vector<float> shares_;
 };
 

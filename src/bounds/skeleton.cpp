@@ -25,6 +25,7 @@ void Skeleton::reset(std::span<const Interval> box, std::size_t terms) {
   // A unit can enter a sum twice, by its lines and by a multiplier on its bounds. The rest allows
   // for the few operations that make an offset.
   rounding_ = rounding_share(2 * terms + 8);
+  counting_.reserve(terms);  // Rows point into it while units are added.
   ranges_.clear();
   magnitudes_.clear();
   lines_.clear();
@@ -56,6 +57,10 @@ void Skeleton::open_block() {
 }
 
 void Skeleton::open_block(std::span<const Variable> columns) {
+  if (!blocks_.empty() && std::ranges::equal(columns, this->columns(blocks_.back()))) {
+    open_ = blocks_.back();
+    return;
+  }
   open_block();
   open_.width = columns.size();
   open_.columns_at = columns_.size();

@@ -96,6 +96,8 @@ class Skeleton {
             block.width};
   }
   const double* weights(const Block& block) const { return weights_.data() + block.weights_at; }
+  /// Every block's and atom's weights lie in this.
+  std::span<const double> all_weights() const { return weights_; }
   Row row(const Block& block, std::size_t unit) const {
     return {columns(block), weights(block) + (unit - block.first_unit) * block.width,
             units_[unit].constant, units_[unit].slack};

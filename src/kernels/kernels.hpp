@@ -17,15 +17,16 @@ struct Rows {
 
 /// result[i][j] += Σ_k left[i · left_row_stride + k · left_depth_stride] · right[k][j].
 /// Vectors run along j.
+template <typename Number>
 struct Product {
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::size_t depth = 0;
-  const double* left = nullptr;
+  const Number* left = nullptr;
   std::size_t left_row_stride = 0;
   std::size_t left_depth_stride = 0;
-  Rows<const double> right;
-  Rows<double> result;
+  Rows<const Number> right;
+  Rows<Number> result;
 };
 
 struct Line {
@@ -53,7 +54,9 @@ struct Substitution {
 
 struct Kernels {
   const char* name;
-  void (*multiply_add)(const Product&);
+  void (*multiply_add)(const Product<double>&);
+  /// Twice as fast, for heuristics.
+  void (*multiply_add_floats)(const Product<float>&);
   /// Returns false if every scaled coefficient is zero.
   bool (*substitute)(const Substitution&);
 };
@@ -61,6 +64,9 @@ struct Kernels {
 /// Every set that this processor can run, the widest last.
 std::vector<Kernels> available();
 const Kernels& widest();
+
+inline void multiply_add(const Product<double>& product) { widest().multiply_add(product); }
+inline void multiply_add(const Product<float>& product) { widest().multiply_add_floats(product); }
 
 /// A count of lanes that fills whole vectors, or half of the widest.
 constexpr std::size_t padded(std::size_t lanes) { return (lanes + 3) / 4 * 4; }

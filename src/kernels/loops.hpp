@@ -11,25 +11,25 @@
 namespace provenn::kernels {
 namespace {
 
-template <std::size_t Width>
+template <typename Number, std::size_t Width>
 struct Lanes {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
-  typedef double Vector __attribute__((vector_size(8 * Width)));
+  typedef Number Vector __attribute__((vector_size(sizeof(Number) * Width)));
 };
-template <>
-struct Lanes<1> {
-  using Vector = double;
+template <typename Number>
+struct Lanes<Number, 1> {
+  using Vector = Number;
 };
 
-template <typename Vector>
-[[gnu::always_inline]] inline Vector load(const double* from) {
+template <typename Vector, typename Number>
+[[gnu::always_inline]] inline Vector load(const Number* from) {
   Vector vector;
   __builtin_memcpy(&vector, from, sizeof vector);
   return vector;
 }
 
-template <typename Vector>
-[[gnu::always_inline]] inline void store(double* to, const Vector& vector) {
+template <typename Vector, typename Number>
+[[gnu::always_inline]] inline void store(Number* to, const Vector& vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
@@ -39,14 +39,14 @@ Number* row_at(const Rows<Number>& rows, std::size_t row) {
 }
 
 // Height x Count vectors of the result stay in registers over the whole depth.
-template <std::size_t Width, std::size_t Count, std::size_t Height>
-[[gnu::always_inline]] inline void multiply_tile(const Product& p, std::size_t row,
+template <std::size_t Width, std::size_t Count, std::size_t Height, typename Number>
+[[gnu::always_inline]] inline void multiply_tile(const Product<Number>& p, std::size_t row,
                                                  std::size_t column) {
-  using Vector = typename Lanes<Width>::Vector;
+  using Vector = typename Lanes<Number, Width>::Vector;
   Vector sums[Height][Count] = {};
-  const double* left = p.left + row * p.left_row_stride;
+  const Number* left = p.left + row * p.left_row_stride;
   for (std::size_t k = 0; k < p.depth; ++k, left += p.left_depth_stride) {
-    const double* right = row_at(p.right, k) + column;
+    const Number* right = row_at(p.right, k) + column;
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < Height; ++i) {
 #pragma GCC unroll 4
@@ -57,7 +57,7 @@ template <std::size_t Width, std::size_t Count, std::size_t Height>
   }
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < Height; ++i) {
-    double* result = row_at(p.result, row + i) + column;
+    Number* result = row_at(p.result, row + i) + column;
 #pragma GCC unroll 4
     for (std::size_t j = 0; j < Count; ++j) {
       store(result + j * Width, load<Vector>(result + j * Width) + sums[i][j]);
@@ -65,9 +65,9 @@ template <std::size_t Width, std::size_t Count, std::size_t Height>
   }
 }
 
-template <std::size_t Width, std::size_t Count>
-void multiply_strip(const Product& product, std::size_t column) {
-  const Product p = product;  // A copy, which stores to the result cannot change.
+template <std::size_t Width, std::size_t Count, typename Number>
+void multiply_strip(const Product<Number>& product, std::size_t column) {
+  const Product<Number> p = product;  // A copy, which stores to the result cannot change.
   std::size_t row = 0;
   if constexpr (Count == 1) {
     for (; row + 8 <= p.rows; row += 8) multiply_tile<Width, Count, 8>(p, row, column);
@@ -78,8 +78,8 @@ void multiply_strip(const Product& product, std::size_t column) {
   if (p.rows - row == 1) multiply_tile<Width, Count, 1>(p, row, column);
 }
 
-template <std::size_t Width>
-void multiply_from(const Product& p, std::size_t column) {
+template <std::size_t Width, typename Number>
+void multiply_from(const Product<Number>& p, std::size_t column) {
   while (p.columns - column >= Width) {
     const std::size_t vectors = (p.columns - column) / Width;
     if (vectors == 1) {
@@ -100,7 +100,7 @@ void multiply_from(const Product& p, std::size_t column) {
 
 template <std::size_t Width>
 bool substitute_from(const Substitution& substitution, std::size_t lane) {
-  using Vector = typename Lanes<Width>::Vector;
+  using Vector = typename Lanes<double, Width>::Vector;
   const Substitution s = substitution;
   const Vector zero{};
   auto nonzero = zero != zero;
@@ -129,7 +129,8 @@ bool substitute_from(const Substitution& substitution, std::size_t lane) {
 template <std::size_t Width>
 constexpr Kernels kernels_of_width(const char* name) {
   return {.name = name,
-          .multiply_add = [](const Product& p) { multiply_from<Width>(p, 0); },
+          .multiply_add = [](const Product<double>& p) { multiply_from<Width>(p, 0); },
+          .multiply_add_floats = [](const Product<float>& p) { multiply_from<2 * Width>(p, 0); },
           .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); }};
 }
 

@@ -5,12 +5,10 @@
 #include <memory>
 
 #include "bounds/condense.hpp"
-#include "bounds/refutation.hpp"
 #include "search/exact_leaf.hpp"
-#include "search/hunter.hpp"
-#include "search/input_split.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
+#include "search/strategy.hpp"
 
 namespace provenn {
 namespace {
@@ -60,32 +58,15 @@ class Decider {
   }
 
   bool search(const Region& region, double share, bool to_the_end, int halvings = 0) {
-    const Problem problem(query_, region, findings_, context_);
+    Problem problem(query_, region, findings_, context_);
     auto condensed =
         condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(), context_);
     if (!condensed) return to_the_end && search_unbounded(problem, share, halvings);
 
-    Goal::Open open = problem.goal.open_within(condensed->ranges);
-    const auto root = std::make_shared<const Skeleton>(std::move(condensed->skeleton));
-    findings_.spend(1e3 * root->pass_work());
-    std::vector<std::uint32_t> atoms;
-    problem.goal.list_atoms(open, atoms);
-    Box clipped;
-    if (Refuter(problem.goal).refute(*root, atoms, open, clipped)) {
-      context_.add_progress(share, 1);
-      return true;
-    }
-
-    Hunter(problem, *root, open, context_.options().seed).attack(*root, open, {16, 12});
-    if (findings_.settled()) return true;
-
-    method_ = "input-split";
-    InputSplit input_split(problem, root, open, share);
-    // Starting threads costs as much as a small search.
-    if (input_split.run(2e7, 1)) return true;
-    if (to_the_end) return input_split.run(infinity, context_.threads());
-    context_.add_progress(-share * input_split.proved(), 0);
-    return false;
+    problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
+                    problem.goal.open_within(condensed->ranges)};
+    findings_.spend(1e3 * problem.root.skeleton->pass_work());
+    return solve(problem, share, !to_the_end, method_);
   }
 
   // Some value has no bound on the region: it is vast, or a quotient or a root may be undefined.

@@ -1,6 +1,7 @@
 #include "search/exact_leaf.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "bounds/condense.hpp"
@@ -45,9 +46,10 @@ Formula at_most_zero(const Linear& linear, bool strict = false) {
 // rigorous, so they can settle which ReLUs are stable.
 class Encoding {
  public:
-  Encoding(const Problem& problem, const Box& box)
+  Encoding(const Problem& problem, const Box& box, std::span<const Phase> phases)
       : problem_(problem), graph_(*problem.query.graph), values_(graph_.value_count()) {
     enclose(box);
+    for (const Phase& phase : phases) assumed_.emplace(phase.value, phase.left_is_greater);
     for (std::size_t i = 0; i < box.size(); ++i) {
       const Limits& limits = problem.region.limits[i];
       if (limits.lower && limits.is_point()) {
@@ -118,6 +120,7 @@ class Encoding {
       for (const Term& term : atom.terms) needed[term.value] = true;
       return Formula();
     });
+    for (const auto& [value, phase] : assumed_) needed[value] = true;
     for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
       for (Value i = 0; i < node->size; ++i) {
         if (!needed[node->first + i]) continue;
@@ -127,7 +130,8 @@ class Encoding {
               needed[node->left[k]] = true;
             }
           }
-        } else if (const auto operand = stable_operand(*node, i)) {
+        } else if (const auto operand = stable_operand(*node, i);
+                   operand && !assumed_.contains(node->first + i)) {
           needed[*operand] = true;
         } else if (node->operation >= Operation::add) {
           needed[node->left[i]] = needed[node->right[i]] = true;
@@ -182,10 +186,22 @@ class Encoding {
         if (right.is_constant() && right.constant != 0) return sum({}, 1 / right.constant, left);
         return anything_in(range);
       default:
-        if (const auto operand = stable_operand(node, i)) return values_[*operand];
-        const Linear excess = relu(sum(left, -1, right), differences_[node.first + i]);
-        return node.operation == Operation::maximum ? sum(right, 1, excess) : sum(left, -1, excess);
+        return extreme(node, i);
     }
+  }
+
+  Linear extreme(const Node& node, Value i) {
+    const Linear& left = values_[node.left[i]];
+    const Linear& right = values_[node.right[i]];
+    const bool maximum = node.operation == Operation::maximum;
+    if (const auto phase = assumed_.find(node.first + i); phase != assumed_.end()) {
+      constraints_.push_back(
+          at_most_zero(phase->second ? sum(right, -1, left) : sum(left, -1, right)));
+      return phase->second == maximum ? left : right;
+    }
+    if (const auto operand = stable_operand(node, i)) return values_[*operand];
+    const Linear excess = relu(sum(left, -1, right), differences_[node.first + i]);
+    return maximum ? sum(right, 1, excess) : sum(left, -1, excess);
   }
 
   // The triangle around the ReLU holds in either phase, and often makes the choice unnecessary.
@@ -207,6 +223,7 @@ class Encoding {
   const Graph& graph_;
   std::vector<Interval> ranges_;
   std::vector<Interval> differences_;
+  std::map<Value, bool> assumed_;
   std::vector<Linear> values_;
   std::vector<Rational> start_;  // A value for each variable: the free inputs, and then the others.
   std::vector<Formula> constraints_;
@@ -216,9 +233,9 @@ class Encoding {
 }  // namespace
 
 LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box,
-                           const Goal::Open& open) {
+                           const Goal::Open& open, std::span<const Phase> phases) {
   problem.context.count("exact_leaves");
-  return Encoding(problem, problem.full_box(box)).decide(problem.goal.restricted(open));
+  return Encoding(problem, problem.full_box(box), phases).decide(problem.goal.restricted(open));
 }
 
 std::size_t relevant_units(const Skeleton& skeleton, std::span<const std::uint32_t> atoms) {

@@ -9,11 +9,17 @@ namespace provenn {
 
 enum class LeafOutcome : std::uint8_t { safe, violated, undecided };
 
+/// The assumption that a maximum's or minimum's left operand is the greater one, or the lesser.
+struct Phase {
+  Value value;
+  bool left_is_greater;
+};
+
 /// Decides the open parts of the goal on a box of the free inputs, in rational arithmetic on the
 /// graph as it was read. Its time grows exponentially with the ReLUs that are unstable on the box.
 /// A smooth value counts as anything in its enclosure, so only then can it stay undecided.
 LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box,
-                           const Goal::Open& open);
+                           const Goal::Open& open, std::span<const Phase> phases = {});
 
 /// How many units the listed atoms depend on: a guess at what deciding exactly would cost.
 std::size_t relevant_units(const Skeleton& skeleton, std::span<const std::uint32_t> atoms);

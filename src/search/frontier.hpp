@@ -17,6 +17,8 @@ namespace provenn {
 template <typename Task>
 class Frontier {
  public:
+  explicit Frontier(Team& team) : team_(team) {}
+
   void push(Task task) {
     {
       const std::lock_guard lock(mutex_);
@@ -24,7 +26,7 @@ class Frontier {
       heap_.push_back(std::move(task));
       std::ranges::push_heap(heap_, std::greater{}, &Task::priority);
     }
-    team.recruit();
+    team_.recruit();
   }
 
   std::optional<Task> pop() {
@@ -40,9 +42,8 @@ class Frontier {
   bool empty() const { return bytes_ == 0; }
   std::size_t bytes() const { return bytes_; }
 
-  Team team;
-
  private:
+  Team& team_;
   std::mutex mutex_;
   std::vector<Task> heap_;
   std::atomic<std::size_t> bytes_ = 0;

@@ -5,22 +5,28 @@
 
 namespace provenn {
 
-Hunter::Hunter(const Problem& problem, const Skeleton& root, const Goal::Open& root_open,
-               std::uint64_t seed)
-    : problem_(problem),
-      root_(root),
-      root_open_(root_open),
-      probe_(problem.goal),
-      pgd_(problem.goal, seed) {}
+Hunter::Hunter(const Problem& problem, std::uint64_t seed)
+    : problem_(problem), probe_(problem.goal), pgd_(problem.goal, seed) {}
 
-double Hunter::attack(const Skeleton& skeleton, const Goal::Open& open, Pgd::Effort effort,
-                      std::span<const double> from) {
-  const Candidate& best = pgd_.attack(skeleton, open, effort, problem_.context, from);
+double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
+  const Candidate& best = pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from);
   if (best.distance <= 0) {
     suspect_ = best.point;
     pursue("attack");
   }
-  return 2 * skeleton.pass_work() * static_cast<double>(effort.starts * effort.steps);
+  return 2 * part.skeleton->pass_work() * static_cast<double>(effort.starts * effort.steps);
+}
+
+// With few inputs a descent soon ends in a local minimum, so many short ones do best.
+void Hunter::attack_in_proportion(double work) {
+  const bool few_inputs = problem_.free.size() < 20;
+  credit_ += (few_inputs ? 0.25 : 0.1) * work;
+  while (credit_ > 0 && !problem_.findings.settled()) {
+    const bool from_suggestion = ++attacks_ % 4 == 0;
+    const Pgd::Effort effort = few_inputs ? Pgd::Effort{8, 12} : Pgd::Effort{12, 40};
+    credit_ -=
+        1e4 + attack(problem_.root, effort, from_suggestion ? suggested_ : std::span<double>());
+  }
 }
 
 double Hunter::look_at(const Skeleton& skeleton, const Goal::Open& open,
@@ -54,8 +60,8 @@ void Hunter::pursue(std::string_view method) {
     --to_skip_;
     return;
   }
-  const Candidate& improved =
-      pgd_.attack(root_, root_open_, {.starts = 8, .steps = 10}, problem_.context, suspect_);
+  const Candidate& improved = pgd_.attack(*problem_.root.skeleton, problem_.root.open,
+                                          {.starts = 8, .steps = 10}, problem_.context, suspect_);
   const bool moved = improved.distance <= 0 && improved.point != suspect_;
   if (moved && problem_.try_point(improved.point, method) && problem_.findings.settled()) return;
   if (problem_.try_point(suspect_, method)) return;

@@ -15,12 +15,14 @@ namespace provenn {
 /// and replayed, and goes to the findings if it stands.
 class Hunter {
  public:
-  Hunter(const Problem& problem, const Skeleton& root, const Goal::Open& root_open,
-         std::uint64_t seed);
+  Hunter(const Problem& problem, std::uint64_t seed);
 
   /// Runs gradient descent from random starts, or from a point. Returns the work it took.
-  double attack(const Skeleton& skeleton, const Goal::Open& open, Pgd::Effort effort,
-                std::span<const double> from = {});
+  double attack(const Case& part, Pgd::Effort effort, std::span<const double> from = {});
+  /// Spends a share of a search's work on attacks, in turn from random starts and from the point
+  /// last suggested.
+  void attack_in_proportion(double work);
+  void suggest(std::span<const double> point) { suggested_.assign(point.begin(), point.end()); }
   /// Tries a point that the bounds suggest, and a few between it and the middle of the box. Returns
   /// the least distance to the goal.
   double look_at(const Skeleton& skeleton, const Goal::Open& open,
@@ -31,11 +33,12 @@ class Hunter {
   void pursue(std::string_view method);
 
   const Problem& problem_;
-  const Skeleton& root_;
-  const Goal::Open& root_open_;
   Probe probe_;
   Pgd pgd_;
   std::vector<double> suspect_;
+  std::vector<double> suggested_;
+  double credit_ = -1e6;
+  std::uint64_t attacks_ = 0;
   std::uint64_t failures_ = 0;
   std::uint64_t to_skip_ = 0;
 };

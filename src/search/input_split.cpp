@@ -1,7 +1,6 @@
 #include "search/input_split.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <deque>
 #include <numeric>
@@ -11,7 +10,7 @@
 #include "search/exact_leaf.hpp"
 #include "search/frontier.hpp"
 #include "search/hunter.hpp"
-#include "search/lp_split.hpp"
+#include "search/triangle_lp.hpp"
 
 namespace provenn {
 namespace {
@@ -31,38 +30,47 @@ struct Task : Branch {
   std::size_t bytes() const { return parent->bytes(); }
 };
 
+// Least first: a box comes early if a point of it is near the goal, if its bound leaves much more
+// room than that, and if it is large.
+double promise(double distance, double bound, double share) {
+  const double priority = distance * distance / (distance - bound) / std::sqrt(share);
+  return distance > 0 && priority > 0 ? priority : 0;
+}
+
 constexpr std::size_t frontier_bytes = std::size_t{48} << 20;
 
-}  // namespace
-
-struct InputSplit::State {
-  const Problem& problem;
-  std::shared_ptr<const Skeleton> root;
-  Goal::Open root_open;
-  double share;
-  Frontier<Task> frontier{};
-  std::atomic<double> work_left = 0;
-  std::atomic<double> proved = 0;
-  std::vector<std::unique_ptr<Diver>> divers{};
-
-  bool goes_on() const {
-    return work_left > 0 && !problem.findings.settled() && !frontier.team.failed();
+class InputSplit final : public Search {
+ public:
+  InputSplit(const Problem& problem, const Case& start)
+      : Search(problem, start), frontier_(team()) {
+    const auto box = start.skeleton->box();
+    frontier_.push({{.box = Box(box.begin(), box.end()), .open = start.open}, start.skeleton});
   }
+
+  std::string_view name() const override { return "input-split"; }
+  bool finished() const override { return frontier_.empty(); }
+
+ private:
+  class Diver;
+  std::unique_ptr<Worker> hire(std::uint64_t seed) override;
+
+  Frontier<Task> frontier_;
 };
 
-// One thread's part. It keeps a skeleton for each level of its dive, so no node allocates.
-class InputSplit::Diver {
+// Dives depth first from the most promising open node. It keeps a skeleton for each level of its
+// dive, so no node allocates.
+class InputSplit::Diver final : public Worker {
  public:
-  Diver(State& state, std::uint64_t seed)
-      : state_(state),
-        problem_(state.problem),
+  Diver(InputSplit& search, std::uint64_t seed)
+      : search_(search),
+        problem_(search.problem()),
         refuter_(problem_.goal),
-        hunter_(problem_, *state.root, state.root_open, seed),
-        lp_split_(problem_, hunter_) {}
+        hunter_(problem_, seed),
+        triangle_lp_(problem_, hunter_) {}
 
-  void work() {
-    while (state_.goes_on()) {
-      const std::optional<Task> task = state_.frontier.pop();
+  void work() override {
+    while (search_.goes_on()) {
+      const std::optional<Task> task = search_.frontier_.pop();
       if (!task) return;
       dive(*task);
     }
@@ -78,7 +86,7 @@ class InputSplit::Diver {
   void dive(const Task& task) {
     // Short dives make the order nearly best first, which finds counterexamples. Long ones bound
     // the memory.
-    const bool crowded = state_.frontier.bytes() > frontier_bytes;
+    const bool crowded = search_.frontier_.bytes() > frontier_bytes;
     const double length = crowded ? infinity : 16 + 0.01 * static_cast<double>(all_nodes_);
     branch_ = static_cast<const Branch&>(task);
     std::size_t depth = 0;
@@ -94,8 +102,7 @@ class InputSplit::Diver {
         levels_[depth - 1].has_sibling = false;
       }
       if (work_ > 1e6) report();
-      if (done >= length || !state_.goes_on() ||
-          (done >= 4 && state_.frontier.team.has_vacancy())) {
+      if (done >= length || !search_.goes_on() || (done >= 4 && search_.team().has_vacancy())) {
         hand_back(depth);
         break;
       }
@@ -108,17 +115,14 @@ class InputSplit::Diver {
       const bool deepest = level + 1 == depth;
       if (!levels_[level].has_sibling && !deepest) continue;
       const auto parent = std::make_shared<const Skeleton>(levels_[level].skeleton);
-      if (levels_[level].has_sibling) state_.frontier.push({levels_[level].sibling, parent});
-      if (deepest) state_.frontier.push({branch_, parent});
+      if (levels_[level].has_sibling) search_.frontier_.push({levels_[level].sibling, parent});
+      if (deepest) search_.frontier_.push({branch_, parent});
     }
   }
 
   void report() {
-    problem_.context.check();
-    problem_.context.add_progress(proved_ * state_.share, nodes_);
-    problem_.findings.spend(work_);
-    state_.proved += proved_;
-    state_.work_left -= work_;
+    search_.report(proved_, nodes_, work_);
+    hunter_.attack_in_proportion(work_);
     proved_ = work_ = 0;
     nodes_ = 0;
   }
@@ -131,9 +135,8 @@ class InputSplit::Diver {
     problem_.goal.list_atoms(branch_.open, atoms_);
     const bool consistent =
         narrower_.narrow(parent, branch_.box, atoms_, skeleton, problem_.context);
-    const double work =
+    work_ +=
         skeleton.pass_work() * static_cast<double>(parent.units().size() + atoms_.size() + 8) + 1e4;
-    work_ += work;
     if (!consistent || refuter_.refute(skeleton, atoms_, branch_.open, branch_.box)) {
       proved_ += branch_.share;
       return false;
@@ -142,7 +145,7 @@ class InputSplit::Diver {
     const Weakest& weakest = refuter_.weakest();
     const double distance =
         hunter_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
-    attack_now_and_then(skeleton, work);
+    hunter_.suggest(weakest.point);
     if (problem_.findings.settled() || finish_by_phases(skeleton)) return false;
 
     // Splitting the input cannot close a node whose bound is met exactly, nor one whose bound would
@@ -158,7 +161,7 @@ class InputSplit::Diver {
       return false;
 
     branch_.share /= 2;
-    branch_.priority = 1 * weakest.bound + 0 * (std::isnan(distance) ? 0 : distance);
+    branch_.priority = promise(distance, weakest.bound, branch_.share);
     level.sibling = branch_;
     level.has_sibling = true;
     if (by_cases &&
@@ -179,22 +182,14 @@ class InputSplit::Diver {
   // Along a kink the gap shrinks only as fast as the box does. Splitting the last few ReLUs instead
   // closes it, or shows that the bound is met exactly.
   bool finish_by_phases(const Skeleton& skeleton) {
-    if (skeleton.units().size() > 8 || !LpSplit::suits(skeleton)) return false;
+    if (skeleton.units().size() > 20 || !TriangleLp::suits(skeleton)) return false;
     phases_.reset(skeleton, branch_.open);
-    const auto& outcome = lp_split_.search(skeleton, branch_.box, phases_, 3e6);
+    const auto& outcome = triangle_lp_.search(skeleton, branch_.box, phases_, 3e6);
     work_ += outcome.work;
     nodes_ += outcome.nodes;
     if (!outcome.stalled.empty()) return settle_exactly(skeleton, false);
     if (outcome.unfinished.empty()) proved_ += branch_.share;
     return outcome.unfinished.empty();
-  }
-
-  void attack_now_and_then(const Skeleton& skeleton, double work) {
-    attack_credit_ += 0.05 * work;
-    if (attack_credit_ < 0) return;
-    const Pgd::Effort effort{.starts = 8, .steps = 12};
-    attack_credit_ -= ++attacks_ % 4 == 0 ? hunter_.attack(*state_.root, state_.root_open, effort)
-                                          : hunter_.attack(skeleton, branch_.open, effort);
   }
 
   // The bound loses |coefficient| · gap at each unit. That loss is laid on the inputs by their
@@ -207,11 +202,8 @@ class InputSplit::Diver {
       const Unit& unit = skeleton.units()[index];
       const auto& [lower, upper] = skeleton.lines()[inputs + index];
       const double at = unit.bounds.middle() - unit.constant;
-      double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;
-      if (0 == 1 && !unit.function) gap = -unit.bounds.lower * upper.slope;
-      if (0 == 2 && !unit.function) gap = unit.bounds.width();
-      const double c = weakest.coefficients[inputs + index];
-      const double loss = std::abs(c) * gap * (c > 0 ? 1 : 1);
+      const double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;
+      const double loss = std::abs(weakest.coefficients[inputs + index]) * gap;
       const auto shares = narrower_.input_shares(index);
       for (Variable j = 0; j < inputs; ++j) blame_[j] += loss * shares[j];
     }
@@ -221,17 +213,15 @@ class InputSplit::Diver {
   // An input that is much wider than the others, relative to the root, is split whatever its
   // blame, so that every box shrinks to a point in the end.
   std::optional<Variable> choose_input(const Skeleton& skeleton) {
-    const Weakest& weakest = refuter_.weakest();
     const std::size_t inputs = skeleton.inputs();
     std::optional<Variable> guiltiest;
     std::optional<Variable> widest;
     const auto width = [&](Variable j) {
-      return branch_.box[j].width() / state_.root->range(j).width();
+      return branch_.box[j].width() / problem_.root.skeleton->range(j).width();
     };
     for (Variable j = 0; j < inputs; ++j) {
       const Interval range = branch_.box[j];
       if (!(range.lower < range.middle() && range.middle() < range.upper)) continue;
-      blame_[j] += 0 * std::abs(weakest.coefficients[j]) * skeleton.range(j).width();
       blame_[j] *= range.width() / skeleton.range(j).width();
       if (blame_[j] > (guiltiest ? blame_[*guiltiest] : 0)) guiltiest = j;
       if (!widest || width(j) > width(*widest)) widest = j;
@@ -244,7 +234,7 @@ class InputSplit::Diver {
     if (can_split && 2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
     if (problem_.findings.has_witness()) return true;
     const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open);
-    work_ += 1000 * state_.root->pass_work();
+    work_ += 1000 * problem_.root.skeleton->pass_work();
     if (outcome == LeafOutcome::safe) proved_ += branch_.share;
     if (outcome != LeafOutcome::undecided) return true;
     if (can_split && branch_.stalls < 64) return false;
@@ -254,19 +244,17 @@ class InputSplit::Diver {
     return true;
   }
 
-  State& state_;
+  InputSplit& search_;
   const Problem& problem_;
   Narrower narrower_;
   Refuter refuter_;
   Hunter hunter_;
-  LpSplit lp_split_;
+  TriangleLp triangle_lp_;
   PhaseCase phases_;
   std::deque<Level> levels_;
   Branch branch_;
   std::vector<std::uint32_t> atoms_;
   std::vector<double> blame_;
-  double attack_credit_ = -1e6;
-  std::uint64_t attacks_ = 0;
   std::uint64_t all_nodes_ = 0;
 
   // Since the last report.
@@ -275,27 +263,14 @@ class InputSplit::Diver {
   std::uint64_t nodes_ = 0;
 };
 
-InputSplit::InputSplit(const Problem& problem, const std::shared_ptr<const Skeleton>& root,
-                       const Goal::Open& open, double share)
-    : state_(new State{.problem = problem, .root = root, .root_open = open, .share = share}) {
-  state_->frontier.push({{.box = Box(root->box().begin(), root->box().end()), .open = open}, root});
+std::unique_ptr<Search::Worker> InputSplit::hire(std::uint64_t seed) {
+  return std::make_unique<Diver>(*this, seed);
 }
 
-InputSplit::~InputSplit() = default;
+}  // namespace
 
-bool InputSplit::run(double work, std::size_t threads) {
-  State& state = *state_;
-  state.work_left = work;
-  if (state.divers.size() < threads) state.divers.resize(threads);
-  state.frontier.team.run(threads, [&](std::size_t member) {
-    auto& diver = state.divers[member];
-    if (!diver)
-      diver = std::make_unique<Diver>(state, state.problem.context.options().seed + member + 1);
-    diver->work();
-  });
-  return state.frontier.empty() || state.problem.findings.settled();
+std::unique_ptr<Search> input_split(const Problem& problem, const Case& start) {
+  return std::make_unique<InputSplit>(problem, start);
 }
-
-double InputSplit::proved() const { return state_->proved; }
 
 }  // namespace provenn

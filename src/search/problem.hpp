@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -12,6 +15,13 @@
 #include "search/region.hpp"
 
 namespace provenn {
+
+/// Part of a problem. The skeleton's bounds need hold only at the counterexamples that meet the
+/// open parts of the goal.
+struct Case {
+  std::shared_ptr<const Skeleton> skeleton;
+  Goal::Open open;
+};
 
 /// One region of a query, as its searches and their threads share it.
 struct Problem {
@@ -25,6 +35,9 @@ struct Problem {
   bool try_point(std::span<const double> point, std::string_view method) const;
   bool try_inputs(std::vector<Rational> inputs, std::string_view method) const;
 
+  /// Another seed each time, which follows from the user's.
+  std::uint64_t new_seed() const { return context.options().seed * 1'000'003 + seeds_++; }
+
   const Query& query;
   const Region& region;
   Findings& findings;
@@ -32,6 +45,10 @@ struct Problem {
   Goal goal;
   Box box;
   std::vector<std::size_t> free;
+  Case root;  ///< Its skeleton is the network itself, all over the box.
+
+ private:
+  mutable std::atomic<std::uint64_t> seeds_ = 0;
 };
 
 }  // namespace provenn

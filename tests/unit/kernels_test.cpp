@@ -21,9 +21,10 @@ std::vector<Kernels> every_set() {
 }
 
 // Small whole numbers, so that every order of summation gives the same result.
-std::vector<double> draw(std::mt19937& random, std::size_t count) {
-  std::vector<double> numbers(count);
-  for (double& number : numbers) number = static_cast<double>(random() % 15) - 7;
+template <typename Number = double>
+std::vector<Number> draw(std::mt19937& random, std::size_t count) {
+  std::vector<Number> numbers(count);
+  for (Number& number : numbers) number = static_cast<Number>(random() % 15) - 7;
   return numbers;
 }
 
@@ -34,24 +35,23 @@ std::vector<std::uint32_t> shuffled(std::mt19937& random, std::size_t count) {
   return order;
 }
 
-class Kernel : public testing::TestWithParam<Kernels> {};
-
-TEST_P(Kernel, MultipliesEveryShape) {
+template <typename Number>
+void check_every_shape(void (*multiply)(const Product<Number>&)) {
   std::mt19937 random(1);
   for (int round = 0; round < 3000; ++round) {
     const std::size_t rows = random() % 20;
-    const std::size_t columns = random() % 60;
+    const std::size_t columns = random() % 120;
     const std::size_t depth = random() % 9;
     const std::size_t stride = columns + random() % 3;
     const bool transposed = round % 2 == 0;
     const bool indexed = round % 3 == 0;
-    const auto left = draw(random, rows * depth);
-    const auto right = draw(random, depth * stride);
+    const auto left = draw<Number>(random, rows * depth);
+    const auto right = draw<Number>(random, depth * stride);
     const auto right_order = shuffled(random, depth);
     const auto result_order = shuffled(random, rows);
-    auto result = draw(random, rows * stride);
+    auto result = draw<Number>(random, rows * stride);
     auto expected = result;
-    const Product product{
+    const Product<Number> product{
         .rows = rows,
         .columns = columns,
         .depth = depth,
@@ -69,10 +69,15 @@ TEST_P(Kernel, MultipliesEveryShape) {
         }
       }
     }
-    GetParam().multiply_add(product);
+    multiply(product);
     ASSERT_EQ(result, expected) << rows << " x " << columns << " x " << depth;
   }
 }
+
+class Kernel : public testing::TestWithParam<Kernels> {};
+
+TEST_P(Kernel, MultipliesDoubles) { check_every_shape(GetParam().multiply_add); }
+TEST_P(Kernel, MultipliesFloats) { check_every_shape(GetParam().multiply_add_floats); }
 
 TEST_P(Kernel, SubstitutesLinesBySign) {
   std::mt19937 random(2);

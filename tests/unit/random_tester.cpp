@@ -174,7 +174,7 @@ TEST_P(RandomTester, AgreesWithZ3) {
   EXPECT_GT(held, rounds);
 }
 
-INSTANTIATE_TEST_SUITE_P(Methods, RandomTester, testing::Values("auto"));
+INSTANTIATE_TEST_SUITE_P(Methods, RandomTester, testing::Values("auto", "neuron-split"));
 
 }  // namespace
 }  // namespace provenn

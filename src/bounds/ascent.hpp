@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/context.hpp"
+#include "bounds/lagrangian.hpp"
+#include "bounds/sketch.hpp"
+
+namespace provenn {
+
+/// Raises lower bounds by gradient ascent on slopes α, on multipliers β of split neurons
+/// (α,β-CROWN: Xu et al. 2021, Wang et al. 2021) and on multipliers π of atoms that are assumed to
+/// hold. Each lane is a problem of its own. A step is a back-substitution, and a run of the relaxed
+/// network from the worst corner of the box, which gives all the gradients.
+///
+/// It works in float32 and only guesses: `propose` hands the multipliers to a rigorous check.
+class Ascent {
+ public:
+  static constexpr std::size_t lanes = 24;
+
+  /// A unit's argument is at most, or at least, `end`.
+  struct Cut {
+    std::uint32_t unit = 0;
+    bool is_upper = false;
+    float end = 0;
+    float beta = 0;
+  };
+  struct Schedule {
+    std::size_t steps = 0;
+    float rate = 0;  ///< How far α moves in the first step.
+    /// The ascent ends early once every lane that is in use has passed this.
+    float enough = std::numeric_limits<float>::infinity();
+  };
+
+  /// Clears the lanes, of which the first `used` count. `atoms` are those that any may assume, and
+  /// only the first `units` units take part.
+  void start(const Sketch& sketch, std::size_t used, std::span<const std::uint32_t> atoms,
+             std::size_t units);
+  /// Bounds sign · the unit's argument. A lane without one bounds its atoms, with π summing to one.
+  void set_objective(std::size_t lane, std::size_t unit, float sign);
+  /// `atom` is a position in the list given to `start`.
+  void assume(std::size_t lane, std::size_t atom, float pi);
+  /// Gives a unit the shape for its narrower bounds. Returns the cut's number, for `beta`.
+  std::size_t add_cut(std::size_t lane, const Cut& cut, const Shape& shape);
+
+  /// Leaves each lane with the best multipliers that it has seen.
+  void run(Schedule schedule, Context& context);
+  std::size_t cuts() const { return cuts_.size(); }
+  double work() const { return work_; }
+
+  float estimate(std::size_t lane) const { return estimates_[lane]; }
+  float& alpha(std::size_t unit, std::size_t lane) { return alphas_.value[unit][lane]; }
+  float beta(std::size_t cut) const { return cuts_[cut].cut.beta; }
+  float pi(std::size_t atom, std::size_t lane) const { return pis_.value[atom][lane]; }
+  float coefficient(Variable variable, std::size_t lane) const {
+    return coefficients_[variable][lane];
+  }
+  /// A unit's argument and output in the relaxed network, averaged over the steps: nearly the
+  /// solution of the LP that the ascent approaches from below.
+  float mean_argument(std::size_t unit, std::size_t lane) const {
+    return mean_arguments_[unit][lane];
+  }
+  float mean_output(std::size_t unit, std::size_t lane) const { return mean_outputs_[unit][lane]; }
+
+  /// Starts `check` with the given lanes' objectives and multipliers, in that order, and runs it.
+  void propose(std::span<const std::size_t> chosen, Lagrangian& check) const;
+
+ private:
+  using Lanes = std::array<float, lanes>;
+  using Table = std::vector<Lanes>;
+
+  struct Parameters {
+    Table value, best, mean, square;
+    void reset(std::size_t rows);
+  };
+  struct Families {
+    Lanes slope, slope_change, offset, offset_change, bend;
+    void set(std::size_t lane, const LineFamily& family);
+  };
+  struct LaneCut {
+    Cut cut;
+    std::size_t lane = 0;
+    float best = 0, mean = 0, square = 0, scale = 0;
+  };
+  struct Objective {
+    std::size_t unit = 0;
+    float sign = 0;
+  };
+  struct Step;
+
+  void substitute_back();
+  void substitute_unit(std::size_t unit);
+  void run_forward(const Step& step);
+  void run_unit(std::size_t unit, const Step& step);
+  void move_cuts(const Step& step);
+  void move_atoms(const Step& step);
+  void choose_scales();
+  void keep_best();
+  void restore_best();
+
+  const Sketch* sketch_ = nullptr;
+  std::size_t used_ = 0;
+  std::size_t inputs_ = 0;
+  std::size_t units_ = 0;
+  std::span<const std::uint32_t> atoms_;
+  std::vector<float> atom_centres_;
+  std::array<Objective, lanes> objectives_{};
+  std::vector<std::pair<std::size_t, std::size_t>> reached_;  // The units of each block that count.
+  double work_ = 0;
+
+  std::vector<Families> lower_, upper_;
+  Parameters alphas_, pis_;
+  Table assumed_, sums_;
+  Lanes pi_scales_{};
+  std::vector<LaneCut> cuts_;
+
+  Table coefficients_;  // λ of each variable.
+  Table multipliers_;   // μ of each unit.
+  Table values_, arguments_, mean_arguments_, mean_outputs_;
+  Lanes estimates_{}, best_{};
+};
+
+}  // namespace provenn

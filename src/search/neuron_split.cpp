@@ -1,0 +1,330 @@
+#include "search/neuron_split.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bounds/ascent.hpp"
+#include "search/frontier.hpp"
+#include "search/lp_split.hpp"
+
+namespace provenn {
+namespace {
+
+struct Split {
+  Ascent::Cut cut;
+  Interval bounds;
+  Shape shape;
+};
+
+// A subproblem, with the multipliers that its children start from.
+struct Branch {
+  std::vector<Split> splits;
+  Goal::Open open;
+  double share = 1;
+  double priority = 0;               // Its estimated bound.
+  std::vector<std::uint8_t> alphas;  // In 255ths.
+  std::vector<float> pis;
+  std::vector<std::uint32_t> candidates;  // Units to try splitting, the most promising first.
+
+  std::size_t bytes() const {
+    return sizeof(Branch) + splits.size() * sizeof(Split) + alphas.size() + open.size();
+  }
+};
+
+class NeuronSplit final : public Search {
+ public:
+  NeuronSplit(const Problem& problem, const Case& start)
+      : Search(problem, start), sketch_(*start.skeleton), frontier_(team()) {
+    problem.goal.list_atoms(start.open, atoms_);
+    frontier_.push({.splits = {}, .open = start.open, .alphas = {}, .pis = {}, .candidates = {}});
+  }
+
+  std::string_view name() const override { return "neuron-split"; }
+  bool finished() const override { return frontier_.empty(); }
+
+ private:
+  class Brancher;
+  std::unique_ptr<Worker> hire(std::uint64_t seed) override;
+
+  Sketch sketch_;
+  std::vector<std::uint32_t> atoms_;
+  Frontier<Branch> frontier_;
+};
+
+class NeuronSplit::Brancher final : public Worker {
+ public:
+  Brancher(NeuronSplit& search, std::uint64_t seed)
+      : search_(search),
+        problem_(search.problem()),
+        skeleton_(*search.start().skeleton),
+        hunter_(problem_, seed),
+        lp_(problem_, hunter_) {}
+
+  void work() override {
+    while (search_.goes_on()) {
+      parents_.clear();
+      children_.clear();
+      work_ = proved_ = 0;
+      while (children_.size() + 2 * parents_.size() + 2 <= Ascent::lanes) {
+        std::optional<Branch> branch = search_.frontier_.pop();
+        if (!branch) break;
+        sort_out(std::move(*branch));
+      }
+      if (parents_.empty() && children_.empty() && work_ == 0) return;
+      look_ahead();
+      bound_children();
+      search_.report(proved_, children_.size(), work_);
+      hunter_.attack_in_proportion(work_);
+    }
+  }
+
+ private:
+  // Disjunctions are taken apart first, since the bounds can use only atoms that must hold.
+  void sort_out(Branch branch) {
+    gather(branch);
+    if (disjunctions_.size() == 1 || (!disjunctions_.empty() && !branch.alphas.empty())) {
+      branch.share /= 2;
+      branch.alphas.clear();
+      branch.priority = -infinity;
+      Branch other = branch;
+      problem_.goal.share_cases(disjunctions_.front(), branch.open, other.open);
+      search_.frontier_.push(std::move(branch));
+      search_.frontier_.push(std::move(other));
+    } else if (branch.alphas.empty()) {
+      children_.push_back(std::move(branch));
+    } else if (branch.candidates.empty()) {
+      finish_by_lp(branch);
+    } else {
+      parents_.push_back(std::move(branch));
+    }
+  }
+
+  void gather(const Branch& branch) {
+    forced_.clear();
+    disjunctions_.clear();
+    problem_.goal.gather(0, branch.open, forced_, disjunctions_);
+  }
+
+  const PhaseCase& phases_of(const Branch& branch) {
+    phases_.reset(skeleton_, branch.open);
+    for (const Split& split : branch.splits) phases_.bounds[split.cut.unit] = split.bounds;
+    return phases_;
+  }
+
+  void finish_by_lp(const Branch& branch) {
+    work_ += 1;
+    if (!TriangleLp::suits(skeleton_)) {
+      search_.give_up();
+      return;
+    }
+    std::vector<PhaseCase> parts{phases_of(branch)};
+    while (!parts.empty() && !problem_.findings.settled()) {
+      const PhaseCase part = std::move(parts.back());
+      parts.pop_back();
+      const auto& outcome = lp_.search(skeleton_, skeleton_.box(), part, infinity);
+      work_ += outcome.work;
+      parts.insert(parts.end(), outcome.unfinished.begin(), outcome.unfinished.end());
+      for (const PhaseCase& stalled : outcome.stalled) settle_phases(search_, stalled);
+    }
+    proved_ += branch.share;
+  }
+
+  Split half_of(const Branch& branch, std::uint32_t unit, bool lower_half) const {
+    Interval bounds = skeleton_.units()[unit].bounds;
+    for (const Split& split : branch.splits) {
+      if (split.cut.unit == unit) bounds = split.bounds;
+    }
+    const Function* function = skeleton_.units()[unit].function;
+    const double at = function == nullptr ? 0 : bounds.middle();
+    (lower_half ? bounds.upper : bounds.lower) = at;
+    return {{unit, lower_half, static_cast<float>(at), 0}, bounds, Shape::of(function, bounds)};
+  }
+
+  // Returns the number of the branch's first cut.
+  std::size_t load(std::size_t lane, const Branch& branch) {
+    for (std::size_t unit = 0; unit < branch.alphas.size(); ++unit) {
+      ascent_.alpha(unit, lane) = static_cast<float>(branch.alphas[unit]) / 255;
+    }
+    gather(branch);
+    for (const std::uint32_t atom : forced_) {
+      const std::size_t k = std::ranges::lower_bound(search_.atoms_, atom) - search_.atoms_.begin();
+      const float even = 1 / static_cast<float>(forced_.size());
+      ascent_.assume(lane, k, branch.alphas.empty() ? even : branch.pis[k]);
+    }
+    const std::size_t first = ascent_.cuts();
+    for (const Split& split : branch.splits) ascent_.add_cut(lane, split.cut, split.shape);
+    return first;
+  }
+
+  void start_lanes(std::size_t used) {
+    ascent_.start(search_.sketch_, used, search_.atoms_, skeleton_.units().size());
+  }
+
+  void run_lanes(const Ascent::Schedule& schedule) {
+    ascent_.run(schedule, problem_.context);
+    work_ += ascent_.work();
+  }
+
+  // Bounds both halves for each candidate with a few steps, and keeps the pair that gains most.
+  void look_ahead() {
+    struct Trial {
+      const Branch* parent;
+      std::array<Split, 2> halves;
+      double score = 0;
+    };
+    std::vector<Trial> trials;
+    for (const Branch& parent : parents_) {
+      for (const std::uint32_t unit : parent.candidates) {
+        trials.push_back({&parent, {half_of(parent, unit, true), half_of(parent, unit, false)}});
+      }
+    }
+    for (std::size_t first = 0; first < trials.size() && 4 > 1; first += Ascent::lanes / 2) {
+      const std::size_t used = std::min(Ascent::lanes, 2 * (trials.size() - first));
+      start_lanes(used);
+      std::array<std::size_t, Ascent::lanes> cuts{};
+      for (std::size_t lane = 0; lane < used; ++lane) {
+        const Trial& trial = trials[first + lane / 2];
+        const Split& half = trial.halves[lane % 2];
+        load(lane, *trial.parent);
+        cuts[lane] = ascent_.add_cut(lane, half.cut, half.shape);
+      }
+      run_lanes({.steps = 2, .rate = static_cast<float>(0.1), .enough = 0});
+      for (std::size_t lane = 0; lane < used; lane += 2) {
+        Trial& trial = trials[first + lane / 2];
+        const double room = std::abs(trial.parent->priority);
+        const auto gain = [&](std::size_t side) {
+          trial.halves[side].cut.beta = ascent_.beta(cuts[lane + side]);
+          return std::clamp((ascent_.estimate(lane + side) - trial.parent->priority) / room, 0.0,
+                            1.0);
+        };
+        const double a = gain(0), b = gain(1);
+        trial.score = 0 == 0 ? (a + 1e-4) * (b + 1e-4) : 0 == 1 ? a + b : std::min(a, b);
+      }
+    }
+
+    auto trial = trials.begin();
+    for (const Branch& parent : parents_) {
+      const auto end = trial + static_cast<std::ptrdiff_t>(parent.candidates.size());
+      for (const Split& half : std::ranges::max_element(trial, end, {}, &Trial::score)->halves) {
+        Branch& child = children_.emplace_back(parent);
+        child.splits.push_back(half);
+        child.share /= 2;
+      }
+      trial = end;
+    }
+  }
+
+  void bound_children() {
+    if (children_.empty()) return;
+    start_lanes(children_.size());
+    std::array<std::size_t, Ascent::lanes> first_cuts{};
+    bool fresh = false;
+    for (std::size_t lane = 0; lane < children_.size(); ++lane) {
+      first_cuts[lane] = load(lane, children_[lane]);
+      fresh |= children_[lane].alphas.empty();
+    }
+    run_lanes(fresh ? Ascent::Schedule{60, 0.4F, 0}
+                    : Ascent::Schedule{10, static_cast<float>(0.15), 0});
+
+    std::vector<std::size_t> hopeful;
+    for (std::size_t lane = 0; lane < children_.size(); ++lane) {
+      if (ascent_.estimate(lane) > 0) hopeful.push_back(lane);
+    }
+    if (!hopeful.empty()) ascent_.propose(hopeful, check_);
+    std::size_t slot = 0;
+    for (std::size_t lane = 0; lane < children_.size(); ++lane) {
+      Branch& child = children_[lane];
+      const PhaseCase& phases = phases_of(child);
+      if (ascent_.estimate(lane) > 0 && check_.bound(slot++, skeleton_.box(), phases.bounds) > 0) {
+        proved_ += child.share;
+        continue;
+      }
+      if (0 && fresh) fprintf(stderr, "  case bound %g\n", ascent_.estimate(lane));
+      if (0 && lane == 0 && ++batches_ % 200 == 0)
+        fprintf(stderr, "  t=%.1f bound %g depth %zu proved %g\n", problem_.context.seconds(),
+                ascent_.estimate(lane), child.splits.size(), search_.proved());
+      if (lane == 0) attack_from_corner(lane);
+      store(lane, first_cuts[lane], child);
+      choose_candidates(lane, phases, child);
+      search_.frontier_.push(std::move(child));
+    }
+  }
+
+  void attack_from_corner(std::size_t lane) {
+    corner_.resize(skeleton_.inputs());
+    for (Variable j = 0; j < corner_.size(); ++j) {
+      const Interval range = skeleton_.range(j);
+      corner_[j] = ascent_.coefficient(j, lane) > 0 ? range.lower : range.upper;
+    }
+    hunter_.suggest(corner_);
+  }
+
+  void store(std::size_t lane, std::size_t first_cut, Branch& branch) {
+    const float estimate = ascent_.estimate(lane);
+    branch.priority = std::isnan(estimate) ? -infinity : estimate;
+    branch.alphas.resize(std::max<std::size_t>(skeleton_.units().size(), 1));
+    for (std::size_t unit = 0; unit < skeleton_.units().size(); ++unit) {
+      branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255 + 0.5F);
+    }
+    branch.pis.resize(search_.atoms_.size());
+    for (std::size_t k = 0; k < branch.pis.size(); ++k) branch.pis[k] = ascent_.pi(k, lane);
+    for (Split& split : branch.splits) split.cut.beta = ascent_.beta(first_cut++);
+  }
+
+  // A unit costs the bound its coefficient times how far the relaxed network strays from it.
+  void choose_candidates(std::size_t lane, const PhaseCase& phases, Branch& branch) {
+    costs_.clear();
+    for (std::uint32_t unit = 0; unit < phases.bounds.size(); ++unit) {
+      const Interval bounds = phases.bounds[unit];
+      const Unit& whole = skeleton_.units()[unit];
+      const bool is_relu = whole.function == nullptr;
+      if (is_relu ? bounds.lower >= 0 || bounds.upper <= 0
+                  : bounds.width() <= 1e-4 * whole.bounds.width())
+        continue;
+      const double argument = bounds.clamp(ascent_.mean_argument(unit, lane));
+      const double output = is_relu ? std::max(argument, 0.0) : whole.function->value(argument);
+      const double lambda = ascent_.coefficient(skeleton_.inputs() + unit, lane);
+      double cost = lambda * (output - ascent_.mean_output(unit, lane));
+      if (is_relu) {
+        const double height = -bounds.lower * bounds.upper / bounds.width();
+        const double excess = bounds.upper / bounds.width() * (argument - bounds.lower) - output;
+        cost = std::max(-lambda, 0.0 * lambda) * (1 * excess + 1e-4 * height);
+      }
+      costs_.emplace_back(std::isnan(cost) ? 0 : -cost, unit);
+    }
+    const auto end = costs_.begin() + std::min<std::ptrdiff_t>(std::ssize(costs_), 4);
+    std::partial_sort(costs_.begin(), end, costs_.end());
+    branch.candidates.clear();
+    for (auto cost = costs_.begin(); cost != end; ++cost) branch.candidates.push_back(cost->second);
+  }
+
+  NeuronSplit& search_;
+  const Problem& problem_;
+  const Skeleton& skeleton_;
+  Hunter hunter_;
+  TriangleLp lp_;
+  Ascent ascent_;
+  Lagrangian check_;
+  std::vector<Branch> parents_;
+  std::vector<Branch> children_;
+  PhaseCase phases_;
+  std::vector<std::uint32_t> forced_;
+  std::vector<std::uint32_t> disjunctions_;
+  std::vector<std::pair<double, std::uint32_t>> costs_;
+  std::vector<double> corner_;
+  double work_ = 0;
+  double proved_ = 0;
+  int batches_ = 0;
+};
+
+std::unique_ptr<Search::Worker> NeuronSplit::hire(std::uint64_t seed) {
+  return std::make_unique<Brancher>(*this, seed);
+}
+
+}  // namespace
+
+std::unique_ptr<Search> neuron_split(const Problem& problem, const Case& start) {
+  return std::make_unique<NeuronSplit>(problem, start);
+}
+
+}  // namespace provenn

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "search/problem.hpp"
+
+namespace provenn {
+
+/// Decides the root case of a problem: by bounds, by attack, and then by whichever searches its
+/// shape and their progress favour. `share` is the problem's part of the query, in reports of
+/// progress. `method` is set to the search that was needed, if any.
+///
+/// A brief turn leaves out all that is slow, and returns false if that was not enough.
+bool solve(const Problem& problem, double share, bool brief, std::string_view& method);
+
+}  // namespace provenn
