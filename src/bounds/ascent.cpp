@@ -121,9 +121,9 @@ void Ascent::substitute_back() {
     if (sign != 0) multipliers_[unit][lane] = sign;
   }
   for (const LaneCut& entry : cuts_) {
-    const float beta = entry.cut.is_upper ? entry.cut.beta : -entry.cut.beta;
-    multipliers_[entry.cut.unit][entry.lane] += beta;
-    estimates_[entry.lane] -= beta * entry.cut.end;
+    const Cut& cut = entry.cut;
+    multipliers_[cut.unit][entry.lane] += cut.beta;
+    estimates_[entry.lane] -= cut.beta * (cut.beta > 0 ? cut.upper : cut.lower);
   }
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     multiply_backward(sketch_->matrix(skeleton.atom(atoms_[k])), pis_.value[k].data(),
@@ -228,9 +228,11 @@ void Ascent::run_forward(const Step& step) {
 void Ascent::move_cuts(const Step& step) {
   for (LaneCut& entry : cuts_) {
     Cut& cut = entry.cut;
-    const float beyond = arguments_[cut.unit][entry.lane] - cut.end;
-    const float move = step.move(cut.is_upper ? beyond : -beyond, entry.mean, entry.square);
-    cut.beta = std::max(0.0F, cut.beta + entry.scale * move);
+    const float z = arguments_[cut.unit][entry.lane];
+    const float end = cut.beta > 0 ? cut.upper : cut.lower;
+    const float gradient = z - (cut.beta == 0 ? std::clamp(z, cut.lower, cut.upper) : end);
+    const float moved = cut.beta + entry.scale * step.move(gradient, entry.mean, entry.square);
+    cut.beta = moved * cut.beta < 0 ? 0 : moved;
   }
 }
 
@@ -246,22 +248,21 @@ void Ascent::move_atoms(const Step& step) {
   }
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     for (std::size_t i = 0; i < used_; ++i) {
-      const float gradient = sums_[k][i] - (objectives_[i].sign == 0 ? average[i] : 0);
+      const float gradient = sums_[k][i] - average[i];
       float& pi = pis_.value[k][i];
       const float move = step.move(gradient, pis_.mean[k][i], pis_.square[k][i]);
-      pi = assumed_[k][i] *
-           std::max(0.0F, pi + (pi_scales_[i] + static_cast<float>(0.5) * pi) * move);
+      pi = assumed_[k][i] * std::max(0.0F, pi + (0.1F + 0.5F * pi) * move);
       totals[i] += pi;
     }
   }
   for (Lanes& pis : pis_.value) {
     for (std::size_t i = 0; i < used_; ++i) {
-      if (objectives_[i].sign == 0 && totals[i] > 0) pis[i] /= totals[i];
+      if (totals[i] > 0) pis[i] /= totals[i];
     }
   }
 }
 
-// β and π have no natural range, as α has, so their steps follow what they must compete with.
+// β has no natural range, as α has, so its steps follow the coefficients that it competes with.
 void Ascent::choose_scales() {
   Lanes typical{};
   for (std::size_t unit = 0; unit < units_; ++unit) {
@@ -269,13 +270,9 @@ void Ascent::choose_scales() {
       typical[i] += std::abs(coefficients_[inputs_ + unit][i]);
   }
   for (LaneCut& entry : cuts_) {
-    entry.scale =
-        static_cast<float>(1) *
-            (std::abs(coefficients_[inputs_ + entry.cut.unit][entry.lane]) + entry.cut.beta) +
-        static_cast<float>(0.5) * typical[entry.lane] / static_cast<float>(units_);
-  }
-  for (std::size_t i = 0; i < used_; ++i) {
-    pi_scales_[i] = objectives_[i].sign == 0 ? 0.1F : 0;
+    entry.scale = std::abs(coefficients_[inputs_ + entry.cut.unit][entry.lane]) +
+                  std::abs(entry.cut.beta) +
+                  0.5F * typical[entry.lane] / static_cast<float>(units_);
   }
 }
 
@@ -318,9 +315,9 @@ void Ascent::run(Schedule schedule, Context& context) {
     const auto passed = [&](float best) { return best > schedule.enough; };
     if (done == schedule.steps || std::all_of(best_.begin(), best_.begin() + used_, passed)) break;
     const auto count = static_cast<float>(done + 1);
-    run_forward({.rate = schedule.rate * std::pow(static_cast<float>(0.15), (count - 1) / steps),
-                 .mean_share = std::max(1 / count, static_cast<float>(0.4)),
-                 .square_share = std::max(1 / count, static_cast<float>(0.05)),
+    run_forward({.rate = schedule.rate * std::pow(0.15F, (count - 1) / steps),
+                 .mean_share = std::max(1 / count, 0.4F),
+                 .square_share = std::max(1 / count, 0.05F),
                  .primal_share = 2 / (count + 1)});
   }
   restore_best();

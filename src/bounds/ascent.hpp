@@ -23,11 +23,12 @@ class Ascent {
  public:
   static constexpr std::size_t lanes = 24;
 
-  /// A unit's argument is at most, or at least, `end`.
+  /// A unit's argument lies between two ends. A positive β leans on the upper one, and a negative β
+  /// on the lower. With both, a child can start from its parent's bound.
   struct Cut {
     std::uint32_t unit = 0;
-    bool is_upper = false;
-    float end = 0;
+    float lower = 0;
+    float upper = 0;
     float beta = 0;
   };
   struct Schedule {
@@ -60,6 +61,7 @@ class Ascent {
   float coefficient(Variable variable, std::size_t lane) const {
     return coefficients_[variable][lane];
   }
+  float multiplier(std::size_t unit, std::size_t lane) const { return multipliers_[unit][lane]; }
   /// A unit's argument and output in the relaxed network, averaged over the steps: nearly the
   /// solution of the LP that the ascent approaches from below.
   float mean_argument(std::size_t unit, std::size_t lane) const {
@@ -116,7 +118,6 @@ class Ascent {
   std::vector<Families> lower_, upper_;
   Parameters alphas_, pis_;
   Table assumed_, sums_;
-  Lanes pi_scales_{};
   std::vector<LaneCut> cuts_;
 
   Table coefficients_;  // λ of each variable.

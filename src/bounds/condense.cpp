@@ -18,8 +18,6 @@ struct Neuron {
   std::optional<Form> output{};
 };
 
-bool straddles_zero(Interval range) { return range.lower < 0 && range.upper > 0; }
-
 std::size_t most_units(const Graph& graph) {
   std::size_t units = 0;
   for (const Node& node : graph.nodes()) {
@@ -158,7 +156,7 @@ class Condenser {
       Form& result = forms_[node.first + i];
       if (const auto& excess = neurons[i].output) {
         result = maximum ? algebra_.add(right, *excess) : algebra_.subtract(left, *excess);
-      } else if (straddles_zero(difference)) {
+      } else if (difference.straddles_zero()) {
         result = FormAlgebra::constant(range);
       } else {
         result = (difference.upper <= 0) == maximum ? right : left;
@@ -232,7 +230,7 @@ class Condenser {
     for (Neuron& neuron : neurons) {
       const Form& argument = neuron.argument;
       bounded_ &= argument.is_bounded();
-      if (argument.is_constant() || (function == nullptr && !straddles_zero(argument.range))) {
+      if (argument.is_constant() || (function == nullptr && !argument.range.straddles_zero())) {
         continue;
       }
       const auto [entry, added] =
@@ -286,7 +284,7 @@ class Condenser {
     skeleton.open_block(columns);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       neurons[i]->argument.range = bounds[i];
-      if (function == nullptr && !straddles_zero(bounds[i])) continue;
+      if (function == nullptr && !bounds[i].straddles_zero()) continue;
       const Form output = algebra_.variable(skeleton.add_unit(
           {function, bounds[i], neurons[i]->origin, rows[i].constant, rows[i].slack},
           rows[i].weights));

@@ -31,13 +31,12 @@ class Lagrangian {
   /// of which must lie within the skeleton's own; -infinity if there is none.
   double bound(std::size_t objective, std::span<const Interval> box,
                std::span<const Interval> bounds) const;
+
+ private:
   double coefficient(Variable variable, std::size_t objective) const {
     return coefficients_[variable * lanes_ + objective];
   }
-  /// How much of the bound is lost to rounding.
-  double rounding(std::size_t objective) const { return errors_[objective]; }
 
- private:
   const Skeleton* skeleton_ = nullptr;
   std::size_t lanes_ = 0;
   std::vector<double> coefficients_;

@@ -36,6 +36,7 @@ struct Interval {
   bool empty() const { return lower > upper; }
   bool finite() const { return std::isfinite(lower) && std::isfinite(upper); }
   bool contains(double value) const { return lower <= value && value <= upper; }
+  bool straddles_zero() const { return lower < 0 && upper > 0; }
   double magnitude() const { return std::max(std::abs(lower), std::abs(upper)); }
   double clamp(double value) const { return std::min(std::max(value, lower), upper); }
 

@@ -77,8 +77,9 @@ std::optional<std::string> to_decimal(const Rational& number) {
   const mpz_class scaled = abs(number.get_num()) * power_of_ten(places) / number.get_den();
   std::string text = scaled.get_str();
   if (text.size() <= places) text.insert(0, places + 1 - text.size(), '0');
-  text.insert(text.size() - places, ".");
-  return number < 0 ? "-" + text : text;
+  text.insert(text.size() - places, 1, '.');
+  if (number < 0) text.insert(0, 1, '-');
+  return text;
 }
 
 double round_down(const Rational& number) {

@@ -98,12 +98,40 @@ void multiply_from(const Product<Number>& p, std::size_t column) {
   }
 }
 
+template <typename Number>
+Rows<Number> rows_from(const Rows<Number>& rows, std::size_t first) {
+  if (rows.index != nullptr) return {rows.data, rows.stride, rows.index + first};
+  return {rows.data + first * rows.stride, rows.stride, nullptr};
+}
+
+// Every strip of columns reads all of `left`, so a large one is cut into pieces that stay in cache.
+template <std::size_t Width, typename Number>
+void multiply(const Product<Number>& p) {
+  constexpr std::size_t most_rows = 256;
+  constexpr std::size_t most_depth = 64;
+  if (p.rows * p.depth <= most_rows * most_depth) {
+    multiply_from<Width>(p, 0);
+    return;
+  }
+  Product<Number> piece = p;
+  for (std::size_t row = 0; row < p.rows; row += most_rows) {
+    piece.rows = p.rows - row < most_rows ? p.rows - row : most_rows;
+    piece.result = rows_from(p.result, row);
+    for (std::size_t k = 0; k < p.depth; k += most_depth) {
+      piece.depth = p.depth - k < most_depth ? p.depth - k : most_depth;
+      piece.left = p.left + row * p.left_row_stride + k * p.left_depth_stride;
+      piece.right = rows_from(p.right, k);
+      multiply_from<Width>(piece, 0);
+    }
+  }
+}
+
 template <std::size_t Width>
 bool substitute_from(const Substitution& substitution, std::size_t lane) {
   using Vector = typename Lanes<double, Width>::Vector;
   const Substitution s = substitution;
   const Vector zero{};
-  auto nonzero = zero != zero;
+  decltype(zero < 1) nonzero{};
   for (; lane + Width <= s.lanes; lane += Width) {
     Vector sum = zero;
     for (std::size_t row = 0; row < s.rows; ++row) {
@@ -129,8 +157,8 @@ bool substitute_from(const Substitution& substitution, std::size_t lane) {
 template <std::size_t Width>
 constexpr Kernels kernels_of_width(const char* name) {
   return {.name = name,
-          .multiply_add = [](const Product<double>& p) { multiply_from<Width>(p, 0); },
-          .multiply_add_floats = [](const Product<float>& p) { multiply_from<2 * Width>(p, 0); },
+          .multiply_add = [](const Product<double>& p) { multiply<Width>(p); },
+          .multiply_add_floats = [](const Product<float>& p) { multiply<2 * Width>(p); },
           .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "bounds/condense.hpp"
@@ -107,7 +108,7 @@ class Encoding {
   // The operand that a maximum or minimum equals all over the box.
   std::optional<Value> stable_operand(const Node& node, Value i) const {
     const Interval difference = differences_[node.first + i];
-    if (node.operation < Operation::maximum || (difference.lower < 0 && difference.upper > 0)) {
+    if (node.operation < Operation::maximum || difference.straddles_zero()) {
       return std::nullopt;
     }
     const bool right_wins = (difference.upper <= 0) == (node.operation == Operation::maximum);
@@ -121,20 +122,20 @@ class Encoding {
       return Formula();
     });
     for (const auto& [value, phase] : assumed_) needed[value] = true;
-    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
-      for (Value i = 0; i < node->size; ++i) {
-        if (!needed[node->first + i]) continue;
-        if (node->operation == Operation::linear) {
-          for (std::size_t k = 0; k < node->left.size(); ++k) {
-            if (node->coefficients->enclosure(i * node->left.size() + k) != Interval{}) {
-              needed[node->left[k]] = true;
+    for (const Node& node : std::views::reverse(graph_.nodes())) {
+      for (Value i = 0; i < node.size; ++i) {
+        if (!needed[node.first + i]) continue;
+        if (node.operation == Operation::linear) {
+          for (std::size_t k = 0; k < node.left.size(); ++k) {
+            if (node.coefficients->enclosure(i * node.left.size() + k) != Interval{}) {
+              needed[node.left[k]] = true;
             }
           }
-        } else if (const auto operand = stable_operand(*node, i);
-                   operand && !assumed_.contains(node->first + i)) {
+        } else if (const auto operand = stable_operand(node, i);
+                   operand && !assumed_.contains(node.first + i)) {
           needed[*operand] = true;
-        } else if (node->operation >= Operation::add) {
-          needed[node->left[i]] = needed[node->right[i]] = true;
+        } else if (node.operation >= Operation::add) {
+          needed[node.left[i]] = needed[node.right[i]] = true;
         }
       }
     }

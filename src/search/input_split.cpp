@@ -5,12 +5,13 @@
 #include <deque>
 #include <numeric>
 
+#include "bounds/condense.hpp"
 #include "bounds/narrow.hpp"
 #include "bounds/refutation.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/frontier.hpp"
 #include "search/hunter.hpp"
-#include "search/triangle_lp.hpp"
+#include "search/phase_search.hpp"
 
 namespace provenn {
 namespace {
@@ -21,6 +22,7 @@ struct Branch {
   Goal::Open open;
   double share = 1;
   double priority = 0;
+  std::uint32_t age = 0;     // Levels since its skeleton was made from the graph.
   std::uint32_t stalls = 0;  // Ancestors that only rounding kept open.
 };
 
@@ -37,6 +39,7 @@ double promise(double distance, double bound, double share) {
   return distance > 0 && priority > 0 ? priority : 0;
 }
 
+constexpr std::size_t few_units = 20;
 constexpr std::size_t frontier_bytes = std::size_t{48} << 20;
 
 class InputSplit final : public Search {
@@ -66,7 +69,7 @@ class InputSplit::Diver final : public Worker {
         problem_(search.problem()),
         refuter_(problem_.goal),
         hunter_(problem_, seed),
-        triangle_lp_(problem_, hunter_) {}
+        phase_search_(problem_, hunter_) {}
 
   void work() override {
     while (search_.goes_on()) {
@@ -93,7 +96,7 @@ class InputSplit::Diver final : public Worker {
     for (double done = 1;; ++done) {
       if (levels_.size() == depth) levels_.emplace_back();
       const Skeleton& parent = depth == 0 ? *task.parent : levels_[depth - 1].skeleton;
-      if (expand(parent, levels_[depth])) {
+      if (expand(refreshed(parent), levels_[depth])) {
         ++depth;
       } else {
         while (depth > 0 && !levels_[depth - 1].has_sibling) --depth;
@@ -125,6 +128,17 @@ class InputSplit::Diver final : public Worker {
     hunter_.attack_in_proportion(work_);
     proved_ = work_ = 0;
     nodes_ = 0;
+  }
+
+  // A skeleton inherits the rounding errors of larger boxes. Once they matter, it is made anew.
+  const Skeleton& refreshed(const Skeleton& parent) {
+    const auto blurred = [](const Unit& unit) { return unit.slack > 1e-4 * unit.bounds.width(); };
+    if (++branch_.age < 16 || std::ranges::none_of(parent.units(), blurred)) return parent;
+    branch_.age = 0;
+    work_ += 100 * problem_.root.skeleton->pass_work();
+    fresh_ = condense(*problem_.query.graph, problem_.full_box(branch_.box), problem_.free,
+                      problem_.goal.atoms(), problem_.context);
+    return fresh_ ? fresh_->skeleton : parent;
   }
 
   // Bounds the current branch. If it stays open, it becomes one half and the sibling the other.
@@ -182,14 +196,14 @@ class InputSplit::Diver final : public Worker {
   // Along a kink the gap shrinks only as fast as the box does. Splitting the last few ReLUs instead
   // closes it, or shows that the bound is met exactly.
   bool finish_by_phases(const Skeleton& skeleton) {
-    if (skeleton.units().size() > 20 || !TriangleLp::suits(skeleton)) return false;
+    if (skeleton.units().size() > few_units || !TriangleLp::suits(skeleton)) return false;
     phases_.reset(skeleton, branch_.open);
-    const auto& outcome = triangle_lp_.search(skeleton, branch_.box, phases_, 3e6);
+    const auto& outcome = phase_search_.search(skeleton, branch_.box, phases_, 3e6);
     work_ += outcome.work;
     nodes_ += outcome.nodes;
-    if (!outcome.stalled.empty()) return settle_exactly(skeleton, false);
-    if (outcome.unfinished.empty()) proved_ += branch_.share;
-    return outcome.unfinished.empty();
+    if (outcome.stalled) return settle_exactly(skeleton, false);
+    if (outcome.closed()) proved_ += branch_.share;
+    return outcome.closed();
   }
 
   // The bound loses |coefficient| · gap at each unit. That loss is laid on the inputs by their
@@ -221,7 +235,7 @@ class InputSplit::Diver final : public Worker {
     };
     for (Variable j = 0; j < inputs; ++j) {
       const Interval range = branch_.box[j];
-      if (!(range.lower < range.middle() && range.middle() < range.upper)) continue;
+      if (range.middle() == range.lower || range.middle() == range.upper) continue;
       blame_[j] *= range.width() / skeleton.range(j).width();
       if (blame_[j] > (guiltiest ? blame_[*guiltiest] : 0)) guiltiest = j;
       if (!widest || width(j) > width(*widest)) widest = j;
@@ -249,9 +263,10 @@ class InputSplit::Diver final : public Worker {
   Narrower narrower_;
   Refuter refuter_;
   Hunter hunter_;
-  TriangleLp triangle_lp_;
+  PhaseSearch phase_search_;
   PhaseCase phases_;
   std::deque<Level> levels_;
+  std::optional<Condensed> fresh_;
   Branch branch_;
   std::vector<std::uint32_t> atoms_;
   std::vector<double> blame_;

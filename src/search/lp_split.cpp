@@ -2,7 +2,7 @@
 
 #include "search/exact_leaf.hpp"
 #include "search/frontier.hpp"
-#include "search/triangle_lp.hpp"
+#include "search/phase_search.hpp"
 
 namespace provenn {
 namespace {
@@ -40,9 +40,8 @@ class LpSplit final : public Search {
         const auto& outcome = lp_.search(skeleton, skeleton.box(), *task, length);
         for (const PhaseCase& part : outcome.unfinished) search_.frontier_.push({part, part.share});
         double proved = outcome.proved;
-        for (const PhaseCase& part : outcome.stalled) {
-          if (settle_phases(search_, part)) proved += part.share;
-        }
+        if (outcome.stalled && settle_phases(search_, *outcome.stalled))
+          proved += outcome.stalled->share;
         search_.report(proved, outcome.nodes, outcome.work);
         hunter_.attack_in_proportion(outcome.work);
       }
@@ -51,7 +50,7 @@ class LpSplit final : public Search {
    private:
     LpSplit& search_;
     Hunter hunter_;
-    TriangleLp lp_;
+    PhaseSearch lp_;
   };
 
   std::unique_ptr<Worker> hire(std::uint64_t seed) override {
@@ -70,7 +69,7 @@ bool settle_phases(Search& search, const PhaseCase& part) {
   std::vector<Phase> phases;
   for (std::size_t unit = 0; unit < part.bounds.size(); ++unit) {
     const Interval bounds = part.bounds[unit];
-    if (bounds.lower >= 0 || bounds.upper <= 0) {
+    if (!bounds.straddles_zero()) {
       phases.push_back({skeleton.units()[unit].origin, bounds.lower >= 0});
     }
   }

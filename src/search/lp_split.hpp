@@ -2,13 +2,13 @@
 
 #include <memory>
 
+#include "search/phase_search.hpp"
 #include "search/search.hpp"
-#include "search/triangle_lp.hpp"
 
 namespace provenn {
 
-/// Branch and bound on neurons with an LP at each node, on all threads: see `TriangleLp`, which the
-/// case's skeleton must suit.
+/// Branch and bound on neurons with an LP at each node, on all threads: see `PhaseSearch`, which
+/// the case's skeleton must suit.
 std::unique_ptr<Search> lp_split(const Problem& problem, const Case& start);
 
 /// Decides exactly a part on which the LP has stalled. Returns whether it is safe.

@@ -10,10 +10,19 @@
 namespace provenn {
 namespace {
 
+constexpr std::ptrdiff_t tried_units = 4;
+
 struct Split {
   Ascent::Cut cut;
   Interval bounds;
   Shape shape;
+};
+
+// A unit worth splitting, with its λ and μ in the parent's bound.
+struct Suspect {
+  std::uint32_t unit;
+  float coefficient;
+  float multiplier;
 };
 
 // A subproblem, with the multipliers that its children start from.
@@ -24,7 +33,7 @@ struct Branch {
   double priority = 0;               // Its estimated bound.
   std::vector<std::uint8_t> alphas;  // In 255ths.
   std::vector<float> pis;
-  std::vector<std::uint32_t> candidates;  // Units to try splitting, the most promising first.
+  std::vector<Suspect> candidates;  // Units to try splitting, the most promising first.
 
   std::size_t bytes() const {
     return sizeof(Branch) + splits.size() * sizeof(Split) + alphas.size() + open.size();
@@ -124,12 +133,13 @@ class NeuronSplit::Brancher final : public Worker {
       const auto& outcome = lp_.search(skeleton_, skeleton_.box(), part, infinity);
       work_ += outcome.work;
       parts.insert(parts.end(), outcome.unfinished.begin(), outcome.unfinished.end());
-      for (const PhaseCase& stalled : outcome.stalled) settle_phases(search_, stalled);
+      if (outcome.stalled) settle_phases(search_, *outcome.stalled);
     }
     proved_ += branch.share;
   }
 
-  Split half_of(const Branch& branch, std::uint32_t unit, bool lower_half) const {
+  Split half_of(const Branch& branch, const Suspect& suspect, bool lower_half) const {
+    const std::uint32_t unit = suspect.unit;
     Interval bounds = skeleton_.units()[unit].bounds;
     for (const Split& split : branch.splits) {
       if (split.cut.unit == unit) bounds = split.bounds;
@@ -137,7 +147,15 @@ class NeuronSplit::Brancher final : public Worker {
     const Function* function = skeleton_.units()[unit].function;
     const double at = function == nullptr ? 0 : bounds.middle();
     (lower_half ? bounds.upper : bounds.lower) = at;
-    return {{unit, lower_half, static_cast<float>(at), 0}, bounds, Shape::of(function, bounds)};
+    const Shape shape = Shape::of(function, bounds);
+    const LineFamily& line = suspect.coefficient > 0 ? shape.lower : shape.upper;
+    const float slope =
+        line.slope + line.slope_change * static_cast<float>(branch.alphas[unit]) / 255;
+    // Halfway to the β that would repeat the parent's bound.
+    const float beta = 0.5F * (suspect.multiplier - suspect.coefficient * slope);
+    return {{unit, static_cast<float>(bounds.lower), static_cast<float>(bounds.upper), beta},
+            bounds,
+            shape};
   }
 
   // Returns the number of the branch's first cut.
@@ -174,11 +192,11 @@ class NeuronSplit::Brancher final : public Worker {
     };
     std::vector<Trial> trials;
     for (const Branch& parent : parents_) {
-      for (const std::uint32_t unit : parent.candidates) {
+      for (const Suspect& unit : parent.candidates) {
         trials.push_back({&parent, {half_of(parent, unit, true), half_of(parent, unit, false)}});
       }
     }
-    for (std::size_t first = 0; first < trials.size() && 4 > 1; first += Ascent::lanes / 2) {
+    for (std::size_t first = 0; first < trials.size(); first += Ascent::lanes / 2) {
       const std::size_t used = std::min(Ascent::lanes, 2 * (trials.size() - first));
       start_lanes(used);
       std::array<std::size_t, Ascent::lanes> cuts{};
@@ -188,7 +206,7 @@ class NeuronSplit::Brancher final : public Worker {
         load(lane, *trial.parent);
         cuts[lane] = ascent_.add_cut(lane, half.cut, half.shape);
       }
-      run_lanes({.steps = 2, .rate = static_cast<float>(0.1), .enough = 0});
+      run_lanes({.steps = 2, .rate = 0.1F, .enough = 0});
       for (std::size_t lane = 0; lane < used; lane += 2) {
         Trial& trial = trials[first + lane / 2];
         const double room = std::abs(trial.parent->priority);
@@ -197,8 +215,7 @@ class NeuronSplit::Brancher final : public Worker {
           return std::clamp((ascent_.estimate(lane + side) - trial.parent->priority) / room, 0.0,
                             1.0);
         };
-        const double a = gain(0), b = gain(1);
-        trial.score = 0 == 0 ? (a + 1e-4) * (b + 1e-4) : 0 == 1 ? a + b : std::min(a, b);
+        trial.score = (gain(0) + 1e-4) * (gain(1) + 1e-4);
       }
     }
 
@@ -207,6 +224,9 @@ class NeuronSplit::Brancher final : public Worker {
       const auto end = trial + static_cast<std::ptrdiff_t>(parent.candidates.size());
       for (const Split& half : std::ranges::max_element(trial, end, {}, &Trial::score)->halves) {
         Branch& child = children_.emplace_back(parent);
+        for (Split& earlier : child.splits) {
+          if (earlier.cut.unit == half.cut.unit) earlier.cut.beta = 0;
+        }
         child.splits.push_back(half);
         child.share /= 2;
       }
@@ -223,8 +243,7 @@ class NeuronSplit::Brancher final : public Worker {
       first_cuts[lane] = load(lane, children_[lane]);
       fresh |= children_[lane].alphas.empty();
     }
-    run_lanes(fresh ? Ascent::Schedule{60, 0.4F, 0}
-                    : Ascent::Schedule{10, static_cast<float>(0.15), 0});
+    run_lanes(fresh ? Ascent::Schedule{60, 0.4F, 0} : Ascent::Schedule{7, 0.15F, 0});
 
     std::vector<std::size_t> hopeful;
     for (std::size_t lane = 0; lane < children_.size(); ++lane) {
@@ -239,15 +258,31 @@ class NeuronSplit::Brancher final : public Worker {
         proved_ += child.share;
         continue;
       }
-      if (0 && fresh) fprintf(stderr, "  case bound %g\n", ascent_.estimate(lane));
-      if (0 && lane == 0 && ++batches_ % 200 == 0)
-        fprintf(stderr, "  t=%.1f bound %g depth %zu proved %g\n", problem_.context.seconds(),
-                ascent_.estimate(lane), child.splits.size(), search_.proved());
       if (lane == 0) attack_from_corner(lane);
       store(lane, first_cuts[lane], child);
       choose_candidates(lane, phases, child);
+      if (!fresh && is_stuck(child) && closed_by_lp(phases)) {
+        proved_ += child.share;
+        continue;
+      }
       search_.frontier_.push(std::move(child));
     }
+  }
+
+  // No split can gain much, so the ascent is on a plateau. Mostly the splits contradict each other
+  // there, which it is slow to see and an LP is not.
+  bool is_stuck(const Branch& branch) const {
+    double gain = 0;
+    for (const auto& [cost, unit] : costs_) gain -= cost;
+    return gain < 0.2 * -branch.priority;
+  }
+
+  bool closed_by_lp(const PhaseCase& phases) {
+    const double tableau = TriangleLp::size(skeleton_);
+    if (tableau > 5e5 || !TriangleLp::suits(skeleton_)) return false;
+    const auto& outcome = lp_.search(skeleton_, skeleton_.box(), phases, 60 * tableau);
+    work_ += outcome.work;
+    return outcome.closed();
   }
 
   void attack_from_corner(std::size_t lane) {
@@ -264,7 +299,7 @@ class NeuronSplit::Brancher final : public Worker {
     branch.priority = std::isnan(estimate) ? -infinity : estimate;
     branch.alphas.resize(std::max<std::size_t>(skeleton_.units().size(), 1));
     for (std::size_t unit = 0; unit < skeleton_.units().size(); ++unit) {
-      branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255 + 0.5F);
+      branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255);
     }
     branch.pis.resize(search_.atoms_.size());
     for (std::size_t k = 0; k < branch.pis.size(); ++k) branch.pis[k] = ascent_.pi(k, lane);
@@ -278,8 +313,7 @@ class NeuronSplit::Brancher final : public Worker {
       const Interval bounds = phases.bounds[unit];
       const Unit& whole = skeleton_.units()[unit];
       const bool is_relu = whole.function == nullptr;
-      if (is_relu ? bounds.lower >= 0 || bounds.upper <= 0
-                  : bounds.width() <= 1e-4 * whole.bounds.width())
+      if (is_relu ? !bounds.straddles_zero() : bounds.width() <= 1e-4 * whole.bounds.width())
         continue;
       const double argument = bounds.clamp(ascent_.mean_argument(unit, lane));
       const double output = is_relu ? std::max(argument, 0.0) : whole.function->value(argument);
@@ -288,21 +322,25 @@ class NeuronSplit::Brancher final : public Worker {
       if (is_relu) {
         const double height = -bounds.lower * bounds.upper / bounds.width();
         const double excess = bounds.upper / bounds.width() * (argument - bounds.lower) - output;
-        cost = std::max(-lambda, 0.0 * lambda) * (1 * excess + 1e-4 * height);
+        cost = std::max(-lambda, 0.0) * (excess + 1e-4 * height);
       }
       costs_.emplace_back(std::isnan(cost) ? 0 : -cost, unit);
     }
-    const auto end = costs_.begin() + std::min<std::ptrdiff_t>(std::ssize(costs_), 4);
+    const auto end = costs_.begin() + std::min<std::ptrdiff_t>(std::ssize(costs_), tried_units);
     std::partial_sort(costs_.begin(), end, costs_.end());
     branch.candidates.clear();
-    for (auto cost = costs_.begin(); cost != end; ++cost) branch.candidates.push_back(cost->second);
+    for (auto cost = costs_.begin(); cost != end; ++cost) {
+      const std::uint32_t unit = cost->second;
+      branch.candidates.push_back({unit, ascent_.coefficient(skeleton_.inputs() + unit, lane),
+                                   ascent_.multiplier(unit, lane)});
+    }
   }
 
   NeuronSplit& search_;
   const Problem& problem_;
   const Skeleton& skeleton_;
   Hunter hunter_;
-  TriangleLp lp_;
+  PhaseSearch lp_;
   Ascent ascent_;
   Lagrangian check_;
   std::vector<Branch> parents_;
@@ -314,7 +352,6 @@ class NeuronSplit::Brancher final : public Worker {
   std::vector<double> corner_;
   double work_ = 0;
   double proved_ = 0;
-  int batches_ = 0;
 };
 
 std::unique_ptr<Search::Worker> NeuronSplit::hire(std::uint64_t seed) {

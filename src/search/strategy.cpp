@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bounds/ascent.hpp"
 #include "bounds/refutation.hpp"
 #include "search/input_split.hpp"
 #include "search/lp_split.hpp"
@@ -47,7 +46,7 @@ class Strategy {
     if (by_inputs) {
       Searches searches;
       searches.push_back(input_split(problem_, root));
-      race(root, searches, share, infinity);
+      race(root, std::move(searches), share, infinity);
     } else {
       by_neurons(root, share);
     }
@@ -66,71 +65,40 @@ class Strategy {
     std::vector<std::uint32_t> atoms;
     problem_.goal.list_atoms(part.open, atoms);
     Box clipped;
-    Refuter refuter(problem_.goal);
-    const bool refuted = refuter.refute(*part.skeleton, atoms, part.open, clipped);
-    if (0)
-      fprintf(stderr, "t=%.2f d=%zu U=%zu weights=%g blocks=%zu atoms=%zu bound=%g\n",
-              context_.seconds(), part.skeleton->inputs(), part.skeleton->units().size(),
-              part.skeleton->pass_work(), part.skeleton->blocks().size(), atoms.size(),
-              refuted ? 1 : refuter.weakest().bound);
-    return refuted;
+    return Refuter(problem_.goal).refute(*part.skeleton, atoms, part.open, clipped);
   }
 
+  // Tighter bounds cost as much as thousands of nodes, and shrink the tree by more than that on a
+  // deep network. So the search starts over after each round of tightening, which is put off until
+  // searching has cost a good part of it.
   void by_neurons(Case root, double share) {
     for (int round = 0; round < 2 && !problem_.findings.settled(); ++round) {
       hunter_.attack(root, {.starts = 24, .steps = 40});
     }
-    double work = 0;
-    {
-      Searches searches = enter(root);
-      if (race(root, searches, share,
-               0.1 * root.skeleton->pass_work() * 40 * root.skeleton->units().size()))
+    struct Round {
+      double patience;
+      std::size_t steps;
+    };
+    for (const auto [patience, steps] : {Round{0.3, 10}, Round{3, 40}}) {
+      const Skeleton& skeleton = *root.skeleton;
+      if (skeleton.blocks().size() < 2) break;
+      const double cost =
+          skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
+      if (race(root, enter(root), share, patience * cost)) return;
+      std::optional<Case> tightened = tighten(problem_, root, steps, threads_);
+      if (!tightened || refute(*tightened)) {
+        conclude(share);
         return;
-    }
-    auto tightened = tighten(problem_, root, {.steps = 10}, threads_, work);
-    if (!tightened || refute(*tightened)) {
-      conclude(share);
-      return;
-    }
-    root = *tightened;
-    if (0 == 0) {
-      Searches searches = enter(root);
-      race(root, searches, share, infinity);
-      return;
-    }
-    std::vector<Case> cases = take_apart(root);
-    for (Case& part : cases) {
-      for (int round = 0; !problem_.findings.settled(); ++round) {
-        Searches searches = enter(part);
-        const double cost = part.skeleton->pass_work() * 2 * 12 * part.skeleton->units().size();
-        if (race(part, searches, share / cases.size(), round >= 0 ? infinity : 0.5 * cost)) break;
-        tightened = tighten(problem_, part, {.steps = 12, .assumes_goal = true}, threads_, work);
-        if (!tightened || refute(*tightened)) break;
-        part = *tightened;
       }
+      root = *tightened;
     }
-  }
-
-  // The cases of a lone disjunction.
-  std::vector<Case> take_apart(const Case& whole) const {
-    std::vector<std::uint32_t> atoms;
-    std::vector<std::uint32_t> disjunctions;
-    problem_.goal.gather(0, whole.open, atoms, disjunctions);
-    if (disjunctions.size() != 1) return {whole};
-    std::vector<Case> cases;
-    problem_.goal.for_open_children(disjunctions.front(), whole.open, [&](std::size_t chosen) {
-      Case& part = cases.emplace_back(whole);
-      problem_.goal.for_open_children(disjunctions.front(), whole.open, [&](std::size_t child) {
-        part.open[child] = static_cast<std::uint8_t>(child == chosen);
-      });
-    });
-    return cases;
+    race(root, enter(root), share, infinity);
   }
 
   Searches enter(const Case& part) const {
     const Skeleton& skeleton = *part.skeleton;
     Searches searches;
-    const bool small = static_cast<double>(skeleton.units().size() * skeleton.variables()) < 5e4;
+    const bool small = TriangleLp::size(skeleton) < 5e4;
     searches.push_back(small && TriangleLp::suits(skeleton) ? lp_split(problem_, part)
                                                             : neuron_split(problem_, part));
     if (context_.options().method == "auto" && skeleton.inputs() < many_inputs) {
@@ -141,7 +109,7 @@ class Strategy {
 
   // Gives the searches turns until one finishes, or `most_work` is done. The one that proves
   // fastest gets most of the work.
-  bool race(const Case& part, Searches& searches, double share, double most_work) {
+  bool race(const Case& part, Searches searches, double share, double most_work) {
     double reported = 0;
     for (double done = 0; done < most_work;) {
       if (problem_.findings.settled()) return true;

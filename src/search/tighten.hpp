@@ -7,16 +7,10 @@
 
 namespace provenn {
 
-struct Tightening {
-  std::size_t steps = 0;
-  /// Bound the units only where the atoms that must hold do (Kotha et al. 2023). The closer the
-  /// goal is to being refuted, the smaller that set is.
-  bool assumes_goal = false;
-};
-
-/// The case with every unit's bounds optimised, each by slopes of its own, from the first layer to
-/// the last. Nothing if bounds cross, which refutes the case. Adds to `work`.
-std::optional<Case> tighten(const Problem& problem, const Case& start, Tightening how,
-                            std::size_t threads, double& work);
+/// The case with every unit's bounds optimised, from the first layer to the last: by an LP if the
+/// skeleton is small, and else by `steps` of ascent on slopes that are each bound's own. Nothing if
+/// bounds cross, which refutes the case.
+std::optional<Case> tighten(const Problem& problem, const Case& start, std::size_t steps,
+                            std::size_t threads);
 
 }  // namespace provenn

@@ -30,7 +30,6 @@ class DualSimplex {
   double work() const { return work_; }
 
   double value(std::size_t column) const { return values_[column]; }
-  double row_value(std::size_t row) const { return values_[columns_ + row]; }
   /// The y for which (cost + Σ y · row) · x is least at the solution: positive where a row's upper
   /// end binds. For an infeasible problem, Σ y · row alone shows the contradiction.
   double multiplier(std::size_t row) const { return multipliers_[row]; }

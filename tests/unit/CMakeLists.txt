@@ -11,11 +11,12 @@ function(provenn_unit_test layer)
 endfunction()
 
 provenn_unit_test(api api_test.cpp)
+provenn_unit_test(bounds bounds_test.cpp)
 provenn_unit_test(cli watchdog_test.cpp)
 provenn_unit_test(exact exact_test.cpp)
 provenn_unit_test(formats table_test.cpp vnnlib_test.cpp)
 provenn_unit_test(kernels kernels_test.cpp)
 target_compile_options(test_kernels PRIVATE -Wno-psabi)  # The emulated widths are internal.
-provenn_unit_test(search random_tester.cpp)
+provenn_unit_test(search decide_test.cpp random_tester.cpp searches_test.cpp)
 find_library(Z3_LIBRARY z3 REQUIRED)
 target_link_libraries(test_search PRIVATE ${Z3_LIBRARY})

@@ -39,9 +39,10 @@ template <typename Number>
 void check_every_shape(void (*multiply)(const Product<Number>&)) {
   std::mt19937 random(1);
   for (int round = 0; round < 3000; ++round) {
-    const std::size_t rows = random() % 20;
-    const std::size_t columns = random() % 120;
-    const std::size_t depth = random() % 9;
+    const bool large = round % 500 < 6;
+    const std::size_t rows = large ? 250 + random() % 300 : random() % 20;
+    const std::size_t columns = random() % (large ? 30 : 120);
+    const std::size_t depth = large ? 70 + random() % 70 : random() % 9;
     const std::size_t stride = columns + random() % 3;
     const bool transposed = round % 2 == 0;
     const bool indexed = round % 3 == 0;

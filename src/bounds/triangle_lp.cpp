@@ -1,0 +1,196 @@
+#include "bounds/triangle_lp.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace provenn {
+namespace {
+
+// As a share of a unit's width. It decides only which rows and splits are worth trying.
+constexpr double negligible = 1e-9;
+
+double chord_slope(const Unit& unit) { return unit.bounds.upper / unit.bounds.width(); }
+
+}  // namespace
+
+bool TriangleLp::suits(const Skeleton& skeleton) {
+  return std::ranges::all_of(skeleton.units(), [](const Unit& unit) {
+    return unit.function == nullptr && unit.bounds.straddles_zero();
+  });
+}
+
+void TriangleLp::lay_out(const Skeleton& skeleton, std::span<const Interval> box,
+                         std::span<const Interval> bounds) {
+  skeleton_ = &skeleton;
+  box_ = box;
+  bounds_.assign(bounds.begin(), bounds.end());
+  floor_rows_.assign(bounds.size(), absent);
+  chord_rows_.assign(bounds.size(), absent);
+  atom_rows_.assign(skeleton.atoms(), absent);
+  rows_ = 0;
+  columns_.assign(box.begin(), box.end());
+  for (const Interval range : bounds) columns_.push_back(max(range, Interval{}));
+  numbers_.assign(columns_.size() + 1, 0);
+}
+
+// With the costs in `numbers_`.
+void TriangleLp::open(Interval greatest) {
+  columns_.push_back(greatest);
+  lp_.reset(columns_, numbers_);
+  for (std::size_t unit = 0; unit < bounds_.size(); ++unit) {
+    if (bounds_[unit].lower >= 0) set_phase(unit, true);
+  }
+}
+
+void TriangleLp::start(const Skeleton& skeleton, std::span<const Interval> box,
+                       std::span<const Interval> bounds, std::span<const std::uint32_t> atoms) {
+  lay_out(skeleton, box, bounds);
+  double lowest = 0;
+  for (const std::uint32_t atom : atoms) {
+    const Row row = skeleton.atom(atom);
+    double low = row.constant;
+    for (Variable j = 0; j < columns_.size(); ++j) {
+      low += std::min(row.weights[j] * columns_[j].lower, row.weights[j] * columns_[j].upper);
+    }
+    lowest = std::min(lowest, low);
+  }
+  numbers_.back() = 1;
+  open({2 * lowest - underflow_allowance, largest_magnitude});
+}
+
+// factor · row - own column, with the row's constant moved into the range.
+std::uint32_t TriangleLp::add_row(const Row& row, double factor, std::uint32_t own,
+                                  Interval range) {
+  numbers_.assign(columns_.size(), 0);
+  for (std::size_t j = 0; j < row.columns.size(); ++j) {
+    numbers_[row.columns[j]] = factor * row.weights[j];
+  }
+  if (own != absent) numbers_[own] = -1;
+  const double shift = factor * row.constant;
+  lp_.add_row(numbers_, {range.lower - shift, range.upper - shift});
+  return rows_++;
+}
+
+void TriangleLp::assume(std::uint32_t atom, bool hard) {
+  if (atom_rows_[atom] != absent) return;
+  atom_rows_[atom] =
+      add_row(skeleton_->atom(atom), 1, hard ? absent : skeleton_->variables(), {-infinity, 0});
+}
+
+void TriangleLp::add_floor(std::size_t unit, const Row& row) {
+  floor_rows_[unit] = add_row(row, 1, box_.size() + unit, {-infinity, 0});
+}
+
+// With output >= argument, an output of zero means off, and an output equal to the argument on.
+void TriangleLp::set_phase(std::size_t unit, bool on) {
+  const Row row = skeleton_->row(unit);
+  if (floor_rows_[unit] == absent) add_floor(unit, row);
+  Interval& range = bounds_[unit];
+  if (on) {
+    range.lower = std::max(range.lower, 0.0);
+    lp_.narrow_row(floor_rows_[unit], Interval::point(-row.constant));
+  } else {
+    range.upper = std::min(range.upper, 0.0);
+    lp_.narrow_column(box_.size() + unit, {});
+  }
+}
+
+double TriangleLp::value(const Row& row) const {
+  double sum = row.constant;
+  for (std::size_t j = 0; j < row.columns.size(); ++j)
+    sum += row.weights[j] * value(row.columns[j]);
+  return sum;
+}
+
+double TriangleLp::excess(std::size_t unit) const {
+  const double above = lp_.value(box_.size() + unit) - std::max(arguments_[unit], 0.0);
+  return above > negligible * bounds_[unit].width() ? above : 0;
+}
+
+bool TriangleLp::add_broken_rows(std::size_t units) {
+  const Skeleton& skeleton = *skeleton_;
+  const std::uint32_t before = rows_;
+  arguments_.resize(units);
+  for (const Block& block : skeleton.blocks()) {
+    const std::size_t end = std::min<std::size_t>(block.first_unit + block.units, units);
+    for (std::size_t index = block.first_unit; index < end; ++index) {
+      const Unit& unit = skeleton.units()[index];
+      const Row row = skeleton.row(block, index);
+      const double z = arguments_[index] = value(row);
+      const Variable own = box_.size() + index;
+      const double little = negligible * unit.bounds.width();
+      const double slope = chord_slope(unit);
+      if (floor_rows_[index] == absent && value(own) < z - little) {
+        add_floor(index, row);
+      } else if (chord_rows_[index] == absent &&
+                 value(own) > slope * (z - unit.bounds.lower) + little) {
+        chord_rows_[index] = add_row(row, slope, own, {slope * unit.bounds.lower, infinity});
+      }
+    }
+  }
+  work_ += 8 * skeleton.pass_work();
+  return rows_ > before;
+}
+
+DualSimplex::Status TriangleLp::solve(double enough) {
+  const double before = lp_.work();
+  const auto status = lp_.solve(100 + 10 * std::size_t{rows_}, enough);
+  work_ += lp_.work() - before;
+  return status;
+}
+
+// Completes a check whose objective has been started.
+double TriangleLp::check_multipliers(Lagrangian& check) {
+  const Skeleton& skeleton = *skeleton_;
+  for (std::uint32_t atom = 0; atom < atom_rows_.size(); ++atom) {
+    const double weight = multiplier(atom_rows_[atom]);
+    if (weight > 0) check.add(0, weight, skeleton.atom(atom));
+  }
+  for (std::size_t unit = 0; unit < bounds_.size(); ++unit) {
+    double& mu = check.multiplier(unit, 0);
+    mu = multiplier(floor_rows_[unit]);
+    if (chord_rows_[unit] != absent)
+      mu += chord_slope(skeleton.units()[unit]) * multiplier(chord_rows_[unit]);
+  }
+  check.run();
+  work_ += 4 * skeleton.pass_work();
+  return check.bound(0, box_, bounds_);
+}
+
+bool TriangleLp::refute(Lagrangian& check, Context& context) {
+  // The LP stops as soon as its value is positive, and goes on if that was too early for a proof.
+  double enough = 0;
+  while (true) {
+    if (columns_.size() > 100) context.check();
+    const bool infeasible = solve(enough) == DualSimplex::Status::infeasible;
+    const bool positive = value(skeleton_->variables()) > 0;
+    if (positive || infeasible) {
+      check.start(*skeleton_, 1);
+      if (check_multipliers(check) > 0) return true;
+    }
+    if (positive && enough == 0) {
+      enough = infinity;
+    } else if (!add_broken_rows(bounds_.size())) {
+      return false;
+    }
+  }
+}
+
+double TriangleLp::least(const Skeleton& skeleton, std::span<const Interval> bounds,
+                         std::size_t unit, double sign, Lagrangian& check) {
+  lay_out(skeleton, skeleton.box(), bounds);
+  const Row row = skeleton.row(unit);
+  for (std::size_t j = 0; j < row.columns.size(); ++j)
+    numbers_[row.columns[j]] = sign * row.weights[j];
+  open({});
+  const bool reads_units = !row.columns.empty() && row.columns.back() >= box_.size();
+  const std::size_t units_read = reads_units ? row.columns.back() + 1 - box_.size() : 0;
+  do {
+    solve(infinity);
+  } while (add_broken_rows(units_read));
+  check.start(skeleton, 1);
+  check.add(0, sign, row);
+  return check_multipliers(check);
+}
+
+}  // namespace provenn

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/context.hpp"
+#include "bounds/lagrangian.hpp"
+#include "bounds/skeleton.hpp"
+#include "solvers/dual_simplex.hpp"
+
+namespace provenn {
+
+/// A skeleton of ReLUs as an LP, with each relaxed to a triangle (Ehlers 2017). A side of a
+/// triangle becomes a row only once a solution breaks it. A copy goes on from the same tableau, so
+/// a branch takes few pivots. The LP only proposes multipliers: every bound comes from
+/// `Lagrangian`.
+class TriangleLp {
+ public:
+  static bool suits(const Skeleton& skeleton);
+  /// The most entries that its tableau is likely to have.
+  static double size(const Skeleton& skeleton) {
+    return static_cast<double>(skeleton.units().size() * skeleton.variables());
+  }
+
+  /// Starts to minimise the greatest of the atoms that will be assumed, out of those listed, on a
+  /// part of the skeleton's box and of its units' bounds.
+  void start(const Skeleton& skeleton, std::span<const Interval> box,
+             std::span<const Interval> bounds, std::span<const std::uint32_t> atoms);
+  /// A `hard` atom must hold, where the others need only stay below their greatest.
+  void assume(std::uint32_t atom, bool hard);
+  void set_phase(std::size_t unit, bool on);
+  /// Whether the assumed atoms cannot all hold. If they may, the LP has a solution to look at.
+  bool refute(Lagrangian& check, Context& context);
+
+  /// Starts anew, and returns a lower bound on sign · a unit's argument.
+  double least(const Skeleton& skeleton, std::span<const Interval> bounds, std::size_t unit,
+               double sign, Lagrangian& check);
+
+  const std::vector<Interval>& bounds() const { return bounds_; }
+  double value(Variable variable) const { return lp_.value(variable); }
+  double value(const Row& row) const;
+  double argument(std::size_t unit) const { return arguments_[unit]; }
+  /// By how much a unit's output is above its ReLU, or 0 if hardly.
+  double excess(std::size_t unit) const;
+  /// How much the LP's value leans on a unit's chord.
+  double lean(std::size_t unit) const { return std::abs(multiplier(chord_rows_[unit])); }
+  /// The multiplications since the last call.
+  double take_work() { return std::exchange(work_, 0); }
+
+ private:
+  static constexpr std::uint32_t absent = -1;
+
+  void lay_out(const Skeleton& skeleton, std::span<const Interval> box,
+               std::span<const Interval> bounds);
+  void open(Interval greatest);
+  std::uint32_t add_row(const Row& row, double factor, std::uint32_t own, Interval range);
+  void add_floor(std::size_t unit, const Row& row);
+  bool add_broken_rows(std::size_t units);
+  DualSimplex::Status solve(double enough);
+  double multiplier(std::uint32_t row) const { return row == absent ? 0 : lp_.multiplier(row); }
+  double check_multipliers(Lagrangian& check);
+
+  const Skeleton* skeleton_ = nullptr;
+  std::span<const Interval> box_;
+  std::vector<Interval> bounds_;
+  DualSimplex lp_;  // Its columns are the skeleton's variables, and then the greatest atom.
+  std::vector<std::uint32_t> floor_rows_;  // Of each unit: output >= argument.
+  std::vector<std::uint32_t> chord_rows_;
+  std::vector<std::uint32_t> atom_rows_;
+  std::uint32_t rows_ = 0;
+  std::vector<double> arguments_;
+  std::vector<double> numbers_;
+  Box columns_;
+  double work_ = 0;
+};
+
+}  // namespace provenn

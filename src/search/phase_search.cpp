@@ -1,0 +1,111 @@
+#include "search/phase_search.hpp"
+
+#include <algorithm>
+
+namespace provenn {
+
+void PhaseCase::reset(const Skeleton& skeleton, const Goal::Open& open_parts) {
+  bounds.clear();
+  for (const Unit& unit : skeleton.units()) bounds.push_back(unit.bounds);
+  open = open_parts;
+  share = 1;
+}
+
+const PhaseSearch::Outcome& PhaseSearch::search(const Skeleton& skeleton,
+                                                std::span<const Interval> box,
+                                                const PhaseCase& start, double work) {
+  skeleton_ = &skeleton;
+  box_ = box;
+  most_work_ = work;
+  outcome_ = {};
+  if (nodes_.empty()) nodes_.emplace_back();
+  Node& root = nodes_.front();
+  root.open = start.open;
+  root.share = start.share;
+  problem_.goal.list_atoms(start.open, atoms_);
+  root.lp.start(skeleton, box, start.bounds, atoms_);
+  explore(0);
+  return outcome_;
+}
+
+// The first child goes one level down with a copy of the node, and the second takes its place.
+void PhaseSearch::explore(std::size_t depth) {
+  if (nodes_.size() == depth + 1) nodes_.emplace_back();
+  Node& node = nodes_[depth];
+  Node& first = nodes_[depth + 1];
+  while (outcome_.work <= most_work_ && !outcome_.stalled && !problem_.findings.settled()) {
+    if (++outcome_.nodes % 64 == 0) problem_.context.check();
+    if (refute(node)) {
+      outcome_.proved += node.share;
+      return;
+    }
+    point_.resize(box_.size());
+    for (Variable j = 0; j < box_.size(); ++j) point_[j] = box_[j].clamp(node.lp.value(j));
+    hunter_.look_at(*skeleton_, node.open, atoms_, point_, "neuron-split");
+
+    const auto disjunction = choose_disjunction(node);
+    const auto unit = choose_unit(node.lp);
+    if (!disjunction && !unit) {
+      outcome_.stalled = node.as_case();
+      return;
+    }
+    node.share /= 2;
+    first = node;
+    outcome_.work += 4 * skeleton_->pass_work() + 2 * TriangleLp::size(*skeleton_);
+    if (disjunction) {
+      problem_.goal.share_cases(*disjunction, first.open, node.open);
+    } else if (unit) {
+      const bool on = node.lp.argument(*unit) > 0;
+      first.lp.set_phase(*unit, on);
+      node.lp.set_phase(*unit, !on);
+    }
+    explore(depth + 1);
+  }
+  outcome_.unfinished.push_back(node.as_case());
+}
+
+bool PhaseSearch::refute(Node& node) {
+  forced_.clear();
+  disjunctions_.clear();
+  problem_.goal.gather(0, node.open, forced_, disjunctions_);
+  for (const std::uint32_t atom : forced_) node.lp.assume(atom, problem_.goal.on_inputs(atom));
+  const bool refuted = node.lp.refute(check_, problem_.context);
+  outcome_.work += node.lp.take_work();
+  return refuted;
+}
+
+// How far a part of the goal is from holding at the LP's solution.
+double PhaseSearch::distance(const Node& node, std::size_t part) const {
+  const Goal::Part& what = problem_.goal.parts()[part];
+  if (what.kind == Formula::Kind::atom) return node.lp.value(skeleton_->atom(what.atom));
+  const bool all = what.kind == Formula::Kind::all;
+  double result = all ? -infinity : infinity;
+  problem_.goal.for_open_children(part, node.open, [&](std::size_t child) {
+    const double next = distance(node, child);
+    result = all ? std::max(result, next) : std::min(result, next);
+  });
+  return result;
+}
+
+// A lone disjunction is taken apart at once, and one of several when the solution breaks it.
+std::optional<std::size_t> PhaseSearch::choose_disjunction(const Node& node) const {
+  for (const std::uint32_t disjunction : disjunctions_) {
+    if (disjunctions_.size() == 1 || distance(node, disjunction) >= 0) return disjunction;
+  }
+  return std::nullopt;
+}
+
+// The ReLU that the solution breaks most, weighted by how much the bound leans on its chord.
+std::optional<std::size_t> PhaseSearch::choose_unit(const TriangleLp& lp) {
+  std::optional<std::size_t> best;
+  double most = 0;
+  for (std::size_t unit = 0; unit < lp.bounds().size(); ++unit) {
+    if (!lp.bounds()[unit].straddles_zero()) continue;
+    const double score = (lp.lean(unit) + 1e-9) * lp.excess(unit);
+    if (score > most) best = unit;
+    most = std::max(most, score);
+  }
+  return best;
+}
+
+}  // namespace provenn
