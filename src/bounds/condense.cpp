@@ -36,7 +36,7 @@ class Condenser {
       : graph_(graph),
         context_(context),
         terms_(terms),
-        algebra_(result_.skeleton, terms),
+        algebra_(result_.skeleton, terms, context),
         forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
     result_.differences.resize(graph.value_count());
@@ -107,7 +107,6 @@ class Condenser {
       case Operation::linear: {
         std::vector<const Form*> operands;
         for (const Value operand : node.left) operands.push_back(&forms_[operand]);
-        context_.check_room((node.size + operands.size()) * result_.skeleton.variables() * 8);
         algebra_.multiply(node.coefficients->nearest(), operands, results);
         break;
       }

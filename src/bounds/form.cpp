@@ -30,8 +30,7 @@ double error_in_sum(const Form& form, std::size_t terms) {
 
 }  // namespace
 
-FormAlgebra::FormAlgebra(const Skeleton& skeleton, std::size_t most_variables)
-    : skeleton_(skeleton),
+FormAlgebra::FormAlgebra(const Skeleton& skeleton, std::size_t most_variables, Context& context) : skeleton_(skeleton), context_(context),
       counting_(most_variables),
       position_(most_variables),
       seen_(most_variables) {
@@ -169,7 +168,8 @@ void FormAlgebra::multiply(std::span<const double> matrix, std::span<const Form*
 
   const auto support = unite(operands);
   const std::size_t width = support.size();
-  const auto weights = allocate(results.size() * width);
+  context_.check_room((results.size() + wide.size()) * (width + 1) * sizeof(double));
+ const auto weights = allocate(results.size() * width);
   right_.assign(wide.size() * width, 0);
   for (std::size_t k = 0; k < wide.size(); ++k) scatter(*operands[wide[k]], 1, &right_[k * width]);
 
@@ -193,15 +193,20 @@ void FormAlgebra::multiply(std::span<const double> matrix, std::span<const Form*
     result.noise += underflow_allowance;
     result.range = dot(row, ranges);
   }
-  kernels::widest().multiply_add({.rows = results.size(),
-                                  .columns = width,
-                                  .depth = wide.size(),
-                                  .left = left_.data(),
-                                  .left_row_stride = wide.size(),
-                                  .left_depth_stride = 1,
-                                  .right = {right_.data(), width},
-                                  .result = {weights.get(), width}});
-  for (Form& result : results) measure(result);
+  constexpr std::size_t rows_between_checks = 128;
+  for (std::size_t first = 0; first < results.size(); first += rows_between_checks) {
+    context_.check();
+    const auto some = results.subspan(first, std::min(rows_between_checks, results.size() - first));
+    kernels::widest().multiply_add({.rows = some.size(),
+                                    .columns = width,
+                                    .depth = wide.size(),
+                                    .left = left_.data() + first * wide.size(),
+                                    .left_row_stride = wide.size(),
+                                    .left_depth_stride = 1,
+                                    .right = {right_.data(), width},
+                                    .result = {weights.get() + first * width, width}});
+    for (Form& result : some) measure(result);
+  }
 }
 
 }  // namespace provenn

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/context.hpp"
 #include "bounds/skeleton.hpp"
 
 namespace provenn {
@@ -29,7 +30,7 @@ struct Form {
 class FormAlgebra {
  public:
   /// The skeleton may grow meanwhile, to `most_variables`.
-  FormAlgebra(const Skeleton& skeleton, std::size_t most_variables);
+  FormAlgebra(const Skeleton& skeleton, std::size_t most_variables, Context& context);
 
   static Form constant(Interval range);
   Form variable(Variable variable) const;
@@ -51,6 +52,7 @@ class FormAlgebra {
   void measure(Form& form) const;
 
   const Skeleton& skeleton_;
+  Context& context_;
   std::vector<Variable> counting_;
   std::deque<std::vector<Variable>> supports_;
   std::span<const Variable> union_;

@@ -11,6 +11,7 @@ namespace provenn {
 namespace {
 
 constexpr std::ptrdiff_t tried_units = 4;
+constexpr std::size_t frontier_bytes = std::size_t{256} << 20;
 
 struct Split {
   Ascent::Cut cut;
@@ -30,7 +31,8 @@ struct Branch {
   std::vector<Split> splits;
   Goal::Open open;
   double share = 1;
-  double priority = 0;               // Its estimated bound.
+  double bound = 0;  // An estimate.
+  double priority = 0;
   std::vector<std::uint8_t> alphas;  // In 255ths.
   std::vector<float> pis;
   std::vector<Suspect> candidates;  // Units to try splitting, the most promising first.
@@ -209,10 +211,10 @@ class NeuronSplit::Brancher final : public Worker {
       run_lanes({.steps = 2, .rate = 0.1F, .enough = 0});
       for (std::size_t lane = 0; lane < used; lane += 2) {
         Trial& trial = trials[first + lane / 2];
-        const double room = std::abs(trial.parent->priority);
+        const double room = std::abs(trial.parent->bound);
         const auto gain = [&](std::size_t side) {
           trial.halves[side].cut.beta = ascent_.beta(cuts[lane + side]);
-          return std::clamp((ascent_.estimate(lane + side) - trial.parent->priority) / room, 0.0,
+          return std::clamp((ascent_.estimate(lane + side) - trial.parent->bound) / room, 0.0,
                             1.0);
         };
         trial.score = (gain(0) + 1e-4) * (gain(1) + 1e-4);
@@ -274,7 +276,7 @@ class NeuronSplit::Brancher final : public Worker {
   bool is_stuck(const Branch& branch) const {
     double gain = 0;
     for (const auto& [cost, unit] : costs_) gain -= cost;
-    return gain < 0.2 * -branch.priority;
+    return gain < 0.2 * -branch.bound;
   }
 
   bool closed_by_lp(const PhaseCase& phases) {
@@ -296,7 +298,10 @@ class NeuronSplit::Brancher final : public Worker {
 
   void store(std::size_t lane, std::size_t first_cut, Branch& branch) {
     const float estimate = ascent_.estimate(lane);
-    branch.priority = std::isnan(estimate) ? -infinity : estimate;
+    branch.bound = std::isnan(estimate) ? -infinity : estimate;
+    // Worst bound first, until memory is short, and then deepest first.
+    const bool crowded = search_.frontier_.bytes() > frontier_bytes;
+    branch.priority = crowded ? -largest_magnitude * static_cast<double>(branch.splits.size()) : branch.bound;
     branch.alphas.resize(std::max<std::size_t>(skeleton_.units().size(), 1));
     for (std::size_t unit = 0; unit < skeleton_.units().size(); ++unit) {
       branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255);
