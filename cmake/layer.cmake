@@ -1,9 +1,10 @@
-# provenn_layer(NAME SOURCES ... USES ...) makes the folder src/NAME the library provenn_NAME.
+# provenn_layer(NAME LIBRARY...) makes the library provenn_NAME of all the sources under src/NAME.
 function(provenn_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
-  add_library(provenn_${name} STATIC ${layer_SOURCES})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|avx2|avx512)\\.cpp$")
+  add_library(provenn_${name} STATIC ${sources})
   target_include_directories(provenn_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(provenn_${name} PUBLIC ${layer_USES})
+  target_link_libraries(provenn_${name} PUBLIC ${ARGN})
 endfunction()

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace provenn {
@@ -41,7 +42,45 @@ struct Counterexample {
   bool float32 = false;
 };
 
+/// A variable, a choice or an action at one step of a run.
+struct NamedValue {
+  std::string name{};
+  std::variant<bool, std::int64_t, double, std::string, std::vector<double>> value{};
+  /// Fractions such as "1/3", one for each element, if some element is no double; else empty.
+  std::vector<std::string> exact{};
+};
+
+using Step = std::vector<NamedValue>;
+
+/// Proved bounds.
+struct Probability {
+  double lower = 0;
+  double upper = 1;
+};
+
+/// The class is the same up to `robust_at`, and changes within `violated_at`. The first is missing
+/// if the point itself is not proved safe, and the second if no change was found.
+struct Radius {
+  std::optional<double> robust_at{};
+  std::optional<double> violated_at{};
+};
+
+/// An output is proved to lie from `lower` to `upper`. It reaches `lowest_seen` or less, and
+/// `highest_seen` or more. What is not known is infinite.
+struct OutputRange {
+  double lower = 0;
+  double lowest_seen = 0;
+  double highest_seen = 0;
+  double upper = 0;
+};
+
 struct Result {
+  /// Which question this answers.
+  enum class Kind : std::uint8_t { network, radius, range, system, policy };
+
+  Kind kind = Kind::network;
+  /// The property's name, for a system or a policy.
+  std::string property{};
   Verdict verdict = Verdict::unknown;
   /// The verdict rests on no tolerance and no unchecked floating-point step.
   bool rigorous = true;
@@ -57,12 +96,19 @@ struct Result {
   double proved = 0;
 
   std::optional<Counterexample> counterexample{};
+  /// The run that violates a system's or a policy's property, from step 0.
+  std::vector<Step> trace{};
+  /// For a system or a policy that holds: the argument in words, with any invariant.
+  std::string argument{};
+  std::optional<Probability> probability{};
+  std::optional<Radius> radius{};
+  std::vector<OutputRange> ranges{};
 };
 
-/// `sat`, `unsat`, `unknown` or `timed-out`, then any counterexample, as `provenn verify` prints.
+/// The answer, then any counterexample or run, as the program prints it.
 std::string to_text(const Result& result);
 
-/// One JSON object on one line, as `provenn verify --json` prints.
+/// One JSON object on one line, as `--json` prints it.
 std::string to_json(const Result& result);
 
 }  // namespace provenn

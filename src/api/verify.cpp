@@ -1,32 +1,17 @@
 #include <new>
 #include <utility>
 
+#include "api/answer.hpp"
 #include "api/counterexample.hpp"
 #include "base/option_table.hpp"
-#include "formats/file.hpp"
-#include "formats/vnnlib.hpp"
 #include "provenn/provenn.hpp"
 #include "search/decide.hpp"
 
 namespace provenn {
 
-/// The library's own way into the public classes.
-struct Internals {
-  static Question read(const std::map<std::string, Network>& networks,
-                       const Specification& specification, Context& context) {
-    NamedNetworks caches;
-    for (const auto& [name, network] : networks) {
-      if (!network.cache_) throw InputError("a Network was used after it was moved from");
-      caches.emplace(name, network.cache_.get());
-    }
-    const auto& [file, text] = specification;
-    return read_vnnlib(text ? *text : read_text(file, context), file.string(), caches, context);
-  }
-};
-
 namespace {
 
-void answer(const Question& question, Context& context, Result& result) {
+void settle(const Question& question, Context& context, Result& result) {
   const Decision decision = decide(question.query, context);
   if (!decision.method.empty()) result.method = decision.method;
   if (decision.witness) {
@@ -67,22 +52,11 @@ Result verify(const Network& network, const Specification& specification, const 
 
 Result verify(const std::map<std::string, Network>& networks, const Specification& specification,
               const Options& options) {
-  validate(options);
-  Context context(options);
-  Result result{.method = options.method};
-  try {
-    answer(Internals::read(networks, specification, context), context, result);
-  } catch (const Stopped& stopped) {
-    if (stopped.cause() == Stopped::Cause::timeout) result.verdict = Verdict::timed_out;
-    result.reason = stopped.what();
-  } catch (const std::bad_alloc&) {
-    result.reason = "the memory ran out";
-  }
-  result.proved = result.verdict == Verdict::holds ? 1 : context.progress().proved;
-  result.warnings = context.warnings();
-  result.statistics = context.statistics();
-  result.seconds = context.seconds();
-  return result;
+  Options checked = options;
+  validate(option_table(checked, network_methods));
+  return answer(Result::Kind::network, options, [&](Context& context, Result& result) {
+    settle(Internals::read(networks, specification, context), context, result);
+  });
 }
 
 std::string_view version() { return PROVENN_VERSION; }

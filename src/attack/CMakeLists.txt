@@ -1,2 +1,2 @@
-provenn_layer(attack SOURCES pgd.cpp probe.cpp USES provenn_bounds)
+provenn_layer(attack provenn_bounds)
 target_compile_options(provenn_attack PRIVATE $<$<CONFIG:Release>:-O3>)

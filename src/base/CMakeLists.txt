@@ -1,1 +1,1 @@
-provenn_layer(base SOURCES context.cpp option_table.cpp USES fmt::fmt)
+provenn_layer(base fmt::fmt)

@@ -4,84 +4,105 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <limits>
+#include <cmath>
 
 #include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
 
-constexpr double unlimited = std::numeric_limits<double>::infinity();
+bool parse(const Option& /*option*/, std::string_view text, bool& value) {
+  value = text == "true";
+  return value || text == "false";
+}
 
-constexpr std::array<std::string_view, 3> methods{"auto", "input-split", "neuron-split"};
-
-constexpr std::array table{
-    OptionEntry{.name = "timeout",
-                .field = &Options::timeout,
-                .placeholder = "SECONDS",
-                .help = "Answer timed-out after this long, reading included",
-                .maximum = unlimited},
-    OptionEntry{.name = "memory",
-                .field = &Options::memory,
-                .placeholder = "GIB",
-                .help = "Answer unknown beyond this much memory; 0 is most of the machine's",
-                .maximum = unlimited},
-    OptionEntry{.name = "threads",
-                .field = &Options::threads,
-                .placeholder = "N",
-                .help = "Threads to search with; 0 is one for each core",
-                .maximum = 1024},
-    OptionEntry{.name = "seed",
-                .field = &Options::seed,
-                .placeholder = "N",
-                .help = "Seed of the random choices; on one thread, a run repeats exactly",
-                .maximum = unlimited},
-    OptionEntry{.name = "method",
-                .field = &Options::method,
-                .placeholder = "NAME",
-                .help = "How to search",
-                .choices = methods},
-};
-
-bool parse(const OptionEntry& entry, std::string_view text, std::string& value) {
+bool parse(const Option& option, std::string_view text, std::string& value) {
   value = text;
-  return std::ranges::find(entry.choices, text) != entry.choices.end();
+  return option.choices.empty() || std::ranges::find(option.choices, text) != option.choices.end();
+}
+
+bool parse(const Option& option, std::string_view text, Assignments& value) {
+  const std::size_t sign = text.find('=');
+  if (sign == std::string_view::npos || sign == 0 || sign + 1 == text.size()) return false;
+  if (!value.emplace(text.substr(0, sign), text.substr(sign + 1)).second) {
+    throw InputError(fmt::format("--{} gives '{}' twice", option.name, text.substr(0, sign)));
+  }
+  return true;
 }
 
 template <typename Number>
-bool parse(const OptionEntry& entry, std::string_view text, Number& value) {
+bool parse(const Option& option, std::string_view text, Number& value) {
   const char* end = text.data() + text.size();
   const auto read = std::from_chars(text.data(), end, value);
   const auto size = static_cast<double>(value);
-  return read.ec == std::errc() && read.ptr == end && size >= 0 && size <= entry.maximum;
+  return read.ec == std::errc() && read.ptr == end && size >= option.minimum &&
+         size <= option.maximum;
+}
+
+std::string format(const Assignments& value) {
+  std::string text;
+  for (const auto& [name, assigned] : value) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : ";", name, assigned);
+  }
+  return text;
+}
+
+template <typename Other>
+std::string format(const Other& value) {
+  return fmt::format("{}", value);
 }
 
 }  // namespace
 
-void OptionEntry::set(Options& options, std::string_view text) const {
-  if (!std::visit([&](auto member) { return parse(*this, text, options.*member); }, field)) {
+void Option::set(std::string_view text) const {
+  if (!std::visit([&](auto* value) { return parse(*this, text, *value); }, field)) {
     throw InputError(fmt::format("the {} must be {}, not '{}'", name, range(), text));
   }
 }
 
-std::string OptionEntry::show(const Options& options) const {
-  return std::visit([&](auto member) { return fmt::format("{}", options.*member); }, field);
+std::string Option::show() const {
+  return std::visit([](const auto* value) { return provenn::format(*value); }, field);
 }
 
-std::string OptionEntry::range() const {
+std::string Option::range() const {
   if (!choices.empty()) return fmt::format("one of {}", fmt::join(choices, ", "));
-  const auto* kind = std::holds_alternative<double Options::*>(field) ? "number" : "whole number";
-  return maximum == unlimited ? fmt::format("a {} from 0 up", kind)
-                              : fmt::format("a {} from 0 to {}", kind, maximum);
+  if (std::holds_alternative<bool*>(field)) return "true or false";
+  if (std::holds_alternative<Assignments*>(field)) return std::string(placeholder);
+  const auto* kind = std::holds_alternative<double*>(field) ? "number" : "whole number";
+  return std::isinf(maximum) ? fmt::format("a {} from {} up", kind, minimum)
+                             : fmt::format("a {} from {} to {}", kind, minimum, maximum);
 }
 
-std::span<const OptionEntry> option_table() { return table; }
+OptionTable option_table(Options& options, std::span<const std::string_view> methods) {
+  return {{.name = "timeout",
+           .field = &options.timeout,
+           .placeholder = "SECONDS",
+           .help = "Answer timed-out after this long, reading included"},
+          {.name = "memory",
+           .field = &options.memory,
+           .placeholder = "GIB",
+           .help = "Answer unknown beyond this much memory; 0 is most of the machine's"},
+          {.name = "threads",
+           .field = &options.threads,
+           .placeholder = "N",
+           .help = "Threads to search with; 0 is one for each core",
+           .maximum = 1024},
+          {.name = "seed",
+           .field = &options.seed,
+           .placeholder = "N",
+           .help = "Seed of the random choices; on one thread, a run repeats exactly"},
+          {.name = "method",
+           .field = &options.method,
+           .placeholder = "NAME",
+           .help = "How to search",
+           .choices = methods}};
+}
 
-void validate(const Options& options) {
-  Options scratch;
-  for (const OptionEntry& entry : table) entry.set(scratch, entry.show(options));
+void validate(const OptionTable& table) {
+  for (const Option& option : table) {
+    if (!std::holds_alternative<Assignments*>(option.field)) option.set(option.show());
+  }
 }
 
 }  // namespace provenn

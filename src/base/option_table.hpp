@@ -1,35 +1,50 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <limits>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "provenn/options.hpp"
 
 namespace provenn {
 
-/// One option as users meet it. Its type and its default are those of its field.
-struct OptionEntry {
-  std::string_view name;
-  std::variant<double Options::*, int Options::*, std::uint64_t Options::*, std::string Options::*>
-      field;
-  std::string_view placeholder;
-  std::string_view help;
-  double maximum = 0;                           ///< Of a number. None may be negative.
-  std::span<const std::string_view> choices{};  ///< Of a string.
+/// What an option such as `--const NAME=VALUE` collects.
+using Assignments = std::map<std::string, std::string>;
 
-  /// Throws `InputError` unless the text is a value in range.
-  void set(Options& options, std::string_view text) const;
-  std::string show(const Options& options) const;
+/// One option as users meet it, bound to the field that it sets. Its type and its default are that
+/// field's. A `bool` is a flag, which turns its default round.
+struct Option {
+  std::string_view name;
+  std::variant<bool*, int*, std::uint64_t*, double*, std::string*, Assignments*> field;
+  std::string_view placeholder{};
+  std::string_view help{};
+  double minimum = 0;
+  double maximum = std::numeric_limits<double>::infinity();
+  std::span<const std::string_view> choices{};  ///< Of a string; none allows any text.
+
+  /// Throws `InputError` unless the text is a value in range. Assignments add up.
+  void set(std::string_view text) const;
+  std::string show() const;
   /// The values it takes, in words.
   std::string range() const;
 };
 
-std::span<const OptionEntry> option_table();
+using OptionTable = std::vector<Option>;
 
-/// Throws `InputError` if an option is out of its range.
-void validate(const Options& options);
+/// The methods of the questions on a network.
+inline constexpr std::array<std::string_view, 3> network_methods{"auto", "input-split",
+                                                                 "neuron-split"};
+
+/// The options that every question has. `methods` are those of the question at hand.
+OptionTable option_table(Options& options, std::span<const std::string_view> methods);
+
+/// Throws `InputError` if a field is out of its range.
+void validate(const OptionTable& table);
 
 }  // namespace provenn

@@ -1,7 +1,4 @@
-provenn_layer(bounds
-  SOURCES ascent.cpp clip.cpp condense.cpp crown.cpp form.cpp goal.cpp lagrangian.cpp narrow.cpp refutation.cpp
-          relaxation.cpp skeleton.cpp sketch.cpp triangle_lp.cpp
-  USES provenn_kernels provenn_solvers)
+provenn_layer(bounds provenn_kernels provenn_solvers)
 target_compile_options(provenn_bounds PRIVATE $<$<CONFIG:Release>:-O3>)
 # Lets the compiler turn the choices and roots in these heuristic loops into vector instructions.
 set_source_files_properties(ascent.cpp PROPERTIES

@@ -98,6 +98,7 @@ bool Refuter::conjunction_may_hold(Frame& frame, bool is_leaf) {
 bool Refuter::combine(Frame& frame) {
   Box& box = frame.box;
   const std::size_t inputs = box.size();
+  context_.check();
   double least = 0;
   for (const std::uint32_t atom : conjunction_) {
     const double bound = atom_bounds_.bound(lane_of_[atom]);

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/context.hpp"
 #include "bounds/crown.hpp"
 #include "bounds/goal.hpp"
 #include "bounds/skeleton.hpp"
@@ -28,7 +29,8 @@ struct Weakest {
 /// atoms that must hold around it, so the work is linear in the formula.
 class Refuter {
  public:
-  explicit Refuter(const Goal& goal) : goal_(goal), lane_of_(goal.atoms().size()) {}
+  Refuter(const Goal& goal, Context& context)
+      : goal_(goal), context_(context), lane_of_(goal.atoms().size()) {}
 
   /// Returns true if the goal is refuted. Otherwise closes the parts that are, and sets `box` to a
   /// part of the skeleton's box that has all the counterexamples. `atoms` lists the open ones.
@@ -50,6 +52,7 @@ class Refuter {
   void record(const Crown& crown, std::size_t lane, Frame& frame);
 
   const Goal& goal_;
+  Context& context_;
   const Skeleton* skeleton_ = nullptr;
   std::vector<std::uint32_t> lane_of_;
   Crown atom_bounds_;

@@ -52,12 +52,12 @@ class Tally {
     return parts.empty() ? "no answers" : fmt::format("{}", fmt::join(parts, ", "));
   }
 
-  void tell_summary(std::size_t all_rows, const BatchCommand& command) {
+  void tell_summary(std::size_t all_rows, const BatchRequest& request) {
     tell(fmt::format("{} of {} rows in {:.2f} s: {}.", rows_, all_rows, seconds_, answers()));
-    if (reused_ > 0) tell(fmt::format("{} reused from {}.", reused_, command.results));
-    if (command.expected.empty()) return;
+    if (reused_ > 0) tell(fmt::format("{} reused from {}.", reused_, request.results));
+    if (request.expected.empty()) return;
     tell(fmt::format("Against {}: {} right, {} wrong, {} unsolved, {} with no expected answer.",
-                     command.expected, checks_["right"], checks_["wrong"], checks_["unsolved"],
+                     request.expected, checks_["right"], checks_["wrong"], checks_["unsolved"],
                      checks_[""]));
   }
 
@@ -72,14 +72,14 @@ class Tally {
   ExitStatus status_ = ExitStatus::answered;
 };
 
-Expectations expectations_for(const std::vector<Job>& jobs, const BatchCommand& command,
+Expectations expectations_for(const std::vector<Job>& jobs, const BatchRequest& request,
                               Context& context) {
-  if (command.expected.empty()) return {};
-  Expectations expected = read_expected(command.expected, context);
+  if (request.expected.empty()) return {};
+  Expectations expected = read_expected(request.expected, context);
   const auto is_listed = [&](const Job& job) { return expected.contains(job.instance.key()); };
   if (std::ranges::none_of(jobs, is_listed)) {
     throw InputError(fmt::format("{}: it lists no row of {}; the two must give the same paths",
-                                 command.expected, command.table));
+                                 request.expected, request.table));
   }
   return expected;
 }
@@ -104,17 +104,15 @@ void present(const Outcome& outcome, const Settings& settings) {
                    row.message.empty() ? "" : ": " + row.message));
 }
 
-}  // namespace
-
-ExitStatus run(const BatchCommand& command, const Settings& settings) {
+ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
   Context context;
   std::vector<Job> jobs;
-  for (const Instance& instance : read_instances(command.table, context)) {
-    jobs.push_back(prepare_job(instance, command, settings));
+  for (const Instance& instance : read_instances(request.table, context)) {
+    jobs.push_back(prepare_job(instance, request, settings));
   }
-  const Expectations expected = expectations_for(jobs, command, context);
+  const Expectations expected = expectations_for(jobs, request, context);
   std::optional<Journal> journal;
-  if (!command.results.empty()) journal.emplace(command.results, jobs, command.restart);
+  if (!request.results.empty()) journal.emplace(request.results, jobs, request.restart);
 
   const std::atomic<bool>& interrupted = catch_interrupts();
   StatusLine status(!settings.quiet);
@@ -144,11 +142,44 @@ ExitStatus run(const BatchCommand& command, const Settings& settings) {
   }
   status.clear();
   if (journal) journal->save();
-  if (!settings.quiet) tally.tell_summary(jobs.size(), command);
+  if (!settings.quiet) tally.tell_summary(jobs.size(), request);
   if (tally.rows() == jobs.size()) return tally.status();
   tell(journal ? "Interrupted. Run the same command again to resume."
                : "Interrupted. With --results FILE, a run can be resumed.");
   return ExitStatus::interrupted;
 }
+
+class BatchCommand final : public Command {
+ public:
+  Usage usage() override {
+    const OptionTable own{
+        {"expected", &request_.expected, "FILE", "Compare with this table of answers"},
+        {"results", &request_.results, "FILE",
+         "Keep the results in this CSV file, and resume from it"},
+        {"restart", &request_.restart, "", "Discard the results of earlier runs"},
+        nnet_scaling_option()};
+    return {.operands = {{"TABLE", &request_.table, "FILE",
+                          "CSV with the columns network, specification, timeout"}},
+            .required_operands = 1,
+            .options = own + option_table(settings.options, network_methods),
+            .verbose_help = "Also print a line for each row",
+            .footer = "Limits are for each row, and --timeout replaces the table's."};
+  }
+
+  ExitStatus run() override {
+    if (request_.restart && request_.results.empty()) {
+      throw InputError("--restart requires --results");
+    }
+    request_.timeout_given = given.contains("timeout");
+    return run_batch(request_, settings);
+  }
+
+ private:
+  BatchRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> batch_command() { return std::make_unique<BatchCommand>(); }
 
 }  // namespace provenn

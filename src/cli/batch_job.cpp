@@ -102,9 +102,9 @@ std::optional<std::string> read_to_end(int descriptor, const std::function<bool(
 
 }  // namespace
 
-Job prepare_job(const Instance& instance, const BatchCommand& command, const Settings& settings) {
+Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings) {
   Job job{.instance = instance, .settings = settings};
-  const auto folder = std::filesystem::path(command.table).parent_path();
+  const auto folder = std::filesystem::path(request.table).parent_path();
   try {
     if (instance.network.empty() || instance.specification.empty()) {
       throw InputError("a row needs a network and a specification");
@@ -112,12 +112,11 @@ Job prepare_job(const Instance& instance, const BatchCommand& command, const Set
     job.specification = locate(folder, instance.specification);
     job.networks = split_network_list(instance.network);
     for (auto& [name, file] : job.networks) file = locate(folder, file);
-    if (!command.timeout_given && !instance.timeout.empty()) {
-      std::ranges::find(option_table(), "timeout", &OptionEntry::name)
-          ->set(job.settings.options, instance.timeout);
+    if (!request.timeout_given && !instance.timeout.empty()) {
+      Option{"timeout", &job.settings.options.timeout}.set(instance.timeout);
     }
   } catch (const InputError& error) {
-    job.fault = fmt::format("{}: line {}: {}", command.table, instance.line, error.what());
+    job.fault = fmt::format("{}: line {}: {}", request.table, instance.line, error.what());
   }
   return job;
 }

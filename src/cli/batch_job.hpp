@@ -12,6 +12,14 @@
 
 namespace provenn {
 
+struct BatchRequest {
+  std::string table{};
+  std::string expected{};
+  std::string results{};
+  bool restart = false;
+  bool timeout_given = false;
+};
+
 /// A row of a table, with its files found and its limits settled.
 struct Job {
   Instance instance{};
@@ -21,7 +29,7 @@ struct Job {
   std::string fault{};  ///< Why the row cannot be run, if it cannot.
 };
 
-Job prepare_job(const Instance& instance, const BatchCommand& command, const Settings& settings);
+Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings);
 
 struct Outcome {
   ResultRow row{};  ///< With the answer, the time, the method and the message.

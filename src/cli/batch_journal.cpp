@@ -64,7 +64,8 @@ std::string key_of(const ResultRow& row) {
 std::string fingerprint(const Job& job) {
   if (!job.fault.empty()) return "";
   std::string facts = fmt::format("{} {}", version(), job.settings.nnet_scaling);
-  for (const OptionEntry& entry : option_table()) facts += ' ' + entry.show(job.settings.options);
+  Options options = job.settings.options;
+  for (const Option& option : option_table(options, {})) facts += ' ' + option.show();
   try {
     facts += fmt::format(" {}", hash_of(contents_of(job.specification)));
     for (const auto& [name, file] : job.networks) {

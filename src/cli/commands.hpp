@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <set>
 #include <string>
-#include <vector>
+#include <string_view>
 
+#include "base/option_table.hpp"
 #include "provenn/provenn.hpp"
 
 namespace provenn {
@@ -19,34 +22,46 @@ enum class ExitStatus : std::uint8_t {
 /// What the commands have in common.
 struct Settings {
   Options options{};
+  std::string expect{};
   bool nnet_scaling = false;
   bool json = false;
   bool quiet = false;
   bool verbose = false;
 };
 
-struct VerifyCommand {
-  std::string network{};
-  std::string specification{};
-  std::vector<std::string> networks{};  ///< Each is NAME=FILE.
-  std::string expect{};
-  bool must_survive_rounding = false;
+/// What a command takes. Every command also has `--json`, `--quiet` and `--verbose`.
+struct Usage {
+  OptionTable operands{};
+  std::size_t required_operands = 0;
+  OptionTable options{};
+  std::string_view verbose_help = "Also print the counts of work";
+  std::string_view footer{};
 };
 
-struct InspectCommand {
-  std::string network{};
+/// A subcommand of the program. Its usage is bound to its own fields, which the parser fills.
+class Command {
+ public:
+  Command() = default;
+  virtual ~Command() = default;
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+
+  virtual Usage usage() = 0;
+  virtual ExitStatus run() = 0;
+
+  Settings settings;
+  std::set<std::string_view> given;  ///< The options that the user typed.
+
+ protected:
+  Option expect_option();
+  Option nnet_scaling_option();
 };
 
-struct BatchCommand {
-  std::string table{};
-  std::string expected{};
-  std::string results{};
-  bool restart = false;
-  bool timeout_given = false;
-};
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> batch_command();
 
-ExitStatus run(const VerifyCommand& command, const Settings& settings);
-ExitStatus run(const InspectCommand& command, const Settings& settings);
-ExitStatus run(const BatchCommand& command, const Settings& settings);
+/// `first`, and then `second`.
+OptionTable operator+(OptionTable first, const OptionTable& second);
 
 }  // namespace provenn

@@ -4,17 +4,35 @@
 #include "report/json.hpp"
 
 namespace provenn {
+namespace {
 
-ExitStatus run(const InspectCommand& command, const Settings& settings) {
-  Context context;
-  const NetworkFile network =
-      inspect_network(command.network, {.nnet_scaling = settings.nnet_scaling}, context);
-  print_answer(settings.json ? inspection_json(network, context.warnings())
-                             : inspection_text(network, settings.verbose));
-  if (!settings.quiet) {
-    for (const std::string& warning : context.warnings()) tell("warning: " + warning);
+class InspectCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"}},
+            .required_operands = 1,
+            .options = {nnet_scaling_option()},
+            .verbose_help = "Also list every tensor"};
   }
-  return ExitStatus::answered;
-}
+
+  ExitStatus run() override {
+    Context context;
+    const NetworkFile network =
+        inspect_network(network_, {.nnet_scaling = settings.nnet_scaling}, context);
+    print_answer(settings.json ? inspection_json(network, context.warnings())
+                               : inspection_text(network, settings.verbose));
+    if (!settings.quiet) {
+      for (const std::string& warning : context.warnings()) tell("warning: " + warning);
+    }
+    return ExitStatus::answered;
+  }
+
+ private:
+  std::string network_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> inspect_command() { return std::make_unique<InspectCommand>(); }
 
 }  // namespace provenn

@@ -11,73 +11,55 @@
 namespace provenn {
 namespace {
 
-void add_search_options(CLI::App& app, Options& options) {
-  for (const OptionEntry& entry : option_table()) {
-    const auto set = [&entry, &options](const std::string& text) { entry.set(options, text); };
-    const std::string choices = entry.choices.empty() ? "" : ": " + entry.range();
-    const std::string help =
-        fmt::format("{}{} (default: {})", entry.help, choices, entry.show(Options{}));
-    app.add_option_function<std::string>(fmt::format("--{}", entry.name), set, help)
-        ->type_name(std::string(entry.placeholder));
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+constexpr std::array subcommands{
+    Subcommand{"verify", "Prove a property, or find a counterexample", verify_command},
+    Subcommand{"inspect", "Show a network's shapes, operators and neurons, and what is unsupported",
+               inspect_command},
+    Subcommand{"batch", "Verify every row of a table", batch_command},
+};
+
+void add_option(CLI::App& app, const Option& option, Command& command) {
+  const std::string name = fmt::format("--{}", option.name);
+  const auto set = [option, &command](const std::string& text) {
+    option.set(text);
+    command.given.insert(option.name);
+  };
+  std::string help(option.help);
+  if (const auto* flag = std::get_if<bool*>(&option.field)) {
+    app.add_flag_callback(name, [set, turned = **flag ? "false" : "true"] { set(turned); }, help);
+    return;
   }
+  if (!option.choices.empty()) help += ": " + option.range();
+  if (!option.show().empty()) help += fmt::format(" (default: {})", option.show());
+  CLI::Option* added = app.add_option(name)
+                           ->description(help)
+                           ->type_name(std::string(option.placeholder))
+                           ->each(set);
+  if (std::holds_alternative<Assignments*>(option.field)) added->take_all();
 }
 
-void add_flags(CLI::App& app, Settings& settings, const std::string& verbose_help) {
-  app.add_flag("--nnet-scaling", settings.nnet_scaling,
-               "Apply a .nnet file's header: normalise the inputs, and scale the outputs back");
+void add_usage(CLI::App& app, Command& command) {
+  const Usage usage = command.usage();
+  for (std::size_t i = 0; i < usage.operands.size(); ++i) {
+    const Option& operand = usage.operands[i];
+    app.add_option(std::string(operand.name))
+        ->description(std::string(operand.help))
+        ->type_name(std::string(operand.placeholder))
+        ->each([operand](const std::string& text) { operand.set(text); })
+        ->required(i < usage.required_operands);
+  }
+  for (const Option& option : usage.options) add_option(app, option, command);
+  Settings& settings = command.settings;
   app.add_flag("--json", settings.json, "Print one JSON object for each answer");
   auto* quiet = app.add_flag("-q,--quiet", settings.quiet, "Print only answers and errors");
-  app.add_flag("-v,--verbose", settings.verbose, verbose_help)->excludes(quiet);
-}
-
-CLI::App* add_verify(CLI::App& program, VerifyCommand& command, Settings& settings) {
-  CLI::App* app = program.add_subcommand("verify", "Prove a property, or find a counterexample");
-  app->add_option("NETWORK", command.network, "ONNX or .nnet; left out with --network")
-      ->type_name("FILE");
-  app->add_option("SPEC", command.specification, "VNN-LIB 1 or 2")->type_name("FILE");
-  app->callback([&command] {
-    if (command.specification.empty()) command.network.swap(command.specification);
-  });
-  app->add_option("--network", command.networks, "The file of a network that SPEC declares")
-      ->type_name("NAME=FILE")
-      ->allow_extra_args(false);
-  app->add_option("--expect", command.expect, "Exit with status 1 on any other verdict")
-      ->type_name("VERDICT")
-      ->check(CLI::IsMember({"holds", "violated"}));
-  app->add_flag("--must-survive-rounding", command.must_survive_rounding,
-                "Answer unknown if the counterexample fails in the model's own floating point");
-  add_search_options(*app, settings.options);
-  add_flags(*app, settings, "Also print the counts of work");
-  app->footer(
-      "Either file may be gzipped. SPEC describes what must not happen: unsat means that the\n"
-      "property holds, and sat that it is violated.");
-  return app;
-}
-
-CLI::App* add_inspect(CLI::App& program, InspectCommand& command, Settings& settings) {
-  CLI::App* app = program.add_subcommand(
-      "inspect", "Show a network's shapes, operators and neurons, and what is unsupported");
-  app->add_option("NETWORK", command.network, "ONNX or .nnet")->type_name("FILE")->required();
-  add_flags(*app, settings, "Also list every tensor");
-  return app;
-}
-
-CLI::App* add_batch(CLI::App& program, BatchCommand& command, Settings& settings) {
-  CLI::App* app = program.add_subcommand("batch", "Verify every row of a table");
-  app->add_option("TABLE", command.table, "CSV with the columns network, specification, timeout")
-      ->type_name("FILE")
-      ->required();
-  app->add_option("--expected", command.expected, "Compare with this table of answers")
-      ->type_name("FILE");
-  auto* results = app->add_option("--results", command.results,
-                                  "Keep the results in this CSV file, and resume from it");
-  results->type_name("FILE");
-  app->add_flag("--restart", command.restart, "Discard the results of earlier runs")
-      ->needs(results);
-  add_search_options(*app, settings.options);
-  add_flags(*app, settings, "Also print a line for each row");
-  app->footer("Limits are for each row, and --timeout replaces the table's.");
-  return app;
+  app.add_flag("-v,--verbose", settings.verbose, std::string(usage.verbose_help))->excludes(quiet);
+  app.footer(std::string(usage.footer));
 }
 
 void add_supports(CLI::App& program) {
@@ -103,13 +85,15 @@ ExitStatus run_command_line(int count, char** words) {
       "--name", [] { throw CLI::CallForVersion("ProveNN", 0); }, "Print the name");
   program.require_subcommand(0, 1);
 
-  Settings settings;
-  VerifyCommand verify_command;
-  InspectCommand inspect_command;
-  BatchCommand batch_command;
-  const CLI::App* verify_app = add_verify(program, verify_command, settings);
-  const CLI::App* inspect_app = add_inspect(program, inspect_command, settings);
-  const CLI::App* batch_app = add_batch(program, batch_command, settings);
+  std::unique_ptr<Command> command;
+  for (const auto& [name, summary, make] : subcommands) {
+    CLI::App* app = program.add_subcommand(std::string(name), std::string(summary));
+    // Only the chosen command's options are set up, which keeps the start quick.
+    app->preparse_callback([&command, app, maker = make](std::size_t /*words_left*/) {
+      command = maker();
+      add_usage(*app, *command);
+    });
+  }
   add_supports(program);
 
   try {
@@ -123,10 +107,7 @@ ExitStatus run_command_line(int count, char** words) {
                                  chosen.empty() ? "" : chosen.front()->get_name() + ' '));
   }
 
-  batch_command.timeout_given = batch_app->count("--timeout") > 0;
-  if (verify_app->parsed()) return run(verify_command, settings);
-  if (inspect_app->parsed()) return run(inspect_command, settings);
-  if (batch_app->parsed()) return run(batch_command, settings);
+  if (command) return command->run();
   if (!program.get_subcommands().empty()) return ExitStatus::answered;
   std::fputs(program.help().c_str(), stderr);
   return ExitStatus::bad_input;

@@ -1,3 +1,1 @@
-provenn_layer(exact
-  SOURCES elementary.cpp interval.cpp rational.cpp
-  USES provenn_base ${MPFR_LIBRARY} ${GMPXX_LIBRARY} ${GMP_LIBRARY})
+provenn_layer(exact provenn_base ${MPFR_LIBRARY} ${GMPXX_LIBRARY} ${GMP_LIBRARY})

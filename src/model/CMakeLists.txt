@@ -1,3 +1,1 @@
-provenn_layer(model
-  SOURCES coefficients.cpp evaluate.cpp formula.cpp function.cpp graph.cpp replay.cpp
-  USES provenn_exact)
+provenn_layer(model provenn_exact)

@@ -43,6 +43,49 @@ Json describe(const TensorInfo& tensor) {
   return {{"name", tensor.name}, {"type", tensor.type}, {"shape", tensor.shape}};
 }
 
+/// With `exactly`, numbers that are no doubles are fractions, as strings.
+Json describe(const std::vector<Step>& trace, bool exactly) {
+  Json steps = Json::array();
+  for (const Step& step : trace) {
+    Json object{{"step", steps.size()}};
+    for (const auto& [name, value, exact] : step) {
+      Json& entry = object[name] = std::visit([](const auto& held) { return Json(held); }, value);
+      if (exactly && !exact.empty()) entry = entry.is_array() ? Json(exact) : Json(exact.front());
+    }
+    steps.push_back(std::move(object));
+  }
+  return steps;
+}
+
+Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
+void add_findings(Json& object, const Result& result) {
+  if (const auto& found = result.counterexample) {
+    object["counterexample"] = describe(*found);
+    if (!found->exact_inputs.empty()) object["exact"]["inputs"] = found->exact_inputs;
+    if (!found->exact_outputs.empty()) object["exact"]["outputs"] = found->exact_outputs;
+  }
+  if (!result.trace.empty()) {
+    object["trace"] = describe(result.trace, false);
+    const Json exact = describe(result.trace, true);
+    if (exact != object["trace"]) object["exact"]["trace"] = exact;
+  }
+  if (!result.argument.empty()) object["argument"] = result.argument;
+  if (const auto& bounds = result.probability) {
+    object["probability"] = {{"lower", bounds->lower}, {"upper", bounds->upper}};
+  }
+  if (const auto& radius = result.radius) {
+    object["radius"] = {{"robust_at", or_null(radius->robust_at)},
+                        {"violated_at", or_null(radius->violated_at)}};
+  }
+  for (const auto& [lower, lowest_seen, highest_seen, upper] : result.ranges) {
+    object["ranges"].push_back({{"lower", lower},
+                                {"lowest_seen", lowest_seen},
+                                {"highest_seen", highest_seen},
+                                {"upper", upper}});
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Result& result) { return to_json(result, {}); }
@@ -50,6 +93,7 @@ std::string to_json(const Labels& labels) { return one_line(start_object(labels)
 
 std::string to_json(const Result& result, const Labels& labels) {
   Json object = start_object(labels);
+  if (!result.property.empty()) object["property"] = result.property;
   object["verdict"] = verdict_name(result.verdict);
   object["rigorous"] = result.rigorous;
   object["method"] = result.method;
@@ -60,11 +104,7 @@ std::string to_json(const Result& result, const Labels& labels) {
     object["reason"] = result.reason;
     object["proved"] = result.proved;
   }
-  if (const auto& found = result.counterexample) {
-    object["counterexample"] = describe(*found);
-    if (!found->exact_inputs.empty()) object["exact"]["inputs"] = found->exact_inputs;
-    if (!found->exact_outputs.empty()) object["exact"]["outputs"] = found->exact_outputs;
-  }
+  add_findings(object, result);
   return one_line(object);
 }
 

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "exact/rational.hpp"
+#include "report/trace_table.hpp"
 
 namespace provenn {
 namespace {
@@ -77,21 +78,31 @@ std::string_view answer_name(Verdict verdict) {
 }
 
 std::string to_text(const Result& result) {
-  std::string text = fmt::format("{}\n", answer_name(result.verdict));
+  const bool of_network = result.kind == Result::Kind::network;
+  std::string text =
+      fmt::format("{}\n", of_network ? answer_name(result.verdict) : verdict_name(result.verdict));
   if (const auto& found = result.counterexample) {
     text += found->tensors.empty() ? version_1_assignment(*found) : version_2_assignment(*found);
   }
+  if (const auto& bounds = result.probability) {
+    text += fmt::format("probability from {} to {}\n", bounds->lower, bounds->upper);
+  }
+  if (!result.argument.empty()) text += result.argument + '\n';
+  if (!result.trace.empty()) text += trace_table(result.trace);
   return text;
 }
 
 std::string explain(const Result& result) {
+  const bool of_network = result.kind == Result::Kind::network;
   if (result.verdict == Verdict::holds) {
-    return fmt::format("The property holds: no input meets all the assertions ({:.3f} s).",
+    return fmt::format("The property holds: {} ({:.3f} s).",
+                       of_network ? "no input meets all the assertions" : "no run breaks it",
                        result.seconds);
   }
   if (result.verdict == Verdict::violated) {
     return fmt::format(
-        "The property is violated: the counterexample meets all the assertions ({:.3f} s).",
+        "The property is violated: {} ({:.3f} s).",
+        of_network ? "the counterexample meets all the assertions" : "the run shown breaks it",
         result.seconds);
   }
   // Rounding down keeps an unfinished proof from showing as 100%.

@@ -31,7 +31,8 @@ class DefaultFloatingPoint {
 
 class Decider {
  public:
-  Decider(const Query& query, Context& context) : query_(query), context_(context) {}
+  Decider(const Query& query, Context& context, const Effort& effort)
+      : query_(query), context_(context), findings_(effort) {}
 
   Decision run() {
     try {
@@ -65,7 +66,8 @@ class Decider {
 
     problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
                     problem.goal.open_within(condensed->ranges)};
-    findings_.spend(1e3 * problem.root.skeleton->pass_work());
+    const double work = 1e3 * problem.root.skeleton->pass_work();
+    if (findings_.has_witness()) findings_.spend(work);
     return solve(problem, share, !to_the_end, method_);
   }
 
@@ -104,9 +106,9 @@ class Decider {
 
 }  // namespace
 
-Decision decide(const Query& query, Context& context) {
+Decision decide(const Query& query, Context& context, const Effort& effort) {
   const DefaultFloatingPoint floating_point;
-  return Decider(query, context).run();
+  return Decider(query, context, effort).run();
 }
 
 }  // namespace provenn

@@ -15,10 +15,27 @@ struct Decision {
   std::string undecided{};
   /// What settled it: "attack", "bounds", "input-split", "neuron-split" or "exact".
   std::string method{};
+  /// The multiplications that the search took, roughly. `out_of_work` says that they were the
+  /// reason to stop.
+  double work = 0;
+  bool out_of_work = false;
+
+  bool holds() const { return !witness && undecided.empty(); }
 };
 
-/// Decides a query by the context's method. Throws `Stopped` at a limit, and `InputError` if the
-/// input region is unbounded. Counts of work go to the context's statistics in every case.
-Decision decide(const Query& query, Context& context);
+/// How hard `decide` tries. Callers that ask many queries, or take turns with other methods, set
+/// less than the default.
+struct Effort {
+  /// Leave the query undecided after about this many multiplications: 1e10 take about a second.
+  double work = infinity;
+  int threads = 0;  ///< 0 is the context's.
+  /// Take the first witness, and do not look on for one with a margin in float32.
+  bool any_witness = false;
+};
+
+/// Decides a query by the context's method if that is a kind of split, and else by `auto`. Throws
+/// `Stopped` at a limit, and `InputError` if the input region is unbounded. Counts of work go to
+/// the context's statistics in every case.
+Decision decide(const Query& query, Context& context, const Effort& effort = {});
 
 }  // namespace provenn

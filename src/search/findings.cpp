@@ -16,7 +16,7 @@ void Findings::add_witness(Witness witness, std::string_view method) {
   const std::lock_guard lock(mutex_);
   // The candidates come with their inputs rounded if that is possible, so margin is all to wait
   // for.
-  if (witness.has_margin || --setbacks_left_ == 0) settled_ = true;
+  if (witness.has_margin || effort_.any_witness || --setbacks_left_ == 0) settled_ = true;
   if (!decision_.witness || quality(witness) > quality(*decision_.witness)) {
     decision_ = {.witness = std::move(witness), .method = std::string(method)};
   }
@@ -30,15 +30,22 @@ void Findings::add_undecided(std::string_view reason) {
 }
 
 void Findings::spend(double work) {
-  if (!has_witness_) return;
+  const bool out_of_work = (work_ += work) > effort_.work;
+  if (!has_witness_ && !out_of_work) return;
   const std::lock_guard lock(mutex_);
-  patience_ -= work;
-  if (patience_ < 0) settled_ = true;
+  if (decision_.witness) {
+    patience_ -= work;
+  } else {
+    decision_.undecided = "the allowed work is spent";
+    decision_.out_of_work = true;
+  }
+  if (patience_ < 0 || out_of_work) settled_ = true;
 }
 
 Decision Findings::decision(std::string_view method) {
   const std::lock_guard lock(mutex_);
   if (!decision_.witness) decision_.method = method;
+  decision_.work = work_;
   return decision_;
 }
 

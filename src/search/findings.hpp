@@ -18,6 +18,9 @@ namespace provenn {
 /// margin there, the search may spend a little more work on looking for a better one.
 class Findings {
  public:
+  explicit Findings(const Effort& effort = {}) : effort_(effort) {}
+  const Effort& effort() const { return effort_; }
+
   void add_witness(Witness witness, std::string_view method);
   /// A subproblem was given up, so the query cannot be shown to hold.
   void add_undecided(std::string_view reason);
@@ -31,6 +34,8 @@ class Findings {
   Decision decision(std::string_view method);
 
  private:
+  Effort effort_;
+  std::atomic<double> work_ = 0;
   std::mutex mutex_;
   Decision decision_;
   std::atomic<bool> has_witness_ = false;

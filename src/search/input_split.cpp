@@ -67,7 +67,7 @@ class InputSplit::Diver final : public Worker {
   Diver(InputSplit& search, std::uint64_t seed)
       : search_(search),
         problem_(search.problem()),
-        refuter_(problem_.goal),
+        refuter_(problem_.goal, problem_.context),
         hunter_(problem_, seed),
         phase_search_(problem_, hunter_) {}
 

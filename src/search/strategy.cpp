@@ -23,7 +23,8 @@ class Strategy {
   Strategy(const Problem& problem, std::string_view& method)
       : problem_(problem),
         context_(problem.context),
-        threads_(context_.threads()),
+        threads_(problem.findings.effort().threads > 0 ? problem.findings.effort().threads
+                                                       : context_.threads()),
         method_(method),
         hunter_(problem, problem.new_seed()) {}
 
@@ -34,8 +35,8 @@ class Strategy {
     if (problem_.findings.settled()) return true;
 
     const std::string& wanted = context_.options().method;
-    const bool by_inputs =
-        wanted == "input-split" || (wanted == "auto" && root.skeleton->inputs() <= few_inputs);
+    const bool by_inputs = wanted == "input-split" ||
+                           (wanted != "neuron-split" && root.skeleton->inputs() <= few_inputs);
     if (brief) {
       if (!by_inputs) return false;
       const auto search = input_split(problem_, root);
@@ -65,7 +66,7 @@ class Strategy {
     std::vector<std::uint32_t> atoms;
     problem_.goal.list_atoms(part.open, atoms);
     Box clipped;
-    return Refuter(problem_.goal).refute(*part.skeleton, atoms, part.open, clipped);
+    return Refuter(problem_.goal, context_).refute(*part.skeleton, atoms, part.open, clipped);
   }
 
   // Tighter bounds cost as much as thousands of nodes, and shrink the tree by more than that on a
@@ -90,6 +91,7 @@ class Strategy {
         conclude(share);
         return;
       }
+      problem_.findings.spend(cost);
       root = *tightened;
     }
     race(root, enter(root), share, infinity);
@@ -101,7 +103,7 @@ class Strategy {
     const bool small = TriangleLp::size(skeleton) < 5e4;
     searches.push_back(small && TriangleLp::suits(skeleton) ? lp_split(problem_, part)
                                                             : neuron_split(problem_, part));
-    if (context_.options().method == "auto" && skeleton.inputs() < many_inputs) {
+    if (context_.options().method != "neuron-split" && skeleton.inputs() < many_inputs) {
       searches.push_back(input_split(problem_, part));
     }
     return searches;

@@ -1,4 +1,2 @@
-provenn_layer(solvers
-  SOURCES dual_simplex.cpp exact_simplex.cpp linear_arithmetic.cpp
-  USES provenn_kernels provenn_model)
+provenn_layer(solvers provenn_kernels provenn_model ${CMAKE_DL_LIBS})
 target_compile_options(provenn_solvers PRIVATE $<$<CONFIG:Release>:-O3>)

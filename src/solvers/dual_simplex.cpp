@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -95,8 +96,13 @@ std::size_t DualSimplex::entering_column(std::size_t row) {
   }
 
   double remaining = std::abs(needed);
-  while (!breakpoints_.empty()) {
-    const auto next = std::ranges::min_element(breakpoints_, {}, &Breakpoint::ratio);
+  for (std::size_t flips = 0; !breakpoints_.empty(); ++flips) {
+    // Most steps flip few columns or none, and are done before a heap would be built.
+    constexpr std::size_t few = 16;
+    if (flips == few) std::ranges::make_heap(breakpoints_, std::greater(), &Breakpoint::ratio);
+    if (flips >= few) std::ranges::pop_heap(breakpoints_, std::greater(), &Breakpoint::ratio);
+    const auto next = flips < few ? std::ranges::min_element(breakpoints_, {}, &Breakpoint::ratio)
+                                  : breakpoints_.end() - 1;
     const std::size_t column = next->column;
     const Interval range = ranges_[nonbasic_[column]];
     remaining -= std::abs(entries[column]) * range.width();

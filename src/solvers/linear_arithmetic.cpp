@@ -26,7 +26,11 @@ class CaseSearch {
     std::vector<Choice> choices;
     while (true) {
       if (simplex_.check(context_)) {
-        const auto broken = std::ranges::find_if(pending_, [&](auto* f) { return !holds(*f); });
+        // One that has a case chosen can be broken only by a later disjunction, inside that case.
+        const auto broken = std::ranges::find_if(pending_, [&](const Formula* disjunction) {
+          return !holds(*disjunction) &&
+                 std::ranges::find(choices, disjunction, &Choice::disjunction) == choices.end();
+        });
         if (broken == pending_.end()) return true;
         choices.push_back({*broken, 0, simplex_.mark(), pending_.size()});
       }

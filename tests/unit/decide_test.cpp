@@ -24,7 +24,7 @@ Decision ask(const std::shared_ptr<Graph>& graph, std::vector<Formula> conjuncts
   return decide({graph, Formula::all(std::move(conjuncts))}, context);
 }
 
-bool holds(const Decision& decision) { return !decision.witness && decision.undecided.empty(); }
+bool holds(const Decision& decision) { return decision.holds(); }
 
 Formula at_most(Value value, const Rational& limit) { return Formula::of({{{value, 1}}, -limit}); }
 Formula at_least(Value value, const Rational& limit) { return Formula::of({{{value, -1}}, limit}); }
@@ -44,6 +44,36 @@ TEST(Decide, GivesAWitnessThatIsNoDouble) {
   ASSERT_TRUE(decision.witness);
   EXPECT_EQ(decision.witness->inputs, std::vector{Rational(1, 3)});
   EXPECT_FALSE(decision.witness->representable);
+}
+
+TEST(Decide, EndsOnATieInsideNestedDisjunctions) {
+  const auto graph = std::make_shared<Graph>();
+  const Values x = graph->add_inputs(2);
+  const Value y = times(*graph, {1, 1}, x)[0];
+  const Formula outside = negation(between(y, 0, 2));
+  const Formula ahead = Formula::of({{{y, -1}, {x[0], 1}}, 1, true});
+  const Formula nested = Formula::any({Formula::all({at_most(y, 5), outside}), ahead});
+  EXPECT_TRUE(ask(graph, {between(x[0], 0, 1), between(x[1], 0, 1), nested}).holds());
+}
+
+TEST(Decide, SaysWhenItsWorkIsSpent) {
+  const auto graph = std::make_shared<Graph>();
+  const Values x = graph->add_inputs(6);
+  std::vector<Formula> conjuncts;
+  Atom differs{{}, Rational(1, 100)};
+  for (const Value input : x) {
+    conjuncts.push_back(between(input, -1, 1));
+    differs.terms.push_back(
+        {graph->add_function(functions::sin, times(*graph, {9}, {input}))[0], 1});
+    differs.terms.push_back(
+        {graph->add_function(functions::sin, times(*graph, {-9}, {input}))[0], 1});
+  }
+  conjuncts.push_back(Formula::of(differs));
+  Context context(options_for());
+  const Decision decision = decide({graph, Formula::all(conjuncts)}, context, {.work = 1e6});
+  EXPECT_TRUE(decision.out_of_work);
+  EXPECT_FALSE(decision.holds());
+  EXPECT_GT(decision.work, 1e6);
 }
 
 TEST(Decide, FindsBoundsThatOnlyAPolytopeImplies) {

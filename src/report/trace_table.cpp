@@ -1,0 +1,63 @@
+#include "report/trace_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace provenn {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+Cells cells_of(const std::vector<double>& vector) {
+  Cells cells;
+  for (const double element : vector) cells.push_back(fmt::format("{}", element));
+  return cells;
+}
+
+template <typename Scalar>
+Cells cells_of(const Scalar& scalar) {
+  return {fmt::format("{}", scalar)};
+}
+
+}  // namespace
+
+std::vector<Cells> trace_cells(const std::vector<Step>& trace) {
+  std::vector<Cells> rows{{"step"}};
+  std::map<std::string, std::size_t> columns;
+  for (const Step& step : trace) {
+    Cells row{fmt::format("{}", rows.size() - 1)};
+    for (const auto& [name, value, exact] : step) {
+      const Cells cells = std::visit([](const auto& held) { return cells_of(held); }, value);
+      const bool is_vector = std::holds_alternative<std::vector<double>>(value);
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        const std::string title = is_vector ? fmt::format("{}[{}]", name, i) : name;
+        const auto [column, is_new] = columns.emplace(title, rows.front().size());
+        if (is_new) rows.front().push_back(title);
+        row.resize(rows.front().size());
+        row[column->second] = cells[i];
+      }
+    }
+    rows.push_back(std::move(row));
+  }
+  for (Cells& row : rows) row.resize(rows.front().size());
+  return rows;
+}
+
+std::string trace_table(const std::vector<Step>& trace) {
+  const std::vector<Cells> rows = trace_cells(trace);
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Cells& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Cells& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace provenn
