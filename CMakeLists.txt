@@ -14,6 +14,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Compiling each layer as one file is three times as fast. -DCMAKE_UNITY_BUILD=OFF suits editing.
+option(CMAKE_UNITY_BUILD "Compile each layer as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # Scalar code must round exactly where it is written to: only the kernels may fuse operations.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)

@@ -5,12 +5,11 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <limits>
+
+#include "exact/interval.hpp"
 
 namespace provenn {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 bool take_sign(std::string_view& text) {
   const bool negative = text.starts_with('-');

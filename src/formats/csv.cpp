@@ -11,8 +11,6 @@
 namespace provenn {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
-
 std::string with_unix_line_ends(std::string_view text) {
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -71,7 +69,7 @@ class RowReader {
     std::string cell;
     for (bool first = true; rest_.starts_with('"'); first = false) {
       const std::size_t end = rest_.find('"', 1);
-      if (end == nowhere) {
+      if (end == std::string::npos) {
         throw InputError(fmt::format("{}: line {}: a closing quote is missing", source_, line_));
       }
       // Two quotes in a row stand for one.
@@ -99,7 +97,7 @@ class RowReader {
 
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context) {
   const std::string text = with_unix_line_ends(read_text(path, context));
-  if (text.find('\0') != nowhere) {
+  if (text.find('\0') != std::string::npos) {
     throw InputError(path.string() + ": this is not text; save the table as CSV");
   }
   std::vector<CsvRow> rows;
@@ -115,7 +113,7 @@ std::string csv_line(const std::vector<std::string>& cells) {
   std::string line;
   for (const std::string& cell : cells) {
     if (&cell != cells.data()) line += ',';
-    const bool quoted = cell.find_first_of(",;\t\"\r\n") != nowhere;
+    const bool quoted = cell.find_first_of(",;\t\"\r\n") != std::string::npos;
     if (quoted) line += '"';
     if (cell.find_first_of("=+-@\t\r'") == 0) line += '\'';
     for (const char letter : cell) line.append(letter == '"' ? 2 : 1, letter);

@@ -10,7 +10,7 @@ std::string line(std::string_view label, std::string_view text) {
   return fmt::format("{:<13}{}\n", label, text);
 }
 
-std::string describe(const TensorInfo& tensor) {
+std::string tensor_line(const TensorInfo& tensor) {
   std::vector<std::string> sizes;
   for (const auto size : tensor.shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
   return fmt::format("{} {} [{}]", tensor.name, tensor.type, fmt::join(sizes, ","));
@@ -23,7 +23,7 @@ std::string describe_all(std::string_view label, const std::vector<TensorInfo>& 
   std::size_t first = 0;
   for (const TensorInfo& tensor : tensors) {
     const std::size_t count = tensor.values.size();
-    std::string row = describe(tensor);
+    std::string row = tensor_line(tensor);
     if (count > 0) row += fmt::format(", as {}_{}", letter, first);
     if (count > 1) row += fmt::format(" to {}_{}", letter, first + count - 1);
     text += line(label, row);
@@ -50,7 +50,7 @@ std::string inspection_text(const NetworkFile& network, bool list_tensors) {
   text += line("operators", describe(network.operator_counts));
   text += line("neurons", describe(network.neuron_counts));
   if (list_tensors) {
-    for (const auto& [name, tensor] : network.tensors) text += line("tensor", describe(tensor));
+    for (const auto& [name, tensor] : network.tensors) text += line("tensor", tensor_line(tensor));
   }
   for (const auto& [operator_name, node, reason] : network.unsupported) {
     text += line("unsupported", fmt::format("{} ({}): {}", operator_name, node, reason));

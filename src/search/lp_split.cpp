@@ -7,16 +7,16 @@
 namespace provenn {
 namespace {
 
-struct Task : PhaseCase {
+struct LpTask : PhaseCase {
   double priority = 0;
 
-  std::size_t bytes() const { return sizeof(Task) + bounds.size() * sizeof(Interval); }
+  std::size_t bytes() const { return sizeof(LpTask) + bounds.size() * sizeof(Interval); }
 };
 
 class LpSplit final : public Search {
  public:
   LpSplit(const Problem& problem, const Case& start) : Search(problem, start), frontier_(team()) {
-    Task whole;
+    LpTask whole;
     whole.reset(*start.skeleton, start.open);
     frontier_.push(std::move(whole));
   }
@@ -33,7 +33,7 @@ class LpSplit final : public Search {
     void work() override {
       const Skeleton& skeleton = *search_.start().skeleton;
       while (search_.goes_on()) {
-        const std::optional<Task> task = search_.frontier_.pop();
+        const std::optional<LpTask> task = search_.frontier_.pop();
         if (!task) return;
         // A dive starts its LP from nothing, so it must be long enough to be worth that.
         const double length = 2e4 * skeleton.pass_work() + 0.02 * search_.work_done();
@@ -57,7 +57,7 @@ class LpSplit final : public Search {
     return std::make_unique<Diver>(*this, seed);
   }
 
-  Frontier<Task> frontier_;
+  Frontier<LpTask> frontier_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace provenn {
 namespace {
 
 constexpr std::ptrdiff_t tried_units = 4;
-constexpr std::size_t frontier_bytes = std::size_t{256} << 20;
+constexpr std::size_t most_open_bytes = std::size_t{256} << 20;
 
 struct Split {
   Ascent::Cut cut;
@@ -27,7 +27,7 @@ struct Suspect {
 };
 
 // A subproblem, with the multipliers that its children start from.
-struct Branch {
+struct NeuronBranch {
   std::vector<Split> splits;
   Goal::Open open;
   double share = 1;
@@ -38,7 +38,7 @@ struct Branch {
   std::vector<Suspect> candidates;  // Units to try splitting, the most promising first.
 
   std::size_t bytes() const {
-    return sizeof(Branch) + splits.size() * sizeof(Split) + alphas.size() + open.size();
+    return sizeof(NeuronBranch) + splits.size() * sizeof(Split) + alphas.size() + open.size();
   }
 };
 
@@ -59,7 +59,7 @@ class NeuronSplit final : public Search {
 
   Sketch sketch_;
   std::vector<std::uint32_t> atoms_;
-  Frontier<Branch> frontier_;
+  Frontier<NeuronBranch> frontier_;
 };
 
 class NeuronSplit::Brancher final : public Worker {
@@ -77,7 +77,7 @@ class NeuronSplit::Brancher final : public Worker {
       children_.clear();
       work_ = proved_ = 0;
       while (children_.size() + 2 * parents_.size() + 2 <= Ascent::lanes) {
-        std::optional<Branch> branch = search_.frontier_.pop();
+        std::optional<NeuronBranch> branch = search_.frontier_.pop();
         if (!branch) break;
         sort_out(std::move(*branch));
       }
@@ -91,13 +91,13 @@ class NeuronSplit::Brancher final : public Worker {
 
  private:
   // Disjunctions are taken apart first, since the bounds can use only atoms that must hold.
-  void sort_out(Branch branch) {
+  void sort_out(NeuronBranch branch) {
     gather(branch);
     if (disjunctions_.size() == 1 || (!disjunctions_.empty() && !branch.alphas.empty())) {
       branch.share /= 2;
       branch.alphas.clear();
       branch.priority = -infinity;
-      Branch other = branch;
+      NeuronBranch other = branch;
       problem_.goal.share_cases(disjunctions_.front(), branch.open, other.open);
       search_.frontier_.push(std::move(branch));
       search_.frontier_.push(std::move(other));
@@ -110,19 +110,19 @@ class NeuronSplit::Brancher final : public Worker {
     }
   }
 
-  void gather(const Branch& branch) {
+  void gather(const NeuronBranch& branch) {
     forced_.clear();
     disjunctions_.clear();
     problem_.goal.gather(0, branch.open, forced_, disjunctions_);
   }
 
-  const PhaseCase& phases_of(const Branch& branch) {
+  const PhaseCase& phases_of(const NeuronBranch& branch) {
     phases_.reset(skeleton_, branch.open);
     for (const Split& split : branch.splits) phases_.bounds[split.cut.unit] = split.bounds;
     return phases_;
   }
 
-  void finish_by_lp(const Branch& branch) {
+  void finish_by_lp(const NeuronBranch& branch) {
     work_ += 1;
     if (!TriangleLp::suits(skeleton_)) {
       search_.give_up();
@@ -140,7 +140,7 @@ class NeuronSplit::Brancher final : public Worker {
     proved_ += branch.share;
   }
 
-  Split half_of(const Branch& branch, const Suspect& suspect, bool lower_half) const {
+  Split half_of(const NeuronBranch& branch, const Suspect& suspect, bool lower_half) const {
     const std::uint32_t unit = suspect.unit;
     Interval bounds = skeleton_.units()[unit].bounds;
     for (const Split& split : branch.splits) {
@@ -161,7 +161,7 @@ class NeuronSplit::Brancher final : public Worker {
   }
 
   // Returns the number of the branch's first cut.
-  std::size_t load(std::size_t lane, const Branch& branch) {
+  std::size_t load(std::size_t lane, const NeuronBranch& branch) {
     for (std::size_t unit = 0; unit < branch.alphas.size(); ++unit) {
       ascent_.alpha(unit, lane) = static_cast<float>(branch.alphas[unit]) / 255;
     }
@@ -188,12 +188,12 @@ class NeuronSplit::Brancher final : public Worker {
   // Bounds both halves for each candidate with a few steps, and keeps the pair that gains most.
   void look_ahead() {
     struct Trial {
-      const Branch* parent;
+      const NeuronBranch* parent;
       std::array<Split, 2> halves;
       double score = 0;
     };
     std::vector<Trial> trials;
-    for (const Branch& parent : parents_) {
+    for (const NeuronBranch& parent : parents_) {
       for (const Suspect& unit : parent.candidates) {
         trials.push_back({&parent, {half_of(parent, unit, true), half_of(parent, unit, false)}});
       }
@@ -214,18 +214,17 @@ class NeuronSplit::Brancher final : public Worker {
         const double room = std::abs(trial.parent->bound);
         const auto gain = [&](std::size_t side) {
           trial.halves[side].cut.beta = ascent_.beta(cuts[lane + side]);
-          return std::clamp((ascent_.estimate(lane + side) - trial.parent->bound) / room, 0.0,
-                            1.0);
+          return std::clamp((ascent_.estimate(lane + side) - trial.parent->bound) / room, 0.0, 1.0);
         };
         trial.score = (gain(0) + 1e-4) * (gain(1) + 1e-4);
       }
     }
 
     auto trial = trials.begin();
-    for (const Branch& parent : parents_) {
+    for (const NeuronBranch& parent : parents_) {
       const auto end = trial + static_cast<std::ptrdiff_t>(parent.candidates.size());
       for (const Split& half : std::ranges::max_element(trial, end, {}, &Trial::score)->halves) {
-        Branch& child = children_.emplace_back(parent);
+        NeuronBranch& child = children_.emplace_back(parent);
         for (Split& earlier : child.splits) {
           if (earlier.cut.unit == half.cut.unit) earlier.cut.beta = 0;
         }
@@ -254,7 +253,7 @@ class NeuronSplit::Brancher final : public Worker {
     if (!hopeful.empty()) ascent_.propose(hopeful, check_);
     std::size_t slot = 0;
     for (std::size_t lane = 0; lane < children_.size(); ++lane) {
-      Branch& child = children_[lane];
+      NeuronBranch& child = children_[lane];
       const PhaseCase& phases = phases_of(child);
       if (ascent_.estimate(lane) > 0 && check_.bound(slot++, skeleton_.box(), phases.bounds) > 0) {
         proved_ += child.share;
@@ -273,7 +272,7 @@ class NeuronSplit::Brancher final : public Worker {
 
   // No split can gain much, so the ascent is on a plateau. Mostly the splits contradict each other
   // there, which it is slow to see and an LP is not.
-  bool is_stuck(const Branch& branch) const {
+  bool is_stuck(const NeuronBranch& branch) const {
     double gain = 0;
     for (const auto& [cost, unit] : costs_) gain -= cost;
     return gain < 0.2 * -branch.bound;
@@ -296,12 +295,13 @@ class NeuronSplit::Brancher final : public Worker {
     hunter_.suggest(corner_);
   }
 
-  void store(std::size_t lane, std::size_t first_cut, Branch& branch) {
+  void store(std::size_t lane, std::size_t first_cut, NeuronBranch& branch) {
     const float estimate = ascent_.estimate(lane);
     branch.bound = std::isnan(estimate) ? -infinity : estimate;
     // Worst bound first, until memory is short, and then deepest first.
-    const bool crowded = search_.frontier_.bytes() > frontier_bytes;
-    branch.priority = crowded ? -largest_magnitude * static_cast<double>(branch.splits.size()) : branch.bound;
+    const bool crowded = search_.frontier_.bytes() > most_open_bytes;
+    branch.priority =
+        crowded ? -largest_magnitude * static_cast<double>(branch.splits.size()) : branch.bound;
     branch.alphas.resize(std::max<std::size_t>(skeleton_.units().size(), 1));
     for (std::size_t unit = 0; unit < skeleton_.units().size(); ++unit) {
       branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255);
@@ -312,7 +312,7 @@ class NeuronSplit::Brancher final : public Worker {
   }
 
   // A unit costs the bound its coefficient times how far the relaxed network strays from it.
-  void choose_candidates(std::size_t lane, const PhaseCase& phases, Branch& branch) {
+  void choose_candidates(std::size_t lane, const PhaseCase& phases, NeuronBranch& branch) {
     costs_.clear();
     for (std::uint32_t unit = 0; unit < phases.bounds.size(); ++unit) {
       const Interval bounds = phases.bounds[unit];
@@ -348,8 +348,8 @@ class NeuronSplit::Brancher final : public Worker {
   PhaseSearch lp_;
   Ascent ascent_;
   Lagrangian check_;
-  std::vector<Branch> parents_;
-  std::vector<Branch> children_;
+  std::vector<NeuronBranch> parents_;
+  std::vector<NeuronBranch> children_;
   PhaseCase phases_;
   std::vector<std::uint32_t> forced_;
   std::vector<std::uint32_t> disjunctions_;

@@ -6,7 +6,7 @@
 namespace provenn {
 namespace {
 
-constexpr std::size_t none = -1;
+constexpr std::size_t no_variable = -1;
 
 Perturbed operator-(const Perturbed& a, const Perturbed& b) {
   return {a.real - b.real, a.delta - b.delta};
@@ -101,24 +101,25 @@ bool ExactSimplex::check(Context& context) {
 
   while (true) {
     context.check();
-    std::size_t row = none;
+    std::size_t row = no_variable;
     for (std::size_t i = 0; i < basic_.size(); ++i) {
-      if ((row == none || basic_[i] < basic_[row]) && broken_bound(basic_[i]) != nullptr) row = i;
+      if ((row == no_variable || basic_[i] < basic_[row]) && broken_bound(basic_[i]) != nullptr)
+        row = i;
     }
-    if (row == none) return true;
+    if (row == no_variable) return true;
 
     const Perturbed needed = *broken_bound(basic_[row]) - values_[basic_[row]];
     const int direction = Perturbed{} < needed ? 1 : -1;
-    std::size_t column = none;
+    std::size_t column = no_variable;
     for (std::size_t j = 0; j < nonbasic_.size(); ++j) {
       const int way = direction * sgn(tableau_[row][j]);
       const auto& [lower, upper] = bounds_[nonbasic_[j]];
       const Perturbed& value = values_[nonbasic_[j]];
       const bool has_room =
           (way > 0 && (!upper || value < *upper)) || (way < 0 && (!lower || *lower < value));
-      if (has_room && (column == none || nonbasic_[j] < nonbasic_[column])) column = j;
+      if (has_room && (column == no_variable || nonbasic_[j] < nonbasic_[column])) column = j;
     }
-    if (column == none) return false;
+    if (column == no_variable) return false;
 
     const Rational& entry = tableau_[row][column];
     move(column, {needed.real / entry, needed.delta / entry});
