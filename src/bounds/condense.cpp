@@ -16,6 +16,12 @@ struct Neuron {
   Form argument;
   Value origin = 0;
   std::optional<Form> output{};
+  bool is_anchor = false;
+
+  bool needs_unit(const Function* function) const {
+    return function != nullptr || argument.range.straddles_zero() ||
+           (is_anchor && argument.range.upper > 0);
+  }
 };
 
 std::size_t most_units(const Graph& graph) {
@@ -30,12 +36,18 @@ std::size_t most_units(const Graph& graph) {
   return units;
 }
 
+// One for every value would inflate the allowance for rounding on a large network that needs none.
+std::size_t most_anchors(const Graph& graph) {
+  return std::min(graph.value_count(), graph.nodes().size() + 256);
+}
+
 class Condenser {
  public:
   Condenser(const Graph& graph, std::size_t terms, Context& context)
       : graph_(graph),
         context_(context),
         terms_(terms),
+        spare_anchors_(most_anchors(graph)),
         algebra_(result_.skeleton, terms, context),
         forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
@@ -58,6 +70,10 @@ class Condenser {
     for (const Node& node : graph_.nodes()) {
       context_.check();
       visit(node);
+      if (node.operation == Operation::linear || node.operation == Operation::add ||
+          node.operation == Operation::subtract) {
+        anchor_blurred(node);
+      }
       for (Value value = node.first; value < node.first + node.size; ++value) {
         bounded_ &= forms_[value].is_bounded();
         result_.ranges[value] = forms_[value].range;
@@ -132,6 +148,35 @@ class Condenser {
       case Operation::minimum:
         visit_extreme(node);
         break;
+    }
+  }
+
+  // A value that is at least `floor` equals floor + relu(value - floor).
+  void anchor_blurred(const Node& node) {
+    if (result_.skeleton.variables() == 0) return;
+    const auto floor = [&](Value value) {
+      return FormAlgebra::constant(Interval::point(forms_[value].range.lower));
+    };
+    std::vector<Neuron> anchors;
+    for (Value value = node.first; value < node.first + node.size; ++value) {
+      const Form& form = forms_[value];
+      if (!is_blurred(form.noise, form.size) || !form.is_bounded() || !form.range.finite() ||
+          spare_anchors_ == 0) {
+        continue;
+      }
+      --spare_anchors_;
+      Form excess = algebra_.subtract(form, floor(value));
+      if (excess.is_constant()) {  // A row needs a column, though its weight be zero.
+        excess =
+            algebra_.add(excess, algebra_.subtract(algebra_.variable(0), algebra_.variable(0)));
+      }
+      excess.range.lower = std::max(excess.range.lower, 0.0);
+      anchors.push_back({.argument = std::move(excess), .origin = value, .is_anchor = true});
+    }
+    if (anchors.empty()) return;
+    activate(nullptr, anchors);
+    for (const Neuron& anchor : anchors) {
+      if (anchor.output) forms_[anchor.origin] = algebra_.add(*anchor.output, floor(anchor.origin));
     }
   }
 
@@ -229,9 +274,7 @@ class Condenser {
     for (Neuron& neuron : neurons) {
       const Form& argument = neuron.argument;
       bounded_ &= argument.is_bounded();
-      if (argument.is_constant() || (function == nullptr && !argument.range.straddles_zero())) {
-        continue;
-      }
+      if (argument.is_constant() || !neuron.needs_unit(function)) continue;
       const auto [entry, added] =
           group_of.try_emplace({argument.support.data(), argument.support.size()}, groups.size());
       if (added) groups.emplace_back();
@@ -283,7 +326,7 @@ class Condenser {
     skeleton.open_block(columns);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       neurons[i]->argument.range = bounds[i];
-      if (function == nullptr && !bounds[i].straddles_zero()) continue;
+      if (!neurons[i]->needs_unit(function)) continue;
       const Form output = algebra_.variable(skeleton.add_unit(
           {function, bounds[i], neurons[i]->origin, rows[i].constant, rows[i].slack},
           rows[i].weights));
@@ -327,6 +370,7 @@ class Condenser {
   const Graph& graph_;
   Context& context_;
   std::size_t terms_;
+  std::size_t spare_anchors_;
   Condensed result_;
   FormAlgebra algebra_;
   Crown crown_;
@@ -340,7 +384,7 @@ std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> 
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
                                   Context& context) {
   context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
-  const std::size_t terms = free.size() + most_units(graph) + atoms.size();
+  const std::size_t terms = free.size() + most_units(graph) + most_anchors(graph) + atoms.size();
   return Condenser(graph, terms, context).run(box, free, atoms);
 }
 

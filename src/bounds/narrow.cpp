@@ -4,6 +4,19 @@
 #include <cmath>
 
 namespace provenn {
+namespace {
+
+// It errs towards keeping the anchors that there are.
+bool needs_anchor(const Row& row, const Skeleton& skeleton) {
+  const double error = 2 * row.slack;
+  double size = std::abs(row.constant);
+  for (std::size_t j = 0; j < row.columns.size() && is_blurred(error, size); ++j) {
+    size += std::abs(row.weights[j]) * skeleton.range(row.columns[j]).magnitude();
+  }
+  return is_blurred(error, size);
+}
+
+}  // namespace
 
 bool Narrower::narrow(const Skeleton& parent, std::span<const Interval> box,
                       std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
@@ -135,7 +148,7 @@ bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& 
     if (unit.bounds.empty()) return false;
     if (unit.function == nullptr && unit.bounds.upper <= 0) {
       fates_.push_back({Fate::Kind::off, 0});
-    } else if (unit.function == nullptr && unit.bounds.lower >= 0) {
+    } else if (unit.function == nullptr && unit.bounds.lower >= 0 && !needs_anchor(row, child)) {
       fates_.push_back({Fate::Kind::on, static_cast<std::uint32_t>(on_rows_.size())});
       on_rows_.push_back(row);
       on_weights_.resize(on_rows_.size() * stride_);

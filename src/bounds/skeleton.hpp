@@ -32,7 +32,16 @@ struct Row {
   double slack = 0;
 };
 
-/// A neuron that is not linear on the box.
+/// Whether the error of a row, whose terms' magnitudes sum to `size`, has grown too large to hand
+/// on.
+///
+/// Errors pass through a matrix W as intervals do, by |W|, so over a hundred steps of a recurrence
+/// they grow without limit even where W contracts. A blurred quantity therefore gets an *anchor*: a
+/// ReLU unit that is always on. Later rows read it free of error, and back-substitution charges its
+/// slack by the true multiplier.
+inline bool is_blurred(double error, double size) { return error > 1e-7 * size + 1e-13; }
+
+/// A neuron that is not linear on the box, or an anchor.
 struct Unit {
   const Function* function = nullptr;  ///< None for a ReLU.
   Interval bounds;                     ///< Of its argument.
@@ -63,7 +72,7 @@ class Skeleton {
   /// Opens a block over the given variables, in rising order, or over all that there are so far.
   void open_block(std::span<const Variable> columns);
   void open_block();
-  /// Adds a unit to the open block. A ReLU's bounds must have zero strictly inside.
+  /// Adds a unit to the open block. A ReLU must not be off.
   Variable add_unit(const Unit& unit, const double* weights);
   /// Gives a unit tighter bounds, with which a ReLU may be stable.
   void tighten(std::size_t unit, Interval bounds);

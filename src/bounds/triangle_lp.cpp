@@ -15,7 +15,7 @@ double chord_slope(const Unit& unit) { return unit.bounds.upper / unit.bounds.wi
 
 bool TriangleLp::suits(const Skeleton& skeleton) {
   return std::ranges::all_of(skeleton.units(), [](const Unit& unit) {
-    return unit.function == nullptr && unit.bounds.straddles_zero();
+    return unit.function == nullptr && unit.bounds.upper > 0;
   });
 }
 
@@ -122,7 +122,7 @@ bool TriangleLp::add_broken_rows(std::size_t units) {
       const double slope = chord_slope(unit);
       if (floor_rows_[index] == absent && value(own) < z - little) {
         add_floor(index, row);
-      } else if (chord_rows_[index] == absent &&
+      } else if (chord_rows_[index] == absent && unit.bounds.straddles_zero() &&
                  value(own) > slope * (z - unit.bounds.lower) + little) {
         chord_rows_[index] = add_row(row, slope, own, {slope * unit.bounds.lower, infinity});
       }

@@ -69,7 +69,7 @@ bool settle_phases(Search& search, const PhaseCase& part) {
   std::vector<Phase> phases;
   for (std::size_t unit = 0; unit < part.bounds.size(); ++unit) {
     const Interval bounds = part.bounds[unit];
-    if (!bounds.straddles_zero()) {
+    if (!bounds.straddles_zero() && skeleton.units()[unit].bounds.straddles_zero()) {
       phases.push_back({skeleton.units()[unit].origin, bounds.lower >= 0});
     }
   }

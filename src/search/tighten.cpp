@@ -52,7 +52,7 @@ class Tightener {
       Skeleton compacted;
       narrower_.compact(skeleton_, atoms_, compacted, problem_.context);
       skeleton_ = std::move(compacted);
-      first = skeleton_.units().size() - later;
+      first = skeleton_.units().size() - std::min(later, skeleton_.units().size());
     }
     return true;
   }

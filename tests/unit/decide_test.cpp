@@ -56,6 +56,29 @@ TEST(Decide, EndsOnATieInsideNestedDisjunctions) {
   EXPECT_TRUE(ask(graph, {between(x[0], 0, 1), between(x[1], 0, 1), nested}).holds());
 }
 
+// The rotation keeps lengths nearly, but its absolute values multiply an error by 1.4 at each step.
+TEST(Decide, KeepsItsPrecisionThroughADeepRecurrence) {
+  for (const bool through_relus : {false, true}) {
+    const auto graph = std::make_shared<Graph>();
+    const Values x = graph->add_inputs(2);
+    const Values lift = graph->add_constants(Coefficients(std::vector{5.0, 5.0}));
+    Values state = x;
+    for (int step = 0; step < 400; ++step) {
+      state = times(*graph, {0.707, -0.707, 0.707, 0.707}, state);
+      if (!through_relus) continue;
+      const Values lifted = graph->add_relu(graph->add_binary(Operation::add, state, lift));
+      state = graph->add_binary(Operation::subtract, lifted, lift);
+    }
+    const double highest = evaluate(*graph, std::vector{1.0, 0.0})[state[0]];
+    const auto passes = [&](double limit) {
+      return ask(graph, {between(x[0], 0, 1), between(x[1], 0, 1), at_least(state[0], limit)});
+    };
+    EXPECT_EQ(passes(highest + 1e-3).method, "bounds");
+    EXPECT_TRUE(passes(highest + 1e-3).holds());
+    EXPECT_TRUE(passes(highest - 1e-3).witness);
+  }
+}
+
 TEST(Decide, SaysWhenItsWorkIsSpent) {
   const auto graph = std::make_shared<Graph>();
   const Values x = graph->add_inputs(6);
