@@ -1,0 +1,1 @@
+"""ProveNN, a verifier for neural networks and the systems they control."""
