@@ -15,12 +15,21 @@ struct Progress {
   double seconds = 0;
 };
 
+/// How the methods `cleverest` and `cegar` merge neurons, and test the merged network.
+struct MergingOptions {
+  std::string abstraction = "attack";  ///< Or `saturation`, or `indicator`.
+  int pgd_restarts = 10;
+  int pgd_steps = 10;
+  double pgd_step_size = 0.25;  ///< As a share of each input's range.
+};
+
 struct Options {
   double timeout = std::numeric_limits<double>::infinity();  ///< In seconds.
   double memory = 0;  ///< In GiB, for the whole process; 0 is most of the machine's memory.
   int threads = 0;    ///< 0 is all cores.
   std::uint64_t seed = 0;
   std::string method = "auto";
+  MergingOptions merging{};
 
   /// Called a few times a second, from any thread but never from two at once.
   std::function<void(const Progress&)> on_progress;

@@ -53,7 +53,7 @@ Result verify(const Network& network, const Specification& specification, const 
 Result verify(const std::map<std::string, Network>& networks, const Specification& specification,
               const Options& options) {
   Options checked = options;
-  validate(option_table(checked, network_methods));
+  validate(network_option_table(checked));
   return answer(Result::Kind::network, options, [&](Context& context, Result& result) {
     settle(Internals::read(networks, specification, context), context, result);
   });

@@ -99,6 +99,38 @@ OptionTable option_table(Options& options, std::span<const std::string_view> met
            .choices = methods}};
 }
 
+OptionTable network_option_table(Options& options) {
+  static constexpr std::array<std::string_view, 5> methods{"auto", "input-split", "neuron-split",
+                                                           "cleverest", "cegar"};
+  static constexpr std::array<std::string_view, 3> abstractions{"saturation", "indicator",
+                                                                "attack"};
+  OptionTable table = option_table(options, methods);
+  MergingOptions& merging = options.merging;
+  table.insert(table.end(), {{.name = "abstraction",
+                              .field = &merging.abstraction,
+                              .placeholder = "NAME",
+                              .help = "How far cleverest and cegar merge neurons at first",
+                              .choices = abstractions},
+                             {.name = "pgd-restarts",
+                              .field = &merging.pgd_restarts,
+                              .placeholder = "N",
+                              .help = "Random starts of each test of a merged network",
+                              .minimum = 1,
+                              .maximum = 1000},
+                             {.name = "pgd-steps",
+                              .field = &merging.pgd_steps,
+                              .placeholder = "N",
+                              .help = "Steps from each start",
+                              .minimum = 1,
+                              .maximum = 1000},
+                             {.name = "pgd-step-size",
+                              .field = &merging.pgd_step_size,
+                              .placeholder = "SHARE",
+                              .help = "The length of a step, as a share of each input's range",
+                              .maximum = 1}});
+  return table;
+}
+
 void validate(const OptionTable& table) {
   for (const Option& option : table) {
     if (!std::holds_alternative<Assignments*>(option.field)) option.set(option.show());

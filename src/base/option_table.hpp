@@ -37,12 +37,11 @@ struct Option {
 
 using OptionTable = std::vector<Option>;
 
-/// The methods of the questions on a network.
-inline constexpr std::array<std::string_view, 3> network_methods{"auto", "input-split",
-                                                                 "neuron-split"};
-
 /// The options that every question has. `methods` are those of the question at hand.
 OptionTable option_table(Options& options, std::span<const std::string_view> methods);
+
+/// The same for the questions on a network, with their methods' own options.
+OptionTable network_option_table(Options& options);
 
 /// Throws `InputError` if a field is out of its range.
 void validate(const OptionTable& table);

@@ -161,7 +161,7 @@ class BatchCommand final : public Command {
     return {.operands = {{"TABLE", &request_.table, "FILE",
                           "CSV with the columns network, specification, timeout"}},
             .required_operands = 1,
-            .options = own + option_table(settings.options, network_methods),
+            .options = own + network_option_table(settings.options),
             .verbose_help = "Also print a line for each row",
             .footer = "Limits are for each row, and --timeout replaces the table's."};
   }

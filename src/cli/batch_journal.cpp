@@ -65,7 +65,7 @@ std::string fingerprint(const Job& job) {
   if (!job.fault.empty()) return "";
   std::string facts = fmt::format("{} {}", version(), job.settings.nnet_scaling);
   Options options = job.settings.options;
-  for (const Option& option : option_table(options, {})) facts += ' ' + option.show();
+  for (const Option& option : network_option_table(options)) facts += ' ' + option.show();
   try {
     facts += fmt::format(" {}", hash_of(contents_of(job.specification)));
     for (const auto& [name, file] : job.networks) {

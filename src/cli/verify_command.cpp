@@ -30,7 +30,7 @@ class VerifyCommand final : public Command {
         nnet_scaling_option()};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet; left out with --network"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB 1 or 2"}},
-            .options = own + option_table(settings.options, network_methods),
+            .options = own + network_option_table(settings.options),
             .footer =
                 "Either file may be gzipped. SPEC describes what must not happen: unsat means "
                 "that the\nproperty holds, and sat that it is violated."};

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "model/ball.hpp"
 #include "model/formula.hpp"
 #include "model/graph.hpp"
 
@@ -18,6 +20,9 @@ struct Query {
   /// For messages: where the question was stated, and its name for each of the graph's inputs.
   std::string source{};
   std::vector<std::string> input_names{};
+
+  /// The input must also lie in this.
+  std::optional<Ball> ball{};
 };
 
 }  // namespace provenn

@@ -85,6 +85,7 @@ void replay_rounded(const Query& query, const ExactValues& exact_inputs,
 }  // namespace
 
 std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, Context& context) {
+  if (query.ball && !query.ball->contains(inputs)) return std::nullopt;
   const Graph& graph = *query.graph;
   std::vector<Interval> box;
   ExactValues exact_inputs(graph.value_count());

@@ -47,7 +47,8 @@ class Decider {
  private:
   // Every region gets a short turn first, so that a hard one hides no easy counterexample.
   void search(const std::vector<Region>& regions) {
-    const double share = 1.0 / static_cast<double>(std::max<std::size_t>(regions.size(), 1));
+    const double share =
+        findings_.effort().share / static_cast<double>(std::max<std::size_t>(regions.size(), 1));
     std::vector<const Region*> hard;
     for (const Region& region : regions) {
       if (findings_.settled()) return;
@@ -108,7 +109,12 @@ class Decider {
 
 Decision decide(const Query& query, Context& context, const Effort& effort) {
   const DefaultFloatingPoint floating_point;
-  return Decider(query, context, effort).run();
+  if (!query.ball) return Decider(query, context, effort).run();
+  const auto graph = std::make_shared<Graph>(*query.graph);
+  Query encoded = query;
+  encoded.graph = graph;
+  encoded.violation = Formula::all({query.violation, query.ball->encode(*graph)});
+  return Decider(encoded, context, effort).run();
 }
 
 }  // namespace provenn

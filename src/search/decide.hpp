@@ -31,6 +31,8 @@ struct Effort {
   int threads = 0;  ///< 0 is the context's.
   /// Take the first witness, and do not look on for one with a margin in float32.
   bool any_witness = false;
+  /// How much of the context's progress the query stands for.
+  double share = 1;
 };
 
 /// Decides a query by the context's method if that is a kind of split, and else by `auto`. Throws

@@ -43,7 +43,11 @@ Problem::Problem(const Query& whole, const Region& part, Findings& found, Contex
       context(shared),
       goal(part.rest, mark_inputs(*whole.graph)),
       box(part.box()),
-      free(part.free_inputs()) {}
+      free(part.free_inputs()) {
+  if (!query.ball) return;
+  ball = Ball{.centre = {}, .radius = query.ball->radius};
+  for (const std::size_t input : free) ball->centre.push_back(query.ball->centre[input]);
+}
 
 Box Problem::full_box(std::span<const Interval> free_box) const {
   Box full = box;

@@ -45,7 +45,8 @@ struct Problem {
   Goal goal;
   Box box;
   std::vector<std::size_t> free;
-  Case root;  ///< Its skeleton is the network itself, all over the box.
+  std::optional<Ball> ball;  ///< The query's, over the free inputs.
+  Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
 
  private:
   mutable std::atomic<std::uint64_t> seeds_ = 0;
