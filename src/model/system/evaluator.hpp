@@ -1,0 +1,180 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "model/system/system.hpp"
+
+namespace provenn::systems {
+
+/// What a property makes of a run at one of its steps.
+enum class Standing : std::uint8_t { pending, satisfied, broken };
+
+/// The plain meaning of a system, one stage at a time, in any arithmetic. An expression is worked
+/// out when it is first needed, and once.
+///
+/// `Arithmetic` has a type `Number`, and:
+///
+///     Number constant(const Expression&), whole(std::size_t)
+///     Number sum(const Expression&, operands)         operands(i) gives each
+///     Number combine(Op, left, right), apply(const Function&, operand)
+///     Number pick(const Expression&, lower, upper)
+///     std::vector<Number> call(const Graph&, const std::vector<Number>&)
+///     int compare(left, right), sign(number)          -1, 0 or 1
+///     std::optional<std::size_t> index(number, count) nothing unless it is one of 0 to count - 1
+template <typename Arithmetic>
+class Evaluator {
+ public:
+  using Number = typename Arithmetic::Number;
+  using Numbers = std::vector<Number>;
+
+  Evaluator(const System& system, Arithmetic& arithmetic)
+      : system_(system), arithmetic_(arithmetic), memo_(system.expressions.size()) {}
+
+  /// Forgets all values: the state, or the picks, are new.
+  void restart() {
+    ++round_;
+    calls_.clear();
+  }
+  void enter(Numbers state) {
+    state_ = std::move(state);
+    restart();
+  }
+  const Numbers& state() const { return state_; }
+
+  /// The first check that stops the run, if any does.
+  const Check* stop(const Checks& checks) {
+    const auto found = std::ranges::find_if(checks, [&](const Check& check) {
+      return truth(check.condition) == (check.kind == Check::Kind::fault);
+    });
+    return found == checks.end() ? nullptr : &*found;
+  }
+
+  /// Sets `fault` instead if a condition has one.
+  Standing judge(const Property& property, std::size_t step, const Check*& fault) {
+    if (step < property.first) return Standing::pending;
+    if (const auto& goal = property.goal) {
+      fault = stop(goal->checks);
+      if (fault != nullptr) return Standing::pending;
+      if (truth(goal->truth)) return Standing::satisfied;
+      if (step == property.last) return Standing::broken;
+    }
+    if (const auto& keep = property.keep) {
+      fault = stop(keep->checks);
+      if (fault != nullptr) return Standing::pending;
+      if (!truth(keep->truth)) return Standing::broken;
+    }
+    return step == property.last ? Standing::satisfied : Standing::pending;
+  }
+
+  Numbers numbers(const Ids& ids) {
+    Numbers values;
+    values.reserve(ids.size());
+    for (const Id id : ids) values.push_back(number(id));
+    return values;
+  }
+
+  const Number& number(Id id) {
+    Memo& memo = memo_[id];
+    if (memo.round != round_) {
+      memo.number = compute_number(system_.expressions[id]);
+      memo.round = round_;
+    }
+    return *memo.number;
+  }
+
+  bool truth(Id id) {
+    Memo& memo = memo_[id];
+    if (memo.round != round_) {
+      memo.truth = compute_truth(system_.expressions[id]);
+      memo.round = round_;
+    }
+    return memo.truth;
+  }
+
+ private:
+  struct Memo {
+    std::uint64_t round = 0;
+    std::optional<Number> number{};
+    bool truth = false;
+  };
+
+  Number compute_number(const Expression& expression) {
+    const Ids& operands = expression.operands;
+    const auto operand = [&](std::size_t i) -> const Number& { return number(operands[i]); };
+    switch (expression.op) {
+      case Op::constant:
+        return arithmetic_.constant(expression);
+      case Op::state:
+        return state_[expression.index];
+      case Op::real_choice:
+      case Op::integer_choice:
+        return arithmetic_.pick(expression, operand(0), operand(1));
+      case Op::sum:
+        return arithmetic_.sum(expression, operand);
+      case Op::function:
+        return arithmetic_.apply(*expression.function, operand(0));
+      case Op::select:
+        return operand(1 + arithmetic_.index(operand(0), operands.size() - 1).value_or(0));
+      case Op::indicator:
+        return arithmetic_.whole(truth(operands[0]) ? 1 : 0);
+      case Op::argmax:
+        return arithmetic_.whole(argmax(operands));
+      case Op::output:
+        return outputs(operands[0])[expression.index];
+      default:
+        return arithmetic_.combine(expression.op, operand(0), operand(1));
+    }
+  }
+
+  bool compute_truth(const Expression& expression) {
+    const Ids& operands = expression.operands;
+    const auto holds = [&](Id id) { return truth(id); };
+    switch (expression.op) {
+      case Op::all:
+        return std::ranges::all_of(operands, holds);
+      case Op::any:
+        return std::ranges::any_of(operands, holds);
+      case Op::negation:
+        return !truth(operands[0]);
+      case Op::is_index:
+        return arithmetic_.index(number(operands[0]), expression.index).has_value();
+      case Op::negative:
+        return arithmetic_.sign(number(operands[0])) < 0;
+      case Op::nonpositive:
+        return arithmetic_.sign(number(operands[0])) <= 0;
+      default:
+        return arithmetic_.sign(number(operands[0])) == 0;
+    }
+  }
+
+  std::size_t argmax(const Ids& ids) {
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < ids.size(); ++i) {
+      if (ids[i] != ids[best] && arithmetic_.compare(number(ids[i]), number(ids[best])) > 0) {
+        best = i;
+      }
+    }
+    return best;
+  }
+
+  const Numbers& outputs(Id id) {
+    if (const auto known = calls_.find(id); known != calls_.end()) return known->second;
+    const Expression& call = system_.expressions[id];
+    Numbers results = arithmetic_.call(*system_.networks[call.index], numbers(call.operands));
+    return calls_[id] = std::move(results);
+  }
+
+  const System& system_;
+  Arithmetic& arithmetic_;
+  Numbers state_;
+  std::uint64_t round_ = 1;
+  std::vector<Memo> memo_;
+  std::map<Id, Numbers> calls_;
+};
+
+}  // namespace provenn::systems

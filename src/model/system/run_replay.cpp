@@ -1,0 +1,104 @@
+#include "model/system/run_replay.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace provenn::systems {
+namespace {
+
+// Longer fractions would bury a trace, and follow from the picks anyway.
+constexpr std::size_t most_shown_bits = 2200;
+
+NamedValue describe_numbers(const Variable& variable, const std::vector<Ball>& balls) {
+  NamedValue described{variable.name};
+  std::vector<double> nearest;
+  nearest.reserve(balls.size());
+  for (const Ball& ball : balls) nearest.push_back(round_nearest(ball.centre));
+  const bool known = std::ranges::all_of(balls, [](const Ball& ball) {
+    return ball.radius == 0 && bits_of(ball.centre) <= most_shown_bits;
+  });
+  if (known && !std::ranges::all_of(balls, is_double, &Ball::centre)) {
+    for (const Ball& ball : balls) described.exact.push_back(ball.centre.get_str());
+  }
+  if (variable.is_vector) {
+    described.value = std::move(nearest);
+  } else if (known && balls[0].centre.get_den() == 1 && std::abs(nearest[0]) < 0x1p53) {
+    described.value = static_cast<std::int64_t>(nearest[0]);
+  } else {
+    described.value = nearest[0];
+  }
+  return described;
+}
+
+Replay replay_with(std::size_t bits, const System& system, const Property& property, const Run& run,
+                   Context& context) {
+  const Run::Picks* picks = &run.start;
+  const auto picker = [&](const Expression& choice, const Rational&, const Rational&) {
+    return choice.index < picks->size() ? (*picks)[choice.index] : Rational();
+  };
+  BallArithmetic arithmetic(bits, true, picker, context);
+  Evaluator evaluator(system, arithmetic);
+  Replay result;
+  const auto stopped_by = [&](const Check* check) {
+    if (check == nullptr) return false;
+    result.ending =
+        check->kind == Check::Kind::fault ? Replay::Ending::fault : Replay::Ending::blocked;
+    result.fault = check->message;
+    return true;
+  };
+
+  if (stopped_by(evaluator.stop(system.start.checks))) return result;
+  for (std::size_t step = 0; step < run.steps.size(); ++step) {
+    context.check();
+    if (step > 0 && stopped_by(evaluator.stop(system.step.late_checks))) return result;
+    evaluator.enter(evaluator.numbers(step == 0 ? system.start.next : system.step.next));
+    picks = &run.steps[step];
+    if (const Check* check = evaluator.stop(system.step.checks); stopped_by(check)) {
+      if (check->kind == Check::Kind::fault) {
+        result.trace.push_back(describe_step(system, evaluator, check->variables));
+      }
+      return result;
+    }
+    result.trace.push_back(describe_step(system, evaluator, system.variables.size()));
+    const Check* fault = nullptr;
+    const Standing standing = evaluator.judge(property, step, fault);
+    if (stopped_by(fault)) return result;
+    if (standing != Standing::pending) {
+      result.ending =
+          standing == Standing::broken ? Replay::Ending::broken : Replay::Ending::satisfied;
+      return result;
+    }
+  }
+  if (!run.steps.empty()) stopped_by(evaluator.stop(system.step.late_checks));
+  return result;
+}
+
+}  // namespace
+
+Step describe_step(const System& system, Evaluator<BallArithmetic>& evaluator,
+                   std::size_t variables) {
+  Step step;
+  for (std::size_t i = 0; i < system.variables.size(); ++i) {
+    const Variable& variable = system.variables[i];
+    if (i >= variables && variable.role != Variable::Role::state) continue;
+    step.push_back(variable.is_truth
+                       ? NamedValue{variable.name, evaluator.truth(variable.values[0])}
+                       : describe_numbers(variable, evaluator.numbers(variable.values)));
+  }
+  return step;
+}
+
+Replay replay(const System& system, const Property& property, const Run& run, Context& context) {
+  // A step loses a few bits, so a short run needs few. Only a tie needs the last of these.
+  const std::size_t enough = std::min<std::size_t>(256 + 8 * run.steps.size(), 4096);
+  for (const std::size_t bits : {enough, std::size_t{8192}, std::size_t{1} << 17}) {
+    try {
+      return replay_with(bits, system, property, run, context);
+    } catch (const Undecidable&) {
+      context.count("undecidable replays");
+    }
+  }
+  return {.ending = Replay::Ending::undecidable};
+}
+
+}  // namespace provenn::systems

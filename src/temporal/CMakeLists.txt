@@ -1,0 +1,1 @@
+provenn_layer(temporal provenn_search)
