@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "provenn/error.hpp"
+#include "provenn/options.hpp"
+#include "provenn/result.hpp"
+
+namespace provenn {
+
+/// A property of a JANI model, under a neural action policy or without one.
+struct PolicyQuestion {
+  std::filesystem::path model{};
+  /// A .jani2nnet file. If empty, the one that the property names, or else no policy.
+  std::filesystem::path policy{};
+  /// The file that has the property. If empty, the model.
+  std::filesystem::path properties{};
+  /// A name, or a position in that file from 0. May be empty if `policy_properties` lists one.
+  std::string property{};
+  std::map<std::string, std::string> constants{};
+
+  /// The policy chooses among the applicable actions only. If empty, its file decides.
+  std::optional<bool> applicability_filter{};
+  /// Runs stop at the goal of the property's objective.
+  bool goal_terminal = false;
+  /// A run is unsafe if it stops because the chosen action is not applicable.
+  bool stall_is_unsafe = false;
+  /// Also bound the greatest probability of reaching an unsafe state.
+  bool probability = false;
+
+  /// Enhancements of the abstraction to switch off, with commas between, or `all`.
+  std::string disable{};
+  /// The longest run that the method `bmc` tries.
+  std::uint64_t steps = std::numeric_limits<std::uint64_t>::max();
+};
+
+/// The methods are `auto`, `explicit`, `abstraction`, `cegar` and `bmc`. A limit that is reached
+/// gives a result too. Throws `InputError` for a file or an option that cannot be used, and for a
+/// modelling error in a reachable state.
+Result verify_policy(const PolicyQuestion& question, const Options& options = {});
+
+/// The properties that are meant when none is named: PlaJA's safety properties if the file has any,
+/// and else its probabilities of reachability. Throws `InputError` as `verify_policy` does.
+std::vector<std::string> policy_properties(const PolicyQuestion& question);
+
+}  // namespace provenn

@@ -1,0 +1,262 @@
+#include "formats/jani/composition.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace provenn::jani {
+namespace {
+
+constexpr std::size_t most_outcomes = 2'000'000;
+
+// Lower levels are carried out first. A cell of an array is written only where its index is met.
+struct Write {
+  Integer level = 0;
+  Slot slot = 0;
+  Expression where{};
+  Expression value{};
+};
+
+struct Destination {
+  Expression probability = number(1);
+  std::vector<Write> writes{};
+  std::vector<std::pair<Integer, Expression>> undefined{};  // By level.
+};
+
+struct Edge {
+  const Json* json = nullptr;
+  std::string place{};
+  std::optional<std::size_t> action{};
+  Expression guard{};
+  std::vector<Destination> destinations{};
+};
+
+Edge together(const Edge& first, const Edge& second) {
+  Edge both{.json = second.json,
+            .place = first.place.empty() ? second.place : first.place + " with " + second.place,
+            .guard = all({first.guard, second.guard})};
+  for (const Destination& one : first.destinations) {
+    for (const Destination& other : second.destinations) {
+      Destination& joint = both.destinations.emplace_back(one);
+      joint.probability = one.probability * other.probability;
+      std::ranges::copy(other.writes, std::back_inserter(joint.writes));
+      std::ranges::copy(other.undefined, std::back_inserter(joint.undefined));
+    }
+  }
+  return both;
+}
+
+class Composer {
+ public:
+  Composer(Declarations& declarations, Model& model, Context& context)
+      : declarations_(declarations),
+        reader_(declarations.reader()),
+        model_(model),
+        domain_(model.domain()),
+        context_(context) {}
+
+  void run(const Json& system) {
+    for (const Instance& instance : declarations_.instances()) {
+      edges_.emplace_back();
+      for (const Json* edge : (*instance.automaton)["edges"].elements()) {
+        edges_.back().push_back(read_edge(*edge, instance));
+        if (!edges_.back().back().action) add_operator(edges_.back().back(), std::nullopt);
+      }
+    }
+    for (const auto& [symbol, level] : first_transient_write_) {
+      const auto read = last_transient_read_.find(symbol);
+      if (read == last_transient_read_.end() || read->second.first <= level) continue;
+      read->second.second->unsupported("passing a value in a transient variable");
+    }
+    for (const Json* vector : system.list("syncs")) read_vector(*vector);
+    warn_of_unused_edges();
+  }
+
+ private:
+  Edge read_edge(const Json& json, const Instance& instance) {
+    if (const Json* rate = json.find("rate")) rate->unsupported("a rate");
+    Edge edge{.json = &json, .place = json.place()};
+    if (const Json* action = json.find("action")) edge.action = declarations_.action(*action);
+    const Integer source = declarations_.location(instance, json["location"]);
+    edge.guard = equal(variable(instance.location), number(source));
+    if (const Json* guard = json.find("guard")) {
+      edge.guard = all({edge.guard, reader_.condition((*guard)["exp"], instance.scope)});
+    }
+    for (const Json* each : json["destinations"].elements()) {
+      Destination& destination = edge.destinations.emplace_back();
+      if (const Json* probability = each->find("probability")) {
+        destination.probability = reader_.numeric((*probability)["exp"], instance.scope);
+      }
+      for (const Json* assignment : each->list("assignments")) {
+        read_assignment(*assignment, instance.scope, destination);
+      }
+      const Integer target = declarations_.location(instance, (*each)["location"]);
+      if (target == source) continue;
+      destination.writes.push_back(
+          {.level = unbounded, .slot = instance.location, .value = number(target)});
+    }
+    if (edge.destinations.empty()) json.fail("the edge has no destination");
+    return edge;
+  }
+
+  void read_assignment(const Json& json, const Scope& scope, Destination& destination) {
+    const Json* index = json.find("index");
+    const Integer level = index != nullptr ? index->integer() : 0;
+    std::vector<const Json*> accesses;
+    const Json* name = &json["ref"];
+    for (; name->op() == "aa"; name = &(*name)["exp"]) accesses.push_back(name);
+    const Symbol& symbol = scope.find(*name);
+    if (symbol.role == Symbol::Role::constant) name->fail("a constant cannot be assigned to");
+    if (symbol.role == Symbol::Role::transient) {  // It carries a reward, and no state.
+      Integer& first = first_transient_write_.try_emplace(&symbol, level).first->second;
+      first = std::min(first, level);
+      return;
+    }
+
+    reader_.take_transients_read();
+    std::vector<std::pair<Expression, const Meaning*>> targets{{truth(true), &symbol.meaning}};
+    for (; !accesses.empty(); accesses.pop_back()) {
+      const Expression at = reader_.integral((*accesses.back())["index"], scope);
+      Expressions outside{undefined(at)};
+      for (const auto& [where, array] : std::exchange(targets, {})) {
+        if (!array->is_array()) accesses.back()->fail("expected an array");
+        outside.push_back(all({where, !within(at, {0, std::ssize(array->cells) - 1})}));
+        for (Integer i = 0; i < std::ssize(array->cells); ++i) {
+          const Expression there = all({where, equal(at, number(i))});
+          if (!there.is_false()) targets.emplace_back(there, &array->cells[i]);
+        }
+      }
+      destination.undefined.emplace_back(level, any(std::move(outside)));
+    }
+
+    const Meaning assigned = reader_.read(json["value"], scope);
+    for (const auto& [where, target] : targets) {
+      for (const auto& [cell, value] : pair_up(*target, assigned, json)) {
+        const Expression whole = floor(as_number(value));
+        destination.writes.push_back({level, slot_of(cell), where, whole});
+        const Expression fractional = value->integral ? truth(false) : less(whole, value);
+        destination.undefined.emplace_back(level, any({undefined(value), fractional}));
+      }
+    }
+    for (const Symbol* read : reader_.take_transients_read()) {
+      auto& last = last_transient_read_.try_emplace(read, level, &json).first->second;
+      if (level > last.first) last = {level, &json};
+    }
+  }
+
+  void read_vector(const Json& vector) {
+    const auto names = vector["synchronise"].elements();
+    if (names.size() != edges_.size()) {
+      vector.fail(fmt::format("the vector has {} entries, but the system has {} automata",
+                              names.size(), edges_.size()));
+    }
+    std::vector<Edge> joint{{.destinations = {Destination{}}}};
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (names[i]->type == Json::Type::null) continue;
+      const std::size_t action = declarations_.action(*names[i]);
+      synchronised_.emplace(i, action);
+      std::size_t outcomes = outcomes_;
+      for (const Edge& before : std::exchange(joint, {})) {
+        context_.check();
+        for (const Edge& edge : edges_[i]) {
+          if (edge.action != action || edge.guard.is_false()) continue;
+          outcomes += before.destinations.size() * edge.destinations.size();
+          if (outcomes > most_outcomes) vector.unsupported("a product of over two million edges");
+          joint.push_back(together(before, edge));
+        }
+      }
+    }
+    std::optional<std::size_t> result;
+    if (const Json* name = vector.find("result")) result = declarations_.action(*name);
+    for (const Edge& edge : joint) {
+      if (edge.json == nullptr) vector.fail("the vector names no action");
+      add_operator(edge, result);
+    }
+  }
+
+  void add_operator(const Edge& edge, std::optional<std::size_t> action) {
+    context_.check();
+    model_.require_defined(edge.guard, edge.place);
+    Operator added{.action = action, .guard = simplify(edge.guard, domain_), .place = edge.place};
+    if (added.guard.is_false()) return;
+    for (const Destination& destination : edge.destinations) {
+      Outcome outcome = carry_out(destination, *edge.json);
+      if (!outcome.possible.is_false()) added.outcomes.push_back(std::move(outcome));
+    }
+    if (added.outcomes.empty()) edge.json->fail("every destination has the probability 0");
+    outcomes_ += added.outcomes.size();
+    model_.operators.push_back(std::move(added));
+  }
+
+  // Each level reads what the levels before it wrote, so those are substituted into it.
+  Outcome carry_out(const Destination& destination, const Json& place) const {
+    const Expression& probability = destination.probability;
+    Outcome outcome{.probability = probability,
+                    .possible = any({undefined(probability), !equal(probability, number(0))})};
+    Expressions causes{undefined(probability), less(probability, number(0))};
+    std::set<Integer> levels;
+    for (const Write& write : destination.writes) levels.insert(write.level);
+    for (const auto& [level, where] : destination.undefined) levels.insert(level);
+
+    std::vector<Assignment>& done = outcome.assignments;
+    for (const Integer level : levels) {
+      const std::vector<Assignment> before = done;
+      for (const auto& [its_level, where] : destination.undefined) {
+        if (its_level == level) causes.push_back(substitute(where, before));
+      }
+      std::map<Slot, Expression> written;
+      for (const Write& write : destination.writes) {
+        if (write.level != level) continue;
+        const Expression where = substitute(write.where, before);
+        const Expression value = substitute(write.value, before);
+        auto target = std::ranges::find(done, write.slot, &Assignment::slot);
+        if (target == done.end()) target = done.insert(target, {write.slot, variable(write.slot)});
+        Expression& already = written.try_emplace(write.slot, truth(false)).first->second;
+        if (!already.is_false()) {
+          causes.push_back(all({already, where, !equal(value, target->value)}));
+        }
+        already = any({already, where});
+        target->value = if_then_else(where, value, target->value);
+        check_size(target->value, place);
+      }
+      // What a later level overwrites must have been within its bounds too.
+      for (const auto& [slot, value] : before) {
+        if (written.contains(slot)) causes.push_back(!within(value, domain_[slot]));
+      }
+    }
+    outcome.undefined = simplify(any(std::move(causes)), domain_);
+    return outcome;
+  }
+
+  void warn_of_unused_edges() const {
+    for (std::size_t i = 0; i < edges_.size(); ++i) {
+      for (const Edge& edge : edges_[i]) {
+        if (!edge.action || synchronised_.contains({i, *edge.action})) continue;
+        context_.warn(fmt::format(
+            "{}: no sync vector names the action `{}` of `{}`, so its edges "
+            "never fire",
+            model_.source, model_.actions[*edge.action], declarations_.instances()[i].name));
+      }
+    }
+  }
+
+  Declarations& declarations_;
+  ExpressionReader& reader_;
+  Model& model_;
+  Ranges domain_;
+  Context& context_;
+  std::vector<std::vector<Edge>> edges_;  // Of each instance.
+  std::set<std::pair<std::size_t, std::size_t>> synchronised_;
+  std::size_t outcomes_ = 0;
+  std::map<const Symbol*, Integer> first_transient_write_;
+  std::map<const Symbol*, std::pair<Integer, const Json*>> last_transient_read_;
+};
+
+}  // namespace
+
+void compose(const Json& system, Declarations& declarations, Model& model, Context& context) {
+  Composer(declarations, model, context).run(system);
+}
+
+}  // namespace provenn::jani

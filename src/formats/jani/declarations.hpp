@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "base/option_table.hpp"
+#include "formats/jani/expression_reader.hpp"
+
+namespace provenn::jani {
+
+/// One element of the system: an automaton with variables of its own.
+struct Instance {
+  const Json* automaton = nullptr;
+  std::string name{};
+  Slot location = 0;
+  Scope scope{};
+};
+
+/// The names that a model declares. Reading them gives the model its variables, its actions and
+/// its initial states.
+class Declarations {
+ public:
+  Declarations(const Json& root, const Assignments& constants, Model& model, Context& context);
+  Declarations(const Declarations&) = delete;
+  Declarations& operator=(const Declarations&) = delete;
+
+  ExpressionReader& reader() { return reader_; }
+  /// The global names, and the local ones that only one automaton has.
+  const Scope& property_scope() const { return visible_; }
+  const std::deque<Instance>& instances() const { return instances_; }
+
+  /// These find what a string names, or throw. `index` is a position in the system, if given.
+  const Instance& instance(const Json& name, const Json* index) const;
+  Integer location(const Instance& instance, const Json& name) const;
+  std::size_t action(const Json& name) const;
+
+  /// What the declaration gives a slot, if anything.
+  const std::optional<Expression>& initial_value(Slot slot) const { return initial_values_[slot]; }
+
+ private:
+  void read_constants(const Json& root, const Assignments& given);
+  void read_instance(const Json& root, const Json& element);
+  void read_variables(const Json& owner, const std::string& prefix, Scope& scope);
+  Meaning add_slots(const Json& type, const std::string& name, const Meaning* initial,
+                    const Scope& scope);
+  void read_transient_values(Instance& instance);
+  void read_initial_states(const Json& root);
+
+  Model& model_;
+  ExpressionReader reader_;
+  Scope global_;
+  Scope visible_{.outer = &global_};
+  std::deque<Instance> instances_;
+  std::vector<std::optional<Expression>> initial_values_;
+};
+
+/// The slot of a variable, or of a cell of an array variable.
+inline Slot slot_of(const Expression& variable) { return variable->sum.front().slot; }
+
+}  // namespace provenn::jani

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/jani/json.hpp"
+#include "model/jani/model.hpp"
+
+namespace provenn::jani {
+
+/// What a JANI expression stands for: a number, a condition, or an array of such.
+struct Meaning {
+  Expression scalar{};
+  std::vector<Meaning> cells{};  ///< An array has at least one.
+
+  bool is_array() const { return !cells.empty(); }
+};
+
+/// The scalars of two meanings in pairs. Throws at `place` unless their shapes and types agree.
+std::vector<std::pair<Expression, Expression>> pair_up(const Meaning& first, const Meaning& second,
+                                                       const Json& place);
+
+struct Symbol {
+  enum class Role : std::uint8_t { constant, variable, transient };
+
+  Role role = Role::constant;
+  Meaning meaning{};
+  /// Why it cannot be used, as with a constant that has no value. Unused, it does no harm.
+  std::string error{};
+};
+
+struct Scope {
+  const Scope* outer = nullptr;
+  std::map<std::string, Symbol, std::less<>> symbols{};
+  std::map<std::string, const Json*, std::less<>> functions{};
+
+  /// Throws unless the string names a symbol that can be used.
+  const Symbol& find(const Json& name) const;
+};
+
+/// Reads expressions, with names, calls and array accesses replaced by what they stand for.
+class ExpressionReader {
+ public:
+  /// The model's variables bound exponents; they may be added later.
+  ExpressionReader(const Model& model, Context& context) : model_(model), context_(context) {}
+
+  Meaning read(const Json& json, const Scope& scope);
+  Expression condition(const Json& json, const Scope& scope);
+  Expression numeric(const Json& json, const Scope& scope);
+  Expression integral(const Json& json, const Scope& scope);
+  Rational constant(const Json& json, const Scope& scope);
+  /// A constant integer that fits 32 bits.
+  Integer small_constant(const Json& json, const Scope& scope);
+
+  /// The transient variables that were read since the last call.
+  std::vector<const Symbol*> take_transients_read() { return std::exchange(transients_read_, {}); }
+
+ private:
+  Meaning read_operation(const Json& json, const Scope& scope);
+  Expression read_chain(const Json& json, const Scope& scope);
+  Expression read_scalar(const Json& json, const Scope& scope);
+  Expression read_power(const Json& json, const Scope& scope);
+  Meaning read_array(const Json& json, const Scope& scope);
+  Meaning read_call(const Json& json, const Scope& scope);
+
+  const Model& model_;
+  Context& context_;
+  std::size_t depth_ = 0;
+  std::size_t count_ = 0;
+  std::vector<const Symbol*> transients_read_;
+};
+
+/// `yes` where the condition holds, and else `no`, cell by cell.
+Meaning either(const Expression& condition, const Meaning& yes, const Meaning& no,
+               const Json& place);
+
+/// Throws at `place` if the expression is too large or too deep to work with.
+void check_size(const Expression& expression, const Json& place);
+
+}  // namespace provenn::jani

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/context.hpp"
+
+namespace provenn::jani {
+
+/// A JSON value that knows its place in its file, and keeps a number's digits. The accessors throw
+/// `InputError`, with that place, if the value is not what they expect.
+struct Json {
+  enum class Type : std::uint8_t { null, boolean, number, string, array, object };
+
+  Type type = Type::null;
+  std::string text{};
+  std::string key{};  ///< In its object. The root has the file's name here.
+  const Json* parent = nullptr;
+  std::vector<const Json*> children{};
+
+  /// A member of an object. Null counts as absent.
+  const Json* find(std::string_view name) const;
+  const Json& operator[](std::string_view name) const;
+  std::span<const Json* const> elements() const;
+  /// The elements of a member that may be absent.
+  std::span<const Json* const> list(std::string_view name) const;
+  const std::string& string() const;
+  bool boolean() const;
+  std::int64_t integer() const;
+  /// The member `op` of an object, or else nothing.
+  std::string_view op() const;
+
+  const std::string& file() const;
+  /// Such as `automata[0].edges[3].guard`.
+  std::string place() const;
+  [[noreturn]] void fail(std::string_view cause) const;
+  [[noreturn]] void unsupported(std::string_view feature) const;
+};
+
+/// Owns the values of the files that it has read.
+class JsonFiles {
+ public:
+  const Json& read(const std::filesystem::path& path, Context& context);
+
+ private:
+  std::deque<Json> values_;
+};
+
+/// The file that a string names, relative to the file that the string stands in.
+std::filesystem::path named_file(const Json& name);
+
+}  // namespace provenn::jani

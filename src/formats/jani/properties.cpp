@@ -1,0 +1,218 @@
+#include "formats/jani/properties.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "provenn/error.hpp"
+
+namespace provenn::jani {
+namespace {
+
+// A state in which a property's condition has no meaning does not meet it, and must not be reached.
+Expression where_defined(const Expression& condition, const Json& place, Model& model) {
+  model.require_defined(condition, fmt::format("{} of {}", place.place(), place.file()));
+  return all({!undefined(condition), condition});
+}
+
+class SafetyReader {
+ public:
+  SafetyReader(Declarations& declarations, Model& model, JsonFiles& files, Context& context)
+      : declarations_(declarations), model_(model), files_(files), context_(context) {}
+
+  Safety read(const Json& expression) {
+    const Json& reach = resolve(expression["reach"]);
+    Safety safety{.starts = {model_.initial},
+                  .unsafe = where_defined(any(read_states(reach)), reach, model_)};
+    if (const Json* start = expression.find("start")) {
+      safety.starts = read_states(resolve(*start));
+      for (Expression& each : safety.starts) each = all({!undefined(each), each});
+      add_initial_state(safety.starts, *start);
+    }
+    if (const Json* objective = expression.find("objective")) {
+      if (const Json* goal = resolve(*objective).find("goal")) {
+        safety.goal = where_defined(any(read_states(resolve(*goal))), *goal, model_);
+      }
+    }
+    if (const Json* predicates = expression.find("predicates")) {
+      for (const Json* each : resolve(*predicates).elements()) {
+        safety.predicates.push_back(condition(*each));
+      }
+    }
+    return safety;
+  }
+
+ private:
+  const Json& resolve(const Json& json) {
+    const Json* file = json.type == Json::Type::object ? json.find("file") : nullptr;
+    return file != nullptr && json.op().empty() ? files_.read(named_file(*file), context_) : json;
+  }
+
+  Expression condition(const Json& json) {
+    return declarations_.reader().condition(json, declarations_.property_scope());
+  }
+
+  // Alternatives, of which a state meets one.
+  Expressions read_states(const Json& json) {
+    if (json.op() == "states-values") {
+      Expressions states;
+      for (const Json* each : json["values"].elements()) states.push_back(read_state(*each));
+      return states;
+    }
+    if (json.op() != "state-condition") return {condition(json)};
+    Expressions parts;
+    for (const auto& [slot, value] : read_locations(json)) {
+      parts.push_back(equal(variable(slot), value));
+    }
+    if (const Json* exp = json.find("exp")) parts.push_back(condition(*exp));
+    return {all(std::move(parts))};
+  }
+
+  std::map<Slot, Expression> read_locations(const Json& owner) const {
+    std::map<Slot, Expression> values;
+    for (const Json* each : owner.list("locations")) {
+      const Instance& instance = declarations_.instance((*each)["automaton"], each->find("index"));
+      const Expression place = number(declarations_.location(instance, (*each)["location"]));
+      if (!values.emplace(instance.location, place).second) {
+        each->fail(fmt::format("`{}` is given two locations", instance.name));
+      }
+    }
+    return values;
+  }
+
+  Expression read_state(const Json& json) {
+    const Scope& scope = declarations_.property_scope();
+    std::map<Slot, Expression> values = read_locations(json);
+    for (const Json* each : json.list("variables")) {
+      const Symbol& symbol = scope.find((*each)["var"]);
+      if (symbol.role != Symbol::Role::variable) (*each)["var"].fail("this is no state variable");
+      const Meaning given = declarations_.reader().read((*each)["value"], scope);
+      for (const auto& [cell, value] : pair_up(symbol.meaning, given, *each)) {
+        const StateVariable& declared = model_.variables[slot_of(cell)];
+        if (!value->integral || within(as_number(value), declared.range).is_false()) {
+          each->fail(fmt::format("the value of `{}` is outside its type", declared.name));
+        }
+        values.insert_or_assign(slot_of(cell), as_number(value));
+      }
+    }
+    Expressions equations;
+    for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
+      const auto value = values.contains(slot) ? values[slot] : declarations_.initial_value(slot);
+      if (value) equations.push_back(equal(variable(slot), *value));
+    }
+    return all(std::move(equations));
+  }
+
+  // PlaJA counts the model's initial state as a start state, so its files mean that.
+  void add_initial_state(Expressions& starts, const Json& place) {
+    State initial;
+    for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
+      const auto& value = declarations_.initial_value(slot);
+      if (!value || !value->constant()) return;
+      initial.push_back(static_cast<std::int32_t>((*value)->offset));
+    }
+    const auto has_it = [&](const Expression& states) { return holds(states, initial); };
+    if (!has_it(model_.initial) || std::ranges::any_of(starts, has_it)) return;
+    starts.push_back(model_.initial);
+    context_.warn(
+        fmt::format("{}: `start` leaves out the model's initial state; it is added, as PlaJA does",
+                    place.file()));
+  }
+
+  Declarations& declarations_;
+  Model& model_;
+  JsonFiles& files_;
+  Context& context_;
+};
+
+bool is_probability(const Json& json) { return json.op() == "Pmin" || json.op() == "Pmax"; }
+
+// The parts of a reachability property, found before any name is looked up.
+struct Outline {
+  const Json* filter = nullptr;
+  const Json* comparison = nullptr;
+  const Json* probability = nullptr;
+
+  explicit Outline(const Json& expression) : probability(&expression) {
+    if (expression.op() == "filter") {
+      filter = &expression;
+      probability = &expression["values"];
+      if (expression["states"].op() != "initial") {
+        expression["states"].unsupported("a filter over other states than the initial ones");
+      }
+    }
+    const std::string_view op = probability->op();
+    if (op == "<" || op == "≤" || op == ">" || op == "≥") {
+      comparison = probability;
+      const Json& right = (*comparison)["right"];
+      probability = is_probability(right) ? &right : &(*comparison)["left"];
+    }
+    if (!is_probability(*probability)) refuse(*probability);
+    const Json& path = (*probability)["exp"];
+    if (path.op() != "U" && path.op() != "F") refuse(path);
+    for (const char* bounds : {"step-bounds", "time-bounds", "reward-bounds"}) {
+      if (const Json* found = path.find(bounds)) found->unsupported("a bounded path formula");
+    }
+  }
+
+  [[noreturn]] static void refuse(const Json& json) {
+    json.unsupported(json.op().empty() ? "a property that is no probability"
+                                       : fmt::format("the operator `{}` in a property", json.op()));
+  }
+};
+
+std::optional<Optimum> read_filter(const Json& function, const Reachability& property) {
+  const std::string& name = function.string();
+  if (const auto& threshold = property.threshold) {
+    if (name == "values" || name == "∀" || name == "∃") {
+      return threshold->above == (name == "∃") ? Optimum::greatest : Optimum::least;
+    }
+  } else if (name == "min" || name == "max") {
+    return name == "min" ? Optimum::least : Optimum::greatest;
+  } else if (name == "values") {
+    return std::nullopt;
+  }
+  function.unsupported(fmt::format("the filter `{}`", name));
+}
+
+}  // namespace
+
+Safety read_safety(const Json& expression, Declarations& declarations, Model& model,
+                   JsonFiles& files, Context& context) {
+  return SafetyReader(declarations, model, files, context).read(expression);
+}
+
+bool is_reachability(const Json& expression) {
+  try {
+    return Outline(expression).probability != nullptr;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model) {
+  const auto [filter, comparison, probability] = Outline(expression);
+  const Scope& scope = declarations.property_scope();
+  const auto condition = [&](const Json& json) {
+    return where_defined(declarations.reader().condition(json, scope), json, model);
+  };
+  const Json& path = (*probability)["exp"];
+  Reachability property{
+      .stay = path.op() == "U" ? condition(path["left"]) : truth(true),
+      .target = condition(path[path.op() == "U" ? "right" : "exp"]),
+      .over_choices = probability->op() == "Pmin" ? Optimum::least : Optimum::greatest};
+  if (comparison != nullptr) {
+    const std::string_view op = comparison->op();
+    const bool on_left = probability->key == "left";
+    const bool above = (op == ">" || op == "≥") == on_left;
+    property.threshold = {
+        .value = declarations.reader().constant((*comparison)[on_left ? "right" : "left"], scope),
+        .above = above,
+        .strict = op == "<" || op == ">"};
+    property.over_initial_states = above ? Optimum::least : Optimum::greatest;
+  }
+  if (filter != nullptr) property.over_initial_states = read_filter((*filter)["fun"], property);
+  return property;
+}
+
+}  // namespace provenn::jani

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "formats/jani/declarations.hpp"
+
+namespace provenn::jani {
+
+/// Reads PlaJA's `PA` expression, and the files that it names.
+Safety read_safety(const Json& expression, Declarations& declarations, Model& model,
+                   JsonFiles& files, Context& context);
+
+/// Reads a JANI property that asks for a probability of reachability, or compares one.
+Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model);
+
+/// Whether the expression has the form that `read_reachability` takes.
+bool is_reachability(const Json& expression);
+
+}  // namespace provenn::jani

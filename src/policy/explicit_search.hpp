@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "policy/method.hpp"
+
+namespace provenn::policy {
+
+/// Visits every reachable state, on all the context's threads. It takes the start states a wave at
+/// a time, and searches breadth first from each wave.
+std::unique_ptr<Method> explicit_search(const Task& task, Context& context);
+
+}  // namespace provenn::policy

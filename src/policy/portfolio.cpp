@@ -1,0 +1,97 @@
+#include "policy/portfolio.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "policy/cegar.hpp"
+#include "policy/explicit_search.hpp"
+#include "policy/sampling.hpp"
+
+namespace provenn::policy {
+namespace {
+
+// A method is set up at its first turn, and dropped if it gives up.
+struct Contestant {
+  std::function<std::unique_ptr<Method>()> make;
+  std::unique_ptr<Method> method{};
+  bool is_out = false;
+};
+
+std::optional<Run> look_briefly(const Task& task, Context& context) {
+  constexpr double work = 2e7;
+  auto conclusion = explicit_search(task, context)->take_turn(context, work);
+  if (!conclusion) conclusion = sampling(task, context)->take_turn(context, work);
+  return conclusion ? conclusion->run : std::nullopt;
+}
+
+}  // namespace
+
+Conclusion run_portfolio(const Task& task, const Expressions& hints,
+                         const Enhancements& enhancements, Context& context) {
+  Contestant walks{[&] { return sampling(task, context); }};
+  Contestant search{[&] { return explicit_search(task, context); }};
+  Contestant refinement{
+      [&] { return std::make_unique<Cegar>(task, hints, enhancements, context); }};
+
+  const auto turn = [&](Contestant& contestant, double work) -> std::optional<Conclusion> {
+    if (contestant.is_out) return std::nullopt;
+    try {
+      if (!contestant.method) contestant.method = contestant.make();
+      auto conclusion = contestant.method->take_turn(context, work);
+      if (!conclusion || conclusion->undecided.empty() || search.is_out) return conclusion;
+      contestant.is_out = true;
+      contestant.method.reset();
+    } catch (const Stopped& stopped) {
+      // Explicit search is what fills the memory, and refinement may yet succeed without it.
+      if (stopped.cause() != Stopped::Cause::memory || search.is_out || refinement.is_out) throw;
+      search.is_out = true;
+      search.method.reset();
+      contestant.method.reset();
+    }
+    return std::nullopt;
+  };
+
+  // What sampling finds at all, it mostly finds early.
+  constexpr double long_turn = 2e8;
+  for (double work = 1e6;; work *= 1.25) {
+    if (auto found = turn(walks, std::min(work, long_turn) + work / 16)) return *found;
+    if (auto found = turn(search, work)) return *found;
+    if (auto found = turn(refinement, work)) return *found;
+  }
+}
+
+void warn_of_stalling(const Task& task, const std::optional<Expression>& goal, Context& context) {
+  if (task.semantics.applicability_filter || task.semantics.stall_is_unsafe) return;
+  Task filtered = task;
+  filtered.semantics.applicability_filter = true;
+  Task strict = task;
+  strict.semantics.stall_is_unsafe = true;
+  if (goal) strict.semantics.terminal = *goal;
+
+  // A context of its own keeps this out of the statistics.
+  Options options = context.options();
+  options.timeout -= context.seconds();
+  options.on_progress = {};
+  Context aside(options);
+  try {
+    if (const auto run = look_briefly(filtered, aside); run && run->ending == Ending::unsafe) {
+      context.warn(fmt::format(
+          "the policy is safe only because it stalls: with --applicability-filter, it reaches an "
+          "unsafe state in {} steps",
+          run->states.size() - 1));
+    } else if (const auto stall = look_briefly(strict, aside);
+               stall && stall->ending == Ending::stall) {
+      context.warn(
+          "the policy may be safe only because it stalls: some run stops, short of any goal, at an "
+          "inapplicable action; --stall-is-unsafe shows it");
+    }
+  } catch (const Stopped&) {
+    return;  // The verdict stands.
+  } catch (const UndecidedTie&) {
+    return;
+  }
+}
+
+}  // namespace provenn::policy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/enhancements.hpp"
+#include "policy/task.hpp"
+
+namespace provenn::policy {
+
+/// Lets sampling, explicit search and refinement take turns, of growing length, until one
+/// concludes. The hints are predicates for the refinement.
+Conclusion run_portfolio(const Task& task, const Expressions& hints,
+                         const Enhancements& enhancements, Context& context);
+
+/// For a task that holds: looks briefly for signs that stalling is the reason, and warns of them.
+void warn_of_stalling(const Task& task, const std::optional<Expression>& goal, Context& context);
+
+}  // namespace provenn::policy

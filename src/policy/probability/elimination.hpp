@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "policy/budget.hpp"
+#include "policy/probability/mdp.hpp"
+
+namespace provenn::policy {
+
+/// The exact values of the states from `first` to `end` of a reduced MDP, given those of the
+/// earlier ones. It is policy iteration, and solves each policy's chain by eliminating its states.
+std::vector<Rational> solve_exactly(const Mdp& mdp, Optimum optimum, std::uint32_t first,
+                                    std::uint32_t end,
+                                    const std::function<Rational(std::uint32_t)>& earlier_value,
+                                    Budget& budget);
+
+/// The same for all states.
+std::vector<Rational> solve_exactly(const ReducedMdp& reduced, Optimum optimum, Context& context);
+
+}  // namespace provenn::policy

@@ -1,0 +1,133 @@
+#include "policy/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "policy/chooser.hpp"
+
+namespace provenn::policy {
+namespace {
+
+void confirm(bool fact, std::string_view claim) {
+  if (!fact) throw std::logic_error(fmt::format("a run failed its replay: {}", claim));
+}
+
+Step describe_state(const jani::Model& model, StateView state) {
+  using Type = jani::StateVariable::Type;
+  Step step;
+  for (Slot slot = 0; slot < state.size(); ++slot) {
+    const auto& [name, type, range, locations] = model.variables[slot];
+    confirm(range.contains(state[slot]), "a value is out of bounds");
+    // A trace has columns of its own with these two names.
+    NamedValue named{.name = name == "step" || name == "action" ? "model." + name : name,
+                     .value = Integer{state[slot]}};
+    if (type == Type::boolean) named.value = state[slot] != 0;
+    if (type == Type::location) named.value = locations[state[slot]];
+    if (locations.size() != 1) step.push_back(std::move(named));
+  }
+  return step;
+}
+
+std::string describe_fault(const jani::Model& model, const jani::Operator& fired,
+                           const jani::Outcome& outcome, StateView state) {
+  std::string cause =
+      "this divides by zero, uses an index outside its array, gives an integer variable a fraction "
+      "or two values, or has a negative probability";
+  for (const auto& [slot, value] : outcome.assignments) {
+    const jani::StateVariable& target = model.variables[slot];
+    if (target.range.contains(integer_value(value, state))) continue;
+    cause =
+        fmt::format("`{}` is assigned {}, outside its bounds from {} to {}", target.name,
+                    exact_value(value, state).get_str(), target.range.lower, target.range.upper);
+  }
+  return fmt::format("{}: {}: {}", model.source, fired.place, cause);
+}
+
+class Replayer {
+ public:
+  Replayer(const Task& task, Context& context) : task_(task), context_(context) {}
+
+  Replayed run(const Run& run) {
+    const auto starts_it = [&](const Expression& start) {
+      return holds(start, run.states.front());
+    };
+    confirm(std::ranges::any_of(task_.starts, starts_it), "the first state is no start state");
+    for (std::size_t i = 0; i < run.states.size(); ++i) {
+      context_.check();
+      const State& state = run.states[i];
+      result_.trace.push_back(describe_state(task_.model, state));
+      const bool is_last = i + 1 == run.states.size();
+      const bool ends_unsafe = is_last && run.ending == Ending::unsafe;
+      confirm(holds(task_.unsafe, state) == ends_unsafe, "it does not end where it is unsafe");
+      if (ends_unsafe) break;
+      confirm(!holds(task_.semantics.terminal, state), "it leaves a terminal state");
+      if (is_last && run.ending == Ending::stall) {
+        stall(state);
+      } else {
+        step(state, is_last ? nullptr : &run.states[i + 1]);
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  std::optional<std::size_t> chosen_action(StateView state) const {
+    if (task_.policy == nullptr) return std::nullopt;
+    std::vector<std::uint8_t> allowed;
+    append_allowed(task_, state, allowed);
+    const Output choice = choose_as_read(task_, state, allowed, context_);
+    return choice == no_output ? std::nullopt : std::optional(task_.policy->actions[choice]);
+  }
+
+  std::vector<const jani::Operator*> firing(StateView state) const {
+    const std::optional<std::size_t> chosen = chosen_action(state);
+    std::vector<const jani::Operator*> operators;
+    for (std::size_t i = 0; i < task_.model.operators.size(); ++i) {
+      const jani::Operator& each = task_.model.operators[i];
+      const bool allowed = task_.controller[i] == no_output || each.action == chosen;
+      if (allowed && holds(each.guard, state)) operators.push_back(&each);
+    }
+    return operators;
+  }
+
+  void note(std::optional<std::size_t> action) {
+    if (action) result_.trace.back().push_back({"action", task_.model.actions[*action]});
+  }
+
+  void stall(StateView state) {
+    const Semantics& semantics = task_.semantics;
+    confirm(semantics.stall_is_unsafe && !semantics.applicability_filter && firing(state).empty(),
+            "the policy does not stall");
+    note(chosen_action(state));
+  }
+
+  // Without a next state, the step is a modelling error.
+  void step(StateView state, const State* next) {
+    State after(state.size());
+    for (const jani::Operator* fired : firing(state)) {
+      for (const jani::Outcome& outcome : fired->outcomes) {
+        if (!holds(outcome.possible, state)) continue;
+        const bool is_sound = task_.model.apply(outcome, state, after);
+        if (next == nullptr ? is_sound : !is_sound || after != *next) continue;
+        if (!is_sound) result_.fault = describe_fault(task_.model, *fired, outcome, state);
+        note(fired->action);
+        return;
+      }
+    }
+    confirm(false, "the policy allows no such step");
+  }
+
+  const Task& task_;
+  Context& context_;
+  Replayed result_;
+};
+
+}  // namespace
+
+Replayed replay(const Task& task, const Run& run, Context& context) {
+  return Replayer(task, context).run(run);
+}
+
+}  // namespace provenn::policy

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "policy/method.hpp"
+
+namespace provenn::policy {
+
+/// Random walks from sampled start states, many in step with each other. It concludes only if it
+/// finds a run that is not safe.
+std::unique_ptr<Method> sampling(const Task& task, Context& context);
+
+}  // namespace provenn::policy

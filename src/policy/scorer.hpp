@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "bounds/skeleton.hpp"
+#include "policy/task.hpp"
+
+namespace provenn::policy {
+
+/// A policy's network on the model's whole domain, as a skeleton whose atoms are the outputs. It
+/// evaluates many states at once, in float32 or float64, with a bound on the error of each.
+class Scorer {
+ public:
+  Scorer(const jani::Policy& policy, const Ranges& domain, Context& context);
+
+  /// Writes a row of outputs for each of the states that `which` lists, and for each a number that
+  /// no output's error passes. `scratch` is the caller's, so that threads can share the rest.
+  template <typename Number>
+  void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+             double* outputs, double* errors, std::vector<Number>& scratch) const;
+
+  bool suits_floats() const { return suits_floats_; }
+  const Skeleton& skeleton() const { return skeleton_; }
+  /// Of one state, in a `Budget`'s units.
+  double work() const { return work_; }
+
+ private:
+  void find_gains();
+  template <typename Number>
+  void activate(std::size_t unit, Number* values, std::size_t lanes, double* errors) const;
+
+  std::vector<Slot> inputs_;
+  std::size_t width_;
+  Skeleton skeleton_;
+  std::vector<float> float_weights_;
+  // For each variable, a bound on how far an error of 1 in it moves any output.
+  std::vector<double> gains_;
+  std::vector<float> float_gains_;
+  double constants_ = 0;  // The rows' constants and slacks, each weighed by its gain.
+  double slacks_ = 0;
+  double all_gains_ = 1;
+  std::size_t widest_row_ = 0;
+  bool suits_floats_ = true;
+  double work_ = 0;
+};
+
+/// A box of the network's inputs.
+Box input_box(std::span<const Slot> inputs, const Ranges& box);
+
+}  // namespace provenn::policy

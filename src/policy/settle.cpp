@@ -1,0 +1,171 @@
+#include "policy/settle.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/abstract_reachability.hpp"
+#include "policy/bmc.hpp"
+#include "policy/cegar.hpp"
+#include "policy/explicit_search.hpp"
+#include "policy/portfolio.hpp"
+#include "policy/probability/bounds.hpp"
+#include "policy/replay.hpp"
+#include "policy/start_states.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn::policy {
+namespace {
+
+bool has_start_state(const Task& task, Context& context) {
+  TransitionTest tester(task, {}, context);
+  tester.focus(task.domain, 0, Patience::brief);
+  Budget budget(context);
+  return std::ranges::any_of(start_sets(task, context), [&](const StateSet& set) {
+    return tester.test(set, no_output, budget).exists != Truth::no;
+  });
+}
+
+class Settler {
+ public:
+  Settler(const jani::Question& question, const Settings& settings, Context& context,
+          Result& result)
+      : model_(question.model),
+        policy_(question.policy ? &*question.policy : nullptr),
+        settings_(settings),
+        method_(context.options().method),
+        context_(context),
+        result_(result) {}
+
+  std::string operator()(const jani::Safety& property) {
+    Semantics semantics{policy_->applicability_filter, settings_.stall_is_unsafe};
+    if (settings_.goal_terminal && property.goal) semantics.terminal = *property.goal;
+    if (settings_.goal_terminal && !property.goal) {
+      context_.warn("--goal-terminal changes nothing: the property has no `objective` with a goal");
+    }
+    const Task task(model_, policy_, property.starts, property.unsafe, semantics, context_);
+    const Conclusion conclusion = conclude(task, property);
+    result_.method = conclusion.method;
+    if (conclusion.run) {
+      if (std::string fault = show(task, *conclusion.run); !fault.empty()) return fault;
+      result_.verdict = Verdict::violated;
+      if (conclusion.run->ending == Ending::stall) {
+        result_.argument = "the policy stalls: its last action is not applicable";
+      }
+    } else if (conclusion.holds()) {
+      if (!has_start_state(task, context_)) context_.warn("no state meets the start condition");
+      result_.verdict = Verdict::holds;
+      result_.argument = conclusion.argument;
+      if (settings_.probability) result_.probability = {0, 0};
+      warn_of_stalling(task, property.goal, context_);
+      return {};
+    }
+    result_.reason = conclusion.undecided;
+    return settings_.probability ? bound_risk(task, conclusion) : std::string();
+  }
+
+  std::string operator()(const jani::Reachability& property) {
+    if (method_ != "auto" && method_ != "explicit") {
+      throw InputError(fmt::format(
+          "--method {} is for PlaJA's `PA` properties; this one needs auto or explicit", method_));
+    }
+    if (settings_.goal_terminal || settings_.stall_is_unsafe) {
+      throw InputError("--goal-terminal and --stall-is-unsafe are for PlaJA's `PA` properties");
+    }
+    const Semantics semantics{.applicability_filter = policy_ && policy_->applicability_filter,
+                              .terminal = !property.stay};
+    const Task task(model_, policy_, {model_.initial}, property.target, semantics, context_);
+    if (!has_start_state(task, context_)) throw InputError(model_.source + ": no state is initial");
+    ProbabilityQuestion question{property.over_choices, property.over_initial_states};
+    if (property.threshold) question.threshold = property.threshold->value;
+    result_.method = "explicit";
+    ProbabilityBounds found;
+    try {
+      bound_explicitly(task, question, found, context_);
+    } catch (const Stopped&) {
+      result_.probability = {found.bounds.lower, found.bounds.upper};
+      throw;
+    }
+    if (found.fault) return show(task, *found.fault);
+
+    result_.probability = {found.bounds.lower, found.bounds.upper};
+    result_.verdict = Verdict::holds;
+    if (const auto& threshold = property.threshold) {
+      const int side = found.side.value_or(cmp(Rational(found.bounds.lower), threshold->value));
+      const bool is_met = side == 0 ? !threshold->strict : (side > 0) == threshold->above;
+      result_.verdict = is_met ? Verdict::holds : Verdict::violated;
+    }
+    return {};
+  }
+
+ private:
+  Conclusion conclude(const Task& task, const jani::Safety& property) {
+    const Enhancements& enhancements = settings_.enhancements;
+    Budget unlimited(context_);
+    if (method_ == "explicit") return explicit_search(task, context_)->resume(unlimited);
+    if (method_ == "cegar") {
+      return cegar_.emplace(task, Expressions{}, enhancements, context_).resume(unlimited);
+    }
+    if (method_ == "bmc") {
+      return bounded_model_checking(task, settings_.most_steps, enhancements.activation_fixing,
+                                    context_);
+    }
+    if (method_ != "abstraction")
+      return run_portfolio(task, property.predicates, enhancements, context_);
+
+    given_.emplace(task, StateSet(task.domain), enhancements, Patience::endless, context_);
+    for (const Expression& each : property.predicates) given_->partition().split_everywhere(each);
+    reached_ = explore_fully(*given_, Patience::endless, context_);
+    return conclude_from(*given_, reached_, context_);
+  }
+
+  // An abstraction gives the upper bound alone. The lower one comes from the runs of some start
+  // states. A limit leaves the verdict as it is.
+  std::string bound_risk(const Task& task, const Conclusion& conclusion) {
+    ProbabilityQuestion question;
+    if (conclusion.run) question.first_starts = {conclusion.run->states.front()};
+    ProbabilityBounds found;
+    try {
+      if (cegar_) reached_ = explore_fully(cegar_->abstraction(), Patience::brief, context_);
+      if (cegar_ || given_) {
+        Abstraction& abstraction = cegar_ ? cegar_->abstraction() : *given_;
+        found.bounds.upper = bound_abstractly(abstraction, reached_, context_);
+        question.most_states = 1 << 18;
+      }
+      bound_explicitly(task, question, found, context_);
+    } catch (const Stopped& stopped) {
+      context_.warn(fmt::format("the probability's bounds are not final: {}", stopped.what()));
+    }
+    if (found.fault) return show(task, *found.fault);
+    result_.probability = {found.bounds.lower, found.bounds.upper};
+    return {};
+  }
+
+  std::string show(const Task& task, const Run& run) {
+    Replayed replayed = replay(task, run, context_);
+    result_.trace = std::move(replayed.trace);
+    return std::move(replayed.fault);
+  }
+
+  const jani::Model& model_;
+  const jani::Policy* policy_;
+  const Settings& settings_;
+  const std::string& method_;
+  Context& context_;
+  Result& result_;
+  std::optional<Cegar> cegar_;
+  std::optional<Abstraction> given_;
+  std::vector<AbstractState*> reached_;
+};
+
+}  // namespace
+
+std::string settle(const jani::Question& question, const Settings& settings, Context& context,
+                   Result& result) {
+  try {
+    return std::visit(Settler(question, settings, context, result), question.property);
+  } catch (const UndecidedTie& tie) {
+    if (result.verdict == Verdict::unknown) result.reason = tie.what();
+    return {};
+  }
+}
+
+}  // namespace provenn::policy

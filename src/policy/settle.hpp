@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "base/context.hpp"
+#include "model/jani/model.hpp"
+#include "policy/enhancements.hpp"
+#include "provenn/result.hpp"
+
+namespace provenn::policy {
+
+struct Settings {
+  bool goal_terminal = false;
+  bool stall_is_unsafe = false;
+  bool probability = false;
+  Enhancements enhancements{};
+  std::size_t most_steps = -1;  ///< Of bounded model checking.
+};
+
+/// Answers a question by the context's method. If it meets a modelling error instead, it returns
+/// the error's place and cause, and the result's trace leads there.
+std::string settle(const jani::Question& question, const Settings& settings, Context& context,
+                   Result& result);
+
+}  // namespace provenn::policy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "policy/task.hpp"
+
+namespace provenn::policy {
+
+using Word = std::uint32_t;
+
+/// Packs a state into as few bits as its slots need. The first word is never zero.
+class Packing {
+ public:
+  explicit Packing(const Ranges& domain);
+
+  std::size_t words() const { return words_; }
+  /// These append.
+  void pack(StateView state, std::vector<Word>& packed) const;
+  void unpack(const Word* packed, std::vector<std::int32_t>& states) const;
+
+ private:
+  struct Field {
+    Integer lowest;
+    unsigned bits;
+  };
+
+  std::vector<Field> fields_;
+  std::size_t words_ = 0;
+};
+
+/// A hash set of packed states, with open addressing. It is cut into shards, so that it grows a
+/// little at a time, and so that threads can insert at once if each keeps to shards of its own.
+class StateTable {
+ public:
+  static constexpr std::size_t shards = 256;
+
+  /// Each entry has `extra` words for the caller after its state.
+  StateTable(std::size_t words, std::size_t extra, Context& context)
+      : words_(words), stride_(words + extra), context_(context), shards_(shards) {}
+
+  std::uint64_t hash(const Word* state) const;
+  static std::size_t shard_of(std::uint64_t hash) { return hash % shards; }
+  void prefetch(std::uint64_t hash) const;
+  /// Returns the entry's extra words, which stay in place until the next call, and if it is new.
+  std::pair<Word*, bool> insert(const Word* state, std::uint64_t hash);
+  std::size_t size() const;
+
+ private:
+  struct alignas(64) Shard {
+    std::vector<Word> entries;
+    std::size_t capacity = 0;
+    std::size_t size = 0;
+  };
+
+  static std::size_t home(const Shard& shard, std::uint64_t hash) {
+    return ((hash >> 32) * shard.capacity) >> 32;
+  }
+  Word* find(Shard& shard, const Word* state, std::uint64_t hash) const;
+  void grow(Shard& shard) const;
+
+  std::size_t words_;
+  std::size_t stride_;
+  Context& context_;
+  std::vector<Shard> shards_;
+};
+
+}  // namespace provenn::policy

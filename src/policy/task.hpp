@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/context.hpp"
+#include "model/jani/model.hpp"
+
+namespace provenn::policy {
+
+using jani::Expression;
+using jani::Expressions;
+using jani::Integer;
+using jani::Range;
+using jani::Ranges;
+using jani::Slot;
+using jani::State;
+using jani::StateView;
+using jani::Truth;
+
+class Scorer;
+
+/// An output of the network, which stands for an action.
+using Output = std::int32_t;
+inline constexpr Output no_output = -1;
+
+/// Why a run is not safe. A fault is a modelling error.
+enum class Ending : std::uint8_t { none, unsafe, stall, fault };
+
+struct Run {
+  std::vector<State> states{};
+  Ending ending = Ending::unsafe;
+};
+
+/// A task is violated if there is a run, is undecided if there is a reason, and else holds.
+struct Conclusion {
+  std::optional<Run> run{};
+  std::string undecided{};
+  std::string argument{};
+  std::string method{};
+
+  bool holds() const { return !run && undecided.empty(); }
+};
+
+struct Semantics {
+  bool applicability_filter = false;
+  bool stall_is_unsafe = false;
+  /// Runs stop at these states, unless they are unsafe.
+  Expression terminal = jani::truth(false);
+};
+
+/// A safety question as the methods see it. The model and the policy must outlive it.
+struct Task {
+  /// Without a policy, every operator may fire.
+  Task(const jani::Model& of_model, const jani::Policy* under_policy, Expressions from,
+       const Expression& to, Semantics meaning, Context& context);
+
+  std::size_t width() const { return domain.size(); }
+  std::size_t outputs() const { return applicable.size(); }
+  /// The state at an index of states that lie one after another.
+  StateView state_at(std::span<const std::int32_t> states, std::size_t index) const {
+    return states.subspan(index * width(), width());
+  }
+
+  const jani::Model& model;
+  const jani::Policy* policy;
+  Ranges domain;
+  Expressions starts;
+  Expression unsafe;
+  Semantics semantics;
+
+  /// For each operator, the output that must be chosen for it to fire, if any.
+  std::vector<Output> controller;
+  /// For each output, where an operator of its action is enabled.
+  Expressions applicable;
+  std::vector<bool> is_input;  ///< For each slot.
+  std::shared_ptr<const Scorer> scorer;
+};
+
+}  // namespace provenn::policy
