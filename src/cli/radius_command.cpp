@@ -1,0 +1,155 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "api/answer.hpp"
+#include "api/measure_options.hpp"
+#include "cli/commands.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/network_list.hpp"
+#include "cli/presentation.hpp"
+#include "cli/terminal.hpp"
+#include "formats/points.hpp"
+#include "report/radius_table.hpp"
+
+namespace provenn {
+namespace {
+
+void read_domain(const std::string& text, RadiusQuestion& question) {
+  std::istringstream ranges(text);
+  for (std::string range; std::getline(ranges, range, ',');) {
+    std::erase(range, ' ');
+    const std::size_t colon = range.find(':');
+    const auto end = [](const std::string& written, double none) {
+      return written.empty() ? std::optional(none) : parse_number(written);
+    };
+    const auto lower = end(range.substr(0, colon), -infinity);
+    const auto upper = end(range.substr(colon + 1), infinity);
+    if (colon == std::string::npos || !lower || !upper) {
+      throw InputError(fmt::format(
+          "the domain must be LOW:HIGH, or one such range for each input with commas between, not "
+          "'{}'",
+          range));
+    }
+    question.lower.push_back(*lower);
+    question.upper.push_back(*upper);
+  }
+}
+
+class RadiusCommand final : public Command {
+ public:
+  Usage usage() override {
+    static constexpr std::array<std::string_view, 3> norms{"inf", "2", "0"};
+    const OptionTable own{
+        {"point", &point_, "X0,X1,...", "The point, or a .npy or CSV file with one or many"},
+        {.name = "norm", .field = &norm_, .placeholder = "NORM", .help = "The distance", .choices = norms},
+        {"lowest-wins", &question_.lowest_wins, "", "The class is the output with the lowest score"},
+        {"label", &labels_, "J", "The class to keep; for many points, a list or a file"},
+        {"rival", &rival_, "J", "Count only a change to this class"},
+        {"condition", &condition_, "FILE", "VNN-LIB that says what must not happen, in place of a class"},
+        {"domain", &domain_, "LOW:HIGH,...", "The range of all inputs, or of each"},
+        {"at", &at_, "R", "Decide this radius first; for many points, give the certified accuracy"},
+        precision_option(question_.precision),
+        radius_option("max-radius", question_.max_radius, "Try no larger radius"),
+        expect_option(),
+        nnet_scaling_option()};
+    return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"}},
+            .required_operands = 1,
+            .options = own + network_option_table(settings.options),
+            .footer = "Limits are for each point. At a limit, the bracket so far is printed."};
+  }
+
+  ExitStatus run() override {
+    complete_question();
+    const Network network = open_network(network_, settings);
+    std::vector<LabelledPoint> points;
+    Options options = settings.options;
+    options.interrupt = &catch_interrupts();
+    Result reading = answer(Result::Kind::radius, options, [&](Context& context, Result&) {
+      const auto graph = Internals::cache(network).read({}, context)->graph;
+      points = read_points(point_, graph->inputs().size(), graph->outputs.size(), context);
+      if (!labels_.empty()) read_labels(labels_, points, context);
+    });
+    if (!reading.reason.empty()) {
+      reading.radius.emplace();
+      return present(reading, settings);
+    }
+    if (points.size() > 1) return run_many(network, points, options);
+    settings.options.timeout = std::max(0.0, settings.options.timeout - reading.seconds);
+    return ask_and_present(Result::Kind::radius, settings, [&](const Options& asked) {
+      return radius(network, question_at(points.front()), asked);
+    });
+  }
+
+ private:
+  void complete_question() {
+    if (point_.empty()) throw InputError("--point is required; see `provenn radius --help`");
+    question_.norm = norm_ == "inf" ? Norm::infinity : norm_ == "2" ? Norm::two : Norm::zero;
+    if (given.contains("rival")) {
+      std::uint64_t rival = 0;
+      Option{"rival", &rival}.set(rival_);
+      question_.rival = rival;
+    }
+    if (given.contains("at")) radius_option("radius given by --at", question_.at.emplace()).set(at_);
+    if (!condition_.empty()) question_.condition.emplace(condition_);
+    read_domain(domain_, question_);
+  }
+
+  RadiusQuestion question_at(const LabelledPoint& point) const {
+    RadiusQuestion question = question_;
+    question.point = point.coordinates;
+    if (!question.condition || !labels_.empty()) question.label = point.label;
+    return question;
+  }
+
+  // One point that cannot be asked about does not stop the rest.
+  ExitStatus run_many(const Network& network, const std::vector<LabelledPoint>& points,
+                      Options options) const {
+    RadiusTable table(settings.json, question_.at);
+    StatusLine line(!settings.quiet);
+    ExitStatus status = ExitStatus::answered;
+    std::set<std::string> warned;
+    std::size_t done = 0;
+    options.on_progress = [&](const Progress&) {
+      line.show(static_cast<double>(done) / static_cast<double>(points.size()),
+                fmt::format("{}/{} points", done, points.size()));
+    };
+    print_answer(table.header());
+    for (; done < points.size() && !*options.interrupt; ++done) {
+      try {
+        const Result result = radius(network, question_at(points[done]), options);
+        line.clear();
+        print_answer(table.add(result));
+        for (const std::string& warning : result.warnings) {
+          if (!settings.quiet && warned.insert(warning).second) tell("warning: " + warning);
+        }
+        if (!meets_expectation(result, settings)) status = std::max(status, ExitStatus::unexpected);
+      } catch (const InputError& error) {
+        line.clear();
+        print_answer(table.add_error(error.what()));
+        tell(fmt::format("error: point {}: {}", done, error.what()));
+        status = ExitStatus::bad_input;
+      }
+    }
+    if (done < points.size()) return ExitStatus::interrupted;
+    print_answer(table.accuracy());
+    return status;
+  }
+
+  std::string network_;
+  std::string point_;
+  std::string norm_ = "inf";
+  std::string labels_;
+  std::string rival_;
+  std::string condition_;
+  std::string domain_;
+  std::string at_;
+  RadiusQuestion question_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> radius_command() { return std::make_unique<RadiusCommand>(); }
+
+}  // namespace provenn

@@ -1,0 +1,205 @@
+#include "formats/points.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <map>
+#include <sstream>
+
+#include "exact/rational.hpp"
+#include "formats/csv.hpp"
+#include "formats/file.hpp"
+#include "formats/instance_table.hpp"
+#include "formats/npy.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn {
+namespace {
+
+using NumberTable = std::vector<std::vector<double>>;
+
+std::vector<std::string> words_of(std::string text, std::string_view separators) {
+  std::ranges::replace_if(text, [&](char c) { return separators.find(c) != std::string::npos; }, ' ');
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+bool is_class(double number, std::size_t classes) {
+  return number >= 0 && number < static_cast<double>(classes) && number == std::floor(number);
+}
+
+// The rows of numbers that a user typed or saved.
+class PointSource {
+ public:
+  PointSource(const std::string& given, Context& context) : name_(given) {
+    const std::vector<std::string> words = words_of(given, ",;[]()");
+    const auto looks_numeric = [](const std::string& word) { return parse_number(word).has_value(); };
+    std::error_code ignored;
+    if (std::ranges::any_of(words, looks_numeric) && !std::filesystem::exists(given, ignored) &&
+        given.find('/') == std::string::npos) {
+      name_ = "the command line";
+      rows.push_back(numbers_of({.cells = words}));
+    } else if (std::string bytes = read_file(given, context); is_npy(bytes)) {
+      take_array(read_npy(bytes, given));
+    } else {
+      take_table(parse_csv(decode_text(std::move(bytes), given), given, context));
+    }
+    if (rows.empty() || rows.front().empty()) fail("it holds no numbers");
+  }
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw InputError(fmt::format("{}: {}", name_, cause));
+  }
+
+  std::vector<double> flat() const {
+    std::vector<double> all;
+    for (const auto& row : rows) all.insert(all.end(), row.begin(), row.end());
+    return all;
+  }
+
+  NumberTable rows;
+  bool has_header = false;
+  bool ends_with_label = false;  // The header says so.
+
+ private:
+  void take_array(const NumpyArray& array) {
+    if (!std::ranges::all_of(array.values, [](double x) { return std::isfinite(x); })) {
+      fail("it holds a number that is not finite");
+    }
+    const std::size_t width = array.values.size() / std::max<std::size_t>(1, array.shape.size() > 1 ? array.shape[0] : 1);
+    for (auto at = array.values.begin(); at != array.values.end(); at += width) {
+      rows.emplace_back(at, at + width);
+    }
+  }
+
+  void take_table(std::vector<CsvRow> table) {
+    std::vector<std::size_t> columns;
+    for (CsvRow& row : table) {
+      while (row.cells.back().empty()) row.cells.pop_back();
+      if (row.cells.size() == 1) row.cells = words_of(row.cells.front(), "[]");
+      const bool titles = std::ranges::none_of(row.cells, [](const std::string& cell) {
+        return parse_number(cell).has_value();
+      });
+      if (titles && rows.empty()) {
+        columns = choose_columns(row);
+        has_header = true;
+        continue;
+      }
+      CsvRow chosen{.line = row.line};
+      for (const std::size_t column : columns) chosen.cells.push_back(row.cell(column));
+      rows.push_back(numbers_of(has_header ? chosen : row));
+      if (rows.back().size() != rows.front().size()) {
+        fail(fmt::format("line {}: it has {} numbers, and the first row has {}", row.line,
+                         rows.back().size(), rows.front().size()));
+      }
+    }
+  }
+
+  // The columns X_0, X_1, ... if there are such, and else all that have a title; then the label.
+  std::vector<std::size_t> choose_columns(const CsvRow& header) {
+    std::map<double, std::size_t> numbered;
+    std::vector<std::size_t> columns;
+    std::optional<std::size_t> label;
+    for (std::size_t column = 0; column < header.cells.size(); ++column) {
+      const std::string title = lower_case(header.cells[column]);
+      const auto index = title.starts_with('x')
+                             ? parse_number(title.substr(title.starts_with("x_") ? 2 : 1))
+                             : std::nullopt;
+      if (title == "label" || title == "class" || title == "target") {
+        label = column;
+      } else if (!title.empty()) {
+        columns.push_back(column);
+        if (index) numbered.emplace(*index, column);
+      }
+    }
+    if (!numbered.empty()) columns.clear();
+    for (const auto& [index, column] : numbered) columns.push_back(column);
+    if (label) columns.push_back(*label);
+    ends_with_label = label.has_value();
+    return columns;
+  }
+
+  std::vector<double> numbers_of(const CsvRow& row) const {
+    std::vector<double> numbers;
+    for (const std::string& cell : row.cells) {
+      const auto number = parse_number(cell);
+      if (!number) {
+        fail(fmt::format("{}'{}' is not a number",
+                         row.line > 0 ? fmt::format("line {}: ", row.line) : "", cell));
+      }
+      numbers.push_back(*number);
+    }
+    return numbers;
+  }
+
+  std::string name_;
+};
+
+// Tables put the label first or last. Without a header, only its values can tell which.
+std::size_t find_label_column(const PointSource& source, std::size_t last, std::size_t classes) {
+  const auto holds_classes = [&](std::size_t column) {
+    return std::ranges::all_of(source.rows,
+                               [&](const auto& row) { return is_class(row[column], classes); });
+  };
+  if (source.ends_with_label) {
+    if (holds_classes(last)) return last;
+    source.fail(fmt::format("each label must be a class from 0 to {}", classes - 1));
+  }
+  if (source.has_header || holds_classes(0) == holds_classes(last)) {
+    source.fail(fmt::format(
+        "a row has {} numbers, but the network has {} inputs; if one is the label, give its column "
+        "the title 'label'",
+        last + 1, last));
+  }
+  return holds_classes(0) ? 0 : last;
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string text) {
+  std::ranges::replace(text, ',', '.');
+  const auto exact = parse_decimal(text);
+  if (!exact || !std::isfinite(round_nearest(*exact))) return std::nullopt;
+  return round_nearest(*exact);
+}
+
+std::vector<LabelledPoint> read_points(const std::string& given, std::size_t inputs,
+                                       std::size_t classes, Context& context) {
+  PointSource source(given, context);
+  const std::size_t width = source.rows.front().size();
+  if (!source.ends_with_label && source.rows.size() * width == inputs) return {{source.flat()}};
+  if (inputs == 1 && is_npy_vector) {}
+
+  const bool labelled = source.ends_with_label || (width == inputs + 1 && source.is_file);
+  if (width != inputs + (labelled ? 1 : 0)) {
+    source.fail(fmt::format("a point has {} coordinates, but the network has {} inputs",
+                            width - (labelled ? 1 : 0), inputs));
+  }
+  const std::size_t column = labelled ? find_label_column(source, inputs, classes) : 0;
+  std::vector<LabelledPoint> points;
+  for (std::vector<double>& row : source.rows) {
+    LabelledPoint& point = points.emplace_back(std::move(row));
+    if (!labelled) continue;
+    point.label = static_cast<std::size_t>(point.coordinates[column]);
+    point.coordinates.erase(point.coordinates.begin() + column);
+  }
+  return points;
+}
+
+void read_labels(const std::string& given, std::vector<LabelledPoint>& points, Context& context) {
+  const PointSource source(given, context);
+  const std::vector<double> labels = source.flat();
+  if (labels.size() != points.size()) {
+    source.fail(fmt::format("there are {} labels for {} points", labels.size(), points.size()));
+  }
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (!is_class(labels[i], 1'000'000'000)) {
+      source.fail(fmt::format("the label {} is not a class's number", labels[i]));
+    }
+    points[i].label = static_cast<std::size_t>(labels[i]);
+  }
+}
+
+}  // namespace provenn

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/context.hpp"
+
+namespace provenn {
+
+struct LabelledPoint {
+  std::vector<double> coordinates{};
+  std::optional<std::size_t> label{};
+};
+
+/// The nearest double to a decimal, which may have a comma for its point.
+std::optional<double> parse_number(std::string text);
+
+/// Reads the points for a network. `given` is a list of numbers, or names a .npy or CSV file.
+std::vector<LabelledPoint> read_points(const std::string& given, std::size_t inputs,
+                                       std::size_t classes, Context& context);
+
+/// Gives each point its label, from a list of numbers or a file.
+void read_labels(const std::string& given, std::vector<LabelledPoint>& points, Context& context);
+
+}  // namespace provenn

@@ -1,0 +1,1 @@
+provenn_layer(merging provenn_search)

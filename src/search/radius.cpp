@@ -1,0 +1,138 @@
+#include "search/radius.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/region.hpp"
+
+namespace provenn {
+namespace {
+
+class RadiusSearch {
+ public:
+  RadiusSearch(const RadiusQuery& question, bool euclidean, const Decide& decide, Context& context,
+               RadiusBracket& known)
+      : question_(question),
+        point_(question.point),
+        inputs_(question.query.graph->inputs()),
+        euclidean_(euclidean),
+        context_(context),
+        rounds_(*question.query.graph, decide, context),
+        known_(known),
+        bracket_{0, question.limit} {}
+
+  void run() {
+    if (probe(0, true) == Probed::proved) {
+      const auto wanted = question_.wanted;
+      if (wanted && *wanted > 0) probe(*wanted, true);
+      while (!is_narrow()) {
+        if (!known_.violated_at) grow();
+        narrow_bracket(bracket_, question_.precision, [&](double radius) { return probe(radius); });
+        if (!rounds_.next()) break;
+      }
+    }
+    if (!is_narrow()) known_.undecided = rounds_.undecided();
+  }
+
+ private:
+  bool is_narrow() const {
+    if (known_.violated_at == 0) return true;
+    if (!known_.robust_at) return false;
+    return known_.violated_at.value_or(infinity) - *known_.robust_at <= question_.precision ||
+           *known_.robust_at >= question_.limit;
+  }
+
+  void grow() {
+    double scale = 0;
+    for (const double coordinate : point_) scale = std::max(scale, std::abs(coordinate));
+    double radius = std::max(bracket_.lower, 0.0025 * (scale > 1 ? std::round(scale) : 1));
+    while (radius < question_.limit) {
+      radius *= 4;
+      if (radius < question_.limit && probe(radius) == Probed::found) return;
+    }
+    probe(question_.limit);
+  }
+
+  Probed probe(double radius, bool to_the_end = false) {
+    const Query query = within_radius(radius);
+    Decision decision = to_the_end ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, false);
+    if (decision.holds()) {
+      known_.robust_at = bracket_.lower = radius;
+      known_.method = rounds_.method();
+    } else if (decision.witness) {
+      known_.violated_at = bracket_.upper = std::min(radius, distance(decision.witness->inputs));
+      known_.witness = std::move(decision.witness);
+    } else {
+      return Probed::open;
+    }
+    if (known_.violated_at > 0) {
+      context_.add_progress(bracket_.lower / bracket_.upper - context_.progress().proved, 0);
+    }
+    return bracket_.lower == radius && known_.robust_at ? Probed::proved : Probed::found;
+  }
+
+  double distance(const std::vector<Rational>& inputs) const {
+    if (euclidean_) {
+      const double squared = round_up(Ball{point_}.squared_distance(inputs));
+      return std::nextafter(std::sqrt(squared), infinity);
+    }
+    Rational largest;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      largest = std::max<Rational>(largest, abs(inputs[i] - point_[i]));
+    }
+    return round_up(largest);
+  }
+
+  Formula near(std::size_t input, double radius) const {
+    const Rational centre = point_[input];
+    return within(inputs_[input], {{{centre - radius}}, {{centre + radius}}});
+  }
+
+  // What earlier steps proved is left out. That pays once it is most of the radius, and where a
+  // box can be cut into few pieces.
+  Query within_radius(double radius) const {
+    const bool hollow = inputs_.size() <= 8 && bracket_.lower > radius / 2;
+    Query query = question_.query;
+    std::vector<Formula> parts{query.violation};
+    for (std::size_t i = 0; i < inputs_.size(); ++i) parts.push_back(near(i, radius));
+    if (euclidean_ && radius > 0) {
+      query.ball = {point_, radius, hollow ? known_.robust_at : std::nullopt};
+    } else if (hollow) {
+      parts.push_back(outside(bracket_.lower));
+    }
+    query.violation = Formula::all(std::move(parts));
+    return query;
+  }
+
+  // Disjoint slabs: input i is the first that is beyond the radius.
+  Formula outside(double radius) const {
+    std::vector<Formula> slabs;
+    Formula earlier;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Formula inside = near(i, radius);
+      for (const Formula& side : inside.children()) {
+        slabs.push_back(Formula::all({earlier, negation(side)}));
+      }
+      earlier = Formula::all({earlier, inside});
+    }
+    return Formula::any(std::move(slabs));
+  }
+
+  const RadiusQuery& question_;
+  const std::vector<double>& point_;
+  const Values& inputs_;
+  bool euclidean_;
+  Context& context_;
+  Rounds rounds_;
+  RadiusBracket& known_;
+  Interval bracket_;
+};
+
+}  // namespace
+
+void find_radius(const RadiusQuery& question, bool euclidean, const Decide& decide,
+                 Context& context, RadiusBracket& known) {
+  RadiusSearch(question, euclidean, decide, context, known).run();
+}
+
+}  // namespace provenn
