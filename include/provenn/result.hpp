@@ -63,6 +63,8 @@ struct Probability {
 struct Radius {
   std::optional<double> robust_at{};
   std::optional<double> violated_at{};
+  /// The class; missing if a condition took its place.
+  std::optional<std::size_t> label{};
 };
 
 /// An output is proved to lie from `lower` to `upper`. It reaches `lowest_seen` or less, and

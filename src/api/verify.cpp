@@ -4,15 +4,15 @@
 #include "api/answer.hpp"
 #include "api/counterexample.hpp"
 #include "base/option_table.hpp"
+#include "merging/cleverest.hpp"
 #include "provenn/provenn.hpp"
-#include "search/decide.hpp"
 
 namespace provenn {
 
 namespace {
 
 void settle(const Question& question, Context& context, Result& result) {
-  const Decision decision = decide(question.query, context);
+  const Decision decision = decide_by_method(question.query, context);
   if (!decision.method.empty()) result.method = decision.method;
   if (decision.witness) {
     result.counterexample = describe_witness(question, *decision.witness, context);

@@ -52,10 +52,38 @@ void Pgd::step(std::span<const Interval> box) {
   for (std::size_t lane = 0; lane < lanes; ++lane) strides_[lane] *= decays_[lane];
 }
 
+void Pgd::step_within(const Ball& ball, std::span<const Interval> box) {
+  probe_.differentiate(targets_);
+  for (std::size_t lane = 0; lane < probe_.lanes(); ++lane) {
+    const auto slope = [&](Variable j) {
+      const double gradient = probe_.gradient(j, lane);
+      const bool blocked = probe_.input(j, lane) == (gradient > 0 ? box[j].lower : box[j].upper);
+      return blocked ? 0 : gradient;
+    };
+    double squares = 0;
+    for (Variable j = 0; j < box.size(); ++j) squares += slope(j) * slope(j);
+    const double scale = 4 * strides_[lane] * ball.radius / std::sqrt(squares);
+    for (Variable j = 0; j < box.size() && std::isfinite(scale); ++j) {
+      probe_.input(j, lane) -= scale * slope(j);
+    }
+    strides_[lane] *= decays_[lane];
+  }
+}
+
+void Pgd::confine(const Ball& ball, std::span<const Interval> box) {
+  point_.resize(box.size());
+  for (std::size_t lane = 0; lane < probe_.lanes(); ++lane) {
+    for (Variable j = 0; j < box.size(); ++j) point_[j] = box[j].clamp(probe_.input(j, lane));
+    ball.project(point_);
+    for (Variable j = 0; j < box.size(); ++j) probe_.input(j, lane) = box[j].clamp(point_[j]);
+  }
+}
+
 const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                              Context& context, std::span<const double> from) {
   constexpr std::size_t widening_steps = 10;
   const auto box = skeleton.box();
+  const Ball* ball = skeleton.ball();
   goal_.list_atoms(open, atoms_);
   probe_.start(skeleton, open, atoms_, effort.starts);
   choose_starts(box, from, effort.steps);
@@ -64,11 +92,16 @@ const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, E
 
   for (std::size_t done = 0, last = effort.steps;; ++done) {
     context.check();
+    if (ball != nullptr) confine(*ball, box);
     probe_.run();
     keep_best(box.size());
     if (best_.distance <= 0) last = std::min(last, done + widening_steps);
     if (done == last || best_.distance == -infinity) return best_;
-    step(box);
+    if (ball != nullptr) {
+      step_within(*ball, box);
+    } else {
+      step(box);
+    }
   }
 }
 

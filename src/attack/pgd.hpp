@@ -18,6 +18,7 @@ struct Candidate {
 
 /// Projected gradient descent on a skeleton (Madry et al. 2018), from many starts at once. Steps
 /// follow the signs of a gradient with momentum, and shrink by a rate that differs between lanes.
+/// In a ball they follow the gradient itself.
 class Pgd {
  public:
   struct Effort {
@@ -37,6 +38,8 @@ class Pgd {
                      std::size_t steps);
   void keep_best(std::size_t inputs);
   void step(std::span<const Interval> box);
+  void step_within(const Ball& ball, std::span<const Interval> box);
+  void confine(const Ball& ball, std::span<const Interval> box);
 
   const Goal& goal_;
   Probe probe_;
@@ -47,6 +50,7 @@ class Pgd {
   std::vector<double> strides_;  // Of each lane, as a share of the box.
   std::vector<double> decays_;
   std::vector<double> momenta_;
+  std::vector<double> point_;
 };
 
 }  // namespace provenn

@@ -55,10 +55,10 @@ class Condenser {
   }
 
   std::optional<Condensed> run(std::span<const Interval> box, std::span<const std::size_t> free,
-                               std::span<const Atom> atoms) {
+                               std::span<const Atom> atoms, const Ball* ball) {
     Box free_box;
     for (const std::size_t input : free) free_box.push_back(box[input]);
-    result_.skeleton.reset(free_box, terms_);
+    result_.skeleton.reset(free_box, terms_, ball);
     for (std::size_t i = 0; i < box.size(); ++i) {
       forms_[graph_.inputs()[i]] = FormAlgebra::constant(box[i]);
     }
@@ -320,8 +320,8 @@ class Condenser {
                       skeleton.slack_for(columns, row, argument->constant, argument->noise)});
       bounds.push_back(argument->range);
     }
-    // A row over inputs alone has its exact range already.
-    if (columns.back() >= skeleton.inputs()) enclose(rows, bounds);
+    // A row over inputs alone has its exact range on the box already.
+    if (columns.back() >= skeleton.inputs() || skeleton.ball() != nullptr) enclose(rows, bounds);
 
     skeleton.open_block(columns);
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -341,7 +341,9 @@ class Condenser {
       const auto some = rows.subspan(first, std::min(Crown::rows_at_once, rows.size() - first));
       crown_.enclose(result_.skeleton, some);
       for (std::size_t i = 0; i < some.size(); ++i) {
-        bounds[first + i] = intersect(bounds[first + i], crown_.enclosure(i));
+        // They cross only if the box misses the ball, and then either will do.
+        const Interval tighter = intersect(bounds[first + i], crown_.enclosure(i));
+        if (!tighter.empty()) bounds[first + i] = tighter;
       }
     }
   }
@@ -382,10 +384,10 @@ class Condenser {
 
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context) {
+                                  Context& context, const Ball* ball) {
   context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
   const std::size_t terms = free.size() + most_units(graph) + most_anchors(graph) + atoms.size();
-  return Condenser(graph, terms, context).run(box, free, atoms);
+  return Condenser(graph, terms, context).run(box, free, atoms, ball);
 }
 
 }  // namespace provenn

@@ -50,6 +50,31 @@ void Crown::run() {
   }
   bounds_ = offsets_;
   substitute(0, skeleton.inputs(), bounds_);
+  if (const Ball* ball = skeleton.ball()) use_ball(*ball);
+}
+
+// Within a distance r of c, a · x is at least a · c - r · |a| (Cauchy and Schwarz).
+void Crown::use_ball(const Ball& ball) {
+  ball_sums_.assign(3 * lanes_, 0);
+  double* const at_centre = ball_sums_.data();
+  double* const sizes = at_centre + lanes_;
+  double* const squares = sizes + lanes_;
+  for (Variable j = 0; j < ball.centre.size(); ++j) {
+    for (std::size_t lane = 0; lane < lanes_; ++lane) {
+      const double slope = coefficient(j, lane);
+      at_centre[lane] += slope * ball.centre[j];
+      sizes[lane] += std::abs(slope * ball.centre[j]);
+      squares[lane] += slope * slope;
+    }
+  }
+  for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    constexpr double lost_squares = 1e-140;
+    const double reach = ball.radius * (std::sqrt(squares[lane]) + lost_squares);
+    const double size = std::abs(offsets_[lane]) + sizes[lane] + reach;
+    const double error = rounding_share(ball.centre.size() + 8) * size + underflow_allowance;
+    const double least = offsets_[lane] + at_centre[lane] - reach - error;
+    if (std::isfinite(bounds_[lane]) && least > bounds_[lane]) bounds_[lane] = least;
+  }
 }
 
 void Crown::enclose(const Skeleton& skeleton, std::span<const Row> rows) {

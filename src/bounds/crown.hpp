@@ -41,6 +41,8 @@ class Crown {
   static constexpr std::size_t rows_at_once = 24;
 
  private:
+  void use_ball(const Ball& ball);
+
   const kernels::Kernels& kernels_ = kernels::widest();
   const Skeleton* skeleton_ = nullptr;
   std::size_t lanes_ = 0;
@@ -49,6 +51,7 @@ class Crown {
   std::vector<double> scaled_;
   std::vector<double> offsets_;
   std::vector<double> bounds_;
+  std::vector<double> ball_sums_;
 };
 
 }  // namespace provenn

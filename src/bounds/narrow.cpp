@@ -32,7 +32,7 @@ void Narrower::compact(const Skeleton& parent, std::span<const std::uint32_t> at
 
 bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
                      std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
-  child.reset(box, parent.variables() + parent.atoms());
+  child.reset(box, parent.variables() + parent.atoms(), parent.ball());
   inputs_ = parent.inputs();
   stride_ = kernels::padded(parent.variables());
   fates_.clear();

@@ -20,8 +20,9 @@ Lines relax_unit(const Unit& unit) {
 
 }  // namespace
 
-void Skeleton::reset(std::span<const Interval> box, std::size_t terms) {
+void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const Ball* ball) {
   inputs_ = box.size();
+  ball_ = ball;
   // A unit can enter a sum twice, by its lines and by a multiplier on its bounds. The rest allows
   // for the few operations that make an offset.
   rounding_ = rounding_share(2 * terms + 8);

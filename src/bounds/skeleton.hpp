@@ -7,6 +7,7 @@
 
 #include "bounds/relaxation.hpp"
 #include "exact/interval.hpp"
+#include "model/ball.hpp"
 #include "model/graph.hpp"
 
 namespace provenn {
@@ -67,8 +68,9 @@ struct Block {
 /// only this form. As boxes shrink, neurons become stable and the skeleton shrinks with them.
 class Skeleton {
  public:
-  /// Starts anew, keeping the memory. `terms` bounds the variables and atoms to come.
-  void reset(std::span<const Interval> box, std::size_t terms);
+  /// Starts anew, keeping the memory. `terms` bounds the variables and atoms to come. With a ball,
+  /// which must outlive it, the skeleton speaks only of the part of the box within its radius.
+  void reset(std::span<const Interval> box, std::size_t terms, const Ball* ball = nullptr);
   /// Opens a block over the given variables, in rising order, or over all that there are so far.
   void open_block(std::span<const Variable> columns);
   void open_block();
@@ -90,6 +92,7 @@ class Skeleton {
   std::size_t inputs() const { return inputs_; }
   std::size_t variables() const { return ranges_.size(); }
   std::span<const Interval> box() const { return {ranges_.data(), inputs_}; }
+  const Ball* ball() const { return ball_; }
   Interval range(Variable variable) const { return ranges_[variable]; }
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<Block>& blocks() const { return blocks_; }
@@ -134,6 +137,7 @@ class Skeleton {
   void add_variable();
 
   std::size_t inputs_ = 0;
+  const Ball* ball_ = nullptr;
   double rounding_ = 0;
   std::vector<Interval> ranges_;
   std::vector<double> magnitudes_;

@@ -19,6 +19,8 @@ struct Subcommand {
 
 constexpr std::array subcommands{
     Subcommand{"verify", "Prove a property, or find a counterexample", verify_command},
+    Subcommand{"radius", "Find how far from a point the class stays the same", radius_command},
+    Subcommand{"range", "Bound each output over an input region", range_command},
     Subcommand{"inspect", "Show a network's shapes, operators and neurons, and what is unsupported",
                inspect_command},
     Subcommand{"batch", "Verify every row of a table", batch_command},

@@ -11,6 +11,10 @@
 
 namespace provenn {
 
+bool meets_expectation(const Result& result, const Settings& settings) {
+  return settings.expect.empty() || settings.expect == verdict_name(result.verdict);
+}
+
 ExitStatus present(const Result& result, const Settings& settings) {
   print_answer(settings.json ? to_json(result) : to_text(result));
   if (!settings.quiet) {
@@ -21,9 +25,7 @@ ExitStatus present(const Result& result, const Settings& settings) {
     }
     tell(explain(result));
   }
-  if (settings.expect.empty() || settings.expect == verdict_name(result.verdict)) {
-    return ExitStatus::answered;
-  }
+  if (meets_expectation(result, settings)) return ExitStatus::answered;
   tell(fmt::format("expected {}, but the verdict is {}", settings.expect,
                    verdict_name(result.verdict)));
   return ExitStatus::unexpected;

@@ -6,6 +6,8 @@
 
 namespace provenn {
 
+bool meets_expectation(const Result& result, const Settings& settings);
+
 /// Prints a result: the answer to stdout, and what is for people to stderr. Returns whether it
 /// meets `--expect`.
 ExitStatus present(const Result& result, const Settings& settings);

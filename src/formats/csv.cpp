@@ -96,12 +96,16 @@ class RowReader {
 }  // namespace
 
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context) {
-  const std::string text = with_unix_line_ends(read_text(path, context));
+  return parse_csv(read_text(path, context), path.string(), context);
+}
+
+std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source, Context& context) {
+  const std::string text = with_unix_line_ends(written);
   if (text.find('\0') != std::string::npos) {
-    throw InputError(path.string() + ": this is not text; save the table as CSV");
+    throw InputError(source + ": this is not text; save the table as CSV");
   }
   std::vector<CsvRow> rows;
-  for (RowReader reader(text, path.string()); !reader.done();) {
+  for (RowReader reader(text, source); !reader.done();) {
     context.check();
     CsvRow row = reader.read_row();
     if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));

@@ -68,7 +68,8 @@ class PointSource {
     if (!std::ranges::all_of(array.values, [](double x) { return std::isfinite(x); })) {
       fail("it holds a number that is not finite");
     }
-    const std::size_t width = array.values.size() / std::max<std::size_t>(1, array.shape.size() > 1 ? array.shape[0] : 1);
+    if (array.values.empty()) return;
+    const std::size_t width = array.values.size() / (array.shape.size() > 1 ? array.shape[0] : 1);
     for (auto at = array.values.begin(); at != array.values.end(); at += width) {
       rows.emplace_back(at, at + width);
     }
@@ -170,9 +171,8 @@ std::vector<LabelledPoint> read_points(const std::string& given, std::size_t inp
   PointSource source(given, context);
   const std::size_t width = source.rows.front().size();
   if (!source.ends_with_label && source.rows.size() * width == inputs) return {{source.flat()}};
-  if (inputs == 1 && is_npy_vector) {}
 
-  const bool labelled = source.ends_with_label || (width == inputs + 1 && source.is_file);
+  const bool labelled = source.ends_with_label || (width == inputs + 1 && source.rows.size() > 1);
   if (width != inputs + (labelled ? 1 : 0)) {
     source.fail(fmt::format("a point has {} coordinates, but the network has {} inputs",
                             width - (labelled ? 1 : 0), inputs));

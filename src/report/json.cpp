@@ -77,7 +77,9 @@ void add_findings(Json& object, const Result& result) {
   if (const auto& radius = result.radius) {
     object["radius"] = {{"robust_at", or_null(radius->robust_at)},
                         {"violated_at", or_null(radius->violated_at)}};
+    if (radius->label) object["label"] = *radius->label;
   }
+  if (result.kind == Result::Kind::range) object["ranges"] = Json::array();
   for (const auto& [lower, lowest_seen, highest_seen, upper] : result.ranges) {
     object["ranges"].push_back({{"lower", lower},
                                 {"lowest_seen", lowest_seen},

@@ -64,6 +64,41 @@ std::string version_2_assignment(const Counterexample& found) {
   return text;
 }
 
+std::string radius_lines(const Radius& radius) {
+  std::string text;
+  if (radius.robust_at) text += fmt::format("robust at {}\n", shortest(*radius.robust_at));
+  if (radius.violated_at) text += fmt::format("violated at {}\n", shortest(*radius.violated_at));
+  return text;
+}
+
+std::string range_lines(const std::vector<OutputRange>& ranges) {
+  constexpr auto row = "{:<6}  {:>24}  {:>24}  {:>24}  {:>24}\n";
+  std::string text = fmt::format(row, "output", "lower", "lowest_seen", "highest_seen", "upper");
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const auto& [lower, lowest_seen, highest_seen, upper] = ranges[i];
+    text += fmt::format(row, fmt::format("Y_{}", i), lower, lowest_seen, highest_seen, upper);
+  }
+  return text;
+}
+
+std::string explain_radius(const Radius& radius) {
+  const std::string what = radius.label ? fmt::format("Class {}", *radius.label) : "The property";
+  if (!radius.robust_at) {
+    return what + (radius.violated_at ? " is lost at the point itself" : " is not proved anywhere");
+  }
+  const std::string proved = fmt::format("{} is kept up to a distance of {}", what, *radius.robust_at);
+  if (!radius.violated_at) return proved + ", and no input that loses it was found";
+  return fmt::format("{}, and lost within {}", proved, *radius.violated_at);
+}
+
+std::string explain_brackets(const Result& result) {
+  const std::string known = result.kind == Result::Kind::radius
+                                ? explain_radius(result.radius.value_or(Radius()))
+                                : "Each output is proved to stay from its lower to its upper bound";
+  const std::string why = result.reason.empty() ? "" : "; the precision is not met: " + result.reason;
+  return fmt::format("{}{} ({:.3f} s).", known, why, result.seconds);
+}
+
 }  // namespace
 
 std::string_view verdict_name(Verdict verdict) {
@@ -81,6 +116,8 @@ std::string to_text(const Result& result) {
   const bool of_network = result.kind == Result::Kind::network;
   std::string text =
       fmt::format("{}\n", of_network ? answer_name(result.verdict) : verdict_name(result.verdict));
+  if (result.radius) text += radius_lines(*result.radius);
+  if (!result.ranges.empty()) text += range_lines(result.ranges);
   if (const auto& found = result.counterexample) {
     text += found->tensors.empty() ? version_1_assignment(*found) : version_2_assignment(*found);
   }
@@ -93,6 +130,9 @@ std::string to_text(const Result& result) {
 }
 
 std::string explain(const Result& result) {
+  if (result.kind == Result::Kind::radius || result.kind == Result::Kind::range) {
+    return explain_brackets(result);
+  }
   const bool of_network = result.kind == Result::Kind::network;
   if (result.verdict == Verdict::holds) {
     return fmt::format("The property holds: {} ({:.3f} s).",

@@ -62,7 +62,8 @@ class Decider {
   bool search(const Region& region, double share, bool to_the_end, int halvings = 0) {
     Problem problem(query_, region, findings_, context_);
     auto condensed =
-        condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(), context_);
+        condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(), context_,
+ problem.ball ? &*problem.ball : nullptr);
     if (!condensed) return to_the_end && search_unbounded(problem, share, halvings);
 
     problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),

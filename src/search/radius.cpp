@@ -56,7 +56,8 @@ class RadiusSearch {
   Probed probe(double radius, bool to_the_end = false) {
     const Query query = within_radius(radius);
     Decision decision = to_the_end ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, false);
-    if (decision.holds()) {
+    const bool holds = decision.holds();
+    if (holds) {
       known_.robust_at = bracket_.lower = radius;
       known_.method = rounds_.method();
     } else if (decision.witness) {
@@ -68,7 +69,7 @@ class RadiusSearch {
     if (known_.violated_at > 0) {
       context_.add_progress(bracket_.lower / bracket_.upper - context_.progress().proved, 0);
     }
-    return bracket_.lower == radius && known_.robust_at ? Probed::proved : Probed::found;
+    return holds ? Probed::proved : Probed::found;
   }
 
   double distance(const std::vector<Rational>& inputs) const {

@@ -25,9 +25,13 @@ class SparseSearch {
     for (std::size_t count = 0; count <= most && !is_violated_by(count); ++count) {
       count_ = count;
       undecided_ = false;
-      if (count == 1 && closes({{0, size, 1}})) count = most;
-      else if (count == 0) closes({});
-      else explore({{0, size, count}});
+      if (count == 0) {
+        closes({});
+      } else if (count == 1 && closes({{0, size, 1}})) {
+        count = most;  // The whole domain is safe.
+      } else if (!is_violated_by(count)) {
+        explore({{0, size, count}});
+      }
       if (is_violated_by(count)) return;
       if (undecided_) {
         known_.undecided = rounds_.undecided();

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <z3++.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/formula.hpp"
+
+namespace provenn {
+
+/// A piecewise-linear graph in Z3's exact arithmetic.
+class Oracle {
+ public:
+  explicit Oracle(const Graph& graph) {
+    for (const Node& node : graph.nodes()) {
+      for (std::size_t i = 0; i < node.size; ++i) values_.push_back(encode(node, i));
+    }
+  }
+
+  bool satisfiable(const Formula& formula) {
+    z3::solver solver(z3_, z3::solver::simple());
+    solver.add(encode(formula));
+    const z3::check_result result = solver.check();
+    EXPECT_NE(result, z3::unknown);
+    return result == z3::sat;
+  }
+
+  /// The least value of a sum where the formula holds; nothing if it is not attained.
+  std::optional<Rational> minimum(const std::vector<Term>& terms, const Formula& formula) {
+    z3::optimize optimizer(z3_);
+    optimizer.add(encode(formula));
+    const auto objective = optimizer.minimize(sum(terms));
+    std::string text;
+    if (optimizer.check() != z3::sat || !optimizer.lower(objective).is_numeral(text)) return {};
+    return Rational(text);
+  }
+
+  bool holds_at(const Formula& formula, const Graph& graph, const std::vector<Rational>& inputs) {
+    z3::expr_vector names(z3_);
+    z3::expr_vector numbers(z3_);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      names.push_back(values_[graph.inputs()[i]]);
+      numbers.push_back(number(inputs[i]));
+    }
+    return encode(formula).substitute(names, numbers).simplify().is_true();
+  }
+
+ private:
+  z3::expr number(const Rational& value) { return z3_.real_val(value.get_str().c_str()); }
+
+  z3::expr sum(const std::vector<Term>& terms) {
+    z3::expr total = number(0);
+    for (const Term& term : terms) total = total + number(term.coefficient) * values_[term.value];
+    return total;
+  }
+
+  z3::expr encode(const Node& node, std::size_t i) {
+    if (node.operation == Operation::input) {
+      return z3_.real_const(std::to_string(values_.size()).c_str());
+    }
+    if (node.operation == Operation::constant) return number(node.coefficients->exact(i));
+    if (node.operation == Operation::linear) {
+      std::vector<Term> terms;
+      for (std::size_t k = 0; k < node.left.size(); ++k) {
+        terms.push_back({node.left[k], node.coefficients->exact(i * node.left.size() + k)});
+      }
+      return sum(terms);
+    }
+    const z3::expr left = values_[node.left[i]];
+    const z3::expr right = values_[node.right[i]];
+    if (node.operation == Operation::add) return left + right;
+    if (node.operation == Operation::divide) return left / right;
+    return z3::ite(node.operation == Operation::maximum ? left > right : left < right, left, right);
+  }
+
+  z3::expr encode(const Formula& formula) {
+    if (formula.kind() == Formula::Kind::atom) {
+      const z3::expr total = sum(formula.atom().terms) + number(formula.atom().constant);
+      return formula.atom().strict ? total < 0 : total <= 0;
+    }
+    z3::expr_vector children(z3_);
+    for (const Formula& child : formula.children()) children.push_back(encode(child));
+    return formula.kind() == Formula::Kind::all ? z3::mk_and(children) : z3::mk_or(children);
+  }
+
+  z3::context z3_;
+  std::vector<z3::expr> values_;
+};
+
+}  // namespace provenn
