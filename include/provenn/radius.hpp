@@ -10,11 +10,11 @@
 namespace provenn {
 
 /// A distance: the largest difference in any input, the Euclidean one, or how many inputs differ.
-enum class Norm : std::uint8_t { infinity, two, zero };
+enum class Norm : std::uint8_t { inf, two, zero };
 
 struct RadiusQuestion {
   std::vector<double> point{};
-  Norm norm = Norm::infinity;
+  Norm norm = Norm::inf;
 
   /// The class is the output with the highest score, or the lowest. A tie counts as a change.
   bool lowest_wins = false;

@@ -1,2 +1,2 @@
-provenn_layer(api provenn_report provenn_search provenn_temporal)
+provenn_layer(api provenn_report provenn_temporal provenn_merging)
 target_compile_definitions(provenn_api PRIVATE PROVENN_VERSION="${PROJECT_VERSION}")

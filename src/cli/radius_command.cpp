@@ -85,7 +85,7 @@ class RadiusCommand final : public Command {
  private:
   void complete_question() {
     if (point_.empty()) throw InputError("--point is required; see `provenn radius --help`");
-    question_.norm = norm_ == "inf" ? Norm::infinity : norm_ == "2" ? Norm::two : Norm::zero;
+    question_.norm = norm_ == "inf" ? Norm::inf : norm_ == "2" ? Norm::two : Norm::zero;
     if (given.contains("rival")) {
       std::uint64_t rival = 0;
       Option{"rival", &rival}.set(rival_);

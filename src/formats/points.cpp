@@ -105,14 +105,12 @@ class PointSource {
     std::optional<std::size_t> label;
     for (std::size_t column = 0; column < header.cells.size(); ++column) {
       const std::string title = lower_case(header.cells[column]);
-      const auto index = title.starts_with('x')
-                             ? parse_number(title.substr(title.starts_with("x_") ? 2 : 1))
-                             : std::nullopt;
       if (title == "label" || title == "class" || title == "target") {
         label = column;
       } else if (!title.empty()) {
         columns.push_back(column);
-        if (index) numbered.emplace(*index, column);
+        const auto index = parse_number(title.substr(title.starts_with("x_") ? 2 : 1));
+        if (title.starts_with('x') && index) numbered.emplace(*index, column);
       }
     }
     if (!numbered.empty()) columns.clear();

@@ -8,6 +8,10 @@
 namespace provenn {
 namespace {
 
+// An abstraction that only just holds can be far harder to prove than the original. The paper waits
+// for the verifier; this loop gives it the work of so many passes, and then refines.
+constexpr double passes_for_an_abstraction = 2e5;
+
 // CLEVEREST's Algorithm 1, for one case of one region. Without the tests it is plain CEGAR.
 class RefinementLoop {
  public:
@@ -48,18 +52,20 @@ class RefinementLoop {
         if (refine(*found)) continue;
       }
       // With nothing left merged, ties and strict comparisons need the query as it was asked.
-      if (network_.is_exact()) return verify(query_.graph, region_.rest);
+      if (network_.is_exact()) return verify(query_.graph, region_.rest, infinity);
 
       const auto graph = network_.graph();
-      Decision decision = verify(graph, Formula::of({{{graph->outputs.front(), -1}}, 0}));
-      if (decision.holds() || decision.out_of_work) return decision;
+      Decision decision = verify(graph, Formula::of({{{graph->outputs.front(), -1}}, 0}),
+                                 passes_for_an_abstraction * network_.pass_work());
+      if (decision.holds()) return decision;
+      if (!decision.witness) {
+        refine_blindly();
+        continue;
+      }
       Point point(original_.box.size());
-      std::ranges::transform(original_.box, point.begin(), &Interval::middle);
-      if (decision.witness) {
-        std::ranges::transform(decision.witness->inputs, point.begin(), round_nearest);
-        if (is_genuine(point) || original_.try_inputs(decision.witness->inputs, {})) {
-          return findings_.decision({});
-        }
+      std::ranges::transform(decision.witness->inputs, point.begin(), round_nearest);
+      if (is_genuine(point) || original_.try_inputs(decision.witness->inputs, {})) {
+        return findings_.decision({});
       }
       refine(point);
     }
@@ -83,14 +89,21 @@ class RefinementLoop {
     return true;
   }
 
-  Decision verify(std::shared_ptr<const Graph> graph, const Formula& condition) {
+  void refine_blindly() {
+    context_.count("abandoned_verifier_calls");
+    Point middle(original_.box.size());
+    std::ranges::transform(original_.box, middle.begin(), &Interval::middle);
+    network_.refine(middle, 1 + network_.neurons() / 4);
+  }
+
+  Decision verify(std::shared_ptr<const Graph> graph, const Formula& condition, double most_work) {
     context_.count("verifier_calls");
     std::vector<Formula> parts{condition};
     for (std::size_t i = 0; i < region_.limits.size(); ++i) {
       parts.push_back(within(graph->inputs()[i], region_.limits[i]));
     }
     Effort effort = effort_;
-    effort.work -= work();
+    effort.work = std::min(most_work, effort.work - work());
     effort.any_witness |= graph != query_.graph;
     const double proved = context_.progress().proved;
     Decision decision = decide(

@@ -15,8 +15,7 @@ Rational Ball::squared_distance(std::span<const Rational> inputs) const {
 }
 
 bool Ball::contains(std::span<const Rational> inputs) const {
-  const Rational squared = squared_distance(inputs);
-  return squared <= Rational(radius) * radius && (!hollow || squared > Rational(*hollow) * *hollow);
+  return squared_distance(inputs) <= Rational(radius) * radius;
 }
 
 Formula Ball::encode(Graph& graph) const {
@@ -26,10 +25,7 @@ Formula Ball::encode(Graph& graph) const {
   const Values squared =
       graph.add_linear(std::make_shared<const Coefficients>(std::vector(inputs.size(), 1.0)),
                        graph.add_binary(Operation::multiply, offsets, offsets));
-  const auto within = [&](double distance) {
-    return Formula::of({{{squared.front(), 1}}, -Rational(distance) * distance});
-  };
-  return hollow ? Formula::all({within(radius), negation(within(*hollow))}) : within(radius);
+  return Formula::of({{{squared.front(), 1}}, -Rational(radius) * radius});
 }
 
 // The margin leaves room for rounding the point to float32.

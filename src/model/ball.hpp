@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,11 +8,10 @@
 
 namespace provenn {
 
-/// The inputs whose Euclidean distance from `centre` is at most `radius`, and more than `hollow`.
+/// The inputs whose Euclidean distance from `centre` is at most `radius`.
 struct Ball {
   std::vector<double> centre;
   double radius = 0;
-  std::optional<double> hollow{};
 
   Rational squared_distance(std::span<const Rational> inputs) const;
   bool contains(std::span<const Rational> inputs) const;

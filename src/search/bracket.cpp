@@ -71,6 +71,7 @@ Decision Rounds::ask_to_the_end(const Query& query, bool any_witness) {
 
 bool Rounds::next() {
   work_ *= 4;
+  first_ = false;
   return std::exchange(lacked_work_, false);
 }
 

@@ -31,6 +31,7 @@ class Rounds {
   Decision ask_to_the_end(const Query& query, bool any_witness);
   /// Starts the next round. Returns false if more work would not have helped this one.
   bool next();
+  bool is_first() const { return first_; }
 
   /// Why the last query that more work would not help stayed open.
   const std::string& undecided() const { return undecided_; }
@@ -42,6 +43,7 @@ class Rounds {
   Decide decide_;
   Context& context_;
   double work_;
+  bool first_ = true;
   bool lacked_work_ = false;
   std::string undecided_ = "the precision is finer than floating point can resolve";
   std::string method_;

@@ -1,5 +1,6 @@
 #include "search/problem.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -9,9 +10,12 @@
 namespace provenn {
 namespace {
 
-std::vector<bool> mark_inputs(const Graph& graph) {
+std::vector<bool> mark_inputs(const Query& query) {
+  const Graph& graph = *query.graph;
   std::vector<bool> is_input(graph.value_count());
   for (const Value input : graph.inputs()) is_input[input] = true;
+  // A ball shapes the region as an atom on inputs does. `decide` adds its squared distance last.
+  if (query.ball) is_input.back() = true;
   return is_input;
 }
 
@@ -41,7 +45,7 @@ Problem::Problem(const Query& whole, const Region& part, Findings& found, Contex
       region(part),
       findings(found),
       context(shared),
-      goal(part.rest, mark_inputs(*whole.graph)),
+      goal(part.rest, mark_inputs(whole)),
       box(part.box()),
       free(part.free_inputs()) {
   if (!query.ball) return;
@@ -67,7 +71,8 @@ bool Problem::try_point(std::span<const double> point, std::string_view method) 
   for (std::size_t j = 0; j < free.size(); ++j) full[free[j]] = point[j];
   bool has_input_atoms = false;
   for (std::size_t atom = 0; atom < goal.atoms().size(); ++atom) {
-    has_input_atoms |= goal.on_inputs(atom);
+    const Value first = goal.atoms()[atom].terms.front().value;
+    has_input_atoms |= goal.on_inputs(atom) && std::ranges::binary_search(query.graph->inputs(), first);
   }
 
   std::vector<Rational> tried;

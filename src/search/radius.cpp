@@ -89,16 +89,15 @@ class RadiusSearch {
     return within(inputs_[input], {{{centre - radius}}, {{centre + radius}}});
   }
 
-  // What earlier steps proved is left out. That pays once it is most of the radius, and where a
-  // box can be cut into few pieces.
+  // What earlier steps proved is left out of a cube. That pays where it is most of the cube, the
+  // proofs are hard, and the rest has few pieces.
   Query within_radius(double radius) const {
-    const bool hollow = inputs_.size() <= 8 && bracket_.lower > radius / 2;
     Query query = question_.query;
     std::vector<Formula> parts{query.violation};
     for (std::size_t i = 0; i < inputs_.size(); ++i) parts.push_back(near(i, radius));
     if (euclidean_ && radius > 0) {
-      query.ball = {point_, radius, hollow ? known_.robust_at : std::nullopt};
-    } else if (hollow) {
+      query.ball = {point_, radius};
+    } else if (inputs_.size() <= 8 && !rounds_.is_first() && bracket_.lower > 0.9 * radius) {
       parts.push_back(outside(bracket_.lower));
     }
     query.violation = Formula::all(std::move(parts));

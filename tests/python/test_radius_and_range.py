@@ -61,7 +61,7 @@ def test_domains_conditions_and_labels(provenn, tmp_path):
 
 
 def test_a_counterexample_replays_in_onnxruntime(provenn):
-    network = EVERYDAY / "onnx" / "torch_mlp.onnx"
+    network = EVERYDAY / "onnx" / "base.onnx"
     session = onnxruntime.InferenceSession(network)
     (port,) = session.get_inputs()
     point = np.full(port.shape[-1], -0.25)

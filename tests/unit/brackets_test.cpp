@@ -52,7 +52,7 @@ Formula near_point(const RadiusQuery& question, const std::function<double(std::
 
 TEST(Brackets, HoldTheRadiusByTheLargestDifference) {
   std::size_t proper = 0;
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
     RandomProblem problem(seed, {});
     const RadiusQuery question = draw_radius_query(problem);
