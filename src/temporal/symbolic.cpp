@@ -30,21 +30,6 @@ Linear plus(Linear sum, const Rational& factor, const Linear& more) {
 
 Linear minus(Linear left, const Linear& right) { return plus(std::move(left), -1, right); }
 
-// What exact arithmetic makes of constants, unless that is irrational or long.
-template <typename Compute>
-std::optional<std::vector<Linear>> folded(Context& context, const Compute& compute) {
-  std::vector<Linear> results;
-  try {
-    for (Ball& ball : compute(BallArithmetic(most_folded_bits / 2, true, {}, context))) {
-      if (ball.radius != 0) return std::nullopt;
-      results.push_back({{}, std::move(ball.centre)});
-    }
-  } catch (const Undecidable&) {
-    return std::nullopt;
-  }
-  return results;
-}
-
 }  // namespace
 
 std::size_t Trail::turn(std::size_t count) {
@@ -185,10 +170,10 @@ Linear Symbolic::product(const Expression& expression) {
 
 Linear Symbolic::smooth(const Function& function, Id operand) {
   if (const Linear& argument = number(operand); argument.terms.empty()) {
-    const auto exact = folded(setting_.task.context, [&](const BallArithmetic& arithmetic) {
+    const auto exact = exactly(setting_.task.context, [&](const BallArithmetic& arithmetic) {
       return std::vector{arithmetic.apply(function, {argument.constant})};
     });
-    if (exact) return exact->front();
+    if (exact) return {{}, exact->front()};
   }
   Value argument = value(operand);
   if (&function == &functions::sqrt) argument = graph_.add_relu({argument}).front();
@@ -212,18 +197,24 @@ Linear Symbolic::choose(const Expression& choice) {
       if (!end->terms.empty()) continue;
       end->constant = end == &lower ? ceiling_of(end->constant) : floor_of(end->constant);
     }
-    const double least = std::ceil(range(lower).lower);
+    const double least = std::min(std::ceil(range(lower).lower), std::floor(range(upper).lower));
     const double count = std::floor(range(upper).upper) - least + 1;
-    if (count < 1) throw Infeasible();
-    if (count <= static_cast<double>(setting_.most_integers) && std::abs(least) < 0x1p52) {
+    // Among reals, a range that moves at both ends would never be found empty.
+    const auto is_literal = [&](Id id) { return system_.expressions[id].op == Op::constant; };
+    const bool may_relax = (lower.terms.empty() && upper.terms.empty()) ||
+                           std::ranges::any_of(choice.operands, is_literal);
+    if (!may_relax || count <= static_cast<double>(setting_.most_integers)) {
+      if (!(count < 1e6 && std::abs(least) < 0x1p52)) throw TooManyCases();
       Linear picked{{}, Rational(least) + trail_.turn(static_cast<std::size_t>(count))};
-      require(Formula::all({atom(minus(lower, picked), false), atom(minus(picked, upper), false)}));
+      const Formula is_last = atom(minus(minus(upper, picked), {{}, 1}), true);
+      require(Formula::all({atom(minus(picked, upper), false),
+                            Formula::any({atom(minus(lower, picked), false), is_last})}));
       return picked;
     }
   }
   const Linear width = minus(upper, lower);
   if (width.terms.empty()) {
-    if (width.constant <= 0) return lower;
+    if (width.constant <= 0) return upper;
     if (lower.terms.empty()) return alone(add_choice(lower.constant, upper.constant));
     return plus(lower, 1, alone(add_choice(0, width.constant)));
   }
@@ -283,10 +274,13 @@ const std::vector<Linear>& Symbolic::outputs(Id id) {
     for (const Node& node : network.nodes()) {
       work_ += 1500.0 * node.size * (node.operation == Operation::linear ? node.left.size() : 1);
     }
-    auto exact = folded(setting_.task.context, [&](const BallArithmetic& arithmetic) {
+    auto exact = exactly(setting_.task.context, [&](const BallArithmetic& arithmetic) {
       return arithmetic.call(network, constants);
     });
-    if (exact) return calls_[id] = std::move(*exact);
+    if (exact) {
+      for (Rational& output : *exact) calls_[id].push_back({{}, std::move(output)});
+      return calls_[id];
+    }
   }
   Values arguments;
   for (const Id operand : call.operands) arguments.push_back(value(operand));

@@ -156,6 +156,19 @@ Interval Zonotope::range(std::span<const double> direction) const {
                        [&](std::size_t i) { return rows[i].range; }));
 }
 
+Zonotope Zonotope::half(std::size_t symbol, int side) const {
+  Zonotope part = *this;
+  for (AffineForm& row : part.rows) {
+    if (symbol >= row.weights.size() || row.weights[symbol] == 0) continue;
+    row.noise += rounding_share(2) * extent_of(row) + 1e-250;
+    row.weights[symbol] /= 2;
+    row.centre += side * row.weights[symbol];
+    const Interval range = intersect(row.range, reach_of(row));
+    if (!range.empty()) row.range = range;
+  }
+  return part;
+}
+
 // Either set is mean ± half the difference, at the same values of the symbols. The difference gets
 // symbols of its own, and so does the sign in front of it.
 Zonotope join(const Zonotope& left, const Zonotope& right) {

@@ -32,6 +32,8 @@ struct Zonotope {
   static Zonotope of(std::span<const Interval> box);
   /// Encloses Σ direction · coordinates.
   Interval range(std::span<const double> direction) const;
+  /// The part where a symbol has this sign.
+  Zonotope half(std::size_t symbol, int side) const;
 };
 
 /// Encloses the convex hull of both (Girard 2005).

@@ -67,6 +67,20 @@ Op op_of(Operation operation) {
 
 }  // namespace
 
+std::optional<std::vector<Rational>> exactly(
+    Context& context, const std::function<std::vector<Ball>(const BallArithmetic&)>& compute) {
+  std::vector<Rational> results;
+  try {
+    for (Ball& ball : compute(BallArithmetic(256, true, {}, context))) {
+      if (ball.radius != 0) return std::nullopt;
+      results.push_back(std::move(ball.centre));
+    }
+  } catch (const Undecidable&) {
+    return std::nullopt;
+  }
+  return results;
+}
+
 Rational floor_of(const Rational& number) {
   mpz_class whole;
   mpz_fdiv_q(whole.get_mpz_t(), number.get_num_mpz_t(), number.get_den_mpz_t());

@@ -65,6 +65,10 @@ class BallArithmetic {
   Context& context_;
 };
 
+/// What the arithmetic makes of constants, unless that is irrational, long or undefined.
+std::optional<std::vector<Rational>> exactly(
+    Context& context, const std::function<std::vector<Ball>(const BallArithmetic&)>& compute);
+
 Rational floor_of(const Rational& number);
 inline Rational ceiling_of(const Rational& number) { return -floor_of(-number); }
 /// The bits of the numerator and the denominator together.

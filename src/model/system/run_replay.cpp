@@ -1,6 +1,7 @@
 #include "model/system/run_replay.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace provenn::systems {
@@ -39,21 +40,13 @@ Replay replay_with(std::size_t bits, const System& system, const Property& prope
   BallArithmetic arithmetic(bits, true, picker, context);
   Evaluator evaluator(system, arithmetic);
   Replay result;
-  const auto stopped_by = [&](const Check* check) {
-    if (check == nullptr) return false;
-    result.ending =
-        check->kind == Check::Kind::fault ? Replay::Ending::fault : Replay::Ending::blocked;
-    result.fault = check->message;
-    return true;
-  };
-
-  if (stopped_by(evaluator.stop(system.start.checks))) return result;
+  if (result.is_stopped_by(evaluator.stop(system.start.checks))) return result;
   for (std::size_t step = 0; step < run.steps.size(); ++step) {
     context.check();
-    if (step > 0 && stopped_by(evaluator.stop(system.step.late_checks))) return result;
+    if (step > 0 && result.is_stopped_by(evaluator.stop(system.step.late_checks))) return result;
     evaluator.enter(evaluator.numbers(step == 0 ? system.start.next : system.step.next));
     picks = &run.steps[step];
-    if (const Check* check = evaluator.stop(system.step.checks); stopped_by(check)) {
+    if (const Check* check = evaluator.stop(system.step.checks); result.is_stopped_by(check)) {
       if (check->kind == Check::Kind::fault) {
         result.trace.push_back(describe_step(system, evaluator, check->variables));
       }
@@ -62,18 +55,52 @@ Replay replay_with(std::size_t bits, const System& system, const Property& prope
     result.trace.push_back(describe_step(system, evaluator, system.variables.size()));
     const Check* fault = nullptr;
     const Standing standing = evaluator.judge(property, step, fault);
-    if (stopped_by(fault)) return result;
+    if (result.is_stopped_by(fault)) return result;
     if (standing != Standing::pending) {
       result.ending =
           standing == Standing::broken ? Replay::Ending::broken : Replay::Ending::satisfied;
       return result;
     }
   }
-  if (!run.steps.empty()) stopped_by(evaluator.stop(system.step.late_checks));
+  const Stage& last = run.steps.empty() ? system.start : system.step;
+  if (!result.is_stopped_by(evaluator.stop(last.late_checks))) result.state = evaluator.numbers(last.next);
   return result;
 }
 
 }  // namespace
+
+bool Replay::is_stopped_by(const Check* check) {
+  if (check == nullptr) return false;
+  ending = check->kind == Check::Kind::fault ? Ending::fault : Ending::blocked;
+  fault = check->message;
+  return true;
+}
+
+std::optional<std::vector<Rational>> numbers_of(const NamedValue& value) {
+  std::vector<Rational> numbers;
+  for (const std::string& fraction : value.exact) {
+    Rational& number = numbers.emplace_back();
+    if (number.set_str(fraction, 10) != 0 || number.get_den() == 0) return std::nullopt;
+    number.canonicalize();
+  }
+  if (!numbers.empty()) return numbers;
+  if (const auto* truth = std::get_if<bool>(&value.value)) return std::vector{Rational(*truth ? 1 : 0)};
+  if (const auto* whole = std::get_if<std::int64_t>(&value.value)) return std::vector{Rational(*whole)};
+  if (std::holds_alternative<std::string>(value.value)) return std::nullopt;
+  const auto* single = std::get_if<double>(&value.value);
+  for (const double number : single != nullptr ? std::vector{*single} : std::get<std::vector<double>>(value.value)) {
+    if (!std::isfinite(number)) return std::nullopt;
+    numbers.emplace_back(number);
+  }
+  return numbers;
+}
+
+Step describe_state(const System& system, const std::vector<Ball>& state, Context& context) {
+  BallArithmetic arithmetic(256, false, {}, context);
+  Evaluator evaluator(system, arithmetic);
+  evaluator.enter(state);
+  return describe_step(system, evaluator, 0);
+}
 
 Step describe_step(const System& system, Evaluator<BallArithmetic>& evaluator,
                    std::size_t variables) {

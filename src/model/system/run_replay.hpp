@@ -28,6 +28,11 @@ struct Replay {
   /// values from before the fault.
   std::vector<Step> trace{};
   std::string fault{};
+  /// If it is unfinished: the state after its last step.
+  std::vector<Ball> state{};
+
+  /// Ends it there, if there is a check.
+  bool is_stopped_by(const Check* check);
 };
 
 /// Runs the system as it was read, rigorously, until the property is decided.
@@ -36,5 +41,10 @@ Replay replay(const System& system, const Property& property, const Run& run, Co
 /// The values of the first `variables` variables at the evaluator's step.
 Step describe_step(const System& system, Evaluator<BallArithmetic>& evaluator,
                    std::size_t variables);
+/// The values of the `state` variables.
+Step describe_state(const System& system, const std::vector<Ball>& state, Context& context);
+
+/// Its numbers, exactly, with 0 and 1 for truth values. Nothing for text, or if one is not finite.
+std::optional<std::vector<Rational>> numbers_of(const NamedValue& value);
 
 }  // namespace provenn::systems

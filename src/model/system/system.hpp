@@ -22,7 +22,7 @@ enum class Op : std::uint8_t {
   constant,        ///< `numbers[0]`
   state,           ///< The slot `index` of the state.
   real_choice,     ///< The pick `index` of its stage, between the two operands.
-  integer_choice,  ///< The same, but a whole number.
+  integer_choice,  ///< The same, but whole. If none is in range, the one below.
   sum,             ///< Σ numbers · operands, plus the last of the numbers.
   multiply,
   divide,
@@ -118,6 +118,7 @@ struct Clock {
 
 struct System {
   std::vector<Expression> expressions;
+  Id falsehood = 0;
   std::vector<std::shared_ptr<const Graph>> networks;
 
   /// A name for each number of the state: the `state` variables, the networks' memory, and the

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "provenn/error.hpp"
+#include "provenn/options.hpp"
+#include "provenn/result.hpp"
+
+namespace provenn {
+
+/// A `.system` file, and what is to replace parts of it. Each question reads it anew.
+struct SystemFile {
+  std::filesystem::path file{};
+  /// Expressions, by the name of the `const`.
+  std::map<std::string, std::string> constants{};
+  /// Files, relative to the working folder, by the name of the `network`.
+  std::map<std::string, std::string> networks{};
+  /// If there is one, it is read in place of the file, which need not exist.
+  std::optional<std::string> text{};
+};
+
+/// The names of its properties, in the file's order.
+std::vector<std::string> list_properties(const SystemFile& system);
+
+/// Decides whether every run has the property. The name may be empty if there is only one. A limit
+/// that is reached gives a result too. Throws `InputError` for a file or an option that cannot be
+/// used, and for a modelling error that a run reaches.
+Result verify_system(const SystemFile& system, const std::string& property,
+                     const Options& options = {});
+
+struct Simulation {
+  std::vector<std::vector<Step>> runs{};
+  std::vector<std::string> warnings{};
+};
+
+/// Random runs from step 0 to `last_step`, by the options' seed. A run is shorter if it comes to a
+/// dead end, and there are fewer if a limit is reached; a warning says so.
+Simulation simulate(const SystemFile& system, std::size_t last_step, std::size_t runs = 1,
+                    const Options& options = {});
+
+/// The runs with the start states and the choices of the given ones, such as a result's trace.
+/// Throws `InputError` if the system has no such run.
+Simulation simulate(const SystemFile& system, const std::vector<std::vector<Step>>& runs,
+                    const Options& options = {});
+
+}  // namespace provenn

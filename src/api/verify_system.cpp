@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include "api/answer.hpp"
+#include "base/option_table.hpp"
+#include "formats/file.hpp"
+#include "formats/system/system_reader.hpp"
+#include "provenn/system.hpp"
+#include "report/trace_table.hpp"
+#include "temporal/dead_ends.hpp"
+#include "temporal/methods.hpp"
+#include "temporal/simulation.hpp"
+#include "temporal/stepper.hpp"
+
+namespace provenn {
+namespace {
+
+using systems::Finding;
+using systems::Replay;
+using systems::System;
+
+std::string system_text(const SystemFile& system, Context& context) {
+  return system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
+}
+
+System load_system(const SystemFile& system, Context& context) {
+  return systems::read_system(system_text(system, context), system.file,
+                              {system.constants, system.networks}, context);
+}
+
+std::string run_table(const std::vector<Step>& trace) {
+  std::string table = trace_table(trace);
+  table.pop_back();
+  return table;
+}
+
+void refuse_fault(const Replay& run) {
+  if (run.ending != Replay::Ending::fault) return;
+  if (run.trace.empty()) throw InputError(run.fault + "\nThis modelling error is in the start.");
+  throw InputError(fmt::format("{}\nThis run reaches that modelling error at step {}:\n{}", run.fault,
+                               run.trace.size() - 1, run_table(run.trace)));
+}
+
+void report_finding(Finding finding, Result& result) {
+  result.method = finding.method;
+  if (finding.kind == Finding::Kind::failed) {
+    refuse_fault(finding.replay);
+    result.verdict = Verdict::violated;
+    result.trace = std::move(finding.replay.trace);
+  } else if (finding.kind == Finding::Kind::holds) {
+    result.verdict = Verdict::holds;
+    result.argument = std::move(finding.text);
+    result.rigorous = finding.rigorous;
+  } else {
+    result.reason = std::move(finding.text);
+  }
+}
+
+template <typename MakeRun>
+Simulation gather_runs(const SystemFile& file, std::size_t count, Options options, const MakeRun& make_run) {
+  validate(option_table(options, systems::method_names()));
+  Simulation simulation;
+  const Result result = answer(Result::Kind::system, options, [&](Context& context, Result&) {
+    const System system = load_system(file, context);
+    for (std::size_t number = 0; number < count; ++number) {
+      Replay run;
+      try {
+        run = make_run(system, number, context);
+      } catch (const systems::TooManyCases& error) {
+        throw InputError(fmt::format("no choice was found that meets the assumptions: {}", error.what()));
+      }
+      refuse_fault(run);
+      if (run.ending == Replay::Ending::blocked && run.trace.empty()) {
+        context.warn("no state was found in the start set, which may be empty");
+        return;
+      }
+      if (run.ending == Replay::Ending::blocked) {
+        run.trace.pop_back();
+        context.warn(fmt::format("run {} comes to a dead end after {} steps: no choice was found that meets the `assume` lines",
+                                 number, run.trace.size()));
+      } else if (run.ending == Replay::Ending::undecidable) {
+        context.warn(fmt::format("run {} ends early, since a number grows too large", number));
+      }
+      simulation.runs.push_back(std::move(run.trace));
+    }
+  });
+  simulation.warnings = result.warnings;
+  if (!result.reason.empty()) simulation.warnings.push_back("some runs are missing: " + result.reason);
+  return simulation;
+}
+
+}  // namespace
+
+std::vector<std::string> list_properties(const SystemFile& system) {
+  Context context;
+  return systems::list_properties(system_text(system, context), system.file, context);
+}
+
+Result verify_system(const SystemFile& system, const std::string& property, const Options& options) {
+  Options checked = options;
+  validate(option_table(checked, systems::method_names()));
+  return answer(Result::Kind::system, options, [&](Context& context, Result& result) {
+    result.property = property;
+    const System model = load_system(system, context);
+    const systems::Task task{model, systems::find_property(model, property, system.file), context};
+    result.property = task.property.name;
+    systems::warn_of_dead_ends(task, run_table);
+    report_finding(systems::verify_property(task), result);
+  });
+}
+
+Simulation simulate(const SystemFile& system, std::size_t last_step, std::size_t runs,
+                    const Options& options) {
+  return gather_runs(system, runs, options, [&](const System& model, std::size_t number, Context& context) {
+    return systems::random_run(model, last_step, options.seed * 1'000'003 + number, context);
+  });
+}
+
+Simulation simulate(const SystemFile& system, const std::vector<std::vector<Step>>& runs,
+                    const Options& options) {
+  return gather_runs(system, runs.size(), options, [&](const System& model, std::size_t number, Context& context) {
+    return systems::rerun(model, runs[number], fmt::format("stored run {}", number), context);
+  });
+}
+
+}  // namespace provenn

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/presentation.hpp"
+#include "cli/terminal.hpp"
+#include "formats/file.hpp"
+#include "provenn/system.hpp"
+#include "report/stored_runs.hpp"
+#include "temporal/methods.hpp"
+
+namespace provenn {
+namespace {
+
+class SystemCommand : public Command {
+ protected:
+  Usage usage_with(const OptionTable& options, std::string_view footer) {
+    const OptionTable replacements{
+        {"const", &constants_, "NAME=VALUE", "Replace the value of a constant"},
+        {"network", &networks_, "NAME=FILE", "Replace the file of a network"}};
+    return {.operands = {{"SYSTEM", &file_, "FILE", "A .system file"}},
+            .required_operands = 1,
+            .options = replacements + options,
+            .footer = footer};
+  }
+
+  // The text is read once, since the file may be a pipe.
+  SystemFile open_system() const {
+    Context context;
+    return {file_, constants_, networks_, read_text(file_, context)};
+  }
+
+ private:
+  std::string file_;
+  Assignments constants_;
+  Assignments networks_;
+};
+
+class VerifySystemCommand final : public SystemCommand {
+ public:
+  Usage usage() override {
+    const OptionTable own{
+        {"property", &property_, "NAME", "Verify only this property"},
+        expect_option()};
+    return usage_with(own + option_table(settings.options, systems::method_names()),
+                      "Without --property, each property gets a line, and the whole timeout.");
+  }
+
+  ExitStatus run() override {
+    const SystemFile system = open_system();
+    std::vector<std::string> names = property_.empty() ? list_properties(system) : std::vector{property_};
+    if (names.empty()) names.emplace_back();
+    settings.one_of_several = names.size() > 1;
+    ExitStatus status = ExitStatus::answered;
+    for (const std::string& name : names) {
+      settings.property = name;
+      status = std::max(status, ask_and_present(Result::Kind::system, settings, [&](const Options& options) {
+                          return verify_system(system, name, options);
+                        }));
+    }
+    return status;
+  }
+
+ private:
+  std::string property_;
+};
+
+class SimulateCommand final : public SystemCommand {
+ public:
+  Usage usage() override {
+    OptionTable limits = option_table(settings.options, {});
+    std::erase_if(limits, [](const Option& option) { return option.name == "method" || option.name == "threads"; });
+    const OptionTable own{
+        {"steps", &steps_, "N", "Run from step 0 to step N", 0, 1e6},
+        {"runs", &runs_, "N", "The number of random runs", 1, 1e6},
+        {"replay", &replay_, "FILE", "Take the start and the choices from stored runs, in JSON or CSV"},
+        {"csv", &csv_, "", "Print CSV"}};
+    return usage_with(own + limits, "--replay reads what `verify-system --json` and this command print.");
+  }
+
+  ExitStatus run() override {
+    if (csv_ && settings.json) throw InputError("give --csv or --json, not both");
+    if (!replay_.empty() && (given.contains("steps") || given.contains("runs"))) {
+      throw InputError("--replay takes its runs and their steps from the file");
+    }
+    const SystemFile system = open_system();
+    settings.options.interrupt = &catch_interrupts();
+    Context context;
+    const Simulation simulation =
+        replay_.empty() ? simulate(system, steps_, runs_, settings.options)
+                        : simulate(system, read_runs(replay_, context), settings.options);
+    print_answer(settings.json ? runs_json(simulation) : csv_ ? runs_csv(simulation) : runs_table(simulation));
+    for (const std::string& warning : simulation.warnings) {
+      if (!settings.quiet) tell("warning: " + warning);
+    }
+    return ExitStatus::answered;
+  }
+
+ private:
+  int steps_ = 20;
+  int runs_ = 1;
+  std::string replay_;
+  bool csv_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> verify_system_command() { return std::make_unique<VerifySystemCommand>(); }
+std::unique_ptr<Command> simulate_command() { return std::make_unique<SimulateCommand>(); }
+
+}  // namespace provenn

@@ -1,0 +1,372 @@
+#include "formats/system/expression_parser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "formats/system/number_table.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn::systems {
+namespace {
+
+constexpr auto keywords = std::to_array<std::string_view>(
+    {"always", "and", "assume", "at", "choose", "const", "else", "eventually", "false", "if",
+     "implies", "in", "integers", "let", "network", "next", "not", "or", "property", "start",
+     "state", "step", "then", "true", "until"});
+
+bool is_function(std::string_view word) {
+  return std::ranges::count(Operations::function_names(), word) > 0;
+}
+
+bool is_relation(const Token& token) {
+  return token.is("<") || token.is("<=") || token.is(">") || token.is(">=") || token.is("==") ||
+         token.is("!=");
+}
+
+}  // namespace
+
+bool is_reserved(std::string_view word) {
+  return std::ranges::count(keywords, word) > 0 || is_function(word);
+}
+
+std::filesystem::path file_named(const Token& string, const std::filesystem::path& folder) {
+  return folder / string.text.substr(1, string.text.size() - 2);
+}
+
+Id Draft::add_slot(std::string name, Id start) {
+  const Id value = composer.add({.op = Op::state, .index = system.slots.size()});
+  system.slots.push_back(std::move(name));
+  system.start.next.push_back(start);
+  system.step.next.push_back(value);
+  return value;
+}
+
+// Bounds the recursion, and takes off the guards that were added meanwhile.
+class ExpressionParser::Nesting {
+ public:
+  explicit Nesting(ExpressionParser& parser)
+      : parser_(parser), guards_(parser.operations_.guards.size()) {
+    constexpr std::size_t most = 400;
+    if (++parser.depth_ > most) parser.cursor_.peek().fail("this is nested too deeply");
+  }
+  ~Nesting() {
+    --parser_.depth_;
+    parser_.operations_.guards.resize(guards_);
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+
+ private:
+  ExpressionParser& parser_;
+  std::size_t guards_;
+};
+
+Operations& ExpressionParser::at(const Token& token) {
+  operations_.place = &token;
+  return operations_;
+}
+
+Array ExpressionParser::expression() {
+  return cursor_.peek().is("if") ? conditional() : implication();
+}
+
+Array ExpressionParser::conditional() {
+  const Nesting nesting(*this);
+  Composer& composer = draft_.composer;
+  const Token& word = cursor_.take();
+  ++open_ifs_;
+  const Array test = expression();
+  at(word);
+  const Id condition = test.as_truth("`if`");
+  const Id otherwise = composer.negation(condition);
+  cursor_.expect("then");
+  operations_.guards.push_back(condition);
+  const Array first = expression();
+  cursor_.expect("else");
+  operations_.guards.back() = otherwise;
+  const Array second = expression();
+  --open_ifs_;
+  if (first.is_truth && second.is_truth) {
+    return Array::truth(composer.any({composer.all({condition, first.elements[0]}),
+                                      composer.all({otherwise, second.elements[0]})}));
+  }
+  return at(word).select(composer.indicator(otherwise), {first, second});
+}
+
+Array ExpressionParser::implication() {
+  const Nesting nesting(*this);
+  Array left = connective("or");
+  if (!cursor_.peek().is("implies")) return left;
+  const Token& word = cursor_.take();
+  at(word);
+  const Id premise = left.as_truth("`implies`");
+  operations_.guards.push_back(premise);
+  const Array right = implication();
+  at(word);
+  return Array::truth(
+      draft_.composer.any({draft_.composer.negation(premise), right.as_truth("`implies`")}));
+}
+
+Array ExpressionParser::connective(std::string_view word) {
+  const Nesting nesting(*this);
+  const bool is_and = word == "and";
+  const auto operand = [&] { return is_and ? negation() : connective("and"); };
+  Array first = operand();
+  if (!cursor_.peek().is(word)) return first;
+  const std::string user = fmt::format("`{}`", word);
+  at(cursor_.peek());
+  Ids parts{first.as_truth(user)};
+  while (cursor_.peek().is(word)) {
+    const Token& token = cursor_.take();
+    operations_.guards.push_back(is_and ? parts.back() : draft_.composer.negation(parts.back()));
+    const Array next = operand();
+    at(token);
+    parts.push_back(next.as_truth(user));
+  }
+  return Array::truth(is_and ? draft_.composer.all(parts) : draft_.composer.any(parts));
+}
+
+Array ExpressionParser::negation() {
+  if (!cursor_.peek().is("not")) return comparison();
+  const Nesting nesting(*this);
+  const Token& word = cursor_.take();
+  const Array operand = negation();
+  at(word);
+  return Array::truth(draft_.composer.negation(operand.as_truth("`not`")));
+}
+
+Array ExpressionParser::comparison() {
+  Array left = sum();
+  if (!is_relation(cursor_.peek())) return left;
+  const Nesting nesting(*this);
+  Ids links;
+  while (is_relation(cursor_.peek())) {
+    const Token& relation = cursor_.take();
+    Array right = sum();
+    links.push_back(at(relation).compare(relation.text, left, right).elements[0]);
+    operations_.guards.push_back(links.back());
+    left = std::move(right);
+  }
+  return Array::truth(draft_.composer.all(links));
+}
+
+Array ExpressionParser::sum() {
+  std::vector<Array> terms{product()};
+  std::vector<Rational> signs{1};
+  const Token& first_sign = cursor_.peek();
+  while (cursor_.peek().is("+") || cursor_.peek().is("-")) {
+    signs.emplace_back(cursor_.take().is("+") ? 1 : -1);
+    terms.push_back(product());
+  }
+  return terms.size() == 1 ? std::move(terms[0]) : at(first_sign).sum(terms, signs);
+}
+
+Array ExpressionParser::product() {
+  Array left = unary();
+  while (cursor_.peek().is("*") || cursor_.peek().is("/") || cursor_.peek().is("@")) {
+    const Token& sign = cursor_.take();
+    const Array right = unary();
+    left = sign.is("@") ? at(sign).matrix_product(left, right)
+                        : at(sign).combine(sign.is("*") ? Op::multiply : Op::divide, left, right,
+                                           fmt::format("`{}`", sign.text));
+  }
+  return left;
+}
+
+Array ExpressionParser::unary() {
+  const Nesting nesting(*this);
+  if (cursor_.peek().is("-")) {
+    const Token& sign = cursor_.take();
+    const Array operand = unary();
+    return at(sign).sum({operand}, {-1});
+  }
+  Array base = postfix();
+  if (!cursor_.peek().is("^")) return base;
+  const Token& sign = cursor_.take();
+  const Array exponent = unary();
+  return at(sign).power(std::move(base), exponent);
+}
+
+Array ExpressionParser::postfix() {
+  const auto whole = [&](std::size_t number) { return Array::number(draft_.composer.constant(number)); };
+  Array array = primary();
+  while (cursor_.accept("[")) {
+    const Token& place = cursor_.peek();
+    const Array first = place.is(":") ? whole(0) : expression();
+    if (cursor_.accept(":")) {
+      const Array end =
+          cursor_.peek().is("]") ? whole(array.shape.empty() ? 0 : array.shape[0]) : expression();
+      array = at(place).slice(array, first, end);
+    } else {
+      array = at(place).element(array, first);
+    }
+    cursor_.expect("]");
+  }
+  return array;
+}
+
+std::vector<Array> ExpressionParser::list(std::string_view closer) {
+  std::vector<Array> items;
+  while (!cursor_.accept(closer)) {
+    items.push_back(expression());
+    if (!cursor_.peek().is(closer) && !cursor_.accept(",")) {
+      cursor_.fail(fmt::format("`,` or `{}`", closer));
+    }
+  }
+  return items;
+}
+
+Array ExpressionParser::primary() {
+  const Token& token = cursor_.peek();
+  at(token);
+  if (token.kind == Token::Kind::number) {
+    const auto number = parse_decimal(cursor_.take().text);
+    if (!number) token.fail("this number's exponent is too large");
+    return Array::number(draft_.composer.constant(*number));
+  }
+  if (cursor_.accept("(")) {
+    Array inner = expression();
+    cursor_.expect(")");
+    return inner;
+  }
+  if (cursor_.accept("[")) {
+    const std::vector<Array> rows = list("]");
+    at(token);
+    return Operations::stack(rows);
+  }
+  if (token.is("true") || token.is("false")) {
+    return Array::truth(draft_.composer.constant_truth(cursor_.take().is("true")));
+  }
+  if (token.is("step")) return clock(cursor_.take());
+  if (token.is("load")) return load(cursor_.take());
+  if (is_function(token.text)) {
+    cursor_.take();
+    cursor_.expect("(");
+    std::vector<Array> arguments = list(")");
+    return at(token).call(token.text, std::move(arguments));
+  }
+  if (token.is("if")) token.fail("an `if` needs brackets round it to be an operand");
+  if (token.kind != Token::Kind::name || is_reserved(token.text)) cursor_.fail("a value");
+  return named(cursor_.take());
+}
+
+Declaration& ExpressionParser::look_up(const Token& name) const {
+  const auto found = draft_.names.find(name.text);
+  if (found != draft_.names.end()) return found->second;
+  std::vector<std::string_view> known;
+  for (const auto& [other, declaration] : draft_.names) {
+    if (declaration.kind != Declaration::Kind::property) known.emplace_back(other);
+  }
+  std::ranges::copy(Operations::function_names(), std::back_inserter(known));
+  known.insert(known.end(), {"step", "true", "false", "always", "eventually", "integers"});
+  name.fail(fmt::format("`{}` is not declared above{}", name.text, suggestion(name.text, known)));
+}
+
+Array ExpressionParser::named(const Token& name) {
+  using Kind = Declaration::Kind;
+  Declaration& declaration = look_up(name);
+  if (declaration.kind == Kind::network) return call_network(name, declaration);
+  if (declaration.kind == Kind::property) {
+    name.fail(fmt::format("`{}` is a property, not a value", name.text));
+  }
+  if (cursor_.peek().is("(")) {
+    name.fail(fmt::format("`{}` is no network or function; a product needs `*`", name.text));
+  }
+  if (declaration.kind == Kind::constant || scope_ >= Scope::step) return declaration.value;
+  if (scope_ == Scope::start && declaration.kind == Kind::state) return declaration.start;
+  name.fail(fmt::format("`{}` changes during a run, and only {} can stand here", name.text,
+                        scope_ == Scope::start ? "states and constants" : "constants"));
+}
+
+Array ExpressionParser::clock(const Token& name) {
+  if (scope_ < Scope::step) name.fail("`step` changes during a run, so it cannot stand here");
+  System& system = draft_.system;
+  Composer& composer = draft_.composer;
+  if (!system.clock) {
+    system.clock = Clock{system.slots.size()};
+    draft_.add_slot("step", composer.constant(0));
+  }
+  return Array::number(composer.add({.op = Op::state, .index = system.clock->slot}));
+}
+
+Array ExpressionParser::load(const Token& name) {
+  cursor_.expect("(");
+  const Token& file = cursor_.expect(Token::Kind::string, "a file's name in double quotes");
+  cursor_.expect(")");
+  NumberTable table;
+  try {
+    table = read_number_table(file_named(file, folder_), draft_.context);
+  } catch (const InputError& error) {
+    file.fail(error.what());
+  }
+  at(name);
+  Array array{.shape = std::move(table.shape)};
+  for (const Rational& number : table.numbers) array.elements.push_back(draft_.composer.constant(number));
+  return array;
+}
+
+Array ExpressionParser::call_network(const Token& name, Declaration& declaration) {
+  const std::vector<Agent>& agents = declaration.agents;
+  Id index = draft_.composer.constant(0);
+  if (declaration.is_list) {
+    cursor_.expect("[");
+    const Token& place = cursor_.peek();
+    const Array position = expression();
+    at(place);
+    index = position.as_number("an index");
+    operations_.check_index(index, agents.size());
+    cursor_.expect("]");
+  }
+  cursor_.expect("(");
+  const std::vector<Array> arguments = list(")");
+  at(name);
+  Ids inputs;
+  for (const Array& argument : arguments) {
+    std::ranges::copy(argument.as_numbers("a network"), std::back_inserter(inputs));
+  }
+  if (inputs.size() != agents[0].inputs()) {
+    name.fail(fmt::format("`{}` takes {} number{}{}, but gets {}", name.text, agents[0].inputs(),
+                          agents[0].inputs() == 1 ? "" : "s",
+                          agents[0].memory.empty() ? "" : " at each step", inputs.size()));
+  }
+  if (!agents[0].memory.empty()) {
+    if (scope_ != Scope::let || open_ifs_ > 0 || !operations_.guards.empty()) {
+      name.fail(fmt::format("`{}` remembers, so it must be called at every step: in a `let`, and "
+                            "outside any `if` or the right side of a condition", name.text));
+    }
+    if (std::exchange(declaration.is_called, true)) {
+      name.fail(fmt::format("`{}` remembers, so it is called only once; reuse that `let`", name.text));
+    }
+  }
+  std::vector<Array> results;
+  results.reserve(agents.size());
+  for (const Agent& agent : agents) {
+    results.push_back(Array::vector(call_agent(name, agent, declaration.network + results.size(), inputs)));
+  }
+  return operations_.select(index, results);
+}
+
+Ids ExpressionParser::call_agent(const Token& name, const Agent& agent, std::size_t network,
+                                 Ids inputs) {
+  Composer& composer = draft_.composer;
+  const std::size_t first_slot = draft_.system.slots.size();
+  for (std::size_t i = 0; i < agent.memory.size(); ++i) {
+    inputs.push_back(draft_.add_slot(fmt::format("{}.memory[{}]", name.text, i),
+                                     composer.constant(agent.memory[i])));
+  }
+  const Id call = composer.add({.op = Op::call, .operands = std::move(inputs), .index = network});
+  Ids outputs;
+  for (std::size_t i = 0; i < agent.graph->outputs.size(); ++i) {
+    outputs.push_back(composer.add({.op = Op::output, .operands = {call}, .index = i}));
+  }
+  for (std::size_t i = 0; i < agent.memory.size(); ++i) {
+    draft_.system.step.next[first_slot + i] = outputs[agent.outputs() + i];
+  }
+  outputs.resize(agent.outputs());
+  return outputs;
+}
+
+}  // namespace provenn::systems

@@ -1,0 +1,386 @@
+#include "formats/system/system_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/system/clock.hpp"
+#include "formats/system/expression_parser.hpp"
+#include "model/system/ball.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn::systems {
+namespace {
+
+class StatementReader {
+ public:
+  StatementReader(const std::filesystem::path& file, const Replacements& replacements,
+                  Context& context)
+      : folder_(file.parent_path()), replacements_(replacements), draft_(context) {}
+
+  System run(const Source& source) && {
+    for (const std::vector<Token>& tokens : split_statements(source, draft_.context)) {
+      cursor_ = Cursor(tokens);
+      placing_errors(tokens[0], [&] { read_statement(); });
+      cursor_->expect(Token::Kind::end, "the end of the statement");
+      is_first_ = false;
+    }
+    check_replacements(source.name, "constant", Kind::constant, replacements_.constants);
+    check_replacements(source.name, "network", Kind::network, replacements_.networks);
+    draft_.system.falsehood = draft_.composer.constant_truth(false);
+    if (draft_.system.clock) wind_clock(draft_.system, draft_.composer);
+    return std::move(draft_.system);
+  }
+
+ private:
+  using Kind = Declaration::Kind;
+  using Scope = ExpressionParser::Scope;
+
+  template <typename Read>
+  void placing_errors(const Token& first, const Read& read) {
+    draft_.operations.place = &first;
+    try {
+      read();
+    } catch (const Unplaced& error) {
+      draft_.operations.place->fail(error.what());
+    }
+  }
+
+  ExpressionParser parser(Scope scope) { return {draft_, *cursor_, scope, folder_}; }
+
+  void read_statement() {
+    const Token& word = cursor_->take();
+    if (word.is("const")) {
+      read_constant();
+    } else if (word.is("network")) {
+      read_networks();
+    } else if (word.is("state")) {
+      read_state();
+    } else if (word.is("start") || word.is("assume")) {
+      read_assumption(word.is("start"));
+    } else if (word.is("choose") || word.is("let")) {
+      read_value(word.is("choose"));
+    } else if (word.is("next")) {
+      read_next();
+    } else if (word.is("property")) {
+      read_property();
+    } else if (word.is("version") && is_first_) {
+      const Token& version = cursor_->expect(Token::Kind::number, "a number");
+      if (!version.is("1")) version.fail("this program reads only version 1 of the language");
+    } else {
+      const std::vector<std::string_view> words{"const",  "network", "state", "start",   "choose",
+                                                "assume", "let",     "next",  "property"};
+      word.fail(fmt::format("a statement begins with one of {}{}", fmt::join(words, ", "),
+                            suggestion(word.text, words)));
+    }
+  }
+
+  const Token& new_name() {
+    const Token& name = cursor_->expect(Token::Kind::name, "a name");
+    if (is_reserved(name.text)) name.fail(fmt::format("`{}` is a reserved word", name.text));
+    if (const auto found = draft_.names.find(name.text); found != draft_.names.end()) {
+      name.fail(fmt::format("`{}` is already declared, on line {}", name.text, found->second.line));
+    }
+    return name;
+  }
+
+  void declare(const Token& name, Declaration declaration) {
+    declaration.line = name.line;
+    draft_.names.emplace(name.text, std::move(declaration));
+  }
+
+  // Moves the faults of the expressions just read to a list. One that every start has is an error.
+  void keep_faults(Checks& checks) {
+    for (Check& check : draft_.operations.checks) {
+      if (&checks == &draft_.system.start.checks && draft_.composer.is(check.condition, true)) {
+        throw InputError(check.message);
+      }
+      check.variables = draft_.system.variables.size();
+      checks.push_back(std::move(check));
+    }
+    draft_.operations.checks.clear();
+  }
+
+  void read_constant() {
+    const Token& name = new_name();
+    cursor_->expect("=");
+    const auto replacement = replacements_.constants.find(std::string(name.text));
+    Array value;
+    if (replacement == replacements_.constants.end()) {
+      value = parser(Scope::constants).expression();
+    } else {
+      while (cursor_->peek().kind != Token::Kind::end) cursor_->take();
+      const Source source{fmt::format("--const {}", name.text), replacement->second};
+      const auto statements = split_statements(source, draft_.context);
+      if (statements.size() != 1) throw InputError(source.name + ": give one value, on one line");
+      Cursor cursor(statements[0]);
+      placing_errors(cursor.peek(), [&] {
+        value = ExpressionParser(draft_, cursor, Scope::constants, folder_).expression();
+      });
+      draft_.operations.place = &name;
+      cursor.expect(Token::Kind::end, "the end of the value");
+    }
+    keep_faults(draft_.system.start.checks);
+    declare(name, {.kind = Kind::constant, .value = std::move(value)});
+  }
+
+  void read_networks() {
+    const Token& name = new_name();
+    cursor_->expect("=");
+    Declaration list{.kind = Kind::network,
+                     .network = draft_.system.networks.size(),
+                     .is_list = cursor_->accept("[")};
+    const auto replacement = replacements_.networks.find(std::string(name.text));
+    const bool is_replaced = replacement != replacements_.networks.end();
+    if (is_replaced && list.is_list) name.fail("--network replaces a single network, not a list");
+    do {
+      const Token& file = cursor_->expect(Token::Kind::string, "a file's name in double quotes");
+      try {
+        list.agents.push_back(read_agent(
+            is_replaced ? std::filesystem::path(replacement->second) : file_named(file, folder_),
+            draft_.context));
+      } catch (const InputError& error) {
+        if (is_replaced) throw;
+        file.fail(error.what());
+      }
+      const Agent& agent = list.agents.back();
+      if (list.is_list && !agent.memory.empty()) file.fail("a network that remembers cannot be in a list");
+      if (agent.inputs() != list.agents[0].inputs() || agent.outputs() != list.agents[0].outputs()) {
+        file.fail("this network has other numbers of inputs or outputs than the first of its list");
+      }
+      draft_.system.networks.push_back(agent.graph);
+    } while (list.is_list && cursor_->accept(",") && !cursor_->peek().is("]"));
+    if (list.is_list) cursor_->expect("]");
+    declare(name, std::move(list));
+  }
+
+  Id add_pick(Op op, Id lower, Id upper, Stage& stage, Variable& variable) {
+    const Id pick = draft_.composer.add({.op = op, .operands = {lower, upper}, .index = stage.picks.size()});
+    stage.picks.push_back(pick);
+    variable.picks.push_back(pick);
+    return pick;
+  }
+
+  // Where there is no whole number in a range, the pick is the one below it.
+  Id is_empty(Op op, Id lower, Id upper, Id pick) {
+    Composer& composer = draft_.composer;
+    if (op == Op::real_choice) return composer.less(upper, lower, true);
+    if (const Rational* end = composer.literal(lower)) {
+      return composer.less(upper, composer.constant(ceiling_of(*end)), true);
+    }
+    const Rational* end = composer.literal(upper);
+    return composer.less(end != nullptr ? composer.constant(floor_of(*end)) : pick, lower, true);
+  }
+
+  Array read_range(Scope scope, Stage& stage, Variable& variable) {
+    Composer& composer = draft_.composer;
+    Operations& operations = draft_.operations;
+    const Token& first = cursor_->peek();
+    if (cursor_->accept("{")) {
+      const std::vector<Array> members = parser(scope).list("}");
+      if (members.empty()) first.fail("this set is empty");
+      for (const Array& member : members) variable.members.push_back(member.elements);
+      operations.place = &first;
+      const Id last = composer.constant(members.size() - 1);
+      return operations.select(add_pick(Op::integer_choice, composer.constant(0), last, stage, variable),
+                               members);
+    }
+    const Op op = cursor_->accept("integers") ? Op::integer_choice : Op::real_choice;
+    Array lower = parser(scope).expression();
+    const Token& points = cursor_->expect("..");
+    Array upper = parser(scope).expression();
+    operations.place = &points;
+    Operations::match(lower, upper, "a range");
+    for (std::size_t i = 0; i < lower.elements.size(); ++i) {
+      const Id pick = add_pick(op, lower.elements[i], upper.elements[i], stage, variable);
+      operations.add_fault(is_empty(op, lower.elements[i], upper.elements[i], pick), "this range is empty");
+      lower.elements[i] = pick;
+    }
+    return lower;
+  }
+
+  void show(const Token& name, Variable variable, const Array& value) {
+    variable.name = name.text;
+    variable.is_truth = value.is_truth;
+    variable.is_vector = !value.shape.empty();
+    variable.values = value.elements;
+    draft_.system.variables.push_back(std::move(variable));
+  }
+
+  Id as_slot(const Array& array, std::size_t i) {
+    return array.is_truth ? draft_.composer.indicator(array.elements[i]) : array.elements[i];
+  }
+
+  void read_state() {
+    const Token& name = new_name();
+    Variable variable;
+    Declaration state{.kind = Kind::state, .slot = draft_.system.slots.size()};
+    if (cursor_->accept("in")) {
+      state.start = read_range(Scope::constants, draft_.system.start, variable);
+    } else {
+      if (!cursor_->accept("=")) cursor_->fail("`=` or `in`");
+      state.start = parser(Scope::constants).expression();
+    }
+    keep_faults(draft_.system.start.checks);
+    state.value = state.start;
+    for (std::size_t i = 0; i < state.start.elements.size(); ++i) {
+      const std::string place = state.start.shape.empty() ? "" : fmt::format("[{}]", i);
+      const Id slot = draft_.add_slot(fmt::format("{}{}", name.text, place), as_slot(state.start, i));
+      state.value.elements[i] =
+          state.start.is_truth ? draft_.composer.less(draft_.composer.constant(0), slot, true) : slot;
+    }
+    show(name, std::move(variable), state.value);
+    declare(name, std::move(state));
+  }
+
+  Id read_truth(Scope scope, std::string_view user, Checks& checks) {
+    const Token& first = cursor_->peek();
+    const Array condition = parser(scope).expression();
+    draft_.operations.place = &first;
+    keep_faults(checks);
+    return condition.as_truth(user);
+  }
+
+  void read_assumption(bool of_start) {
+    Checks& checks = of_start ? draft_.system.start.checks : draft_.system.step.checks;
+    const Id truth = of_start ? read_truth(Scope::start, "`start`", checks)
+                              : read_truth(Scope::step, "`assume`", checks);
+    if (draft_.composer.is(truth, true)) return;
+    checks.push_back({.kind = Check::Kind::assumption, .condition = truth});
+  }
+
+  void read_value(bool is_choice) {
+    const Token& name = new_name();
+    cursor_->expect(is_choice ? "in" : "=");
+    Variable variable{.role = is_choice ? Variable::Role::choice : Variable::Role::let};
+    Array value = is_choice ? read_range(Scope::step, draft_.system.step, variable)
+                            : parser(Scope::let).expression();
+    keep_faults(draft_.system.step.checks);
+    show(name, std::move(variable), value);
+    declare(name, {.kind = is_choice ? Kind::choice : Kind::let, .value = std::move(value)});
+  }
+
+  void read_next() {
+    const Token& name = cursor_->expect(Token::Kind::name, "a state's name");
+    Declaration& state = parser(Scope::step).look_up(name);
+    if (state.kind != Kind::state) name.fail(fmt::format("`{}` is not a state", name.text));
+    if (std::exchange(state.has_next, true)) {
+      name.fail(fmt::format("`{}` already has a `next`", name.text));
+    }
+    cursor_->expect("=");
+    const Array value = parser(Scope::step).expression();
+    if (!value.is_like(state.value)) {
+      name.fail(fmt::format("`{}` is {}, but its next value is {}", name.text, state.value.type(),
+                            value.type()));
+    }
+    keep_faults(draft_.system.step.late_checks);
+    for (std::size_t i = 0; i < value.elements.size(); ++i) {
+      draft_.system.step.next[state.slot + i] = as_slot(value, i);
+    }
+  }
+
+  std::size_t read_bound() {
+    const Token& first = cursor_->peek();
+    const Array bound = parser(Scope::constants).expression();
+    keep_faults(draft_.system.start.checks);
+    draft_.operations.place = &first;
+    return draft_.operations.whole_number(bound, "a step", most_steps);
+  }
+
+  Condition read_condition() {
+    Condition condition;
+    condition.truth = read_truth(Scope::step, "a property", condition.checks);
+    return condition;
+  }
+
+  void read_property() {
+    const Token& name = new_name();
+    cursor_->expect(":");
+    Property property{.name = std::string(name.text)};
+    const Token& word = cursor_->peek();
+    if (cursor_->accept("always") || cursor_->accept("eventually") || cursor_->accept("at")) {
+      if (!word.is("always") || cursor_->peek().is("[")) {
+        cursor_->expect("[");
+        property.last = property.first = read_bound();
+        if (!word.is("at")) {
+          const Token& points = cursor_->expect("..");
+          property.last = read_bound();
+          if (property.first > *property.last) points.fail("the first step is after the last");
+        }
+        cursor_->expect("]");
+      }
+      (word.is("eventually") ? property.goal : property.keep) = read_condition();
+    } else {
+      property.keep = read_condition();
+      if (!cursor_->accept("until")) {
+        word.fail("a property begins with `always`, `at` or `eventually`, or has an `until`");
+      }
+      cursor_->expect("[");
+      property.last = read_bound();
+      cursor_->expect("]");
+      property.goal = read_condition();
+    }
+    draft_.system.properties.push_back(std::move(property));
+    declare(name, {.kind = Kind::property});
+  }
+
+  void check_replacements(const std::string& source, std::string_view what, Kind kind,
+                          const std::map<std::string, std::string>& replacements) const {
+    std::vector<std::string_view> names;
+    for (const auto& [name, declaration] : draft_.names) {
+      if (declaration.kind == kind) names.emplace_back(name);
+    }
+    for (const auto& [name, text] : replacements) {
+      if (std::ranges::count(names, name) > 0) continue;
+      throw InputError(fmt::format("{}: there is no {} `{}` to replace{}", source, what, name,
+                                   suggestion(name, names)));
+    }
+  }
+
+  std::filesystem::path folder_;
+  const Replacements& replacements_;
+  Draft draft_;
+  std::optional<Cursor> cursor_;
+  bool is_first_ = true;
+};
+
+}  // namespace
+
+System read_system(std::string text, const std::filesystem::path& file,
+                   const Replacements& replacements, Context& context) {
+  const Source source{file.string(), std::move(text)};
+  try {
+    return StatementReader(file, replacements, context).run(source);
+  } catch (const Unplaced& error) {
+    throw InputError(fmt::format("{}: {}", source.name, error.what()));
+  }
+}
+
+std::vector<std::string> list_properties(std::string text, const std::filesystem::path& file,
+                                         Context& context) {
+  const Source source{file.string(), std::move(text)};
+  std::vector<std::string> names;
+  for (const std::vector<Token>& tokens : split_statements(source, context)) {
+    if (tokens[0].is("property")) names.emplace_back(tokens[1].text);
+  }
+  return names;
+}
+
+const Property& find_property(const System& system, const std::string& name,
+                              const std::filesystem::path& file) {
+  std::vector<std::string_view> names;
+  for (const Property& property : system.properties) {
+    if (property.name == name || (name.empty() && system.properties.size() == 1)) return property;
+    names.emplace_back(property.name);
+  }
+  if (names.empty()) {
+    throw InputError(file.string() + ": it has no property, such as `property safe: always x <= 1`");
+  }
+  throw InputError(fmt::format(
+      "{}: {}; it has {}{}", file.string(),
+      name.empty() ? "name one of its properties" : fmt::format("there is no property `{}`", name),
+      fmt::join(names, ", "), suggestion(name, names)));
+}
+
+}  // namespace provenn::systems
