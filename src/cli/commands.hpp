@@ -58,6 +58,8 @@ class Command {
 };
 
 std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> verify_system_command();
+std::unique_ptr<Command> simulate_command();
 std::unique_ptr<Command> radius_command();
 std::unique_ptr<Command> range_command();
 std::unique_ptr<Command> inspect_command();

@@ -19,6 +19,10 @@ struct Subcommand {
 
 constexpr std::array subcommands{
     Subcommand{"verify", "Prove a property, or find a counterexample", verify_command},
+    Subcommand{"verify-system",
+               "Prove a property of a system over time, or find a run that breaks it",
+               verify_system_command},
+    Subcommand{"simulate", "Show random runs of a system, or replay stored ones", simulate_command},
     Subcommand{"radius", "Find how far from a point the class stays the same", radius_command},
     Subcommand{"range", "Bound each output over an input region", range_command},
     Subcommand{"inspect", "Show a network's shapes, operators and neurons, and what is unsupported",

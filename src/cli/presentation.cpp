@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/interrupt.hpp"
@@ -15,15 +16,16 @@ bool meets_expectation(const Result& result, const Settings& settings) {
   return settings.expect.empty() || settings.expect == verdict_name(result.verdict);
 }
 
-ExitStatus present(const Result& result, const Settings& settings) {
-  print_answer(settings.json ? to_json(result) : to_text(result));
+namespace {
+
+ExitStatus comment_on(const Result& result, const Settings& settings, const std::string& meaning) {
   if (!settings.quiet) {
     for (const std::string& warning : result.warnings) tell("warning: " + warning);
     if (settings.verbose) {
       tell("method: " + result.method);
       for (const auto& [name, count] : result.statistics) tell(fmt::format("{}: {}", name, count));
     }
-    tell(explain(result));
+    tell(meaning);
   }
   if (meets_expectation(result, settings)) return ExitStatus::answered;
   tell(fmt::format("expected {}, but the verdict is {}", settings.expect,
@@ -31,8 +33,20 @@ ExitStatus present(const Result& result, const Settings& settings) {
   return ExitStatus::unexpected;
 }
 
-ExitStatus ask_and_present(Result::Kind kind, const Settings& settings,
-                           const std::function<Result(const Options&)>& ask) {
+ExitStatus present_as_line(const Result& result, const Settings& settings) {
+  print_answer(settings.json
+                   ? to_json(result)
+                   : fmt::format("{}: {}\n", result.property, verdict_name(result.verdict)));
+  return comment_on(result, settings,
+                    result.verdict == Verdict::violated
+                        ? fmt::format("`--property {}` shows the run that breaks it ({:.3f} s).",
+                                      result.property, result.seconds)
+                        : explain(result));
+}
+
+ExitStatus ask_and_deliver(const Settings& settings,
+                           const std::function<Result(const Options&)>& ask,
+                           const std::function<ExitStatus(Result)>& deliver) {
   StatusLine status(!settings.quiet);
   Options options = settings.options;
   options.interrupt = &catch_interrupts();
@@ -41,11 +55,42 @@ ExitStatus ask_and_present(Result::Kind kind, const Settings& settings,
                                              std::floor(1000 * progress.proved) / 10,
                                              progress.nodes, progress.seconds));
   };
-  return ask_with_watchdog(options, ask, [&](Result result) {
+  return ask_with_watchdog(options, ask, [&](const Result& result) {
     status.clear();
-    result.kind = kind;  // The watchdog's own result does not know it.
+    return deliver(result);
+  });
+}
+
+}  // namespace
+
+ExitStatus present(const Result& result, const Settings& settings) {
+  print_answer(settings.json ? to_json(result) : to_text(result));
+  return comment_on(result, settings, explain(result));
+}
+
+// The watchdog's own result knows neither the kind nor the property.
+ExitStatus ask_and_present(Result::Kind kind, const Settings& settings,
+                           const std::function<Result(const Options&)>& ask) {
+  return ask_and_deliver(settings, ask, [&](Result result) {
+    result.kind = kind;
     return present(result, settings);
   });
+}
+
+ExitStatus ask_about_each(Result::Kind kind, const Settings& settings,
+                          const std::vector<std::string>& properties,
+                          const std::function<Result(const std::string&, const Options&)>& ask) {
+  ExitStatus status = ExitStatus::answered;
+  for (const std::string& property : properties) {
+    const auto deliver = [&](Result result) {
+      result.kind = kind;
+      if (result.property.empty()) result.property = property;
+      return properties.size() > 1 ? present_as_line(result, settings) : present(result, settings);
+    };
+    const auto ask_this = [&](const Options& options) { return ask(property, options); };
+    status = std::max(status, ask_and_deliver(settings, ask_this, deliver));
+  }
+  return status;
 }
 
 }  // namespace provenn

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "cli/commands.hpp"
 
@@ -15,5 +17,10 @@ ExitStatus present(const Result& result, const Settings& settings);
 /// Asks one question, with a progress line, Ctrl-C and the watchdog, and presents its result.
 ExitStatus ask_and_present(Result::Kind kind, const Settings& settings,
                            const std::function<Result(const Options&)>& ask);
+
+/// The same for each property of a system or a policy in turn. Of several, each gets one line.
+ExitStatus ask_about_each(Result::Kind kind, const Settings& settings,
+                          const std::vector<std::string>& properties,
+                          const std::function<Result(const std::string&, const Options&)>& ask);
 
 }  // namespace provenn

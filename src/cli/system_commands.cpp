@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "cli/commands.hpp"
 #include "cli/interrupt.hpp"
@@ -42,26 +41,21 @@ class SystemCommand : public Command {
 class VerifySystemCommand final : public SystemCommand {
  public:
   Usage usage() override {
-    const OptionTable own{
-        {"property", &property_, "NAME", "Verify only this property"},
-        expect_option()};
+    const OptionTable own{{"property", &property_, "NAME", "Verify only this property"},
+                          expect_option()};
     return usage_with(own + option_table(settings.options, systems::method_names()),
                       "Without --property, each property gets a line, and the whole timeout.");
   }
 
   ExitStatus run() override {
     const SystemFile system = open_system();
-    std::vector<std::string> names = property_.empty() ? list_properties(system) : std::vector{property_};
+    std::vector<std::string> names =
+        property_.empty() ? list_properties(system) : std::vector{property_};
     if (names.empty()) names.emplace_back();
-    settings.one_of_several = names.size() > 1;
-    ExitStatus status = ExitStatus::answered;
-    for (const std::string& name : names) {
-      settings.property = name;
-      status = std::max(status, ask_and_present(Result::Kind::system, settings, [&](const Options& options) {
-                          return verify_system(system, name, options);
-                        }));
-    }
-    return status;
+    return ask_about_each(Result::Kind::system, settings, names,
+                          [&](const std::string& name, const Options& options) {
+                            return verify_system(system, name, options);
+                          });
   }
 
  private:
@@ -72,13 +66,16 @@ class SimulateCommand final : public SystemCommand {
  public:
   Usage usage() override {
     OptionTable limits = option_table(settings.options, {});
-    std::erase_if(limits, [](const Option& option) { return option.name == "method" || option.name == "threads"; });
-    const OptionTable own{
-        {"steps", &steps_, "N", "Run from step 0 to step N", 0, 1e6},
-        {"runs", &runs_, "N", "The number of random runs", 1, 1e6},
-        {"replay", &replay_, "FILE", "Take the start and the choices from stored runs, in JSON or CSV"},
-        {"csv", &csv_, "", "Print CSV"}};
-    return usage_with(own + limits, "--replay reads what `verify-system --json` and this command print.");
+    std::erase_if(limits, [](const Option& option) {
+      return option.name == "method" || option.name == "threads";
+    });
+    const OptionTable own{{"steps", &steps_, "N", "Run from step 0 to step N", 0, 1e6},
+                          {"runs", &runs_, "N", "The number of random runs", 1, 1e6},
+                          {"replay", &replay_, "FILE",
+                           "Take the start and the choices from stored runs, in JSON or CSV"},
+                          {"csv", &csv_, "", "Print CSV"}};
+    return usage_with(own + limits,
+                      "--replay reads what `verify-system --json` and this command print.");
   }
 
   ExitStatus run() override {
@@ -92,7 +89,9 @@ class SimulateCommand final : public SystemCommand {
     const Simulation simulation =
         replay_.empty() ? simulate(system, steps_, runs_, settings.options)
                         : simulate(system, read_runs(replay_, context), settings.options);
-    print_answer(settings.json ? runs_json(simulation) : csv_ ? runs_csv(simulation) : runs_table(simulation));
+    print_answer(settings.json ? runs_json(simulation)
+                 : csv_        ? runs_csv(simulation)
+                               : runs_table(simulation));
     for (const std::string& warning : simulation.warnings) {
       if (!settings.quiet) tell("warning: " + warning);
     }

@@ -93,6 +93,14 @@ void add_findings(Json& object, const Result& result) {
 std::string to_json(const Result& result) { return to_json(result, {}); }
 std::string to_json(const Labels& labels) { return one_line(start_object(labels)); }
 
+std::string trace_json(const std::vector<Step>& trace, const std::vector<std::string>& warnings) {
+  Json object = start_object({});
+  object["warnings"] = warnings;
+  object["trace"] = Json::array();
+  add_findings(object, {.trace = trace});
+  return one_line(object);
+}
+
 std::string to_json(const Result& result, const Labels& labels) {
   Json object = start_object(labels);
   if (!result.property.empty()) object["property"] = result.property;

@@ -15,6 +15,8 @@ using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
 std::string to_json(const Result& result, const Labels& labels);
 std::string to_json(const Labels& labels);
+/// A run, as a result has it.
+std::string trace_json(const std::vector<Step>& trace, const std::vector<std::string>& warnings);
 std::string inspection_json(const NetworkFile& network, const std::vector<std::string>& warnings);
 
 }  // namespace provenn
