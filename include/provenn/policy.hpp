@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -37,7 +36,7 @@ struct PolicyQuestion {
   /// Enhancements of the abstraction to switch off, with commas between, or `all`.
   std::string disable{};
   /// The longest run that the method `bmc` tries.
-  std::uint64_t steps = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t steps = 1000;
 };
 
 /// The methods are `auto`, `explicit`, `abstraction`, `cegar` and `bmc`. A limit that is reached
