@@ -23,10 +23,11 @@ void narrow_bracket(const Interval& bracket, double precision,
     const double deepest = std::max(bracket.upper - step, barren / 2 + bracket.upper / 2);
     const double threshold = shorten(std::min(deepest, bracket.upper - least_step), precision);
     if (!(barren < threshold && threshold < bracket.upper)) break;
-    if (probe(threshold) != Probed::found) {
+    const Probed probed = probe(threshold);
+    if (probed == Probed::proved || probed == Probed::open) {
       barren = threshold;
-    } else if (bracket.upper <= barren) {
-      barren = bracket.lower;
+    } else if (bracket.upper <= barren || probed == Probed::found_and_improved) {
+      if (bracket.upper <= barren) barren = bracket.lower;
       step = least_step;
     } else {
       step *= 4;
@@ -37,7 +38,8 @@ void narrow_bracket(const Interval& bracket, double precision,
   for (int misses = 0; misses < 2 && bracket.width() > precision;) {
     open = std::min(open, bracket.upper);
     const double threshold = shorten(bracket.lower / 2 + open / 2, precision);
-    if (open - bracket.lower <= precision || !(bracket.lower < threshold && threshold < open)) break;
+    if (open - bracket.lower <= precision || !(bracket.lower < threshold && threshold < open))
+      break;
     if (probe(threshold) != Probed::open) continue;
     open = threshold;
     ++misses;

@@ -11,7 +11,12 @@ namespace provenn {
 using Decide = std::function<Decision(const Query&, Context&, const Effort&)>;
 
 /// What came of asking whether some objective can be at most a threshold.
-enum class Probed : std::uint8_t { proved, found, open };
+enum class Probed : std::uint8_t {
+  proved,
+  found,
+  found_and_improved,  ///< A local search has taken the upper end as low as it can.
+  open,
+};
 
 /// Closes in on an objective's least value, from a proved lower end and an attained upper one.
 /// `probe` asks of one threshold, with limited work, and moves an end of `bracket` if it can.

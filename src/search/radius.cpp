@@ -54,22 +54,58 @@ class RadiusSearch {
   }
 
   Probed probe(double radius, bool to_the_end = false) {
-    const Query query = within_radius(radius);
-    Decision decision = to_the_end ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, false);
-    const bool holds = decision.holds();
-    if (holds) {
+    Query query = within_radius(radius);
+    // What earlier steps proved is left out of a cube. That pays where it is most of the cube, the
+    // proofs are hard, and the rest has few pieces.
+    if (!euclidean_ && inputs_.size() <= 8 && !rounds_.is_first() &&
+        bracket_.lower > 0.9 * radius) {
+      query.violation = Formula::all({query.violation, outside(bracket_.lower)});
+    }
+    const Decision decision =
+        to_the_end ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, false);
+    if (decision.holds()) {
       known_.robust_at = bracket_.lower = radius;
       known_.method = rounds_.method();
-    } else if (decision.witness) {
-      known_.violated_at = bracket_.upper = std::min(radius, distance(decision.witness->inputs));
-      known_.witness = std::move(decision.witness);
-    } else {
-      return Probed::open;
+      report_progress();
+      return Probed::proved;
     }
-    if (known_.violated_at > 0) {
-      context_.add_progress(bracket_.lower / bracket_.upper - context_.progress().proved, 0);
-    }
-    return holds ? Probed::proved : Probed::found;
+    if (!decision.witness) return Probed::open;
+    keep(*decision.witness, radius);
+    if (rounds_.is_first()) return Probed::found;
+    improve_locally();
+    return Probed::found_and_improved;
+  }
+
+  // A counterexample that was hard to find is cheap to improve by queries on a small box around it.
+  void improve_locally() {
+    Interval local = bracket_;
+    narrow_bracket(local, question_.precision / 4, [&](double radius) {
+      Query query = within_radius(radius);
+      std::vector<Formula> parts{query.violation};
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        parts.push_back(near(i, round_nearest(known_.witness->inputs[i]), radius / 8));
+      }
+      query.violation = Formula::all(std::move(parts));
+      const Decision decision = rounds_.ask(query, false);
+      if (!decision.witness) {
+        local.lower = radius;
+        return Probed::proved;
+      }
+      keep(*decision.witness, radius);
+      local.upper = bracket_.upper;
+      return Probed::found;
+    });
+  }
+
+  void keep(const Witness& witness, double radius) {
+    known_.violated_at = bracket_.upper = std::min(radius, distance(witness.inputs));
+    known_.witness = witness;
+    report_progress();
+  }
+
+  void report_progress() {
+    if (!(known_.violated_at > 0)) return;
+    context_.add_progress(bracket_.lower / bracket_.upper - context_.progress().proved, 0);
   }
 
   double distance(const std::vector<Rational>& inputs) const {
@@ -84,23 +120,16 @@ class RadiusSearch {
     return round_up(largest);
   }
 
-  Formula near(std::size_t input, double radius) const {
-    const Rational centre = point_[input];
+  Formula near(std::size_t input, const Rational& centre, double radius) const {
     return within(inputs_[input], {{{centre - radius}}, {{centre + radius}}});
   }
 
-  // What earlier steps proved is left out of a cube. That pays where it is most of the cube, the
-  // proofs are hard, and the rest has few pieces.
   Query within_radius(double radius) const {
     Query query = question_.query;
     std::vector<Formula> parts{query.violation};
-    for (std::size_t i = 0; i < inputs_.size(); ++i) parts.push_back(near(i, radius));
-    if (euclidean_ && radius > 0) {
-      query.ball = {point_, radius};
-    } else if (inputs_.size() <= 8 && !rounds_.is_first() && bracket_.lower > 0.9 * radius) {
-      parts.push_back(outside(bracket_.lower));
-    }
+    for (std::size_t i = 0; i < inputs_.size(); ++i) parts.push_back(near(i, point_[i], radius));
     query.violation = Formula::all(std::move(parts));
+    if (euclidean_ && radius > 0) query.ball = {point_, radius};
     return query;
   }
 
@@ -109,7 +138,7 @@ class RadiusSearch {
     std::vector<Formula> slabs;
     Formula earlier;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const Formula inside = near(i, radius);
+      const Formula inside = near(i, point_[i], radius);
       for (const Formula& side : inside.children()) {
         slabs.push_back(Formula::all({earlier, negation(side)}));
       }
