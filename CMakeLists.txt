@@ -31,7 +31,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model formats kernels solvers bounds attack search merging temporal report api cli)
+foreach(layer base exact model formats kernels solvers bounds attack search merging temporal policy report api cli)
   add_subdirectory(src/${layer})
 endforeach()
 include(cmake/install.cmake)

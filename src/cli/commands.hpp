@@ -59,6 +59,7 @@ class Command {
 
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> verify_system_command();
+std::unique_ptr<Command> verify_policy_command();
 std::unique_ptr<Command> simulate_command();
 std::unique_ptr<Command> radius_command();
 std::unique_ptr<Command> range_command();

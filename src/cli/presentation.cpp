@@ -34,11 +34,13 @@ ExitStatus comment_on(const Result& result, const Settings& settings, const std:
 }
 
 ExitStatus present_as_line(const Result& result, const Settings& settings) {
-  print_answer(settings.json
-                   ? to_json(result)
-                   : fmt::format("{}: {}\n", result.property, verdict_name(result.verdict)));
+  std::string line = fmt::format("{}: {}", result.property, verdict_name(result.verdict));
+  if (const auto& bounds = result.probability) {
+    line += fmt::format(", probability from {} to {}", bounds->lower, bounds->upper);
+  }
+  print_answer(settings.json ? to_json(result) : line + '\n');
   return comment_on(result, settings,
-                    result.verdict == Verdict::violated
+                    !result.trace.empty()
                         ? fmt::format("`--property {}` shows the run that breaks it ({:.3f} s).",
                                       result.property, result.seconds)
                         : explain(result));

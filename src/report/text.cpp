@@ -86,7 +86,8 @@ std::string explain_radius(const Radius& radius) {
   if (!radius.robust_at) {
     return what + (radius.violated_at ? " is lost at the point itself" : " is not proved anywhere");
   }
-  const std::string proved = fmt::format("{} is kept up to a distance of {}", what, *radius.robust_at);
+  const std::string proved =
+      fmt::format("{} is kept up to a distance of {}", what, *radius.robust_at);
   if (!radius.violated_at) return proved + ", and no input that loses it was found";
   return fmt::format("{}, and lost within {}", proved, *radius.violated_at);
 }
@@ -95,7 +96,8 @@ std::string explain_brackets(const Result& result) {
   const std::string known = result.kind == Result::Kind::radius
                                 ? explain_radius(result.radius.value_or(Radius()))
                                 : "Each output is proved to stay from its lower to its upper bound";
-  const std::string why = result.reason.empty() ? "" : "; the precision is not met: " + result.reason;
+  const std::string why =
+      result.reason.empty() ? "" : "; the precision is not met: " + result.reason;
   return fmt::format("{}{} ({:.3f} s).", known, why, result.seconds);
 }
 
@@ -134,6 +136,12 @@ std::string explain(const Result& result) {
     return explain_brackets(result);
   }
   const bool of_network = result.kind == Result::Kind::network;
+  const bool is_settled = result.verdict == Verdict::holds || result.verdict == Verdict::violated;
+  if (is_settled && result.probability && result.trace.empty() && result.argument.empty()) {
+    return fmt::format("The probability is proved to lie within these bounds{} ({:.3f} s).",
+                       result.verdict == Verdict::violated ? ", and misses the threshold" : "",
+                       result.seconds);
+  }
   if (result.verdict == Verdict::holds) {
     return fmt::format("The property holds: {} ({:.3f} s).",
                        of_network ? "no input meets all the assertions" : "no run breaks it",
