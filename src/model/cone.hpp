@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "model/graph.hpp"
+
+namespace provenn {
+
+/// Calls `visit` with each value that one result of a node reads.
+template <typename Visit>
+void for_operands(const Node& node, std::size_t element, const Visit& visit) {
+  if (node.operation == Operation::linear) {
+    std::ranges::for_each(node.left, visit);
+    return;
+  }
+  if (!node.left.empty()) visit(node.left[element]);
+  if (!node.right.empty()) visit(node.right[element]);
+}
+
+/// The cone of influence: for each value, whether it is one of the results or they depend on it.
+inline std::vector<bool> read_by(const Graph& graph, const Values& results) {
+  std::vector<bool> needed(graph.value_count());
+  for (const Value value : results) needed[value] = true;
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    for (std::size_t i = 0; i < node->size; ++i) {
+      if (needed[node->first + i]) for_operands(*node, i, [&](Value v) { needed[v] = true; });
+    }
+  }
+  return needed;
+}
+
+}  // namespace provenn
