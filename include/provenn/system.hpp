@@ -33,6 +33,12 @@ std::vector<std::string> list_properties(const SystemFile& system);
 Result verify_system(const SystemFile& system, const std::string& property,
                      const Options& options = {});
 
+/// Saves a bounded property of a piecewise-linear system as a mixed-integer program, which is
+/// feasible if a run breaks it. The format is MPS if the name ends in `.mps`, and else LP. Returns
+/// false, and writes nothing, if a limit is reached first.
+bool write_milp(const SystemFile& system, const std::string& property,
+                const std::filesystem::path& file, const Options& options = {});
+
 struct Simulation {
   std::vector<std::vector<Step>> runs{};
   std::vector<std::string> warnings{};

@@ -4,10 +4,12 @@
 #include "base/option_table.hpp"
 #include "formats/file.hpp"
 #include "formats/system/system_reader.hpp"
+#include "formats/whole_file.hpp"
 #include "provenn/system.hpp"
 #include "report/trace_table.hpp"
 #include "temporal/dead_ends.hpp"
 #include "temporal/methods.hpp"
+#include "temporal/milp_method.hpp"
 #include "temporal/simulation.hpp"
 #include "temporal/stepper.hpp"
 
@@ -36,8 +38,8 @@ std::string run_table(const std::vector<Step>& trace) {
 void refuse_fault(const Replay& run) {
   if (run.ending != Replay::Ending::fault) return;
   if (run.trace.empty()) throw InputError(run.fault + "\nThis modelling error is in the start.");
-  throw InputError(fmt::format("{}\nThis run reaches that modelling error at step {}:\n{}", run.fault,
-                               run.trace.size() - 1, run_table(run.trace)));
+  throw InputError(fmt::format("{}\nThis run reaches that modelling error at step {}:\n{}",
+                               run.fault, run.trace.size() - 1, run_table(run.trace)));
 }
 
 void report_finding(Finding finding, Result& result) {
@@ -56,7 +58,8 @@ void report_finding(Finding finding, Result& result) {
 }
 
 template <typename MakeRun>
-Simulation gather_runs(const SystemFile& file, std::size_t count, Options options, const MakeRun& make_run) {
+Simulation gather_runs(const SystemFile& file, std::size_t count, Options options,
+                       const MakeRun& make_run) {
   validate(option_table(options, systems::method_names()));
   Simulation simulation;
   const Result result = answer(Result::Kind::system, options, [&](Context& context, Result&) {
@@ -66,7 +69,8 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
       try {
         run = make_run(system, number, context);
       } catch (const systems::TooManyCases& error) {
-        throw InputError(fmt::format("no choice was found that meets the assumptions: {}", error.what()));
+        throw InputError(
+            fmt::format("no choice was found that meets the assumptions: {}", error.what()));
       }
       refuse_fault(run);
       if (run.ending == Replay::Ending::blocked && run.trace.empty()) {
@@ -75,8 +79,10 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
       }
       if (run.ending == Replay::Ending::blocked) {
         run.trace.pop_back();
-        context.warn(fmt::format("run {} comes to a dead end after {} steps: no choice was found that meets the `assume` lines",
-                                 number, run.trace.size()));
+        context.warn(
+            fmt::format("run {} comes to a dead end after {} steps: no choice was found that meets "
+                        "the `assume` lines",
+                        number, run.trace.size()));
       } else if (run.ending == Replay::Ending::undecidable) {
         context.warn(fmt::format("run {} ends early, since a number grows too large", number));
       }
@@ -84,7 +90,8 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
     }
   });
   simulation.warnings = result.warnings;
-  if (!result.reason.empty()) simulation.warnings.push_back("some runs are missing: " + result.reason);
+  if (!result.reason.empty())
+    simulation.warnings.push_back("some runs are missing: " + result.reason);
   return simulation;
 }
 
@@ -95,7 +102,8 @@ std::vector<std::string> list_properties(const SystemFile& system) {
   return systems::list_properties(system_text(system, context), system.file, context);
 }
 
-Result verify_system(const SystemFile& system, const std::string& property, const Options& options) {
+Result verify_system(const SystemFile& system, const std::string& property,
+                     const Options& options) {
   Options checked = options;
   validate(option_table(checked, systems::method_names()));
   return answer(Result::Kind::system, options, [&](Context& context, Result& result) {
@@ -108,18 +116,35 @@ Result verify_system(const SystemFile& system, const std::string& property, cons
   });
 }
 
+bool write_milp(const SystemFile& system, const std::string& property,
+                const std::filesystem::path& file, const Options& options) {
+  const auto write = [&](Context& context, Result&) {
+    const System model = load_system(system, context);
+    const systems::Task task{model, systems::find_property(model, property, system.file), context};
+    const Milp program = systems::encode_milp(task);
+    const std::string comment =
+        fmt::format("ProveNN, format 1: feasible if a run breaks {} or reaches a modelling error",
+                    task.property.name);
+    write_whole_file(
+        file, file.extension() == ".mps" ? to_mps(program, comment) : to_lp(program, comment));
+  };
+  return answer(Result::Kind::system, options, write).reason.empty();
+}
+
 Simulation simulate(const SystemFile& system, std::size_t last_step, std::size_t runs,
                     const Options& options) {
-  return gather_runs(system, runs, options, [&](const System& model, std::size_t number, Context& context) {
-    return systems::random_run(model, last_step, options.seed * 1'000'003 + number, context);
-  });
+  return gather_runs(
+      system, runs, options, [&](const System& model, std::size_t number, Context& context) {
+        return systems::random_run(model, last_step, options.seed * 1'000'003 + number, context);
+      });
 }
 
 Simulation simulate(const SystemFile& system, const std::vector<std::vector<Step>>& runs,
                     const Options& options) {
-  return gather_runs(system, runs.size(), options, [&](const System& model, std::size_t number, Context& context) {
-    return systems::rerun(model, runs[number], fmt::format("stored run {}", number), context);
-  });
+  return gather_runs(
+      system, runs.size(), options, [&](const System& model, std::size_t number, Context& context) {
+        return systems::rerun(model, runs[number], fmt::format("stored run {}", number), context);
+      });
 }
 
 }  // namespace provenn

@@ -42,6 +42,8 @@ class VerifySystemCommand final : public SystemCommand {
  public:
   Usage usage() override {
     const OptionTable own{{"property", &property_, "NAME", "Verify only this property"},
+                          {"write-milp", &milp_, "FILE",
+                           "First save the property as a mixed-integer program, in LP or .mps"},
                           expect_option()};
     return usage_with(own + option_table(settings.options, systems::method_names()),
                       "Without --property, each property gets a line, and the whole timeout.");
@@ -52,14 +54,27 @@ class VerifySystemCommand final : public SystemCommand {
     std::vector<std::string> names =
         property_.empty() ? list_properties(system) : std::vector{property_};
     if (names.empty()) names.emplace_back();
+    if (!milp_.empty() && names.size() > 1) throw InputError("--write-milp needs --property NAME");
     return ask_about_each(Result::Kind::system, settings, names,
                           [&](const std::string& name, const Options& options) {
-                            return verify_system(system, name, options);
+                            return verify_system(
+                                system, name,
+                                milp_.empty() ? options : save_milp(system, name, options));
                           });
   }
 
  private:
+  // Returns the options, less the time that it took.
+  Options save_milp(const SystemFile& system, const std::string& name, Options options) const {
+    const Context clock;
+    if (!write_milp(system, name, milp_, options))
+      tell("warning: a limit was reached before " + milp_ + " was written");
+    options.timeout = std::max(options.timeout - clock.seconds(), 1e-3);
+    return options;
+  }
+
   std::string property_;
+  std::string milp_;
 };
 
 class SimulateCommand final : public SystemCommand {

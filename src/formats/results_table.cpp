@@ -1,15 +1,12 @@
 #include "formats/results_table.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <charconv>
-#include <cstdio>
 #include <system_error>
 
 #include "formats/csv.hpp"
+#include "formats/whole_file.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -27,16 +24,6 @@ std::vector<std::string> titles() {
 bool parse(const std::string& text, auto& number) {
   const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
   return read.ec == std::errc() && read.ptr == text.data() + text.size();
-}
-
-/// With the permissions of the file that it will replace, if there is one.
-bool write_draft(const fs::path& path, const fs::path& target, const std::string& text) {
-  std::FILE* file = std::fopen(path.c_str(), "wx");
-  if (file == nullptr) return false;
-  if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(fileno(file), old.st_mode);
-  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-                       std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  return std::fclose(file) == 0 && written;
 }
 
 }  // namespace
@@ -77,14 +64,7 @@ std::vector<ResultRow> read_results(const fs::path& path, Context& context) {
 void write_results(const fs::path& path, const std::vector<ResultRow>& rows) {
   std::string text = results_header();
   for (const ResultRow& row : rows) text += results_line(row);
-
-  const fs::path target = fs::weakly_canonical(path);  // A symbolic link stays one.
-  const fs::path draft = fmt::format("{}.{}.partial", target.string(), getpid());
-  if (write_draft(draft, target, text) && std::rename(draft.c_str(), target.c_str()) == 0) return;
-  const int cause = errno;
-  if (cause != EEXIST) unlink(draft.c_str());
-  throw InputError(fmt::format("{}: cannot be written: {}", path.string(),
-                               std::generic_category().message(cause)));
+  write_whole_file(path, text);
 }
 
 }  // namespace provenn

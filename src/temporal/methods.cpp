@@ -9,7 +9,11 @@
 #include "provenn/error.hpp"
 #include "temporal/falsify.hpp"
 #include "temporal/flowpipe.hpp"
+#include "temporal/invariant.hpp"
+#include "temporal/k_induction.hpp"
+#include "temporal/milp_method.hpp"
 #include "temporal/path_search.hpp"
+#include "temporal/recurrent_set.hpp"
 #include "temporal/stepper.hpp"
 
 namespace provenn::systems {
@@ -27,6 +31,11 @@ constexpr auto entries = std::to_array<Entry>({
     {"attack", falsify, 0.5},
     {"zonotope", reach, 0.5},
     {"unroll", unroll, 1},
+    {"recurrent-set", recurrent_set, 2},
+    {"invariant", synthesise_invariant, 0.5},
+    {"k-induction", k_induction, 0.5},
+    {"induction", induction, 0},
+    {"milp", solve_milp, 0},
 });
 
 struct Entrant {
@@ -80,11 +89,13 @@ Finding verify_property(const Task& task) {
   std::vector<Entrant> entrants;
   for (const auto& [name, make, share] : entries) {
     if (wanted == "auto" ? share == 0 : name != wanted) continue;
-    if (auto method = make(task)) entrants.push_back({name, std::move(method), wanted == "auto" ? share : 1});
+    if (auto method = make(task))
+      entrants.push_back({name, std::move(method), wanted == "auto" ? share : 1});
   }
   if (entrants.empty()) {
     throw InputError(fmt::format("--method {} is not for {} property such as `{}`", wanted,
-                                 task.property.last ? "a bounded" : "an unbounded", task.property.name));
+                                 task.property.last ? "a bounded" : "an unbounded",
+                                 task.property.name));
   }
   return take_turns(std::move(entrants));
 }

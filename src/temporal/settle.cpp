@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "model/cone.hpp"
 #include "search/region.hpp"
 #include "solvers/linear_arithmetic.hpp"
+#include "temporal/unrolling.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -48,11 +50,13 @@ class Linearisation {
   }
 
   Atom compute(Value value) {
-    const Node& node = *std::prev(std::ranges::upper_bound(graph_.nodes(), value, {}, &Node::first));
+    const Node& node =
+        *std::prev(std::ranges::upper_bound(graph_.nodes(), value, {}, &Node::first));
     const std::size_t i = value - node.first;
     Atom sum;
     if (node.operation == Operation::input) {
-      const Value position = std::ranges::lower_bound(graph_.inputs(), value) - graph_.inputs().begin();
+      const Value position =
+          std::ranges::lower_bound(graph_.inputs(), value) - graph_.inputs().begin();
       sum.terms.push_back({position, 1});
     } else if (node.operation == Operation::constant) {
       sum.constant = node.coefficients->exact(i);
@@ -107,24 +111,18 @@ Decision settle_exactly(const Query& query, Context& context) {
   return decision;
 }
 
-void mark_values(const Formula& formula, std::vector<bool>& is_read) {
-  for (const Formula& child : formula.children()) mark_values(child, is_read);
-  if (formula.kind() != Formula::Kind::atom) return;
-  for (const Term& term : formula.atom().terms) is_read[term.value] = true;
-}
-
 // Gives each unbounded input that does not matter some bounds. False if one does matter.
 bool bound_idle_inputs(Query& query) {
   const Graph& graph = *query.graph;
   std::map<Value, Limits> limits;
   for (const Value input : graph.inputs()) limits[input];
-  std::vector<bool> is_read(graph.value_count());
+  Values spoken_of;
   std::vector<Formula> parts{query.violation};
   const bool is_list = query.violation.kind() == Formula::Kind::all;
   for (const Formula& part : is_list ? query.violation.children() : parts) {
     if (part.kind() != Formula::Kind::atom || part.atom().terms.size() > 1 ||
         !limits.contains(part.atom().terms[0].value)) {
-      mark_values(part, is_read);
+      list_values(part, spoken_of);
       continue;
     }
     const auto& [input, coefficient] = part.atom().terms[0];
@@ -135,13 +133,7 @@ bool bound_idle_inputs(Query& query) {
   std::erase_if(limits, [](const auto& entry) { return entry.second.lower && entry.second.upper; });
   if (limits.empty()) return true;
 
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    const auto first = is_read.begin() + node->first;
-    if (std::find(first, first + node->size, true) == first + node->size) continue;
-    for (const Values* operands : {&node->left, &node->right}) {
-      for (const Value operand : *operands) is_read[operand] = true;
-    }
-  }
+  const std::vector<bool> is_read = read_by(graph, spoken_of);
   for (const auto& [input, ends] : limits) {
     if (is_read[input]) return false;
     const Rational near = ends.lower.value_or(ends.upper.value_or(Limits::End{})).value;

@@ -22,7 +22,8 @@ std::string describe_side(const Patch::Side& side, const std::vector<std::string
   std::string sum = names[side.pivot];
   for (std::size_t i = 0; i < side.slant.size(); ++i) {
     const double slant = side.slant[i];
-    if (slant != 0) sum += fmt::format(" {} {}*{}", slant < 0 ? '-' : '+', std::abs(slant), names[i]);
+    if (slant != 0)
+      sum += fmt::format(" {} {}*{}", slant < 0 ? '-' : '+', std::abs(slant), names[i]);
   }
   if (std::isfinite(side.range.lower)) sum = fmt::format("{} <= {}", side.range.lower + 0.0, sum);
   if (std::isfinite(side.range.upper)) sum = fmt::format("{} <= {}", sum, side.range.upper + 0.0);
@@ -33,6 +34,21 @@ std::string describe_side(const Patch::Side& side, const std::vector<std::string
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+Interval rounded_outward(Interval range) {
+  const auto up = [&](double end) {
+    const double size = range.finite() ? range.width() : std::abs(end);
+    if (end == std::floor(end) || !(size > 1e-12 && size < 1e12)) return end;
+    const double scale = std::pow(10, std::max(2 - std::floor(std::log10(size)), 0.0));
+    const double whole = std::floor(end * scale);
+    return whole / scale >= end ? whole / scale : std::max((whole + 1) / scale, end);
+  };
+  return {-up(-range.lower), up(range.upper)};
+}
+
+double with_few_digits(double number) {
+  return round_nearest(*parse_decimal(fmt::format("{:.4g}", number)));
 }
 
 Patch Patch::of(Cell::Pattern fixed, std::span<const Interval> box) {
@@ -77,7 +93,8 @@ Transition Patch::entrance() const {
       operands.push_back(way.next[i]);
       weights.push_back(-side.slant[i]);
     }
-    if (operands.size() > 1) operands = graph.add_linear(std::make_shared<Coefficients>(weights), operands);
+    if (operands.size() > 1)
+      operands = graph.add_linear(std::make_shared<Coefficients>(weights), operands);
     way.next[side.pivot] = operands[0];
   }
   bounds.catch_up(graph);
@@ -108,8 +125,10 @@ Formula outside(const StateSet& set, const Cell& cell, const Values& state) {
     for (const Patch::Side& side : patch.sides) {
       const Interval reach = Patch::range_on(side, cell.bounds);
       const auto [lower, upper] = side.range;
-      if (reach.lower < lower) ways.push_back(Formula::of({terms_of(side, state, 1), -lower, true}));
-      if (reach.upper > upper) ways.push_back(Formula::of({terms_of(side, state, -1), upper, true}));
+      if (reach.lower < lower)
+        ways.push_back(Formula::of({terms_of(side, state, 1), -lower, true}));
+      if (reach.upper > upper)
+        ways.push_back(Formula::of({terms_of(side, state, -1), upper, true}));
     }
     outside_each.push_back(Formula::any(std::move(ways)));
   }
@@ -132,7 +151,8 @@ std::string describe(const StateSet& set, const Task& task) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       const auto& number = set[k].fixed[i];
       if (!number) continue;
-      parts.push_back(fmt::format("{} == {}", names[i], to_decimal(*number).value_or(number->get_str())));
+      parts.push_back(
+          fmt::format("{} == {}", names[i], to_decimal(*number).value_or(number->get_str())));
     }
     for (const Patch::Side& side : set[k].sides) {
       if (side.range != Interval::whole()) parts.push_back(describe_side(side, names));
@@ -141,7 +161,8 @@ std::string describe(const StateSet& set, const Task& task) {
     text += fmt::format("\n    {}{}", k == 0 ? "" : "or ",
                         fmt::join(parts, set.size() == 1 ? "\n    and " : " and "));
   }
-  if (set.size() > most_shown) text += fmt::format("\n    or one of {} more", set.size() - most_shown);
+  if (set.size() > most_shown)
+    text += fmt::format("\n    or one of {} more", set.size() - most_shown);
   return text;
 }
 

@@ -38,6 +38,11 @@ bool covers(const StateSet& set, const Cell& cell);
 /// Holds if the state with these coordinates, which lies in the cell, is in no patch.
 Formula outside(const StateSet& set, const Cell& cell, const Values& state);
 
+/// A proof is free to choose its sets, so it chooses numbers that people can read. The first moves
+/// the ends of a range by up to a hundredth of its width.
+Interval rounded_outward(Interval range);
+double with_few_digits(double number);
+
 /// For people, in indented lines that each begin with a line break.
 std::string describe(const StateSet& set, const Task& task);
 

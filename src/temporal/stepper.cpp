@@ -59,18 +59,19 @@ class Passage {
   }
 
   // Follows `Evaluator::judge`.
-  bool judge(const Property& property, std::size_t step, bool endings) {
+  bool judge(const Property& property, std::size_t step, const StepperOptions& options) {
     if (step < property.first) return true;
+    const bool endings = options.endings;
     if (const auto& goal = property.goal) {
       if (!pass(goal->checks)) return false;
-      const Formula& reached = symbolic_.truth(goal->truth);
+      const Formula& reached = symbolic_.truth(goal->truth, options.open_property);
       if (endings) end_if(End::satisfied, reached);
       if (step == property.last) end_if(End::broken, negation(reached));
       if (step == property.last || !go_on_if(negation(reached))) return false;
     }
     if (const auto& keep = property.keep) {
       if (!pass(keep->checks)) return false;
-      kept_ = symbolic_.truth(keep->truth);
+      kept_ = symbolic_.truth(keep->truth, options.open_property);
       end_if(End::broken, negation(kept_));
       if (kept_.is_false()) return false;
     }
@@ -138,8 +139,7 @@ std::vector<Transition> Stepper::explore(const Cell& cell, std::optional<std::si
     Symbolic symbolic(setting, cell, trail);
     Passage passage(symbolic, trail, stage, transitions);
     try {
-      if (passage.pass(stage.checks) &&
-          (!step || passage.judge(task_.property, *step, options_.endings)) &&
+      if (passage.pass(stage.checks) && (!step || passage.judge(task_.property, *step, options_)) &&
           passage.pass(stage.late_checks)) {
         passage.go_onward();
       }

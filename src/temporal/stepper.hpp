@@ -64,6 +64,8 @@ class TooManyCases : public std::runtime_error {
 struct StepperOptions {
   /// The runs that satisfy the property get transitions too.
   bool endings = false;
+  /// The bounds do not decide the property's own conditions: that is left to a solver.
+  bool open_property = false;
   /// A choice among more whole numbers than this counts as one among reals, which adds runs.
   std::size_t most_integers = 20000;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <utility>
 
 namespace provenn::systems {
 namespace {
@@ -56,7 +57,9 @@ Symbolic::Symbolic(const Setting& setting, const Cell& cell, Trail& trail)
 const Linear& Symbolic::number(Id id) {
   if (const auto known = numbers_.find(id); known != numbers_.end()) return known->second;
   work_ += 1e4;
+  const bool was_open = std::exchange(leaves_open_, false);
   Linear result = compute_number(system_.expressions[id]);
+  leaves_open_ = was_open;
   return numbers_[id] = std::move(result);
 }
 
@@ -66,6 +69,13 @@ const Formula& Symbolic::truth(Id id) {
   work_ += 1e4;
   Formula result = compute_truth(system_.expressions[id]);
   return truths_[id] = std::move(result);
+}
+
+const Formula& Symbolic::truth(Id id, bool left_open) {
+  leaves_open_ = left_open;
+  const Formula& formula = truth(id);
+  leaves_open_ = false;
+  return formula;
 }
 
 Value Symbolic::value(Id id) {
@@ -364,7 +374,7 @@ Interval Symbolic::range(const Linear& sum) {
 }
 
 Formula Symbolic::atom(Linear sum, bool strict) {
-  if (!sum.terms.empty()) {
+  if (!sum.terms.empty() && !leaves_open_) {
     const auto [lower, upper] = range(sum);
     if (strict ? upper < 0 : upper <= 0) return Formula::constant(true);
     if (strict ? lower >= 0 : lower > 0) return Formula::constant(false);

@@ -52,6 +52,8 @@ class Symbolic {
 
   const Linear& number(Id id);
   const Formula& truth(Id id);
+  /// If `left_open`, no new comparison is decided by the bounds.
+  const Formula& truth(Id id, bool left_open);
   Value value(Id id);
 
   /// Goes on with only the runs that meet the formula.
@@ -101,6 +103,7 @@ class Symbolic {
   std::map<Id, std::vector<Linear>> calls_;
   std::map<std::pair<Id, std::size_t>, std::optional<std::size_t>> indices_;
   std::optional<Value> one_;
+  bool leaves_open_ = false;
   double work_ = 0;
 };
 

@@ -15,6 +15,12 @@ Formula moved(const Formula& formula, const Values& places) {
   });
 }
 
+void list_values(const Formula& formula, Values& values) {
+  for (const Formula& child : formula.children()) list_values(child, values);
+  if (formula.kind() != Formula::Kind::atom) return;
+  for (const Term& term : formula.atom().terms) values.push_back(term.value);
+}
+
 Formula lies_in(Value value, Interval range) {
   std::vector<Formula> ends;
   if (std::isfinite(range.lower)) ends.push_back(Formula::of({{{value, -1}}, range.lower}));
@@ -42,6 +48,22 @@ Values Unrolling::add_inputs(std::span<const Interval> box) {
   Values inputs = graph_.add_inputs(box.size());
   for (std::size_t i = 0; i < box.size(); ++i) bounds_.push_back(lies_in(inputs[i], box[i]));
   return inputs;
+}
+
+std::vector<Interval> Unrolling::box() const {
+  const Values& inputs = graph_.inputs();
+  std::vector<Interval> ranges(inputs.size(), Interval::whole());
+  for (const Formula& ends : bounds_) {
+    for (const Formula& end :
+         ends.kind() == Formula::Kind::atom ? std::vector{ends} : ends.children()) {
+      const auto& [input, coefficient] = end.atom().terms.front();
+      const Interval limit = Interval::around(-end.atom().constant / coefficient);
+      Interval& range = ranges[std::ranges::lower_bound(inputs, input) - inputs.begin()];
+      range =
+          coefficient > 0 ? Interval{range.lower, limit.upper} : Interval{limit.lower, range.upper};
+    }
+  }
+  return ranges;
 }
 
 Query Unrolling::query(Formula condition) const {

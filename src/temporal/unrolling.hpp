@@ -27,6 +27,8 @@ class Unrolling {
   Values add_inputs(std::span<const Interval> box);
 
   const Graph& graph() const { return graph_; }
+  /// Encloses the range of each input.
+  std::vector<Interval> box() const;
   /// Is there an input, within the ranges of the choices, that meets the condition?
   Query query(Formula condition) const;
 
@@ -40,6 +42,9 @@ class Unrolling {
 
 /// The formula with each value replaced by where it went.
 Formula moved(const Formula& formula, const Values& places);
+
+/// Appends the values that a formula speaks of.
+void list_values(const Formula& formula, Values& values);
 
 /// The value lies in the range, whose infinite ends say nothing.
 Formula lies_in(Value value, Interval range);

@@ -145,6 +145,12 @@ Zonotope Zonotope::of(std::span<const Interval> box) {
   return set;
 }
 
+std::vector<Interval> Zonotope::box() const {
+  std::vector<Interval> ranges(rows.size());
+  std::ranges::transform(rows, ranges.begin(), &AffineForm::range);
+  return ranges;
+}
+
 Interval Zonotope::range(std::span<const double> direction) const {
   Combination combination;
   for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -30,6 +30,7 @@ struct Zonotope {
   std::size_t symbols = 0;
 
   static Zonotope of(std::span<const Interval> box);
+  std::vector<Interval> box() const;
   /// Encloses Σ direction · coordinates.
   Interval range(std::span<const double> direction) const;
   /// The part where a symbol has this sign.

@@ -10,6 +10,7 @@
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
+#include "model/cone.hpp"
 
 // Exporters bake the length of the time axis into reshapes and indices, and do not say which axis
 // it is. So the model is lowered at its declared shape, but each recurrent operator takes only the
@@ -30,28 +31,6 @@ class LooksBack : public InputError {
 
 bool is_recurrent(const onnx::StoredNode& node) {
   return node.operator_name == "RNN" || node.operator_name == "GRU" || node.operator_name == "LSTM";
-}
-
-// Calls `visit` with each value that one result of a node reads.
-template <typename Visit>
-void for_operands(const Node& node, std::size_t element, const Visit& visit) {
-  if (node.operation == Operation::linear) {
-    std::ranges::for_each(node.left, visit);
-    return;
-  }
-  if (!node.left.empty()) visit(node.left[element]);
-  if (!node.right.empty()) visit(node.right[element]);
-}
-
-std::vector<bool> read_by(const Graph& graph, const Values& results) {
-  std::vector<bool> needed(graph.value_count());
-  for (const Value value : results) needed[value] = true;
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    for (std::size_t i = 0; i < node->size; ++i) {
-      if (needed[node->first + i]) for_operands(*node, i, [&](Value v) { needed[v] = true; });
-    }
-  }
-  return needed;
 }
 
 std::vector<bool> computable_from(const Graph& graph, const Values& inputs) {
@@ -135,7 +114,8 @@ class CellLowering {
       const std::vector<bool> known = computable_from(graph_, inputs);
       const auto is_known = [&](Value value) -> bool { return known[value]; };
       if (std::ranges::none_of(values, is_known) || !std::ranges::all_of(after_, is_known)) {
-        fail<LooksBack>("the output `{}` reads earlier time steps other than through the memory", output.name);
+        fail<LooksBack>("the output `{}` reads earlier time steps other than through the memory",
+                        output.name);
       }
       std::ranges::copy_if(values, std::back_inserter(results), is_known);
     }
@@ -150,7 +130,8 @@ class CellLowering {
   Values last_of(const Tensor& input) const {
     const std::vector<bool> is_read = read_by(graph_, after_);
     const auto count = [&](const Tensor& part) {
-      return std::ranges::count_if(part.values, [&](Value value) -> bool { return is_read[value]; });
+      return std::ranges::count_if(part.values,
+                                   [&](Value value) -> bool { return is_read[value]; });
     };
     Tensor rest = input;
     for (std::size_t axis = 0; axis < input.rank(); ++axis) {
@@ -232,15 +213,17 @@ class CellLowering {
     }
     interpreter_.run(node, scope_);
 
-    const Shape sequence = batch_first ? Shape{batch_, steps_, 1, size} : Shape{steps_, 1, batch_, size};
+    const Shape sequence =
+        batch_first ? Shape{batch_, steps_, 1, size} : Shape{steps_, 1, batch_, size};
     const Shape last = batch_first ? Shape{batch_, 1, size} : Shape{1, batch_, size};
     for (std::size_t i = 0; i <= states; ++i) {
       const Tensor result = scope_.at(node.outputs[i]);
       if (i > 0) std::ranges::copy(builder_.values_of(result), std::back_inserter(after_));
       if (i >= original.outputs.size() || original.outputs[i].empty()) continue;
       scope_[original.outputs[i]] =
-          i > 0 ? among_unknowns(result, last, 0)
-                : among_unknowns(result, sequence, (steps_ - 1) * (batch_first ? 1 : batch_) * size);
+          i > 0
+              ? among_unknowns(result, last, 0)
+              : among_unknowns(result, sequence, (steps_ - 1) * (batch_first ? 1 : batch_) * size);
     }
   }
 
@@ -283,10 +266,13 @@ std::optional<Agent> read_cell(const onnx::Model& model, const std::string& sour
 Agent read_agent(const std::filesystem::path& path, Context& context) {
   // An operator's name is stored as plain text, after its length. Few other files have one.
   std::string bytes = read_file(path, context);
-  const auto mentions = [&](std::string_view name) { return bytes.find(name) != std::string::npos; };
+  const auto mentions = [&](std::string_view name) {
+    return bytes.find(name) != std::string::npos;
+  };
   if (mentions("\003RNN") || mentions("\003GRU") || mentions("\004LSTM")) {
     try {
-      auto cell = read_cell(onnx::parse_model(std::move(bytes), path, context), path.string(), context);
+      auto cell =
+          read_cell(onnx::parse_model(std::move(bytes), path, context), path.string(), context);
       if (cell) return std::move(*cell);
     } catch (const InputError& error) {
       fail("{}: {}", path.string(), error.what());
