@@ -22,7 +22,7 @@ std::string check_of(const Outcome& outcome, const Instance& wanted) {
         lower_case(row.message).find(lower_case(wanted.must_mention)) != std::string::npos;
     return row.answer == "error" && says_why && !outcome.internal_error ? "right" : "wrong";
   }
-  if (row.answer != "sat" && row.answer != "unsat") return "unsolved";
+  if (row.answer == "unknown" || row.answer == "timed-out" || row.answer == "error") return "unsolved";
   return row.answer == wanted.expected ? "right" : "wrong";
 }
 
@@ -89,6 +89,7 @@ void complete(Outcome& outcome, std::size_t number, const Job& job, const Expect
   row.row = number;
   row.network = job.instance.network;
   row.specification = job.instance.specification;
+  row.options = job.instance.options_text();
   const auto wanted = expected.find(job.instance.key());
   row.expected = wanted == expected.end() ? "" : wanted->second.expected;
   row.check = wanted == expected.end() ? "" : check_of(outcome, wanted->second);
@@ -157,11 +158,15 @@ class BatchCommand final : public Command {
         {"results", &request_.results, "FILE",
          "Keep the results in this CSV file, and resume from it"},
         {"restart", &request_.restart, "", "Discard the results of earlier runs"},
+        {"goal-terminal", &request_.goal_terminal, "", "For policies: stop runs at the goal"},
+        {"stall-is-unsafe", &request_.stall_is_unsafe, "", "For policies: an inapplicable choice is unsafe"},
         nnet_scaling_option()};
+    OptionTable common = network_option_table(settings.options);
+    std::ranges::find(common, "method", &Option::name)->choices = all_methods();
     return {.operands = {{"TABLE", &request_.table, "FILE",
-                          "CSV with the columns network, specification, timeout"}},
+                          "CSV of questions on networks, systems or policies"}},
             .required_operands = 1,
-            .options = own + network_option_table(settings.options),
+            .options = own + common,
             .verbose_help = "Also print a line for each row",
             .footer = "Limits are for each row, and --timeout replaces the table's."};
   }

@@ -16,8 +16,6 @@
 #include <sstream>
 #include <system_error>
 
-#include "base/option_table.hpp"
-#include "cli/network_list.hpp"
 #include "cli/terminal.hpp"
 #include "cli/watchdog.hpp"
 #include "report/json.hpp"
@@ -27,7 +25,13 @@ namespace provenn {
 namespace {
 
 Labels labels_of(const Job& job) {
-  return {{"network", job.instance.network}, {"specification", job.instance.specification}};
+  Labels labels{{"network", job.instance.network}, {"specification", job.instance.specification}};
+  labels.insert(labels.end(), job.instance.options.begin(), job.instance.options.end());
+  return labels;
+}
+
+std::string_view answer_of(const Job& job, Verdict verdict) {
+  return job.instance.kind() == Result::Kind::network ? answer_name(verdict) : verdict_name(verdict);
 }
 
 Outcome failure(const Job& job, const std::string& message) {
@@ -39,7 +43,7 @@ Outcome failure(const Job& job, const std::string& message) {
 Outcome success(const Job& job, const Result& result) {
   std::vector<std::string> notes = result.warnings;
   if (!result.reason.empty()) notes.insert(notes.begin(), result.reason);
-  return {.row = {.answer = std::string(answer_name(result.verdict)),
+  return {.row = {.answer = std::string(answer_of(job, result.verdict)),
                   .seconds = result.seconds,
                   .method = result.method,
                   .message = fmt::format("{}", fmt::join(notes, "; "))},
@@ -70,12 +74,8 @@ ExitStatus answer_job(const Job& job) noexcept {
     print_answer(encode(outcome));
     return status;
   };
-  const auto ask = [&](const Options& options) {
-    return verify(open_networks(job.networks, job.settings), Specification(job.specification),
-                  options);
-  };
   try {
-    return ask_with_watchdog(job.settings.options, ask, [&](const Result& result) {
+    return ask_with_watchdog(job.settings.options, job.ask, [&](const Result& result) {
       return send(success(job, result), ExitStatus::answered);
     });
   } catch (const InputError& error) {
@@ -101,25 +101,6 @@ std::optional<std::string> read_to_end(int descriptor, const std::function<bool(
 }
 
 }  // namespace
-
-Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings) {
-  Job job{.instance = instance, .settings = settings};
-  const auto folder = std::filesystem::path(request.table).parent_path();
-  try {
-    if (instance.network.empty() || instance.specification.empty()) {
-      throw InputError("a row needs a network and a specification");
-    }
-    job.specification = locate(folder, instance.specification);
-    job.networks = split_network_list(instance.network);
-    for (auto& [name, file] : job.networks) file = locate(folder, file);
-    if (!request.timeout_given && !instance.timeout.empty()) {
-      Option{"timeout", &job.settings.options.timeout}.set(instance.timeout);
-    }
-  } catch (const InputError& error) {
-    job.fault = fmt::format("{}: line {}: {}", request.table, instance.line, error.what());
-  }
-  return job;
-}
 
 std::optional<Outcome> run_job(const Job& job, const std::function<bool()>& keep_waiting) {
   if (!job.fault.empty()) return failure(job, job.fault);
@@ -156,7 +137,7 @@ Outcome recall(const Job& job, const ResultRow& row) {
                 .warnings = {"this answer is from an earlier run, which kept no counterexample"},
                 .reason = row.message};
   for (const Verdict verdict : {Verdict::holds, Verdict::violated, Verdict::timed_out}) {
-    if (row.answer == answer_name(verdict)) result.verdict = verdict;
+    if (row.answer == answer_of(job, verdict)) result.verdict = verdict;
   }
   return {.row = row, .json = to_json(result, labels_of(job))};
 }

@@ -12,9 +12,6 @@
 
 namespace provenn {
 
-/// A hash of the files and options that an answer depends on. Empty if a file cannot be read.
-std::string fingerprint(const Job& job);
-
 /// The results file of a batch, from which a later run resumes.
 class Journal {
  public:

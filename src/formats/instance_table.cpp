@@ -24,10 +24,19 @@ struct Columns {
   std::size_t timeout = nowhere;
   std::size_t expected = nowhere;
   std::size_t must_mention = nowhere;
+  std::map<std::string, std::size_t> options{};
 };
+
+std::size_t find_title(const CsvRow& row, std::initializer_list<std::string_view> titles) {
+  const auto found = std::ranges::find_first_of(row.cells, titles, {}, lower_case);
+  return found == row.cells.end() ? nowhere : found - row.cells.begin();
+}
 
 /// A title may go on, as in `Timeout (s)`, but a path such as `onnx/a.onnx` is no title.
 std::size_t find_column(const CsvRow& row, std::initializer_list<std::string_view> titles) {
+  for (const std::string_view title : titles) {
+    if (const std::size_t whole = find_title(row, {title}); whole != nowhere) return whole;
+  }
   for (const std::string_view title : titles) {
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       const std::string cell = lower_case(row.cells[column]);
@@ -38,35 +47,49 @@ std::size_t find_column(const CsvRow& row, std::initializer_list<std::string_vie
 }
 
 std::optional<Columns> as_header(const CsvRow& row) {
-  const Columns columns{.network = find_column(row, {"onnx", "network", "model"}),
-                        .specification = find_column(row, {"vnnlib", "vnn-lib", "spec", "prop"}),
+  const bool of_policies = find_title(row, {"interface", "policy", "property_file"}) != nowhere;
+  const Columns columns{.network = find_column(row, {of_policies ? "model" : "onnx", "system", "network", "model"}),
+                        .specification = find_column(row, {"vnnlib", "vnn-lib", "spec", "property", "prop"}),
                         .timeout = find_column(row, {"timeout", "time limit", "time_limit"}),
                         .expected = find_column(row, {"expected", "answer", "result"}),
-                        .must_mention = find_column(row, {"must_mention", "must mention"})};
+                        .must_mention = find_column(row, {"must_mention", "must mention"}),
+                        .options = {{"constants", find_title(row, {"constants", "const"})},
+                                    {"networks", find_title(row, {"networks"})},
+                                    {"interface", find_title(row, {"interface", "policy"})},
+                                    {"property_file", find_title(row, {"property_file", "properties"})},
+                                    {"applicability_filter", find_title(row, {"applicability_filter"})}}};
   if (columns.network == nowhere || columns.specification == nowhere) return std::nullopt;
   return columns;
 }
 
-bool names_specification(const CsvRow& row) {
-  return std::ranges::any_of(
-      row.cells, [](const std::string& cell) { return cell.find(".vnnlib") != nowhere; });
+bool asks_a_question(const CsvRow& row) {
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    return cell.find(".vnnlib") != nowhere ||
+           Instance{.network = cell}.kind() != Result::Kind::network;
+  });
 }
 
 std::vector<Instance> read_table(const fs::path& table, Columns columns, Context& context) {
   std::vector<Instance> instances;
   bool in_title = true;
   for (const CsvRow& row : read_csv(table, context)) {
-    if (const auto header = as_header(row)) {
+    if (const auto header = asks_a_question(row) ? std::nullopt : as_header(row)) {
       columns = *header;
       if (std::exchange(in_title, false)) instances.clear();
       continue;
     }
-    in_title = in_title && !names_specification(row);
+    in_title = in_title && !asks_a_question(row);
     instances.push_back({row.line, row.cell(columns.network), row.cell(columns.specification),
                          row.cell(columns.timeout), row.cell(columns.expected),
                          row.cell(columns.must_mention)});
+    if (instances.back().kind() == Result::Kind::network) continue;
+    for (const auto& [title, column] : columns.options) {
+      if (!row.cell(column).empty()) instances.back().options.emplace(title, row.cell(column));
+    }
   }
-  if (std::ranges::all_of(instances, &std::string::empty, &Instance::specification)) {
+  if (std::ranges::all_of(instances, [](const Instance& row) {
+        return row.specification.empty() && row.kind() == Result::Kind::network;
+      })) {
     throw InputError(table.string() +
                      ": no row names a network and a specification; separate the columns with "
                      "commas, as in net.onnx,property.vnnlib,60");
@@ -80,10 +103,11 @@ std::string plain_path(std::string written) {
   return fs::path(written).lexically_normal().string();
 }
 
-std::optional<std::string> standard_answer(const std::string& written) {
-  const std::string word = lower_case(written);
-  if (word == "sat" || word == "violated") return "sat";
-  if (word == "unsat" || word == "holds") return "unsat";
+std::optional<std::string> standard_answer(const Instance& row) {
+  const std::string word = lower_case(row.expected);
+  const bool of_network = row.kind() == Result::Kind::network;
+  if (word == "sat" || word == "violated" || word == "unsafe") return of_network ? "sat" : "violated";
+  if (word == "unsat" || word == "holds" || word == "safe") return of_network ? "unsat" : "holds";
   if (word == "unknown" || word == "timeout" || word == "timed-out") return "unknown";
   if (word == "error") return "error";
   return std::nullopt;
@@ -91,8 +115,25 @@ std::optional<std::string> standard_answer(const std::string& written) {
 
 }  // namespace
 
-std::string Instance::key() const {
-  std::string key = plain_path(specification);
+Result::Kind Instance::kind() const {
+  std::string name = lower_case(network);
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  if (name.ends_with(".system")) return Result::Kind::system;
+  return name.ends_with(".jani") ? Result::Kind::policy : Result::Kind::network;
+}
+
+std::string Instance::options_text() const {
+  std::string text;
+  for (const auto& [title, cell] : options) {
+    text += fmt::format("{}{}: {}", text.empty() ? "" : " | ", title,
+                        title == "applicability_filter" ? lower_case(cell) : cell);
+  }
+  return text;
+}
+
+std::string Instance::key_of(const std::string& network, const std::string& specification,
+                             const std::string& options) {
+  std::string key = plain_path(specification) + '\n' + options;
   try {
     for (const auto& [name, file] : split_network_list(network)) {
       key += fmt::format("\n{}={}", name, plain_path(file));
@@ -110,10 +151,10 @@ std::vector<Instance> read_instances(const fs::path& table, Context& context) {
 std::map<std::string, Instance> read_expected(const fs::path& table, Context& context) {
   std::map<std::string, Instance> answers;
   for (Instance& row : read_table(table, {.expected = 2}, context)) {
-    const auto answer = standard_answer(row.expected);
+    const auto answer = standard_answer(row);
     if (!answer) {
       throw InputError(fmt::format(
-          "{}: line {}: the column 'expected' must be sat, unsat, error or unknown, not '{}'",
+          "{}: line {}: the column 'expected' must be sat, unsat, holds, violated, error or unknown, not '{}'",
           table.string(), row.line, row.expected));
     }
     row.expected = *answer;

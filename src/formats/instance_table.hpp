@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "provenn/result.hpp"
 
 namespace provenn {
 
-/// A row of the competition's `instances.csv`, or of a table of expected answers, as written.
+/// A row of a table of questions, or of expected answers, as written. For a system or a policy,
+/// `network` is the model's file and `specification` the name of a property.
 struct Instance {
   std::size_t line = 0;
   std::string network{};
@@ -19,16 +21,25 @@ struct Instance {
   std::string timeout{};
   std::string expected{};
   std::string must_mention{};
+  /// The further cells of a system's or a policy's row that are not empty, by their usual titles:
+  /// `constants`, `networks`, `interface`, `property_file` and `applicability_filter`.
+  std::map<std::string, std::string> options{};
 
+  /// It follows from the ending of the file's name.
+  Result::Kind kind() const;
+  /// The options in one text.
+  std::string options_text() const;
   /// Equal for rows that ask the same question, however they spell their paths.
-  std::string key() const;
+  std::string key() const { return key_of(network, specification, options_text()); }
+  static std::string key_of(const std::string& network, const std::string& specification,
+                            const std::string& options);
 };
 
 /// Without a header, the columns are network, specification and timeout.
 std::vector<Instance> read_instances(const std::filesystem::path& table, Context& context);
 
-/// By `Instance::key`, with `expected` one of `sat`, `unsat`, `error` and `unknown`. Without a
-/// header, the third column is the answer.
+/// By `Instance::key`, with `expected` an answer as the row's command prints it, or `error`.
+/// Without a header, the third column is the answer.
 std::map<std::string, Instance> read_expected(const std::filesystem::path& table, Context& context);
 
 /// The files of `[('f', 'a.onnx'), ('g', 'b.onnx')]` by name. Any other text is one file, which

@@ -14,7 +14,8 @@ struct ResultRow {
   std::size_t row = 0;  ///< Of the instances, from 1.
   std::string network{};
   std::string specification{};
-  std::string answer{};  ///< `sat`, `unsat`, `unknown`, `timed-out` or `error`.
+  std::string options{};
+  std::string answer{};  ///< The first line that the row's command prints, or `error`.
   double seconds = 0;
   std::string method{};
   std::string expected{};

@@ -1,0 +1,113 @@
+#include "cli/batch_question.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "api/verify_policy.hpp"
+#include "cli/network_list.hpp"
+#include "provenn/policy.hpp"
+#include "provenn/system.hpp"
+#include "temporal/methods.hpp"
+
+namespace provenn {
+namespace {
+
+std::string cell_of(const Job& job, const std::string& title) {
+  const auto found = job.instance.options.find(title);
+  return found == job.instance.options.end() ? "" : found->second;
+}
+
+// NAME=VALUE, with semicolons between.
+Assignments assignments_of(const Job& job, const std::string& title) {
+  Assignments assignments;
+  const Option option{title, &assignments, "NAME=VALUE, with semicolons between several"};
+  std::istringstream parts(cell_of(job, title));
+  for (std::string part; std::getline(parts >> std::ws, part, ';');) {
+    if (!part.empty()) option.set(part.erase(part.find_last_not_of(' ') + 1));
+  }
+  return assignments;
+}
+
+std::filesystem::path need_file(Job& job, const std::filesystem::path& folder,
+                                const std::string& written) {
+  return written.empty() ? "" : job.files.emplace_back(locate(folder, written));
+}
+
+void ask_of_network(Job& job, const std::filesystem::path& folder) {
+  if (job.instance.network.empty() || job.instance.specification.empty()) {
+    throw InputError("a row needs a network and a specification");
+  }
+  const Specification specification(need_file(job, folder, job.instance.specification));
+  auto networks = split_network_list(job.instance.network);
+  for (auto& [name, file] : networks) file = need_file(job, folder, file);
+  job.ask = [networks, specification, settings = job.settings](const Options& options) {
+    return verify(open_networks(networks, settings), specification, options);
+  };
+}
+
+void ask_of_system(Job& job, const std::filesystem::path& folder) {
+  SystemFile system{need_file(job, folder, job.instance.network), assignments_of(job, "constants"),
+                    assignments_of(job, "networks")};
+  for (auto& [name, file] : system.networks) file = need_file(job, folder, file);
+  job.ask = [system, property = job.instance.specification](const Options& options) {
+    return verify_system(system, property, options);
+  };
+}
+
+void ask_of_policy(Job& job, const std::filesystem::path& folder, const BatchRequest& request) {
+  PolicyQuestion question{.model = need_file(job, folder, job.instance.network),
+                          .policy = need_file(job, folder, cell_of(job, "interface")),
+                          .properties = need_file(job, folder, cell_of(job, "property_file")),
+                          .property = job.instance.specification,
+                          .constants = assignments_of(job, "constants"),
+                          .goal_terminal = request.goal_terminal,
+                          .stall_is_unsafe = request.stall_is_unsafe};
+  if (const std::string filter = cell_of(job, "applicability_filter"); !filter.empty()) {
+    Option{"applicability_filter", &question.applicability_filter.emplace()}.set(lower_case(filter));
+  }
+  job.semantics = fmt::format("{} {}", request.goal_terminal, request.stall_is_unsafe);
+  job.ask = [question](const Options& options) { return verify_policy(question, options); };
+}
+
+}  // namespace
+
+Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings) {
+  Job job{.instance = instance, .settings = settings};
+  const auto folder = std::filesystem::path(request.table).parent_path();
+  try {
+    if (instance.kind() == Result::Kind::system) {
+      ask_of_system(job, folder);
+    } else if (instance.kind() == Result::Kind::policy) {
+      ask_of_policy(job, folder, request);
+    } else {
+      ask_of_network(job, folder);
+    }
+    if (!request.timeout_given && !instance.timeout.empty()) {
+      Option{"timeout", &job.settings.options.timeout}.set(instance.timeout);
+    }
+  } catch (const InputError& error) {
+    job.fault = fmt::format("{}: line {}: {}", request.table, instance.line, error.what());
+  }
+  return job;
+}
+
+std::span<const std::string_view> all_methods() {
+  static const std::vector<std::string_view> methods = [] {
+    Options options;
+    const OptionTable table = network_option_table(options);
+    std::vector<std::string_view> all;
+    for (const std::span<const std::string_view> some :
+         {std::ranges::find(table, "method", &Option::name)->choices, systems::method_names(),
+          std::span<const std::string_view>(policy_methods)}) {
+      std::ranges::copy_if(some, std::back_inserter(all), [&](std::string_view name) {
+        return std::ranges::find(all, name) == all.end();
+      });
+    }
+    return all;
+  }();
+  return methods;
+}
+
+}  // namespace provenn
