@@ -122,3 +122,46 @@ def test_other_files_are_not_overwritten(provenn, folder):
     provenn("batch", "other.csv", "--results", "out.csv", "--restart")
     assert (folder / "out.csv").stat().st_mode & 0o777 == 0o600
     assert column((folder / "out.csv").read_text(), "answer") == ["unsat"]
+
+
+COUNTER = """const limit = 5
+state x in [0, 1]
+next x = x + 1
+property bounded: always[0..3] x <= limit
+"""
+
+
+def test_a_table_of_systems(provenn, folder):
+    (folder / "counter.system").write_text(COUNTER)
+    rows = ["System,Property,Constants,Networks,Expected", "counter.system,bounded,,,holds"]
+    rows += ["counter.system,bounded,limit=3.5,,violated", "counter.system,bounded,limit,,error"]
+    (folder / "table.csv").write_text("\r\n".join(rows))
+    ask = ("batch", "table.csv", "--expected", "table.csv", "--results", "results.csv")
+    run = provenn(*ask)
+    assert column(run.stdout, "answer") == ["holds", "violated", "error"]
+    assert column(run.stdout, "options")[1] == "constants: limit=3.5"
+    assert "2 reused" in provenn(*ask).stderr
+
+    (folder / "counter.system").write_text(COUNTER.replace("x + 1", "x + 2"))
+    assert column(provenn(*ask, status=1).stdout, "check")[0] == "wrong"
+
+
+def test_a_row_is_stale_once_a_network_that_its_system_names_changes(provenn, folder):
+    system = 'network net = "net.nnet"\nstate x in [0, 1]\nnext x = net([x, 20])[1]\n'
+    (folder / "loop.system").write_text(system + "property small: always[0..1] x <= 100\n")
+    (folder / "table.csv").write_text("loop.system,small\n")
+    ask = ("batch", "table.csv", "--results", "results.csv")
+    assert column(provenn(*ask).stdout, "answer") == ["holds"]
+    (folder / "net.nnet").write_text(BRAKING.read_text().replace("1.0,0.9,", "100.0,0.9,"))
+    assert column(provenn(*ask).stdout, "answer") == ["violated"]
+
+
+def test_the_shared_table_of_policies(provenn, shared, folder):
+    policies = shared / "data" / "policies"
+    header, *rows = csv.reader((policies / "instances.csv").read_text().splitlines())
+    chosen = [next(r for r in rows if "blocksworld" in r[0] and r[5] == a) for a in ("safe", "unsafe")]
+    with (folder / "table.csv").open("w", newline="") as file:
+        located = [[*(policies / cell for cell in row[:3]), *row[3:]] for row in chosen]
+        csv.writer(file).writerows([header, *located])
+    run = provenn("batch", "table.csv", "--expected", "table.csv", "--timeout", "60")
+    assert column(run.stdout, "answer") == ["holds", "violated"]
