@@ -125,7 +125,7 @@ def test_other_files_are_not_overwritten(provenn, folder):
 
 
 COUNTER = """const limit = 5
-state x in [0, 1]
+state x in 0 .. 1
 next x = x + 1
 property bounded: always[0..3] x <= limit
 """
@@ -147,7 +147,7 @@ def test_a_table_of_systems(provenn, folder):
 
 
 def test_a_row_is_stale_once_a_network_that_its_system_names_changes(provenn, folder):
-    system = 'network net = "net.nnet"\nstate x in [0, 1]\nnext x = net([x, 20])[1]\n'
+    system = 'network net = "net.nnet"\nstate x in 0 .. 1\nnext x = net([x, 20])[1]\n'
     (folder / "loop.system").write_text(system + "property small: always[0..1] x <= 100\n")
     (folder / "table.csv").write_text("loop.system,small\n")
     ask = ("batch", "table.csv", "--results", "results.csv")
@@ -159,7 +159,10 @@ def test_a_row_is_stale_once_a_network_that_its_system_names_changes(provenn, fo
 def test_the_shared_table_of_policies(provenn, shared, folder):
     policies = shared / "data" / "policies"
     header, *rows = csv.reader((policies / "instances.csv").read_text().splitlines())
-    chosen = [next(r for r in rows if "blocksworld" in r[0] and r[5] == a) for a in ("safe", "unsafe")]
+    chosen = [
+        next(r for r in rows if r[5] == a and (a == "unsafe" or "_4_" in r[0]))
+        for a in ("safe", "unsafe")
+    ]
     with (folder / "table.csv").open("w", newline="") as file:
         located = [[*(policies / cell for cell in row[:3]), *row[3:]] for row in chosen]
         csv.writer(file).writerows([header, *located])

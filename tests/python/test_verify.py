@@ -139,9 +139,9 @@ def test_inspect_lists_what_is_unsupported(provenn):
     assert [node["operator"] for node in unsupported] == ["RandomNormalLike"]
 
 
-@pytest.mark.parametrize("command", ["verify", "inspect", "batch", "supports"])
+@pytest.mark.parametrize("command", ["verify", "radius", "range", "inspect", "batch", "supports"])
 def test_the_manual_has_every_option(provenn, command):
-    manual = (ROOT / "docs/command-line.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     options = set(re.findall(r"--[a-z][a-z-]+", provenn(command, "--help").stdout))
     assert len(options) > 1
     assert {option for option in options if option not in manual} == set()
