@@ -18,6 +18,8 @@ struct PolicyQuestion {
   std::filesystem::path model{};
   /// A .jani2nnet file. If empty, the one that the property names, or else no policy.
   std::filesystem::path policy{};
+  /// Apply the header of the policy's .nnet file, which PlaJA does not.
+  bool nnet_scaling = false;
   /// The file that has the property. If empty, the model.
   std::filesystem::path properties{};
   /// A name, or a position in that file from 0. May be empty if `policy_properties` lists one.
@@ -44,7 +46,7 @@ struct PolicyQuestion {
 /// modelling error in a reachable state.
 Result verify_policy(const PolicyQuestion& question, const Options& options = {});
 
-/// The properties that are meant when none is named: PlaJA's safety properties if the file has any,
+/// The properties that are meant when none is named: PlaJA's safety properties that have a policy,
 /// and else its probabilities of reachability. Throws `InputError` as `verify_policy` does.
 std::vector<std::string> policy_properties(const PolicyQuestion& question);
 

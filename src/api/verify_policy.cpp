@@ -1,17 +1,15 @@
 #include "api/verify_policy.hpp"
 
-#include <fmt/core.h>
-
 #include "api/answer.hpp"
 #include "formats/jani/reader.hpp"
 #include "policy/settle.hpp"
-#include "report/trace_table.hpp"
 
 namespace provenn {
 namespace {
 
 jani::Sources sources_of(const PolicyQuestion& question) {
-  return {question.model, question.policy, question.properties, question.constants};
+  return {question.model, question.policy, question.properties, question.constants,
+          question.nnet_scaling};
 }
 
 }  // namespace
@@ -32,11 +30,7 @@ Result verify_policy(const PolicyQuestion& question, const Options& options) {
       if (read.policy) read.policy->applicability_filter = *filter;
       if (!read.policy && *filter) throw InputError("--applicability-filter needs --policy");
     }
-    const std::string fault = policy::settle(read, settings, context, result);
-    if (fault.empty()) return;
-    std::string run = trace_table(result.trace);
-    run.pop_back();
-    throw InputError(fmt::format("{}, at the end of this run:\n{}", fault, run));
+    policy::settle(read, settings, context, result);
   });
 }
 

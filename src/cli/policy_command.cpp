@@ -26,7 +26,8 @@ class PolicyCommand final : public Command {
          "Enhancements to switch off: necessary-conditions, relaxation, branch-and-bound, "
          "activation-fixing, attacks, parallel, incremental, or all"},
         {"steps", &question_.steps, "N", "The longest run that --method bmc tries"},
-        expect_option()};
+        expect_option(),
+        nnet_scaling_option()};
     return {.operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
             .required_operands = 1,
             .options = own + option_table(settings.options, policy_methods)};
@@ -37,6 +38,7 @@ class PolicyCommand final : public Command {
       throw InputError("--applicability-filter and --no-applicability-filter exclude each other");
     }
     if (filter_ || no_filter_) question_.applicability_filter = filter_;
+    question_.nnet_scaling = settings.nnet_scaling;
     question_.model = model_;
     question_.policy = policy_;
     question_.properties = properties_;

@@ -43,7 +43,12 @@ Conclusion Cegar::resume(Budget& budget) {
   while (true) {
     if (!is_searching_) begin_search(budget);
     if (!ending_) ending_ = search(budget);
-    if (!ending_) break;
+    if (!ending_ && queue_.empty()) break;
+    if (!ending_) {
+      is_searching_ = !audit(budget);
+      next_audit_ *= 2;
+      continue;
+    }
     if (auto conclusion = examine(path_to(*ending_, *starts_), budget)) return *conclusion;
     learn_distances();
     is_searching_ = false;
@@ -66,6 +71,7 @@ void Cegar::begin_search(Budget& budget) {
   reached_.clear();
   expanded_ = 0;
   ending_.reset();
+  next_audit_ = 4096 + 3 * starts_->size();
   for (std::uint32_t i = 0; i < starts_->size(); ++i) {
     queue_[abstraction_.state((*starts_)[i].cell).distance].push_back({nullptr, i});
   }
@@ -99,6 +105,7 @@ std::optional<Arc> Cegar::search(Budget& budget) {
       }
     }
 
+    if (batch_.empty() && reached_.size() >= next_audit_) return std::nullopt;
     if (batch_.empty()) take_batch();
     if (batch_.empty()) return std::nullopt;
     std::vector<Arc> untested;
@@ -150,6 +157,25 @@ std::optional<Conclusion> Cegar::examine(const AbstractPath& path, Budget& budge
   if (walk.run) return Conclusion{.run = std::move(walk.run), .method = "cegar"};
   context_.count("refinements");
   return std::nullopt;
+}
+
+// A search that grows large may be lost among states that no run reaches, far from any ending. The
+// paths to its latest states show whether a native predicate, or the policy, would keep it out.
+bool Cegar::audit(Budget& budget) {
+  constexpr std::size_t paths = 8;
+  std::vector<Flaw> flaws;
+  bool refuted = false;
+  for (std::size_t i = 0; i < paths; ++i) {
+    const AbstractState& late = *reached_[reached_.size() - 1 - i * reached_.size() / (4 * paths)];
+    if (late.from == nullptr) continue;
+    const AbstractPath path = path_to({late.from, late.via}, *starts_);
+    refuted |= refutes_path(path, Transition::Status::untested, Patience::brief, budget);
+    if (refuted) continue;
+    for (Flaw& flaw : walk_through(abstraction_, path, budget).flaws) {
+      if (!flaw.witness.empty()) flaws.push_back(std::move(flaw));
+    }
+  }
+  return refiner_.refine_natively(flaws) || refuted;
 }
 
 // Breadth first, back from the ending through what this search saw. The parts of a state that is

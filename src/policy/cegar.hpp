@@ -28,11 +28,13 @@ class Cegar final : public Method {
 
  private:
   void begin_search(Budget& budget);
+  /// Nothing if the queue is empty, or if an audit is due.
   std::optional<Arc> search(Budget& budget);
   void take_batch();
   std::optional<Conclusion> examine(const AbstractPath& path, Budget& budget);
   bool refutes_path(const AbstractPath& path, Transition::Status status, Patience patience,
                     Budget& budget);
+  bool audit(Budget& budget);
   void learn_distances();
 
   Context& context_;
@@ -48,6 +50,7 @@ class Cegar final : public Method {
   std::vector<Arc> batch_;
   std::vector<AbstractState*> reached_;
   std::size_t expanded_ = 0;
+  std::size_t next_audit_ = 0;
   std::optional<Arc> ending_;
 };
 

@@ -1,6 +1,7 @@
 #include "policy/portfolio.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <functional>
@@ -17,6 +18,14 @@ struct Contestant {
   std::function<std::unique_ptr<Method>()> make;
   std::unique_ptr<Method> method{};
   bool is_out = false;
+
+  void drop() {
+    is_out = true;
+    method.reset();
+#ifdef __GLIBC__
+    malloc_trim(0);  // The memory limit counts what the allocator keeps.
+#endif
+  }
 };
 
 std::optional<Run> look_briefly(const Task& task, Context& context) {
@@ -37,18 +46,17 @@ Conclusion run_portfolio(const Task& task, const Expressions& hints,
 
   const auto turn = [&](Contestant& contestant, double work) -> std::optional<Conclusion> {
     if (contestant.is_out) return std::nullopt;
+    const bool is_last = search.is_out || refinement.is_out;
     try {
       if (!contestant.method) contestant.method = contestant.make();
       auto conclusion = contestant.method->take_turn(context, work);
-      if (!conclusion || conclusion->undecided.empty() || search.is_out) return conclusion;
-      contestant.is_out = true;
-      contestant.method.reset();
+      if (!conclusion || conclusion->undecided.empty() || is_last) return conclusion;
+      contestant.drop();
     } catch (const Stopped& stopped) {
-      // Explicit search is what fills the memory, and refinement may yet succeed without it.
-      if (stopped.cause() != Stopped::Cause::memory || search.is_out || refinement.is_out) throw;
-      search.is_out = true;
-      search.method.reset();
-      contestant.method.reset();
+      // The method that meets the memory limit makes room for the other.
+      if (stopped.cause() != Stopped::Cause::memory || is_last) throw;
+      (&contestant == &refinement ? refinement : search).drop();
+      walks.method.reset();
     }
     return std::nullopt;
   };

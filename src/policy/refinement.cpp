@@ -43,6 +43,12 @@ Refiner::Refiner(Abstraction& abstraction, const Expressions& hints)
     for (const Move& move : rule.moves) add_native(move.guard);
   }
   for (const Expression& hint : hints) add_native(hint);
+  constexpr Integer few_values = 16;
+  for (Slot slot = 0; slot < splits_.size(); ++slot) {
+    const auto [lower, upper] = abstraction.task().domain[slot];
+    if (!is_read_by_unsafe_[slot] || upper - lower > few_values) continue;
+    for (Integer last = lower; last < upper; ++last) add_native(up_to(slot, last));
+  }
 }
 
 void Refiner::add_native(const Expression& condition) {
@@ -135,18 +141,23 @@ void Refiner::refine(const std::vector<Flaw>& flaws) {
   split(*best_flaw, best);
 }
 
-// A predicate first splits only the cell that needs it. One that many cells need splits them all,
-// which saves a search for each.
+// A predicate first splits only the cell that needs it. What many cells need splits them all, which
+// saves a search for each. A slot's native predicates go together: a slot that is half tracked lets
+// in many abstract states that no run reaches.
 void Refiner::split(const Flaw& flaw, const Expression& predicate) {
-  constexpr int native_local_uses = 2;
-  constexpr int other_local_uses = 16;
+  constexpr int local_uses_of_slot = 2;
+  constexpr int local_uses_of_predicate = 16;
   Partition& partition = abstraction_.partition();
-  if (++uses_[predicate] > (is_native(predicate) ? native_local_uses : other_local_uses)) {
-    partition.split_everywhere(predicate);
-  } else {
-    partition.split_around(flaw.arc.source->cell, flaw.state, predicate);
+  partition.split_around(flaw.arc.source->cell, flaw.state, predicate);
+  if (++uses_[predicate] > local_uses_of_predicate) partition.split_everywhere(predicate);
+  if (!predicate.is_bound()) return;
+
+  const Slot slot = predicate->sum.front().slot;
+  if (++splits_[slot] <= local_uses_of_slot || !is_native(predicate)) return;
+  partition.split_everywhere(predicate);
+  for (const Expression& each : native_in_order_) {
+    if (each.is_bound() && each->sum.front().slot == slot) partition.split_everywhere(each);
   }
-  if (predicate.is_bound()) ++splits_[predicate->sum.front().slot];
 }
 
 }  // namespace provenn::policy

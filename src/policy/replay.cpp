@@ -1,11 +1,12 @@
 #include "policy/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <stdexcept>
 
 #include "policy/chooser.hpp"
+#include "provenn/error.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -45,11 +46,32 @@ std::string describe_fault(const jani::Model& model, const jani::Operator& fired
   return fmt::format("{}: {}: {}", model.source, fired.place, cause);
 }
 
+// The first state, and then each action with what it changes.
+std::string describe_run(const std::vector<Step>& trace) {
+  std::string text;
+  for (std::size_t i = 0; i < trace.size(); ++i) {
+    std::vector<std::string> changes;
+    std::string action;
+    for (std::size_t j = 0; j < trace[i].size(); ++j) {
+      const NamedValue& each = trace[i][j];
+      const auto value =
+          std::visit([](const auto& held) { return fmt::format("{}", held); }, each.value);
+      if (each.name == "action") {
+        action = ' ' + value;
+      } else if (i == 0 || each.value != trace[i - 1][j].value) {
+        changes.push_back(each.name + '=' + value);
+      }
+    }
+    text += fmt::format("{}({}){}", i == 0 ? "" : " ", fmt::join(changes, ", "), action);
+  }
+  return text;
+}
+
 class Replayer {
  public:
   Replayer(const Task& task, Context& context) : task_(task), context_(context) {}
 
-  Replayed run(const Run& run) {
+  std::vector<Step> run(const Run& run) {
     const auto starts_it = [&](const Expression& start) {
       return holds(start, run.states.front());
     };
@@ -57,7 +79,7 @@ class Replayer {
     for (std::size_t i = 0; i < run.states.size(); ++i) {
       context_.check();
       const State& state = run.states[i];
-      result_.trace.push_back(describe_state(task_.model, state));
+      trace_.push_back(describe_state(task_.model, state));
       const bool is_last = i + 1 == run.states.size();
       const bool ends_unsafe = is_last && run.ending == Ending::unsafe;
       confirm(holds(task_.unsafe, state) == ends_unsafe, "it does not end where it is unsafe");
@@ -69,7 +91,7 @@ class Replayer {
         step(state, is_last ? nullptr : &run.states[i + 1]);
       }
     }
-    return std::move(result_);
+    return std::move(trace_);
   }
 
  private:
@@ -93,7 +115,7 @@ class Replayer {
   }
 
   void note(std::optional<std::size_t> action) {
-    if (action) result_.trace.back().push_back({"action", task_.model.actions[*action]});
+    if (action) trace_.back().push_back({"action", task_.model.actions[*action]});
   }
 
   void stall(StateView state) {
@@ -111,9 +133,11 @@ class Replayer {
         if (!holds(outcome.possible, state)) continue;
         const bool is_sound = task_.model.apply(outcome, state, after);
         if (next == nullptr ? is_sound : !is_sound || after != *next) continue;
-        if (!is_sound) result_.fault = describe_fault(task_.model, *fired, outcome, state);
         note(fired->action);
-        return;
+        if (is_sound) return;
+        throw InputError(fmt::format("{}, at the end of this run: {}",
+                                     describe_fault(task_.model, *fired, outcome, state),
+                                     describe_run(trace_)));
       }
     }
     confirm(false, "the policy allows no such step");
@@ -121,12 +145,12 @@ class Replayer {
 
   const Task& task_;
   Context& context_;
-  Replayed result_;
+  std::vector<Step> trace_;
 };
 
 }  // namespace
 
-Replayed replay(const Task& task, const Run& run, Context& context) {
+std::vector<Step> replay(const Task& task, const Run& run, Context& context) {
   return Replayer(task, context).run(run);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "policy/task.hpp"
@@ -8,15 +7,10 @@
 
 namespace provenn::policy {
 
-struct Replayed {
-  /// Each step has the variables, and the `action` that is taken from there if it has a name.
-  std::vector<Step> trace{};
-  /// For a run that ends in a modelling error: its place and its cause.
-  std::string fault{};
-};
-
 /// Checks a run step by step, by plain evaluation of the model and of the network as they were
-/// read. Throws `std::logic_error` if it is none.
-Replayed replay(const Task& task, const Run& run, Context& context);
+/// read. Each step of its trace has the variables, and the `action` taken from there if that has a
+/// name. Throws `InputError`, with the run, if it ends in a modelling error, and `std::logic_error`
+/// if it is no run.
+std::vector<Step> replay(const Task& task, const Run& run, Context& context);
 
 }  // namespace provenn::policy

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "exact/floating_point.hpp"
 #include "policy/abstract_reachability.hpp"
 #include "policy/bmc.hpp"
 #include "policy/cegar.hpp"
@@ -35,7 +36,7 @@ class Settler {
         context_(context),
         result_(result) {}
 
-  std::string operator()(const jani::Safety& property) {
+  void operator()(const jani::Safety& property) {
     Semantics semantics{policy_->applicability_filter, settings_.stall_is_unsafe};
     if (settings_.goal_terminal && property.goal) semantics.terminal = *property.goal;
     if (settings_.goal_terminal && !property.goal) {
@@ -45,7 +46,7 @@ class Settler {
     const Conclusion conclusion = conclude(task, property);
     result_.method = conclusion.method;
     if (conclusion.run) {
-      if (std::string fault = show(task, *conclusion.run); !fault.empty()) return fault;
+      result_.trace = replay(task, *conclusion.run, context_);
       result_.verdict = Verdict::violated;
       if (conclusion.run->ending == Ending::stall) {
         result_.argument = "the policy stalls: its last action is not applicable";
@@ -56,13 +57,13 @@ class Settler {
       result_.argument = conclusion.argument;
       if (settings_.probability) result_.probability = {0, 0};
       warn_of_stalling(task, property.goal, context_);
-      return {};
+      return;
     }
     result_.reason = conclusion.undecided;
-    return settings_.probability ? bound_risk(task, conclusion) : std::string();
+    if (settings_.probability) bound_risk(task, conclusion);
   }
 
-  std::string operator()(const jani::Reachability& property) {
+  void operator()(const jani::Reachability& property) {
     if (method_ != "auto" && method_ != "explicit") {
       throw InputError(fmt::format(
           "--method {} is for PlaJA's `PA` properties; this one needs auto or explicit", method_));
@@ -84,7 +85,7 @@ class Settler {
       result_.probability = {found.bounds.lower, found.bounds.upper};
       throw;
     }
-    if (found.fault) return show(task, *found.fault);
+    if (found.fault) replay(task, *found.fault, context_);
 
     result_.probability = {found.bounds.lower, found.bounds.upper};
     result_.verdict = Verdict::holds;
@@ -93,7 +94,6 @@ class Settler {
       const bool is_met = side == 0 ? !threshold->strict : (side > 0) == threshold->above;
       result_.verdict = is_met ? Verdict::holds : Verdict::violated;
     }
-    return {};
   }
 
  private:
@@ -119,7 +119,7 @@ class Settler {
 
   // An abstraction gives the upper bound alone. The lower one comes from the runs of some start
   // states. A limit leaves the verdict as it is.
-  std::string bound_risk(const Task& task, const Conclusion& conclusion) {
+  void bound_risk(const Task& task, const Conclusion& conclusion) {
     ProbabilityQuestion question;
     if (conclusion.run) question.first_starts = {conclusion.run->states.front()};
     ProbabilityBounds found;
@@ -134,15 +134,8 @@ class Settler {
     } catch (const Stopped& stopped) {
       context_.warn(fmt::format("the probability's bounds are not final: {}", stopped.what()));
     }
-    if (found.fault) return show(task, *found.fault);
+    if (found.fault) replay(task, *found.fault, context_);
     result_.probability = {found.bounds.lower, found.bounds.upper};
-    return {};
-  }
-
-  std::string show(const Task& task, const Run& run) {
-    Replayed replayed = replay(task, run, context_);
-    result_.trace = std::move(replayed.trace);
-    return std::move(replayed.fault);
   }
 
   const jani::Model& model_;
@@ -158,13 +151,13 @@ class Settler {
 
 }  // namespace
 
-std::string settle(const jani::Question& question, const Settings& settings, Context& context,
-                   Result& result) {
+void settle(const jani::Question& question, const Settings& settings, Context& context,
+            Result& result) {
+  const DefaultFloatingPoint floating_point;
   try {
-    return std::visit(Settler(question, settings, context, result), question.property);
+    std::visit(Settler(question, settings, context, result), question.property);
   } catch (const UndecidedTie& tie) {
     if (result.verdict == Verdict::unknown) result.reason = tie.what();
-    return {};
   }
 }
 

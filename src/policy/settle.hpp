@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 
 #include "base/context.hpp"
 #include "model/jani/model.hpp"
@@ -18,9 +17,8 @@ struct Settings {
   std::size_t most_steps = -1;  ///< Of bounded model checking.
 };
 
-/// Answers a question by the context's method. If it meets a modelling error instead, it returns
-/// the error's place and cause, and the result's trace leads there.
-std::string settle(const jani::Question& question, const Settings& settings, Context& context,
-                   Result& result);
+/// Answers a question by the context's method. Throws `InputError` if it meets a modelling error.
+void settle(const jani::Question& question, const Settings& settings, Context& context,
+            Result& result);
 
 }  // namespace provenn::policy

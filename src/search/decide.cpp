@@ -1,10 +1,10 @@
 #include "search/decide.hpp"
 
 #include <algorithm>
-#include <cfenv>
 #include <memory>
 
 #include "bounds/condense.hpp"
+#include "exact/floating_point.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
@@ -12,22 +12,6 @@
 
 namespace provenn {
 namespace {
-
-// The bounds hold in any rounding mode, but need overflow to give infinity, and denormal weights to
-// be read as they are. A program that uses the library may have set either otherwise.
-class DefaultFloatingPoint {
- public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-
- private:
-  std::fenv_t saved_{};
-};
 
 class Decider {
  public:
@@ -61,9 +45,8 @@ class Decider {
 
   bool search(const Region& region, double share, bool to_the_end, int halvings = 0) {
     Problem problem(query_, region, findings_, context_);
-    auto condensed =
-        condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(), context_,
- problem.ball ? &*problem.ball : nullptr);
+    auto condensed = condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(),
+                              context_, problem.ball ? &*problem.ball : nullptr);
     if (!condensed) return to_the_end && search_unbounded(problem, share, halvings);
 
     problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),

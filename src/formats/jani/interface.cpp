@@ -39,7 +39,8 @@ Slot read_input(const Json& input, const Declarations& declarations) {
 
 }  // namespace
 
-Policy read_interface(const Json& root, const Declarations& declarations, Context& context) {
+Policy read_interface(const Json& root, const Declarations& declarations, bool nnet_scaling,
+                      Context& context) {
   Policy policy;
   for (const Json* input : root["input"].elements()) {
     policy.inputs.push_back(read_input(*input, declarations));
@@ -53,7 +54,7 @@ Policy read_interface(const Json& root, const Declarations& declarations, Contex
   }
   if (const Json* filter = root.find("filter")) policy.applicability_filter = filter->boolean();
 
-  policy.network = read_network(named_file(root["file"]), {}, context).graph;
+  policy.network = read_network(named_file(root["file"]), {nnet_scaling}, context).graph;
   const auto check_count = [&](std::string_view key, std::size_t neurons) {
     if (root[key].children.size() == neurons) return;
     root[key].fail(fmt::format("there are {} entries, but {} has {} {}s", root[key].children.size(),

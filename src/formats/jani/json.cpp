@@ -53,7 +53,9 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
     if (values_.size() % 4096 == 0) context_.check();
     Json* parent = open_.empty() ? nullptr : open_.back();
     values_.push_back({type, std::move(text), std::exchange(key_, {}), parent});
-    if (parent != nullptr) parent->children.push_back(&values_.back());
+    if (parent == nullptr) return true;
+    values_.back().position = parent->children.size();
+    parent->children.push_back(&values_.back());
     return true;
   }
   bool open(Json::Type type) {
@@ -138,11 +140,10 @@ std::string Json::place() const {
   constexpr std::size_t shown = 8;  // Steps at each end of a long path.
   std::string words;
   for (std::size_t i = 0; i < path.size(); ++i) {
-    const auto& siblings = path[i]->parent->children;
     if (i >= shown && i + shown < path.size()) {
       if (i == shown) words += "..";
     } else if (path[i]->parent->type == Type::array) {
-      words += fmt::format("[{}]", std::ranges::find(siblings, path[i]) - siblings.begin());
+      words += fmt::format("[{}]", path[i]->position);
     } else {
       words += (i == 0 ? "" : ".") + path[i]->key;
     }

@@ -21,6 +21,7 @@ struct Json {
   std::string text{};
   std::string key{};  ///< In its object. The root has the file's name here.
   const Json* parent = nullptr;
+  std::size_t position = 0;  ///< Among the parent's children.
   std::vector<const Json*> children{};
 
   /// A member of an object. Null counts as absent.

@@ -21,9 +21,12 @@ class SafetyReader {
       : declarations_(declarations), model_(model), files_(files), context_(context) {}
 
   Safety read(const Json& expression) {
-    const Json& reach = resolve(expression["reach"]);
-    Safety safety{.starts = {model_.initial},
-                  .unsafe = where_defined(any(read_states(reach)), reach, model_)};
+    Safety safety{.starts = {model_.initial}, .unsafe = truth(false)};
+    if (const Json* reach = expression.find("reach")) {
+      safety.unsafe = where_defined(any(read_states(resolve(*reach))), *reach, model_);
+    } else {
+      context_.warn(expression.file() + ": the property has no `reach`, so no state is unsafe");
+    }
     if (const Json* start = expression.find("start")) {
       safety.starts = read_states(resolve(*start));
       for (Expression& each : safety.starts) each = all({!undefined(each), each});

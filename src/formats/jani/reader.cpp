@@ -21,18 +21,20 @@ std::vector<std::string> names_of(std::span<const Json* const> properties) {
   return names;
 }
 
-Properties default_properties(const Json& root, Context& context) {
+Properties default_properties(const Json& root, const Sources& sources, Context& context) {
   const auto properties = root.list("properties");
   if (properties.empty()) root.fail("there is no property; name a file of them with --properties");
   Properties meant;
-  std::ranges::copy_if(properties, std::back_inserter(meant), is_safety);
+  std::ranges::copy_if(properties, std::back_inserter(meant), [&](const Json* each) {
+    return is_safety(each) && (!sources.policy.empty() || (*each)["expression"].find("file"));
+  });
   if (!meant.empty()) return meant;
 
   Properties others;
   for (const Json* property : properties) {
     (is_reachability((*property)["expression"]) ? meant : others).push_back(property);
   }
-  if (meant.empty()) return {properties.front()};  // Reading it will say what is not supported.
+  if (meant.empty()) return {properties.front()};  // Reading it will say what is wrong.
   if (!others.empty()) {
     context.warn(fmt::format("{}: left out, as no probabilities of unbounded reachability: {}",
                              root.file(), fmt::join(names_of(others), ", ")));
@@ -40,9 +42,10 @@ Properties default_properties(const Json& root, Context& context) {
   return meant;
 }
 
-const Json& find_property(const Json& root, const std::string& name, Context& context) {
+const Json& find_property(const Json& root, const std::string& name, const Sources& sources,
+                          Context& context) {
   if (name.empty()) {
-    const Properties meant = default_properties(root, context);
+    const Properties meant = default_properties(root, sources, context);
     if (meant.size() == 1) return *meant.front();
     root.fail(fmt::format("name one of the properties: {}", fmt::join(names_of(meant), ", ")));
   }
@@ -65,7 +68,7 @@ const Json& find_property(const Json& root, const std::string& name, Context& co
 std::vector<std::string> list_properties(const Sources& sources, Context& context) {
   JsonFiles files;
   const auto& path = sources.properties.empty() ? sources.model : sources.properties;
-  return names_of(default_properties(files.read(path, context), context));
+  return names_of(default_properties(files.read(path, context), sources, context));
 }
 
 Question read_question(const Sources& sources, const std::string& property, Context& context) {
@@ -86,7 +89,7 @@ Question read_question(const Sources& sources, const std::string& property, Cont
 
   const Json& chosen =
       find_property(sources.properties.empty() ? root : files.read(sources.properties, context),
-                    property, context);
+                    property, sources, context);
   const Json& expression = chosen["expression"];
   question.name = chosen["name"].string();
   std::filesystem::path interface = sources.policy;
@@ -101,7 +104,8 @@ Question read_question(const Sources& sources, const std::string& property, Cont
     question.property = read_reachability(expression, declarations, model);
   }
   if (!interface.empty()) {
-    question.policy = read_interface(files.read(interface, context), declarations, context);
+    question.policy =
+        read_interface(files.read(interface, context), declarations, sources.nnet_scaling, context);
   }
   return question;
 }

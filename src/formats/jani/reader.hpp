@@ -15,10 +15,11 @@ struct Sources {
   std::filesystem::path policy{};      ///< If empty, the one that the property names, or none.
   std::filesystem::path properties{};  ///< If empty, the model.
   Assignments constants{};
+  bool nnet_scaling = false;
 };
 
-/// The names of the properties that are meant when none is named: those of PlaJA's kind if there
-/// are any, and else the probabilities of reachability. Warns of those that are left out.
+/// The names of the properties that are meant when none is named: those of PlaJA's kind that have a
+/// policy, and else the probabilities of reachability. Warns of those that are left out.
 std::vector<std::string> list_properties(const Sources& sources, Context& context);
 
 /// `property` is a name, or a position in its file from 0. It may be empty if only one is meant.
