@@ -106,7 +106,7 @@ Result verify_system(const SystemFile& system, const std::string& property,
                      const Options& options) {
   Options checked = options;
   validate(option_table(checked, systems::method_names()));
-  return answer(Result::Kind::system, options, [&](Context& context, Result& result) {
+  Result outcome = answer(Result::Kind::system, options, [&](Context& context, Result& result) {
     result.property = property;
     const System model = load_system(system, context);
     const systems::Task task{model, systems::find_property(model, property, system.file), context};
@@ -114,6 +114,11 @@ Result verify_system(const SystemFile& system, const std::string& property,
     systems::warn_of_dead_ends(task, run_table);
     report_finding(systems::verify_property(task), result);
   });
+  const auto safe = outcome.statistics.find(std::string(systems::safe_steps_statistic));
+  if (!outcome.reason.empty() && safe != outcome.statistics.end()) {
+    outcome.reason += fmt::format("; no run breaks it before step {}", safe->second);
+  }
+  return outcome;
 }
 
 bool write_milp(const SystemFile& system, const std::string& property,

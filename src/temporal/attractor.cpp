@@ -6,6 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "temporal/tiling.hpp"
+
 namespace provenn::systems {
 namespace {
 
@@ -79,9 +81,7 @@ Cell::Pattern Attractor::pattern_of(const Point& point) const {
   return pattern;
 }
 
-// Gram-Schmidt on the samples: each side is what least squares leaves of one coordinate, given the
-// sides before it. The coordinate with most left goes first. One that never changes gets no slant,
-// and no more than its own side can keep it in.
+// A coordinate that never changes gets no slant, since only its own side can keep it in.
 Patch Attractor::enclose(const Cell::Pattern& pattern, const std::vector<const Point*>& points,
                          Style style) const {
   const std::size_t size = pattern.size();
@@ -91,10 +91,7 @@ Patch Attractor::enclose(const Cell::Pattern& pattern, const std::vector<const P
     for (std::size_t i = 0; i < size; ++i) mean[i] += (*point)[i] / count;
   }
   std::vector<Point> covariance(size, Point(size));
-  std::vector<Point> slants(size, Point(size));
-  std::vector<std::size_t> left;
   for (std::size_t i = 0; i < size; ++i) {
-    if (!pattern[i]) left.push_back(i);
     for (const Point* point : points) {
       for (std::size_t j = 0; j < size; ++j) {
         covariance[i][j] += ((*point)[i] - mean[i]) * ((*point)[j] - mean[j]) / count;
@@ -103,31 +100,17 @@ Patch Attractor::enclose(const Cell::Pattern& pattern, const std::vector<const P
     covariance[i][i] += std::pow(0.3 * style.thickness * spans_[i], 2);
   }
 
-  Patch patch{pattern};
-  while (!left.empty()) {
-    const auto place = std::ranges::max_element(left, {}, [&](std::size_t i) {
-      return is_constant_[i] ? infinity : covariance[i][i] / (spans_[i] * spans_[i]);
-    });
-    const std::size_t pivot = *place;
-    left.erase(place);
-    for (const std::size_t i : left) {
-      if (!style.slanted || is_constant_[i]) continue;
-      const double share = covariance[i][pivot] / covariance[pivot][pivot];
-      for (std::size_t j = 0; j < size; ++j) {
-        slants[i][j] -= share * (j == pivot ? 1 : slants[pivot][j]);
-        covariance[i][j] -= share * covariance[pivot][j];
-      }
+  const std::vector<bool> upright = style.slanted ? is_constant_ : std::vector<bool>(size, true);
+  Patch patch{pattern, fit_sides(std::move(covariance), pattern, spans_, upright)};
+  for (Patch::Side& side : patch.sides) {
+    const double span = spans_[side.pivot];
+    for (std::size_t j = 0; j < side.slant.size(); ++j) {
+      const double effect = std::abs(side.slant[j]) * spans_[j] / span;
+      side.slant[j] = effect > 1e-3 && effect < 1e6 ? with_few_digits(side.slant[j]) : 0;
     }
-    Patch::Side side{pivot, {infinity, -infinity}, slants[pivot]};
-    for (std::size_t j = 0; j < size; ++j) {
-      const double size_there = std::abs(side.slant[j]) * spans_[j] / spans_[pivot];
-      side.slant[j] = size_there > 1e-3 && size_there < 1e6 ? with_few_digits(side.slant[j]) : 0;
-    }
-    if (std::ranges::count(side.slant, 0.0) == std::ssize(side.slant)) side.slant.clear();
     for (const Point* point : points) side.range = hull(side.range, Interval::point(sum_at(side, *point)));
-    side.range = inflated(side.range, is_constant_[pivot] ? 1e-6 * spans_[pivot]
-                                                          : 0.1 * side.range.width() + style.thickness * spans_[pivot]);
-    patch.sides.push_back(std::move(side));
+    const double room = style.margin * side.range.width() + style.thickness * span;
+    side.range = inflated(side.range, is_constant_[side.pivot] ? 1e-6 * span : room);
   }
   return patch;
 }

@@ -17,6 +17,8 @@ class Attractor {
     bool slanted = true;
     /// Each side is at least this wide, as a share of what the coordinate spans in whole runs.
     double thickness = 0;
+    /// It reaches beyond the samples by this share of their width.
+    double margin = 0.1;
   };
 
   /// Looks at the second half of runs of this many steps.

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "temporal/flowpipe.hpp"
+#include "temporal/tiling.hpp"
 
 namespace provenn::systems {
 namespace {

@@ -4,160 +4,110 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
 #include <utility>
 
 namespace provenn::systems {
-namespace {
-
-// Sorts the cells along the coordinate in which their middles differ most, and shares the joins
-// between the two halves.
-void join_near(std::span<Cell> cells, std::size_t most, std::vector<Cell>& joined) {
-  if (cells.size() <= most) {
-    std::ranges::move(cells, std::back_inserter(joined));
-    return;
-  }
-  std::size_t axis = 0;
-  double widest = 0;
-  for (std::size_t i = 0; i < cells[0].fixed.size(); ++i) {
-    const auto middle = [&](const Cell& cell) { return cell.bounds.rows[i].centre; };
-    const auto [low, high] = std::ranges::minmax_element(cells, {}, middle);
-    const double spread = middle(*high) - middle(*low);
-    const double share = spread / (spread + low->bounds.rows[i].range.width() + 1e-300);
-    if (share > widest) std::tie(axis, widest) = std::pair(i, share);
-  }
-  std::ranges::stable_sort(cells, {}, [&](const Cell& cell) { return cell.bounds.rows[axis].centre; });
-  join_near(cells.first(cells.size() / 2), (most + 1) / 2, joined);
-  join_near(cells.subspan(cells.size() / 2), std::max<std::size_t>(most / 2, 1), joined);
-  if (most > 1) return;
-  const Cell last = std::move(joined.back());
-  joined.pop_back();
-  joined.back().bounds = join(joined.back().bounds, last.bounds);
-}
-
-}  // namespace
-
-std::size_t most_varied(const std::vector<const Cell::Pattern*>& patterns) {
-  std::vector<std::size_t> counts;
-  for (std::size_t i = 0; i < patterns.front()->size(); ++i) {
-    std::set<std::optional<Rational>> values;
-    for (const Cell::Pattern* pattern : patterns) values.insert((*pattern)[i]);
-    counts.push_back(values.size());
-  }
-  return std::ranges::max_element(counts) - counts.begin();
-}
-
-bool merge(std::vector<Cell>& cells, Precision precision) {
-  if (cells.size() <= 1) return false;
-  bool has_joined = false;
-  for (;;) {
-    std::map<Cell::Pattern, std::vector<Cell>> groups;
-    for (Cell& cell : std::exchange(cells, {})) {
-      std::vector<Cell>& group = groups[cell.fixed];
-      if (group.empty() || !cell.is_point()) group.push_back(std::move(cell));
-    }
-    if (groups.size() <= precision.patterns) {
-      for (auto& [pattern, group] : groups) {
-        has_joined |= group.size() > precision.cells_of_a_pattern;
-        join_near(group, precision.cells_of_a_pattern, cells);
-      }
-      return has_joined;
-    }
-    std::vector<const Cell::Pattern*> patterns;
-    for (auto& [pattern, group] : groups) {
-      patterns.push_back(&pattern);
-      std::ranges::move(group, std::back_inserter(cells));
-    }
-    const std::size_t freed = most_varied(patterns);
-    for (Cell& cell : cells) cell.fixed[freed].reset();
-    has_joined = true;
-  }
-}
 
 Flowpipe::Flowpipe(const Task& task, const Claim& claim)
     : task_(task), claim_(claim), stepper_(task, {.most_integers = 256}) {}
 
-// One step of the last piece. False if some run may fail, or miss the target.
-bool Flowpipe::advance() {
-  std::erase_if(front_, [&](const Cell& cell) { return claim_.has_arrived(cell, step_); });
-  has_joined_ |= merge(front_, pieces_.back().precision);
-  if (step_ == claim_.steps && !front_.empty()) {
-    strays_ = std::exchange(front_, {});
-    return claim_.target == nullptr;
+bool Flowpipe::begin() {
+  for (Transition& way : claim_.entrances(stepper_)) {
+    if (way.end != Transition::End::onward) return false;
+    origins_.push_back(std::move(way.after));
   }
-  std::vector<Cell> next;
-  for (const Cell& cell : front_) {
-    task_.context.count("zonotope steps");
-    for (Transition& way : stepper_.step(cell, step_)) {
-      if (way.end != Transition::End::onward) return false;
-      work_ += 1e4 + 300 * static_cast<double>(cell.fixed.size() * way.after.bounds.symbols);
-      next.push_back(std::move(way.after));
+  tiled_.emplace(claim_, origins_, 0, precision_);
+  scales_.resize(stepper_.slots().size());
+  for (const Cell& cell : origins_) {
+    for (std::size_t i = 0; i < scales_.size(); ++i) {
+      scales_[i] = std::max(scales_[i], cell.bounds.rows[i].range.width());
     }
   }
-  if (!front_.empty()) ++step_;
-  front_ = std::move(next);
+  restart_subdivision();
   return true;
 }
 
-// Replaces the last piece by finer ones, unless nothing is left to refine.
-bool Flowpipe::refine() {
-  constexpr std::size_t most_cells = 256;
-  Piece piece = std::move(pieces_.back());
-  pieces_.pop_back();
-  if (has_joined_ && piece.precision.cells_of_a_pattern < most_cells) {
-    piece.precision = {4 * piece.precision.patterns, 4 * piece.precision.cells_of_a_pattern};
-    pieces_.push_back(std::move(piece));
-    return true;
+Front::Status Flowpipe::move(Front& front) {
+  const Front::Status status = front.move(stepper_, work_, task_.context);
+  if (status == Front::Status::safe) longest_ = std::max(longest_, front.step());
+  if (status == Front::Status::astray) strays_ = front.cells();
+  return status;
+}
+
+// True once the claim is proved.
+bool Flowpipe::tile_on() {
+  constexpr int finest_level = 24;
+  const Front::Status status = move(*tiled_);
+  if (status == Front::Status::moving || status == Front::Status::safe) return status == Front::Status::safe;
+  if (tiled_->has_freed()) precision_.patterns = std::min<std::size_t>(4 * precision_.patterns, 1 << 16);
+  tiled_.reset();
+  if (status != Front::Status::crowded && ++precision_.level <= finest_level) {
+    tiled_.emplace(claim_, origins_, 0, precision_);
   }
-  if (piece.cells.size() > 1) {
-    for (Cell& cell : piece.cells) {
-      pieces_.push_back({{std::move(cell)}, piece.share / static_cast<double>(piece.cells.size())});
-    }
-    return true;
-  }
-  const Cell& cell = piece.cells.front();
-  std::vector<double> sizes(cell.bounds.symbols);
+  return false;
+}
+
+void Flowpipe::restart_subdivision() {
+  pieces_.clear();
+  finest_ *= 0.6;
+  if (finest_ < 1e-4) return;
+  for (const Cell& cell : origins_) pieces_.push_back({cell});
+}
+
+// Halves the largest symbol or, if all are small, takes a step, which brings in new ones.
+bool Flowpipe::replace(Piece piece) {
+  const Zonotope& set = piece.cell.bounds;
+  const auto is_wide = [](double scale) { return scale > 1e-12; };
+  if (std::ranges::none_of(scales_, is_wide)) std::ranges::transform(set.box(), scales_.begin(), &Interval::width);
+  std::vector<double> sizes(set.symbols + 1);
   for (std::size_t i = 0; i < scales_.size(); ++i) {
-    const std::vector<double>& weights = cell.bounds.rows[i].weights;
-    for (std::size_t j = 0; j < weights.size(); ++j) sizes[j] += std::abs(weights[j]) / scales_[i];
+    const std::vector<double>& weights = set.rows[i].weights;
+    for (std::size_t j = 0; j < weights.size() && is_wide(scales_[i]); ++j) {
+      sizes[j] = std::max(sizes[j], std::abs(weights[j]) / scales_[i]);
+    }
   }
-  const auto widest = std::ranges::max_element(sizes);
-  if (widest == sizes.end() || *widest < 1e-3 || piece.share < 1e-5) return false;
-  for (const int side : {-1, 1}) {
-    pieces_.push_back({{{cell.fixed, cell.bounds.half(widest - sizes.begin(), side)}}, piece.share / 2});
+  if (const auto largest = std::ranges::max_element(sizes); *largest > finest_) {
+    for (const int side : {-1, 1}) {
+      auto half = set.half(largest - sizes.begin(), side);
+      if (half) pieces_.push_back({{piece.cell.fixed, std::move(*half)}, piece.step});
+    }
+    return *largest < 1e3;
+  }
+  if (piece.step == claim_.steps) return false;
+  for (Transition& way : stepper_.step(piece.cell, piece.step)) {
+    if (way.end != Transition::End::onward) return false;
+    pieces_.push_back({std::move(way.after), piece.step + 1});
   }
   return true;
+}
+
+// True once the claim is proved.
+bool Flowpipe::subdivide_on() {
+  if (!probe_) probe_.emplace(claim_, std::vector{pieces_.back().cell}, pieces_.back().step, Precision{});
+  const Front::Status status = move(*probe_);
+  if (status == Front::Status::moving) return false;
+  probe_.reset();
+  Piece piece = std::move(pieces_.back());
+  pieces_.pop_back();
+  if (status == Front::Status::safe || replace(std::move(piece))) return pieces_.empty();
+  if (getenv("DBG")) fmt::print(stderr, "finest {} work {:.2g} origin {}\n", finest_, work(), claim_.origin != nullptr);
+  restart_subdivision();
+  return false;
 }
 
 Finding Flowpipe::turn(double work) {
   const double limit = this->work() + work;
-  if (!std::exchange(started_, true)) {
-    scales_.assign(stepper_.slots().size(), 1e-300);
-    for (Transition& way : claim_.entrances(stepper_)) {
-      if (way.end != Transition::End::onward) return Finding::gave_up("the start may have a fault");
-      for (std::size_t i = 0; i < scales_.size(); ++i) {
-        scales_[i] = std::max(scales_[i], way.after.bounds.rows[i].range.width());
-      }
-      front_.push_back(std::move(way.after));
-    }
-    pieces_.push_back({front_});
+  if (!std::exchange(started_, true) && !begin()) return Finding::gave_up("the start may have a fault");
+  while (tiled_ || !pieces_.empty()) {
+    const double before = this->work();
+    if (before >= limit) return {};
+    const bool by_tiles = tiled_ && (precision_.level == 0 || pieces_.empty() || lead_ < 0);
+    if (by_tiles ? tile_on() : subdivide_on()) return Finding::holds("");
+    // A step of tiles is dearer the more coordinates there are, and gains less.
+    const double weight = std::max(1.0, std::pow(static_cast<double>(scales_.size()) / 3, 2));
+    if (precision_.level > 0) lead_ += (this->work() - before) * (by_tiles ? weight : -1);
   }
-  while (this->work() < limit) {
-    const bool is_safe = advance();
-    if (is_safe && !front_.empty()) continue;
-    if (is_safe) {
-      longest_ = std::max(longest_, step_);
-      pieces_.pop_back();
-    } else if (!refine()) {
-      return Finding::gave_up("the zonotopes are too coarse");
-    }
-    if (pieces_.empty()) return Finding::holds("");
-    front_ = pieces_.back().cells;
-    step_ = 0;
-    has_joined_ = false;
-  }
-  return {};
+  return Finding::gave_up("the zonotopes are too coarse");
 }
 
 namespace {

@@ -1,28 +1,16 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
-#include "temporal/state_set.hpp"
+#include "temporal/front.hpp"
 
 namespace provenn::systems {
 
-/// How many cells a step may have.
-struct Precision {
-  std::size_t patterns = 64;
-  std::size_t cells_of_a_pattern = 1;
-};
-
-/// The coordinate that has the most values among the patterns.
-std::size_t most_varied(const std::vector<const Cell::Pattern*>& patterns);
-
-/// Puts cells together until there are few enough, and says whether that may have added states.
-/// First the coordinates with the most values cease to be fixed, and then near cells are joined.
-bool merge(std::vector<Cell>& cells, Precision precision);
-
-/// Proves a claim by reachability: the states of each step are covered by a few zonotopes, so the
-/// time grows linearly with the horizon, however much the system branches. If that is too coarse,
-/// it keeps more cells, or halves the cell that it began with. It refutes nothing.
+/// Proves a claim by reachability, and refutes nothing. If a plain front is too coarse, two ways of
+/// refining it take turns: fronts of ever finer tiles, which suit few coordinates, and subdivision,
+/// which follows each half of a cell alone and so never has to wrap one.
 class Flowpipe {
  public:
   Flowpipe(const Task& task, const Claim& claim);
@@ -30,33 +18,41 @@ class Flowpipe {
   /// `holds` is said of the claim, and has no text.
   Finding turn(double work);
   double work() const { return work_ + stepper_.work(); }
-  /// The most steps that any run was followed.
+  /// The most steps that the proof followed any run.
   std::size_t longest() const { return longest_; }
   /// The cells that were last found outside the target when the steps ran out.
   const std::vector<Cell>& strays() const { return strays_; }
 
  private:
   struct Piece {
-    std::vector<Cell> cells;
-    double share = 1;
-    Precision precision{};
+    Cell cell;
+    std::size_t step = 0;
   };
 
-  bool advance();
-  bool refine();
+  bool begin();
+  Front::Status move(Front& front);
+  bool tile_on();
+  bool subdivide_on();
+  bool replace(Piece piece);
+  void restart_subdivision();
 
   Task task_;
   Claim claim_;
   Stepper stepper_;
   bool started_ = false;
-  std::vector<Piece> pieces_;  // The last is being followed.
-  std::vector<Cell> front_;
-  std::size_t step_ = 0;
-  bool has_joined_ = false;
-  std::vector<double> scales_;
+  std::vector<Cell> origins_;
   std::vector<Cell> strays_;
   std::size_t longest_ = 0;
   double work_ = 0;
+
+  Precision precision_;
+  std::optional<Front> tiled_;
+  double lead_ = 0;  // How much more work the tiles have had.
+
+  std::vector<Piece> pieces_;
+  std::optional<Front> probe_;  // From the last piece.
+  std::vector<double> scales_;
+  double finest_ = 0.125;  // No symbol is halved that is smaller, as a share of the scales.
 };
 
 /// A flowpipe from the start, for a bounded property.

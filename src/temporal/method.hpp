@@ -11,6 +11,9 @@
 
 namespace provenn::systems {
 
+/// Counts the steps, from 0 on, at which it is proved that no run fails.
+inline constexpr std::string_view safe_steps_statistic = "safe steps";
+
 /// One property of one system.
 struct Task {
   const System& system;

@@ -7,8 +7,8 @@
 
 #include "provenn/error.hpp"
 #include "temporal/big_m.hpp"
-#include "temporal/flowpipe.hpp"
 #include "temporal/settle.hpp"
+#include "temporal/tiling.hpp"
 #include "temporal/unrolling.hpp"
 
 namespace provenn::systems {
@@ -87,9 +87,9 @@ class FlowEncoding {
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {
       if (edges_[edge].way.end == Transition::End::onward) cells.push_back(edges_[edge].way.after);
     }
-    merge(cells, {});
+    bool has_freed = false;
     const std::size_t first = junctions_.size();
-    for (Cell& cell : cells) junctions_.push_back({std::move(cell)});
+    for (auto& group : by_pattern(std::move(cells), 64, has_freed)) junctions_.push_back({join_all(group)});
 
     // The junction that a cell went into is the one that fixes most of what it does.
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {

@@ -77,11 +77,11 @@ void PathSearch::extend(const Path& path, std::vector<Transition> ways, std::siz
     Cell cell = std::exchange(way.after, {});
     Open next{std::make_shared<const Node>(path, std::move(way)), std::move(cell), step};
     if (!is_onward) {
-      if (claim_.assumed == 0 || step > claim_.assumed) doubts_.push_back({next.path});
+      if (claim_.assumed == 0 || step > claim_.assumed) doubts_.push_back({next.path, std::max<std::size_t>(step, 1) - 1});
     } else if (claim_.has_arrived(next.cell, step)) {
       continue;
     } else if (step == claim_.steps) {
-      if (claim_.target != nullptr) doubts_.push_back({next.path, std::move(next.cell)});
+      if (claim_.target != nullptr) doubts_.push_back({next.path, step, std::move(next.cell)});
     } else if (is_worth_following(next, has_rivals)) {
       open_.push_back(std::move(next));
     }
@@ -91,6 +91,7 @@ void PathSearch::extend(const Path& path, std::vector<Transition> ways, std::siz
 std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
   Unrolled unrolled = unroll(doubt.path);
   if (doubt.cell) unrolled.guards.push_back(outside(*claim_.target, *doubt.cell, unrolled.legs.back().next));
+  const std::size_t step = doubt.step;
   const bool is_real = claim_.origin == nullptr && !doubt.cell;
   doubt.work = std::max(work, 2 * doubt.work);
   const Decision decision = settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))),
@@ -106,7 +107,16 @@ std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
   } else if (!decision.holds()) {
     undecided_ = decision.undecided;
   }
+  if (!decision.holds() && !decision.out_of_work) first_undecided_ = std::min(first_undecided_, step);
   return std::nullopt;
+}
+
+std::size_t PathSearch::safe_steps() const {
+  std::size_t steps = first_undecided_;
+  for (const Open& open : open_) steps = std::min(steps, open.step);
+  for (const Doubt& doubt : doubts_) steps = std::min(steps, doubt.step);
+  for (const Doubt& doubt : postponed_) steps = std::min(steps, doubt.step);
+  return steps;
 }
 
 // Short runs come first while there is room. A doubt that outlasts its work waits, so that it hides
@@ -148,17 +158,27 @@ namespace {
 
 class Unroller final : public Method {
  public:
-  explicit Unroller(const Task& task) : last_(task.property.last), search_(task, {}) {}
+  explicit Unroller(const Task& task) : last_(task.property.last), context_(task.context), search_(task, {}) {}
 
   Finding turn(double work) override {
     Finding finding = search_.turn(work);
+    if (finding.kind == Finding::Kind::open) report(search_.safe_steps());
     if (finding.kind != Finding::Kind::holds) return finding;
     return Finding::holds(last_ ? fmt::format("Proved by unrolling every run as far as step {}.", *last_)
                                 : "Proved by following every run until it ends or repeats a state.");
   }
 
  private:
+  void report(std::size_t safe_steps) {
+    if (safe_steps <= reported_ || safe_steps == static_cast<std::size_t>(-1)) return;
+    const std::size_t more = safe_steps - std::exchange(reported_, safe_steps);
+    context_.count(std::string(safe_steps_statistic), more);
+    if (last_) context_.add_progress(static_cast<double>(more) / static_cast<double>(*last_ + 1), 0);
+  }
+
   std::optional<std::size_t> last_;
+  Context& context_;
+  std::size_t reported_ = 0;
   PathSearch search_;
 };
 

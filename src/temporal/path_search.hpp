@@ -25,6 +25,8 @@ class PathSearch {
   /// `holds` is said of the claim, and has no text. If the claim is false, but the property may not
   /// be, it gives up.
   Finding turn(double work);
+  /// No run fails before this step.
+  std::size_t safe_steps() const;
   double work() const { return work_ + stepper_.work(); }
 
  private:
@@ -38,6 +40,7 @@ class PathSearch {
   /// No run may go along the path, and then end outside the target if there is a cell.
   struct Doubt {
     Path path;
+    std::size_t step = 0;
     std::optional<Cell> cell{};
     double work = 0;
   };
@@ -61,6 +64,7 @@ class PathSearch {
   std::vector<Doubt> postponed_;
   std::set<std::pair<std::size_t, Cell::Pattern>> visited_;
   std::string undecided_;
+  std::size_t first_undecided_ = -1;
   double work_ = 0;
 };
 

@@ -63,7 +63,7 @@ Interval Patch::range_on(const Side& side, const Zonotope& set) {
   if (side.slant.empty()) return set.rows[side.pivot].range;
   std::vector<double> direction = side.slant;
   direction[side.pivot] = 1;
-  return set.range(direction);
+  return set.along(direction).range;
 }
 
 bool Patch::covers(const Cell& cell) const {
@@ -75,17 +75,31 @@ bool Patch::covers(const Cell& cell) const {
   });
 }
 
+Cell Patch::cell() const {
+  Zonotope set{std::vector<AffineForm>(fixed.size())};
+  for (std::size_t i = 0; i < fixed.size(); ++i) {
+    if (fixed[i]) set.rows[i] = AffineForm::within(Interval::around(*fixed[i]));
+  }
+  for (const Side& side : sides) {
+    set.free(side.pivot, side.range);
+    if (side.slant.empty()) continue;
+    std::vector<double> direction(fixed.size());
+    std::ranges::transform(side.slant, direction.begin(), std::negate());
+    direction[side.pivot] = 1;
+    set.rows[side.pivot] = set.along(direction);
+  }
+  return {fixed, std::move(set)};
+}
+
 Transition Patch::entrance() const {
   Graph graph;
-  AffineBounds bounds({});
-  Transition way{.next = Values(fixed.size()), .after = {fixed}};
+  Transition way{.next = Values(fixed.size()), .after = cell()};
   for (std::size_t i = 0; i < fixed.size(); ++i) {
     if (fixed[i]) way.next[i] = graph.add_constants(Coefficients(std::vector{*fixed[i]})).front();
   }
   std::vector<Formula> ranges;
   for (const Side& side : sides) {
     Values operands = graph.add_inputs(1);
-    bounds.add_input(side.range);
     ranges.push_back(lies_in(operands[0], side.range));
     std::vector<double> weights{1};
     for (std::size_t i = 0; i < side.slant.size(); ++i) {
@@ -97,8 +111,6 @@ Transition Patch::entrance() const {
       operands = graph.add_linear(std::make_shared<Coefficients>(weights), operands);
     way.next[side.pivot] = operands[0];
   }
-  bounds.catch_up(graph);
-  way.after.bounds = bounds.project(way.next);
   way.choices = Formula::all(std::move(ranges));
   way.graph = std::make_shared<const Graph>(std::move(graph));
   return way;

@@ -27,6 +27,7 @@ struct Patch {
   static Interval range_on(const Side& side, const Zonotope& set);
   /// True only if all of the cell is inside.
   bool covers(const Cell& cell) const;
+  Cell cell() const;
   /// A way in from nowhere, which reaches exactly its states.
   Transition entrance() const;
 };

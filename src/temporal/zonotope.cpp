@@ -66,14 +66,6 @@ Interval reach_of(const AffineForm& form) {
   return Interval::ball(form.centre, radius * (1 + rounding_share(form.weights.size())));
 }
 
-// Unlike `dot`, this keeps a finite end beside an infinite one, and plain ties.
-template <typename Factor, typename Range>
-Interval careful_dot(std::size_t count, const Factor& factor, const Range& range) {
-  Interval total;
-  for (std::size_t k = 0; k < count; ++k) total = total + factor(k) * range(k);
-  return total;
-}
-
 void give_symbol(AffineForm& form, std::size_t symbol) {
   form.weights.resize(symbol + 1);
   form.weights[symbol] = std::exchange(form.noise, 0);
@@ -151,26 +143,33 @@ std::vector<Interval> Zonotope::box() const {
   return ranges;
 }
 
-Interval Zonotope::range(std::span<const double> direction) const {
-  Combination combination;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (direction[i] != 0) combination.add(direction[i], rows[i]);
-  }
-  return intersect(reach_of(combination.result()),
-                   careful_dot(
-                       rows.size(), [&](std::size_t i) { return Interval::point(direction[i]); },
-                       [&](std::size_t i) { return rows[i].range; }));
+void Zonotope::free(std::size_t coordinate, Interval range) {
+  rows[coordinate] = AffineForm::within(range);
+  if (std::isfinite(rows[coordinate].noise)) give_symbol(rows[coordinate], symbols++);
 }
 
-Zonotope Zonotope::half(std::size_t symbol, int side) const {
+AffineForm Zonotope::along(std::span<const double> direction) const {
+  Combination combination;
+  Interval range;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (direction[i] == 0) continue;
+    combination.add(direction[i], rows[i]);
+    range = range + Interval::point(direction[i]) * rows[i].range;
+  }
+  AffineForm form = combination.result();
+  form.range = intersect(reach_of(form), range).empty() ? range : intersect(reach_of(form), range);
+  return form;
+}
+
+std::optional<Zonotope> Zonotope::half(std::size_t symbol, int side) const {
   Zonotope part = *this;
   for (AffineForm& row : part.rows) {
     if (symbol >= row.weights.size() || row.weights[symbol] == 0) continue;
     row.noise += rounding_share(2) * extent_of(row) + 1e-250;
     row.weights[symbol] /= 2;
     row.centre += side * row.weights[symbol];
-    const Interval range = intersect(row.range, reach_of(row));
-    if (!range.empty()) row.range = range;
+    row.range = intersect(row.range, reach_of(row));
+    if (row.range.empty()) return std::nullopt;
   }
   return part;
 }
@@ -276,9 +275,9 @@ void AffineBounds::add_linear(const Node& node) {
                  ? Interval::point(weights[k])
                  : Interval::around(node.coefficients->exact(row * width + k));
     };
-    const Interval range =
-        plain ? dot(weights, ranges)
-              : careful_dot(width, weight, [&](std::size_t k) { return ranges[k]; });
+    // Unlike `dot`, the sum keeps a finite end beside an infinite one, and plain ties.
+    Interval range = plain ? dot(weights, ranges) : Interval{};
+    for (std::size_t k = 0; k < width && !plain; ++k) range = range + weight(k) * ranges[k];
     forms_.push_back(finish(combination.result(), range));
     work_ += static_cast<double>(width * (60 + 3 * symbols_.size()));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,11 +31,13 @@ struct Zonotope {
   std::size_t symbols = 0;
 
   static Zonotope of(std::span<const Interval> box);
+  /// Sets a coordinate to any number in the range, with a new symbol.
+  void free(std::size_t coordinate, Interval range);
   std::vector<Interval> box() const;
-  /// Encloses Σ direction · coordinates.
-  Interval range(std::span<const double> direction) const;
-  /// The part where a symbol has this sign.
-  Zonotope half(std::size_t symbol, int side) const;
+  /// Σ direction · coordinates.
+  AffineForm along(std::span<const double> direction) const;
+  /// The part where a symbol has this sign, unless that lies outside the ranges.
+  std::optional<Zonotope> half(std::size_t symbol, int side) const;
 };
 
 /// Encloses the convex hull of both (Girard 2005).
