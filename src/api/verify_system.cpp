@@ -32,13 +32,15 @@ System load_system(const SystemFile& system, Context& context) {
 std::string run_table(const std::vector<Step>& trace) {
   std::string table = trace_table(trace);
   table.pop_back();
-  return table;
+  std::string indented = "    ";
+  for (const char letter : table) indented += letter == '\n' ? "\n    " : std::string(1, letter);
+  return indented;
 }
 
 void refuse_fault(const Replay& run) {
   if (run.ending != Replay::Ending::fault) return;
-  if (run.trace.empty()) throw InputError(run.fault + "\nThis modelling error is in the start.");
-  throw InputError(fmt::format("{}\nThis run reaches that modelling error at step {}:\n{}",
+  if (run.trace.empty()) throw InputError(run.fault + "\n  This modelling error is in the start.");
+  throw InputError(fmt::format("{}\n  This run reaches that modelling error at step {}:\n{}",
                                run.fault, run.trace.size() - 1, run_table(run.trace)));
 }
 

@@ -31,8 +31,10 @@ void print_answer(std::string_view text) {
 }
 
 void tell(std::string line) {
-  // Names from users' files must not steer the terminal.
-  std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, ' ');
+  // Names from users' files must not steer the terminal, nor begin what looks like a new message.
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (static_cast<unsigned char>(line[i]) < ' ' && line.compare(i, 3, "\n  ") != 0) line[i] = ' ';
+  }
   std::fputs((line + '\n').c_str(), stderr);
 }
 

@@ -8,7 +8,7 @@ namespace provenn {
 /// Writes to stdout, which is for the answer. Throws `InputError` if that fails.
 void print_answer(std::string_view text);
 
-/// Writes a line to stderr, which is for people.
+/// Writes a line to stderr, which is for people. It may go on in indented lines.
 void tell(std::string line);
 
 /// A line on stderr that is drawn over and over. It shows only on a terminal.

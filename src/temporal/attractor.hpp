@@ -28,6 +28,8 @@ class Attractor {
   StateSet guess(Style style) const;
   /// Makes room for a cell. False if there is no way to.
   bool include(StateSet& set, const Cell& cell) const;
+  /// How far each coordinate ranges in whole runs.
+  const std::vector<double>& spans() const { return spans_; }
   /// The steps after which every sampled run stays in the set.
   std::size_t settling_time(const StateSet& set) const;
 
@@ -35,7 +37,8 @@ class Attractor {
   using Point = std::vector<double>;
 
   Cell::Pattern pattern_of(const Point& point) const;
-  Patch enclose(const Cell::Pattern& pattern, const std::vector<const Point*>& points, Style style) const;
+  Patch enclose(const Cell::Pattern& pattern, const std::vector<const Point*>& points,
+                Style style) const;
 
   std::size_t horizon_;
   std::vector<std::pair<std::size_t, Point>> samples_;  // Each with its step.

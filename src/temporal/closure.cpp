@@ -89,7 +89,8 @@ bool Closure::absorb(const Cell& cell) {
     if (!(box[i].magnitude() < 1e9 * pitches_[i])) return false;
     // A quotient may underflow to zero.
     key.second[i] = std::min(std::floor(lower / pitches_[i]), lower < 0 ? -1 : infinity);
-    last[i] = std::max({std::ceil(upper / pitches_[i]) - 1, key.second[i], upper > 0 ? 0 : -infinity});
+    last[i] =
+        std::max({std::ceil(upper / pitches_[i]) - 1, key.second[i], upper > 0 ? 0 : -infinity});
     squares *= last[i] - key.second[i] + 1;
   }
   if (squares > 1e5) return false;
@@ -107,7 +108,12 @@ bool Closure::absorb(const Cell& cell) {
 
 std::vector<Cell> Closure::successors(const Entries::value_type& entry) {
   task_.context.count("box steps");
-  return onward_cells(stepper_.step({entry.first.first, Zonotope::of(entry.second.box)}, 0));
+  std::vector<Transition> ways =
+      stepper_.step({entry.first.first, Zonotope::of(entry.second.box)}, 0);
+  const std::size_t count = ways.size();
+  std::vector<Cell> cells = onward_cells(std::move(ways));
+  may_fail_ |= cells.size() < count;
+  return cells;
 }
 
 void Closure::restart() {
@@ -124,7 +130,8 @@ void Closure::restart() {
 bool Closure::narrow() {
   Entries narrower;
   std::vector<Cell> cells = starts_;
-  for (const auto& entry : entries_) std::ranges::move(successors(entry), std::back_inserter(cells));
+  for (const auto& entry : entries_)
+    std::ranges::move(successors(entry), std::back_inserter(cells));
   for (const Cell& cell : cells) {
     const auto old = entries_.find({pattern_of(cell), std::vector<double>(cell.fixed.size())});
     if (old == entries_.end()) return false;
@@ -156,6 +163,7 @@ Closure::Status Closure::turn(double work) {
       waiting_.front()->second.is_waiting = false;
       arrivals_ = successors(*waiting_.front());
       waiting_.pop_front();
+      if (has_grid_ && may_fail_) return Status::too_coarse;
     } else if (has_grid_ || ++narrowings_ > most_narrowings || !narrow()) {
       return Status::closed;
     }

@@ -16,8 +16,9 @@ namespace provenn::systems {
 /// each pattern and each square of a grid.
 class Closure {
  public:
-  enum class Status : std::uint8_t { open, closed, too_large };
+  enum class Status : std::uint8_t { open, closed, too_large, too_coarse };
 
+  /// With a grid, it is too coarse as soon as a box may fail.
   /// `pitches` are powers of two, or infinite; with none there is no grid. If there come to be more
   /// than `most_patterns`, it starts over with one coordinate less that may be fixed.
   Closure(const Task& task, std::size_t most_patterns, std::vector<double> pitches = {});
@@ -51,6 +52,7 @@ class Closure {
   std::size_t most_patterns_;
   std::vector<double> pitches_;
   bool has_grid_;
+  bool may_fail_ = false;
   std::vector<bool> is_free_;
   std::vector<Cell> starts_;
   bool started_ = false;

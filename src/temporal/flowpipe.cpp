@@ -38,8 +38,10 @@ Front::Status Flowpipe::move(Front& front) {
 bool Flowpipe::tile_on() {
   constexpr int finest_level = 24;
   const Front::Status status = move(*tiled_);
-  if (status == Front::Status::moving || status == Front::Status::safe) return status == Front::Status::safe;
-  if (tiled_->has_freed()) precision_.patterns = std::min<std::size_t>(4 * precision_.patterns, 1 << 16);
+  if (status == Front::Status::moving || status == Front::Status::safe)
+    return status == Front::Status::safe;
+  if (tiled_->has_freed())
+    precision_.patterns = std::min<std::size_t>(4 * precision_.patterns, 1 << 16);
   tiled_.reset();
   if (status != Front::Status::crowded && ++precision_.level <= finest_level) {
     tiled_.emplace(claim_, origins_, 0, precision_);
@@ -58,7 +60,8 @@ void Flowpipe::restart_subdivision() {
 bool Flowpipe::replace(Piece piece) {
   const Zonotope& set = piece.cell.bounds;
   const auto is_wide = [](double scale) { return scale > 1e-12; };
-  if (std::ranges::none_of(scales_, is_wide)) std::ranges::transform(set.box(), scales_.begin(), &Interval::width);
+  if (std::ranges::none_of(scales_, is_wide))
+    std::ranges::transform(set.box(), scales_.begin(), &Interval::width);
   std::vector<double> sizes(set.symbols + 1);
   for (std::size_t i = 0; i < scales_.size(); ++i) {
     const std::vector<double>& weights = set.rows[i].weights;
@@ -83,21 +86,22 @@ bool Flowpipe::replace(Piece piece) {
 
 // True once the claim is proved.
 bool Flowpipe::subdivide_on() {
-  if (!probe_) probe_.emplace(claim_, std::vector{pieces_.back().cell}, pieces_.back().step, Precision{});
+  if (!probe_)
+    probe_.emplace(claim_, std::vector{pieces_.back().cell}, pieces_.back().step, Precision{});
   const Front::Status status = move(*probe_);
   if (status == Front::Status::moving) return false;
   probe_.reset();
   Piece piece = std::move(pieces_.back());
   pieces_.pop_back();
   if (status == Front::Status::safe || replace(std::move(piece))) return pieces_.empty();
-  if (getenv("DBG")) fmt::print(stderr, "finest {} work {:.2g} origin {}\n", finest_, work(), claim_.origin != nullptr);
   restart_subdivision();
   return false;
 }
 
 Finding Flowpipe::turn(double work) {
   const double limit = this->work() + work;
-  if (!std::exchange(started_, true) && !begin()) return Finding::gave_up("the start may have a fault");
+  if (!std::exchange(started_, true) && !begin())
+    return Finding::gave_up("the start may have a fault");
   while (tiled_ || !pieces_.empty()) {
     const double before = this->work();
     if (before >= limit) return {};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "temporal/attractor.hpp"
 #include "temporal/closure.hpp"
 #include "temporal/path_search.hpp"
 
@@ -20,10 +21,12 @@ class InvariantSynthesis final : public Method {
       const bool may_do = check_ ? check(left) : close(left);
       if (is_proved_) {
         return Finding::holds(
-            "Proved by an invariant, which holds the start, maps into itself and is safe:" + describe(states_, task_));
+            "Proved by an invariant, which holds the start, maps into itself and is safe:" +
+            describe(states_, task_));
       }
       left -= spent() - before + 1e5;
-      if (!may_do && !refine()) return Finding::gave_up("no union of boxes was found that is an invariant");
+      if (!may_do && !refine())
+        return Finding::gave_up("no union of boxes was found that is an invariant");
     }
     return {};
   }
@@ -49,13 +52,19 @@ class InvariantSynthesis final : public Method {
     return true;
   }
 
-  // The first closure shows how far each coordinate can go, which a grid then divides.
+  // A grid divides what the first closure spans, or what runs do if that is much less.
   void measure() {
     for (const Patch& patch : states_) {
       widths_.resize(patch.fixed.size());
       for (const Patch::Side& side : patch.sides) {
         widths_[side.pivot] = std::max(widths_[side.pivot], side.range.width());
       }
+    }
+    Sampler sampler(task_);
+    const Attractor runs(task_, sampler, 64);
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      const bool is_still = runs.spans()[i] <= 1e-6;
+      widths_[i] = is_still ? 0 : std::min(widths_[i], 2 * runs.spans()[i]);
     }
   }
 

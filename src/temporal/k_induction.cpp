@@ -12,13 +12,14 @@ namespace {
 // A first failure before step k contradicts the base case, and a later one the inductive step.
 class KInduction final : public Method {
  public:
-  KInduction(const Task& task, std::size_t deepest) : task_(task), deepest_(deepest), closure_(task, 128) {}
+  KInduction(const Task& task, std::size_t deepest)
+      : task_(task), deepest_(deepest), closure_(task, 128) {}
 
   Finding turn(double work) override {
     if (!search_) {
       const Closure::Status status = closure_.turn(work);
       if (status == Closure::Status::open) return {};
-      if (status == Closure::Status::too_large) return Finding::gave_up("the states have no bounds");
+      if (status != Closure::Status::closed) return Finding::gave_up("the states have no bounds");
       states_ = closure_.states();
       search_.emplace(task_, Claim{.steps = k_});
     }
@@ -48,8 +49,10 @@ class KInduction final : public Method {
  private:
   std::string argument() const {
     return fmt::format(
-        "Proved by {}induction: the first {} safe, and so is the step after {}, from this invariant:{}",
-        k_ == 1 ? "" : fmt::format("{}-", k_), k_ == 1 ? "step is" : fmt::format("{} steps are", k_),
+        "Proved by {}induction: the first {} safe, and so is the step after {}, from this "
+        "invariant:{}",
+        k_ == 1 ? "" : fmt::format("{}-", k_),
+        k_ == 1 ? "step is" : fmt::format("{} steps are", k_),
         k_ == 1 ? "a safe one" : fmt::format("any {} safe ones", k_), describe(states_, task_));
   }
 

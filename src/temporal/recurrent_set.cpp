@@ -18,14 +18,15 @@ class RecurrentSet final : public Method {
 
   Finding turn(double work) override {
     if (!approach_ && !find_set(work)) {
-      return horizon_ > longest ? Finding::gave_up("no set was found that runs return to") : Finding{};
+      return horizon_ > longest ? Finding::gave_up("no set was found that runs return to")
+                                : Finding{};
     }
     if (!is_approach_coarse_) {
-      const Finding::Kind kind = approach_->turn(work / 2).kind;
+      const Finding::Kind kind = approach_->turn(work).kind;
       if (kind == Finding::Kind::holds) return conclude(approach_->longest());
       is_approach_coarse_ = kind == Finding::Kind::gave_up;
     }
-    Finding finding = search_->turn(work / 2);
+    Finding finding = search_->turn(is_approach_coarse_ ? work : work / 16);
     if (finding.kind == Finding::Kind::holds) return conclude(arrival_);
     if (finding.kind != Finding::Kind::gave_up) return finding;
     arrival_ += 2 + arrival_ / 4;
@@ -64,7 +65,8 @@ class RecurrentSet final : public Method {
 
   // Runs are watched for longer once that costs little beside a turn.
   bool find_set(double work) {
-    constexpr auto styles = std::to_array<Attractor::Style>({{true, 0.003}, {false, 0.003}, {true, 0.05}});
+    constexpr auto styles =
+        std::to_array<Attractor::Style>({{true, 0.003}, {false, 0.003}, {true, 0.05}});
     const double before = sampler_.work();
     if (before > (allowed_ += work / 4)) return false;
     const Attractor attractor(task_, sampler_, horizon_);

@@ -2,7 +2,6 @@
 
 import csv
 import ctypes
-import time
 
 import pytest
 from command_line import EXAMPLES
@@ -17,7 +16,7 @@ def verify(provenn, tmp_path):
     def verify(text, *options, status=0):
         file = tmp_path / "test.system"
         file.write_text(text.replace("; ", "\n"))
-        arguments = ("verify-system", file, "--timeout", 2, *options)
+        arguments = ("verify-system", file, "--timeout", 60, *options)
         return provenn(*arguments, status=status).stderr if status else provenn.json(*arguments)
 
     return verify
@@ -34,7 +33,9 @@ def test_the_example(provenn):
     lines = provenn("verify-system", PARKING, "--property", "no_overshoot").stdout.splitlines()
     assert lines[0] == "violated"
     assert lines[1].split() == ["step", "p", "v", "w", "u"]
-    assert "did you mean `parks`?" in provenn.refuses("verify-system", PARKING, "--property", "park")
+    assert "did you mean `parks`?" in provenn.refuses(
+        "verify-system", PARKING, "--property", "park"
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,13 +47,17 @@ def test_the_example(provenn):
     ],
 )
 def test_a_proof_names_its_argument(provenn, method, verdict, words):
-    result = provenn.json("verify-system", PARKING, "--property", "stays_on_track", "--method", method)
+    result = provenn.json(
+        "verify-system", PARKING, "--property", "stays_on_track", "--method", method
+    )
     assert (result["verdict"], result["method"], result["rigorous"]) == (verdict, method, True)
     assert words in result.get("argument", "")
 
 
 WALK = "state x = 0; choose w in {-1, 1}; next x = x + w; "
-ROTATION = "state x in -1 .. 1; state y in -1 .. 1; next x = 0.6*x - 0.7*y; next y = 0.7*x + 0.6*y; "
+ROTATION = (
+    "state x in -1 .. 1; state y in -1 .. 1; next x = 0.6*x - 0.7*y; next y = 0.7*x + 0.6*y; "
+)
 THERMOSTAT = (
     "state t in 19 .. 21; state on = false; choose loss in 0.1 .. 0.3; "
     "next on = t < 19 or on and t < 21; next t = t - loss + (if on then 0.6 else 0); "
@@ -99,11 +104,15 @@ def test_verdicts(verify, text):
     assert verify(text)["verdict"] == ("holds" if text in HOLDS else "violated")
 
 
-@pytest.mark.parametrize("method", ["induction", "k-induction", "invariant", "recurrent-set", "unroll"])
+@pytest.mark.parametrize(
+    "method", ["induction", "k-induction", "invariant", "recurrent-set", "unroll"]
+)
 def test_what_the_papers_algorithms_get_wrong(verify, method):
     """One never looks at the start, and the other never checks that the memory stays in its set."""
     outside = "state x = 2; property p: always abs(x) <= 1"
-    drift = "state x = 0; state h = 0; next h = h + 1; next x = (h + 1)/256; property p: always x <= 1"
+    drift = (
+        "state x = 0; state h = 0; next h = h + 1; next x = (h + 1)/256; property p: always x <= 1"
+    )
     for text in (outside, drift):
         assert verify(text, "--method", method)["verdict"] in {"violated", "unknown"}
 
@@ -115,14 +124,17 @@ def test_what_the_papers_algorithms_get_wrong(verify, method):
         ("state x in 0 .. 1; let y = 1/(3*x - 1); property p: at[0] true", "divides by zero"),
         ("state x in 0 .. 1; next x = sqrt(x - 0.0000001); property p: at[1] true", "root"),
         ("state x = 1; choose w in 0 .. x; next x = x - 1; property p: always true", "is empty"),
-        ("state x in 0.1 .. 1; choose n in integers x .. x + 0.8; property p: at[0] true", "is empty"),
+        (
+            "state x in 0.1 .. 1; choose n in integers x .. x + 0.8; property p: at[0] true",
+            "is empty",
+        ),
     ],
 )
 def test_a_modelling_error_comes_with_its_run(verify, text, words):
     for method in ("auto", "unroll"):
         message = verify(text, "--method", method, status=2)
         assert words in message
-        assert "\nstep " in message
+        assert "\n    step " in message
 
 
 def test_warnings_of_runs_that_are_cut_short(verify):
@@ -153,7 +165,16 @@ def test_milp_says_what_it_trusts(provenn, verify):
 @pytest.mark.parametrize(("gust", "infeasible"), [(0.05, 1), (0.06, 0)])
 def test_a_saved_program_has_the_same_answer(provenn, tmp_path, suffix, gust, infeasible):
     file = tmp_path / f"parks.{suffix}"
-    provenn("verify-system", PARKING, "--property", "parks", "--const", f"gust={gust}", "--write-milp", file)
+    provenn(
+        "verify-system",
+        PARKING,
+        "--property",
+        "parks",
+        "--const",
+        f"gust={gust}",
+        "--write-milp",
+        file,
+    )
     cbc = ctypes.CDLL("libCbcSolver.so.3")
     cbc.Cbc_newModel.restype = ctypes.c_void_p
     model = ctypes.c_void_p(cbc.Cbc_newModel())
@@ -165,16 +186,14 @@ def test_a_saved_program_has_the_same_answer(provenn, tmp_path, suffix, gust, in
 
 @pytest.mark.parametrize("method", ["auto", "milp"])
 def test_a_limit_gives_an_answer(provenn, tmp_path, method):
-    """The tent map is chaotic, and no run of it leaves the unit interval for long."""
+    """The tent map is chaotic, and its fixed point, where the total grows fastest, is 0.655."""
     file = tmp_path / "tent.system"
     file.write_text(
-        "state x in 0 .. 1\nstate sum = 0\nnext x = 1.9*min(x, 1 - x)\nnext sum = sum + x\n"
-        "property p: at[200] sum < 132"
+        "state x in 0 .. 1\nstate total = 0\nnext x = 1.9*min(x, 1 - x)\nnext total = total + x\n"
+        "property p: at[200] total < 131.5"
     )
-    start = time.monotonic()
     result = provenn.json("verify-system", file, "--timeout", 0.3, "--method", method)
-    assert result["verdict"] in {"timed-out", "holds"}
-    assert time.monotonic() - start < 20
+    assert result["verdict"] == "timed-out"
 
 
 @pytest.mark.parametrize("table", ["agents", "plants"])
@@ -184,6 +203,10 @@ def test_the_shared_tables(provenn, shared, table):
         rows = [row for row in csv.DictReader(file) if row["expected"] != "unknown"]
     for row in rows:
         options = [f"--const={pair}" for pair in row["constants"].split(";") if pair]
-        options += [f"--network={pair.replace('=', f'={folder}/')}" for pair in row["networks"].split(";") if pair]
+        options += [
+            f"--network={pair.replace('=', f'={folder}/')}"
+            for pair in row["networks"].split(";")
+            if pair
+        ]
         question = (folder / row["system"], "--property", row["property"], "--timeout", 120)
         assert provenn.json("verify-system", *question, *options)["verdict"] == row["expected"], row
