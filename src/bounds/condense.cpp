@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "bounds/crown.hpp"
 #include "bounds/form.hpp"
+#include "bounds/optimised_bounds.hpp"
 #include "model/evaluate.hpp"
 
 namespace provenn {
@@ -43,10 +45,10 @@ std::size_t most_anchors(const Graph& graph) {
 
 class Condenser {
  public:
-  Condenser(const Graph& graph, std::size_t terms, Context& context)
+  Condenser(const Graph& graph, std::size_t terms, Sharpening sharpening, Context& context)
       : graph_(graph),
         context_(context),
-        terms_(terms),
+        terms_(terms), sharpening_(sharpening),
         spare_anchors_(most_anchors(graph)),
         algebra_(result_.skeleton, terms, context),
         forms_(graph.value_count()) {
@@ -78,7 +80,7 @@ class Condenser {
         bounded_ &= forms_[value].is_bounded();
         result_.ranges[value] = forms_[value].range;
       }
-      if (!bounded_) return std::nullopt;
+      if (!bounded_ || result_.skeleton.units().size() > sharpening_.most_units) return std::nullopt;
       for (const Values* operands : {&node.left, &node.right}) {
         for (const Value operand : *operands) {
           if (--uses[operand] == 0) forms_[operand] = {};
@@ -151,16 +153,18 @@ class Condenser {
     }
   }
 
-  // A value that is at least `floor` equals floor + relu(value - floor).
+  // A value that is at least `floor` equals floor + relu(value - floor). The values of a layer that are
+// nearly blurred go with those that are, or their errors would blur the next layer too.
   void anchor_blurred(const Node& node) {
-    if (result_.skeleton.variables() == 0) return;
+    const auto blurred = [](const Form& form) { return is_blurred(form.noise, form.size); };
+if (result_.skeleton.variables() == 0 || std::none_of(&forms_[node.first], &forms_[node.first] + node.size, blurred)) return;
     const auto floor = [&](Value value) {
       return FormAlgebra::constant(Interval::point(forms_[value].range.lower));
     };
     std::vector<Neuron> anchors;
     for (Value value = node.first; value < node.first + node.size; ++value) {
       const Form& form = forms_[value];
-      if (!is_blurred(form.noise, form.size) || !form.is_bounded() || !form.range.finite() ||
+      if (!is_blurred(1e4 * form.noise, form.size) || !form.is_bounded() || !form.range.finite() ||
           spare_anchors_ == 0) {
         continue;
       }
@@ -324,15 +328,48 @@ class Condenser {
     if (columns.back() >= skeleton.inputs() || skeleton.ball() != nullptr) enclose(rows, bounds);
 
     skeleton.open_block(columns);
+    const std::size_t first = skeleton.units().size();
+    std::vector<std::size_t> added = add_units(function, neurons, rows, bounds);
+    if (sharpening_.steps == 0 || !bounded_ || added.empty() || columns.back() < skeleton.inputs() || neurons.front()->is_anchor) return;
+    const Box sharper = sharpen(first);
+    for (std::size_t i = 0; i < added.size(); ++i) {
+      const Interval tighter = intersect(bounds[added[i]], sharper[i]);
+      if (!tighter.empty()) bounds[added[i]] = tighter;
+    }
+    skeleton.remove_units(first);
+    add_units(function, neurons, rows, bounds);
+  }
+
+  // Returns which of the neurons got one.
+  std::vector<std::size_t> add_units(const Function* function, const std::vector<Neuron*>& neurons,
+                                     std::span<const Row> rows, std::span<const Interval> bounds) {
+    std::vector<std::size_t> added;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       neurons[i]->argument.range = bounds[i];
+      neurons[i]->output.reset();
       if (!neurons[i]->needs_unit(function)) continue;
-      const Form output = algebra_.variable(skeleton.add_unit(
+      const Form output = algebra_.variable(result_.skeleton.add_unit(
           {function, bounds[i], neurons[i]->origin, rows[i].constant, rows[i].slack},
           rows[i].weights));
       bounded_ &= output.is_bounded() && std::isfinite(rows[i].slack);
       neurons[i]->output = output;
+      added.push_back(i);
     }
+    return added;
+  }
+
+  // Optimised bounds for the units from `first` on.
+  Box sharpen(std::size_t first) {
+    const Sketch sketch(result_.skeleton);
+    Box known;
+    for (const Unit& unit : result_.skeleton.units()) known.push_back(unit.bounds);
+    Box found(known.size() - first);
+    for (std::size_t done = 0; done < found.size(); done += OptimisedBounds::units_at_once) {
+      std::vector<std::size_t> units(std::min(OptimisedBounds::units_at_once, found.size() - done));
+      std::iota(units.begin(), units.end(), first + done);
+      optimised_.enclose(sketch, units, known, sharpening_.steps, std::span(found).subspan(done), context_);
+    }
+    return found;
   }
 
   void enclose(std::span<const Row> rows, std::span<Interval> bounds) {
@@ -372,10 +409,12 @@ class Condenser {
   const Graph& graph_;
   Context& context_;
   std::size_t terms_;
+ Sharpening sharpening_;
   std::size_t spare_anchors_;
   Condensed result_;
   FormAlgebra algebra_;
   Crown crown_;
+ OptimisedBounds optimised_;
   std::vector<Form> forms_;
   bool bounded_ = true;
 };
@@ -384,10 +423,9 @@ class Condenser {
 
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball) {
-  context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
+                                  Context& context, const Ball* ball, Sharpening sharpening) { context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
   const std::size_t terms = free.size() + most_units(graph) + most_anchors(graph) + atoms.size();
-  return Condenser(graph, terms, context).run(box, free, atoms, ball);
+  return Condenser(graph, terms, sharpening, context).run(box, free, atoms, ball);
 }
 
 }  // namespace provenn

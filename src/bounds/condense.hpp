@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,11 +21,19 @@ struct Condensed {
   std::vector<Interval> differences;
 };
 
+/// Asks `condense` to optimise the slopes for each neuron's bounds before it goes on. Over many narrow
+/// layers that keeps most ReLUs stable, where plain bounds diverge.
+struct Sharpening {
+  std::size_t steps = 0;
+  /// With more units than this the bounds have diverged all the same, and there is no result.
+  std::size_t most_units = std::numeric_limits<std::size_t>::max();
+};
+
 /// Makes the skeleton of a graph in one sweep, bounding each neuron as it comes. `box` has a range
 /// for each of the graph's inputs, and those listed in `free` become the skeleton's inputs.
 /// Nothing if a value cannot be bounded on the box. A ball is over the free inputs.
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball = nullptr);
+                                  Context& context, const Ball* ball = nullptr, Sharpening sharpening = {});
 
 }  // namespace provenn

@@ -78,6 +78,18 @@ Variable Skeleton::add_unit(const Unit& unit, const double* weights) {
   return variables() - 1;
 }
 
+void Skeleton::remove_units(std::size_t first) {
+  const std::size_t count = units_.size() - first;
+  if (count == 0) return;
+  weights_.resize(weights_.size() - count * open_.width);
+  blocks_.back().units -= count;
+  if (blocks_.back().units == 0) blocks_.pop_back();
+  units_.resize(first);
+  ranges_.resize(inputs_ + first);
+  magnitudes_.resize(inputs_ + first);
+  lines_.resize(inputs_ + first);
+}
+
 void Skeleton::tighten(std::size_t unit, Interval bounds) {
   assert(!bounds.empty());
   Unit& changed = units_[unit];

@@ -1,18 +1,17 @@
 #include "search/tighten.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
-#include "bounds/ascent.hpp"
 #include "bounds/narrow.hpp"
+#include "bounds/optimised_bounds.hpp"
 #include "bounds/triangle_lp.hpp"
 #include "search/team.hpp"
 
 namespace provenn {
 namespace {
 
-constexpr std::size_t units_at_once = Ascent::lanes / 2;
+constexpr std::size_t units_at_once = OptimisedBounds::units_at_once;
 
 // The end of the run of units, from `first` on, of which none reads another.
 std::size_t end_of_layer(const Skeleton& skeleton, std::size_t first) {
@@ -62,7 +61,7 @@ class Tightener {
  private:
   struct Tools {
     Crown crown;
-    Ascent ascent;
+    OptimisedBounds optimised;
     TriangleLp lp;
     Lagrangian check;
   };
@@ -106,20 +105,7 @@ class Tightener {
   }
 
   void by_ascent(Units units, std::span<Interval> found, Tools& tools) {
-    Ascent& ascent = tools.ascent;
-    const std::size_t used = 2 * units.size();
-    ascent.start(*sketch_, used, {}, units.back() + 1);
-    std::array<std::size_t, Ascent::lanes> lanes{};
-    for (std::size_t lane = 0; lane < used; ++lane) {
-      lanes[lane] = lane;
-      ascent.set_objective(lane, units[lane / 2], lane % 2 == 0 ? 1 : -1);
-    }
-    ascent.run({.steps = steps_, .rate = 0.5F}, problem_.context);
-    ascent.propose(std::span(lanes).first(used), tools.check);
-    for (std::size_t i = 0; i < units.size(); ++i) {
-      found[i] = {tools.check.bound(2 * i, skeleton_.box(), bounds_),
-                  -tools.check.bound(2 * i + 1, skeleton_.box(), bounds_)};
-    }
+    tools.optimised.enclose(*sketch_, units, bounds_, steps_, found, problem_.context);
   }
 
   const Problem& problem_;

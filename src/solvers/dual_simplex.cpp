@@ -124,11 +124,11 @@ void DualSimplex::move(std::size_t column, double change) {
   }
 }
 
-void DualSimplex::pivot(std::size_t row, std::size_t column) {
+// The row's variable leaves the basis at `end`.
+void DualSimplex::pivot(std::size_t row, std::size_t column, double end) {
   const auto solved = tableau_row(row);
   const double inverse = 1 / solved[column];
   const std::size_t leaving = basic_[row];
-  const double end = ranges_[leaving].clamp(values_[leaving]);
   move(column, (end - values_[leaving]) * inverse);
   values_[leaving] = end;
 
@@ -177,8 +177,66 @@ DualSimplex::Status DualSimplex::solve(std::size_t most_pivots, double enough) {
       if (leaving >= columns_) multipliers_[leaving - columns_] = sign;
       return Status::infeasible;
     }
-    pivot(row, column);
+    pivot(row, column, ranges_[leaving].clamp(values_[leaving]));
   }
+}
+
+std::size_t DualSimplex::improving_column() const {
+  std::size_t best = none;
+  double steepest = 0;
+  double largest = 0;
+  for (std::size_t j = 0; j < columns_; ++j) {
+    const Interval range = ranges_[nonbasic_[j]];
+    const double slope = std::abs(reduced_costs_[j]);
+    largest = std::max(largest, slope);
+    if (slope > steepest && values_[nonbasic_[j]] != (reduced_costs_[j] > 0 ? range.lower : range.upper)) {
+      steepest = slope;
+      best = j;
+    }
+  }
+  return steepest > feasibility_tolerance * largest ? best : none;
+}
+
+// Moves a column downhill until it meets its other end, or a row meets one of its own.
+void DualSimplex::advance(std::size_t column) {
+  const double sign = reduced_costs_[column] > 0 ? -1 : 1;
+  const std::size_t entering = nonbasic_[column];
+  double end = sign > 0 ? ranges_[entering].upper : ranges_[entering].lower;
+  double length = std::abs(end - values_[entering]);
+  std::size_t blocking = none;
+  for (std::size_t i = 0; i < basic_.size(); ++i) {
+    const double rate = sign * tableau_[i * columns_ + column];
+    const double limit = rate > 0 ? ranges_[basic_[i]].upper : ranges_[basic_[i]].lower;
+    const double room = (limit - values_[basic_[i]]) / rate;
+    if (room < length && std::abs(rate) > pivot_tolerance) {
+      length = room;
+      blocking = i;
+      end = limit;
+    }
+  }
+  if (blocking != none) {
+    pivot(blocking, column, end);
+  } else if (std::isfinite(end)) {
+    move(column, end - values_[entering]);
+    values_[entering] = end;
+  }
+}
+
+DualSimplex::Status DualSimplex::change_costs(std::span<const double> costs, std::size_t most_pivots) {
+  costs_.assign(costs.begin(), costs.end());
+  for (std::size_t j = 0; j < columns_; ++j) {
+    reduced_costs_[j] = nonbasic_[j] < columns_ ? costs_[nonbasic_[j]] : 0;
+  }
+  for (std::size_t i = 0; i < basic_.size(); ++i) {
+    if (basic_[i] < columns_) add_multiple(reduced_costs_, costs_[basic_[i]], tableau_row(i));
+  }
+  std::size_t column = improving_column();
+  for (std::size_t pivots = 0; column != none && pivots < most_pivots; ++pivots) {
+    advance(column);
+    column = improving_column();
+  }
+  read_multipliers(reduced_costs_, 1);
+  return column == none ? Status::optimal : Status::gave_up;
 }
 
 }  // namespace provenn

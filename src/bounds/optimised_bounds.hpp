@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "bounds/ascent.hpp"
+
+namespace provenn {
+
+/// Bounds the arguments of units with slopes that are each bound's own: `Ascent` proposes them, and
+/// `Lagrangian` checks them.
+class OptimisedBounds {
+ public:
+  static constexpr std::size_t units_at_once = Ascent::lanes / 2;
+
+  /// `units` are in rising order. `known` has bounds for every unit of the sketch's skeleton.
+  void enclose(const Sketch& sketch, std::span<const std::size_t> units,
+               std::span<const Interval> known, std::size_t steps, std::span<Interval> found,
+               Context& context);
+
+ private:
+  Ascent ascent_;
+  Lagrangian check_;
+};
+
+}  // namespace provenn

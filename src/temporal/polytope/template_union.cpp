@@ -1,0 +1,171 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "temporal/polytope/methods.hpp"
+#include "temporal/polytope/template.hpp"
+#include "temporal/polytope/visited.hpp"
+#include "temporal/state_set.hpp"
+
+namespace provenn::systems {
+namespace polytopes {
+namespace {
+
+// Exact polytopes grow in number and in facets. Here the pieces of a step are sliced across one
+// axis, and each slice is enclosed in a polytope with a few well-chosen normals (Sankaranarayanan et
+// al. 2005). The look-ahead drops the slices that are safe, so the rest get ever thinner. An
+// ambiguous result starts it over with twice the slices.
+class TemplateUnion final : public Method {
+ public:
+  TemplateUnion(const Task& task, bool may_branch)
+      : reachability_(task, most_cuts, LookAhead::Strength::optimised), may_branch_(may_branch) {
+    start_over();
+  }
+
+  Finding turn(double work) override {
+    allowed_ += work;
+    while (!layer_.empty()) {
+      if (reachability_.work() > allowed_) return {};
+      if (!may_branch_ && reachability_.future().at(layer_.front()->next_step()) == nullptr) {
+        return Finding::gave_up("the system branches, so templates cannot look ahead");
+      }
+      Expansion all = expand_layer();
+      if (all.failure) return *std::move(all.failure);
+      if (!all.is_ambiguous) {
+        enclose(std::move(all.onward));
+      } else if (slices_ < most_slices) {
+        reachability_.task().context.count("refinements");
+        slices_ *= 2;
+        start_over();
+      } else {
+        return Finding::gave_up("the finest template polyhedra still touch the unsafe states");
+      }
+    }
+    return Finding::holds(fmt::format(
+        "Proved by following every run through {} with chosen normals until its future is safe.",
+        counted(reachability_.size(), "polytope")));
+  }
+
+ private:
+  static constexpr std::size_t most_cuts = 7;
+  static constexpr std::size_t most_slices = 1024;
+  static constexpr std::size_t steps_between_looks = 6;
+
+  using Slices = std::map<std::pair<Cell::Pattern, std::size_t>, std::vector<Branch>>;
+
+  void start_over() {
+    reachability_.clear();
+    visited_.emplace(reachability_);
+    layer_ = {&reachability_.origin()};
+  }
+
+  // After the start, a lone set is as cheap to follow as to judge again.
+  Expansion expand_layer() {
+    const std::size_t step = layer_.front()->next_step();
+    const bool looks = step == 1 || (layer_.size() > 1 && step % steps_between_looks == 0);
+    Expansion all;
+    for (const ReachSet* set : layer_) {
+      Expansion one = looks ? reachability_.look_and_expand(*set) : reachability_.expand(*set);
+      if (one.is_ambiguous) return one;
+      std::ranges::move(one.onward, std::back_inserter(all.onward));
+    }
+    return all;
+  }
+
+  void enclose(std::vector<Branch> branches) {
+    layer_.clear();
+    if (branches.empty()) return;
+    const std::size_t step = branches.front().parent->next_step();
+    for (auto& [key, members] : slice(branches, step)) {
+      std::vector<Piece> pieces;
+      std::vector<const ReachSet*> parents;
+      for (Branch& branch : members) {
+        pieces.push_back(std::move(branch.piece));
+        if (parents.empty() || parents.back() != branch.parent) parents.push_back(branch.parent);
+      }
+      Image image(std::move(pieces), reachability_.meter());
+      if (image.is_empty()) continue;
+      auto slabs = image.enclose(choose_normals(image, reachability_.future(), step));
+      const ReachSet* set = reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
+      if (visited_->insert(*set)) layer_.push_back(set);
+    }
+  }
+
+  // The two points of each branch that lie furthest along a direction, or guesses at them.
+  std::vector<Vector> ends_along(const Vector& direction, const std::vector<Branch>& branches) {
+    std::vector<Vector> ends;
+    for (const Branch& branch : branches) {
+      Maximiser maximiser(branch.piece.domain, reachability_.meter());
+      for (const Vector& way : {negated(direction), direction}) {
+        ends.push_back(branch.piece.support(way, maximiser).point);
+      }
+    }
+    return ends;
+  }
+
+  // The direction that the system remembers longest, or failing that the one in which the sets are
+  // longest. Along the first, a step hardly mixes one slice with the next.
+  Vector choose_axis(const std::vector<Branch>& branches, std::size_t step) {
+    Vector oblique(branches.front().fixed.size());
+    for (std::size_t i = 0; i < oblique.size(); ++i) oblique[i] = 1 / static_cast<double>(i + 1);
+    const std::vector<Vector> ends = ends_along(oblique, branches);
+    Vector centre(oblique.size());
+    for (const Vector& end : ends) add_scaled(centre, 1 / static_cast<double>(ends.size()), end);
+    Vector chord = long_chord(ends);
+    normalise(chord);
+    return slowest_direction(reachability_.future(), step, centre, chord).value_or(chord);
+  }
+
+  // A branch is cut at the borders of the slices that it reaches well into. Its first and last parts
+  // have no outer border, so the parts cover it.
+  Slices slice(const std::vector<Branch>& branches, std::size_t step) {
+    const Vector axis = choose_axis(branches, step);
+    Vector ends;
+    for (const Vector& end : ends_along(axis, branches)) ends.push_back(inner(axis, end));
+    const Interval whole{std::ranges::min(ends), std::ranges::max(ends)};
+    const double width =
+        std::max(whole.width() / static_cast<double>(slices_), 1e-9 * whole.magnitude() + 1e-100);
+    const auto slice_at = [&](double place) {
+      return std::min(slices_ - 1, static_cast<std::size_t>((place - whole.lower) / width));
+    };
+    const auto border = [&](std::size_t slice) { return whole.lower + width * static_cast<double>(slice); };
+
+    Slices slices;
+    for (std::size_t i = 0; i < branches.size(); ++i) {
+      const Piece& piece = branches[i].piece;
+      const double middle = (ends[2 * i] + ends[2 * i + 1]) / 2;
+      const std::size_t first = slice_at(std::min(ends[2 * i] + 0.35 * width, middle));
+      const std::size_t last = slice_at(std::max(ends[2 * i + 1] - 0.35 * width, middle));
+      const Affine place = combine(axis, piece.outputs, piece.domain.box);
+      for (std::size_t slice = first; slice <= last; ++slice) {
+        Branch& part = slices[{branches[i].fixed, slice}].emplace_back(branches[i]);
+        if (first == last) continue;
+        part.piece.domain.slabs.push_back(place.within(
+            {slice == first ? -infinity : border(slice), slice == last ? infinity : border(slice + 1)}));
+      }
+    }
+    return slices;
+  }
+
+  Reachability reachability_;
+  bool may_branch_;
+  std::optional<Visited> visited_;
+  std::vector<const ReachSet*> layer_;
+  std::size_t slices_ = 8;
+  double allowed_ = 0;
+};
+
+}  // namespace
+}  // namespace polytopes
+
+// Unasked, it takes on only a small state over many steps, where unrolling is at its weakest.
+std::unique_ptr<Method> template_union(const Task& task) {
+  const bool is_asked = task.context.options().method != "auto";
+  if (!is_asked && (task.property.last.value_or(0) < 24 || Stepper(task).slots().size() > 16)) return nullptr;
+  return std::make_unique<polytopes::TemplateUnion>(task, is_asked);
+}
+
+}  // namespace provenn::systems

@@ -1,0 +1,162 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "model/evaluate.hpp"
+#include "random_problem.hpp"
+#include "temporal/polytope/convex_hull.hpp"
+
+namespace provenn::systems::polytopes {
+namespace {
+
+constexpr std::size_t all_cuts = 1000;
+
+class Polytopes : public testing::Test {
+ protected:
+  std::vector<Piece> pieces(const Graph& graph, const Box& box, const Formula& guard = {},
+                            std::size_t most_cuts = all_cuts) {
+    return split_into_pieces(graph, {box}, guard, graph.outputs, most_cuts, meter)
+        .value_or(std::vector<Piece>{});
+  }
+
+  Polytope hull_of(Image& image) {
+    Polytope hull{image.box(), convex_hull(image, context)};
+    std::ranges::copy(image.frame(), std::back_inserter(hull.slabs));
+    return hull;
+  }
+
+  Vector gaussians(std::size_t count) {
+    Vector numbers(count);
+    for (double& number : numbers) number = std::normal_distribution()(random);
+    return numbers;
+  }
+
+  Context context;
+  Meter meter{context};
+  std::mt19937_64 random{1};
+};
+
+// In exact arithmetic.
+bool has_point(const Polytope& polytope, const std::vector<Rational>& point) {
+  const auto within = [](const Rational& value, Interval range) {
+    return (range.lower == -infinity || value >= range.lower) &&
+           (range.upper == infinity || value <= range.upper);
+  };
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    if (!within(point[i], polytope.box[i])) return false;
+  }
+  return std::ranges::all_of(polytope.slabs, [&](const Slab& slab) {
+    Rational sum;
+    for (std::size_t i = 0; i < slab.normal.size(); ++i) sum += slab.normal[i] * point[i];
+    return within(sum, slab.range);
+  });
+}
+
+// Zhang et al. 2020: three of the four activation patterns are feasible, and two of their images are
+// flat. The ends of the images come from enumerating the vertices in rationals.
+TEST_F(Polytopes, FollowExample61OfThePaper) {
+  Graph layer;
+  const Values sums = layer.add_linear(
+      std::make_shared<Coefficients>(Vector{0.1, 0.2, 0.2, 0.3, -0.4, -0.1}), layer.add_inputs(3));
+  layer.outputs = layer.add_relu(
+      layer.add_binary(Operation::add, sums, layer.add_constants(Coefficients(Vector{-0.2, 0.5}))));
+
+  std::vector<std::pair<Box, std::size_t>> found;
+  for (Piece& piece : pieces(layer, {{0.1, 0.2}, {1.0, 1.2}, {-1, 1}})) {
+    Image image({std::move(piece)}, meter);
+    found.emplace_back(image.box(), convex_hull(image, context).size());
+  }
+  const std::vector<std::pair<Box, std::size_t>> expected{
+      {{{0, 0.25}, {0, 0.17}}, 5},
+      {{{0.15, 0.26}, {0, 0}}, 0},
+      {{{0, 0}, {0.075, 0.26}}, 0}};
+  ASSERT_EQ(found.size(), 3);
+  for (std::size_t piece = 0; piece < 3; ++piece) {
+    EXPECT_EQ(found[piece].second, expected[piece].second);
+    for (std::size_t i = 0; i < 2; ++i) {
+      EXPECT_NEAR(found[piece].first[i].lower, expected[piece].first[i].lower, 1e-9);
+      EXPECT_NEAR(found[piece].first[i].upper, expected[piece].first[i].upper, 1e-9);
+    }
+  }
+}
+
+// The image of an m-cube in d dimensions has 2 · C(m, d - 1) facets, and a closed form for its
+// support. It keeps both when it lies flat and tilted in a larger space.
+TEST_F(Polytopes, HaveTheFacetsOfAZonotope) {
+  struct Case {
+    std::size_t cube, span, space, facets;
+  };
+  for (const auto [cube, span, space, facets] :
+       {Case{5, 2, 2, 10}, {6, 3, 3, 30}, {6, 3, 5, 30}, {7, 5, 6, 70}, {8, 6, 6, 112}}) {
+    Graph graph;
+    const Values inner_values = graph.add_linear(
+        std::make_shared<Coefficients>(gaussians(span * cube)), graph.add_inputs(cube));
+    graph.outputs =
+        graph.add_linear(std::make_shared<Coefficients>(gaussians(space * span)), inner_values);
+    Image image(pieces(graph, Box(cube, {-1, 1})), meter);
+    const Polytope hull = hull_of(image);
+    EXPECT_EQ(hull.slabs.size() - image.frame().size(), facets);
+
+    for (int trial = 0; trial < 20; ++trial) {
+      const Vector direction = gaussians(space);
+      double reach = 0;
+      for (std::size_t j = 0; j < cube; ++j) {
+        const Vector values = evaluate(graph, unit_vector(cube, j));
+        reach += std::abs(inner(direction, std::span(values).last(space)));
+      }
+      EXPECT_NEAR(Maximiser(hull, meter).maximise(direction).bound, reach, 1e-6 * reach);
+    }
+  }
+}
+
+TEST_F(Polytopes, AreEmptyOnlyIfTheyHaveNoPoint) {
+  const auto corner = [&](double least) {
+    return Maximiser({{{0, 1}, {0, 1}}, {{{1, 3}, {least, infinity}}}}, meter).maximise(Vector{-1, 0});
+  };
+  EXPECT_TRUE(corner(4.000001).is_empty());
+  EXPECT_GE(corner(4).bound, -1);
+  EXPECT_LT(corner(4).bound, -0.999);
+}
+
+// Random graphs have ties, flat images, and scales that differ by 2^54.
+TEST_F(Polytopes, ContainEveryPlantedOutput) {
+  std::size_t planted = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    RandomProblem problem(seed, {});
+    const Graph& graph = *problem.graph;
+    Box box;
+    for (std::size_t i = 0; i < problem.lower.size(); ++i) {
+      box.push_back({round_down(problem.lower[i]), round_up(problem.upper[i])});
+    }
+    const Atom first{problem.terms(graph.outputs), problem.decimal()};
+    const Atom second{problem.terms(graph.outputs), problem.decimal()};
+    const Formula guard = Formula::any({Formula::of(first), Formula::of(second)});
+    std::vector<Polytope> images;
+    for (Piece& piece : pieces(graph, box, guard, seed % 3 == 0 ? 1 : all_cuts)) {
+      Image image({std::move(piece)}, meter);
+      if (!image.is_empty()) images.push_back(hull_of(image));
+    }
+
+    for (int sample = 0; sample < 20; ++sample) {
+      const auto values = evaluate(graph, problem.point(), context);
+      const auto holds = [&](const Atom& atom) {
+        Rational sum = atom.constant;
+        for (const auto& [value, factor] : atom.terms) sum += factor * values[value].value_or(0);
+        return sum <= 0;
+      };
+      if (!holds(first) && !holds(second)) continue;
+      std::vector<Rational> outputs;
+      for (const Value output : graph.outputs) outputs.push_back(values[output].value_or(0));
+      ++planted;
+      ASSERT_TRUE(std::ranges::any_of(images, [&](const Polytope& image) {
+        return has_point(image, outputs);
+      })) << "seed " << seed;
+    }
+  }
+  EXPECT_GT(planted, 3000);
+}
+
+}  // namespace
+}  // namespace provenn::systems::polytopes
