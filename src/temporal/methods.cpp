@@ -13,6 +13,7 @@
 #include "temporal/k_induction.hpp"
 #include "temporal/milp_method.hpp"
 #include "temporal/path_search.hpp"
+#include "temporal/polytope/methods.hpp"
 #include "temporal/recurrent_set.hpp"
 #include "temporal/stepper.hpp"
 
@@ -30,12 +31,16 @@ struct Entry {
 constexpr auto entries = std::to_array<Entry>({
     {"attack", falsify, 0.5},
     {"zonotope", reach, 0.5},
+    {"template", template_union, 4},
     {"unroll", unroll, 1},
     {"recurrent-set", recurrent_set, 2},
     {"invariant", synthesise_invariant, 0.5},
     {"k-induction", k_induction, 0.5},
     {"induction", induction, 0},
     {"milp", solve_milp, 0},
+    {"polytope", polytope_propagation, 0},
+    {"polytope-cegar", polytope_cegar, 0},
+    {"polytope-invariant", polytope_invariants, 0},
 });
 
 struct Entrant {

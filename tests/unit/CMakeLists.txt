@@ -20,5 +20,6 @@ target_compile_options(test_kernels PRIVATE -Wno-psabi)  # The emulated widths a
 provenn_unit_test(merging brackets_test.cpp merging_test.cpp random_tester.cpp)
 provenn_unit_test(policy policy_test.cpp)
 provenn_unit_test(search decide_test.cpp searches_test.cpp)
+provenn_unit_test(temporal polytope_test.cpp)
 find_library(Z3_LIBRARY z3 REQUIRED)
 target_link_libraries(test_merging PRIVATE ${Z3_LIBRARY})

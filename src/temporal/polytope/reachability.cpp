@@ -46,22 +46,42 @@ Query query_for(const ReachSet& set, const Transition& transition) {
   return {transition.graph, Formula::all(std::move(parts))};
 }
 
-// The point of a piece whose outputs are nearest to the target. Its last coordinate is how near.
-Support nearest(const Piece& piece, const Vector& target, Meter& meter) {
+// A piece's domain, with a last coordinate that bounds how far its outputs are from the target.
+Polytope with_distance(const Piece& piece, const Vector& target) {
   Polytope domain = piece.domain;
   double furthest = 1;
   for (std::size_t i = 0; i < target.size(); ++i) {
-    const Interval wanted = Interval::point(target[i] - piece.outputs[i].constant);
+    const double wanted = target[i] - piece.outputs[i].constant;
     Vector normal = piece.outputs[i].weights;
     normal.resize(domain.dimension() + 1);
     normal.back() = -1;
-    domain.slabs.push_back({normal, {-infinity, wanted.upper}});
+    domain.slabs.push_back({normal, {-infinity, wanted}});
     normal.back() = 1;
-    domain.slabs.push_back({normal, {wanted.lower, infinity}});
+    domain.slabs.push_back({normal, {wanted, infinity}});
     furthest = std::max(furthest, 2 * (piece.ranges[i] - Interval::point(target[i])).magnitude());
   }
   domain.box.push_back({0, furthest});
-  return Maximiser(domain, meter).maximise(negated(unit_vector(domain.dimension(), domain.dimension() - 1)));
+  return domain;
+}
+
+// The mean of the extreme points along each coordinate, and of those deepest behind the slabs from
+// `first_cut` on. A run through a boundary might take the other side of it.
+Vector inner_point(const Polytope& domain, std::size_t first_cut, Meter& meter) {
+  std::vector<Vector> directions;
+  for (std::size_t i = 0; i < domain.dimension(); ++i) {
+    directions.push_back(unit_vector(i + 1, i));
+    directions.push_back(negated(directions.back()));
+  }
+  for (const auto& [normal, range] : std::span(domain.slabs).subspan(first_cut)) {
+    directions.push_back(range.upper == infinity ? normal : negated(normal));
+  }
+  Maximiser maximiser(domain, meter);
+  Vector mean(domain.dimension());
+  for (const Vector& direction : directions) {
+    add_scaled(mean, 1 / static_cast<double>(directions.size()),
+               maximiser.maximise(direction).point);
+  }
+  return mean;
 }
 
 }  // namespace
@@ -94,10 +114,12 @@ Expansion Reachability::look_and_expand(const ReachSet& set) {
   if (outlook == LookAhead::Outlook::doomed) {
     const std::size_t steps_left = task_.property.last.value_or(0) + 2 - set.next_step();
     if (auto failure = confirm_from(set, set.centre, std::vector<Run::Picks>(steps_left))) {
-      return {.is_ambiguous = true, .failure = std::move(failure)}; } }
-Expansion expansion = expand(set);
-expansion.is_ambiguous |= outlook == LookAhead::Outlook::doomed;
-return expansion;
+      return {.is_ambiguous = true, .failure = std::move(failure)};
+    }
+  }
+  Expansion expansion = expand(set);
+  expansion.is_ambiguous |= outlook == LookAhead::Outlook::doomed;
+  return expansion;
 }
 
 Expansion Reachability::expand(const ReachSet& set) {
@@ -136,7 +158,8 @@ void Reachability::examine(const ReachSet& set, const Transition& failure, Expan
     expansion.is_ambiguous |= expansion.failure.has_value();
     return expansion.failure.has_value();
   };
-  if (is_reached && found && try_point(inner_point(found->front().domain, set.polytope.slabs.size()))) {
+  if (is_reached && found &&
+      try_point(inner_point(found->front().domain, set.polytope.slabs.size(), meter_))) {
     return;
   }
 
@@ -151,18 +174,6 @@ void Reachability::examine(const ReachSet& set, const Transition& failure, Expan
   }
 }
 
-// The mean of the points that lie deepest behind each cut.
-Vector Reachability::inner_point(const Polytope& domain, std::size_t first_cut) {
-  if (first_cut == domain.slabs.size()) return Maximiser(domain, meter_).maximise({}).point;
-  Vector mean(domain.dimension());
-  for (const auto& [normal, range] : std::span(domain.slabs).subspan(first_cut)) {
-    const Vector inward = range.upper == infinity ? normal : negated(normal);
-    add_scaled(mean, 1 / static_cast<double>(domain.slabs.size() - first_cut),
-               Maximiser(domain, meter_).maximise(inward).point);
-  }
-  return mean;
-}
-
 // Each step back finds the state and choices that lead nearest to the state after. The sets may
 // hold more than is reachable, so only the replay counts.
 std::optional<Finding> Reachability::confirm_from(const ReachSet& set, Vector state,
@@ -171,25 +182,30 @@ std::optional<Finding> Reachability::confirm_from(const ReachSet& set, Vector st
   for (const ReachSet* current = &set; current->step;) {
     const ReachSet* best_parent = nullptr;
     Transition best_way;
-    Vector best_point;
+    Polytope best;  // The inputs that lead as near as any.
     for (const ReachSet* parent : current->parents) {
       for (const Transition& way : transitions(*parent)) {
         if (way.end != Transition::End::onward || way.after.fixed != current->fixed) continue;
         for (const Piece& piece : pieces(*parent, way).value_or(std::vector<Piece>{})) {
-          Support found = nearest(piece, state, meter_);
-          if (found.is_empty() || (best_parent != nullptr && found.point.back() >= best_point.back())) {
+          Polytope near = with_distance(piece, state);
+          const Vector closer = negated(unit_vector(near.dimension(), near.dimension() - 1));
+          const Support nearest = Maximiser(near, meter_).maximise(closer);
+          Interval& distance = near.box.back();
+          distance.upper = nearest.point.back() + 1e-12 * distance.upper;
+          if (nearest.is_empty() ||
+              (best_parent != nullptr && distance.upper >= best.box.back().upper)) {
             continue;
           }
           best_parent = parent;
           best_way = way;
-          best_point = std::move(found.point);
+          best = std::move(near);
         }
       }
     }
     if (best_parent == nullptr) return std::nullopt;
-    stages.push_front(picks_at_point(best_way, best_point, task_.context));
     current = best_parent;
-    state = std::move(best_point);
+    state = inner_point(best, current->polytope.slabs.size(), meter_);
+    stages.push_front(picks_at_point(best_way, state, task_.context));
     state.resize(current->polytope.dimension());
   }
   return confirm(task_, {stages.front(), {stages.begin() + 1, stages.end()}});

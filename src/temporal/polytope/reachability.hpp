@@ -33,7 +33,8 @@ class Reachability {
   static constexpr std::size_t every_cut = std::numeric_limits<std::size_t>::max();
 
   /// `most_cuts` is that of `split_into_pieces`.
-  Reachability(const Task& task, std::size_t most_cuts = every_cut, LookAhead::Strength strength = LookAhead::Strength::plain);
+  Reachability(const Task& task, std::size_t most_cuts = every_cut,
+               LookAhead::Strength strength = LookAhead::Strength::plain);
   Reachability(const Reachability&) = delete;
   Reachability& operator=(const Reachability&) = delete;
   ~Reachability() = default;
@@ -65,7 +66,6 @@ class Reachability {
   std::vector<Transition> transitions(const ReachSet& set);
   std::optional<std::vector<Piece>> pieces(const ReachSet& set, const Transition& transition);
   void examine(const ReachSet& set, const Transition& failure, Expansion& expansion);
-  Vector inner_point(const Polytope& domain, std::size_t first_cut);
   std::optional<Finding> confirm_from(const ReachSet& set, Vector state,
                                       std::vector<Run::Picks> later);
 

@@ -15,8 +15,8 @@ namespace polytopes {
 namespace {
 
 // Exact polytopes grow in number and in facets. Here the pieces of a step are sliced across one
-// axis, and each slice is enclosed in a polytope with a few well-chosen normals (Sankaranarayanan et
-// al. 2005). The look-ahead drops the slices that are safe, so the rest get ever thinner. An
+// axis, and each slice is enclosed in a polytope with a few well-chosen normals (Sankaranarayanan
+// et al. 2005). The look-ahead drops the slices that are safe, so the rest get ever thinner. An
 // ambiguous result starts it over with twice the slices.
 class TemplateUnion final : public Method {
  public:
@@ -51,7 +51,7 @@ class TemplateUnion final : public Method {
 
  private:
   static constexpr std::size_t most_cuts = 7;
-  static constexpr std::size_t most_slices = 1024;
+  static constexpr std::size_t most_slices = 256;
   static constexpr std::size_t steps_between_looks = 6;
 
   using Slices = std::map<std::pair<Cell::Pattern, std::size_t>, std::vector<Branch>>;
@@ -89,7 +89,8 @@ class TemplateUnion final : public Method {
       Image image(std::move(pieces), reachability_.meter());
       if (image.is_empty()) continue;
       auto slabs = image.enclose(choose_normals(image, reachability_.future(), step));
-      const ReachSet* set = reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
+      const ReachSet* set =
+          reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
       if (visited_->insert(*set)) layer_.push_back(set);
     }
   }
@@ -119,8 +120,8 @@ class TemplateUnion final : public Method {
     return slowest_direction(reachability_.future(), step, centre, chord).value_or(chord);
   }
 
-  // A branch is cut at the borders of the slices that it reaches well into. Its first and last parts
-  // have no outer border, so the parts cover it.
+  // A branch is cut at the borders of the slices that it reaches well into. Its first and last
+  // parts have no outer border, so the parts cover it.
   Slices slice(const std::vector<Branch>& branches, std::size_t step) {
     const Vector axis = choose_axis(branches, step);
     Vector ends;
@@ -131,7 +132,9 @@ class TemplateUnion final : public Method {
     const auto slice_at = [&](double place) {
       return std::min(slices_ - 1, static_cast<std::size_t>((place - whole.lower) / width));
     };
-    const auto border = [&](std::size_t slice) { return whole.lower + width * static_cast<double>(slice); };
+    const auto border = [&](std::size_t slice) {
+      return whole.lower + width * static_cast<double>(slice);
+    };
 
     Slices slices;
     for (std::size_t i = 0; i < branches.size(); ++i) {
@@ -143,8 +146,9 @@ class TemplateUnion final : public Method {
       for (std::size_t slice = first; slice <= last; ++slice) {
         Branch& part = slices[{branches[i].fixed, slice}].emplace_back(branches[i]);
         if (first == last) continue;
-        part.piece.domain.slabs.push_back(place.within(
-            {slice == first ? -infinity : border(slice), slice == last ? infinity : border(slice + 1)}));
+        part.piece.domain.slabs.push_back(
+            place.within({slice == first ? -infinity : border(slice),
+                          slice == last ? infinity : border(slice + 1)}));
       }
     }
     return slices;
@@ -164,7 +168,8 @@ class TemplateUnion final : public Method {
 // Unasked, it takes on only a small state over many steps, where unrolling is at its weakest.
 std::unique_ptr<Method> template_union(const Task& task) {
   const bool is_asked = task.context.options().method != "auto";
-  if (!is_asked && (task.property.last.value_or(0) < 24 || Stepper(task).slots().size() > 16)) return nullptr;
+  if (!is_asked && (task.property.last.value_or(0) < 24 || Stepper(task).slots().size() > 16))
+    return nullptr;
   return std::make_unique<polytopes::TemplateUnion>(task, is_asked);
 }
 
