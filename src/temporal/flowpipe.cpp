@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 namespace provenn::systems {
@@ -23,7 +24,7 @@ bool Flowpipe::begin() {
       scales_[i] = std::max(scales_[i], cell.bounds.rows[i].range.width());
     }
   }
-  restart_subdivision();
+  for (const Cell& cell : origins_) pieces_.push_back({cell});
   return true;
 }
 
@@ -49,11 +50,12 @@ bool Flowpipe::tile_on() {
   return false;
 }
 
-void Flowpipe::restart_subdivision() {
-  pieces_.clear();
-  finest_ *= 0.6;
-  if (finest_ < 1e-4) return;
-  for (const Cell& cell : origins_) pieces_.push_back({cell});
+// What came of the root is dropped, and it is cut finer.
+void Flowpipe::back_off() {
+  pieces_.resize(before_root_);
+  root_.finest *= 0.6;
+  pieces_.push_back(root_);
+  if (root_.finest < 1e-4) pieces_.clear();
 }
 
 // Halves the largest symbol or, if all are small, takes a step, which brings in new ones.
@@ -69,17 +71,18 @@ bool Flowpipe::replace(Piece piece) {
       sizes[j] = std::max(sizes[j], std::abs(weights[j]) / scales_[i]);
     }
   }
-  if (const auto largest = std::ranges::max_element(sizes); *largest > finest_) {
+  if (const auto largest = std::ranges::max_element(sizes); *largest > piece.finest) {
     for (const int side : {-1, 1}) {
       auto half = set.half(largest - sizes.begin(), side);
-      if (half) pieces_.push_back({{piece.cell.fixed, std::move(*half)}, piece.step});
+      if (half) pieces_.push_back({{piece.cell.fixed, std::move(*half)}, piece.step, piece.finest});
     }
-    return *largest < 1e3;
+    return *largest < 1e3 || piece.step == 0;
   }
+  if (piece.step == 0) std::tie(root_, before_root_) = std::pair(piece, pieces_.size());
   if (piece.step == claim_.steps) return false;
   for (Transition& way : stepper_.step(piece.cell, piece.step)) {
     if (way.end != Transition::End::onward) return false;
-    pieces_.push_back({std::move(way.after), piece.step + 1});
+    pieces_.push_back({std::move(way.after), piece.step + 1, piece.finest});
   }
   return true;
 }
@@ -94,7 +97,7 @@ bool Flowpipe::subdivide_on() {
   Piece piece = std::move(pieces_.back());
   pieces_.pop_back();
   if (status == Front::Status::safe || replace(std::move(piece))) return pieces_.empty();
-  restart_subdivision();
+  back_off();
   return false;
 }
 

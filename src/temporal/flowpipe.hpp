@@ -27,6 +27,7 @@ class Flowpipe {
   struct Piece {
     Cell cell;
     std::size_t step = 0;
+    double finest = 0.075;  // No symbol is halved that is smaller, as a share of the scales.
   };
 
   bool begin();
@@ -34,7 +35,7 @@ class Flowpipe {
   bool tile_on();
   bool subdivide_on();
   bool replace(Piece piece);
-  void restart_subdivision();
+  void back_off();
 
   Task task_;
   Claim claim_;
@@ -52,7 +53,8 @@ class Flowpipe {
   std::vector<Piece> pieces_;
   std::optional<Front> probe_;  // From the last piece.
   std::vector<double> scales_;
-  double finest_ = 0.125;  // No symbol is halved that is smaller, as a share of the scales.
+  Piece root_;                   // The last that was stepped from step 0,
+  std::size_t before_root_ = 0;  // and the pieces that do not come from it.
 };
 
 /// A flowpipe from the start, for a bounded property.

@@ -40,7 +40,8 @@ PathSearch::Unrolled PathSearch::unroll(const Path& path) const {
   for (auto way = ways.rbegin(); way != ways.rend(); ++way) {
     task_.context.check();
     const std::size_t stage = result.legs.size();
-    Unrolling::Leg leg = result.unrolling.append(**way, stage == 0 ? Values{} : result.legs.back().next);
+    Unrolling::Leg leg =
+        result.unrolling.append(**way, stage == 0 ? Values{} : result.legs.back().next);
     result.guards.push_back(std::move(leg.guard));
     if (stage <= claim_.assumed) result.guards.push_back(std::move(leg.kept));
     result.legs.push_back(std::move(leg));
@@ -77,7 +78,8 @@ void PathSearch::extend(const Path& path, std::vector<Transition> ways, std::siz
     Cell cell = std::exchange(way.after, {});
     Open next{std::make_shared<const Node>(path, std::move(way)), std::move(cell), step};
     if (!is_onward) {
-      if (claim_.assumed == 0 || step > claim_.assumed) doubts_.push_back({next.path, std::max<std::size_t>(step, 1) - 1});
+      if (claim_.assumed == 0 || step > claim_.assumed)
+        doubts_.push_back({next.path, std::max<std::size_t>(step, 1) - 1});
     } else if (claim_.has_arrived(next.cell, step)) {
       continue;
     } else if (step == claim_.steps) {
@@ -90,16 +92,19 @@ void PathSearch::extend(const Path& path, std::vector<Transition> ways, std::siz
 
 std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
   Unrolled unrolled = unroll(doubt.path);
-  if (doubt.cell) unrolled.guards.push_back(outside(*claim_.target, *doubt.cell, unrolled.legs.back().next));
+  if (doubt.cell)
+    unrolled.guards.push_back(outside(*claim_.target, *doubt.cell, unrolled.legs.back().next));
   const std::size_t step = doubt.step;
   const bool is_real = claim_.origin == nullptr && !doubt.cell;
   doubt.work = std::max(work, 2 * doubt.work);
-  const Decision decision = settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))),
-                                   task_.context, {.work = doubt.work, .any_witness = !is_real});
+  const Decision decision =
+      settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))), task_.context,
+             {.work = doubt.work, .any_witness = !is_real});
   work_ += decision.work;
   if (decision.witness) {
     if (!is_real) return Finding::gave_up("the claim is false");
-    const Run run = unrolled.unrolling.run_at(unrolled.legs, decision.witness->inputs, task_.context);
+    const Run run =
+        unrolled.unrolling.run_at(unrolled.legs, decision.witness->inputs, task_.context);
     if (auto finding = confirm(task_, run)) return finding;
     undecided_ = "a run that seemed to fail does not when it is replayed";
   } else if (decision.out_of_work) {
@@ -107,7 +112,8 @@ std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
   } else if (!decision.holds()) {
     undecided_ = decision.undecided;
   }
-  if (!decision.holds() && !decision.out_of_work) first_undecided_ = std::min(first_undecided_, step);
+  if (!decision.holds() && !decision.out_of_work)
+    first_undecided_ = std::min(first_undecided_, step);
   return std::nullopt;
 }
 
@@ -124,14 +130,14 @@ std::size_t PathSearch::safe_steps() const {
 Finding PathSearch::turn(double work) {
   constexpr std::size_t roomy = 20000;
   constexpr std::size_t deepest = 20000;
-  const double limit = this->work() + work;
+  allowed_ = std::min(allowed_, this->work()) + work;  // A turn that ran over shortens the next.
   const bool is_endless = !task_.property.last && !claim_.steps;
   if (!std::exchange(started_, true)) extend(nullptr, claim_.entrances(stepper_), 0);
   if (!postponed_.empty() && (open_.empty() || postponed_.front().work < work / 4)) {
     doubts_.push_front(std::move(postponed_.front()));
     postponed_.erase(postponed_.begin());
   }
-  while (this->work() < limit) {
+  while (this->work() < allowed_) {
     if (!doubts_.empty()) {
       Doubt doubt = std::move(doubts_.front());
       doubts_.pop_front();
@@ -141,7 +147,8 @@ Finding PathSearch::turn(double work) {
       const Open next = std::move(dives ? open_.back() : open_.front());
       dives ? open_.pop_back() : open_.pop_front();
       if (is_endless && (next.step > deepest || open_.size() > 10 * roomy)) {
-        return Finding::gave_up(fmt::format("the runs go on beyond {}", counted(next.step, "step")));
+        return Finding::gave_up(
+            fmt::format("the runs go on beyond {}", counted(next.step, "step")));
       }
       task_.context.count("path steps");
       extend(next.path, stepper_.step(next.cell, next.step), next.step + 1);
@@ -158,14 +165,16 @@ namespace {
 
 class Unroller final : public Method {
  public:
-  explicit Unroller(const Task& task) : last_(task.property.last), context_(task.context), search_(task, {}) {}
+  explicit Unroller(const Task& task)
+      : last_(task.property.last), context_(task.context), search_(task, {}) {}
 
   Finding turn(double work) override {
     Finding finding = search_.turn(work);
     if (finding.kind == Finding::Kind::open) report(search_.safe_steps());
     if (finding.kind != Finding::Kind::holds) return finding;
-    return Finding::holds(last_ ? fmt::format("Proved by unrolling every run as far as step {}.", *last_)
-                                : "Proved by following every run until it ends or repeats a state.");
+    return Finding::holds(
+        last_ ? fmt::format("Proved by unrolling every run as far as step {}.", *last_)
+              : "Proved by following every run until it ends or repeats a state.");
   }
 
  private:
@@ -173,7 +182,8 @@ class Unroller final : public Method {
     if (safe_steps <= reported_ || safe_steps == static_cast<std::size_t>(-1)) return;
     const std::size_t more = safe_steps - std::exchange(reported_, safe_steps);
     context_.count(std::string(safe_steps_statistic), more);
-    if (last_) context_.add_progress(static_cast<double>(more) / static_cast<double>(*last_ + 1), 0);
+    if (last_)
+      context_.add_progress(static_cast<double>(more) / static_cast<double>(*last_ + 1), 0);
   }
 
   std::optional<std::size_t> last_;

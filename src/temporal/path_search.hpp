@@ -66,6 +66,7 @@ class PathSearch {
   std::string undecided_;
   std::size_t first_undecided_ = -1;
   double work_ = 0;
+  double allowed_ = 0;
 };
 
 /// Follows the runs from the start until the property is decided. That proves an unbounded one only

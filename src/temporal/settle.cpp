@@ -158,14 +158,23 @@ class KeptProgress {
 
 }  // namespace
 
-Decision settle(Query query, Context& context, const Effort& effort) {
+Decision settle(Query query, Context& context, Effort effort) {
   context.count("queries");
   if (!bound_idle_inputs(query)) return settle_exactly(query, context);
   const KeptProgress progress(context);
-  Decision decision = decide(query, context, effort);
+  // On an unrolling, LPs and exact leaves take far longer than their counts of work say.
   const Graph& graph = *query.graph;
-  decision.work += 3e5 + 1e4 * static_cast<double>(graph.nodes().size()) +
-                   static_cast<double>(graph.value_count() * (2000 + 30 * graph.inputs().size()));
+  const double weight = graph.inputs().size() > 8 ? 8 : 1;
+  const auto exact_leaves = [&] {
+    return static_cast<double>(context.statistics()["exact_leaves"]);
+  };
+  const double leaves_before = exact_leaves();
+  effort.work /= weight;
+  Decision decision = decide(query, context, effort);
+  const auto values = static_cast<double>(graph.value_count());
+  decision.work = weight * decision.work + 3e5 + 1e4 * static_cast<double>(graph.nodes().size()) +
+                  values * (2000 + 30 * static_cast<double>(graph.inputs().size())) +
+                  (exact_leaves() - leaves_before) * std::min(1e4 * values * values, 1e10);
   return decision;
 }
 

@@ -1,6 +1,8 @@
 """Small random systems against Z3 and enumeration. PROVENN_SEED and PROVENN_ROUNDS choose which."""
 
+import itertools
 import json
+import math
 import os
 import subprocess
 from collections import Counter
@@ -95,7 +97,9 @@ def greatest_seen(system, term, random):
             continue
         ends = {y: part.members for kind, y, part in system.body if kind == "choose"}
         for number in range(12):
-            names, going, _ = system.step(state, number, lambda y, ends=ends: random.choice(ends[y]))
+            names, going, _ = system.step(
+                state, number, lambda y, ends=ends: random.choice(ends[y])
+            )
             if not going:
                 break
             greatest = max(greatest, abs(term.value(names)))
@@ -114,9 +118,51 @@ def test_no_method_proves_what_a_planted_run_breaks(provenn, tmp_path):
         for method in ("k-induction", "invariant", "recurrent-set"):
             false = always(at_most(term, greatest - Fraction(1, 10**12)))
             if greatest >= 0:
-                assert ask(provenn, tmp_path, system, false, method, 0.05) != "holds", (seed, method)
+                assert ask(provenn, tmp_path, system, false, method, 0.05) != "holds", (
+                    seed,
+                    method,
+                )
             generous = always(at_most(term, 2 * abs(greatest) + 1))
             if ask(provenn, tmp_path, system, generous, method, 0.05) == "holds":
                 proofs += 1
                 assert outcomes_by_z3(system, generous, 3) == {"holds"}, (seed, method)
     assert proofs > 0
+
+
+SMOOTH = {
+    "sin(3*{0})": lambda a, _: math.sin(3 * a),
+    "cos({0} + {1})": lambda a, b: math.cos(a + b),
+    "tanh(2*{0})": lambda a, _: math.tanh(2 * a),
+    "sigmoid({0})": lambda a, _: 1 / (1 + math.exp(-a)),
+    "exp(-{0}^2)": lambda a, _: math.exp(-(a**2)),
+    "sqrt(abs({0}))": lambda a, _: math.sqrt(abs(a)),
+    "{0}*{1}": lambda a, b: a * b,
+    "{0}/(2 + {1}^2)": lambda a, b: a / (2 + b**2),
+}
+
+
+def test_bounds_on_smooth_systems_hold_every_planted_run(provenn, tmp_path):
+    file = tmp_path / "smooth.system"
+    grid = [k / 8 for k in range(-4, 5)]
+    for seed in SEEDS[::3]:
+        random = Random(seed)
+        f, g = random.sample(list(SMOOTH), 2)
+        ends = []
+        for x, y in itertools.product(grid, grid):
+            for _ in range(3):
+                x, y = SMOOTH[f](x, y) - y / 2, SMOOTH[g](y, x) + x / 2
+            ends.append(x + y)
+        file.write_text(
+            "state x in -0.5 .. 0.5\nstate y in -0.5 .. 0.5\n"
+            f"next x = {f.format('x', 'y')} - y/2\nnext y = {g.format('y', 'x')} + x/2\n"
+            f"property below: at[3] x + y <= {max(ends) - 1e-9}\n"
+            f"property above: at[3] x + y >= {min(ends) + 1e-9}\n"
+            f"property loose: at[3] x + y <= {max(ends) + 3}\n"
+        )
+        run = provenn("verify-system", file, "--method", "zonotope", "--timeout", 0.03)
+        assert "holds" not in run.stdout.partition("loose")[0], seed
+        assert provenn("verify-system", file).stdout.split()[1::2] == [
+            "violated",
+            "violated",
+            "holds",
+        ]

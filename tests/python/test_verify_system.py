@@ -185,15 +185,10 @@ def test_a_saved_program_has_the_same_answer(provenn, tmp_path, suffix, gust, in
 
 
 @pytest.mark.parametrize("method", ["auto", "milp"])
-def test_a_limit_gives_an_answer(provenn, tmp_path, method):
-    """The tent map is chaotic, and its fixed point, where the total grows fastest, is 0.655."""
-    file = tmp_path / "tent.system"
-    file.write_text(
-        "state x in 0 .. 1\nstate total = 0\nnext x = 1.9*min(x, 1 - x)\nnext total = total + x\n"
-        "property p: at[200] total < 131.5"
-    )
-    result = provenn.json("verify-system", file, "--timeout", 0.3, "--method", method)
-    assert result["verdict"] == "timed-out"
+def test_a_limit_gives_an_answer(provenn, method):
+    options = ("--const", "horizon=1000000", "--timeout", 0.2, "--method", method)
+    result = provenn.json("verify-system", PARKING, "--property", "parks", *options)
+    assert (result["property"], result["verdict"]) == ("parks", "timed-out")
 
 
 @pytest.mark.parametrize("table", ["agents", "plants"])
