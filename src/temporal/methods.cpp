@@ -12,6 +12,7 @@
 #include "temporal/invariant.hpp"
 #include "temporal/k_induction.hpp"
 #include "temporal/milp_method.hpp"
+#include "temporal/momentum_attack.hpp"
 #include "temporal/path_search.hpp"
 #include "temporal/polytope/methods.hpp"
 #include "temporal/recurrent_set.hpp"
@@ -31,7 +32,8 @@ struct Entry {
 constexpr auto entries = std::to_array<Entry>({
     {"attack", falsify, 0.5},
     {"zonotope", reach, 0.5},
-    {"template", template_union, 4},
+    {"template", template_union, 8},
+    {"momentum-attack", momentum_attack, 2},
     {"unroll", unroll, 1},
     {"recurrent-set", recurrent_set, 2},
     {"invariant", synthesise_invariant, 0.5},
@@ -57,7 +59,7 @@ Finding take_turn(Method& method, double work) {
   }
 }
 
-// The attack can prove nothing, so it goes on alone only if it was asked for.
+// An attack can prove nothing, so it goes on alone only if it was asked for.
 Finding take_turns(std::vector<Entrant> entrants) {
   constexpr double first_work = 1e7;
   constexpr double most_work = 1e13;
@@ -72,7 +74,8 @@ Finding take_turns(std::vector<Entrant> entrants) {
       if (last.method != "unroll") last = std::move(finding);
     }
     std::erase_if(entrants, [](const Entrant& entrant) { return !entrant.method; });
-    const bool only_attack = entrants.size() == 1 && entrants[0].name == "attack";
+    const bool only_attack = std::ranges::all_of(
+        entrants, [](const Entrant& entrant) { return entrant.name.ends_with("attack"); });
     if (only_attack && !last.method.empty() && work > 1e3 * first_work) break;
   }
   return last;

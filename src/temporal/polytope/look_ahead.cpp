@@ -122,20 +122,22 @@ LookAhead::Outlook LookAhead::judge(const ReachSet& set) {
   }
   if (free.empty()) free.push_back(0);  // Anchors need a variable.
 
-  return judge_box(*remainder_, std::move(box), free);}
-
-LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free) {
-  const Goal& goal = remainder.failure;
-  const Sharpening sharpening = strength_ == Strength::optimised ? Sharpening{.steps = 8, .most_units = 176} : Sharpening{};
-  for (bool is_whole = true;; is_whole = false) {
-    const auto condensed = condense(remainder.graph, box, free, goal.atoms(), task_.context, nullptr, sharpening);
-    work_ += 3e3 * static_cast<double>(remainder.graph.value_count());
-    if (!condensed) {
-work_ += 6e6 * static_cast<double>(sharpening.steps);
-return Outlook::unsure;
+  return judge_box(*remainder_, std::move(box), free);
 }
+
+// A pass narrows the box to the inputs that may fail, so another may be tighter.
+LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
+                                        const std::vector<std::size_t>& free) {
+  const Goal& goal = remainder.failure;
+  Sharpening sharpening;
+  for (bool is_whole = true;;) {
+    const auto condensed =
+        condense(remainder.graph, box, free, goal.atoms(), task_.context, nullptr, sharpening);
+    work_ += 3e3 * static_cast<double>(remainder.graph.value_count()) +
+             1e7 * static_cast<double>(sharpening.steps);
+    if (!condensed) return Outlook::unsure;
     const Skeleton& skeleton = condensed->skeleton;
-    work_ += skeleton.pass_work() * static_cast<double>(skeleton.units().size() * (1 + 6 * sharpening.steps));
+    work_ += skeleton.pass_work() * static_cast<double>(skeleton.units().size());
 
     Goal::Open open = goal.open_within(condensed->ranges);
     if (open.front() == 0) return Outlook::safe;
@@ -145,13 +147,16 @@ return Outlook::unsure;
     if (Refuter(goal, task_.context).refute(skeleton, atoms, open, clipped)) return Outlook::safe;
     Crown crown;
     if (is_whole && holds_everywhere(goal, 0, open, skeleton, crown)) return Outlook::doomed;
+    if (strength_ == Strength::plain) return Outlook::unsure;
 
     double share = 1;
     for (std::size_t i = 0; i < free.size(); ++i) {
       if (box[free[i]].width() > 0) share *= clipped[i].width() / box[free[i]].width();
-      box[free[i]] = clipped[i];
+      is_whole &= std::exchange(box[free[i]], clipped[i]) == clipped[i];
     }
-    if (strength_ == Strength::plain || !(share < 0.25)) return Outlook::unsure;
+    if (share > 0 && share < 0.25) continue;
+    if (sharpening.steps > 0) return Outlook::unsure;
+    sharpening = {.steps = 8, .most_units = 176};
   }
 }
 

@@ -40,11 +40,12 @@ class LookAhead {
   };
 
   enum class Strength : std::uint8_t {
- plain, ///< One pass of CROWN.
- optimised, ///< With optimised slopes, and again whenever the failure narrows the choices.
-};
+    plain,      ///< One pass of CROWN.
+    optimised,  ///< Then again whenever the failure narrows the choices, and with optimised slopes.
+  };
 
-LookAhead(const Task& task, Future& future, Strength strength) : task_(task), future_(future), strength_(strength) {}
+  LookAhead(const Task& task, Future& future, Strength strength)
+      : task_(task), future_(future), strength_(strength) {}
 
   Outlook judge(const ReachSet& set);
   double work() const { return work_; }
@@ -60,11 +61,11 @@ LookAhead(const Task& task, Future& future, Strength strength) : task_(task), fu
   };
 
   std::optional<Remainder> unroll(std::size_t first, std::size_t dimension);
-Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);
+  Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);
 
   Task task_;
   Future& future_;
-Strength strength_;
+  Strength strength_;
   std::optional<std::size_t> unrolled_from_;
   std::optional<Remainder> remainder_;
   double work_ = 0;

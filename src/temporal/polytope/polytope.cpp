@@ -36,8 +36,11 @@ double normalise(Vector& vector) {
 }
 
 Maximiser::Maximiser(const Polytope& polytope, Meter& meter)
-    : polytope_(polytope), meter_(meter), unwatched_(kernels::padded(polytope.slabs.size()), Interval::whole()) {
-  for (const Interval range : polytope.box) tolerance_ = std::max(tolerance_, 1e-12 * range.width());
+    : polytope_(polytope),
+      meter_(meter),
+      unwatched_(kernels::padded(polytope.slabs.size()), Interval::whole()) {
+  for (const Interval range : polytope.box)
+    tolerance_ = std::max(tolerance_, 1e-12 * range.width());
   normals_.resize(unwatched_.size() * polytope.dimension());
   for (std::size_t i = 0; i < polytope.slabs.size(); ++i) {
     const auto& [normal, range] = polytope.slabs[i];
@@ -89,8 +92,9 @@ Maximiser::Status Maximiser::start(const std::vector<std::size_t>& rows) {
 // Few of a polytope's slabs meet at the optimum, so one enters the LP only once it is broken.
 Maximiser::Status Maximiser::mend(Status status, Vector& point) {
   while (true) {
-    meter_.work += static_cast<double>((20 * rows_.size() + 200) * point.size() + 2000);
-    for (std::size_t i = 0; i < point.size(); ++i) point[i] = polytope_.box[i].clamp(simplex_.value(i));
+    meter_.work += static_cast<double>((80 * rows_.size() + 600) * point.size() + 6000);
+    for (std::size_t i = 0; i < point.size(); ++i)
+      point[i] = polytope_.box[i].clamp(simplex_.value(i));
     const auto broken = status == Status::optimal ? most_broken_slab(point) : std::nullopt;
     if (!broken) return status;
     add_row(*broken);
@@ -111,7 +115,8 @@ std::optional<std::size_t> Maximiser::most_broken_slab(const Vector& point) {
   std::optional<std::size_t> worst;
   double most = tolerance_;
   for (std::size_t i = 0; i < numbers_.size(); ++i) {
-    const double excess = std::max(numbers_[i] - unwatched_[i].upper, unwatched_[i].lower - numbers_[i]);
+    const double excess =
+        std::max(numbers_[i] - unwatched_[i].upper, unwatched_[i].lower - numbers_[i]);
     if (excess > most) {
       most = excess;
       worst = i;
