@@ -51,9 +51,9 @@ Walkthrough walk_through(Abstraction& abstraction, const AbstractPath& path, Bud
   std::ranges::stable_sort(
       slots, {}, [&](Slot slot) { return task.domain[slot].lower - task.domain[slot].upper; });
 
-  Walkthrough walk;
+  Walkthrough walk{.start = promising_start(abstraction, path, budget)};
   Run run;
-  State state = promising_start(abstraction, path, budget);
+  State state = walk.start;
   if (state.empty()) return walk;
   for (const Arc& arc : path.arcs) {
     const Transition& transition = arc.transition();

@@ -26,6 +26,7 @@ struct Flaw {
 
 /// A run along the path, or else its flaws. After each flaw, the walk goes on from the witness.
 struct Walkthrough {
+  State start{};  ///< Empty if none was found.
   std::optional<Run> run{};
   std::vector<Flaw> flaws{};
 };

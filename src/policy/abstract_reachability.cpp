@@ -6,6 +6,7 @@
 #include <set>
 
 #include "policy/abstract_path.hpp"
+#include "policy/explicit_search.hpp"
 
 namespace provenn::policy {
 
@@ -78,13 +79,21 @@ Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractSta
   constexpr std::size_t most_tries = 200;
   Budget budget(context);
   const std::vector<AbstractStart>& starts = abstraction.starts(budget);
+  std::vector<State> witnesses;
   for (const std::vector<Arc>* endings : {&unsafe, &faults}) {
     for (const Arc& arc : std::span(*endings).first(std::min(endings->size(), most_tries))) {
       Walkthrough walk = walk_through(abstraction, path_to(arc, starts), budget);
       if (walk.run) return {.run = std::move(walk.run), .method = "abstraction"};
+      if (!walk.start.empty()) witnesses.push_back(std::move(walk.start));
     }
   }
   if (!unsafe.empty()) {
+    for (const AbstractStart& start : starts) {
+      if (!start.witness.empty()) witnesses.push_back(start.witness);
+    }
+    if (auto run = search_from(abstraction.task(), witnesses, 1e8, context)) {
+      return {.run = std::move(run), .method = "abstraction"};
+    }
     return {.undecided =
                 "the abstraction reaches an unsafe state, by paths that may be spurious; "
                 "add predicates, or use --method cegar",

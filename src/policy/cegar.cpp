@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policy/explicit_search.hpp"
 #include "policy/start_states.hpp"
 
 namespace provenn::policy {
@@ -146,6 +147,11 @@ std::optional<Conclusion> Cegar::examine(const AbstractPath& path, Budget& budge
   using Status = Transition::Status;
   if (refutes_path(path, Status::untested, Patience::brief, budget)) return std::nullopt;
   Walkthrough walk = walk_through(abstraction_, path, budget);
+  if (!walk.run && !walk.flaws.empty()) {  // The policy may have its own way to an ending.
+    constexpr double work = 1e6;
+    budget.spend(work);
+    walk.run = search_from(abstraction_.task(), {&walk.start, 1}, work, context_);
+  }
   if (!walk.run && !refiner_.refine_natively(walk.flaws)) {
     if (refutes_path(path, Status::open, Patience::long_while, budget)) return std::nullopt;
     walk = walk_through(abstraction_, path, budget);

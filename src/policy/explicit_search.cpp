@@ -42,6 +42,8 @@ class ExplicitSearch final : public Method {
     }
   }
 
+  bool keeps_statistics = true;
+
  private:
   static constexpr std::size_t piece_size = 384;
   static constexpr std::size_t no_parent = -1;
@@ -72,7 +74,7 @@ class ExplicitSearch final : public Method {
     if (upcoming_.empty()) list_upcoming();
     nodes_.swap(upcoming_);
     parents_.assign(nodes_.size() / packing_.words(), no_parent);
-    context_.count("start_states", parents_.size());
+    count("start_states", parents_.size());
     work_ += 1e4;
     if (nodes_.empty()) work_ += 2e7;
     return !nodes_.empty() || !first_starts_.finished() || !other_starts_.finished();
@@ -112,13 +114,13 @@ class ExplicitSearch final : public Method {
     });
     next_ += size;
     expanded_ += size;
-    context_.count("states", size);
+    count("states", size);
     context_.add_progress(0, size);
 
     const std::span slice(pieces_.data(), pieces);
     for (const Piece& piece : slice) {
       if (piece.ending != Ending::none) return run_to(piece.bad_node, piece.ending);
-      if (piece.stalls > 0) context_.count("stalling_states", piece.stalls);
+      if (piece.stalls > 0) count("stalling_states", piece.stalls);
       work_ += piece.work / static_cast<double>(threads);
     }
     for_each_index(threads, threads, [&](std::size_t share, std::size_t /*member*/) {
@@ -180,6 +182,10 @@ class ExplicitSearch final : public Method {
     }
   }
 
+  void count(const std::string& statistic, std::size_t amount) const {
+    if (keeps_statistics) context_.count(statistic, amount);
+  }
+
   const Word* state(std::size_t node) const { return &nodes_[node * packing_.words()]; }
 
   Run run_to(std::size_t node, Ending ending) const {
@@ -216,6 +222,20 @@ class ExplicitSearch final : public Method {
 
 std::unique_ptr<Method> explicit_search(const Task& task, Context& context) {
   return std::make_unique<ExplicitSearch>(task, context, start_sets(task, context));
+}
+
+std::optional<Run> search_from(const Task& task, std::span<const State> starts, double work,
+                               Context& context) {
+  std::vector<StateSet> points;
+  for (const State& start : starts) {
+    Ranges box;
+    for (const Integer value : start) box.push_back({value, value});
+    points.emplace_back(std::move(box));
+  }
+  ExplicitSearch search(task, context, std::move(points));
+  search.keeps_statistics = false;
+  auto conclusion = search.take_turn(context, work);
+  return conclusion ? std::move(conclusion->run) : std::nullopt;
 }
 
 }  // namespace provenn::policy

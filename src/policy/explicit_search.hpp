@@ -10,4 +10,8 @@ namespace provenn::policy {
 /// a time, and searches breadth first from each wave.
 std::unique_ptr<Method> explicit_search(const Task& task, Context& context);
 
+/// A run that is not safe from one of these start states, if that much work finds one.
+std::optional<Run> search_from(const Task& task, std::span<const State> starts, double work,
+                               Context& context);
+
 }  // namespace provenn::policy

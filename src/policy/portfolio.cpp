@@ -61,12 +61,13 @@ Conclusion run_portfolio(const Task& task, const Expressions& hints,
     return std::nullopt;
   };
 
-  // What sampling finds at all, it mostly finds early.
+  // What sampling finds at all, it mostly finds early. The other two get about equal time: a unit
+  // of refinement is the quicker.
   constexpr double long_turn = 2e8;
   for (double work = 1e6;; work *= 1.25) {
     if (auto found = turn(walks, std::min(work, long_turn) + work / 16)) return *found;
     if (auto found = turn(search, work)) return *found;
-    if (auto found = turn(refinement, work)) return *found;
+    if (auto found = turn(refinement, 2 * work)) return *found;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "policy/attack.hpp"
 #include "policy/relaxed_test.hpp"
 
@@ -70,7 +72,15 @@ Solution TransitionTest::test_selection(const StateSet& set, Output output, Budg
 }
 
 Solution TransitionTest::test_arithmetic(const StateSet& set, Budget& budget) {
-  Solution found = find_state(set, budget, 2000);
+  Solution found = find_state(set, budget, 100);
+  if (found.exists != Truth::open) return found;
+  // Only linear constraints shrink a box, so only for them do more cuts beat Z3.
+  Expressions atoms;
+  list_atoms(jani::all(set.conditions()), atoms);
+  const auto is_linear = [](const Expression& atom) {
+    return atom->kind == jani::Kind::constraint;
+  };
+  if (std::ranges::all_of(atoms, is_linear)) found = find_state(set, budget, 2000);
   return found.exists == Truth::open ? ask_solver(set, no_output, budget) : found;
 }
 

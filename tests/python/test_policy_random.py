@@ -4,6 +4,7 @@
 """
 
 import functools
+import itertools
 import json
 import os
 import random
@@ -12,12 +13,10 @@ import subprocess
 import jani
 import pytest
 from jani import op
+from policies import ENHANCEMENTS
 
 FIRST, LAST = map(int, os.environ.get("PROVENN_POLICY_SEEDS", "0-19").split("-"))
 ACTIONS = ["a", "b", "c"]
-ENHANCEMENTS = (
-    "necessary-conditions relaxation branch-and-bound activation-fixing attacks parallel incremental"
-).split()
 BMC_STEPS = 2
 
 
@@ -52,7 +51,7 @@ class Draw:
                 [[draw.randint(-size, size) for _ in range(inputs)] for _ in range(outputs)],
                 [draw.randint(-size, size) for _ in range(outputs)],
             )
-            for inputs, outputs in zip(sizes, sizes[1:], strict=False)
+            for inputs, outputs in itertools.pairwise(sizes)
         ]
         self.start = op("∧", self.condition(), op("≤", op("+", "x", "y"), draw.randint(-1, 3)))
         edge = draw.choice("xy")
