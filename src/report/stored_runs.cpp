@@ -22,11 +22,19 @@ void add_stored_number(const StoredJson& number, NamedValue& value) {
   if (number.is_string()) {
     value.exact.push_back(number.get<std::string>());
   } else {
-    value.exact.push_back(Rational(number.is_boolean() ? number.get<bool>() : number.get<double>()).get_str());
+    value.exact.push_back(
+        Rational(number.is_boolean() ? number.get<bool>() : number.get<double>()).get_str());
   }
 }
 
 Runs read_json_runs(const std::string& text, Context& context) {
+  // Copying a value recurses.
+  int depth = 0;
+  for (const char letter : text) {
+    if (letter == ']' || letter == '}') depth = std::max(depth - 1, 0);
+    if ((letter == '[' || letter == '{') && ++depth > 100)
+      throw InputError("it is nested too deeply");
+  }
   Runs runs;
   std::istringstream stream(text);
   while (!(stream >> std::ws).eof()) {
@@ -56,12 +64,14 @@ Runs read_csv_runs(const std::filesystem::path& path, Context& context) {
   // A system may have a variable named `run`, but its column comes after `step`.
   const bool is_numbered = titles[0] == "run" && rows[0].cell(1) == "step";
   for (std::size_t row = 1; row < rows.size(); ++row) {
-    if (row == 1 || (is_numbered && rows[row].cell(0) != rows[row - 1].cell(0))) runs.emplace_back();
+    if (row == 1 || (is_numbered && rows[row].cell(0) != rows[row - 1].cell(0)))
+      runs.emplace_back();
     Step& step = runs.back().emplace_back();
     for (std::size_t column = is_numbered ? 1 : 0; column < titles.size(); ++column) {
       std::string cell = unguarded(rows[row].cell(column));
       if (cell.empty()) continue;
-      std::ranges::transform(cell, cell.begin(), [](unsigned char letter) { return std::tolower(letter); });
+      std::ranges::transform(cell, cell.begin(),
+                             [](unsigned char letter) { return std::tolower(letter); });
       const std::string name = titles[column].substr(0, titles[column].find('['));
       if (step.empty() || step.back().name != name) step.push_back({name, std::vector<double>{}});
       const auto decimal = parse_decimal(cell == "true" ? "1" : cell == "false" ? "0" : cell);
@@ -75,7 +85,8 @@ Runs read_csv_runs(const std::filesystem::path& path, Context& context) {
 
 std::string runs_table(const Simulation& simulation) {
   std::string text;
-  for (const std::vector<Step>& run : simulation.runs) text += (text.empty() ? "" : "\n") + trace_table(run);
+  for (const std::vector<Step>& run : simulation.runs)
+    text += (text.empty() ? "" : "\n") + trace_table(run);
   return text;
 }
 
@@ -108,7 +119,8 @@ Runs read_runs(const std::filesystem::path& path, Context& context) {
     try {
       runs = read_json_runs(text, context);
     } catch (const StoredJson::exception& error) {
-      throw InputError(fmt::format("{}: this is not a run in JSON: {}", path.string(), error.what()));
+      throw InputError(
+          fmt::format("{}: this is not a run in JSON: {}", path.string(), error.what()));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", path.string(), error.what()));
     }

@@ -156,7 +156,13 @@ Linear Symbolic::product(const Expression& expression) {
       return (lead.constant > 0) == greatest ? left : right;
     }
     const Value first = value(a);
-    return alone(binary(greatest ? Operation::maximum : Operation::minimum, first, value(b)));
+    const Value result =
+        binary(greatest ? Operation::maximum : Operation::minimum, first, value(b));
+    // An absolute value is never below the mean of its two cases, which intervals do not see.
+    if (const Linear both = plus(left, 1, right); greatest && both.terms.empty()) {
+      presume(Formula::of({{{result, -2}}, both.constant}));
+    }
+    return alone(result);
   }
   const auto is_factor = [](const Linear& sum) {
     return sum.terms.empty() && bits_of(sum.constant) <= 2 * most_folded_bits;

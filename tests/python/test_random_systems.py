@@ -161,7 +161,7 @@ def test_bounds_on_smooth_systems_hold_every_planted_run(provenn, tmp_path):
         )
         run = provenn("verify-system", file, "--method", "zonotope", "--timeout", 0.03)
         assert "holds" not in run.stdout.partition("loose")[0], seed
-        assert provenn("verify-system", file).stdout.split()[1::2] == [
+        assert provenn("verify-system", file, "--timeout", 20).stdout.split()[1::2] == [
             "violated",
             "violated",
             "holds",

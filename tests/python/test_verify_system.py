@@ -80,6 +80,7 @@ HOLDS = [
     "state x = 0; next x = x + 0.1; property p: at[10] x == 1",
     "state x = 0; next x = [0][x + 1]; property p: at[0] x == 0",
     "state x = 0; next x = x + 1; property p: at[2] 1/(x - 1) > 0",
+    "state x in -1 .. 1; next x = sin(x) - sqrt(abs(x - 0.5))/(1 + abs(x)); property p: always x <= 1",
     WALK + "property p: at[60] x != 1",
     ROTATION + "property p: always abs(x) <= 1.31",
     THERMOSTAT + "property p: always 18 <= t <= 22.1",

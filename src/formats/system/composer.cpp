@@ -19,12 +19,43 @@ constexpr std::size_t most_inlined_terms = 16;
 
 }  // namespace
 
+// Bounds would meet zero exactly in sqrt(abs(x)), which is the hardest case for them.
+bool Composer::is_never_negative(const Expression& expression) const {
+  const Ids& operands = expression.operands;
+  const auto is_known = [&](Id id) -> bool { return never_negative_[id]; };
+  const auto is_opposite = [&](Id a, Id b) {
+    const Expression& left = at(a);
+    const Expression& right = at(b);
+    if (right.op != Op::sum) return false;
+    if (left.op != Op::sum)
+      return right.operands == Ids{a} && right.numbers == std::vector<Rational>{-1, 0};
+    return left.operands == right.operands &&
+           std::ranges::equal(left.numbers, right.numbers,
+                              [](const auto& x, const auto& y) { return x == -y; });
+  };
+  switch (expression.op) {
+    case Op::constant:
+    case Op::sum:
+    case Op::minimum:
+      return std::ranges::all_of(operands, is_known) &&
+             std::ranges::all_of(expression.numbers,
+                                 [](const Rational& number) { return number >= 0; });
+    case Op::multiply:
+      return operands[0] == operands[1] || std::ranges::all_of(operands, is_known);
+    case Op::maximum:
+      return std::ranges::any_of(operands, is_known) || is_opposite(operands[0], operands[1]) ||
+             is_opposite(operands[1], operands[0]);
+    default:
+      return expression.function == &functions::sqrt || expression.function == &functions::exp;
+  }
+}
+
 Id Composer::add(Expression expression) {
   context_.check();
-  const auto [entry, is_new] = known_.try_emplace(
-      {expression.op, expression.operands, expression.index, expression.numbers,
-       expression.function != nullptr ? expression.function->name : ""},
-      system_.expressions.size());
+  const auto [entry, is_new] =
+      known_.try_emplace({expression.op, expression.operands, expression.index, expression.numbers,
+                          expression.function != nullptr ? expression.function->name : ""},
+                         system_.expressions.size());
   if (!is_new) return entry->second;
 
   for (const Rational& number : expression.numbers) {
@@ -42,6 +73,7 @@ Id Composer::add(Expression expression) {
     throw Unplaced(fmt::format("the system has more than {} operations", most_expressions));
   }
   depths_.push_back(depth);
+  never_negative_.push_back(is_never_negative(expression));
   system_.expressions.push_back(std::move(expression));
   return entry->second;
 }
@@ -63,7 +95,8 @@ Id Composer::sum(const Ids& operands, const std::vector<Rational>& weights) {
   Rational offset;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Expression& term = at(operands[i]);
-    if (term.op == Op::constant || (term.op == Op::sum && term.operands.size() <= most_inlined_terms)) {
+    if (term.op == Op::constant ||
+        (term.op == Op::sum && term.operands.size() <= most_inlined_terms)) {
       for (std::size_t j = 0; j < term.operands.size(); ++j) {
         terms[term.operands[j]] += weights[i] * term.numbers[j];
       }
@@ -139,13 +172,19 @@ Id Composer::argmax(const Ids& operands) {
   return add({.op = Op::argmax, .operands = operands});
 }
 
-Id Composer::less(Id left, Id right, bool strict) { return less_apart(left, right, strict, 10); }
+Id Composer::less(Id left, Id right, bool strict) {
+  const Rational* limit = literal(strict ? right : left);
+  if (limit != nullptr && *limit <= 0 && never_negative_[strict ? left : right])
+    return constant_truth(!strict);
+  return less_apart(left, right, strict, 10);
+}
 
 // A maximum against a constant is taken apart, so that abs(x) <= 1 is two linear constraints.
 Id Composer::less_apart(Id left, Id right, bool strict, std::size_t levels) {
   const bool on_left = literal(right) != nullptr;
   const Op op = at(on_left ? left : right).op;
-  if (levels > 0 && (op == Op::maximum || op == Op::minimum) && (on_left || literal(left) != nullptr)) {
+  if (levels > 0 && (op == Op::maximum || op == Op::minimum) &&
+      (on_left || literal(left) != nullptr)) {
     Ids parts = at(on_left ? left : right).operands;
     for (Id& part : parts) {
       part = less_apart(on_left ? part : left, on_left ? right : part, strict, levels - 1);
@@ -185,7 +224,8 @@ Id Composer::is_index(Id number, std::size_t count) {
   if (const Rational* whole = literal(number)) {
     return constant_truth(whole->get_den() == 1 && *whole >= 0 && *whole < count);
   }
-  if (at(number).op == Op::argmax && at(number).operands.size() <= count) return constant_truth(true);
+  if (at(number).op == Op::argmax && at(number).operands.size() <= count)
+    return constant_truth(true);
   return add({.op = Op::is_index, .operands = {number}, .index = count});
 }
 

@@ -53,6 +53,7 @@ class Composer {
   using Key = std::tuple<Op, Ids, std::size_t, std::vector<Rational>, std::string_view>;
 
   const Expression& at(Id id) const { return system_.expressions[id]; }
+  bool is_never_negative(const Expression& expression) const;
   Id connect(Op op, const Ids& operands);
   Id is_argmax(Id argmax, const Rational& index);
   Id less_apart(Id left, Id right, bool strict, std::size_t levels);
@@ -61,6 +62,7 @@ class Composer {
   Context& context_;
   std::map<Key, Id> known_;
   std::vector<std::size_t> depths_;
+  std::vector<bool> never_negative_;
 };
 
 }  // namespace provenn::systems
