@@ -34,6 +34,7 @@ include(cmake/layer.cmake)
 foreach(layer base exact model formats kernels solvers bounds attack search merging temporal policy report api cli)
   add_subdirectory(src/${layer})
 endforeach()
+add_subdirectory(checker)
 include(cmake/install.cmake)
 
 if(PROVENN_TESTS)

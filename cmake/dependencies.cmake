@@ -17,5 +17,6 @@ endfunction()
 
 provenn_find_library(GMP_LIBRARY gmp)
 provenn_find_library(GMPXX_LIBRARY gmpxx)
+provenn_find_library(MD_LIBRARY md)
 provenn_find_library(MPFR_LIBRARY mpfr)
 provenn_find_library(Z_LIBRARY z)

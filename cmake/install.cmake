@@ -21,7 +21,7 @@ set_target_properties(provenn_library PROPERTIES
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/provenn)
 write_basic_package_version_file(provenn-config-version.cmake COMPATIBILITY SameMinorVersion)
 
-install(TARGETS provenn)
+install(TARGETS provenn provenn-check)
 install(TARGETS provenn_library EXPORT provenn)
 install(DIRECTORY include/provenn TYPE INCLUDE)
 install(EXPORT provenn NAMESPACE provenn:: FILE provenn-config.cmake DESTINATION ${package_folder})

@@ -3,6 +3,7 @@
 #include "api/answer.hpp"
 #include "api/measure_options.hpp"
 #include "merging/cleverest.hpp"
+#include "model/robustness.hpp"
 #include "search/range.hpp"
 
 namespace provenn {

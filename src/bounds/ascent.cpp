@@ -337,7 +337,7 @@ void Ascent::propose(std::span<const std::size_t> chosen, Lagrangian& check) con
     }
     for (std::size_t k = 0; k < atoms_.size(); ++k) {
       const float pi = pis_.value[k][lane];
-      if (pi > 0 && assumed_[k][lane] != 0) check.add(slot, pi, skeleton.atom(atoms_[k]));
+      if (pi > 0 && assumed_[k][lane] != 0) check.add_atom(slot, pi, atoms_[k]);
     }
   }
   check.run();

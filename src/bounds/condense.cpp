@@ -48,8 +48,9 @@ class Condenser {
   Condenser(const Graph& graph, std::size_t terms, Sharpening sharpening, Context& context)
       : graph_(graph),
         context_(context),
-        terms_(terms), sharpening_(sharpening),
-        spare_anchors_(most_anchors(graph)),
+        terms_(terms),
+        sharpening_(sharpening),
+        spare_anchors_(sharpening.anchors ? most_anchors(graph) : 0),
         algebra_(result_.skeleton, terms, context),
         forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
@@ -80,7 +81,8 @@ class Condenser {
         bounded_ &= forms_[value].is_bounded();
         result_.ranges[value] = forms_[value].range;
       }
-      if (!bounded_ || result_.skeleton.units().size() > sharpening_.most_units) return std::nullopt;
+      if (!bounded_ || result_.skeleton.units().size() > sharpening_.most_units)
+        return std::nullopt;
       for (const Values* operands : {&node.left, &node.right}) {
         for (const Value operand : *operands) {
           if (--uses[operand] == 0) forms_[operand] = {};
@@ -153,11 +155,14 @@ class Condenser {
     }
   }
 
-  // A value that is at least `floor` equals floor + relu(value - floor). The values of a layer that are
-// nearly blurred go with those that are, or their errors would blur the next layer too.
+  // A value that is at least `floor` equals floor + relu(value - floor). The values of a layer that
+  // are
+  // nearly blurred go with those that are, or their errors would blur the next layer too.
   void anchor_blurred(const Node& node) {
     const auto blurred = [](const Form& form) { return is_blurred(form.noise, form.size); };
-if (result_.skeleton.variables() == 0 || std::none_of(&forms_[node.first], &forms_[node.first] + node.size, blurred)) return;
+    if (result_.skeleton.variables() == 0 ||
+        std::none_of(&forms_[node.first], &forms_[node.first] + node.size, blurred))
+      return;
     const auto floor = [&](Value value) {
       return FormAlgebra::constant(Interval::point(forms_[value].range.lower));
     };
@@ -330,7 +335,9 @@ if (result_.skeleton.variables() == 0 || std::none_of(&forms_[node.first], &form
     skeleton.open_block(columns);
     const std::size_t first = skeleton.units().size();
     std::vector<std::size_t> added = add_units(function, neurons, rows, bounds);
-    if (sharpening_.steps == 0 || !bounded_ || added.empty() || columns.back() < skeleton.inputs() || neurons.front()->is_anchor) return;
+    if (sharpening_.steps == 0 || !bounded_ || added.empty() ||
+        columns.back() < skeleton.inputs() || neurons.front()->is_anchor)
+      return;
     const Box sharper = sharpen(first);
     for (std::size_t i = 0; i < added.size(); ++i) {
       const Interval tighter = intersect(bounds[added[i]], sharper[i]);
@@ -367,7 +374,8 @@ if (result_.skeleton.variables() == 0 || std::none_of(&forms_[node.first], &form
     for (std::size_t done = 0; done < found.size(); done += OptimisedBounds::units_at_once) {
       std::vector<std::size_t> units(std::min(OptimisedBounds::units_at_once, found.size() - done));
       std::iota(units.begin(), units.end(), first + done);
-      optimised_.enclose(sketch, units, known, sharpening_.steps, std::span(found).subspan(done), context_);
+      optimised_.enclose(sketch, units, known, sharpening_.steps, std::span(found).subspan(done),
+                         context_);
     }
     return found;
   }
@@ -409,12 +417,12 @@ if (result_.skeleton.variables() == 0 || std::none_of(&forms_[node.first], &form
   const Graph& graph_;
   Context& context_;
   std::size_t terms_;
- Sharpening sharpening_;
+  Sharpening sharpening_;
   std::size_t spare_anchors_;
   Condensed result_;
   FormAlgebra algebra_;
   Crown crown_;
- OptimisedBounds optimised_;
+  OptimisedBounds optimised_;
   std::vector<Form> forms_;
   bool bounded_ = true;
 };
@@ -423,7 +431,8 @@ if (result_.skeleton.variables() == 0 || std::none_of(&forms_[node.first], &form
 
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball, Sharpening sharpening) { context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
+                                  Context& context, const Ball* ball, Sharpening sharpening) {
+  context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
   const std::size_t terms = free.size() + most_units(graph) + most_anchors(graph) + atoms.size();
   return Condenser(graph, terms, sharpening, context).run(box, free, atoms, ball);
 }

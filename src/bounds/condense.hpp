@@ -21,12 +21,14 @@ struct Condensed {
   std::vector<Interval> differences;
 };
 
-/// Asks `condense` to optimise the slopes for each neuron's bounds before it goes on. Over many narrow
-/// layers that keeps most ReLUs stable, where plain bounds diverge.
+/// Asks `condense` to optimise the slopes for each neuron's bounds before it goes on. Over many
+/// narrow layers that keeps most ReLUs stable, where plain bounds diverge.
 struct Sharpening {
   std::size_t steps = 0;
   /// With more units than this the bounds have diverged all the same, and there is no result.
   std::size_t most_units = std::numeric_limits<std::size_t>::max();
+  /// Whether a blurred value may become a unit. A proof has no words for such a unit.
+  bool anchors = true;
 };
 
 /// Makes the skeleton of a graph in one sweep, bounding each neuron as it comes. `box` has a range
@@ -34,6 +36,7 @@ struct Sharpening {
 /// Nothing if a value cannot be bounded on the box. A ball is over the free inputs.
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball = nullptr, Sharpening sharpening = {});
+                                  Context& context, const Ball* ball = nullptr,
+                                  Sharpening sharpening = {});
 
 }  // namespace provenn

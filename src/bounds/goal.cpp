@@ -6,14 +6,22 @@
 namespace provenn {
 namespace {
 
-void lay_out(const Formula& formula, std::map<Atom, std::uint32_t>& numbers,
+Outline outline_from(const Formula& formula, std::uint32_t& next) {
+  Outline outline{.kind = formula.kind(), .source = next++};
+  if (formula.kind() == Formula::Kind::atom) outline.atom = &formula.atom();
+  for (const Formula& child : formula.children())
+    outline.children.push_back(outline_from(child, next));
+  return outline;
+}
+
+void lay_out(const Outline& outline, std::map<Atom, std::uint32_t>& numbers,
              std::vector<Goal::Part>& parts) {
   const std::size_t index = parts.size();
-  parts.push_back({.kind = formula.kind()});
-  if (formula.kind() == Formula::Kind::atom) {
-    parts[index].atom = numbers.try_emplace(formula.atom(), numbers.size()).first->second;
+  parts.push_back({.kind = outline.kind, .source = outline.source});
+  if (outline.kind == Formula::Kind::atom) {
+    parts[index].atom = numbers.try_emplace(*outline.atom, numbers.size()).first->second;
   }
-  for (const Formula& child : formula.children()) lay_out(child, numbers, parts);
+  for (const Outline& child : outline.children) lay_out(child, numbers, parts);
   parts[index].end = parts.size();
 }
 
@@ -27,9 +35,18 @@ bool may_hold(const Atom& atom, std::span<const Interval> ranges) {
 
 }  // namespace
 
-Goal::Goal(const Formula& formula, const std::vector<bool>& is_input) {
+Outline Outline::of(const Formula& formula) {
+  std::uint32_t next = 0;
+  return outline_from(formula, next);
+}
+
+Goal::Goal(const Outline& outline, const std::vector<bool>& is_input) {
   std::map<Atom, std::uint32_t> numbers;
-  lay_out(formula, numbers, parts_);
+  lay_out(outline, numbers, parts_);
+  sources_.resize(numbers.size());
+  for (const Part& part : parts_) {
+    if (part.kind == Formula::Kind::atom) sources_[part.atom] = part.source;
+  }
   atoms_.resize(numbers.size());
   on_inputs_.resize(numbers.size());
   for (const auto& [atom, number] : numbers) {

@@ -9,6 +9,18 @@
 
 namespace provenn {
 
+/// Some parts of a formula, each with its number in the whole formula's prefix order. Unlike a
+/// formula it is never tidied, so a proof can speak of its parts by those numbers.
+struct Outline {
+  Formula::Kind kind = Formula::Kind::all;
+  const Atom* atom = nullptr;
+  std::uint32_t source = 0;
+  std::vector<Outline> children{};
+
+  /// All of a formula, which must outlive the outline.
+  static Outline of(const Formula& formula);
+};
+
 /// A formula laid out for search: its parts in prefix order, over atoms that each stand once.
 class Goal {
  public:
@@ -16,15 +28,20 @@ class Goal {
     Formula::Kind kind = Formula::Kind::all;
     std::uint32_t atom = 0;
     std::uint32_t end = 0;  ///< Its descendants stand before this, and its next sibling here.
+    std::uint32_t source = 0;
   };
   /// For each part, whether a counterexample in some subproblem may still need it to be true.
   using Open = std::vector<std::uint8_t>;
 
   /// `is_input` tells for each value of the graph whether it is an input.
-  Goal(const Formula& formula, const std::vector<bool>& is_input);
+  Goal(const Formula& formula, const std::vector<bool>& is_input)
+      : Goal(Outline::of(formula), is_input) {}
+  Goal(const Outline& outline, const std::vector<bool>& is_input);
 
   const std::vector<Part>& parts() const { return parts_; }
   const std::vector<Atom>& atoms() const { return atoms_; }
+  /// The source of some part that has the atom.
+  std::uint32_t source_of(std::size_t atom) const { return sources_[atom]; }
   /// Such an atom shapes the input region, so a counterexample needs no margin on it.
   bool on_inputs(std::size_t atom) const { return on_inputs_[atom]; }
 
@@ -54,6 +71,7 @@ class Goal {
   std::vector<Part> parts_;
   std::vector<Atom> atoms_;
   std::vector<bool> on_inputs_;
+  std::vector<std::uint32_t> sources_;
 };
 
 }  // namespace provenn

@@ -14,6 +14,12 @@ void Lagrangian::start(const Skeleton& skeleton, std::size_t objectives) {
   multipliers_.assign(skeleton.units().size() * lanes_, 0);
   constants_.assign(lanes_, 0);
   errors_.assign(lanes_, underflow_allowance);
+  atoms_.clear();
+}
+
+void Lagrangian::add_atom(std::size_t objective, double multiplier, std::uint32_t atom) {
+  add(objective, multiplier, skeleton_->atom(atom));
+  atoms_.push_back({objective, multiplier, atom});
 }
 
 void Lagrangian::add(std::size_t objective, double multiplier, const Row& row) {

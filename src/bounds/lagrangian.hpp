@@ -21,6 +21,7 @@ class Lagrangian {
   void start(const Skeleton& skeleton, std::size_t objectives);
   /// Adds a multiple of a row's quantity to an objective.
   void add(std::size_t objective, double multiplier, const Row& row);
+  void add_atom(std::size_t objective, double multiplier, std::uint32_t atom);
   double& multiplier(std::size_t unit, std::size_t objective) {
     return multipliers_[unit * lanes_ + objective];
   }
@@ -33,6 +34,13 @@ class Lagrangian {
                std::span<const Interval> bounds) const;
 
  private:
+  friend class Deductions;
+  struct AtomUse {
+    std::size_t objective;
+    double multiplier;
+    std::uint32_t atom;
+  };
+
   double coefficient(Variable variable, std::size_t objective) const {
     return coefficients_[variable * lanes_ + objective];
   }
@@ -43,6 +51,7 @@ class Lagrangian {
   std::vector<double> multipliers_;
   std::vector<double> constants_;
   std::vector<double> errors_;
+  std::vector<AtomUse> atoms_;
 };
 
 }  // namespace provenn

@@ -145,6 +145,9 @@ bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& 
     const Row& row = rows_[i];
     Unit unit = parent.units()[first_unit + i];
     if (bounds_anew_) unit.bounds = intersect(unit.bounds, crown_.enclosure(i));
+    if (deductions_ != nullptr && unit.bounds != parent.units()[first_unit + i].bounds) {
+      deductions_->bounds(unit.origin, unit.bounds);
+    }
     if (unit.bounds.empty()) return false;
     if (unit.function == nullptr && unit.bounds.upper <= 0) {
       fates_.push_back({Fate::Kind::off, 0});

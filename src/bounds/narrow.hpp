@@ -6,6 +6,7 @@
 
 #include "base/context.hpp"
 #include "bounds/crown.hpp"
+#include "bounds/deductions.hpp"
 #include "bounds/skeleton.hpp"
 
 namespace provenn {
@@ -15,6 +16,9 @@ namespace provenn {
 /// are now on. It allocates nothing once it has seen a skeleton of the same size.
 class Narrower {
  public:
+  /// Each new bound goes to `deductions`, if there are any.
+  explicit Narrower(Deductions* deductions = nullptr) : deductions_(deductions) {}
+
   /// Only the listed atoms are carried over. Returns false if the bounds of some unit cross, which
   /// means that no point of the box meets what the parent's bounds assumed.
   bool narrow(const Skeleton& parent, std::span<const Interval> box,
@@ -47,6 +51,7 @@ class Narrower {
   bool settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
   void record_shares(const Skeleton& child, std::size_t row);
 
+  Deductions* deductions_;
   Crown crown_;
   bool bounds_anew_ = true;
   std::size_t inputs_ = 0;

@@ -18,6 +18,9 @@ class OptimisedBounds {
                std::span<const Interval> known, std::size_t steps, std::span<Interval> found,
                Context& context);
 
+  /// Objective 2i was the last call's unit i, and 2i + 1 its negation.
+  const Lagrangian& check() const { return check_; }
+
  private:
   Ascent ascent_;
   Lagrangian check_;

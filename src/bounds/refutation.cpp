@@ -52,9 +52,13 @@ bool Refuter::may_hold(std::size_t part, std::size_t depth, Goal::Open& open) {
 bool Refuter::some_case_may_hold(std::size_t disjunction, std::size_t depth, Goal::Open& open) {
   if (frames_.size() < depth + 3) frames_.resize(depth + 3);
   bool possible = false;
+  deductions_.start_cases(disjunction, open);
   goal_.for_open_children(disjunction, open, [&](std::size_t child) {
     frames_[depth + 2].box = frames_[depth].box;
-    if (!may_hold(child, depth + 2, open)) {
+    deductions_.suppose(child);
+    const bool stays_open = may_hold(child, depth + 2, open);
+    deductions_.closed();
+    if (!stays_open) {
       open[child] = 0;
       return;
     }
@@ -80,9 +84,12 @@ bool Refuter::clip_by(const Crown& crown, std::size_t lane, Box& box) {
 bool Refuter::conjunction_may_hold(Frame& frame, bool is_leaf) {
   Box& box = frame.box;
   for (const std::uint32_t atom : conjunction_) {
-    if (atom_bounds_.bound(lane_of_[atom]) > 0) return false;
+    if (atom_bounds_.bound(lane_of_[atom]) <= 0) continue;
+    deductions_.clip(atom);
+    return false;
   }
   for (const std::uint32_t atom : conjunction_) {
+    deductions_.clip(atom);
     if (!clip_by(atom_bounds_, lane_of_[atom], box)) return false;
   }
   if (!is_leaf) return true;
@@ -129,6 +136,7 @@ bool Refuter::combine(Frame& frame) {
     }
   }
   combined_bound_.run();
+  deductions_.clip(conjunction_, multipliers_);
   if (!clip_by(combined_bound_, 0, box)) return false;
   record(combined_bound_, 0, frame);
   return true;

@@ -6,6 +6,7 @@
 
 #include "base/context.hpp"
 #include "bounds/crown.hpp"
+#include "bounds/deductions.hpp"
 #include "bounds/goal.hpp"
 #include "bounds/skeleton.hpp"
 #include "solvers/dual_simplex.hpp"
@@ -29,8 +30,8 @@ struct Weakest {
 /// atoms that must hold around it, so the work is linear in the formula.
 class Refuter {
  public:
-  Refuter(const Goal& goal, Context& context)
-      : goal_(goal), context_(context), lane_of_(goal.atoms().size()) {}
+  Refuter(const Goal& goal, Context& context, Deductions& deductions)
+      : goal_(goal), context_(context), deductions_(deductions), lane_of_(goal.atoms().size()) {}
 
   /// Returns true if the goal is refuted. Otherwise closes the parts that are, and sets `box` to a
   /// part of the skeleton's box that has all the counterexamples. `atoms` lists the open ones.
@@ -53,6 +54,7 @@ class Refuter {
 
   const Goal& goal_;
   Context& context_;
+  Deductions& deductions_;
   const Skeleton* skeleton_ = nullptr;
   std::vector<std::uint32_t> lane_of_;
   Crown atom_bounds_;

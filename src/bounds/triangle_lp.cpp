@@ -144,7 +144,7 @@ double TriangleLp::check_multipliers(Lagrangian& check) {
   const Skeleton& skeleton = *skeleton_;
   for (std::uint32_t atom = 0; atom < atom_rows_.size(); ++atom) {
     const double weight = multiplier(atom_rows_[atom]);
-    if (weight > 0) check.add(0, weight, skeleton.atom(atom));
+    if (weight > 0) check.add_atom(0, weight, atom);
   }
   for (std::size_t unit = 0; unit < bounds_.size(); ++unit) {
     double& mu = check.multiplier(unit, 0);

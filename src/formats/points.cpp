@@ -8,7 +8,7 @@
 #include <map>
 #include <sstream>
 
-#include "exact/rational.hpp"
+#include "exact/interval.hpp"
 #include "formats/csv.hpp"
 #include "formats/file.hpp"
 #include "formats/instance_table.hpp"
@@ -21,7 +21,8 @@ namespace {
 using NumberTable = std::vector<std::vector<double>>;
 
 std::vector<std::string> words_of(std::string text, std::string_view separators) {
-  std::ranges::replace_if(text, [&](char c) { return separators.find(c) != std::string::npos; }, ' ');
+  std::ranges::replace_if(
+      text, [&](char c) { return separators.find(c) != std::string::npos; }, ' ');
   std::istringstream stream(text);
   return {std::istream_iterator<std::string>(stream), {}};
 }
@@ -35,7 +36,9 @@ class PointSource {
  public:
   PointSource(const std::string& given, Context& context) : name_(given) {
     const std::vector<std::string> words = words_of(given, ",;[]()");
-    const auto looks_numeric = [](const std::string& word) { return parse_number(word).has_value(); };
+    const auto looks_numeric = [](const std::string& word) {
+      return parse_number(word).has_value();
+    };
     std::error_code ignored;
     if (std::ranges::any_of(words, looks_numeric) && !std::filesystem::exists(given, ignored) &&
         given.find('/') == std::string::npos) {
@@ -80,9 +83,8 @@ class PointSource {
     for (CsvRow& row : table) {
       while (row.cells.back().empty()) row.cells.pop_back();
       if (row.cells.size() == 1) row.cells = words_of(row.cells.front(), "[]");
-      const bool titles = std::ranges::none_of(row.cells, [](const std::string& cell) {
-        return parse_number(cell).has_value();
-      });
+      const bool titles = std::ranges::none_of(
+          row.cells, [](const std::string& cell) { return parse_number(cell).has_value(); });
       if (titles && rows.empty()) {
         columns = choose_columns(row);
         has_header = true;
@@ -184,6 +186,28 @@ std::vector<LabelledPoint> read_points(const std::string& given, std::size_t inp
     point.coordinates.erase(point.coordinates.begin() + column);
   }
   return points;
+}
+
+void read_domain(const std::string& text, std::vector<double>& lowers,
+                 std::vector<double>& uppers) {
+  std::istringstream ranges(text);
+  for (std::string range; std::getline(ranges, range, ',');) {
+    std::erase(range, ' ');
+    const std::size_t colon = range.find(':');
+    const auto end = [](const std::string& written, double none) {
+      return written.empty() ? std::optional(none) : parse_number(written);
+    };
+    const auto lower = end(range.substr(0, colon), -infinity);
+    const auto upper = end(range.substr(colon + 1), infinity);
+    if (colon == std::string::npos || !lower || !upper) {
+      throw InputError(fmt::format(
+          "the domain must be LOW:HIGH, or one such range for each input with commas between, not "
+          "'{}'",
+          range));
+    }
+    lowers.push_back(*lower);
+    uppers.push_back(*upper);
+  }
 }
 
 void read_labels(const std::string& given, std::vector<LabelledPoint>& points, Context& context) {

@@ -106,9 +106,10 @@ class RefinementLoop {
     effort.work = std::min(most_work, effort.work - work());
     effort.any_witness |= graph != query_.graph;
     const double proved = context_.progress().proved;
-    Decision decision = decide(
-        {.graph = std::move(graph), .violation = Formula::all(std::move(parts)), .ball = query_.ball},
-        context_, effort);
+    Decision decision = decide({.graph = std::move(graph),
+                                .violation = Formula::all(std::move(parts)),
+                                .ball = query_.ball},
+                               context_, effort);
     work_ += decision.work;
     if (!decision.holds()) context_.add_progress(proved - context_.progress().proved, 0);
     return decision;
@@ -164,6 +165,7 @@ Decision decide_by_method(const Query& query, Context& context, const Effort& ef
   Decision whole{.method = method};
   for (const Region& region : cases) {
     Effort part = effort;
+    part.proof = nullptr;
     part.work -= whole.work;
     part.share /= static_cast<double>(cases.size());
     const Decision decision = RefinementLoop(query, region, context, part).run();
@@ -177,6 +179,9 @@ Decision decide_by_method(const Query& query, Context& context, const Effort& ef
   if (whole.witness && !whole.witness->has_margin && !effort.any_witness) {
     strengthen(*whole.witness, query, context);
   }
+  // A proof speaks of the network as it was read, so the search must find one of its own.
+  if (whole.holds() && effort.proof != nullptr)
+    whole.undecided = decide(query, context, effort).undecided;
   return whole;
 }
 

@@ -8,6 +8,7 @@
 #include "search/exact_leaf.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
+#include "search/region_proof.hpp"
 #include "search/strategy.hpp"
 
 namespace provenn {
@@ -20,7 +21,8 @@ class Decider {
 
   Decision run() {
     try {
-      const std::vector<Region> regions = find_regions(query_, context_);
+      const std::vector<Region> regions =
+          find_regions(query_, context_, findings_.effort().proof != nullptr);
       search(regions);
     } catch (const Stopped&) {
       if (!findings_.has_witness()) throw;
@@ -33,36 +35,48 @@ class Decider {
   void search(const std::vector<Region>& regions) {
     const double share =
         findings_.effort().share / static_cast<double>(std::max<std::size_t>(regions.size(), 1));
-    std::vector<const Region*> hard;
-    for (const Region& region : regions) {
+    const std::vector<RecordId> records = split_into_regions(regions, findings_.effort());
+    std::vector<std::size_t> hard;
+    for (std::size_t i = 0; i < regions.size(); ++i) {
       if (findings_.settled()) return;
-      if (regions.size() == 1 || !search(region, share, false)) hard.push_back(&region);
+      if (regions.size() == 1 || !search(regions[i], records[i], share, false)) hard.push_back(i);
     }
-    for (const Region* region : hard) {
-      if (!findings_.settled()) search(*region, share, true);
+    for (const std::size_t i : hard) {
+      if (!findings_.settled()) search(regions[i], records[i], share, true);
     }
   }
 
-  bool search(const Region& region, double share, bool to_the_end, int halvings = 0) {
+  bool search(const Region& region, RecordId record, double share, bool to_the_end,
+              int halvings = 0) {
     Problem problem(query_, region, findings_, context_);
-    auto condensed = condense(*query_.graph, problem.box, problem.free, problem.goal.atoms(),
-                              context_, problem.ball ? &*problem.ball : nullptr);
-    if (!condensed) return to_the_end && search_unbounded(problem, share, halvings);
+    Deductions deductions = problem.deductions();
+    if (halvings == 0) prove_limits(problem, deductions);
+    if (!region.empty && !search(problem, deductions, share, to_the_end, halvings)) return false;
+    deductions.write(record);
+    return true;
+  }
+
+  bool search(Problem& problem, Deductions& deductions, double share, bool to_the_end,
+              int halvings) {
+    auto condensed = problem.condense_on(problem.box, true);
+    if (!condensed) return to_the_end && search_unbounded(problem, deductions, share, halvings);
+    deductions.ranges(*query_.graph, *condensed);
 
     problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
                     problem.goal.open_within(condensed->ranges)};
     const double work = 1e3 * problem.root.skeleton->pass_work();
     if (findings_.has_witness()) findings_.spend(work);
-    return solve(problem, share, !to_the_end, method_);
+    return solve(problem, share, !to_the_end, method_, deductions);
   }
 
   // Some value has no bound on the region: it is vast, or a quotient or a root may be undefined.
   // That may come only from loose bounds, which smaller regions mend.
-  bool search_unbounded(const Problem& problem, double share, int halvings) {
+  bool search_unbounded(const Problem& problem, Deductions& deductions, double share,
+                        int halvings) {
     Box box;
     for (const std::size_t input : problem.free) box.push_back(problem.box[input]);
     const LeafOutcome outcome =
-        decide_exactly(problem, box, Goal::Open(problem.goal.parts().size(), 1));
+        decide_exactly(problem, box, Goal::Open(problem.goal.parts().size(), 1), deductions);
     if (outcome == LeafOutcome::safe) context_.add_progress(share, 1);
     if (outcome != LeafOutcome::undecided) return true;
 
@@ -74,11 +88,16 @@ class Decider {
       return true;
     }
     const Limits::End middle{widest->middle()};
+    deductions.split_input(widest - box.begin(), widest->middle(), false);
     for (const Limits& side : {Limits{{}, middle}, Limits{middle, {}}}) {
       Region half = problem.region;
       Limits& limits = half.limits[problem.free[widest - box.begin()]];
       limits.narrow(side);
-      if (!limits.empty() && !findings_.settled()) search(half, share / 2, true, halvings + 1);
+      if (limits.empty()) {
+        deductions.contradict_exactly({}, {});
+      } else if (!findings_.settled()) {
+        search(half, deductions.postpone(), share / 2, true, halvings + 1);
+      }
     }
     return true;
   }

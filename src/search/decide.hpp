@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/context.hpp"
+#include "model/proof.hpp"
 #include "model/query.hpp"
 #include "model/replay.hpp"
 
@@ -33,6 +34,10 @@ struct Effort {
   bool any_witness = false;
   /// How much of the context's progress the query stands for.
   double share = 1;
+  /// If the query holds, this has its proof from `record` on. The graph must be piecewise linear,
+  /// and the query have no ball. On any other outcome, the records that were written mean nothing.
+  ProofSink* proof = nullptr;
+  RecordId record = first_record;
 };
 
 /// Decides a query by the context's method if that is a kind of split, and else by `auto`. Throws

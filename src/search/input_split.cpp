@@ -24,6 +24,7 @@ struct Branch {
   double priority = 0;
   std::uint32_t age = 0;     // Levels since its skeleton was made from the graph.
   std::uint32_t stalls = 0;  // Ancestors that only rounding kept open.
+  RecordId record = 0;
 };
 
 struct Task : Branch {
@@ -47,7 +48,8 @@ class InputSplit final : public Search {
   InputSplit(const Problem& problem, const Case& start)
       : Search(problem, start), frontier_(team()) {
     const auto box = start.skeleton->box();
-    frontier_.push({{.box = Box(box.begin(), box.end()), .open = start.open}, start.skeleton});
+    frontier_.push({{.box = Box(box.begin(), box.end()), .open = start.open, .record = record()},
+                    start.skeleton});
   }
 
   std::string_view name() const override { return "input-split"; }
@@ -67,7 +69,9 @@ class InputSplit::Diver final : public Worker {
   Diver(InputSplit& search, std::uint64_t seed)
       : search_(search),
         problem_(search.problem()),
-        refuter_(problem_.goal, problem_.context),
+        deductions_(problem_.deductions()),
+        narrower_(&deductions_),
+        refuter_(problem_.goal, problem_.context, deductions_),
         hunter_(problem_, seed),
         phase_search_(problem_, hunter_) {}
 
@@ -96,7 +100,10 @@ class InputSplit::Diver final : public Worker {
     for (double done = 1;; ++done) {
       if (levels_.size() == depth) levels_.emplace_back();
       const Skeleton& parent = depth == 0 ? *task.parent : levels_[depth - 1].skeleton;
-      if (expand(refreshed(parent), levels_[depth])) {
+      const RecordId record = branch_.record;
+      const bool stays_open = expand(refreshed(parent), levels_[depth]);
+      deductions_.write(record);
+      if (stays_open) {
         ++depth;
       } else {
         while (depth > 0 && !levels_[depth - 1].has_sibling) --depth;
@@ -136,8 +143,8 @@ class InputSplit::Diver final : public Worker {
     if (++branch_.age < 16 || std::ranges::none_of(parent.units(), blurred)) return parent;
     branch_.age = 0;
     work_ += 100 * problem_.root.skeleton->pass_work();
-    fresh_ = condense(*problem_.query.graph, problem_.full_box(branch_.box), problem_.free,
-                      problem_.goal.atoms(), problem_.context);
+    fresh_ = problem_.condense_on(problem_.full_box(branch_.box), true);
+    if (fresh_) deductions_.ranges(*problem_.query.graph, *fresh_);
     return fresh_ ? fresh_->skeleton : parent;
   }
 
@@ -152,6 +159,7 @@ class InputSplit::Diver final : public Worker {
     work_ +=
         skeleton.pass_work() * static_cast<double>(parent.units().size() + atoms_.size() + 8) + 1e4;
     if (!consistent || refuter_.refute(skeleton, atoms_, branch_.open, branch_.box)) {
+      deductions_.closed();
       proved_ += branch_.share;
       return false;
     }
@@ -179,17 +187,20 @@ class InputSplit::Diver final : public Worker {
     level.sibling = branch_;
     level.has_sibling = true;
     if (by_cases &&
-        problem_.goal.share_cases(weakest.disjunction, branch_.open, level.sibling.open))
-      return true;
-    if (!input) {  // The disjunction has just lost its other cases: bound the node again.
+        problem_.goal.share_cases(weakest.disjunction, branch_.open, level.sibling.open)) {
+      deductions_.split_cases(weakest.disjunction, branch_.open);
+    } else if (!input) {  // The disjunction has just lost its other cases: bound the node again.
       level.has_sibling = false;
       branch_.share *= 2;
-      return true;
+    } else {
+      const double middle = branch_.box[*input].middle();
+      const bool lower_first = weakest.point[*input] <= middle;
+      (lower_first ? branch_ : level.sibling).box[*input].upper = middle;
+      (lower_first ? level.sibling : branch_).box[*input].lower = middle;
+      deductions_.split_input(*input, middle, !lower_first);
     }
-    const double middle = branch_.box[*input].middle();
-    const bool lower_first = weakest.point[*input] <= middle;
-    (lower_first ? branch_ : level.sibling).box[*input].upper = middle;
-    (lower_first ? level.sibling : branch_).box[*input].lower = middle;
+    branch_.record = deductions_.postpone();
+    if (level.has_sibling) level.sibling.record = deductions_.postpone();
     return true;
   }
 
@@ -202,8 +213,10 @@ class InputSplit::Diver final : public Worker {
     work_ += outcome.work;
     nodes_ += outcome.nodes;
     if (outcome.stalled) return settle_exactly(skeleton, false);
-    if (outcome.closed()) proved_ += branch_.share;
-    return outcome.closed();
+    if (!outcome.closed()) return false;
+    deductions_.append(phase_search_.deductions());
+    proved_ += branch_.share;
+    return true;
   }
 
   // The bound loses |coefficient| · gap at each unit. That loss is laid on the inputs by their
@@ -247,7 +260,7 @@ class InputSplit::Diver final : public Worker {
   bool settle_exactly(const Skeleton& skeleton, bool can_split) {
     if (can_split && 2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
     if (problem_.findings.has_witness()) return true;
-    const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open);
+    const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open, deductions_);
     work_ += 1000 * problem_.root.skeleton->pass_work();
     if (outcome == LeafOutcome::safe) proved_ += branch_.share;
     if (outcome != LeafOutcome::undecided) return true;
@@ -260,6 +273,7 @@ class InputSplit::Diver final : public Worker {
 
   InputSplit& search_;
   const Problem& problem_;
+  Deductions deductions_;
   Narrower narrower_;
   Refuter refuter_;
   Hunter hunter_;

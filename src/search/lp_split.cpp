@@ -18,6 +18,7 @@ class LpSplit final : public Search {
   LpSplit(const Problem& problem, const Case& start) : Search(problem, start), frontier_(team()) {
     LpTask whole;
     whole.reset(*start.skeleton, start.open);
+    whole.record = record();
     frontier_.push(std::move(whole));
   }
 
@@ -38,6 +39,7 @@ class LpSplit final : public Search {
         // A dive starts its LP from nothing, so it must be long enough to be worth that.
         const double length = 2e4 * skeleton.pass_work() + 0.02 * search_.work_done();
         const auto& outcome = lp_.search(skeleton, skeleton.box(), *task, length);
+        lp_.deductions().write(task->record);
         for (const PhaseCase& part : outcome.unfinished) search_.frontier_.push({part, part.share});
         double proved = outcome.proved;
         if (outcome.stalled && settle_phases(search_, *outcome.stalled))
@@ -73,7 +75,10 @@ bool settle_phases(Search& search, const PhaseCase& part) {
       phases.push_back({skeleton.units()[unit].origin, bounds.lower >= 0});
     }
   }
-  const LeafOutcome outcome = decide_exactly(problem, skeleton.box(), part.open, phases);
+  Deductions deductions = problem.deductions();
+  const LeafOutcome outcome =
+      decide_exactly(problem, skeleton.box(), part.open, deductions, phases);
+  deductions.write(part.record);
   search.report(0, 0, 1000 * problem.root.skeleton->pass_work());
   if (outcome == LeafOutcome::undecided) search.give_up();
   return outcome == LeafOutcome::safe;

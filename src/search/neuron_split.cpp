@@ -36,6 +36,7 @@ struct NeuronBranch {
   std::vector<std::uint8_t> alphas;  // In 255ths.
   std::vector<float> pis;
   std::vector<Suspect> candidates;  // Units to try splitting, the most promising first.
+  RecordId record = 0;
 
   std::size_t bytes() const {
     return sizeof(NeuronBranch) + splits.size() * sizeof(Split) + alphas.size() + open.size();
@@ -47,7 +48,12 @@ class NeuronSplit final : public Search {
   NeuronSplit(const Problem& problem, const Case& start)
       : Search(problem, start), sketch_(*start.skeleton), frontier_(team()) {
     problem.goal.list_atoms(start.open, atoms_);
-    frontier_.push({.splits = {}, .open = start.open, .alphas = {}, .pis = {}, .candidates = {}});
+    frontier_.push({.splits = {},
+                    .open = start.open,
+                    .alphas = {},
+                    .pis = {},
+                    .candidates = {},
+                    .record = record()});
   }
 
   std::string_view name() const override { return "neuron-split"; }
@@ -68,6 +74,7 @@ class NeuronSplit::Brancher final : public Worker {
       : search_(search),
         problem_(search.problem()),
         skeleton_(*search.start().skeleton),
+        deductions_(problem_.deductions()),
         hunter_(problem_, seed),
         lp_(problem_, hunter_) {}
 
@@ -99,6 +106,10 @@ class NeuronSplit::Brancher final : public Worker {
       branch.priority = -infinity;
       NeuronBranch other = branch;
       problem_.goal.share_cases(disjunctions_.front(), branch.open, other.open);
+      deductions_.split_cases(disjunctions_.front(), branch.open);
+      const RecordId record = std::exchange(branch.record, deductions_.postpone());
+      other.record = deductions_.postpone();
+      deductions_.write(record);
       search_.frontier_.push(std::move(branch));
       search_.frontier_.push(std::move(other));
     } else if (branch.alphas.empty()) {
@@ -118,6 +129,7 @@ class NeuronSplit::Brancher final : public Worker {
 
   const PhaseCase& phases_of(const NeuronBranch& branch) {
     phases_.reset(skeleton_, branch.open);
+    phases_.record = branch.record;
     for (const Split& split : branch.splits) phases_.bounds[split.cut.unit] = split.bounds;
     return phases_;
   }
@@ -133,6 +145,7 @@ class NeuronSplit::Brancher final : public Worker {
       const PhaseCase part = std::move(parts.back());
       parts.pop_back();
       const auto& outcome = lp_.search(skeleton_, skeleton_.box(), part, infinity);
+      lp_.deductions().write(part.record);
       work_ += outcome.work;
       parts.insert(parts.end(), outcome.unfinished.begin(), outcome.unfinished.end());
       if (outcome.stalled) settle_phases(search_, *outcome.stalled);
@@ -223,14 +236,18 @@ class NeuronSplit::Brancher final : public Worker {
     auto trial = trials.begin();
     for (const NeuronBranch& parent : parents_) {
       const auto end = trial + static_cast<std::ptrdiff_t>(parent.candidates.size());
-      for (const Split& half : std::ranges::max_element(trial, end, {}, &Trial::score)->halves) {
+      const auto& halves = std::ranges::max_element(trial, end, {}, &Trial::score)->halves;
+      deductions_.split_neuron(skeleton_.units()[halves[0].cut.unit].origin, false);
+      for (const Split& half : halves) {
         NeuronBranch& child = children_.emplace_back(parent);
+        child.record = deductions_.postpone();
         for (Split& earlier : child.splits) {
           if (earlier.cut.unit == half.cut.unit) earlier.cut.beta = 0;
         }
         child.splits.push_back(half);
         child.share /= 2;
       }
+      deductions_.write(parent.record);
       trial = end;
     }
   }
@@ -256,6 +273,8 @@ class NeuronSplit::Brancher final : public Worker {
       NeuronBranch& child = children_[lane];
       const PhaseCase& phases = phases_of(child);
       if (ascent_.estimate(lane) > 0 && check_.bound(slot++, skeleton_.box(), phases.bounds) > 0) {
+        deductions_.contradict(check_, slot - 1);
+        deductions_.write(child.record);
         proved_ += child.share;
         continue;
       }
@@ -283,6 +302,7 @@ class NeuronSplit::Brancher final : public Worker {
     if (tableau > 5e5 || !TriangleLp::suits(skeleton_)) return false;
     const auto& outcome = lp_.search(skeleton_, skeleton_.box(), phases, 60 * tableau);
     work_ += outcome.work;
+    if (outcome.closed()) lp_.deductions().write(phases.record);
     return outcome.closed();
   }
 
@@ -344,6 +364,7 @@ class NeuronSplit::Brancher final : public Worker {
   NeuronSplit& search_;
   const Problem& problem_;
   const Skeleton& skeleton_;
+  Deductions deductions_;
   Hunter hunter_;
   PhaseSearch lp_;
   Ascent ascent_;

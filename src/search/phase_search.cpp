@@ -18,6 +18,7 @@ const PhaseSearch::Outcome& PhaseSearch::search(const Skeleton& skeleton,
   box_ = box;
   most_work_ = work;
   outcome_ = {};
+  deductions_.clear();
   if (nodes_.empty()) nodes_.emplace_back();
   Node& root = nodes_.front();
   root.open = start.open;
@@ -36,6 +37,7 @@ void PhaseSearch::explore(std::size_t depth) {
   while (outcome_.work <= most_work_ && !outcome_.stalled && !problem_.findings.settled()) {
     if (++outcome_.nodes % 64 == 0) problem_.context.check();
     if (refute(node)) {
+      deductions_.contradict(check_, 0);
       outcome_.proved += node.share;
       return;
     }
@@ -46,7 +48,7 @@ void PhaseSearch::explore(std::size_t depth) {
     const auto disjunction = choose_disjunction(node);
     const auto unit = choose_unit(node.lp);
     if (!disjunction && !unit) {
-      outcome_.stalled = node.as_case();
+      outcome_.stalled = postpone(node);
       return;
     }
     node.share /= 2;
@@ -54,14 +56,16 @@ void PhaseSearch::explore(std::size_t depth) {
     outcome_.work += 4 * skeleton_->pass_work() + 2 * TriangleLp::size(*skeleton_);
     if (disjunction) {
       problem_.goal.share_cases(*disjunction, first.open, node.open);
+      deductions_.split_cases(*disjunction, first.open);
     } else if (unit) {
       const bool on = node.lp.argument(*unit) > 0;
+      deductions_.split_neuron(skeleton_->units()[*unit].origin, on);
       first.lp.set_phase(*unit, on);
       node.lp.set_phase(*unit, !on);
     }
     explore(depth + 1);
   }
-  outcome_.unfinished.push_back(node.as_case());
+  outcome_.unfinished.push_back(postpone(node));
 }
 
 bool PhaseSearch::refute(Node& node) {

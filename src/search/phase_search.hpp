@@ -17,6 +17,7 @@ struct PhaseCase {
   std::vector<Interval> bounds;
   Goal::Open open;
   double share = 1;
+  RecordId record = 0;
 
   /// Makes it the whole of a skeleton.
   void reset(const Skeleton& skeleton, const Goal::Open& open_parts);
@@ -38,21 +39,25 @@ class PhaseSearch {
     bool closed() const { return unfinished.empty() && !stalled; }
   };
 
-  PhaseSearch(const Problem& problem, Hunter& hunter) : problem_(problem), hunter_(hunter) {}
+  PhaseSearch(const Problem& problem, Hunter& hunter)
+      : problem_(problem), hunter_(hunter), deductions_(problem.deductions()) {}
 
   /// Searches a case on a part of the skeleton's box, until it stalls or has done `work`.
   const Outcome& search(const Skeleton& skeleton, std::span<const Interval> box,
                         const PhaseCase& start, double work);
+  /// The last search as a record of the proof, which leaves each open case to that case's own.
+  Deductions& deductions() { return deductions_; }
 
  private:
   struct Node {
     TriangleLp lp;
     Goal::Open open;
     double share = 1;
-
-    PhaseCase as_case() const { return {lp.bounds(), open, share}; }
   };
 
+  PhaseCase postpone(const Node& node) {
+    return {node.lp.bounds(), node.open, node.share, deductions_.postpone()};
+  }
   void explore(std::size_t depth);
   bool refute(Node& node);
   double distance(const Node& node, std::size_t part) const;
@@ -61,6 +66,7 @@ class PhaseSearch {
 
   const Problem& problem_;
   Hunter& hunter_;
+  Deductions deductions_;
   const Skeleton* skeleton_ = nullptr;
   std::span<const Interval> box_;
   double most_work_ = 0;

@@ -45,7 +45,7 @@ Problem::Problem(const Query& whole, const Region& part, Findings& found, Contex
       region(part),
       findings(found),
       context(shared),
-      goal(part.rest, mark_inputs(whole)),
+      goal(part.outline ? *part.outline : Outline::of(part.rest), mark_inputs(whole)),
       box(part.box()),
       free(part.free_inputs()) {
   if (!query.ball) return;
@@ -57,6 +57,13 @@ Box Problem::full_box(std::span<const Interval> free_box) const {
   Box full = box;
   for (std::size_t j = 0; j < free.size(); ++j) full[free[j]] = free_box[j];
   return full;
+}
+
+std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_box,
+                                              bool with_goal) const {
+  return condense(*query.graph, whole_box, free, with_goal ? goal.atoms() : std::span<const Atom>(),
+                  context, with_goal && ball ? &*ball : nullptr,
+                  {.anchors = findings.effort().proof == nullptr});
 }
 
 bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) const {
@@ -72,7 +79,8 @@ bool Problem::try_point(std::span<const double> point, std::string_view method) 
   bool has_input_atoms = false;
   for (std::size_t atom = 0; atom < goal.atoms().size(); ++atom) {
     const Value first = goal.atoms()[atom].terms.front().value;
-    has_input_atoms |= goal.on_inputs(atom) && std::ranges::binary_search(query.graph->inputs(), first);
+    has_input_atoms |=
+        goal.on_inputs(atom) && std::ranges::binary_search(query.graph->inputs(), first);
   }
 
   std::vector<Rational> tried;

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "bounds/condense.hpp"
+#include "bounds/deductions.hpp"
 #include "bounds/goal.hpp"
 #include "model/query.hpp"
 #include "search/findings.hpp"
@@ -30,10 +32,16 @@ struct Problem {
   /// A range for each input of the graph, given those of the free inputs.
   Box full_box(std::span<const Interval> free_box) const;
 
+  /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms and the ball.
+  std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal) const;
+
   /// Makes a point of the free inputs exact, rounded to the model's type where the region allows,
   /// and replays it. Returns whether it is a witness, which then goes to the findings.
   bool try_point(std::span<const double> point, std::string_view method) const;
   bool try_inputs(std::vector<Rational> inputs, std::string_view method) const;
+
+  /// An empty record of the proof. It ignores all that it is told if no proof is wanted.
+  Deductions deductions() const { return {goal, free, findings.effort().proof}; }
 
   /// Another seed each time, which follows from the user's.
   std::uint64_t new_seed() const { return context.options().seed * 1'000'003 + seeds_++; }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "search/region.hpp"
+#include "model/robustness.hpp"
 
 namespace provenn {
 namespace {
@@ -81,11 +81,9 @@ class RadiusSearch {
     Interval local = bracket_;
     narrow_bracket(local, question_.precision / 4, [&](double radius) {
       Query query = within_radius(radius);
-      std::vector<Formula> parts{query.violation};
-      for (std::size_t i = 0; i < inputs_.size(); ++i) {
-        parts.push_back(near(i, round_nearest(known_.witness->inputs[i]), radius / 8));
-      }
-      query.violation = Formula::all(std::move(parts));
+      std::vector<double> found(point_.size());
+      std::ranges::transform(known_.witness->inputs, found.begin(), round_nearest);
+      query.violation = within_cube(query.violation, *query.graph, found, radius / 8);
       const Decision decision = rounds_.ask(query, false);
       if (!decision.witness) {
         local.lower = radius;
@@ -120,15 +118,9 @@ class RadiusSearch {
     return round_up(largest);
   }
 
-  Formula near(std::size_t input, const Rational& centre, double radius) const {
-    return within(inputs_[input], {{{centre - radius}}, {{centre + radius}}});
-  }
-
   Query within_radius(double radius) const {
     Query query = question_.query;
-    std::vector<Formula> parts{query.violation};
-    for (std::size_t i = 0; i < inputs_.size(); ++i) parts.push_back(near(i, point_[i], radius));
-    query.violation = Formula::all(std::move(parts));
+    query.violation = within_cube(query.violation, *query.graph, point_, radius);
     if (euclidean_ && radius > 0) query.ball = {point_, radius};
     return query;
   }
@@ -138,7 +130,7 @@ class RadiusSearch {
     std::vector<Formula> slabs;
     Formula earlier;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const Formula inside = near(i, point_[i], radius);
+      const Formula inside = near(inputs_[i], point_[i], radius);
       for (const Formula& side : inside.children()) {
         slabs.push_back(Formula::all({earlier, negation(side)}));
       }

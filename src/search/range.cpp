@@ -50,7 +50,8 @@ class RangeSearch {
     std::vector<Interval> bounds(values_.size(), {infinity, -infinity});
     Crown crown;
     for (const Region& part : find_regions(region_, context_)) {
-      const auto condensed = condense(*region_.graph, part.box(), part.free_inputs(), atoms, context_);
+      const auto condensed =
+          condense(*region_.graph, part.box(), part.free_inputs(), atoms, context_);
       if (!condensed) return;
       for (std::size_t i = 0; i < values_.size(); ++i) {
         context_.check();
@@ -118,15 +119,6 @@ class RangeSearch {
 Decision find_ranges(const Query& region, const Values& values, double precision,
                      const Decide& decide, Context& context, std::vector<OutputRange>& known) {
   return RangeSearch(region, values, precision, decide, context, known).run();
-}
-
-Formula input_part(const Formula& formula, const Graph& graph) {
-  const auto is_input = [&](const Term& term) {
-    return std::ranges::binary_search(graph.inputs(), term.value);
-  };
-  return replace_atoms(formula, [&](const Atom& atom) {
-    return std::ranges::all_of(atom.terms, is_input) ? Formula::of(atom) : Formula::constant(true);
-  });
 }
 
 }  // namespace provenn

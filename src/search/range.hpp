@@ -14,7 +14,4 @@ namespace provenn {
 Decision find_ranges(const Query& region, const Values& values, double precision,
                      const Decide& decide, Context& context, std::vector<OutputRange>& known);
 
-/// All that a formula says of a graph's inputs alone.
-Formula input_part(const Formula& formula, const Graph& graph);
-
 }  // namespace provenn

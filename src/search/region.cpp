@@ -34,8 +34,8 @@ std::span<const Formula> conjuncts(const Formula& formula) {
 
 class RegionFinder {
  public:
-  RegionFinder(const Query& query, Context& context)
-      : query_(query), graph_(*query.graph), context_(context) {}
+  RegionFinder(const Query& query, Context& context, bool for_proof)
+      : query_(query), graph_(*query.graph), context_(context), for_proof_(for_proof) {}
 
   std::vector<Region> run() {
     Region whole{std::vector<Limits>(graph_.inputs().size()), {}};
@@ -46,6 +46,7 @@ class RegionFinder {
       if (!absorb(conjunct, whole.limits)) rest.push_back(conjunct);
     }
     whole.rest = Formula::all(std::move(rest));
+    if (for_proof_) start_outline(whole, boxes);
     if (boxes == nullptr) {
       finish(std::move(whole));
     } else {
@@ -55,6 +56,36 @@ class RegionFinder {
   }
 
  private:
+  // Leaves the bounds out, and sets the disjunction's cases aside.
+  void start_outline(Region& whole, const Formula* boxes) {
+    Outline outline = Outline::of(query_.violation);
+    if (boxes != nullptr) {
+      if (boxes == &query_.violation) outline = {.children = {outline}};
+      Outline& disjunction = outline.children[boxes - conjuncts(query_.violation).data()];
+      whole.disjunction = disjunction.source;
+      cases_ = std::exchange(disjunction.children, {});
+    }
+    whole.outline = without_bounds(std::move(outline));
+  }
+
+  Outline without_bounds(Outline part) const {
+    const auto is_bound = [&](const Outline& conjunct) {
+      return conjunct.atom != nullptr && as_bound(Formula::of(*conjunct.atom));
+    };
+    if (is_bound(part)) return {.source = part.source};
+    if (part.kind == Formula::Kind::all) std::erase_if(part.children, is_bound);
+    return part;
+  }
+
+  void add_cases(Region& region, const std::vector<std::size_t>& options) const {
+    Outline& disjunction =
+        *std::ranges::find(region.outline->children, region.disjunction, &Outline::source);
+    for (const std::size_t option : options) {
+      disjunction.children.push_back(without_bounds(cases_[option]));
+      region.cases.push_back(cases_[option].source);
+    }
+  }
+
   // The input that an atom bounds alone, and how.
   std::optional<std::pair<std::size_t, Limits>> as_bound(const Formula& formula) const {
     if (formula.kind() != Formula::Kind::atom || formula.atom().terms.size() != 1) return {};
@@ -97,6 +128,7 @@ class RegionFinder {
     struct Group {
       const Formula* first;
       std::vector<Formula> conditions;
+      std::vector<std::size_t> options;
     };
     std::vector<Group> groups;
     std::map<std::vector<Atom>, std::size_t> group_of;
@@ -112,13 +144,15 @@ class RegionFinder {
         }
       }
       const auto [entry, added] = group_of.try_emplace(std::move(bounds), groups.size());
-      if (added) groups.push_back({&option, {}});
+      if (added) groups.push_back({&option, {}, {}});
+      groups[entry->second].options.push_back(&option - disjunction.children().data());
       groups[entry->second].conditions.push_back(Formula::all(std::move(others)));
     }
     for (Group& group : groups) {
       context_.check();
-      Region region{whole.limits,
-                    Formula::all({whole.rest, Formula::any(std::move(group.conditions))})};
+      Region region = whole;
+      region.rest = Formula::all({whole.rest, Formula::any(std::move(group.conditions))});
+      if (for_proof_) add_cases(region, group.options);
       for (const Formula& conjunct : conjuncts(*group.first)) absorb(conjunct, region.limits);
       finish(std::move(region));
     }
@@ -145,21 +179,32 @@ class RegionFinder {
   }
 
   void finish(Region region) {
+    region.empty = !complete_limits(region);
+    if (for_proof_ || !region.empty) regions_.push_back(std::move(region));
+  }
+
+  // Returns false if the region proves empty.
+  bool complete_limits(Region& region) const {
     for (const auto& [input, limits] : implied_limits(region.rest)) {
       region.limits[input].narrow(limits);
     }
-    if (region.rest.is_false() || std::ranges::any_of(region.limits, &Limits::empty)) return;
+    if (region.rest.is_false() || std::ranges::any_of(region.limits, &Limits::empty)) return false;
     const auto bounded = [](const Limits& limits) { return limits.lower && limits.upper; };
     if (!std::ranges::all_of(region.limits, bounded)) {
       const Formula constraints = region.input_constraints(graph_);
-      if (!possible(constraints)) return;
+      if (!possible(constraints)) return false;
       for (std::size_t input = 0; input < region.limits.size(); ++input) {
         Limits& limits = region.limits[input];
-        if (!limits.lower) limits.lower = find_end(constraints, input, -1);
-        if (!limits.upper) limits.upper = find_end(constraints, input, 1);
+        for (const int side : {-1, 1}) {
+          End& end = side < 0 ? limits.lower : limits.upper;
+          if (end) continue;
+          end = find_end(constraints, input, side);
+          if (for_proof_) end->value *= 2;  // A proof's split leaves the end itself on both sides.
+          region.found_ends.emplace_back(input, side);
+        }
       }
     }
-    regions_.push_back(std::move(region));
+    return true;
   }
 
   bool possible(const Formula& constraints) const {
@@ -194,6 +239,8 @@ class RegionFinder {
   const Query& query_;
   const Graph& graph_;
   Context& context_;
+  bool for_proof_;
+  std::vector<Outline> cases_;
   std::vector<Region> regions_;
 };
 
@@ -256,8 +303,8 @@ Formula within(Value value, const Limits& limits) {
   return Formula::all(std::move(ends));
 }
 
-std::vector<Region> find_regions(const Query& query, Context& context) {
-  return RegionFinder(query, context).run();
+std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof) {
+  return RegionFinder(query, context, for_proof).run();
 }
 
 }  // namespace provenn

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "bounds/goal.hpp"
 #include "bounds/skeleton.hpp"
 #include "model/query.hpp"
 
@@ -34,6 +35,15 @@ struct Region {
   std::vector<Limits> limits;  ///< For each input of the graph.
   Formula rest;
 
+  // Only for a proof.
+  std::optional<Outline> outline{};  ///< Of `rest`, within the query's formula.
+  /// The disjunction that was taken apart, and those of its cases that this region stands for.
+  std::uint32_t disjunction = 0;
+  std::vector<std::uint32_t> cases{};
+  /// The ends that were found, and not given: each input, and -1 for below or 1 for above.
+  std::vector<std::pair<std::size_t, int>> found_ends{};
+  bool empty = false;  ///< Its constraints on the inputs cannot be met.
+
   Box box() const;
   /// The inputs that can take more than one value.
   std::vector<std::size_t> free_inputs() const;
@@ -43,8 +53,9 @@ struct Region {
 
 /// Bounded, non-empty boxes whose cases together are the query. Only one disjunction is taken
 /// apart, the one that says most about the inputs, so there are no more regions than the formula
-/// has parts. Throws `InputError` if the formula does not bound some input.
-std::vector<Region> find_regions(const Query& query, Context& context);
+/// has parts. Throws `InputError` if the formula does not bound some input. A proof must cover
+/// the empty regions too, so for one they are listed.
+std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof = false);
 
 /// That an input, named by `value`, is within its limits.
 Formula within(Value value, const Limits& limits);

@@ -17,7 +17,8 @@ namespace provenn {
 /// A branch and bound on one case of a problem. It runs in turns, so that several can compete.
 class Search {
  public:
-  Search(const Problem& problem, Case start) : problem_(problem), start_(std::move(start)) {}
+  Search(const Problem& problem, Case start)
+      : problem_(problem), start_(std::move(start)), record_(problem.deductions().new_record()) {}
   virtual ~Search() = default;
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
@@ -33,6 +34,9 @@ class Search {
   double work_done() const { return work_done_; }
   /// It met a subproblem that it cannot decide, so another search must take over.
   bool gave_up() const { return gave_up_; }
+
+  /// Once it is finished, this record of the proof closes the case.
+  RecordId record() const { return record_; }
 
   // The rest is for the search's workers.
   const Problem& problem() const { return problem_; }
@@ -57,6 +61,7 @@ class Search {
  private:
   const Problem& problem_;
   Case start_;
+  RecordId record_;
   Team team_;
   std::vector<std::unique_ptr<Worker>> workers_;
   double work_allowed_ = 0;

@@ -20,12 +20,13 @@ constexpr double little_work = 2e7;
 
 class Strategy {
  public:
-  Strategy(const Problem& problem, std::string_view& method)
+  Strategy(const Problem& problem, std::string_view& method, Deductions& deductions)
       : problem_(problem),
         context_(problem.context),
         threads_(problem.findings.effort().threads > 0 ? problem.findings.effort().threads
                                                        : context_.threads()),
         method_(method),
+        deductions_(deductions),
         hunter_(problem, problem.new_seed()) {}
 
   bool run(double share, bool brief) {
@@ -42,7 +43,7 @@ class Strategy {
       const auto search = input_split(problem_, root);
       search->run(little_work, 1);
       method_ = search->name();
-      return search->finished() && conclude(share);
+      return search->finished() && conclude(share, search.get());
     }
     if (by_inputs) {
       Searches searches;
@@ -57,7 +58,13 @@ class Strategy {
  private:
   using Searches = std::vector<std::unique_ptr<Search>>;
 
-  bool conclude(double share) {
+  // By a search, or else by what has been deduced.
+  bool conclude(double share, const Search* finished = nullptr) {
+    if (finished != nullptr) {
+      deductions_.jump(finished->record());
+    } else {
+      deductions_.closed();
+    }
     context_.add_progress(share, 0);
     return true;
   }
@@ -66,7 +73,8 @@ class Strategy {
     std::vector<std::uint32_t> atoms;
     problem_.goal.list_atoms(part.open, atoms);
     Box clipped;
-    return Refuter(problem_.goal, context_).refute(*part.skeleton, atoms, part.open, clipped);
+    return Refuter(problem_.goal, context_, deductions_)
+        .refute(*part.skeleton, atoms, part.open, clipped);
   }
 
   // Tighter bounds cost as much as thousands of nodes, and shrink the tree by more than that on a
@@ -86,7 +94,7 @@ class Strategy {
       const double cost =
           skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
       if (race(root, enter(root), share, patience * cost)) return;
-      std::optional<Case> tightened = tighten(problem_, root, steps, threads_);
+      std::optional<Case> tightened = tighten(problem_, root, steps, threads_, deductions_);
       if (!tightened || refute(*tightened)) {
         conclude(share);
         return;
@@ -131,7 +139,7 @@ class Strategy {
       done += next.work_done() - before;
       method_ = next.name();
 
-      if (next.finished() && !next.gave_up()) return conclude(share - reported);
+      if (next.finished() && !next.gave_up()) return conclude(share - reported, &next);
       const double more = std::max(0.0, share * next.proved() - reported);
       context_.add_progress(more, 0);
       reported += more;
@@ -144,13 +152,15 @@ class Strategy {
   Context& context_;
   std::size_t threads_;
   std::string_view& method_;
+  Deductions& deductions_;
   Hunter hunter_;
 };
 
 }  // namespace
 
-bool solve(const Problem& problem, double share, bool brief, std::string_view& method) {
-  return Strategy(problem, method).run(share, brief);
+bool solve(const Problem& problem, double share, bool brief, std::string_view& method,
+           Deductions& deductions) {
+  return Strategy(problem, method, deductions).run(share, brief);
 }
 
 }  // namespace provenn

@@ -11,6 +11,7 @@ namespace provenn {
 /// progress. `method` is set to the search that was needed, if any.
 ///
 /// A brief turn leaves out all that is slow, and returns false if that was not enough.
-bool solve(const Problem& problem, double share, bool brief, std::string_view& method);
+bool solve(const Problem& problem, double share, bool brief, std::string_view& method,
+           Deductions& deductions);
 
 }  // namespace provenn

@@ -27,8 +27,11 @@ std::size_t end_of_layer(const Skeleton& skeleton, std::size_t first) {
 
 class Tightener {
  public:
-  Tightener(const Problem& problem, const Case& start, std::size_t steps, std::size_t threads)
-      : problem_(problem), steps_(steps), skeleton_(*start.skeleton), tools_(threads) {
+  Tightener(const Problem& problem, const Case& start, std::size_t steps, std::size_t threads,
+            Deductions& deductions)
+      : problem_(problem), deductions_(deductions), steps_(steps), skeleton_(*start.skeleton) {
+    for (std::size_t member = 0; member < threads; ++member)
+      tools_.push_back({problem.deductions()});
     problem.goal.list_atoms(start.open, atoms_);
   }
 
@@ -60,10 +63,11 @@ class Tightener {
 
  private:
   struct Tools {
-    Crown crown;
-    OptimisedBounds optimised;
-    TriangleLp lp;
-    Lagrangian check;
+    Deductions deductions;
+    Crown crown{};
+    OptimisedBounds optimised{};
+    TriangleLp lp{};
+    Lagrangian check{};
   };
   using Units = std::span<const std::size_t>;
   using Method = void (Tightener::*)(Units, std::span<Interval>, Tools&);
@@ -81,8 +85,14 @@ class Tightener {
       (this->*method)(units.subspan(first, count), std::span(found).subspan(first, count),
                       tools_[member]);
     });
+    for (Tools& tools : tools_) {
+      deductions_.append(tools.deductions);
+      tools.deductions.clear();
+    }
     for (std::size_t i = 0; i < units.size(); ++i) {
       const Interval bounds = intersect(bounds_[units[i]], found[i]);
+      if (bounds != bounds_[units[i]])
+        deductions_.bounds(skeleton_.units()[units[i]].origin, bounds);
       if (bounds.empty()) return false;
       skeleton_.tighten(units[i], bounds);
     }
@@ -99,16 +109,29 @@ class Tightener {
 
   void by_triangles(Units units, std::span<Interval> found, Tools& tools) {
     for (std::size_t i = 0; i < units.size(); ++i) {
-      found[i] = {tools.lp.least(skeleton_, bounds_, units[i], 1, tools.check),
-                  -tools.lp.least(skeleton_, bounds_, units[i], -1, tools.check)};
+      found[i].lower = tools.lp.least(skeleton_, bounds_, units[i], 1, tools.check);
+      note(units[i], false, found[i].lower, tools.check, 0, tools);
+      found[i].upper = -tools.lp.least(skeleton_, bounds_, units[i], -1, tools.check);
+      note(units[i], true, -found[i].upper, tools.check, 0, tools);
     }
+  }
+
+  void note(std::size_t unit, bool negated, double least, const Lagrangian& check,
+            std::size_t objective, Tools& tools) const {
+    if (least <= (negated ? -bounds_[unit] : bounds_[unit]).lower) return;
+    tools.deductions.tighten(skeleton_.units()[unit].origin, negated, least, check, objective);
   }
 
   void by_ascent(Units units, std::span<Interval> found, Tools& tools) {
     tools.optimised.enclose(*sketch_, units, bounds_, steps_, found, problem_.context);
+    for (std::size_t i = 0; i < units.size(); ++i) {
+      note(units[i], false, found[i].lower, tools.optimised.check(), 2 * i, tools);
+      note(units[i], true, -found[i].upper, tools.optimised.check(), 2 * i + 1, tools);
+    }
   }
 
   const Problem& problem_;
+  Deductions& deductions_;
   std::size_t steps_;
   Skeleton skeleton_;
   std::optional<Sketch> sketch_;
@@ -121,10 +144,10 @@ class Tightener {
 }  // namespace
 
 std::optional<Case> tighten(const Problem& problem, const Case& start, std::size_t steps,
-                            std::size_t threads) {
+                            std::size_t threads, Deductions& deductions) {
   problem.context.count("tightenings");
   problem.context.check_room(4 * start.skeleton->bytes());
-  Tightener tightener(problem, start, steps, threads);
+  Tightener tightener(problem, start, steps, threads, deductions);
   if (!tightener.run()) return std::nullopt;
   return Case{std::make_shared<const Skeleton>(std::move(tightener.skeleton())), start.open};
 }

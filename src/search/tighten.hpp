@@ -11,6 +11,6 @@ namespace provenn {
 /// skeleton is small, and else by `steps` of ascent on slopes that are each bound's own. Nothing if
 /// bounds cross, which refutes the case.
 std::optional<Case> tighten(const Problem& problem, const Case& start, std::size_t steps,
-                            std::size_t threads);
+                            std::size_t threads, Deductions& deductions);
 
 }  // namespace provenn

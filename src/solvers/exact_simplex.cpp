@@ -92,6 +92,7 @@ void ExactSimplex::pivot(std::size_t row, std::size_t column, Context& context) 
 
 bool ExactSimplex::check(Context& context) {
   const auto crossed = [](const Bounds& b) { return b.lower && b.upper && *b.upper < *b.lower; };
+  conflict_.clear();
   if (std::ranges::any_of(bounds_, crossed)) return false;
   for (std::size_t j = 0; j < nonbasic_.size(); ++j) {
     if (const Perturbed* bound = broken_bound(nonbasic_[j])) {
@@ -119,7 +120,14 @@ bool ExactSimplex::check(Context& context) {
           (way > 0 && (!upper || value < *upper)) || (way < 0 && (!lower || *lower < value));
       if (has_room && (column == no_variable || nonbasic_[j] < nonbasic_[column])) column = j;
     }
-    if (column == no_variable) return false;
+    if (column == no_variable) {
+      conflict_.push_back({static_cast<Value>(basic_[row]), -direction});
+      for (std::size_t j = 0; j < nonbasic_.size(); ++j) {
+        const Rational& entry = tableau_[row][j];
+        if (entry != 0) conflict_.push_back({static_cast<Value>(nonbasic_[j]), direction * entry});
+      }
+      return false;
+    }
 
     const Rational& entry = tableau_[row][column];
     move(column, {needed.real / entry, needed.delta / entry});

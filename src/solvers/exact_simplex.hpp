@@ -38,6 +38,9 @@ class ExactSimplex {
   void undo(std::size_t mark);
 
   bool check(Context& context);
+  /// After a failed check: a sum of variables that is always zero, though their bounds keep it
+  /// below that. A positive factor goes with an upper bound. Empty if one variable's bounds cross.
+  const std::vector<Term>& conflict() const { return conflict_; }
   const Perturbed& value(std::size_t variable) const { return values_[variable]; }
 
  private:
@@ -50,6 +53,7 @@ class ExactSimplex {
   void move(std::size_t column, const Perturbed& change);
   void pivot(std::size_t row, std::size_t column, Context& context);
 
+  std::vector<Term> conflict_;
   std::vector<Perturbed> values_;
   std::vector<Bounds> bounds_;
   std::vector<std::pair<std::size_t, Bounds>> trail_;

@@ -1,5 +1,6 @@
 """Runs the built program as a user would."""
 
+import copy
 import json
 import subprocess
 from pathlib import Path
@@ -22,6 +23,12 @@ class Program:
         run = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
         assert run.returncode == status, run.stderr
         return run
+
+    def check(self, *arguments, status=0):
+        """Runs provenn-check."""
+        checker = copy.copy(self)
+        checker.path = self.path.with_name("provenn-check")
+        return checker(*arguments, status=status)
 
     def start(self, *arguments):
         command = [self.path, *map(str, arguments)]

@@ -19,9 +19,11 @@ class RandomProblem {
     int most_layers = 3;
     int most_width = 4;
     bool smooth = false;
+    bool floats_only = false;  ///< No ties, which a wide network could not settle exactly.
   };
 
   RandomProblem(std::uint64_t seed, Shape shape) : random_(seed), style_(Style(pick(0, 3))) {
+    if (shape.floats_only) style_ = Style::floats;
     Values layer = graph->add_inputs(pick(1, shape.most_inputs));
     for (std::size_t i = 0; i < layer.size(); ++i) {
       const Rational low = decimal();

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "memory_proof.hpp"
 #include "merging/cleverest.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
@@ -75,7 +76,8 @@ TEST(RandomTester, AgreesWithZ3) {
     for (const Formula& formula : questions(problem, oracle)) {
       const bool satisfiable = oracle.satisfiable(formula);
       for (const char* method : {"auto", "neuron-split", seed % 2 == 0 ? "cleverest" : "cegar"}) {
-        SCOPED_TRACE(testing::Message() << method << ", seed " << seed << ", question " << violated + held);
+        SCOPED_TRACE(testing::Message()
+                     << method << ", seed " << seed << ", question " << violated + held);
         Options options;
         options.timeout = 60;
         options.threads = problem.pick(1, 2);
@@ -89,6 +91,14 @@ TEST(RandomTester, AgreesWithZ3) {
         ASSERT_EQ(decision.witness.has_value(), satisfiable) << "wrong verdict";
         if (satisfiable) {
           ASSERT_TRUE(oracle.holds_at(formula, *problem.graph, decision.witness->inputs));
+        }
+        // A proof changes how the formula is laid out, so the question is asked again with one.
+        MemoryProof proof;
+        ASSERT_NO_THROW(decision =
+                            decide_by_method({problem.graph, formula}, context, {.proof = &proof}));
+        ASSERT_EQ(decision.holds(), !satisfiable) << "wrong verdict";
+        if (!satisfiable) {
+          ASSERT_EQ(proof.rejection(*problem.graph, formula), "");
         }
       }
       ++(satisfiable ? violated : held);

@@ -56,7 +56,8 @@ TEST_P(EachSearch, FindsASliverAndProvesAGap) {
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", gap " << gap);
       Sliver sliver(seed, gap);
       std::optional<Case> start = sliver.problem->root;
-      if (seed % 3 != 0) start = tighten(*sliver.problem, *start, 10, 1);
+      Deductions unwanted = sliver.problem->deductions();
+      if (seed % 3 != 0) start = tighten(*sliver.problem, *start, 10, 1, unwanted);
       if (start) {
         const auto search = GetParam()(*sliver.problem, *start);
         search->run(infinity, 1 + seed % 2);

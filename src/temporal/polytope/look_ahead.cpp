@@ -144,7 +144,9 @@ LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
     std::vector<std::uint32_t> atoms;
     goal.list_atoms(open, atoms);
     Box clipped;
-    if (Refuter(goal, task_.context).refute(skeleton, atoms, open, clipped)) return Outlook::safe;
+    Deductions unwanted(goal, {}, nullptr);
+    if (Refuter(goal, task_.context, unwanted).refute(skeleton, atoms, open, clipped))
+      return Outlook::safe;
     Crown crown;
     if (is_whole && holds_everywhere(goal, 0, open, skeleton, crown)) return Outlook::doomed;
     if (strength_ == Strength::plain) return Outlook::unsure;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/option_table.hpp"
+#include "formats/proof_file.hpp"
+
+namespace provenn::checker {
+
+/// The files and options that stated a question.
+class Arguments {
+ public:
+  explicit Arguments(std::span<char*> words) : words_(words.begin(), words.end()) {}
+
+  /// Drops a first word that names a command.
+  void drop_command();
+  /// Sets the table's fields, and returns the operands. Options that only steer a search are passed
+  /// over, so a whole command line can be pasted. Throws `InputError` at any other.
+  std::vector<std::string> parse(const OptionTable& table) const;
+  /// Whether some word, or the value of `--option=value`, ends so.
+  bool mentions(std::string_view ending) const;
+
+ private:
+  std::vector<std::string> words_;
+};
+
+/// Throws `Rejection` unless the proof was written for exactly these files.
+void check_hashes(const Proof& proof, const std::vector<std::filesystem::path>& files);
+
+}  // namespace provenn::checker

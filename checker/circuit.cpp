@@ -1,0 +1,31 @@
+#include "circuit.hpp"
+
+#include "model/linearity.hpp"
+#include "model/proof.hpp"
+
+namespace provenn::checker {
+
+Circuit::Circuit(const Graph& checked)
+    : graph(checked),
+      neuron_index(checked.value_count(), no_neuron),
+      is_constant(find_constants(checked)) {
+  if (const std::string curve = find_curve(graph); !curve.empty()) {
+    throw Rejection("proofs cover only piecewise-linear networks, and this one has " + curve);
+  }
+  for (std::uint32_t index = 0; index < graph.nodes().size(); ++index) {
+    const Node& node = graph.nodes()[index];
+    node_index.insert(node_index.end(), node.size, index);
+    for (Value value = node.first; value < node.first + node.size; ++value) {
+      if (node.operation < Operation::maximum) break;
+      neuron_index[value] = neurons.size();
+      neurons.push_back(value);
+    }
+  }
+}
+
+std::pair<Value, Value> Circuit::factors(const Node& node, std::size_t i) const {
+  if (is_constant[node.right[i]]) return {node.left[i], node.right[i]};
+  return {node.right[i], node.left[i]};
+}
+
+}  // namespace provenn::checker

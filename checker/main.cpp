@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "formats/file.hpp"
+#include "networks.hpp"
+#include "provenn/error.hpp"
+
+namespace provenn::checker {
+namespace {
+
+constexpr std::string_view usage =
+    R"(Checks ProveNN's answer without trusting its search.
+
+Usage: provenn-check PROOF <the files and options that stated the question>
+
+PROOF is the file that --proof wrote, or saved output with a counterexample.
+Prints `accepted` and exits with 0, or `rejected` and the step that fails and exits with 1.
+)";
+
+struct Kind {
+  std::string_view name;
+  std::string (*check)(const Arguments&, Proof&, Context&);
+};
+
+constexpr std::array kinds{Kind{"verify", check_verify}, Kind{"radius", check_radius},
+                           Kind{"range", check_range}};
+
+std::string check(const std::filesystem::path& file, Arguments arguments) {
+  arguments.drop_command();
+  Context context;
+  if (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file)) {
+    throw Rejection("the file is empty");
+  }
+  const std::string bytes = read_file(file, context);
+  if (!is_proof(bytes)) return check_counterexample(arguments, decode_text(bytes, file), context);
+  Proof proof(bytes);
+  const auto* kind = std::ranges::find(kinds, proof.header().kind, &Kind::name);
+  if (kind == kinds.end()) throw Rejection("the proof is of an unknown kind of question");
+  return kind->check(arguments, proof, context);
+}
+
+int run(std::span<char*> words) {
+  const std::string_view first = words.empty() ? "" : words.front();
+  if (first == "--version" || first == "--help" || first == "-h") {
+    fmt::print("{}", first == "--version" ? PROVENN_VERSION "\n" : usage);
+    return 0;
+  }
+  if (words.size() < 2) {
+    fmt::print(stderr, "{}", usage);
+    return 2;
+  }
+  try {
+    const std::string checked = check(first, Arguments(words.subspan(1)));
+    fmt::print("accepted\n");
+    std::fflush(stdout);
+    fmt::print(stderr, "{}\n", checked);
+    return 0;
+  } catch (const Rejection& rejection) {
+    fmt::print("rejected\n{}\n", rejection.what());
+    return 1;
+  }
+}
+
+int fail(int status, const char* cause) {
+  std::fprintf(stderr, "%serror: %s\n", status == 3 ? "internal " : "", cause);
+  return status;
+}
+
+}  // namespace
+}  // namespace provenn::checker
+
+int main(int argc, char** argv) {
+  using provenn::checker::fail;
+  try {
+    return provenn::checker::run({argv + 1, argv + argc});
+  } catch (const provenn::InputError& error) {
+    return fail(2, error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    return fail(2, error.what());
+  } catch (const provenn::Stopped& stopped) {
+    return fail(2, stopped.what());
+  } catch (const std::exception& error) {
+    return fail(3, error.what());
+  }
+}

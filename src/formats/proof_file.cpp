@@ -1,0 +1,126 @@
+#include "formats/proof_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sha2.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+
+#include "provenn/error.hpp"
+
+namespace provenn {
+namespace {
+
+constexpr std::string_view proof_signature = "ProveNN proof ";
+constexpr std::string_view proof_format = "1";
+
+bool may_be_replaced(const std::filesystem::path& file) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(file, ignored)) return true;
+  if (!std::filesystem::is_regular_file(file, ignored)) return false;
+  std::string start;
+  return !std::getline(std::ifstream(file), start, '\n') || is_proof(start);
+}
+
+}  // namespace
+
+std::string file_hash(const std::filesystem::path& file) {
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digits{};
+  std::error_code ignored;
+  const bool stored = std::filesystem::is_regular_file(file, ignored);
+  return stored && SHA256File(file.c_str(), digits.data()) != nullptr ? digits.data() : "-";
+}
+
+bool is_proof(std::string_view bytes) { return bytes.starts_with(proof_signature); }
+
+// Where the file system allows it, the draft has no name, so even a kill leaves nothing behind.
+ProofWriter::ProofWriter(std::filesystem::path file, const ProofHeader& header)
+    : file_(std::move(file)) {
+  if (!may_be_replaced(file_)) {
+    throw InputError(file_.string() +
+                     ": this is no proof, so it is left alone; give --proof another name");
+  }
+  file_ = std::filesystem::weakly_canonical(std::filesystem::absolute(file_));
+  const int nameless = open(file_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (nameless >= 0) {
+    draft_ = fdopen(nameless, "w");
+  } else {
+    draft_name_ = fmt::format("{}.{}.partial", file_.string(), gettid());
+    draft_ = std::fopen(draft_name_.c_str(), "wxe");
+  }
+  if (draft_ == nullptr) fail();
+  std::string line = fmt::format("{}{} {}", proof_signature, proof_format, header.kind);
+  for (const std::string& hash : header.hashes) line += ' ' + hash;
+  append(line + '\n');
+}
+
+ProofWriter::~ProofWriter() {
+  std::fclose(draft_);
+  if (!draft_name_.empty()) unlink(draft_name_.c_str());
+}
+
+void ProofWriter::fail() const {
+  throw InputError(fmt::format("{}: cannot be written: {}", file_.string(),
+                               std::generic_category().message(errno)));
+}
+
+void ProofWriter::append(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), draft_) != bytes.size()) fail();
+}
+
+void ProofWriter::write(RecordId record, std::string_view bytes) {
+  ProofBytes head;
+  head.count(record + 1);
+  head.count(bytes.size());
+  const std::lock_guard lock(mutex_);
+  append(head.bytes);
+  append(bytes);
+}
+
+void ProofWriter::commit() {
+  append({"\0", 1});
+  if (std::fflush(draft_) != 0) fail();
+  if (draft_name_.empty()) {
+    const std::string name = fmt::format("{}.{}.partial", file_.string(), gettid());
+    const std::string handle = fmt::format("/proc/self/fd/{}", fileno(draft_));
+    if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+    draft_name_ = name;
+  }
+  if (std::rename(draft_name_.c_str(), file_.c_str()) != 0) fail();
+  draft_name_.clear();
+}
+
+Proof::Proof(std::string_view bytes) {
+  const std::size_t line_end = bytes.find('\n');
+  if (!is_proof(bytes) || line_end == std::string_view::npos) {
+    throw Rejection("the file does not start as a proof does");
+  }
+  std::istringstream words{std::string(bytes.substr(0, line_end).substr(proof_signature.size()))};
+  std::string format;
+  words >> format >> header_.kind;
+  if (format != proof_format) {
+    throw Rejection(
+        fmt::format("the proof is not in format {}, which this version reads", proof_format));
+  }
+  for (std::string hash; words >> hash;) header_.hashes.push_back(hash);
+
+  ProofCursor cursor(bytes.substr(line_end + 1));
+  for (RecordId next = cursor.count(); next != 0; next = cursor.count()) {
+    if (!records_.emplace(next - 1, cursor.text()).second) {
+      throw Rejection(fmt::format("record {} stands twice", next - 1));
+    }
+  }
+  if (!cursor.at_end()) throw Rejection("the file goes on after the end of the proof");
+}
+
+ProofCursor Proof::take(RecordId record) {
+  const auto found = records_.extract(record);
+  if (!found) throw Rejection(fmt::format("record {} is missing, or is used twice", record));
+  return ProofCursor(found.mapped());
+}
+
+}  // namespace provenn
