@@ -20,9 +20,14 @@ class Falsifier final : public Method {
       const std::size_t steps = horizon(is_random);
       Trial best = best_of(is_random ? 6 : 1, steps);
       if (is_random) descend(best);
+      if (is_random && best.failed && !fragile_) {
+        const auto shorter = shorten(best);
+        if (auto finding = shorter ? judge(*shorter) : std::nullopt) return std::move(*finding);
+      }
       if (auto finding = best.failed ? judge(best) : std::nullopt) return std::move(*finding);
       if (fragile_) patience_ = is_random ? patience_ - 1 : 0;
-      if (!is_random && !fragile_ && (task_.property.last || steps == longest || best.steps < steps)) {
+      if (!is_random && !fragile_ &&
+          (task_.property.last || steps == longest || best.steps < steps)) {
         return Finding::gave_up("the only run was simulated, which proves nothing");
       }
     }
@@ -68,7 +73,9 @@ class Falsifier final : public Method {
         sampler_.run(best, {.recording = true});
         slopes = sampler_.tape().gradient(best.margin);
       }
-      const auto is_flat = [&](const Tape::Pick& pick) { return !(std::abs(slopes[pick.node]) > 0); };
+      const auto is_flat = [&](const Tape::Pick& pick) {
+        return !(std::abs(slopes[pick.node]) > 0);
+      };
       const auto flat = static_cast<double>(std::ranges::count_if(best.picks, is_flat));
       const bool is_stuck = flat == static_cast<double>(best.picks.size());
       Trial trial = best;
@@ -87,6 +94,23 @@ class Falsifier final : public Method {
         stride *= 0.4;
       }
     }
+  }
+
+  // A short run is easier to read, which is worth a few milliseconds.
+  std::optional<Trial> shorten(const Trial& failing) {
+    const double limit = sampler_.work() + 2e7;
+    std::optional<Trial> shortest;
+    std::size_t steps = failing.steps;
+    for (int misses = 0; misses < 4 && !task_.property.goal && steps > task_.property.first + 1 &&
+                         sampler_.work() < limit;) {
+      Trial trial = best_of(6, steps - 1);
+      descend(trial);
+      misses = trial.failed ? 0 : misses + 1;
+      if (!trial.failed) continue;
+      steps = std::min(trial.steps, steps - 1);
+      shortest = std::move(trial);
+    }
+    return shortest;
   }
 
   // A run that float32 inference would not follow is kept, in case no better one turns up soon.

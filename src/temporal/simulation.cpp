@@ -23,7 +23,8 @@ class Simulation {
       : system_(system),
         context_(context),
         random_(seed),
-        arithmetic_(256, false, [this](const auto&... given) { return pick(given...); }, context),
+        arithmetic_(
+            256, false, [this](const auto&... given) { return pick(given...); }, context),
         evaluator_(system, arithmetic_) {}
 
   // `choose` settles the picks of a stage, and returns the check that stops them, if any does.
@@ -38,7 +39,8 @@ class Simulation {
         evaluator_.enter(evaluator_.numbers(step == 0 ? system_.start.next : system_.step.next));
         const Check* stop = choose(system_.step, step);
         const bool stops = result.is_stopped_by(stop);
-        result.trace.push_back(describe_step(system_, evaluator_, stops ? stop->variables : system_.variables.size()));
+        result.trace.push_back(
+            describe_step(system_, evaluator_, stops ? stop->variables : system_.variables.size()));
         if (stops) break;
       }
     } catch (const Undecidable&) {
@@ -55,13 +57,16 @@ class Simulation {
       stop = attempt(stage);
       if (stop == nullptr || stop->kind == Check::Kind::fault) return stop;
     }
-    const auto found = find_picks(system_, &stage == &system_.start ? nullptr : &evaluator_.state(), context_).picks;
+    const auto found =
+        find_picks(system_, &stage == &system_.start ? nullptr : &evaluator_.state(), context_)
+            .picks;
     if (!found) return stop;
     picks_.assign(found->begin(), found->end());
     return attempt(stage);
   }
 
-  const Check* choose_as_stored(const Stage& stage, const Step& stored, const std::string& place, bool is_last) {
+  const Check* choose_as_stored(const Stage& stage, const Step& stored, const std::string& place,
+                                bool is_last) {
     const bool is_start = &stage == &system_.start;
     picks_.assign(stage.picks.size(), std::nullopt);
     const Check* stop = nullptr;
@@ -71,16 +76,20 @@ class Simulation {
       if (numbers) {
         adopt(variable, *numbers);
       } else if (is_start || !is_last) {
-        throw InputError(fmt::format("{}: `{}` is missing", place, variable.name));
+        throw InputError(fmt::format(
+            "{}: `{}` is missing; in CSV, the first row has the names as the system spells them",
+            place, variable.name));
       }
     }
     const auto given = picks_;
-    for (int draws = 0; draws < 200 && (draws == 0 || (stop != nullptr && picks_ != given)); ++draws) {
+    for (int draws = 0; draws < 200 && (draws == 0 || (stop != nullptr && picks_ != given));
+         ++draws) {
       picks_ = given;
       stop = attempt(stage);
     }
     if (stop != nullptr && stop->kind == Check::Kind::assumption) {
-      throw InputError(fmt::format("{}: this breaks {} line", place, is_start ? "a `start`" : "an `assume`"));
+      throw InputError(
+          fmt::format("{}: this breaks {} line", place, is_start ? "a `start`" : "an `assume`"));
     }
     if (!is_start && stop == nullptr) compare(stored, place);
     return stop;
@@ -97,7 +106,8 @@ class Simulation {
     std::optional<Rational>& picked = picks_[choice.index];
     if (picked) return *picked;
     const Rational share = std::uniform_real_distribution()(random_);
-    if (choice.op == Op::integer_choice) return *(picked = lower + floor_of(share * (upper - lower + 1)));
+    if (choice.op == Op::integer_choice)
+      return *(picked = lower + floor_of(share * (upper - lower + 1)));
     picked = lower + share * (upper - lower);
     // A double is stored and read back as it is.
     const double nearest = round_nearest(*picked);
@@ -105,14 +115,16 @@ class Simulation {
     return *picked;
   }
 
-  static std::optional<std::vector<Rational>> stored_numbers(const Step& stored, const Variable& variable,
+  static std::optional<std::vector<Rational>> stored_numbers(const Step& stored,
+                                                             const Variable& variable,
                                                              const std::string& place) {
     const auto found = std::ranges::find(stored, variable.name, &NamedValue::name);
     if (found == stored.end()) return std::nullopt;
     auto numbers = numbers_of(*found);
     if (!numbers || numbers->size() != variable.values.size()) {
-      throw InputError(fmt::format("{}: `{}` should be {} finite number{}", place, variable.name,
-                                   variable.values.size(), variable.is_vector ? "s" : ""));
+      throw InputError(fmt::format("{}: `{}` should be {} finite number{}, written as 1.5 or -2e-3",
+                                   place, variable.name, variable.values.size(),
+                                   variable.is_vector ? "s" : ""));
     }
     return numbers;
   }
@@ -125,7 +137,9 @@ class Simulation {
   }
 
   void adopt(const Variable& variable, const std::vector<Rational>& numbers) {
-    const auto slot = [&](std::size_t i) -> auto& { return picks_[system_.expressions[variable.picks[i]].index]; };
+    const auto slot = [&](std::size_t i) -> auto& {
+      return picks_[system_.expressions[variable.picks[i]].index];
+    };
     evaluator_.restart();
     std::vector<Rational> distances;
     for (const Ids& member : variable.members) {
@@ -141,14 +155,17 @@ class Simulation {
   void compare(const Step& stored, const std::string& place) {
     for (const Variable& variable : system_.variables) {
       const auto numbers = stored_numbers(stored, variable, place);
-      if (!numbers || std::ranges::equal(*numbers, current(variable.values, variable.is_truth), is_near)) {
+      if (!numbers ||
+          std::ranges::equal(*numbers, current(variable.values, variable.is_truth), is_near)) {
         continue;
       }
-      if (variable.role == Variable::Role::choice || (variable.role == Variable::Role::state && at_step_0_)) {
+      if (variable.role == Variable::Role::choice ||
+          (variable.role == Variable::Role::state && at_step_0_)) {
         throw InputError(fmt::format("{}: `{}` is outside its range", place, variable.name));
       }
       if (std::exchange(has_differed_, true)) continue;
-      context_.warn(fmt::format("{}: `{}` is not what the system makes of this run", place, variable.name));
+      context_.warn(
+          fmt::format("{}: `{}` is not what the system makes of this run", place, variable.name));
     }
     at_step_0_ = false;
   }
@@ -167,7 +184,9 @@ class Simulation {
 
 Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Context& context) {
   Simulation simulation(system, seed, context);
-  return simulation.run(last + 1, [&](const Stage& stage, std::size_t) { return simulation.choose_at_random(stage); });
+  return simulation.run(last + 1, [&](const Stage& stage, std::size_t) {
+    return simulation.choose_at_random(stage);
+  });
 }
 
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
@@ -175,8 +194,8 @@ Replay rerun(const System& system, const std::vector<Step>& stored, const std::s
   if (stored.empty()) throw InputError(source + ": the run has no step");
   Simulation simulation(system, context.options().seed, context);
   return simulation.run(stored.size(), [&](const Stage& stage, std::size_t step) {
-    return simulation.choose_as_stored(stage, stored[step], fmt::format("{}: step {}", source, step),
-                                       step + 1 == stored.size());
+    return simulation.choose_as_stored(
+        stage, stored[step], fmt::format("{}: step {}", source, step), step + 1 == stored.size());
   });
 }
 

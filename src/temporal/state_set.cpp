@@ -163,8 +163,7 @@ std::string describe(const StateSet& set, const Task& task) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       const auto& number = set[k].fixed[i];
       if (!number) continue;
-      parts.push_back(
-          fmt::format("{} == {}", names[i], to_decimal(*number).value_or(number->get_str())));
+      parts.push_back(fmt::format("{} == {}", names[i], number->get_str()));
     }
     for (const Patch::Side& side : set[k].sides) {
       if (side.range != Interval::whole()) parts.push_back(describe_side(side, names));
