@@ -50,6 +50,8 @@ struct NetworkOptions {
   /// The shapes that the caller expects of the first inputs. They only give sizes to symbolic axes,
   /// which are otherwise 1; a shape of another rank than the input's is passed over.
   std::vector<Shape> input_shapes{};
+  /// Only the order of the outputs matters, so a last node that keeps it, as Softmax does, may go.
+  bool only_order = false;
 };
 
 /// Reads ONNX or .nnet, gzipped or not. Throws `InputError` for all that is wrong or unsupported.

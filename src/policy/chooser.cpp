@@ -124,6 +124,7 @@ Output choose_as_read(const Task& task, StateView state, Allowed allowed, Contex
   context.check();
   const Graph& network = *task.policy->network;
   std::vector<Interval> point;
+  point.reserve(task.policy->inputs.size());
   for (const Slot slot : task.policy->inputs) point.push_back(Interval::point(state[slot]));
   const std::vector<Interval> near = evaluate(network, std::span<const Interval>(point));
 
@@ -139,6 +140,7 @@ Output choose_as_read(const Task& task, StateView state, Allowed allowed, Contex
 
   context.count("exact_choices");
   std::vector<Rational> inputs;
+  inputs.reserve(point.size());
   for (const Slot slot : task.policy->inputs) inputs.emplace_back(state[slot]);
   const auto exact = evaluate(network, std::span<const Rational>(inputs), context);
   const auto value = [&](Output output) -> const Rational& {

@@ -57,6 +57,10 @@ Conclusion run_portfolio(const Task& task, const Expressions& hints,
       if (stopped.cause() != Stopped::Cause::memory || is_last) throw;
       (&contestant == &refinement ? refinement : search).drop();
       walks.method.reset();
+    } catch (const UndecidedTie&) {
+      // Only the refinement looks at states that no run reaches.
+      if (&contestant != &refinement || is_last) throw;
+      refinement.drop();
     }
     return std::nullopt;
   };

@@ -118,12 +118,13 @@ def test_an_assignment_out_of_bounds_is_shown_with_its_path(provenn, tmp_path, m
 def test_onnx_policy(provenn, tmp_path, activation, method):
     """It counts while f(x / 100) is below a limit, which 150 is and 151 is not."""
     limit = 1.505 if activation == "Relu" else np.tanh(1.505)
-    weights = {"w": [[0.01]], "v": [[0, 1]], "c": [limit, 0]}
+    weights = {"w": [[0.01]], "v": [[0, 1000]], "c": [1000 * limit, 0]}
     graph = helper.make_graph(
         [
             helper.make_node("MatMul", ["x", "w"], ["h"]),
             helper.make_node(activation, ["h"], ["g"]),
-            helper.make_node("Gemm", ["g", "v", "c"], ["y"]),
+            helper.make_node("Gemm", ["g", "v", "c"], ["s"]),
+            helper.make_node("Softmax", ["s"], ["y"]),
         ],
         "policy",
         [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["batch", 1])],

@@ -166,6 +166,7 @@ TEST(Scorer, ErrorsEncloseTheExactOutputs) {
     scorer.score(states, which, outputs.data(), errors.data(), scratch);
     for (std::size_t i = 0; i < which.size(); ++i) {
       std::vector<Rational> inputs;
+      inputs.reserve(policy.inputs.size());
       for (const Slot slot : policy.inputs) inputs.emplace_back(states[3 * i + slot]);
       const auto exact = evaluate(*policy.network, std::span<const Rational>(inputs), context);
       for (std::size_t k = 0; k < 4; ++k) {

@@ -33,7 +33,13 @@ class Lowering {
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
     tensors_ = std::move(stored_.initializers);
     add_inputs(resolve_input_shapes(stored_, options.input_shapes, source, context));
-    for (const StoredNode* node : nodes) visit(*node);
+    for (const StoredNode* node : nodes) {
+      if (options.only_order && outputs.size() == 1 && keeps_order(*node, outputs.front().name)) {
+        tensors_[outputs.front().name] = tensors_.at(node->inputs.front());
+      } else {
+        visit(*node);
+      }
+    }
     network_.neuron_counts = interpreter_.neuron_counts();
 
     for (const Port& output : outputs) {
@@ -65,6 +71,25 @@ class Lowering {
       network_.inputs.push_back(describe_tensor(port.name, input, input.values));
       tensors_[port.name] = input;
     }
+  }
+
+  bool keeps_order(const StoredNode& node, const std::string& output) const {
+    if (node.outputs != std::vector{output} || node.inputs.size() != 1) return false;
+    if (!tensors_.contains(node.inputs.front())) return false;
+    if (node.operator_name == "Sigmoid" || node.operator_name == "Tanh") return true;
+    if (node.operator_name != "Softmax" && node.operator_name != "LogSoftmax") return false;
+
+    // It must normalise all the values together.
+    const Shape& shape = tensors_.at(node.inputs.front()).shape;
+    const auto given = node.attributes.find("axis");
+    std::int64_t axis = network_.opset >= 13 ? -1 : 1;
+    if (given != node.attributes.end()) {
+      if (!std::holds_alternative<std::int64_t>(given->second)) return false;
+      axis = std::get<std::int64_t>(given->second);
+    }
+    if (axis < 0) axis += std::ssize(shape);
+    return axis >= 0 && axis < std::ssize(shape) &&
+           std::cmp_equal(shape[axis], element_count(shape));
   }
 
   TensorInfo add_output(const std::string& name) {
