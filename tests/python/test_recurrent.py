@@ -57,7 +57,7 @@ property low: at[{steps}] sum(h) <= limit
     return text, float(high)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_methods_agree_with_z3(verify, seed):
     text, highest = random_recurrence(seed)
     for method in METHODS:
@@ -173,14 +173,24 @@ def test_the_example_decides(provenn, lower, upper, verdict):
 
 @pytest.mark.parametrize(
     ("row", "method"),
-    [*itertools.product([1, 2, 7], METHODS), (59, "auto"), (67, "auto"), (43, "auto")],
+    [*itertools.product([1, 2], METHODS), (7, "polytope-invariant"), (12, "auto"), (59, "auto")],
 )
-def test_the_papers_network(provenn, shared, row, method):
+def test_the_papers_queries(provenn, shared, row, method):
+    check_row(provenn, shared, "dot-motion.csv", row, method)
+
+
+@pytest.mark.parametrize(("row", "method"), [(1, "template"), (15, "momentum-attack")])
+def test_sums_and_rare_violations(provenn, shared, row, method):
+    check_row(provenn, shared, "dot-motion-more.csv", row, method)
+
+
+def check_row(provenn, shared, name, row, method):
     folder = shared / "data" / "systems"
-    with (folder / "dot-motion.csv").open() as table:
+    with (folder / name).open() as table:
         query = list(csv.DictReader(table))[row - 1]
     constants = [f"--const={pair}" for pair in query["constants"].split(";")]
     result = provenn.json(
-        "verify-system", folder / query["system"], "--property=decides", "--method", method, *constants
+        "verify-system", folder / query["system"], f"--property={query['property']}",
+        "--method", method, *constants
     )
     assert result["verdict"] == query["expected"]

@@ -4,12 +4,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <utility>
+
+#include "temporal/polytope/template.hpp"
 
 namespace provenn::systems::polytopes {
 namespace {
 
-constexpr std::size_t most_joins = 60;
+constexpr std::size_t most_joins = 100;
+// A candidate with more pieces than this has long lost its shape.
+constexpr std::size_t most_pieces = 32;
+constexpr std::size_t most_exits = 1000;
 constexpr std::size_t most_phases = 3;
 constexpr std::size_t longest_phase = 10000;
 
@@ -48,9 +54,25 @@ bool Invariants::cover(const ReachSet& set) {
 bool Invariants::learn(const ReachSet& set) {
   if (!set.step) return false;
   const double before = reachability_.work();
-  const bool learned = grow(set.polytope, *set.step, most_phases);
+  const bool learned = grow(seed_of(set, *set.step), *set.step, most_phases);
   work_ += reachability_.work() - before;
   return learned;
+}
+
+// Facets never turn as they are relaxed. A set's own are too many or too few, and fit its past, so
+// the candidate takes those that its future asks for.
+Polytope Invariants::seed_of(const ReachSet& set, std::size_t step) {
+  const Cell::Pattern clock = reachability_.stepper().box_at(step, set.polytope.box).fixed;
+  Polytope seed = set.polytope;
+  for (std::size_t i = 0; i < seed.dimension(); ++i) {
+    const double sliver = 1e-9 * std::max(seed.box[i].magnitude(), 1e-3);
+    if (!clock[i]) seed.box[i] = seed.box[i] + Interval{-sliver, sliver};
+  }
+  Image itself({Piece::identity(seed)}, reachability_.meter());
+  if (itself.is_empty()) return seed;
+  seed.slabs = itself.enclose(choose_normals(itself, reachability_.future(), step));
+  std::ranges::copy(set.frame, std::back_inserter(seed.slabs));
+  return seed;
 }
 
 bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_left) {
@@ -66,7 +88,7 @@ bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_l
   for (std::size_t joins = 0; joins < most_joins && join == Join::relaxed; ++joins) {
     join = join_with_image(polytope, first);
   }
-  if (join != Join::contained) return false;
+if (join != Join::contained) return false;
 
   // Once the clock has stopped, all steps of an unbounded property are the same.
   const auto& horizon = reachability_.task().property.last;
@@ -79,8 +101,7 @@ bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_l
     if (join == Join::unsafe) return false;
     if (join == Join::contained) continue;
     // The phase is over, and runs leave it from the polytope.
-    if (reachability_.look_ahead().judge(place(polytope, step)) != LookAhead::Outlook::safe &&
-        (phases_left == 1 || !grow(polytope, step, phases_left - 1))) {
+    if (!(horizon && is_safe_from(place(polytope, step))) && (phases_left == 1 || !grow(polytope, step, phases_left - 1))) {
       return false;
     }
     invariant.last = step;
@@ -91,11 +112,31 @@ bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_l
   return true;
 }
 
+// Propagates a set with one polytope for each activation pattern, until the look-ahead takes over.
+bool Invariants::is_safe_from(ReachSet exit) {
+  std::deque<ReachSet> queue{std::move(exit)};
+  for (std::size_t done = 0; !queue.empty(); queue.pop_front(), ++done) {
+    const ReachSet& set = queue.front();
+    const auto outlook = reachability_.look_ahead().judge(set);
+    if (outlook == LookAhead::Outlook::safe) continue;
+    if (outlook == LookAhead::Outlook::doomed || done + queue.size() > most_exits) return false;
+    Expansion expansion = reachability_.expand(set);
+    if (expansion.is_ambiguous) return false;
+    for (Branch& branch : expansion.onward) {
+      Image image({std::move(branch.piece)}, reachability_.meter());
+      if (image.is_empty()) continue;
+      auto slabs = image.enclose(choose_normals(image, reachability_.future(), set.next_step()));
+      queue.push_back(ReachSet::around(image, std::move(slabs), set.next_step(), std::move(branch.fixed)));
+    }
+  }
+  return true;
+}
+
 // The constraint-relaxation join: each facet moves outward until the image is inside.
 Invariants::Join Invariants::join_with_image(Polytope& polytope, std::size_t step) {
   const ReachSet set = place(polytope, step);
   Expansion expansion = reachability_.expand(set);
-  if (expansion.is_ambiguous) return Join::unsafe;
+  if (expansion.is_ambiguous || expansion.onward.size() > most_pieces) return Join::unsafe;
   if (expansion.onward.empty()) return Join::contained;
   std::vector<Piece> pieces;
   pieces.reserve(expansion.onward.size());
@@ -135,7 +176,8 @@ std::string Invariants::describe() const {
     names.push_back(reachability_.task().system.slots[slot]);
   }
   std::string text = ", or it enters an inductive polytope:";
-  for (const auto& [polytope, first, last] : invariants_) {
+  const std::size_t shown = std::min<std::size_t>(invariants_.size(), 3);
+for (const auto& [polytope, first, last] : std::span(invariants_).first(shown)) {
     text += last ? fmt::format("\n  from step {} to {}", first, *last)
                  : fmt::format("\n  from step {} on", first);
     for (std::size_t i = 0; i < polytope.dimension(); ++i) {
@@ -143,7 +185,8 @@ std::string Invariants::describe() const {
     }
     for (const Slab& slab : polytope.slabs) text += constraint_text(slab, names);
   }
-  return text;
+if (shown < invariants_.size()) text += fmt::format("\n  and {} more", invariants_.size() - shown);
+return text;
 }
 
 }  // namespace provenn::systems::polytopes

@@ -42,9 +42,9 @@ class Propagation final : public Method {
   }
 
  private:
-  // An attempt costs many steps, so they get no more than half of the work.
+  // An attempt costs many steps, so a share of the work is kept from them.
   bool may_learn() const {
-    return learns_invariants_ && invariants_.work() <= reachability_.work() / 2;
+    return learns_invariants_ && invariants_.work() <= 0.9 * reachability_.work();
   }
 
   Reachability reachability_;

@@ -4,6 +4,11 @@
 
 namespace provenn::systems::polytopes {
 
+ReachSet ReachSet::around(Image& image, std::vector<Slab> facets, std::size_t step, Cell::Pattern fixed) {
+  std::ranges::copy(image.frame(), std::back_inserter(facets));
+  return {step, std::move(fixed), {image.box(), std::move(facets)}, image.frame(), image.centre()};
+}
+
 Cell ReachSet::cell() const {
   Cell cell{.fixed = fixed, .bounds = {.symbols = frame.size()}};
   const Box rests = residual(frame, polytope.box);

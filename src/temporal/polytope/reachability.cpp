@@ -228,13 +228,8 @@ const ReachSet* Reachability::keep(Image& image, std::vector<Slab> facets, Cell:
   task_.context.count("facets", count);
   task_.context.count("most facets", std::max(most_facets_, count) - most_facets_);
   most_facets_ = std::max(most_facets_, count);
-  std::ranges::copy(image.frame(), std::back_inserter(facets));
-  sets_.push_back({.step = parents.front()->next_step(),
-                   .fixed = std::move(fixed),
-                   .polytope = {image.box(), std::move(facets)},
-                   .frame = image.frame(),
-                   .centre = image.centre(),
-                   .parents = std::move(parents)});
+  sets_.push_back(ReachSet::around(image, std::move(facets), parents.front()->next_step(), std::move(fixed)));
+  sets_.back().parents = std::move(parents);
   return &sets_.back();
 }
 

@@ -48,7 +48,7 @@ class Reachability {
 
   /// The convex hull of branches with one parent and pattern. Nothing if they are empty.
   const ReachSet* keep_hull(std::vector<Branch> branches);
-  /// The part of an image's box and frame that lies behind the facets. It must not be empty.
+  /// As `ReachSet::around`.
   const ReachSet* keep(Image& image, std::vector<Slab> facets, Cell::Pattern fixed,
                        std::vector<const ReachSet*> parents);
   /// Forgets every set but the origin.
