@@ -299,6 +299,8 @@ class NeuronSplit::Brancher final : public Worker {
 
   bool closed_by_lp(const PhaseCase& phases) {
     const double tableau = TriangleLp::size(skeleton_);
+    const double first_solve = 20 * tableau * static_cast<double>(skeleton_.units().size());
+    if (first_solve > problem_.findings.effort().work) return false;
     if (tableau > 5e5 || !TriangleLp::suits(skeleton_)) return false;
     const auto& outcome = lp_.search(skeleton_, skeleton_.box(), phases, 60 * tableau);
     work_ += outcome.work;
