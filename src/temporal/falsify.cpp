@@ -21,8 +21,8 @@ class Falsifier final : public Method {
       Trial best = best_of(is_random ? 6 : 1, steps);
       if (is_random) descend(best);
       if (is_random && best.failed && !fragile_) {
-        const auto shorter = shorten(best);
-        if (auto finding = shorter ? judge(*shorter) : std::nullopt) return std::move(*finding);
+        const Trial shorter = shorten(best);
+        if (auto finding = shorter.steps < best.steps ? judge(shorter) : std::nullopt) return std::move(*finding);
       }
       if (auto finding = best.failed ? judge(best) : std::nullopt) return std::move(*finding);
       if (fragile_) patience_ = is_random ? patience_ - 1 : 0;
@@ -97,7 +97,7 @@ class Falsifier final : public Method {
   }
 
   // A short run is easier to read, which is worth a few milliseconds.
-  std::optional<Trial> shorten(const Trial& failing) {
+  Trial shorten(const Trial& failing) {
     const double limit = sampler_.work() + 2e7;
     std::optional<Trial> shortest;
     std::size_t steps = failing.steps;
@@ -110,7 +110,25 @@ class Falsifier final : public Method {
       steps = std::min(trial.steps, steps - 1);
       shortest = std::move(trial);
     }
-    return shortest;
+    return without_detours(shortest.value_or(failing), limit + 2e7);
+  }
+
+  // Leaves out a few steps at a time, wherever the rest still fails.
+  Trial without_detours(Trial best, double limit) {
+    const std::size_t first = task_.system.start.picks.size();
+    const std::size_t each = task_.system.step.picks.size();
+    for (std::size_t step = best.steps; step-- > 0 && each > 0 && sampler_.work() < limit;) {
+      for (std::size_t count = 1; count <= 3 && step + count < best.steps; ++count) {
+        Trial trial = best;
+        const auto gap = trial.picks.begin() + first + step * each;
+        std::rotate(gap, gap + count * each, trial.picks.end());
+        sampler_.run(trial, {});
+        if (!trial.failed || trial.steps >= best.steps) continue;
+        best = std::move(trial);
+        count = 0;
+      }
+    }
+    return best;
   }
 
   // A run that float32 inference would not follow is kept, in case no better one turns up soon.

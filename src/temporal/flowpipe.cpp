@@ -124,7 +124,11 @@ class Reach final : public Method {
   explicit Reach(const Task& task) : last_(*task.property.last), flowpipe_(task, {}) {}
 
   Finding turn(double work) override {
+    // The plain front is the cheapest proof that there is, so it gets ahead of the other methods.
     Finding finding = flowpipe_.turn(work);
+    for (int more = 0; more < 30 && finding.kind == Finding::Kind::open && flowpipe_.is_plain(); ++more) {
+      finding = flowpipe_.turn(work);
+    }
     if (finding.kind != Finding::Kind::holds) return finding;
     return Finding::holds(
         fmt::format("Proved by enclosing the states of every run as far as step {}.", last_));

@@ -18,6 +18,8 @@ class Flowpipe {
   /// `holds` is said of the claim, and has no text.
   Finding turn(double work);
   double work() const { return work_ + stepper_.work(); }
+  /// It is still at its first front.
+  bool is_plain() const { return precision_.level == 0 && (tiled_ || !started_); }
   /// The most steps that the proof followed any run.
   std::size_t longest() const { return longest_; }
   /// The cells that were last found outside the target when the steps ran out.
