@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <vector>
 
 #include "model/graph.hpp"
@@ -23,9 +24,9 @@ void for_operands(const Node& node, std::size_t element, const Visit& visit) {
 inline std::vector<bool> read_by(const Graph& graph, const Values& results) {
   std::vector<bool> needed(graph.value_count());
   for (const Value value : results) needed[value] = true;
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    for (std::size_t i = 0; i < node->size; ++i) {
-      if (needed[node->first + i]) for_operands(*node, i, [&](Value v) { needed[v] = true; });
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    for (std::size_t i = 0; i < node.size; ++i) {
+      if (needed[node.first + i]) for_operands(node, i, [&](Value v) { needed[v] = true; });
     }
   }
   return needed;

@@ -26,22 +26,24 @@ using MilpColumns = std::vector<std::vector<std::pair<std::size_t, double>>>;
 MilpColumns by_column(const Milp& program) {
   MilpColumns columns(program.columns.size());
   for (std::size_t row = 0; row < program.rows.size(); ++row) {
-    for (const auto& [column, weight] : program.rows[row].terms) columns[column].emplace_back(row, weight);
+    for (const auto& [column, weight] : program.rows[row].terms)
+      columns[column].emplace_back(row, weight);
   }
   return columns;
 }
 
 struct Cbc {
   SharedLibrary library{"libCbcSolver.so.3", "coinor-libcbc3"};
-#define PROVENN_CBC(name) decltype(Cbc_##name)* name = library.find<decltype(Cbc_##name)>("Cbc_" #name)
-  PROVENN_CBC(newModel);
-  PROVENN_CBC(loadProblem);
-  PROVENN_CBC(setInteger);
-  PROVENN_CBC(setParameter);
-  PROVENN_CBC(solve);
-  PROVENN_CBC(bestSolution);
-  PROVENN_CBC(isProvenInfeasible);
-#undef PROVENN_CBC
+  decltype(Cbc_newModel)* new_model = library.find<decltype(Cbc_newModel)>("Cbc_newModel");
+  decltype(Cbc_loadProblem)* load = library.find<decltype(Cbc_loadProblem)>("Cbc_loadProblem");
+  decltype(Cbc_setInteger)* set_integer = library.find<decltype(Cbc_setInteger)>("Cbc_setInteger");
+  decltype(Cbc_setParameter)* set_parameter =
+      library.find<decltype(Cbc_setParameter)>("Cbc_setParameter");
+  decltype(Cbc_solve)* solve = library.find<decltype(Cbc_solve)>("Cbc_solve");
+  decltype(Cbc_bestSolution)* best_solution =
+      library.find<decltype(Cbc_bestSolution)>("Cbc_bestSolution");
+  decltype(Cbc_isProvenInfeasible)* is_infeasible =
+      library.find<decltype(Cbc_isProvenInfeasible)>("Cbc_isProvenInfeasible");
 };
 
 // The status, and then any solution.
@@ -69,23 +71,28 @@ std::vector<double> run_cbc(const Cbc& cbc, const Milp& program) {
   std::vector<double> costs(count);
   costs[program.objective] = -1;
 
-  Cbc_Model* model = cbc.newModel();
-  cbc.loadProblem(model, count, static_cast<int>(program.rows.size()), starts.data(), rows.data(),
-                  weights.data(), ends[0].data(), ends[1].data(), costs.data(), ends[2].data(), ends[3].data());
+  Cbc_Model* model = cbc.new_model();
+  cbc.load(model, count, static_cast<int>(program.rows.size()), starts.data(), rows.data(),
+           weights.data(), ends[0].data(), ends[1].data(), costs.data(), ends[2].data(),
+           ends[3].data());
   for (int column = 0; column < count; ++column) {
-    if (program.columns[column].is_binary) cbc.setInteger(model, column);
+    if (program.columns[column].is_binary) cbc.set_integer(model, column);
   }
   // Preprocessing and cuts reason with tolerances far above the margin that callers ask for.
-  for (const auto& [name, value] : {std::pair{"log", "0"}, {"maxSolutions", "1"}, {"integerTolerance", "1e-9"},
-                                    {"preprocess", "off"}, {"cuts", "off"}}) {
-    cbc.setParameter(model, name, value);
+  for (const auto& [name, value] : {std::pair{"log", "0"},
+                                    {"maxSolutions", "1"},
+                                    {"integerTolerance", "1e-9"},
+                                    {"preprocess", "off"},
+                                    {"cuts", "off"}}) {
+    cbc.set_parameter(model, name, value);
   }
   cbc.solve(model);
 
   using Status = MilpAnswer::Status;
-  const double* solution = cbc.bestSolution(model);
-  const Status otherwise = cbc.isProvenInfeasible(model) != 0 ? Status::infeasible : Status::gave_up;
-  std::vector<double> message{static_cast<double>(solution != nullptr ? Status::feasible : otherwise)};
+  const double* solution = cbc.best_solution(model);
+  const Status otherwise = cbc.is_infeasible(model) != 0 ? Status::infeasible : Status::gave_up;
+  std::vector<double> message{
+      static_cast<double>(solution != nullptr ? Status::feasible : otherwise)};
   if (solution != nullptr) message.insert(message.end(), solution, solution + count);
   return message;
 }
@@ -135,7 +142,8 @@ class Subprocess {
       bytes.append(buffer.data(), count);
     }
     std::vector<double> numbers(bytes.size() / sizeof(double));
-    if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), numbers.size() * sizeof(double));
+    if (!numbers.empty())
+      std::memcpy(numbers.data(), bytes.data(), numbers.size() * sizeof(double));
     return numbers;
   }
 
@@ -163,7 +171,8 @@ MilpAnswer find_feasible(const Milp& program, Context& context) {
 }
 
 std::string to_lp(const Milp& program, const std::string& comment) {
-  std::string text = fmt::format("\\ {}\nMaximize\n goal: x{}\nSubject To\n", comment, program.objective);
+  std::string text =
+      fmt::format("\\ {}\nMaximize\n goal: x{}\nSubject To\n", comment, program.objective);
   for (std::size_t i = 0; i < program.rows.size(); ++i) {
     const auto& [terms, limit, is_equation] = program.rows[i];
     text += fmt::format(" r{}:{}", i, terms.empty() ? " 0 x0" : "");
@@ -198,7 +207,8 @@ std::string to_mps(const Milp& program, const std::string& comment) {
     const auto& [range, is_binary] = program.columns[i];
     if (is_binary) text += " mark 'MARKER' 'INTORG'\n";
     text += fmt::format(" x{} goal {}\n", i, i == program.objective ? -1 : 0);
-    for (const auto& [row, weight] : columns[i]) text += fmt::format(" x{} r{} {}\n", i, row, weight);
+    for (const auto& [row, weight] : columns[i])
+      text += fmt::format(" x{} r{} {}\n", i, row, weight);
     if (is_binary) text += " mark 'MARKER' 'INTEND'\n";
     bounds += fmt::format(" LO ends x{0} {1}\n UP ends x{0} {2}\n", i, range.lower, range.upper);
   }

@@ -19,12 +19,14 @@ std::vector<bool> discrete_slots(const System& system) {
     std::vector<bool> discrete;
     for (const auto& [op, operands, index, numbers, nearest, function] : system.expressions) {
       const auto first = operands.begin() + (op == Op::select ? 1 : 0);
-      const bool inherits = std::all_of(first, operands.end(), [&](Id id) -> bool { return discrete[id]; });
+      const bool inherits =
+          std::all_of(first, operands.end(), [&](Id id) -> bool { return discrete[id]; });
       if (op == Op::state) {
         discrete.push_back(slots[index]);
       } else {
-        discrete.push_back(op == Op::integer_choice || op == Op::indicator || op == Op::argmax ||
-                           (inherits && op != Op::real_choice && op != Op::call && op != Op::function));
+        discrete.push_back(
+            op == Op::integer_choice || op == Op::indicator || op == Op::argmax ||
+            (inherits && op != Op::real_choice && op != Op::call && op != Op::function));
       }
     }
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -108,7 +110,8 @@ Patch Attractor::enclose(const Cell::Pattern& pattern, const std::vector<const P
       const double effect = std::abs(side.slant[j]) * spans_[j] / span;
       side.slant[j] = effect > 1e-3 && effect < 1e6 ? with_few_digits(side.slant[j]) : 0;
     }
-    for (const Point* point : points) side.range = hull(side.range, Interval::point(sum_at(side, *point)));
+    for (const Point* point : points)
+      side.range = hull(side.range, Interval::point(sum_at(side, *point)));
     const double room = style.margin * side.range.width() + style.thickness * span;
     side.range = inflated(side.range, is_constant_[side.pivot] ? 1e-6 * span : room);
   }
@@ -147,7 +150,9 @@ std::size_t Attractor::settling_time(const StateSet& set) const {
   for (const auto& [step, point] : samples_) {
     if (step < time) continue;
     const auto patch = std::ranges::find(set, pattern_of(point), &Patch::fixed);
-    const auto is_inside = [&, &at = point](const Patch::Side& side) { return side.range.contains(sum_at(side, at)); };
+    const auto is_inside = [&, &at = point](const Patch::Side& side) {
+      return side.range.contains(sum_at(side, at));
+    };
     if (patch == set.end() || !std::ranges::all_of(patch->sides, is_inside)) time = step + 1;
   }
   return time;

@@ -28,7 +28,8 @@ BigM::Sum& BigM::Sum::add(double factor, const Sum& more) {
   return *this;
 }
 
-BigM::BigM(const Graph& graph, std::span<const Interval> box, const Values& wanted, Context& context)
+BigM::BigM(const Graph& graph, std::span<const Interval> box, const Values& wanted,
+           Context& context)
     : bounds_(bound_values(graph, box, context)), sums_(graph.value_count()) {
   add_column({least_margin, most_margin});
   for (std::size_t i = 0; i < box.size(); ++i) sums_[graph.inputs()[i]] = add_column(box[i]);
@@ -50,12 +51,15 @@ std::size_t BigM::add_binary() { return add_column({0, 1}, true).terms.begin()->
 
 void BigM::add_row(const std::map<std::size_t, double>& terms, double limit, bool is_equation) {
   Milp::Row row{{}, limit, is_equation};
-  std::ranges::copy_if(terms, std::back_inserter(row.terms), [](const auto& term) { return term.second != 0; });
+  std::ranges::copy_if(terms, std::back_inserter(row.terms),
+                       [](const auto& term) { return term.second != 0; });
   program_.rows.push_back(std::move(row));
 }
 
 // The sum is at most 0, or is 0.
-void BigM::require(const Sum& sum, bool is_equation) { add_row(sum.terms, -sum.constant, is_equation); }
+void BigM::require(const Sum& sum, bool is_equation) {
+  add_row(sum.terms, -sum.constant, is_equation);
+}
 
 // Each affine map gets columns of its own, so that a step's rows read only that step and the last.
 BigM::Sum BigM::encode(const Node& node, std::size_t element) {
@@ -85,7 +89,8 @@ BigM::Sum BigM::encode(const Node& node, std::size_t element) {
     if (left.terms.empty() && times) return Sum().add(left.constant, right);
   }
   throw NotEncodable("the system is not piecewise linear: it has " +
-                     (node.function != nullptr ? std::string(node.function->name) : "a product or quotient of variables"));
+                     (node.function != nullptr ? std::string(node.function->name)
+                                               : "a product or quotient of variables"));
 }
 
 // With d = a - b in [l, u], y = relu(d) is y >= d, y >= 0, y <= u·z and y <= d - l·(1 - z).

@@ -118,6 +118,7 @@ std::vector<Cell> Closure::successors(const Entries::value_type& entry) {
 
 void Closure::restart() {
   std::vector<const Cell::Pattern*> patterns;
+  patterns.reserve(patterns_.size());
   for (const Cell::Pattern& pattern : patterns_) patterns.push_back(&pattern);
   if (!patterns.empty()) is_free_[most_varied(patterns)] = true;
   patterns_.clear();

@@ -45,7 +45,8 @@ std::optional<std::vector<Step>> to_dead_end(const Task& task, const Run& run) {
 
 void diagnose(const Task& task, std::string (*show)(const std::vector<Step>&)) {
   const Property& property = task.property;
-  if (has_assumptions(task.system.start) && find_picks(task.system, nullptr, task.context).is_dead_end) {
+  if (has_assumptions(task.system.start) &&
+      find_picks(task.system, nullptr, task.context).is_dead_end) {
     task.context.warn("the start set is empty, so there is no run, and every property holds");
     return;
   }
@@ -64,13 +65,15 @@ void diagnose(const Task& task, std::string (*show)(const std::vector<Step>&)) {
     if (const auto trace = to_dead_end(task, sampler.run_of(trial))) {
       task.context.warn(fmt::format(
           "a run reaches a dead end, where no choice meets the `assume` lines, and no property "
-          "sees that state or any after it:\n{}", show(*trace)));
+          "sees that state or any after it:\n{}",
+          show(*trace)));
       suspects = 0;
     }
   }
   if (!gets_there && no_run_has(task, needed)) {
-    task.context.warn(fmt::format("no run gets as far as step {}, so `{}` may hold only because of that",
-                                  needed, property.name));
+    task.context.warn(
+        fmt::format("no run gets as far as step {}, so `{}` may hold only because of that", needed,
+                    property.name));
   }
 }
 
@@ -93,7 +96,8 @@ Availability find_picks(const System& system, const std::vector<Ball>* state, Co
   for (const Transition& way : state == nullptr ? stepper.start() : stepper.step(cell, 0)) {
     Unrolling unrolling;
     const Unrolling::Leg leg = unrolling.append(way, unrolling.add_inputs(box));
-    const Decision decision = settle(unrolling.query(leg.guard), context, {.work = diagnosis_work, .any_witness = true});
+    const Decision decision =
+        settle(unrolling.query(leg.guard), context, {.work = diagnosis_work, .any_witness = true});
     result.is_dead_end = result.is_dead_end && decision.holds();
     if (!decision.witness) continue;
     result.picks = unrolling.run_at({&leg, 1}, decision.witness->inputs, context).start;

@@ -22,7 +22,8 @@ class Falsifier final : public Method {
       if (is_random) descend(best);
       if (is_random && best.failed && !fragile_) {
         const Trial shorter = shorten(best);
-        if (auto finding = shorter.steps < best.steps ? judge(shorter) : std::nullopt) return std::move(*finding);
+        if (auto finding = shorter.steps < best.steps ? judge(shorter) : std::nullopt)
+          return std::move(*finding);
       }
       if (auto finding = best.failed ? judge(best) : std::nullopt) return std::move(*finding);
       if (fragile_) patience_ = is_random ? patience_ - 1 : 0;

@@ -126,7 +126,8 @@ class Reach final : public Method {
   Finding turn(double work) override {
     // The plain front is the cheapest proof that there is, so it gets ahead of the other methods.
     Finding finding = flowpipe_.turn(work);
-    for (int more = 0; more < 30 && finding.kind == Finding::Kind::open && flowpipe_.is_plain(); ++more) {
+    for (int more = 0; more < 30 && finding.kind == Finding::Kind::open && flowpipe_.is_plain();
+         ++more) {
       finding = flowpipe_.turn(work);
     }
     if (finding.kind != Finding::Kind::holds) return finding;

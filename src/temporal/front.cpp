@@ -17,11 +17,13 @@ void Front::arrange(double& work, Context& context) {
     scales_[i] = std::max(scales_[i], std::min(span.width(), 1e50));
     pitches[i] = scales_[i] * std::pow(0.7, precision_.level + 2);
   }
-  for (std::vector<Cell>& group : by_pattern(std::exchange(next_, {}), precision_.patterns, has_freed_)) {
+  for (std::vector<Cell>& group :
+       by_pattern(std::exchange(next_, {}), precision_.patterns, has_freed_)) {
     if (precision_.level == 0) {
       waiting_.push_back(join_all(group));
     } else {
-      std::ranges::move(tile(std::move(group), pitches, work, context), std::back_inserter(waiting_));
+      std::ranges::move(tile(std::move(group), pitches, work, context),
+                        std::back_inserter(waiting_));
     }
   }
 }
@@ -29,7 +31,8 @@ void Front::arrange(double& work, Context& context) {
 Front::Status Front::move(Stepper& stepper, double& work, Context& context) {
   // Tiling may cut each cell into 64.
   const std::size_t size = stepper.slots().size();
-  if (next_.size() * (size + 2) * (size + 16) > (precision_.level == 0 ? 3e7 : 1e6)) return Status::crowded;
+  if (next_.size() * (size + 2) * (size + 16) > (precision_.level == 0 ? 3e7 : 1e6))
+    return Status::crowded;
   if (waiting_.empty()) {
     std::erase_if(next_, [&](const Cell& cell) { return claim_.has_arrived(cell, step_); });
     if (next_.empty()) return Status::safe;

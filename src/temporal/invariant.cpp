@@ -87,6 +87,7 @@ class InvariantSynthesis final : public Method {
     }
     ++halvings_;
     std::vector<double> pitches;
+    pitches.reserve(widths_.size());
     for (const double width : widths_) {
       pitches.push_back(divides(width) ? std::ldexp(1.0, std::ilogb(width) - halvings_) : infinity);
     }

@@ -37,17 +37,20 @@ class FlowEncoding {
   // The solver's numbers may miss a tie, which an exact search along the same path does not.
   std::optional<Finding> confirm_solution(const std::vector<double>& solution) const {
     std::vector<const Edge*> path;
-    for (std::size_t at = 0; path.empty() || path.back()->way.end == Transition::End::onward; at = path.back()->to) {
+    for (std::size_t at = 0; path.empty() || path.back()->way.end == Transition::End::onward;
+         at = path.back()->to) {
       const auto& out = junctions_[at].out;
       if (out.empty()) return std::nullopt;
-      path.push_back(&edges_[std::ranges::max(out, {}, [&](std::size_t edge) { return solution[edges_[edge].binary]; })]);
+      path.push_back(&edges_[std::ranges::max(
+          out, {}, [&](std::size_t edge) { return solution[edges_[edge].binary]; })]);
     }
     std::vector<Unrolling::Leg> legs;
     legs.reserve(path.size());
     for (const Edge* edge : path) legs.push_back(edge->leg);
     std::vector<Rational> inputs(unrolling_.graph().inputs().size());
     for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = solution[BigM::input_column(i)];
-    if (auto finding = confirm(task_, unrolling_.run_at(legs, inputs, task_.context))) return finding;
+    if (auto finding = confirm(task_, unrolling_.run_at(legs, inputs, task_.context)))
+      return finding;
 
     Unrolling alone;
     std::vector<Formula> guards;
@@ -55,7 +58,8 @@ class FlowEncoding {
       legs[i] = alone.append(path[i]->way, i == 0 ? Values{} : legs[i - 1].next);
       guards.push_back(legs[i].guard);
     }
-    const Decision decision = settle(alone.query(Formula::all(std::move(guards))), task_.context, {.work = 1e10});
+    const Decision decision =
+        settle(alone.query(Formula::all(std::move(guards))), task_.context, {.work = 1e10});
     if (!decision.witness) return std::nullopt;
     return confirm(task_, alone.run_at(legs, decision.witness->inputs, task_.context));
   }
@@ -89,7 +93,8 @@ class FlowEncoding {
     }
     bool has_freed = false;
     const std::size_t first = junctions_.size();
-    for (auto& group : by_pattern(std::move(cells), 64, has_freed)) junctions_.push_back({join_all(group)});
+    for (auto& group : by_pattern(std::move(cells), 64, has_freed))
+      junctions_.push_back({join_all(group)});
 
     // The junction that a cell went into is the one that fixes most of what it does.
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {
@@ -98,9 +103,11 @@ class FlowEncoding {
       const auto fit = [&](const Junction& junction) -> std::ptrdiff_t {
         const auto allows = [](const auto& wide, const auto& own) { return !wide || wide == own; };
         if (!std::ranges::equal(junction.cell.fixed, fixed, allows)) return -1;
-        return std::ranges::count_if(junction.cell.fixed, [](const auto& number) { return number.has_value(); });
+        return std::ranges::count_if(junction.cell.fixed,
+                                     [](const auto& number) { return number.has_value(); });
       };
-      const auto junction = std::ranges::max_element(junctions_.begin() + first, junctions_.end(), {}, fit);
+      const auto junction =
+          std::ranges::max_element(junctions_.begin() + first, junctions_.end(), {}, fit);
       junction->in.push_back(edge);
       edges_[edge].to = junction - junctions_.begin();
     }
@@ -168,19 +175,23 @@ class MilpMethod final : public Method {
   Finding solve(const FlowEncoding& encoding) const {
     const Milp& program = encoding.program();
     task_.context.count("milp columns", program.columns.size());
-    task_.context.count("milp binaries", std::ranges::count(program.columns, true, &Milp::Column::is_binary));
+    task_.context.count("milp binaries",
+                        std::ranges::count(program.columns, true, &Milp::Column::is_binary));
     task_.context.count("milp rows", program.rows.size());
     const MilpAnswer answer = find_feasible(program, task_.context);
     if (answer.status == MilpAnswer::Status::gave_up) return Finding::gave_up("Cbc gave no answer");
     if (answer.status == MilpAnswer::Status::feasible) {
       return encoding.confirm_solution(answer.values)
-          .value_or(Finding::gave_up("Cbc's solution is no failing run when it is replayed exactly"));
+          .value_or(
+              Finding::gave_up("Cbc's solution is no failing run when it is replayed exactly"));
     }
     task_.context.warn(fmt::format(
         "this answer trusts Cbc's floating point, and misses a violation by less than {}; "
-        "--method auto is rigorous", BigM::least_margin));
-    Finding finding = Finding::holds(fmt::format(
-        "Cbc finds no failing run in a mixed-integer program of steps 0 to {}.", *task_.property.last));
+        "--method auto is rigorous",
+        BigM::least_margin));
+    Finding finding = Finding::holds(
+        fmt::format("Cbc finds no failing run in a mixed-integer program of steps 0 to {}.",
+                    *task_.property.last));
     finding.rigorous = false;
     return finding;
   }
@@ -192,9 +203,11 @@ class MilpMethod final : public Method {
 
 Milp encode_milp(const Task& task) {
   const auto refusal = [&](std::string_view cause) {
-    return InputError(fmt::format("`{}` cannot be written as a mixed-integer program: {}", task.property.name, cause));
+    return InputError(fmt::format("`{}` cannot be written as a mixed-integer program: {}",
+                                  task.property.name, cause));
   };
-  if (!task.property.last) throw refusal("it is unbounded; give `always` a window, as in `always[0..50]`");
+  if (!task.property.last)
+    throw refusal("it is unbounded; give `always` a window, as in `always[0..50]`");
   try {
     return FlowEncoding(task).program();
   } catch (const NotEncodable& error) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "temporal/settle.hpp"
@@ -37,11 +38,11 @@ PathSearch::Unrolled PathSearch::unroll(const Path& path) const {
     ways.push_back(&node->via);
   }
   Unrolled result;
-  for (auto way = ways.rbegin(); way != ways.rend(); ++way) {
+  for (const Transition* way : std::views::reverse(ways)) {
     task_.context.check();
     const std::size_t stage = result.legs.size();
     Unrolling::Leg leg =
-        result.unrolling.append(**way, stage == 0 ? Values{} : result.legs.back().next);
+        result.unrolling.append(*way, stage == 0 ? Values{} : result.legs.back().next);
     result.guards.push_back(std::move(leg.guard));
     if (stage <= claim_.assumed) result.guards.push_back(std::move(leg.kept));
     result.legs.push_back(std::move(leg));

@@ -68,7 +68,8 @@ class RecurrentSet final : public Method {
     constexpr auto styles =
         std::to_array<Attractor::Style>({{true, 0.003}, {false, 0.003}, {true, 0.05}});
     const double before = sampler_.work();
-    if (before > (allowed_ += work / 4)) return false;
+    allowed_ += work / 4;
+    if (before > allowed_) return false;
     const Attractor attractor(task_, sampler_, horizon_);
     is_short_of_work_ = false;
     for (const Attractor::Style style : styles) {

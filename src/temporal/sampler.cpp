@@ -25,7 +25,8 @@ Sampler::Trial Sampler::draw(std::size_t horizon) {
     double change;  // The chance, at each step, of a new share.
     double ends;    // The chance that a new share is 0 or 1.
   };
-  constexpr auto habits = std::to_array<Habit>({{1, 0}, {0, 1}, {0.15, 1}, {0.6, 1}, {0.3, 0.3}, {0.03, 0.9}});
+  constexpr auto habits =
+      std::to_array<Habit>({{1, 0}, {0, 1}, {0.15, 1}, {0.6, 1}, {0.3, 0.3}, {0.03, 0.9}});
   const auto [change, ends] = habits[drawn_++ % habits.size()];
   for (std::size_t i = 0; i < trial.picks.size(); ++i) {
     double& share = trial.picks[i].share;
@@ -46,7 +47,8 @@ const Check* Sampler::pass(const Stage& stage, std::span<Tape::Pick> picks) {
     work_ += 1000;
     for (Tape::Pick& pick : picks) pick.node = 0;
     const Check* stop = evaluator_.stop(stage.checks);
-    if (stop == nullptr || stop->kind == Check::Kind::fault || picks.empty() || draws == most_draws) {
+    if (stop == nullptr || stop->kind == Check::Kind::fault || picks.empty() ||
+        draws == most_draws) {
       return stop;
     }
     for (Tape::Pick& pick : picks) {

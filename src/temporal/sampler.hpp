@@ -21,10 +21,10 @@ class Sampler {
     std::vector<Tape::Pick> picks{};
     std::size_t horizon = 0;
 
-    std::size_t steps = 0;   ///< That it has.
-    bool failed = false;     ///< It breaks the property, or reaches a fault.
+    std::size_t steps = 0;  ///< That it has.
+    bool failed = false;    ///< It breaks the property, or reaches a fault.
     bool satisfied = false;
-    bool blocked = false;    ///< No picks were found for one more step.
+    bool blocked = false;  ///< No picks were found for one more step.
     /// How far it is from breaking the property, in the units of its comparisons.
     Tape::Number margin{infinity};
   };

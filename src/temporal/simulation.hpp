@@ -14,8 +14,8 @@ namespace provenn::systems {
 Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Context& context);
 
 /// The run with the start state and the choices of a stored one. A choice that the last step lacks
-/// is drawn at random. Throws `InputError`, naming `source`, if the system has no such run, and warns
-/// if another stored value differs from the run's.
+/// is drawn at random. Throws `InputError`, naming `source`, if the system has no such run, and
+/// warns if another stored value differs from the run's.
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
              Context& context);
 

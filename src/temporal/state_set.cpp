@@ -39,7 +39,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 Interval rounded_outward(Interval range) {
   const auto up = [&](double end) {
     const double size = range.finite() ? range.width() : std::abs(end);
-    if (end == std::floor(end) || !(size > 1e-12 && size < 1e12)) return end;
+    if (end == std::floor(end) || !(size > 1e-12) || size > 1e12) return end;
     const double scale = std::pow(10, std::max(2 - std::floor(std::log10(size)), 0.0));
     const double whole = std::floor(end * scale);
     return whole / scale >= end ? whole / scale : std::max((whole + 1) / scale, end);

@@ -22,8 +22,9 @@ Linear plus(Linear sum, const Rational& factor, const Linear& more) {
     const auto place = std::ranges::lower_bound(sum.terms, value, {}, &Term::value);
     if (place == sum.terms.end() || place->value != value) {
       sum.terms.insert(place, {value, factor * coefficient});
-    } else if ((place->coefficient += factor * coefficient) == 0) {
-      sum.terms.erase(place);
+    } else {
+      place->coefficient += factor * coefficient;
+      if (place->coefficient == 0) sum.terms.erase(place);
     }
   }
   return sum;
@@ -220,7 +221,7 @@ Linear Symbolic::choose(const Expression& choice) {
     const bool may_relax = (lower.terms.empty() && upper.terms.empty()) ||
                            std::ranges::any_of(choice.operands, is_literal);
     if (!may_relax || count <= static_cast<double>(setting_.most_integers)) {
-      if (!(count < 1e6 && std::abs(least) < 0x1p52)) throw TooManyCases();
+      if (!(count < 1e6) || std::abs(least) > 0x1p52) throw TooManyCases();
       Linear picked{{}, Rational(least) + trail_.turn(static_cast<std::size_t>(count))};
       const Formula is_last = atom(minus(minus(upper, picked), {{}, 1}), true);
       require(Formula::all({atom(minus(picked, upper), false),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "model/evaluate.hpp"
 
@@ -63,7 +64,8 @@ Tape::Number Tape::combine(Op op, Number left, Number right) {
   }
   const bool times = op == Op::multiply;
   const Number result = derive(times ? left.value * right.value : left.value / right.value);
-  const Slopes slopes = slopes_of(times ? Operation::multiply : Operation::divide, left.value, right.value);
+  const Slopes slopes =
+      slopes_of(times ? Operation::multiply : Operation::divide, left.value, right.value);
   link(result, left, slopes.left);
   link(result, right, slopes.right);
   return result;
@@ -125,7 +127,8 @@ std::vector<Tape::Number> Tape::call(const Graph& network, const std::vector<Num
   std::vector<Number> outputs;
   outputs.reserve(network.outputs.size());
   for (const Value output : network.outputs) outputs.push_back(derive(values[output]));
-  if (recording_) calls_.push_back({&network, std::move(values), inputs, first_output, links_.size()});
+  if (recording_)
+    calls_.push_back({&network, std::move(values), inputs, first_output, links_.size()});
   return outputs;
 }
 
@@ -135,19 +138,20 @@ void Tape::pull_back(const Call& call, std::vector<double>& slopes) {
   for (std::size_t i = 0; i < network.outputs.size(); ++i) {
     inner[network.outputs[i]] += slopes[call.first_output + i];
   }
-  for (auto node = network.nodes().rbegin(); node != network.nodes().rend(); ++node) {
-    for (std::size_t i = 0; i < node->size && !node->left.empty(); ++i) {
-      const double slope = inner[node->first + i];
+  for (const Node& node : std::views::reverse(network.nodes())) {
+    for (std::size_t i = 0; i < node.size && !node.left.empty(); ++i) {
+      const double slope = inner[node.first + i];
       if (slope == 0) continue;
-      if (node->operation == Operation::linear) {
-        const auto row = node->coefficients->nearest().subspan(i * node->left.size());
-        for (std::size_t k = 0; k < node->left.size(); ++k) inner[node->left[k]] += slope * row[k];
-      } else if (node->operation == Operation::function) {
-        inner[node->left[i]] += slope * node->function->slope(call.values[node->left[i]]);
+      if (node.operation == Operation::linear) {
+        const auto row = node.coefficients->nearest().subspan(i * node.left.size());
+        for (std::size_t k = 0; k < node.left.size(); ++k) inner[node.left[k]] += slope * row[k];
+      } else if (node.operation == Operation::function) {
+        inner[node.left[i]] += slope * node.function->slope(call.values[node.left[i]]);
       } else {
-        const Slopes both = slopes_of(node->operation, call.values[node->left[i]], call.values[node->right[i]]);
-        inner[node->left[i]] += slope * both.left;
-        inner[node->right[i]] += slope * both.right;
+        const Slopes both =
+            slopes_of(node.operation, call.values[node.left[i]], call.values[node.right[i]]);
+        inner[node.left[i]] += slope * both.left;
+        inner[node.right[i]] += slope * both.right;
       }
     }
   }

@@ -56,7 +56,8 @@ class Tiler {
     }
     work_ += 50.0 * static_cast<double>(cells.size() * pitches_.size());
     const auto is_low = [&](const Cell& cell) { return middle(cell, axis) < extent.middle(); };
-    const std::size_t low = extent.width() > 1 ? cells.size() - std::ranges::partition(cells, is_low).size() : 0;
+    const std::size_t low =
+        extent.width() > 1 ? cells.size() - std::ranges::partition(cells, is_low).size() : 0;
     if (low == 0) {
       tiles.push_back(cells.size() == 1 ? std::move(cells[0]) : wrap(cells));
       return;
@@ -66,7 +67,9 @@ class Tiler {
   }
 
  private:
-  double middle(const Cell& cell, std::size_t i) const { return cell.bounds.rows[i].centre / pitches_[i]; }
+  double middle(const Cell& cell, std::size_t i) const {
+    return cell.bounds.rows[i].centre / pitches_[i];
+  }
 
   // Which coordinate, and how many pitches.
   std::pair<std::size_t, double> widest(const Cell& cell) const {
@@ -85,7 +88,8 @@ class Tiler {
       return;
     }
     const std::vector<double>& weights = cell.bounds.rows[axis].weights;
-    const auto largest = std::ranges::max_element(weights, {}, [](double weight) { return std::abs(weight); });
+    const auto largest =
+        std::ranges::max_element(weights, {}, [](double weight) { return std::abs(weight); });
     work_ += 1e4 + 2000.0 * static_cast<double>(pitches_.size());
     for (const int side : {-1, 1}) {
       if (auto half = cell.bounds.half(largest - weights.begin(), side)) {
@@ -101,7 +105,8 @@ class Tiler {
                                           std::vector<bool>(size))};
     std::vector<Interval> box = cells[0].bounds.box();
     for (const Cell& cell : cells) {
-      for (Patch::Side& side : patch.sides) side.range = hull(side.range, Patch::range_on(side, cell.bounds));
+      for (Patch::Side& side : patch.sides)
+        side.range = hull(side.range, Patch::range_on(side, cell.bounds));
       for (std::size_t i = 0; i < size; ++i) box[i] = hull(box[i], cell.bounds.rows[i].range);
       work_ += static_cast<double>(size * (3000 + size * (200 + 10 * cell.bounds.symbols)));
     }
@@ -122,7 +127,8 @@ class Tiler {
 // Gram-Schmidt: each side is what least squares leaves of one coordinate, given the sides before
 // it. The coordinate with most left goes first.
 std::vector<Patch::Side> fit_sides(Covariance covariance, const Cell::Pattern& pattern,
-                                   std::span<const double> scales, const std::vector<bool>& upright) {
+                                   std::span<const double> scales,
+                                   const std::vector<bool>& upright) {
   const std::size_t size = pattern.size();
   Covariance slants(size, std::vector<double>(size));
   std::vector<std::size_t> left;
@@ -144,8 +150,10 @@ std::vector<Patch::Side> fit_sides(Covariance covariance, const Cell::Pattern& p
         covariance[i][j] -= share * covariance[pivot][j];
       }
     }
-    const bool slanted = std::ranges::any_of(slants[pivot], [](double slant) { return slant != 0; });
-    sides.push_back({pivot, {infinity, -infinity}, slanted ? slants[pivot] : std::vector<double>{}});
+    const bool slanted =
+        std::ranges::any_of(slants[pivot], [](double slant) { return slant != 0; });
+    sides.push_back(
+        {pivot, {infinity, -infinity}, slanted ? slants[pivot] : std::vector<double>{}});
   }
   return sides;
 }
@@ -160,7 +168,8 @@ std::size_t most_varied(const std::vector<const Cell::Pattern*>& patterns) {
   return std::ranges::max_element(counts) - counts.begin();
 }
 
-std::vector<std::vector<Cell>> by_pattern(std::vector<Cell> cells, std::size_t most_patterns, bool& has_freed) {
+std::vector<std::vector<Cell>> by_pattern(std::vector<Cell> cells, std::size_t most_patterns,
+                                          bool& has_freed) {
   std::map<Cell::Pattern, std::vector<Cell>> groups;
   for (Cell& cell : std::exchange(cells, {})) {
     std::vector<Cell>& group = groups[cell.fixed];
@@ -187,7 +196,8 @@ Cell join_all(std::span<Cell> cells) {
   return left;
 }
 
-std::vector<Cell> tile(std::vector<Cell> cells, std::span<const double> pitches, double& work, Context& context) {
+std::vector<Cell> tile(std::vector<Cell> cells, std::span<const double> pitches, double& work,
+                       Context& context) {
   Tiler tiler(pitches, work, context);
   std::vector<Cell> pieces;
   for (Cell& cell : cells) {

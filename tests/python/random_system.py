@@ -24,7 +24,9 @@ RELATIONS = {
 def ite(condition, first, second):
     if isinstance(condition, bool):
         return first if condition else second
-    return z3.If(condition, *(z3.RealVal(x) if isinstance(x, Fraction) else x for x in (first, second)))
+    return z3.If(
+        condition, *(z3.RealVal(x) if isinstance(x, Fraction) else x for x in (first, second))
+    )
 
 
 def every(*parts):
@@ -118,31 +120,54 @@ class RandomSystem:
         self.lines += [f"next {x} = {term.text}" for x, term in self.next.items()]
 
     def small(self):
-        return Fraction(self.random.randint(-3, 3), 1 if self.finite else self.random.choice((1, 2, 3, 10)))
+        return Fraction(
+            self.random.randint(-3, 3), 1 if self.finite else self.random.choice((1, 2, 3, 10))
+        )
 
     def draw_network(self, folder):
         def weights(count):
             scale = 1 if self.finite else 2
             return [Fraction(self.random.randint(-2, 2), scale) for _ in range(count)]
 
-        hidden, biases, outputs, offsets = [weights(2) for _ in range(3)], weights(3), [weights(3) for _ in range(2)], weights(2)
+        hidden, biases, outputs, offsets = (
+            [weights(2) for _ in range(3)],
+            weights(3),
+            [weights(3) for _ in range(2)],
+            weights(2),
+        )
         rows = [*hidden, *([b] for b in biases), *outputs, *([b] for b in offsets)]
         text = "2,2,2,3,\n2,3,2,\n0,\n-9,-9,\n9,9,\n0,0,0,\n1,1,1,\n"
-        (folder / "net.nnet").write_text(text + "".join(",".join(str(float(w)) for w in row) + ",\n" for row in rows))
+        (folder / "net.nnet").write_text(
+            text + "".join(",".join(str(float(w)) for w in row) + ",\n" for row in rows)
+        )
         self.lines.append('network net = "net.nnet"')
 
         def layer(matrix, bias, inputs):
-            return [sum(map(operator.mul, inputs, row)) + b for row, b in zip(matrix, bias, strict=True)]
+            return [
+                sum(map(operator.mul, inputs, row)) + b for row, b in zip(matrix, bias, strict=True)
+            ]
 
-        return lambda *x: layer(outputs, offsets, [larger(h, Fraction(0)) for h in layer(hidden, biases, x)])
+        return lambda *x: layer(
+            outputs, offsets, [larger(h, Fraction(0)) for h in layer(hidden, biases, x)]
+        )
 
     def draw_range(self):
         low = self.small()
         kind = self.random.randrange(2 if self.finite else 4 if self.settling else 5)
         if kind < 2:
-            members = [low, self.small()] if kind == 0 else [Fraction(k) for k in range(int(low), int(low) + 3)]
-            text = f"{{{low}, {members[1]}}}" if kind == 0 else f"integers {members[0]} .. {members[2]}"
-            return Range(text, lambda _, x: some(*(x == m for m in members)), members=tuple(members))
+            members = (
+                [low, self.small()]
+                if kind == 0
+                else [Fraction(k) for k in range(int(low), int(low) + 3)]
+            )
+            text = (
+                f"{{{low}, {members[1]}}}"
+                if kind == 0
+                else f"integers {members[0]} .. {members[2]}"
+            )
+            return Range(
+                text, lambda _, x: some(*(x == m for m in members)), members=tuple(members)
+            )
         high = low + abs(self.small())
         lower, upper = constant(low), constant(high)
         if kind == 4 and self.names:
@@ -152,7 +177,9 @@ class RandomSystem:
         return Range(
             f"{lower.text} .. {upper.text}",
             lambda names, x: every(lower.value(names) <= x, x <= upper.value(names)),
-            lambda names: some(lower.fault(names), upper.fault(names), lower.value(names) > upper.value(names)),
+            lambda names: some(
+                lower.fault(names), upper.fault(names), lower.value(names) > upper.value(names)
+            ),
             (low, high),
         )
 
@@ -175,21 +202,40 @@ class RandomSystem:
             return combine("({})/3", lambda x: x / 3, term)
         if not self.finite:
             return term
-        return combine("clip({}, -6, 6)", lambda x: smaller(larger(x, Fraction(-6)), Fraction(6)), term)
+        return combine(
+            "clip({}, -6, 6)", lambda x: smaller(larger(x, Fraction(-6)), Fraction(6)), term
+        )
 
     def lookup(self, depth):
         a, b = self.number(depth), self.number(depth)
-        index = combine("argmax(net({}, {}))", lambda *x: ite(operator.ge(*self.network(*x)), Fraction(0), Fraction(1)), a, b)
+        index = combine(
+            "argmax(net({}, {}))",
+            lambda *x: ite(operator.ge(*self.network(*x)), Fraction(0), Fraction(1)),
+            a,
+            b,
+        )
         if self.faults and self.random.random() < 0.5:
             index = self.number(0)
-        term = combine("[{1}, {2}][{0}]", lambda i, a, b: ite(i == 0, a, b), index, self.number(0), self.number(depth))
+        term = combine(
+            "[{1}, {2}][{0}]",
+            lambda i, a, b: ite(i == 0, a, b),
+            index,
+            self.number(0),
+            self.number(depth),
+        )
         inner = term.fault
-        term.fault = lambda names: some(inner(names), every(index.value(names) != 0, index.value(names) != 1))
+        term.fault = lambda names: some(
+            inner(names), every(index.value(names) != 0, index.value(names) != 1)
+        )
         return term
 
     def number(self, depth):
         if depth == 0:
-            return name(self.random.choice(self.names)) if self.random.random() < 0.8 else constant(self.small())
+            return (
+                name(self.random.choice(self.names))
+                if self.random.random() < 0.8
+                else constant(self.small())
+            )
         a, b = self.number(depth - 1), self.number(self.random.randrange(depth))
         factor = self.small()
         return self.random.choice(
@@ -207,7 +253,9 @@ class RandomSystem:
 
     def comparison(self, depth):
         relation = self.random.choice([*RELATIONS, "<", "<=", ">", ">="])
-        return combine(f"{{}} {relation} {{}}", RELATIONS[relation], self.number(depth), self.number(0))
+        return combine(
+            f"{{}} {relation} {{}}", RELATIONS[relation], self.number(depth), self.number(0)
+        )
 
     def condition(self, depth):
         if depth == 0 or self.random.random() < 0.4:
@@ -288,7 +336,11 @@ class Property:
                 missed = every(alive, negation(part.value(names)))
                 if part is self.keep or number == self.last:
                     broken = some(broken, missed)
-                alive = every(alive, part.value(names)) if part is self.keep else every(missed, number != self.last)
+                alive = (
+                    every(alive, part.value(names))
+                    if part is self.keep
+                    else every(missed, number != self.last)
+                )
             state, late_fault = system.successor(names)
             yield broken, some(fault, every(alive, late_fault, number != self.last))
             alive = every(alive, negation(late_fault))

@@ -61,7 +61,9 @@ VALUES = {
 
 def test_expressions(provenn, write):
     lines = [f"let e{i} = {text}" for i, text in enumerate(VALUES)]
-    (step,) = provenn.json("simulate", write("\n".join(["state x = 2", *lines])), "--steps", 0)["trace"]
+    (step,) = provenn.json("simulate", write("\n".join(["state x = 2", *lines])), "--steps", 0)[
+        "trace"
+    ]
     for i, (text, value) in enumerate(VALUES.items()):
         assert step[f"e{i}"] == pytest.approx(value, rel=1e-15), text
         assert isinstance(step[f"e{i}"], bool) == isinstance(value, bool), text
@@ -144,7 +146,12 @@ def recurrent_model(operator, shape, *, head=None, **attributes):
     tensors = {"axes": np.array([1])}
     nodes = [helper.make_node("Transpose", ["x"], ["y0"], perm=[1, 0, 2])]
     for i, features in enumerate((2, 3)):
-        shapes = {"W": (3 * gates, features), "R": (3 * gates, 3), "B": (6 * gates,), "H": (batch, 3)}
+        shapes = {
+            "W": (3 * gates, features),
+            "R": (3 * gates, 3),
+            "B": (6 * gates,),
+            "H": (batch, 3),
+        }
         for letter, rest in shapes.items():
             tensors[f"{letter}{i}"] = random.normal(size=(directions, *rest)).astype("float32")
         inputs = [f"y{i}", f"W{i}", f"R{i}", f"B{i}", "", f"H{i}"]
@@ -170,7 +177,9 @@ def test_a_network_remembers_as_onnxruntime_does(provenn, write, tmp_path, opera
     onnx.save(recurrent_model(operator, shape), tmp_path / "net.onnx")
     trace = provenn.json("simulate", write(STREAM), "--steps", 8)["trace"]
     batch = 4 if shape[0] == 4 else 1
-    session = onnxruntime.InferenceSession(recurrent_model(operator, (batch, 9, 2)).SerializeToString())
+    session = onnxruntime.InferenceSession(
+        recurrent_model(operator, (batch, 9, 2)).SerializeToString()
+    )
     inputs = np.array([[step["x"] for step in trace]] * batch, dtype="float32")
     (outputs,) = session.run(None, {"x": inputs})
     np.testing.assert_allclose([step["y"] for step in trace], outputs[:, 0], atol=1e-5)
@@ -186,7 +195,9 @@ def test_networks_that_cannot_remember(provenn, write, tmp_path):
     assert "earlier time steps" in refusal(recurrent_model("RNN", (1, "time", 2), head=mean))
     plain = recurrent_model("RNN", (1, 4, 2))
     assert "only once" in refusal(plain, STREAM + "let z = net(x)")
-    assert "outside any `if`" in refusal(plain, STREAM.replace("net(x)", "if x[0] > 0 then net(x)[0] else 0"))
+    assert "outside any `if`" in refusal(
+        plain, STREAM.replace("net(x)", "if x[0] > 0 then net(x)[0] else 0")
+    )
     assert "takes 2 numbers at each step" in refusal(plain, STREAM.replace("net(x)", "net(x, x)"))
 
 
@@ -197,7 +208,9 @@ def test_pytorch_exports_remember(provenn, write, shared):
     assert len(files) == 10
     for file in files:
         sample = json.loads((folder / file.name.replace("legacy.onnx", "sample.json")).read_text())
-        inputs, outputs = (next(iter(sample[side].values()))["data"] for side in ("inputs", "outputs"))
+        inputs, outputs = (
+            next(iter(sample[side].values()))["data"] for side in ("inputs", "outputs")
+        )
         table = np.reshape(inputs, (-1, 3))[:5].tolist()
         text = f'network net = "{file}"\nlet y = net({table}[step])'
         trace = provenn.json("simulate", write(text), "--steps", 4)["trace"]

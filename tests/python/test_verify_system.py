@@ -64,23 +64,30 @@ THERMOSTAT = (
 )
 HOLDS = [
     "state x = 0; next x = x + 1; property p: always x >= 0",
-    "state x = 0; state y = 0; choose w in 0 .. 1; next x = x + w; next y = y + 2*w; property p: always x <= y",
+    "state x = 0; state y = 0; choose w in 0 .. 1; next x = x + w; next y = y + 2*w; "
+    "property p: always x <= y",
     "state x in 0 .. 1; next x = x/2; property p: always x >= 0",
-    "state x = 0; choose w in -1 .. 1; next x = clip(x + w, -0.1, 0.1); property p: always abs(x) <= 0.1",
-    "state n = 0; next n = if n == 3000 then 0 else n + 1; property p: always n != 0.5 and n <= 3000",
+    "state x = 0; choose w in -1 .. 1; next x = clip(x + w, -0.1, 0.1); "
+    "property p: always abs(x) <= 0.1",
+    "state n = 0; next n = if n == 3000 then 0 else n + 1; "
+    "property p: always n != 0.5 and n <= 3000",
     "state x = 5; next x = if step < 9 then x + 1 else x/2; property p: always x <= 14",
-    "state m in 0.5 .. 0.9; state x = 1; choose w in -0.1 .. 0.1; next x = m*x + w; property p: always abs(x) <= 1.2",
+    "state m in 0.5 .. 0.9; state x = 1; choose w in -0.1 .. 0.1; next x = m*x + w; "
+    "property p: always abs(x) <= 1.2",
     "state x in 0.2 .. 0.9; next x = 2.8*x*(1 - x); property p: always 0.1 < x < 0.95",
     "state x in -1 .. 1; next x = x - 0.5*sin(x); property p: at[30] abs(x) < 0.001",
     "state x in -1 .. 1; let y = if x > 0.1 then 1/x else 0; property p: at[0] y <= 10.001",
     "state x in -1 .. 1; assume x >= 0; let y = sqrt(x); property p: at[0] y <= 1.001",
-    "state x in 0 .. 1; choose seen in x - 0.1 .. x + 0.1; next x = x - seen/2; property p: at[500] abs(x) <= 0.101",
-    "state x = 0; choose w in {-0.1, 0.07}; next x = 0.9*x + w; property p: always[0..200] abs(x) <= 1",
+    "state x in 0 .. 1; choose seen in x - 0.1 .. x + 0.1; next x = x - seen/2; "
+    "property p: at[500] abs(x) <= 0.101",
+    "state x = 0; choose w in {-0.1, 0.07}; next x = 0.9*x + w; "
+    "property p: always[0..200] abs(x) <= 1",
     "state n in integers 0 .. 1000000; property p: at[1] n <= 1000000",
     "state x = 0; next x = x + 0.1; property p: at[10] x == 1",
     "state x = 0; next x = [0][x + 1]; property p: at[0] x == 0",
     "state x = 0; next x = x + 1; property p: at[2] 1/(x - 1) > 0",
-    "state x in -1 .. 1; next x = sin(x) - sqrt(abs(x - 0.5))/(1 + abs(x)); property p: always x <= 1",
+    "state x in -1 .. 1; next x = sin(x) - sqrt(abs(x - 0.5))/(1 + abs(x)); "
+    "property p: always x <= 1",
     WALK + "property p: at[60] x != 1",
     ROTATION + "property p: always abs(x) <= 1.31",
     THERMOSTAT + "property p: always 18 <= t <= 22.1",

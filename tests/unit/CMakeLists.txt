@@ -10,7 +10,7 @@ function(provenn_unit_test layer)
   add_dependencies(unit_tests test_${layer})
 endfunction()
 
-provenn_unit_test(api api_test.cpp)
+provenn_unit_test(api api_test.cpp system_test.cpp)
 provenn_unit_test(bounds bounds_test.cpp)
 provenn_unit_test(cli watchdog_test.cpp)
 provenn_unit_test(exact exact_test.cpp)

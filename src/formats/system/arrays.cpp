@@ -127,14 +127,17 @@ Id Operations::dot(const Ids& left, const Ids& right) {
   for (std::size_t i = 0; i < left.size(); ++i) {
     const Rational* weight = composer_.literal(left[i]);
     weights.push_back(weight != nullptr ? *weight : 1);
-    terms.push_back(weight != nullptr ? right[i] : composer_.combine(Op::multiply, left[i], right[i]));
+    terms.push_back(weight != nullptr ? right[i]
+                                      : composer_.combine(Op::multiply, left[i], right[i]));
   }
   return composer_.sum(terms, weights);
 }
 
 // A vector counts as a row on the left, and as a column on the right.
 Array Operations::matrix_product(const Array& left, const Array& right) {
-  const auto fits = [](const Array& array) { return !array.shape.empty() && array.shape.size() <= 2; };
+  const auto fits = [](const Array& array) {
+    return !array.shape.empty() && array.shape.size() <= 2;
+  };
   if (!fits(left) || !fits(right) || left.shape.back() != right.shape.front()) {
     refuse("`@` cannot multiply {} by {}", left.type(), right.type());
   }
@@ -185,7 +188,8 @@ Array Operations::select(Id index, const std::vector<Array>& options) {
   for (std::size_t i = 0; i < chosen.elements.size(); ++i) {
     Ids column;
     for (const Array& option : options) {
-      column.push_back(chosen.is_truth ? composer_.indicator(option.elements[i]) : option.elements[i]);
+      column.push_back(chosen.is_truth ? composer_.indicator(option.elements[i])
+                                       : option.elements[i]);
     }
     chosen.elements[i] = composer_.select(index, column);
   }
@@ -221,7 +225,8 @@ Array Operations::rows_from(const Array& array, Id position, std::size_t count) 
   part.shape[0] = count;
   for (std::size_t j = 0; j < count * width; ++j) {
     Ids options;
-    for (std::size_t i = 0; i + count <= rows; ++i) options.push_back(array.elements[i * width + j]);
+    for (std::size_t i = 0; i + count <= rows; ++i)
+      options.push_back(array.elements[i * width + j]);
     part.elements.push_back(composer_.select(position, options));
   }
   return part;
@@ -288,7 +293,8 @@ Array Operations::reduce(std::string_view function, const Ids& elements) {
   }
   // Pairs are taken from the front and their winners put at the back: a balanced tree.
   for (std::size_t i = 0; i + 1 < rest.size(); i += 2) {
-    rest.push_back(composer_.combine(function == "max" ? Op::maximum : Op::minimum, rest[i], rest[i + 1]));
+    rest.push_back(
+        composer_.combine(function == "max" ? Op::maximum : Op::minimum, rest[i], rest[i + 1]));
   }
   return Array::number(rest.back());
 }
@@ -299,7 +305,8 @@ Array Operations::call(std::string_view function, std::vector<Array> arguments) 
   if (function == "join") return end_to_end(arguments);
   if (is_extreme && arguments.size() > 1) {
     Ids numbers;
-    for (const Array& argument : arguments) numbers.push_back(argument.as_number(user + " of several"));
+    for (const Array& argument : arguments)
+      numbers.push_back(argument.as_number(user + " of several"));
     return reduce(function, numbers);
   }
   const std::size_t wanted = function == "clip" ? 3 : 1;
@@ -308,10 +315,12 @@ Array Operations::call(std::string_view function, std::vector<Array> arguments) 
            arguments.size());
   }
   if (function == "clip") {
-    return combine(Op::minimum, combine(Op::maximum, arguments[0], arguments[1], user), arguments[2], user);
+    return combine(Op::minimum, combine(Op::maximum, arguments[0], arguments[1], user),
+                   arguments[2], user);
   }
   if (function == "zeros") {
-    return Array::vector(Ids(whole_number(arguments[0], "a length", most_elements), composer_.constant(0)));
+    return Array::vector(
+        Ids(whole_number(arguments[0], "a length", most_elements), composer_.constant(0)));
   }
   if (is_extreme || function == "sum" || function.starts_with("arg")) {
     return reduce(function, arguments[0].as_vector(user));

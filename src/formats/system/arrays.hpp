@@ -22,7 +22,9 @@ struct Array {
   static Array truth(Id id) { return {{id}, {}, true}; }
   static Array vector(Ids ids);
 
-  bool is_like(const Array& other) const { return shape == other.shape && is_truth == other.is_truth; }
+  bool is_like(const Array& other) const {
+    return shape == other.shape && is_truth == other.is_truth;
+  }
   /// Its type in words, such as "a vector of 3".
   std::string type() const;
 

@@ -13,9 +13,10 @@ namespace provenn::systems {
 namespace {
 
 constexpr auto keywords = std::to_array<std::string_view>(
-    {"always", "and", "assume", "at", "choose", "const", "else", "eventually", "false", "if",
-     "implies", "in", "integers", "let", "network", "next", "not", "or", "property", "start",
-     "state", "step", "then", "true", "until"});
+    {"always",     "and",   "assume", "at",      "choose",   "const",    "else",
+     "eventually", "false", "if",     "implies", "in",       "integers", "let",
+     "network",    "next",  "not",    "or",      "property", "start",    "state",
+     "step",       "then",  "true",   "until"});
 
 bool is_function(std::string_view word) {
   return std::ranges::count(Operations::function_names(), word) > 0;
@@ -191,7 +192,9 @@ Array ExpressionParser::unary() {
 }
 
 Array ExpressionParser::postfix() {
-  const auto whole = [&](std::size_t number) { return Array::number(draft_.composer.constant(number)); };
+  const auto whole = [&](std::size_t number) {
+    return Array::number(draft_.composer.constant(number));
+  };
   Array array = primary();
   while (cursor_.accept("[")) {
     const Token& place = cursor_.peek();
@@ -304,7 +307,8 @@ Array ExpressionParser::load(const Token& name) {
   }
   at(name);
   Array array{.shape = std::move(table.shape)};
-  for (const Rational& number : table.numbers) array.elements.push_back(draft_.composer.constant(number));
+  for (const Rational& number : table.numbers)
+    array.elements.push_back(draft_.composer.constant(number));
   return array;
 }
 
@@ -334,17 +338,21 @@ Array ExpressionParser::call_network(const Token& name, Declaration& declaration
   }
   if (!agents[0].memory.empty()) {
     if (scope_ != Scope::let || open_ifs_ > 0 || !operations_.guards.empty()) {
-      name.fail(fmt::format("`{}` remembers, so it must be called at every step: in a `let`, and "
-                            "outside any `if` or the right side of a condition", name.text));
+      name.fail(
+          fmt::format("`{}` remembers, so it must be called at every step: in a `let`, and "
+                      "outside any `if` or the right side of a condition",
+                      name.text));
     }
     if (std::exchange(declaration.is_called, true)) {
-      name.fail(fmt::format("`{}` remembers, so it is called only once; reuse that `let`", name.text));
+      name.fail(
+          fmt::format("`{}` remembers, so it is called only once; reuse that `let`", name.text));
     }
   }
   std::vector<Array> results;
   results.reserve(agents.size());
   for (const Agent& agent : agents) {
-    results.push_back(Array::vector(call_agent(name, agent, declaration.network + results.size(), inputs)));
+    results.push_back(
+        Array::vector(call_agent(name, agent, declaration.network + results.size(), inputs)));
   }
   return operations_.select(index, results);
 }

@@ -34,7 +34,8 @@ struct Declaration {
 
 /// The system as far as it has been read.
 struct Draft {
-  explicit Draft(Context& shared) : context(shared), composer(system, shared), operations(composer) {}
+  explicit Draft(Context& shared)
+      : context(shared), composer(system, shared), operations(composer) {}
 
   /// A new number of the state, which keeps its value until told otherwise. Returns that value.
   Id add_slot(std::string name, Id start);
@@ -56,7 +57,11 @@ class ExpressionParser {
 
   /// Files are relative to `folder`.
   ExpressionParser(Draft& draft, Cursor& cursor, Scope scope, const std::filesystem::path& folder)
-      : draft_(draft), operations_(draft.operations), cursor_(cursor), scope_(scope), folder_(folder) {}
+      : draft_(draft),
+        operations_(draft.operations),
+        cursor_(cursor),
+        scope_(scope),
+        folder_(folder) {}
 
   Array expression();
   /// Expressions between commas, up to a closing bracket.

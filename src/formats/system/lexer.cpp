@@ -21,7 +21,8 @@ std::size_t letter_length(std::string_view text) {
   if (text.empty()) return 0;
   const auto first = static_cast<unsigned char>(text[0]);
   if (first == '_' || ((first | 0x20) >= 'a' && (first | 0x20) <= 'z')) return 1;
-  const bool is_wide = first >= 0xc3 && first <= 0xdf && text.size() > 1 && continues_letter(text[1]);
+  const bool is_wide =
+      first >= 0xc3 && first <= 0xdf && text.size() > 1 && continues_letter(text[1]);
   return is_wide && !text.starts_with("×") && !text.starts_with("÷") ? 2 : 0;
 }
 
@@ -111,7 +112,8 @@ class Lexer {
     }
     if (at(0) == '"') {
       const std::size_t end = rest_.find('"', 1);
-      if (end == std::string_view::npos) cut(Token::Kind::string, 1).fail("this quote is never closed");
+      if (end == std::string_view::npos)
+        cut(Token::Kind::string, 1).fail("this quote is never closed");
       return cut(Token::Kind::string, end + 1);
     }
     return read_symbol();
@@ -137,11 +139,15 @@ class Lexer {
       std::string_view advice;
     };
     static constexpr auto habits = std::to_array<Habit>({
-         {"&", "write `and`"}, {"|", "write `or`, or `abs(x)`"}, {"!", "write `not`"},
-         {"**", "write `^` for a power"}, {"//", "a comment starts with `#`"},
-         {"=>", "write `implies`, or `>=`"}, {"'", "a file's name takes double quotes"},
-         {".", "a decimal has digits on both sides of its point, and a range has two points"},
-         {";", "a statement ends with its line"},
+        {"&", "write `and`"},
+        {"|", "write `or`, or `abs(x)`"},
+        {"!", "write `not`"},
+        {"**", "write `^` for a power"},
+        {"//", "a comment starts with `#`"},
+        {"=>", "write `implies`, or `>=`"},
+        {"'", "a file's name takes double quotes"},
+        {".", "a decimal has digits on both sides of its point, and a range has two points"},
+        {";", "a statement ends with its line"},
     });
     for (const std::string_view pair : {"..", "<=", ">=", "==", "!="}) {
       if (rest_.starts_with(pair)) return cut(Token::Kind::symbol, 2);
@@ -171,7 +177,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     table[i][0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
       const std::size_t change = (a[i - 1] | 0x20) == (b[j - 1] | 0x20) ? 0 : 1;
-      table[i][j] = std::min({table[i - 1][j] + 1, table[i][j - 1] + 1, table[i - 1][j - 1] + change});
+      table[i][j] =
+          std::min({table[i - 1][j] + 1, table[i][j - 1] + 1, table[i - 1][j - 1] + change});
       if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
         table[i][j] = std::min(table[i][j], table[i - 2][j - 2] + 1);
       }
@@ -216,12 +223,14 @@ const Token& Cursor::expect(Token::Kind kind, std::string_view what) {
 
 void Cursor::fail(std::string_view what) const {
   const Token& found = peek();
-  if (found.kind == Token::Kind::end) found.fail(fmt::format("expected {}, but the statement ends", what));
+  if (found.kind == Token::Kind::end)
+    found.fail(fmt::format("expected {}, but the statement ends", what));
   const bool starts_line = found.line_text.find_first_not_of(" \t") ==
                            static_cast<std::size_t>(found.text.data() - found.line_text.data());
   std::string_view hint;
   if (found.is("=")) hint = "; `==` compares";
-  if (starts_line) hint = "; a line in brackets, or indented deeper, goes on with the statement above";
+  if (starts_line)
+    hint = "; a line in brackets, or indented deeper, goes on with the statement above";
   found.fail(fmt::format("expected {}, but found `{}`{}", what, found.text.substr(0, 40), hint));
 }
 

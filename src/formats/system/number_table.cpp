@@ -24,7 +24,9 @@ NumberTable read_csv_numbers(const std::filesystem::path& path, Context& context
   for (CsvRow& row : rows) {
     while (row.cells.back().empty()) row.cells.pop_back();
   }
-  const auto is_number = [](const std::string& cell) { return cell.find_first_of("+-.0123456789") == 0; };
+  const auto is_number = [](const std::string& cell) {
+    return cell.find_first_of("+-.0123456789") == 0;
+  };
   if (rows.size() > 1 && std::ranges::none_of(rows[0].cells, is_number)) rows.erase(rows.begin());
   if (rows.empty()) throw InputError(path.string() + ": there are no numbers in it");
 
@@ -38,8 +40,8 @@ NumberTable read_csv_numbers(const std::filesystem::path& path, Context& context
     for (const std::string& cell : cells) {
       auto number = parse_decimal(cell);
       if (!number) {
-        throw InputError(fmt::format("{}: line {}: `{}` is not a number such as 1.5 or 2e-3", path.string(), line,
-                                     cell.substr(0, 40)));
+        throw InputError(fmt::format("{}: line {}: `{}` is not a number such as 1.5 or 2e-3",
+                                     path.string(), line, cell.substr(0, 40)));
       }
       table.numbers.push_back(std::move(*number));
     }
@@ -122,9 +124,10 @@ class NpyReader {
   std::vector<std::size_t> shape() const {
     std::vector<std::size_t> extents;
     std::string_view rest = field("'shape'", '(', ')');
-    for (std::size_t digit = 0; (digit = rest.find_first_not_of(", L")) != std::string_view::npos;) {
-      const auto [end, error] = std::from_chars(rest.data() + digit, rest.data() + rest.size(),
-                                                extents.emplace_back());
+    for (std::size_t digit = 0;
+         (digit = rest.find_first_not_of(", L")) != std::string_view::npos;) {
+      const auto [end, error] =
+          std::from_chars(rest.data() + digit, rest.data() + rest.size(), extents.emplace_back());
       if (error != std::errc()) fail("its header is damaged");
       rest.remove_prefix(end - rest.data());
     }

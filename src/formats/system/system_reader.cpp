@@ -145,8 +145,10 @@ class StatementReader {
         file.fail(error.what());
       }
       const Agent& agent = list.agents.back();
-      if (list.is_list && !agent.memory.empty()) file.fail("a network that remembers cannot be in a list");
-      if (agent.inputs() != list.agents[0].inputs() || agent.outputs() != list.agents[0].outputs()) {
+      if (list.is_list && !agent.memory.empty())
+        file.fail("a network that remembers cannot be in a list");
+      if (agent.inputs() != list.agents[0].inputs() ||
+          agent.outputs() != list.agents[0].outputs()) {
         file.fail("this network has other numbers of inputs or outputs than the first of its list");
       }
       draft_.system.networks.push_back(agent.graph);
@@ -156,7 +158,8 @@ class StatementReader {
   }
 
   Id add_pick(Op op, Id lower, Id upper, Stage& stage, Variable& variable) {
-    const Id pick = draft_.composer.add({.op = op, .operands = {lower, upper}, .index = stage.picks.size()});
+    const Id pick =
+        draft_.composer.add({.op = op, .operands = {lower, upper}, .index = stage.picks.size()});
     stage.picks.push_back(pick);
     variable.picks.push_back(pick);
     return pick;
@@ -183,8 +186,8 @@ class StatementReader {
       for (const Array& member : members) variable.members.push_back(member.elements);
       operations.place = &first;
       const Id last = composer.constant(members.size() - 1);
-      return operations.select(add_pick(Op::integer_choice, composer.constant(0), last, stage, variable),
-                               members);
+      return operations.select(
+          add_pick(Op::integer_choice, composer.constant(0), last, stage, variable), members);
     }
     const Op op = cursor_->accept("integers") ? Op::integer_choice : Op::real_choice;
     Array lower = parser(scope).expression();
@@ -194,7 +197,8 @@ class StatementReader {
     Operations::match(lower, upper, "a range");
     for (std::size_t i = 0; i < lower.elements.size(); ++i) {
       const Id pick = add_pick(op, lower.elements[i], upper.elements[i], stage, variable);
-      operations.add_fault(is_empty(op, lower.elements[i], upper.elements[i], pick), "this range is empty");
+      operations.add_fault(is_empty(op, lower.elements[i], upper.elements[i], pick),
+                           "this range is empty");
       lower.elements[i] = pick;
     }
     return lower;
@@ -226,9 +230,11 @@ class StatementReader {
     state.value = state.start;
     for (std::size_t i = 0; i < state.start.elements.size(); ++i) {
       const std::string place = state.start.shape.empty() ? "" : fmt::format("[{}]", i);
-      const Id slot = draft_.add_slot(fmt::format("{}{}", name.text, place), as_slot(state.start, i));
-      state.value.elements[i] =
-          state.start.is_truth ? draft_.composer.less(draft_.composer.constant(0), slot, true) : slot;
+      const Id slot =
+          draft_.add_slot(fmt::format("{}{}", name.text, place), as_slot(state.start, i));
+      state.value.elements[i] = state.start.is_truth
+                                    ? draft_.composer.less(draft_.composer.constant(0), slot, true)
+                                    : slot;
     }
     show(name, std::move(variable), state.value);
     declare(name, std::move(state));
@@ -375,7 +381,8 @@ const Property& find_property(const System& system, const std::string& name,
     names.emplace_back(property.name);
   }
   if (names.empty()) {
-    throw InputError(file.string() + ": it has no property, such as `property safe: always x <= 1`");
+    throw InputError(file.string() +
+                     ": it has no property, such as `property safe: always x <= 1`");
   }
   throw InputError(fmt::format(
       "{}: {}; it has {}{}", file.string(),

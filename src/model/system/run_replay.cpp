@@ -63,7 +63,8 @@ Replay replay_with(std::size_t bits, const System& system, const Property& prope
     }
   }
   const Stage& last = run.steps.empty() ? system.start : system.step;
-  if (!result.is_stopped_by(evaluator.stop(last.late_checks))) result.state = evaluator.numbers(last.next);
+  if (!result.is_stopped_by(evaluator.stop(last.late_checks)))
+    result.state = evaluator.numbers(last.next);
   return result;
 }
 
@@ -84,11 +85,14 @@ std::optional<std::vector<Rational>> numbers_of(const NamedValue& value) {
     number.canonicalize();
   }
   if (!numbers.empty()) return numbers;
-  if (const auto* truth = std::get_if<bool>(&value.value)) return std::vector{Rational(*truth ? 1 : 0)};
-  if (const auto* whole = std::get_if<std::int64_t>(&value.value)) return std::vector{Rational(*whole)};
+  if (const auto* truth = std::get_if<bool>(&value.value))
+    return std::vector{Rational(*truth ? 1 : 0)};
+  if (const auto* whole = std::get_if<std::int64_t>(&value.value))
+    return std::vector{Rational(*whole)};
   if (std::holds_alternative<std::string>(value.value)) return std::nullopt;
   const auto* single = std::get_if<double>(&value.value);
-  for (const double number : single != nullptr ? std::vector{*single} : std::get<std::vector<double>>(value.value)) {
+  for (const double number :
+       single != nullptr ? std::vector{*single} : std::get<std::vector<double>>(value.value)) {
     if (!std::isfinite(number)) return std::nullopt;
     numbers.emplace_back(number);
   }
