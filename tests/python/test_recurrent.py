@@ -70,16 +70,6 @@ def test_the_methods_agree_with_z3(verify, seed):
         assert below["verdict"] in {"violated"} | allowed, method
 
 
-# Folding makes bounds useless: the look-ahead sees x double at every step.
-TENT = """
-state x in 0.1 .. 0.9
-state y = 0
-choose w in 0 .. 0.01
-next x = 1 - abs(2*x - 1)
-next y = 0.5*y + x*0.5 + w
-"""
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_every_kind_of_bounded_property(verify, method):
     counter = "state x in 0 .. 0.5\nchoose w in {1, 2}\nnext x = x + w\nproperty p: "
@@ -103,11 +93,19 @@ def test_a_modelling_error_is_no_proof(provenn, tmp_path, method):
 
 
 def test_hulls_are_refined_where_they_are_too_coarse(verify):
-    # The tent's image is a zigzag, whose hull fills the square.
-    claim = TENT + "property p: at[9] y <= 0.76 or x <= 0.9"
-    exact, joined = verify(claim, "polytope"), verify(claim, "polytope-cegar")
+    # The tent map doubles the segments at each step, and their hulls fill the gaps between them.
+    tent = """
+state x in 0.1 .. 0.9
+state y = 0
+next x = 1 - abs(2*x - 1)
+next y = 0.5*y + 0.5*x
+property p: at[9] x <= 0.9 or """
+    exact, joined = (verify(tent + "y <= 0.76", method) for method in METHODS[:2])
     assert exact["verdict"] == joined["verdict"] == "holds"
-    assert joined["statistics"]["hulls"] > 0
+    assert joined["statistics"]["polytopes"] < exact["statistics"]["polytopes"]
+    refined = verify(tent + "y >= 0.45 or y <= 0.2", "polytope-cegar")
+    assert refined["verdict"] == "violated"
+    assert refined["statistics"]["refinements"] > 0
 
 
 def test_an_invariant_ends_an_endless_propagation(verify):
@@ -122,7 +120,9 @@ next b = relu(0.3*a + 0.4*b - 0.1)
     assert result["verdict"] == "holds"
     assert result["statistics"]["invariants"] > 0
     assert "inductive" in result["argument"]
-    assert verify(leaky + "property p: always a <= 1.7", "polytope-invariant")["verdict"] == "violated"
+    assert (
+        verify(leaky + "property p: always a <= 1.7", "polytope-invariant")["verdict"] == "violated"
+    )
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [(13, "holds"), (9.9, "violated")])
@@ -190,7 +190,11 @@ def check_row(provenn, shared, name, row, method):
         query = list(csv.DictReader(table))[row - 1]
     constants = [f"--const={pair}" for pair in query["constants"].split(";")]
     result = provenn.json(
-        "verify-system", folder / query["system"], f"--property={query['property']}",
-        "--method", method, *constants
+        "verify-system",
+        folder / query["system"],
+        f"--property={query['property']}",
+        "--method",
+        method,
+        *constants,
     )
     assert result["verdict"] == query["expected"]

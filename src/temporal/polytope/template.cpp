@@ -37,7 +37,8 @@ class Tangents {
     } else if (node.operation == Operation::function) {
       add(node.function->slope(values_[node.left[i]]), node.left[i]);
     } else if (!node.right.empty()) {
-      const auto [left, right] = slopes(node.operation, values_[node.left[i]], values_[node.right[i]]);
+      const auto [left, right] =
+          slopes(node.operation, values_[node.left[i]], values_[node.right[i]]);
       add(left, node.left[i]);
       add(right, node.right[i]);
     }
@@ -54,7 +55,8 @@ class Tangents {
       case Operation::divide:
         return {1 / right, -left / (right * right)};
       default:
-        return (left > right) == (operation == Operation::maximum) ? std::pair{1, 0} : std::pair{0, 1};
+        return (left > right) == (operation == Operation::maximum) ? std::pair{1, 0}
+                                                                   : std::pair{0, 1};
     }
   }
 
@@ -120,8 +122,8 @@ std::vector<PulledBack> diagonals(const Frame& frame) {
 }  // namespace
 
 std::vector<Vector> choose_normals(Image& image, Future& future, std::size_t step) {
-  constexpr std::size_t depth = 8;
-  constexpr std::size_t most = 64;
+  constexpr std::size_t depth = 12;
+  constexpr std::size_t most = 96;
   const Frame& frame = image.frame();
   if (frame.size() < 2) return {};
   std::vector<PulledBack> wanted = pull_back(future, step, image.centre(), depth);
@@ -138,7 +140,9 @@ std::vector<Vector> choose_normals(Image& image, Future& future, std::size_t ste
   std::vector<Vector> normals;
   for (auto next = wanted.begin(); next != wanted.end() && normals.size() < most; ++next) {
     Vector& normal = next->gradient;
-    const auto is_parallel = [&](const Vector& other) { return std::abs(inner(other, normal)) > 1 - 1e-7; };
+    const auto is_parallel = [&](const Vector& other) {
+      return std::abs(inner(other, normal)) > 1 - 1e-7;
+    };
     if (std::isnormal(normalise(normal)) && std::ranges::none_of(normals, is_parallel)) {
       normals.push_back(std::move(normal));
     }
