@@ -34,18 +34,6 @@ Linear minus(Linear left, const Linear& right) { return plus(std::move(left), -1
 
 }  // namespace
 
-std::size_t Trail::turn(std::size_t count) {
-  if (count == 1) return 0;
-  if (is_new()) forks_.push_back({0, count});
-  return forks_[position_++].taken;
-}
-
-bool Trail::advance() {
-  position_ = 0;
-  while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();
-  return !forks_.empty();
-}
-
 Symbolic::Symbolic(const Setting& setting, const Cell& cell, Trail& trail)
     : setting_(setting),
       system_(setting.task.system),

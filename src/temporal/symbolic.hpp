@@ -7,27 +7,9 @@
 #include <vector>
 
 #include "temporal/stepper.hpp"
+#include "temporal/trail.hpp"
 
 namespace provenn::systems {
-
-/// The turns taken at each fork of a stage. The stage is executed once for every way through it.
-class Trail {
- public:
-  /// Which of `count` ways to take at the next fork.
-  std::size_t turn(std::size_t count);
-  /// No earlier execution has been where this one is.
-  bool is_new() const { return position_ == forks_.size(); }
-  /// Prepares the next execution, if there is a way left.
-  bool advance();
-
- private:
-  struct Fork {
-    std::size_t taken;
-    std::size_t count;
-  };
-  std::vector<Fork> forks_;
-  std::size_t position_ = 0;
-};
 
 /// Thrown where the bounds show that no run goes the way that was taken.
 class Infeasible : public std::exception {};

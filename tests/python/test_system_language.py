@@ -134,7 +134,7 @@ def test_load(provenn, write, tmp_path):
     step = provenn.json("simulate", file, "--steps", 0)["exact"]["trace"][0]
     assert step == {"step": 0, "a": [281, 654], "b": [281, 654], "c": [281, 654], "s": "3/10"}
     (tmp_path / "b.npy").write_bytes((tmp_path / "b.npy").read_bytes()[:-1])
-    assert "cut short" in provenn("simulate", file, status=2).stderr
+    assert "b.npy: the .npy file cannot be read" in provenn("simulate", file, status=2).stderr
 
 
 def recurrent_model(operator, shape, *, head=None, **attributes):

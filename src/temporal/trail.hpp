@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace provenn::systems {
+
+/// The turns taken at each fork of a stage. The stage is executed once for every way through it.
+class Trail {
+ public:
+  /// Which of `count` ways to take at the next fork.
+  std::size_t turn(std::size_t count);
+  /// No earlier execution has been where this one is.
+  bool is_new() const { return position_ == forks_.size(); }
+  /// Prepares the next execution, if there is a way left.
+  bool advance();
+
+ private:
+  struct Fork {
+    std::size_t taken;
+    std::size_t count;
+  };
+  std::vector<Fork> forks_;
+  std::size_t position_ = 0;
+};
+
+inline std::size_t Trail::turn(std::size_t count) {
+  if (count == 1) return 0;
+  if (is_new()) forks_.push_back({0, count});
+  return forks_[position_++].taken;
+}
+
+inline bool Trail::advance() {
+  position_ = 0;
+  while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();
+  return !forks_.empty();
+}
+
+}  // namespace provenn::systems
