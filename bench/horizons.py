@@ -22,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "provenn")
     parser.add_argument("--horizons", type=int, nargs="+", default=[10, 100, 1000])
-    parser.add_argument("--tolerances", nargs="+", default=["0.12", "0.1", "0.09"])
+    parser.add_argument("--tolerances", nargs="+", default=["0.1", "0.09"])
     parser.add_argument("--timeout", type=float, default=60)
     arguments = parser.parse_args()
     print("| tolerance | steps | `auto` | seconds | MB | `milp` | seconds | MB |")
