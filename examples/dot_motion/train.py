@@ -133,7 +133,7 @@ def verify(program: str, file: Path, timeout: float) -> str:
             *(program, "verify-system", str(Path(__file__).with_name("dot_motion.system"))),
             *("--property=decides", f"--network=net={file}"),
             *(f"--const=lower={lower:.6f}", f"--const=upper={upper:.6f}"),
-            *("--json", "--threads=1", f"--timeout={timeout}"),
+            *("--json", "--quiet", "--threads=1", f"--timeout={timeout}"),
         ]
         results.append(json.loads(subprocess.check_output(command)))
     verdicts = [result["verdict"] for result in results]

@@ -118,12 +118,12 @@ class MomentumAttack final : public Method {
 
 }  // namespace
 
-// Unasked, it leaves short runs to the other methods.
+// Unasked, it leaves short runs and very long ones to the other methods.
 std::unique_ptr<Method> momentum_attack(const Task& task) {
   const Property& property = task.property;
   const bool is_asked = task.context.options().method != "auto";
   const bool is_long =
-      property.last >= 24 && property.last < 10000 && !task.system.step.picks.empty();
+      property.last >= 24 && property.last <= 500 && !task.system.step.picks.empty();
   if (!property.last || property.goal || !(is_asked || is_long)) return nullptr;
   return std::make_unique<MomentumAttack>(task);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 namespace provenn::systems::polytopes {
@@ -9,11 +11,8 @@ namespace {
 
 const Vector& furthest_from(const Vector& origin, const std::vector<Vector>& points) {
   return *std::ranges::max_element(points, {}, [&](const Vector& point) {
-    double square = 0;
-    for (std::size_t i = 0; i < point.size(); ++i) {
-      square += (point[i] - origin[i]) * (point[i] - origin[i]);
-    }
-    return square;
+    return std::transform_reduce(point.begin(), point.end(), origin.begin(), 0.0, std::plus(),
+                                 [](double a, double b) { return (a - b) * (a - b); });
   });
 }
 
@@ -27,8 +26,8 @@ double log_volume(const Frame& frame) {
 
 Image::Image(std::vector<Piece> pieces, Meter& meter)
     : pieces_(std::move(pieces)), box_(pieces_.front().ranges) {
-maximisers_.reserve(pieces_.size());
-for (const Piece& piece : pieces_) maximisers_.emplace_back(piece.domain, meter);
+  maximisers_.reserve(pieces_.size());
+  for (const Piece& piece : pieces_) maximisers_.emplace_back(piece.domain, meter);
   for (std::size_t i = 0; i < box_.size() && !is_empty_; ++i) {
     for (const Piece& piece : pieces_) box_[i] = hull(box_[i], piece.ranges[i]);
     if (varies(i)) box_[i] = intersect(box_[i], explore(unit_vector(box_.size(), i)));
@@ -43,7 +42,8 @@ bool Image::varies(std::size_t coordinate) const {
 
 Support Image::support(const Vector& direction) {
   Support furthest;
-  for (std::size_t i = 0; i < pieces_.size(); ++i) { Support found = pieces_[i].support(direction, maximisers_[i]);
+  for (std::size_t i = 0; i < pieces_.size(); ++i) {
+    Support found = pieces_[i].support(direction, maximisers_[i]);
     if (found.bound > furthest.bound) furthest = std::move(found);
   }
   return furthest;
@@ -59,9 +59,10 @@ std::vector<Slab> Image::enclose(std::vector<Vector> normals) {
   for (auto next = normals.begin(); next != normals.end(); ++next) {
     if (!slabs.empty()) {
       const Vector& last = slabs.back().normal;
-      std::iter_swap(next, std::ranges::max_element(next, normals.end(), {}, [&](const Vector& normal) {
-        return std::abs(inner(normal, last));
-      }));
+      std::iter_swap(next,
+                     std::ranges::max_element(next, normals.end(), {}, [&](const Vector& normal) {
+                       return std::abs(inner(normal, last));
+                     }));
       if (inner(*next, last) < 0) *next = negated(*next);
     }
     slabs.push_back({*next, {-infinity, support(*next).bound}});
@@ -116,7 +117,8 @@ Vector Image::widest_direction() const {
     candidates.back()[i] = 0.5;
   }
   for (Vector& candidate : candidates) orthogonalise(candidate);
-  Vector best = *std::ranges::max_element(candidates, {}, [](const Vector& v) { return inner(v, v); });
+  Vector best =
+      *std::ranges::max_element(candidates, {}, [](const Vector& v) { return inner(v, v); });
   orthogonalise(best);
   normalise(best);
   return best;

@@ -11,9 +11,6 @@
 namespace provenn::systems::polytopes {
 namespace {
 
-// A pass costs the square of its steps, or more.
-constexpr std::size_t longest_look = 500;
-
 bool holds_everywhere(const Goal& goal, std::size_t part, const Goal::Open& open,
                       const Skeleton& skeleton, Crown& crown) {
   const Goal::Part& what = goal.parts()[part];
@@ -59,7 +56,7 @@ const Future::Step* Future::at(std::size_t step) {
 
 std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::size_t dimension) {
   const auto& last = task_.property.last;
-  if (!last || *last - first > longest_look || dimension == 0) return std::nullopt;
+  if (!last || *last - first > most_steps || dimension == 0) return std::nullopt;
   Graph graph;
   const auto axes = std::make_shared<Coefficients>(Vector(dimension * dimension));
   const Values along = graph.add_inputs(dimension);

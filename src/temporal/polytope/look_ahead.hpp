@@ -44,6 +44,9 @@ class LookAhead {
     optimised,  ///< Then again whenever the failure narrows the choices, and with optimised slopes.
   };
 
+  /// A pass costs the square of its steps, or more.
+  static constexpr std::size_t most_steps = 500;
+
   LookAhead(const Task& task, Future& future, Strength strength)
       : task_(task), future_(future), strength_(strength) {}
 

@@ -75,8 +75,8 @@ struct PulledBack {
 std::vector<PulledBack> pull_back(Future& future, std::size_t step, const Vector& state,
                                   std::size_t depth) {
   Vector inputs = state;
-  std::vector<Vector> jacobian;
-  for (std::size_t i = 0; i < state.size(); ++i) jacobian.push_back(unit_vector(state.size(), i));
+  std::vector<Vector> jacobian(state.size());
+  for (std::size_t i = 0; i < state.size(); ++i) jacobian[i] = unit_vector(state.size(), i);
   std::vector<PulledBack> found;
   for (std::size_t ahead = 0; ahead < depth && !state.empty(); ++ahead) {
     const Future::Step* const ways = future.at(step + ahead);

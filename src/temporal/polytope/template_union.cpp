@@ -168,8 +168,10 @@ class TemplateUnion final : public Method {
 // Unasked, it takes on only a small state over many steps, where unrolling is at its weakest.
 std::unique_ptr<Method> template_union(const Task& task) {
   const bool is_asked = task.context.options().method != "auto";
-  if (!is_asked && (task.property.last.value_or(0) < 24 || Stepper(task).slots().size() > 16))
-    return nullptr;
+  const std::size_t last = task.property.last.value_or(0);
+  const bool suits =
+      last >= 24 && last <= polytopes::LookAhead::most_steps && Stepper(task).slots().size() <= 16;
+  if (!is_asked && !suits) return nullptr;
   return std::make_unique<polytopes::TemplateUnion>(task, is_asked);
 }
 
