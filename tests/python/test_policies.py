@@ -281,6 +281,7 @@ def test_bad_models_are_refused(provenn, tmp_path, old, new, message):
 def test_a_long_conjunction_with_a_byte_order_mark_is_read(provenn, tmp_path):
     path = jani.write_model(tmp_path, counter(tmp_path))
     text = path.read_text(encoding="utf-8").replace('"exp": false', '"exp": ' + nested("∧", 20000))
+    text = text.replace('"jani-version": 1', '"jani-version": 1.0')
     path.write_text(text.replace(", ", ",\r\n\t"), encoding="utf-8-sig")
     assert provenn.json("verify-policy", path)["verdict"] == "violated"
 

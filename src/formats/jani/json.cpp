@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "exact/rational.hpp"
 #include "formats/file.hpp"
 #include "provenn/error.hpp"
 
@@ -115,11 +115,9 @@ bool Json::boolean() const {
 }
 
 std::int64_t Json::integer() const {
-  std::int64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (type != Type::number || error != std::errc() || stop != end) fail("expected an integer");
-  return value;
+  const auto value = type == Type::number ? parse_decimal(text) : std::nullopt;
+  if (!value || value->get_den() != 1 || !value->get_num().fits_sint_p()) fail("expected an integer");
+  return value->get_num().get_si();
 }
 
 std::string_view Json::op() const {

@@ -17,7 +17,10 @@ bool is_safety(const Json* property) { return (*property)["expression"].op() == 
 
 std::vector<std::string> names_of(std::span<const Json* const> properties) {
   std::vector<std::string> names;
-  for (const Json* property : properties) names.push_back((*property)["name"].string());
+  for (const Json* property : properties) {
+    names.push_back((*property)["name"].string());
+    if (names.back().empty()) property->fail("the property's name is empty");
+  }
   return names;
 }
 
