@@ -94,7 +94,9 @@ def counts(rows: list[Outcomes]) -> list[Line]:
 
 def table_1(queries: list[Query], rows: list[Outcomes]) -> list[Line]:
     groups = {
-        name: [row for query, row in zip(queries, rows, strict=True) if query["paper_category"] == key]
+        name: [
+            row for query, row in zip(queries, rows, strict=True) if query["paper_category"] == key
+        ]
         for key, name in CATEGORIES.items()
     }
     lines: list[Line] = []

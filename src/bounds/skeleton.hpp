@@ -77,8 +77,8 @@ class Skeleton {
   /// Adds a unit to the open block. A ReLU must not be off.
   Variable add_unit(const Unit& unit, const double* weights);
   /// Takes back the units from `first` on, which must be of the open block.
-void remove_units(std::size_t first);
-/// Gives a unit tighter bounds, with which a ReLU may be stable.
+  void remove_units(std::size_t first);
+  /// Gives a unit tighter bounds, with which a ReLU may be stable.
   void tighten(std::size_t unit, Interval bounds);
 
   /// Makes room for the atoms, after the last unit. Those that are never set must not be read.

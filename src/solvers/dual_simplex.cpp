@@ -189,7 +189,8 @@ std::size_t DualSimplex::improving_column() const {
     const Interval range = ranges_[nonbasic_[j]];
     const double slope = std::abs(reduced_costs_[j]);
     largest = std::max(largest, slope);
-    if (slope > steepest && values_[nonbasic_[j]] != (reduced_costs_[j] > 0 ? range.lower : range.upper)) {
+    if (slope > steepest &&
+        values_[nonbasic_[j]] != (reduced_costs_[j] > 0 ? range.lower : range.upper)) {
       steepest = slope;
       best = j;
     }
@@ -222,7 +223,8 @@ void DualSimplex::advance(std::size_t column) {
   }
 }
 
-DualSimplex::Status DualSimplex::change_costs(std::span<const double> costs, std::size_t most_pivots) {
+DualSimplex::Status DualSimplex::change_costs(std::span<const double> costs,
+                                              std::size_t most_pivots) {
   costs_.assign(costs.begin(), costs.end());
   for (std::size_t j = 0; j < columns_; ++j) {
     reduced_costs_[j] = nonbasic_[j] < columns_ ? costs_[nonbasic_[j]] : 0;

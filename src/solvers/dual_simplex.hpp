@@ -27,9 +27,9 @@ class DualSimplex {
   /// Stops early, as `optimal`, once the multipliers show that the cost is above `enough`.
   Status solve(std::size_t most_pivots, double enough = infinity);
   /// After an optimal solve, goes on to the optimum for other costs by the primal method. Where the
-/// costs are alike, that takes few pivots.
-Status change_costs(std::span<const double> costs, std::size_t most_pivots);
-/// Multiplications so far.
+  /// costs are alike, that takes few pivots.
+  Status change_costs(std::span<const double> costs, std::size_t most_pivots);
+  /// Multiplications so far.
   double work() const { return work_; }
 
   double value(std::size_t column) const { return values_[column]; }
@@ -47,8 +47,8 @@ Status change_costs(std::span<const double> costs, std::size_t most_pivots);
   std::size_t most_violated_row() const;
   std::size_t entering_column(std::size_t row);
   std::size_t improving_column() const;
-void advance(std::size_t column);
-void move(std::size_t column, double change);
+  void advance(std::size_t column);
+  void move(std::size_t column, double change);
   void pivot(std::size_t row, std::size_t column, double end);
   void read_multipliers(std::span<const double> combination, double sign);
 

@@ -10,10 +10,16 @@
 namespace provenn::systems {
 namespace {
 
-struct Slopes {
-  double left;
-  double right;
-};
+// A float32 in the range, if one is near.
+double tidy_within(double value, double lower, double upper) {
+  constexpr float far = std::numeric_limits<float>::infinity();
+  auto near = static_cast<float>(value);
+  if (near < lower) near = std::nextafter(near, far);
+  if (near > upper) near = std::nextafter(near, -far);
+  return lower <= near && near <= upper ? near : value;
+}
+
+}  // namespace
 
 Slopes slopes_of(Operation operation, double left, double right) {
   switch (operation) {
@@ -29,17 +35,6 @@ Slopes slopes_of(Operation operation, double left, double right) {
       return (left > right) == (operation == Operation::maximum) ? Slopes{1, 0} : Slopes{0, 1};
   }
 }
-
-// A float32 in the range, if one is near.
-double tidy_within(double value, double lower, double upper) {
-  constexpr float far = std::numeric_limits<float>::infinity();
-  auto near = static_cast<float>(value);
-  if (near < lower) near = std::nextafter(near, far);
-  if (near > upper) near = std::nextafter(near, -far);
-  return lower <= near && near <= upper ? near : value;
-}
-
-}  // namespace
 
 void Tape::reset(bool recording, bool rounded) {
   recording_ = recording;

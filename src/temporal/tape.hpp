@@ -10,6 +10,13 @@
 
 namespace provenn::systems {
 
+/// The derivatives of an element-wise operation by its two operands.
+struct Slopes {
+  double left;
+  double right;
+};
+Slopes slopes_of(Operation operation, double left, double right);
+
 /// Floating-point arithmetic for an `Evaluator`, which can note how each number came about and then
 /// differentiate backwards through a whole run. It only guesses.
 class Tape {

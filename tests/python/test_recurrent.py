@@ -25,7 +25,7 @@ def verify(provenn, tmp_path):
 
 
 def random_recurrence(seed):
-    """A ReLU recurrence with a switch and an assumption, and its output's least upper bound by Z3."""
+    """A ReLU recurrence with a switch and an assumption, and its output's supremum by Z3."""
     draw = random.Random(seed)
     size, steps = draw.randint(1, 3), draw.randint(1, 3)
     rows = [[draw.randint(-9, 9) / 10 for _ in range(size + 2)] for _ in range(size)]

@@ -54,8 +54,8 @@ bool has_point(const Polytope& polytope, const std::vector<Rational>& point) {
   });
 }
 
-// Zhang et al. 2020: three of the four activation patterns are feasible, and two of their images are
-// flat. The ends of the images come from enumerating the vertices in rationals.
+// Zhang et al. 2020: three of the four activation patterns are feasible, and two of their images
+// are flat. The ends of the images come from enumerating the vertices in rationals.
 TEST_F(Polytopes, FollowExample61OfThePaper) {
   Graph layer;
   const Values sums = layer.add_linear(
@@ -69,9 +69,7 @@ TEST_F(Polytopes, FollowExample61OfThePaper) {
     found.emplace_back(image.box(), convex_hull(image, context).size());
   }
   const std::vector<std::pair<Box, std::size_t>> expected{
-      {{{0, 0.25}, {0, 0.17}}, 5},
-      {{{0.15, 0.26}, {0, 0}}, 0},
-      {{{0, 0}, {0.075, 0.26}}, 0}};
+      {{{0, 0.25}, {0, 0.17}}, 5}, {{{0.15, 0.26}, {0, 0}}, 0}, {{{0, 0}, {0.075, 0.26}}, 0}};
   ASSERT_EQ(found.size(), 3);
   for (std::size_t piece = 0; piece < 3; ++piece) {
     EXPECT_EQ(found[piece].second, expected[piece].second);
@@ -113,7 +111,8 @@ TEST_F(Polytopes, HaveTheFacetsOfAZonotope) {
 
 TEST_F(Polytopes, AreEmptyOnlyIfTheyHaveNoPoint) {
   const auto corner = [&](double least) {
-    return Maximiser({{{0, 1}, {0, 1}}, {{{1, 3}, {least, infinity}}}}, meter).maximise(Vector{-1, 0});
+    return Maximiser({{{0, 1}, {0, 1}}, {{{1, 3}, {least, infinity}}}}, meter)
+        .maximise(Vector{-1, 0});
   };
   EXPECT_TRUE(corner(4.000001).is_empty());
   EXPECT_GE(corner(4).bound, -1);
@@ -150,9 +149,9 @@ TEST_F(Polytopes, ContainEveryPlantedOutput) {
       std::vector<Rational> outputs;
       for (const Value output : graph.outputs) outputs.push_back(values[output].value_or(0));
       ++planted;
-      ASSERT_TRUE(std::ranges::any_of(images, [&](const Polytope& image) {
-        return has_point(image, outputs);
-      })) << "seed " << seed;
+      ASSERT_TRUE(std::ranges::any_of(
+          images, [&](const Polytope& image) { return has_point(image, outputs); }))
+          << "seed " << seed;
     }
   }
   EXPECT_GT(planted, 3000);

@@ -20,9 +20,7 @@ using Layer = std::vector<const ReachSet*>;
 class Cegar final : public Method {
  public:
   explicit Cegar(const Task& task)
-      : reachability_(task),
-        visited_(reachability_),
-        refinements_{&reachability_.origin()} {}
+      : reachability_(task), visited_(reachability_), refinements_{&reachability_.origin()} {}
 
   Finding turn(double work) override {
     allowed_ += work;
@@ -37,9 +35,9 @@ class Cegar final : public Method {
       } else if (is_ambiguous_) {
         return Finding::gave_up(ambiguous_polytope);
       } else {
-        return Finding::holds(
-            fmt::format("Proved by following every run through {}, exact or joined, until its future is safe.",
- counted(reachability_.size(), "polytope")));
+        return Finding::holds(fmt::format(
+            "Proved by following every run through {}, exact or joined, until its future is safe.",
+            counted(reachability_.size(), "polytope")));
       }
     }
     return failure_.value_or(Finding{});

@@ -24,7 +24,10 @@ class DoubleDescription {
 
   // Starts as a simplex. Points within `tolerance` of a facet lie on it.
   DoubleDescription(std::vector<Vector> corners, double tolerance, Context& context)
-      : points_(std::move(corners)), facets_at_(points_.size()), tolerance_(tolerance), context_(context) {
+      : points_(std::move(corners)),
+        facets_at_(points_.size()),
+        tolerance_(tolerance),
+        context_(context) {
     for (std::uint32_t apex = 0; apex < points_.size(); ++apex) {
       Indices base;
       for (std::uint32_t i = 0; i < points_.size(); ++i) {
@@ -40,7 +43,8 @@ class DoubleDescription {
 
   bool has_point_near(const Vector& point, double distance) const {
     return std::ranges::any_of(points_, [&](const Vector& known) {
-      return std::ranges::equal(known, point, [&](double a, double b) { return std::abs(a - b) <= distance; });
+      return std::ranges::equal(known, point,
+                                [&](double a, double b) { return std::abs(a - b) <= distance; });
     });
   }
 
@@ -163,7 +167,8 @@ std::vector<Vector> find_simplex(const std::vector<Vector>& points) {
   std::vector<Vector> rests = points;
   for (Vector& rest : rests) add_scaled(rest, -1, points.front());
   while (corners.size() <= points.front().size()) {
-    const auto best = std::ranges::max_element(rests, {}, [](const Vector& v) { return inner(v, v); });
+    const auto best =
+        std::ranges::max_element(rests, {}, [](const Vector& v) { return inner(v, v); });
     Vector axis = *best;
     if (normalise(axis) < 1e-6) break;
     corners.push_back(points[best - rests.begin()]);

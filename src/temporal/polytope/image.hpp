@@ -18,10 +18,10 @@ class Image {
   Image(std::vector<Piece> pieces, Meter& meter);
 
   Image(const Image&) = delete;
-Image& operator=(const Image&) = delete;
-~Image() = default;
+  Image& operator=(const Image&) = delete;
+  ~Image() = default;
 
-/// If this is certain, nothing else may be asked.
+  /// If this is certain, nothing else may be asked.
   bool is_empty() const { return is_empty_; }
   const Box& box() const { return box_; }
   const Frame& frame();
@@ -33,8 +33,8 @@ Image& operator=(const Image&) = delete;
 
   Support support(const Vector& direction);
   Interval range(const Vector& direction);
-/// The image's slab for each normal.
-std::vector<Slab> enclose(std::vector<Vector> normals);
+  /// The image's slab for each normal.
+  std::vector<Slab> enclose(std::vector<Vector> normals);
 
  private:
   Interval explore(const Vector& direction);

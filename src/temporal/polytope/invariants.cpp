@@ -38,17 +38,17 @@ std::string constraint_text(const Slab& slab, const std::vector<std::string>& na
     sum += std::abs(weight) == 1 ? names[i] : fmt::format("{}*{}", std::abs(weight), names[i]);
   }
   const auto [lower, upper] = slab.range;
-  return fmt::format("\n    {}{} <= {}", lower == -infinity ? "" : fmt::format("{} <= ", lower), sum,
-                     upper);
+  return fmt::format("\n    {}{} <= {}", lower == -infinity ? "" : fmt::format("{} <= ", lower),
+                     sum, upper);
 }
 
 }  // namespace
 
 bool Invariants::cover(const ReachSet& set) {
   return set.step && std::ranges::any_of(invariants_, [&](const Invariant& invariant) {
-    return invariant.first <= *set.step && *set.step <= invariant.last.value_or(*set.step) &&
-           contains(invariant.polytope, set.polytope, reachability_.meter());
-  });
+           return invariant.first <= *set.step && *set.step <= invariant.last.value_or(*set.step) &&
+                  contains(invariant.polytope, set.polytope, reachability_.meter());
+         });
 }
 
 bool Invariants::learn(const ReachSet& set) {
@@ -88,20 +88,21 @@ bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_l
   for (std::size_t joins = 0; joins < most_joins && join == Join::relaxed; ++joins) {
     join = join_with_image(polytope, first);
   }
-if (join != Join::contained) return false;
+  if (join != Join::contained) return false;
 
   // Once the clock has stopped, all steps of an unbounded property are the same.
   const auto& horizon = reachability_.task().property.last;
   Invariant invariant{polytope, first, horizon};
-  for (std::size_t step = first + 1; horizon ? step <= *horizon : clock_at(step) != clock_at(step - 1);
-       ++step) {
+  for (std::size_t step = first + 1;
+       horizon ? step <= *horizon : clock_at(step) != clock_at(step - 1); ++step) {
     if (!horizon && step - first > longest_phase) return false;
     Polytope trial = polytope;
     join = join_with_image(trial, step);
     if (join == Join::unsafe) return false;
     if (join == Join::contained) continue;
     // The phase is over, and runs leave it from the polytope.
-    if (!(horizon && is_safe_from(place(polytope, step))) && (phases_left == 1 || !grow(polytope, step, phases_left - 1))) {
+    if (!(horizon && is_safe_from(place(polytope, step))) &&
+        (phases_left == 1 || !grow(polytope, step, phases_left - 1))) {
       return false;
     }
     invariant.last = step;
@@ -126,7 +127,8 @@ bool Invariants::is_safe_from(ReachSet exit) {
       Image image({std::move(branch.piece)}, reachability_.meter());
       if (image.is_empty()) continue;
       auto slabs = image.enclose(choose_normals(image, reachability_.future(), set.next_step()));
-      queue.push_back(ReachSet::around(image, std::move(slabs), set.next_step(), std::move(branch.fixed)));
+      queue.push_back(
+          ReachSet::around(image, std::move(slabs), set.next_step(), std::move(branch.fixed)));
     }
   }
   return true;
@@ -177,16 +179,18 @@ std::string Invariants::describe() const {
   }
   std::string text = ", or it enters an inductive polytope:";
   const std::size_t shown = std::min<std::size_t>(invariants_.size(), 3);
-for (const auto& [polytope, first, last] : std::span(invariants_).first(shown)) {
+  for (const auto& [polytope, first, last] : std::span(invariants_).first(shown)) {
     text += last ? fmt::format("\n  from step {} to {}", first, *last)
                  : fmt::format("\n  from step {} on", first);
     for (std::size_t i = 0; i < polytope.dimension(); ++i) {
-      if (polytope.box[i].finite()) text += constraint_text({unit_vector(i + 1, i), polytope.box[i]}, names);
+      if (polytope.box[i].finite())
+        text += constraint_text({unit_vector(i + 1, i), polytope.box[i]}, names);
     }
     for (const Slab& slab : polytope.slabs) text += constraint_text(slab, names);
   }
-if (shown < invariants_.size()) text += fmt::format("\n  and {} more", invariants_.size() - shown);
-return text;
+  if (shown < invariants_.size())
+    text += fmt::format("\n  and {} more", invariants_.size() - shown);
+  return text;
 }
 
 }  // namespace provenn::systems::polytopes

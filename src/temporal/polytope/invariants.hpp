@@ -35,8 +35,8 @@ class Invariants {
   enum class Join : std::uint8_t { contained, relaxed, unsafe };
 
   Polytope seed_of(const ReachSet& set, std::size_t step);
-bool is_safe_from(ReachSet exit);
-bool grow(Polytope polytope, std::size_t first, std::size_t phases_left);
+  bool is_safe_from(ReachSet exit);
+  bool grow(Polytope polytope, std::size_t first, std::size_t phases_left);
   Join join_with_image(Polytope& polytope, std::size_t step);
   ReachSet place(const Polytope& polytope, std::size_t step);
 

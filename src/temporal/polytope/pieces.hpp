@@ -41,8 +41,8 @@ struct Piece {
   Vector outputs_at(std::span<const double> point) const;
 };
 
-/// Cuts a polytope of inputs by the feasible activation patterns of the ReLUs that the guard and the
-/// outputs depend on. The pieces cover every input that meets the guard.
+/// Cuts a polytope of inputs by the feasible activation patterns of the ReLUs that the guard and
+/// the outputs depend on. The pieces cover every input that meets the guard.
 ///
 /// A smooth function is relaxed to two lines. So is a ReLU, to a triangle, in a piece that has been
 /// cut `most_cuts` times. Nothing if some value has no bound on the polytope's box.

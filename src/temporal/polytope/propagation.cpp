@@ -37,8 +37,9 @@ class Propagation final : public Method {
       }
     }
     if (is_ambiguous_) return Finding::gave_up(ambiguous_polytope);
-    return Finding::holds(fmt::format("Proved by following every run through {} until its future is safe{}",
- counted(reachability_.size(), "polytope"), invariants_.describe()));
+    return Finding::holds(
+        fmt::format("Proved by following every run through {} until its future is safe{}",
+                    counted(reachability_.size(), "polytope"), invariants_.describe()));
   }
 
  private:

@@ -4,7 +4,8 @@
 
 namespace provenn::systems::polytopes {
 
-ReachSet ReachSet::around(Image& image, std::vector<Slab> facets, std::size_t step, Cell::Pattern fixed) {
+ReachSet ReachSet::around(Image& image, std::vector<Slab> facets, std::size_t step,
+                          Cell::Pattern fixed) {
   std::ranges::copy(image.frame(), std::back_inserter(facets));
   return {step, std::move(fixed), {image.box(), std::move(facets)}, image.frame(), image.centre()};
 }

@@ -21,9 +21,10 @@ struct ReachSet {
   std::vector<const ReachSet*> parents{};
 
   /// The part of an image's box and frame that lies behind the facets. It must not be empty.
-static ReachSet around(Image& image, std::vector<Slab> facets, std::size_t step, Cell::Pattern fixed);
+  static ReachSet around(Image& image, std::vector<Slab> facets, std::size_t step,
+                         Cell::Pattern fixed);
 
-std::size_t next_step() const { return step ? *step + 1 : 0; }
+  std::size_t next_step() const { return step ? *step + 1 : 0; }
   /// A superset, as the stepper wants it.
   Cell cell() const;
 };

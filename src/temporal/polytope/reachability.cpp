@@ -228,7 +228,8 @@ const ReachSet* Reachability::keep(Image& image, std::vector<Slab> facets, Cell:
   task_.context.count("facets", count);
   task_.context.count("most facets", std::max(most_facets_, count) - most_facets_);
   most_facets_ = std::max(most_facets_, count);
-  sets_.push_back(ReachSet::around(image, std::move(facets), parents.front()->next_step(), std::move(fixed)));
+  sets_.push_back(
+      ReachSet::around(image, std::move(facets), parents.front()->next_step(), std::move(fixed)));
   sets_.back().parents = std::move(parents);
   return &sets_.back();
 }

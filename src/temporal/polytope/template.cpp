@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/evaluate.hpp"
+#include "temporal/tape.hpp"
 
 namespace provenn::systems::polytopes {
 namespace {
@@ -38,25 +39,9 @@ class Tangents {
       add(node.function->slope(values_[node.left[i]]), node.left[i]);
     } else if (!node.right.empty()) {
       const auto [left, right] =
-          slopes(node.operation, values_[node.left[i]], values_[node.right[i]]);
+          slopes_of(node.operation, values_[node.left[i]], values_[node.right[i]]);
       add(left, node.left[i]);
       add(right, node.right[i]);
-    }
-  }
-
-  static std::pair<double, double> slopes(Operation operation, double left, double right) {
-    switch (operation) {
-      case Operation::add:
-        return {1, 1};
-      case Operation::subtract:
-        return {1, -1};
-      case Operation::multiply:
-        return {right, left};
-      case Operation::divide:
-        return {1 / right, -left / (right * right)};
-      default:
-        return (left > right) == (operation == Operation::maximum) ? std::pair{1, 0}
-                                                                   : std::pair{0, 1};
     }
   }
 

@@ -14,8 +14,8 @@ class Visited {
  public:
   explicit Visited(Reachability& reachability) : reachability_(reachability) {}
 
-  /// Adds the set, unless a recent one contains it. For an unbounded `always` that one may be of any
-  /// step, which is how a search can end.
+  /// Adds the set, unless a recent one contains it. For an unbounded `always` that one may be of
+  /// any step, which is how a search can end.
   bool insert(const ReachSet& set) {
     const bool steps_differ = reachability_.task().property.last.has_value();
     auto& alike = sets_[{steps_differ ? set.next_step() : 0, set.fixed}];
