@@ -30,6 +30,9 @@ struct Options {
   std::uint64_t seed = 0;
   std::string method = "auto";
   MergingOptions merging{};
+  /// A file for the proof, which `provenn-check` can check. It is written only if the verdict is
+  /// `holds`. Where there can be no proof, the question throws `InputError` before it searches.
+  std::string proof{};
 
   /// Called a few times a second, from any thread but never from two at once.
   std::function<void(const Progress&)> on_progress;

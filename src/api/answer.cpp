@@ -11,6 +11,10 @@ NetworkCache& Internals::cache(const Network& network) {
   return *network.cache_;
 }
 
+std::filesystem::path Internals::file(const Specification& specification) {
+  return specification.text_ ? "" : specification.file_;
+}
+
 Question Internals::read(const std::map<std::string, Network>& networks,
                          const Specification& specification, Context& context) {
   NamedNetworks caches;
@@ -34,6 +38,7 @@ Result answer(Result::Kind kind, const Options& options,
     result.reason = "the memory ran out";
   }
   result.proved = result.verdict == Verdict::holds ? 1 : context.progress().proved;
+  for (std::string& warning : result.warnings) context.warn(std::move(warning));
   result.warnings = context.warnings();
   result.statistics = context.statistics();
   result.seconds = context.seconds();

@@ -13,6 +13,8 @@ namespace provenn {
 /// The library's own way into the public classes.
 struct Internals {
   static NetworkCache& cache(const Network& network);
+  /// Empty for a specification that was given as text.
+  static std::filesystem::path file(const Specification& specification);
   static Question read(const std::map<std::string, Network>& networks,
                        const Specification& specification, Context& context);
 };

@@ -8,10 +8,11 @@
 #include "api/answer.hpp"
 #include "api/counterexample.hpp"
 #include "api/measure_options.hpp"
+#include "api/proof.hpp"
+#include "bounds/skeleton.hpp"
 #include "merging/cleverest.hpp"
-#include "model/evaluate.hpp"
+#include "model/robustness.hpp"
 #include "search/radius.hpp"
-#include "search/region.hpp"
 
 namespace provenn {
 namespace {
@@ -25,77 +26,36 @@ void check_question(RadiusQuestion asked) {
   if (asked.condition && (asked.label || asked.rival || asked.lowest_wins)) {
     throw InputError("a condition takes the place of the label, the rival and --lowest-wins");
   }
-  if (asked.norm == Norm::zero && !asked.condition && (asked.lower.empty() || asked.upper.empty())) {
+  if (asked.norm == Norm::zero && !asked.condition &&
+      (asked.lower.empty() || asked.upper.empty())) {
     throw InputError(
-        "with --norm 0 an input may change by any amount, so it needs a domain, as in --domain 0:1");
+        "with --norm 0 an input may change by any amount, so it needs a domain, as in --domain "
+        "0:1");
   }
 }
 
-std::size_t find_class(const Graph& graph, const RadiusQuestion& asked) {
-  const std::size_t classes = graph.outputs.size();
-  if (classes < 2) {
-    throw InputError("the network has one output, so it has no classes; give --condition instead");
-  }
-  for (const auto& [name, index] : {std::pair{"label", asked.label}, {"rival", asked.rival}}) {
-    if (index < classes) continue;
-    throw InputError(
-        fmt::format("the {} is {}, but the classes are 0 to {}", name, *index, classes - 1));
-  }
-  const std::vector<double> values = evaluate(graph, std::span(asked.point));
-  const auto score = [&](Value output) { return asked.lowest_wins ? -values[output] : values[output]; };
-  const std::size_t label =
-      asked.label.value_or(std::ranges::max_element(graph.outputs, {}, score) - graph.outputs.begin());
-  if (asked.rival == label) {
-    throw InputError(fmt::format("the rival {} is the point's own class", label));
-  }
-  return label;
-}
-
-Formula class_changes(const Values& outputs, std::size_t label, const RadiusQuestion& asked) {
-  const int sign = asked.lowest_wins ? -1 : 1;
-  std::vector<Formula> cases;
-  for (std::size_t rival = 0; rival < outputs.size(); ++rival) {
-    if (rival == label || asked.rival.value_or(rival) != rival) continue;
-    cases.push_back(Formula::of({{{outputs[label], sign}, {outputs[rival], -sign}}, 0}));
-  }
-  return Formula::any(std::move(cases));
-}
-
-Box domain_of(const RadiusQuestion& asked) {
-  const std::size_t size = asked.point.size();
-  const auto end = [&](const std::vector<double>& ends, std::size_t i, double none) {
-    if (ends.size() > 1 && ends.size() != size) {
-      throw InputError(
-          fmt::format("the domain has {} ranges, but the network has {} inputs", ends.size(), size));
-    }
-    return ends.empty() ? none : ends[std::min(i, ends.size() - 1)];
-  };
-  Box domain;
-  for (std::size_t i = 0; i < size; ++i) {
-    domain.push_back({end(asked.lower, i, -infinity), end(asked.upper, i, infinity)});
-    if (domain[i].contains(asked.point[i])) continue;
-    throw InputError(fmt::format("input {} of the point is {}, outside its domain {}:{}", i,
-                                 asked.point[i], domain[i].lower, domain[i].upper));
-  }
-  return domain;
-}
-
-// Adds the domain to the query. No radius beyond its farthest corner needs to be tried.
-RadiusQuery confine(Query query, const RadiusQuestion& asked) {
-  const Box domain = domain_of(asked);
-  std::vector<Formula> parts{query.violation};
+// No radius beyond the domain's farthest corner needs to be tried.
+double largest_radius(const RadiusQuestion& asked, const Box& domain) {
   double reach = 0;
   for (std::size_t i = 0; i < domain.size(); ++i) {
-    Limits limits;
-    if (std::isfinite(domain[i].lower)) limits.lower = {domain[i].lower};
-    if (std::isfinite(domain[i].upper)) limits.upper = {domain[i].upper};
-    parts.push_back(within(query.graph->inputs()[i], limits));
     const double farthest = (domain[i] - Interval::point(asked.point[i])).magnitude();
     reach = asked.norm == Norm::two ? std::hypot(reach, farthest) : std::max(reach, farthest);
   }
-  query.violation = Formula::all(std::move(parts));
-  const double limit = asked.norm == Norm::zero ? asked.max_radius : std::min(asked.max_radius, reach);
-  return {std::move(query), asked.point, asked.precision, std::max(limit, asked.at.value_or(0)), asked.at};
+  const double limit =
+      asked.norm == Norm::zero ? asked.max_radius : std::min(asked.max_radius, reach);
+  return std::max(limit, asked.at.value_or(0));
+}
+
+void prove_radius(const RadiusQuery& question, double radius, ProofWriter& proof,
+                  Context& context) {
+  const Query& query = question.query;
+  ProofBytes claim;
+  claim.real(radius);
+  claim.count(
+      prove({query.graph, within_cube(query.violation, *query.graph, question.point, radius)},
+            proof, context));
+  proof.write(first_record, claim.bytes);
+  proof.commit();
 }
 
 Question read_question(const Network& network, const RadiusQuestion& asked, Context& context) {
@@ -139,14 +99,23 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
   Options checked = options;
   validate(network_option_table(checked));
   check_question(question);
+  if (!options.proof.empty() && question.norm != Norm::inf) {
+    throw InputError("no proof can be written of a radius by --norm 2 or 0; leave out --proof");
+  }
   Result answered = answer(Result::Kind::radius, options, [&](Context& context, Result& result) {
     result.radius.emplace();
     Question read = read_question(network, question, context);
+    const Graph& graph = *read.query.graph;
+    const Robustness robustness{question.point, question.lowest_wins, question.label,
+                                question.rival, question.lower,       question.upper};
     if (!question.condition) {
-      result.radius->label = find_class(*read.query.graph, question);
-      read.query.violation = class_changes(read.outputs, *result.radius->label, question);
+      result.radius->label = robustness.find_class(graph);
+      read.query.violation = robustness.class_changes(graph);
     }
-    const RadiusQuery query = confine(read.query, question);
+    RadiusQuery query{read.query, question.point, question.precision,
+                      largest_radius(question, robustness.domain()), question.at};
+    query.query.violation = Formula::all({read.query.violation, robustness.in_domain(graph)});
+    const auto proof = open_proof("radius", {{"", network}}, question.condition, graph, options);
     RadiusBracket known;
     const auto report = [&] {
       result.radius->robust_at = known.robust_at;
@@ -166,8 +135,11 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
       throw;
     }
     report();
+    judge(question, result);
+    if (proof && result.verdict == Verdict::holds)
+      prove_radius(query, *known.robust_at, *proof, context);
   });
-  judge(question, answered);
+  if (options.proof.empty()) judge(question, answered);  // A limit may have ended the search.
   return answered;
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/answer.hpp"
 #include "api/counterexample.hpp"
+#include "api/proof.hpp"
 #include "base/option_table.hpp"
 #include "merging/cleverest.hpp"
 #include "provenn/provenn.hpp"
@@ -11,13 +12,14 @@ namespace provenn {
 
 namespace {
 
-void settle(const Question& question, Context& context, Result& result) {
-  const Decision decision = decide_by_method(question.query, context);
+void settle(const Question& question, ProofWriter* proof, Context& context, Result& result) {
+  const Decision decision = decide_by_method(question.query, context, {.proof = proof});
   if (!decision.method.empty()) result.method = decision.method;
   if (decision.witness) {
     result.counterexample = describe_witness(question, *decision.witness, context);
     result.verdict = Verdict::violated;
   } else if (decision.undecided.empty()) {
+    if (proof != nullptr) proof->commit();
     result.verdict = Verdict::holds;
   } else {
     result.reason = decision.undecided;
@@ -55,7 +57,10 @@ Result verify(const std::map<std::string, Network>& networks, const Specificatio
   Options checked = options;
   validate(network_option_table(checked));
   return answer(Result::Kind::network, options, [&](Context& context, Result& result) {
-    settle(Internals::read(networks, specification, context), context, result);
+    const Question question = Internals::read(networks, specification, context);
+    const auto proof =
+        open_proof("verify", networks, specification, *question.query.graph, options);
+    settle(question, proof.get(), context, result);
   });
 }
 

@@ -19,6 +19,13 @@ Option Command::nnet_scaling_option() {
           .help = "Apply a .nnet file's header: normalise the inputs, and scale the outputs back"};
 }
 
+Option Command::proof_option() {
+  return {.name = "proof",
+          .field = &settings.options.proof,
+          .placeholder = "FILE",
+          .help = "If the verdict is holds, write a proof that provenn-check can check"};
+}
+
 OptionTable operator+(OptionTable first, const OptionTable& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

@@ -55,6 +55,7 @@ class Command {
  protected:
   Option expect_option();
   Option nnet_scaling_option();
+  Option proof_option();
 };
 
 std::unique_ptr<Command> verify_command();

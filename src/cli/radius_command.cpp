@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "api/answer.hpp"
 #include "api/measure_options.hpp"
@@ -16,43 +15,29 @@
 namespace provenn {
 namespace {
 
-void read_domain(const std::string& text, RadiusQuestion& question) {
-  std::istringstream ranges(text);
-  for (std::string range; std::getline(ranges, range, ',');) {
-    std::erase(range, ' ');
-    const std::size_t colon = range.find(':');
-    const auto end = [](const std::string& written, double none) {
-      return written.empty() ? std::optional(none) : parse_number(written);
-    };
-    const auto lower = end(range.substr(0, colon), -infinity);
-    const auto upper = end(range.substr(colon + 1), infinity);
-    if (colon == std::string::npos || !lower || !upper) {
-      throw InputError(fmt::format(
-          "the domain must be LOW:HIGH, or one such range for each input with commas between, not "
-          "'{}'",
-          range));
-    }
-    question.lower.push_back(*lower);
-    question.upper.push_back(*upper);
-  }
-}
-
 class RadiusCommand final : public Command {
  public:
   Usage usage() override {
     static constexpr std::array<std::string_view, 3> norms{"inf", "2", "0"};
     const OptionTable own{
         {"point", &point_, "X0,X1,...", "The point, or a .npy or CSV file with one or many"},
-        {.name = "norm", .field = &norm_, .placeholder = "NORM", .help = "The distance", .choices = norms},
-        {"lowest-wins", &question_.lowest_wins, "", "The class is the output with the lowest score"},
+        {.name = "norm",
+         .field = &norm_,
+         .placeholder = "NORM",
+         .help = "The distance",
+         .choices = norms},
+        {"lowest-wins", &question_.lowest_wins, "",
+         "The class is the output with the lowest score"},
         {"label", &labels_, "J", "The class to keep; for many points, a list or a file"},
         {"rival", &rival_, "J", "Count only a change to this class"},
-        {"condition", &condition_, "FILE", "VNN-LIB that says what must not happen, in place of a class"},
+        {"condition", &condition_, "FILE",
+         "VNN-LIB that says what must not happen, in place of a class"},
         {"domain", &domain_, "LOW:HIGH,...", "The range of all inputs, or of each"},
         {"at", &at_, "R", "Decide this radius first; for many points, give the certified accuracy"},
         precision_option(question_.precision),
         radius_option("max-radius", question_.max_radius, "Try no larger radius"),
         expect_option(),
+        proof_option(),
         nnet_scaling_option()};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"}},
             .required_operands = 1,
@@ -75,6 +60,7 @@ class RadiusCommand final : public Command {
       reading.radius.emplace();
       return present(reading, settings);
     }
+    if (points.size() > 1 && !options.proof.empty()) throw InputError("--proof is for one point");
     if (points.size() > 1) return run_many(network, points, options);
     settings.options.timeout = std::max(0.0, settings.options.timeout - reading.seconds);
     return ask_and_present(Result::Kind::radius, settings, [&](const Options& asked) {
@@ -91,9 +77,10 @@ class RadiusCommand final : public Command {
       Option{"rival", &rival}.set(rival_);
       question_.rival = rival;
     }
-    if (given.contains("at")) radius_option("radius given by --at", question_.at.emplace()).set(at_);
+    if (given.contains("at"))
+      radius_option("radius given by --at", question_.at.emplace()).set(at_);
     if (!condition_.empty()) question_.condition.emplace(condition_);
-    read_domain(domain_, question_);
+    read_domain(domain_, question_.lower, question_.upper);
   }
 
   RadiusQuestion question_at(const LabelledPoint& point) const {

@@ -25,6 +25,7 @@ class VerifyCommand final : public Command {
     const OptionTable own{
         {"network", &networks_, "NAME=FILE", "The file of a network that SPEC declares"},
         expect_option(),
+        proof_option(),
         {"must-survive-rounding", &must_survive_rounding_, "",
          "Answer unknown if the counterexample fails in the model's own floating point"},
         nnet_scaling_option()};

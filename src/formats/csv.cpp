@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "formats/file.hpp"
@@ -43,6 +44,13 @@ char find_separator(std::string_view text) {
   return std::ranges::max({';', '\t', ','}, {}, [&](char mark) { return lines_with(mark, text); });
 }
 
+/// A row whose first cell is a spreadsheet's error must not vanish as a comment.
+bool is_comment(std::string_view line) {
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* error) { return line.starts_with(error); });
+}
+
 /// Reads from a text that ends with a line end.
 class RowReader {
  public:
@@ -53,7 +61,7 @@ class RowReader {
 
   CsvRow read_row() {
     CsvRow row{.line = line_};
-    if (rest_.starts_with('#') || rest_.starts_with("sep=")) {
+    if (is_comment(rest_) || rest_.starts_with("sep=")) {
       take(rest_.find('\n') + 1);
       return row;
     }

@@ -103,6 +103,11 @@ def test_points_from_numpy(provenn, tmp_path, kind, order):
     assert summary["certified_accuracy"] == 2 / 3
 
 
+def test_a_spreadsheets_error_is_no_comment(provenn, tmp_path):
+    (tmp_path / "points.csv").write_text("# made by hand\n20,20\n#N/A,5\n")
+    assert "line 3: '#N/A'" in provenn.refuses("radius", BRAKING, "--point", tmp_path / "points.csv")
+
+
 def test_a_cut_numpy_file_is_refused(provenn, tmp_path):
     path = tmp_path / "points.npy"
     np.save(path, POINTS)
