@@ -24,14 +24,19 @@ bool is_among(const std::string& word, const auto& list) {
 
 }  // namespace
 
-void Arguments::drop_command() {
-  if (!words_.empty() && is_among(words_.front(), commands)) words_.erase(words_.begin());
+std::string Arguments::take_command() {
+  if (words_.empty() || !is_among(words_.front(), commands)) return "";
+  std::string command = words_.front();
+  words_.erase(words_.begin());
+  return command;
 }
 
-bool Arguments::mentions(std::string_view ending) const {
-  return std::ranges::any_of(words_, [&](const std::string& word) {
-    return word.ends_with(ending) || word.ends_with(std::string(ending) + ".gz");
-  });
+std::string Arguments::expected() const {
+  for (std::size_t i = 0; i < words_.size(); ++i) {
+    if (words_[i].starts_with("--expect=")) return words_[i].substr(words_[i].find('=') + 1);
+    if (words_[i] == "--expect" && i + 1 < words_.size()) return words_[i + 1];
+  }
+  return "";
 }
 
 std::vector<std::string> Arguments::parse(const OptionTable& table) const {

@@ -17,13 +17,13 @@ class Arguments {
  public:
   explicit Arguments(std::span<char*> words) : words_(words.begin(), words.end()) {}
 
-  /// Drops a first word that names a command.
-  void drop_command();
+  /// Removes a first word that names a command, and returns it; empty if there is none.
+  std::string take_command();
+  /// The value of `--expect`; empty if there is none.
+  std::string expected() const;
   /// Sets the table's fields, and returns the operands. Options that only steer a search are passed
   /// over, so a whole command line can be pasted. Throws `InputError` at any other.
   std::vector<std::string> parse(const OptionTable& table) const;
-  /// Whether some word, or the value of `--option=value`, ends so.
-  bool mentions(std::string_view ending) const;
 
  private:
   std::vector<std::string> words_;

@@ -18,6 +18,8 @@ Usage: provenn-check PROOF <the files and options that stated the question>
 
 PROOF is the file that --proof wrote, or saved output with a counterexample.
 Prints `accepted` and exits with 0, or `rejected` and the step that fails and exits with 1.
+Unless it is a proof that `verify`'s property holds, what was accepted follows in words.
+With --expect holds|violated, nothing else is accepted.
 )";
 
 struct Kind {
@@ -29,14 +31,28 @@ constexpr std::array kinds{Kind{"verify", check_verify}, Kind{"radius", check_ra
                            Kind{"range", check_range}};
 
 std::string check(const std::filesystem::path& file, Arguments arguments) {
-  arguments.drop_command();
+  const std::string command = arguments.take_command();
+  const std::string expected = arguments.expected();
+  // The same files state several questions, and the file must not get to choose among them.
+  const auto require = [&](const std::string& kind, std::string_view verdict) {
+    if (!command.empty() && command != kind) {
+      throw Rejection(fmt::format("the file answers `{:.40}`, and not `{}`", kind, command));
+    }
+    if (!expected.empty() && expected != verdict) {
+      throw Rejection(fmt::format("the file does not show the verdict `{}`", expected));
+    }
+  };
   Context context;
   if (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file)) {
     throw Rejection("the file is empty");
   }
   const std::string bytes = read_file(file, context);
-  if (!is_proof(bytes)) return check_counterexample(arguments, decode_text(bytes, file), context);
+  if (!is_proof(bytes)) {
+    require("verify", "violated");
+    return check_counterexample(arguments, decode_text(bytes, file), context);
+  }
   Proof proof(bytes);
+  require(proof.header().kind, proof.header().kind == "range" ? "" : "holds");
   const auto* kind = std::ranges::find(kinds, proof.header().kind, &Kind::name);
   if (kind == kinds.end()) throw Rejection("the proof is of an unknown kind of question");
   return kind->check(arguments, proof, context);
@@ -54,9 +70,7 @@ int run(std::span<char*> words) {
   }
   try {
     const std::string checked = check(first, Arguments(words.subspan(1)));
-    fmt::print("accepted\n");
-    std::fflush(stdout);
-    fmt::print(stderr, "{}\n", checked);
+    fmt::print("accepted\n{}{}", checked, checked.empty() ? "" : "\n");
     return 0;
   } catch (const Rejection& rejection) {
     fmt::print("rejected\n{}\n", rejection.what());
@@ -82,6 +96,8 @@ int main(int argc, char** argv) {
     return fail(2, error.what());
   } catch (const provenn::Stopped& stopped) {
     return fail(2, stopped.what());
+  } catch (const std::bad_alloc&) {
+    return fail(2, "the memory ran out");
   } catch (const std::exception& error) {
     return fail(3, error.what());
   }

@@ -55,7 +55,7 @@ std::string check_verify(const Arguments& arguments, Proof& proof, Context& cont
   const auto [question, files] = read_question(arguments, context);
   check_hashes(proof, files);
   check_query(*question.query.graph, question.query.violation, proof, first_record, context);
-  return "The property holds: no input meets all the assertions.";
+  return "";
 }
 
 std::string check_range(const Arguments& arguments, Proof& proof, Context& context) {

@@ -6,7 +6,8 @@
 #include "arguments.hpp"
 #include "base/context.hpp"
 
-// The questions on networks. Each function returns, in words, what it has checked. It throws
+// The questions on networks. Each function returns, in words, what it has checked,
+// unless that is just what was asked. It throws
 // `Rejection` if that fails, and `InputError` if the question cannot be read.
 namespace provenn::checker {
 

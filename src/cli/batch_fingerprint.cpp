@@ -62,8 +62,10 @@ void describe_file(const fs::path& file, std::set<fs::path>& seen, std::string& 
   for (const std::string& name : external_data_files(bytes)) {
     describe_file(file.parent_path() / name, seen, facts);
   }
-  const std::string name = lower_case(file.filename());
-  if (name.find(".system") == std::string::npos && name.find(".jani") == std::string::npos) return;
+  // JSON may have any name. Its first letters allow for white space and a byte order mark.
+  const std::size_t first = bytes.find_first_not_of(std::string_view(" \t\r\n\xef\xbb\xbf\xff\xfe\0", 10));
+  const bool is_json = first != std::string::npos && bytes[first] == '{';
+  if (!is_json && lower_case(file.filename()).find(".system") == std::string::npos) return;
   for (const std::string& text : quoted_texts(decode_text(bytes, file))) {
     const fs::path named = locate(file.parent_path(), text);
     if (fs::is_regular_file(named, ignored)) describe_file(named, seen, facts);

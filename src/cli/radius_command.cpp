@@ -61,7 +61,7 @@ class RadiusCommand final : public Command {
       return present(reading, settings);
     }
     if (points.size() > 1 && !options.proof.empty()) throw InputError("--proof is for one point");
-    if (points.size() > 1) return run_many(network, points, options);
+    if (points.size() > 1) return run_many(network, points, options, reading.warnings);
     settings.options.timeout = std::max(0.0, settings.options.timeout - reading.seconds);
     return ask_and_present(Result::Kind::radius, settings, [&](const Options& asked) {
       return radius(network, question_at(points.front()), asked);
@@ -92,11 +92,15 @@ class RadiusCommand final : public Command {
 
   // One point that cannot be asked about does not stop the rest.
   ExitStatus run_many(const Network& network, const std::vector<LabelledPoint>& points,
-                      Options options) const {
+                      Options options, const std::vector<std::string>& warnings) const {
     RadiusTable table(settings.json, question_.at);
     StatusLine line(!settings.quiet);
     ExitStatus status = ExitStatus::answered;
     std::set<std::string> warned;
+    const auto warn_once = [&](const std::string& warning) {
+      if (!settings.quiet && warned.insert(warning).second) tell("warning: " + warning);
+    };
+    std::ranges::for_each(warnings, warn_once);
     std::size_t done = 0;
     options.on_progress = [&](const Progress&) {
       line.show(static_cast<double>(done) / static_cast<double>(points.size()),
@@ -108,9 +112,7 @@ class RadiusCommand final : public Command {
         const Result result = radius(network, question_at(points[done]), options);
         line.clear();
         print_answer(table.add(result));
-        for (const std::string& warning : result.warnings) {
-          if (!settings.quiet && warned.insert(warning).second) tell("warning: " + warning);
-        }
+        std::ranges::for_each(result.warnings, warn_once);
         if (!meets_expectation(result, settings)) status = std::max(status, ExitStatus::unexpected);
       } catch (const InputError& error) {
         line.clear();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 #include <map>
@@ -43,11 +44,17 @@ class PointSource {
     if (std::ranges::any_of(words, looks_numeric) && !std::filesystem::exists(given, ignored) &&
         given.find('/') == std::string::npos) {
       name_ = "the command line";
+      std::string packed = given;
+      std::erase(packed, ' ');
+      if (packed.starts_with(',') || packed.find(",,") != std::string::npos) fail("a number is missing");
       rows.push_back(numbers_of({.cells = words}));
     } else if (std::string bytes = read_file(given, context); is_npy(bytes)) {
       take_array(read_npy(bytes, given));
     } else {
       take_table(parse_csv(decode_text(std::move(bytes), given), given, context));
+      if (!has_header && counts_columns()) {
+        context.warn(given + ": the first row, 0, 1, ..., is taken as a point; if it is a header, write X_0, X_1, ...");
+      }
     }
     if (rows.empty() || rows.front().empty()) fail("it holds no numbers");
   }
@@ -78,17 +85,37 @@ class PointSource {
     }
   }
 
+  // As the header that pandas gives to columns with no names.
+  bool counts_columns() const {
+    double next = 0;
+    return rows.size() > 1 && rows.front().size() > 1 &&
+           std::ranges::all_of(rows.front(), [&](double number) { return number == next++; });
+  }
+
+  // A missing number is no title.
+  static bool is_title(const std::string& cell) {
+    constexpr std::array missing{"nan", "inf", "-inf", "infinity", "na", "n/a", "null"};
+    return !parse_number(cell) && !cell.starts_with('#') &&
+           std::ranges::find(missing, lower_case(cell)) == missing.end();
+  }
+
   void take_table(std::vector<CsvRow> table) {
     std::vector<std::size_t> columns;
+    std::size_t titles = 0;
     for (CsvRow& row : table) {
       while (row.cells.back().empty()) row.cells.pop_back();
-      if (row.cells.size() == 1) row.cells = words_of(row.cells.front(), "[]");
-      const bool titles = std::ranges::none_of(
-          row.cells, [](const std::string& cell) { return parse_number(cell).has_value(); });
-      if (titles && rows.empty()) {
+      if (const std::string whole = row.cells.front(); row.cells.size() == 1) {
+        row.cells = words_of(whole, whole.starts_with('[') ? "[]," : "");
+      }
+      // The last of several such rows is the header, and the others are a title above it.
+      if (rows.empty() && std::ranges::all_of(row.cells, is_title)) {
         columns = choose_columns(row);
+        titles = row.cells.size();
         has_header = true;
         continue;
+      }
+      if (has_header && row.cells.size() > titles) {
+        fail(fmt::format("line {}: it has {} cells, and the header has {}", row.line, row.cells.size(), titles));
       }
       CsvRow chosen{.line = row.line};
       for (const std::size_t column : columns) chosen.cells.push_back(row.cell(column));

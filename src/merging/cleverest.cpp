@@ -180,9 +180,9 @@ Decision decide_by_method(const Query& query, Context& context, const Effort& ef
     strengthen(*whole.witness, query, context);
   }
   // A proof speaks of the network as it was read, so the search must find one of its own.
-  if (whole.holds() && effort.proof != nullptr)
-    whole.undecided = decide(query, context, effort).undecided;
-  return whole;
+  if (!whole.holds() || effort.proof == nullptr) return whole;
+  const Decision direct = decide(query, context, effort);
+  return direct.holds() ? whole : direct;
 }
 
 }  // namespace provenn

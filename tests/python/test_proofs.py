@@ -27,7 +27,7 @@ def test_every_everyday_answer_is_accepted(provenn, proof, row):
     assert proof.exists() == (row["expected"] == "unsat")
     if not proof.exists():
         proof.write_text(run.stdout)
-    assert provenn.check(proof, *files).stdout == "accepted\n"
+    assert (provenn.check(proof, *files).stdout == "accepted\n") == (row["expected"] == "unsat")
 
 
 def test_a_proof_is_bound_to_its_files_and_needs_no_hash_for_that(provenn, proof, tmp_path):
@@ -78,13 +78,23 @@ def test_a_printed_counterexample_is_replayed(provenn, proof):
 def test_radius_and_range(provenn, proof):
     question = (BRAKING, "--point", "20,20", "--domain", "0:100")
     robust = provenn.json("radius", *question, "--proof", proof)["radius"]["robust_at"]
-    assert f"Class 1 is kept up to a distance of {robust}" in provenn.check(proof, *question).stderr
+    assert f"Class 1 is kept up to a distance of {robust}" in provenn.check(proof, *question).stdout
     provenn.check(proof, *question, "--at", "4.1", status=1)
     provenn.check(proof, BRAKING, "--point", "21,20", "--domain", "0:100", status=1)
     assert "--norm" in provenn.refuses("radius", *question, "--norm", "2", "--proof", proof)
 
     ranges = provenn.json("range", BRAKING, HOLDS, "--proof", proof)["ranges"]
-    assert f"Y_1 <= {ranges[1]['upper']}" in provenn.check(proof, BRAKING, HOLDS).stderr
+    assert f"Y_1 <= {ranges[1]['upper']}" in provenn.check(proof, BRAKING, HOLDS).stdout
+
+
+def test_the_file_cannot_choose_another_question(provenn, proof, tmp_path):
+    provenn("range", BRAKING, FAILS, "--proof", proof)
+    provenn.check(proof, "verify", BRAKING, FAILS, status=1)
+    provenn.check(proof, BRAKING, FAILS, "--expect", "holds", status=1)
+    saved = tmp_path / "saved.txt"
+    saved.write_text(provenn("verify", BRAKING, FAILS).stdout)
+    provenn.check(saved, BRAKING, FAILS, "--expect=holds", status=1)
+    assert "violated" in provenn.check(saved, BRAKING, FAILS, "--expect", "violated").stdout
 
 
 def test_a_stored_proof_of_format_1_is_accepted(provenn):

@@ -103,9 +103,23 @@ def test_points_from_numpy(provenn, tmp_path, kind, order):
     assert summary["certified_accuracy"] == 2 / 3
 
 
-def test_a_spreadsheets_error_is_no_comment(provenn, tmp_path):
-    (tmp_path / "points.csv").write_text("# made by hand\n20,20\n#N/A,5\n")
-    assert "line 3: '#N/A'" in provenn.refuses("radius", BRAKING, "--point", tmp_path / "points.csv")
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# a comment\n20,20\n#N/A,5\n", "line 3: '#N/A'"),
+        ("nan,nan\n20,20\n", "line 1: 'nan'"),
+        ("X_0,X_1\n0,5,0,7\n", "4 cells"),
+    ],
+)
+def test_no_number_is_dropped_silently(provenn, tmp_path, text, cause):
+    (tmp_path / "points.csv").write_text(text)
+    assert cause in provenn.refuses("radius", BRAKING, "--point", tmp_path / "points.csv")
+
+
+def test_a_first_row_that_may_be_a_header_gets_a_warning(provenn, tmp_path):
+    (tmp_path / "points.csv").write_text('"[0,1]"\n"[20,20]"\n')
+    run = provenn("radius", BRAKING, "--point", tmp_path / "points.csv")
+    assert "header" in run.stderr and ",4.05" in run.stdout.splitlines()[2]
 
 
 def test_a_cut_numpy_file_is_refused(provenn, tmp_path):
@@ -122,6 +136,7 @@ def test_a_cut_numpy_file_is_refused(provenn, tmp_path):
     [
         ((), "--point"),
         (("--point", "1,2,0"), "3 coordinates"),
+        (("--point", "1,,2"), "missing"),
         (("--point", "1,two"), "'two'"),
         (("--point", "missing.csv"), "missing.csv"),
         ((*POINT, "--rival", "1"), "own class"),
