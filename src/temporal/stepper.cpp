@@ -95,8 +95,9 @@ class Passage {
   }
 
   void end_if(End end, const Formula& condition) {
-    if (condition.is_false() || !trail_.is_new()) return;
-    transitions_.push_back(symbolic_.transition(end, stage_, condition));
+    if (condition.is_false()) return;
+    symbolic_.picks(stage_);  // Also where the ending is known, so that the executions stay the same.
+    if (trail_.is_new()) transitions_.push_back(symbolic_.transition(end, stage_, condition));
   }
 
   Symbolic& symbolic_;

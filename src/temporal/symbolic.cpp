@@ -377,10 +377,17 @@ Formula Symbolic::atom(Linear sum, bool strict) {
   return Formula::of({std::move(sum.terms), std::move(sum.constant), strict});
 }
 
-void Symbolic::describe(Transition& transition, const Stage& stage) {
+std::vector<std::optional<Value>> Symbolic::picks(const Stage& stage) {
+  std::vector<std::optional<Value>> values;
+  values.reserve(stage.picks.size());
   for (const Id pick : stage.picks) {
-    transition.picks.push_back(numbers_.contains(pick) ? std::optional(value(pick)) : std::nullopt);
+    values.push_back(numbers_.contains(pick) ? std::optional(value(pick)) : std::nullopt);
   }
+  return values;
+}
+
+void Symbolic::describe(Transition& transition, const Stage& stage) {
+  transition.picks = picks(stage);
   transition.choices = Formula::all(choices_);
   transition.guard = Formula::all(guard_);
 }

@@ -43,6 +43,8 @@ class Symbolic {
   /// The same for the bounds, but not for the guard.
   void presume(const Formula& formula);
 
+  /// Gives each pick so far a value. That adds to the graph, and so changes later bounds.
+  std::vector<std::optional<Value>> picks(const Stage& stage);
   /// The way so far, for the runs that also meet `condition`.
   Transition transition(Transition::End end, const Stage& stage, const Formula& condition);
   /// The last call: the way so far, and on to the next state.

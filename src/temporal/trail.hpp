@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <stdexcept>
 #include <vector>
 
 namespace provenn::systems {
 
 /// The turns taken at each fork of a stage. The stage is executed once for every way through it.
+/// Executions must be the same up to the fork at which they part, or a way would be lost.
 class Trail {
  public:
   /// Which of `count` ways to take at the next fork.
@@ -16,6 +18,8 @@ class Trail {
   bool advance();
 
  private:
+  [[noreturn]] static void fail() { throw std::logic_error("two executions of a step differ"); }
+
   struct Fork {
     std::size_t taken;
     std::size_t count;
@@ -25,12 +29,13 @@ class Trail {
 };
 
 inline std::size_t Trail::turn(std::size_t count) {
-  if (count == 1) return 0;
   if (is_new()) forks_.push_back({0, count});
+  if (forks_[position_].count != count) fail();
   return forks_[position_++].taken;
 }
 
 inline bool Trail::advance() {
+  if (!is_new()) fail();
   position_ = 0;
   while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();
   return !forks_.empty();

@@ -172,7 +172,7 @@ STREAM = 'network net = "net.onnx"\nchoose x in [-1, -1] .. [1, 1]\nlet y = net(
 
 
 @pytest.mark.parametrize("operator", ["RNN", "GRU", "LSTM"])
-@pytest.mark.parametrize("shape", [(1, 4, 2), (4, 4, 2), ("batch", "time", 2)])
+@pytest.mark.parametrize("shape", [(1, 1, 2), (1, 4, 2), (4, 4, 2), ("batch", "time", 2)])
 def test_a_network_remembers_as_onnxruntime_does(provenn, write, tmp_path, operator, shape):
     onnx.save(recurrent_model(operator, shape), tmp_path / "net.onnx")
     trace = provenn.json("simulate", write(STREAM), "--steps", 8)["trace"]
@@ -192,7 +192,8 @@ def test_networks_that_cannot_remember(provenn, write, tmp_path):
 
     assert "bidirectional" in refusal(recurrent_model("GRU", (1, 4, 2), direction="bidirectional"))
     mean = helper.make_node("ReduceMean", ["y2"], ["y"], axes=[0])
-    assert "earlier time steps" in refusal(recurrent_model("RNN", (1, "time", 2), head=mean))
+    for length in ("time", 1):
+        assert "earlier time steps" in refusal(recurrent_model("RNN", (1, length, 2), head=mean))
     plain = recurrent_model("RNN", (1, 4, 2))
     assert "only once" in refusal(plain, STREAM + "let z = net(x)")
     assert "outside any `if`" in refusal(

@@ -22,6 +22,15 @@ def verify(provenn, tmp_path):
     return verify
 
 
+@pytest.mark.parametrize("window", ["at[0]", "always"])
+def test_a_possible_fault_on_the_way_loses_no_branch(verify, window):
+    system = (
+        "state x in 0 .. 1; choose w in x .. x + 1; assume w >= 0.01; "
+        "let q = 1 / (x*x*x - x*x + 0.16); assume w <= 0.5; let m = if w*w > 1.1 then 0 else 1; "
+    )
+    assert verify(f"{system}property p: {window} m == 0 or x != 0.123456")["verdict"] == "violated"
+
+
 def test_the_example(provenn):
     assert provenn("verify-system", PARKING).stdout.splitlines() == [
         "stays_on_track: holds",

@@ -125,6 +125,8 @@ class CellLowering {
     return {std::make_shared<const Graph>(std::move(cell)), std::move(memory_)};
   }
 
+  std::int64_t steps() const { return steps_; }
+
  private:
   // An axis of the input is time if the memory reads only its end, and the batch if only its start.
   Values last_of(const Tensor& input) const {
@@ -241,6 +243,25 @@ class CellLowering {
   Values after_;
 };
 
+// A time axis of length 1 hides what looks back along it, so each such axis is tried longer. Most
+// exports cannot be lowered then, since their reshapes have the length baked in.
+void probe_longer(const onnx::Model& model, const Shape& shape,
+                  const std::vector<onnx::Port>& outputs, Context& context) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1) continue;
+    Shape longer = shape;
+    longer[axis] = 2;
+    CellLowering lowering(model, context);
+    try {
+      lowering.run(longer, outputs);
+    } catch (const LooksBack&) {
+      if (lowering.steps() == 2) throw;
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
 std::optional<Agent> read_cell(const onnx::Model& model, const std::string& source,
                                Context& context) {
   const onnx::StoredGraph& graph = model.graph;
@@ -249,7 +270,10 @@ std::optional<Agent> read_cell(const onnx::Model& model, const std::string& sour
   const auto lower = [&](std::int64_t symbolic) {
     const Shape expected(graph.inputs[0].shape.value_or(Shape{}).size(), symbolic);
     const Shape shape = onnx::resolve_input_shapes(graph, {expected}, source, context).front();
-    return CellLowering(model, context).run(shape, outputs);
+    CellLowering lowering(model, context);
+    Agent agent = lowering.run(shape, outputs);
+    if (lowering.steps() == 1) probe_longer(model, shape, outputs, context);
+    return agent;
   };
   // Only a time axis longer than 1 shows what looks back along it. A batch may have to be 1.
   try {
