@@ -302,3 +302,37 @@ def test_published_answers(provenn, shared):
         answer = provenn.json("verify-policy", *question.arguments)
         assert answer["verdict"] in ("holds", "violated"), question.name
         assert not policies.is_wrong(question, answer), question.name
+
+
+def test_an_integer_is_not_cut_to_32_bits_silently(provenn, tmp_path):
+    model = counter(tmp_path, start=jani.states(op("≥", "x", 4)))
+    model["variables"][0]["type"] = "int"
+    assert "32 bits" in provenn.refuses("verify-policy", jani.write_model(tmp_path, model))
+    model = counter(tmp_path, start=jani.states(op("=", "x", 0)))
+    model["variables"][0]["type"] = "int"
+    assert ask(provenn, tmp_path, model)["verdict"] == "violated"
+
+
+def test_restrict_initial_gives_initial_values(provenn, tmp_path):
+    def restricted(start, condition, **more):
+        model = counter(tmp_path, start=start, **more)
+        del model["variables"][0]["initial-value"]
+        model["restrict-initial"] = {"exp": condition}
+        return model
+
+    nowhere = jani.states(False)
+    assert ask(provenn, tmp_path, restricted(nowhere, op("=", "x", 0)))["verdict"] == "violated"
+    listed = {"op": "states-values", "values": [{"variables": []}]}
+    assert ask(provenn, tmp_path, restricted(listed, op("=", "x", 0), last=2))["verdict"] == "holds"
+    several = jani.write_model(tmp_path, restricted(listed, op("≤", "x", 1)))
+    assert "no single initial value" in provenn.refuses("verify-policy", several)
+
+
+def test_no_probability_rests_on_a_modelling_error(provenn, tmp_path):
+    onward = edge(None, True, destination(x=1))
+    vanishing = chain([variable("x", 0, 1)], [onward, edge(None, True, destination("x"))], op("=", "x", 1))
+    provenn.refuses("verify-policy", jani.write_model(tmp_path, vanishing))
+    dividing = chain([variable("x", 0, 1)], [onward], True)
+    until = jani.probability("Pmax", op("=", "x", 1), stay=op(">", op("/", 1, "x"), 0))
+    dividing["properties"] = [jani.reachability("p", until)]
+    provenn.refuses("verify-policy", jani.write_model(tmp_path, dividing))

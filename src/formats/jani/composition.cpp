@@ -185,6 +185,14 @@ class Composer {
       if (!outcome.possible.is_false()) added.outcomes.push_back(std::move(outcome));
     }
     if (added.outcomes.empty()) edge.json->fail("every destination has the probability 0");
+    // Where the probabilities depend on the state and all are 0, taking the edge is an error.
+    Expressions impossible;
+    for (const Outcome& outcome : added.outcomes) impossible.push_back(!outcome.possible);
+    if (const Expression none = simplify(all(std::move(impossible)), domain_); !none.is_false()) {
+      Outcome& first = added.outcomes.front();
+      first.possible = any({first.possible, none});
+      first.undefined = any({first.undefined, none});
+    }
     outcomes_ += added.outcomes.size();
     model_.operators.push_back(std::move(added));
   }

@@ -187,6 +187,11 @@ Meaning Declarations::add_slots(const Json& type, const std::string& name, const
     if (upper != nullptr) added.range.upper = reader_.small_constant(*upper, scope);
     if (added.range.empty()) type.fail("the lower bound is above the upper one");
   }
+  const auto lacks = [&](const char* bound) {
+    return base == "int" && (type.type != Json::Type::object || type.find(bound) == nullptr);
+  };
+  added.open_below = lacks("lower-bound");
+  added.open_above = lacks("upper-bound");
 
   std::optional<Expression> value;
   if (initial != nullptr) {

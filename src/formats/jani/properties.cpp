@@ -15,6 +15,35 @@ Expression where_defined(const Expression& condition, const Json& place, Model& 
   return all({!undefined(condition), condition});
 }
 
+// What the condition's bounds on single slots say of one of them.
+Range plain_limits(const Expression& condition, Slot slot) {
+  if (condition.is_bound() && condition->sum.front().slot == slot) return condition->range;
+  const bool all = condition->kind == Kind::all;
+  if (!all && condition->kind != Kind::any) return {};
+  Range limits = all ? Range{} : Range{unbounded, -unbounded};
+  for (const Expression& operand : condition->operands) {
+    const auto [lower, upper] = plain_limits(operand, slot);
+    limits = all ? Range{std::max(limits.lower, lower), std::min(limits.upper, upper)}
+                 : Range{std::min(limits.lower, lower), std::max(limits.upper, upper)};
+  }
+  return limits;
+}
+
+// A run that leaves 32 bits is reported, but a start state beyond them would never be seen.
+void require_words(const Expressions& starts, const Model& model, const Json& place) {
+  for (Slot slot = 0; slot < model.variables.size(); ++slot) {
+    const StateVariable& declared = model.variables[slot];
+    if (!declared.open_below && !declared.open_above) continue;
+    for (const Expression& start : starts) {
+      const Range limits = plain_limits(start, slot);
+      if ((declared.open_below && limits.lower < declared.range.lower) ||
+          (declared.open_above && limits.upper > declared.range.upper)) {
+        place.fail(fmt::format("`{}` may start beyond 32 bits; bound it in its type, or in the start condition", declared.name));
+      }
+    }
+  }
+}
+
 class SafetyReader {
  public:
   SafetyReader(Declarations& declarations, Model& model, JsonFiles& files, Context& context)
@@ -32,6 +61,7 @@ class SafetyReader {
       for (Expression& each : safety.starts) each = all({!undefined(each), each});
       add_initial_state(safety.starts, *start);
     }
+    require_words(safety.starts, model_, expression);
     if (const Json* objective = expression.find("objective")) {
       if (const Json* goal = resolve(*objective).find("goal")) {
         safety.goal = where_defined(any(read_states(resolve(*goal))), *goal, model_);
@@ -100,18 +130,34 @@ class SafetyReader {
     }
     Expressions equations;
     for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
-      const auto value = values.contains(slot) ? values[slot] : declarations_.initial_value(slot);
-      if (value) equations.push_back(equal(variable(slot), *value));
+      const auto value = values.contains(slot) ? values[slot] : initial_value(slot);
+      if (!value) {
+        json.fail(fmt::format("the state leaves out `{}`, which has no single initial value", model_.variables[slot].name));
+      }
+      equations.push_back(equal(variable(slot), *value));
     }
     return all(std::move(equations));
+  }
+
+  // From its declaration, or from `restrict-initial`.
+  std::optional<Expression> initial_value(Slot slot) const {
+    if (const auto& declared = declarations_.initial_value(slot)) return declared;
+    const Range limits = plain_limits(model_.initial, slot);
+    const Range domain = model_.variables[slot].range;
+    const Integer lowest = std::max(limits.lower, domain.lower);
+    if (lowest != std::min(limits.upper, domain.upper)) return std::nullopt;
+    return number(lowest);
   }
 
   // PlaJA counts the model's initial state as a start state, so its files mean that.
   void add_initial_state(Expressions& starts, const Json& place) {
     State initial;
     for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
-      const auto& value = declarations_.initial_value(slot);
-      if (!value || !value->constant()) return;
+      const auto value = initial_value(slot);
+      if (!value || !value->constant()) {
+        context_.warn(fmt::format("{}: `{}` has no single initial value, so no initial state is added to `start`", place.file(), model_.variables[slot].name));
+        return;
+      }
       initial.push_back(static_cast<std::int32_t>((*value)->offset));
     }
     const auto has_it = [&](const Expression& states) { return holds(states, initial); };
@@ -200,8 +246,14 @@ Reachability read_reachability(const Json& expression, Declarations& declaration
     return where_defined(declarations.reader().condition(json, scope), json, model);
   };
   const Json& path = (*probability)["exp"];
+  // A run must not stop where this is undefined, or the error there would go unseen.
+  const auto stays = [&](const Json& json) {
+    const Expression stay = declarations.reader().condition(json, scope);
+    return any({undefined(stay), where_defined(stay, json, model)});
+  };
+  require_words({model.initial}, model, expression);
   Reachability property{
-      .stay = path.op() == "U" ? condition(path["left"]) : truth(true),
+      .stay = path.op() == "U" ? stays(path["left"]) : truth(true),
       .target = condition(path[path.op() == "U" ? "right" : "exp"]),
       .over_choices = probability->op() == "Pmin" ? Optimum::least : Optimum::greatest};
   if (comparison != nullptr) {

@@ -18,6 +18,9 @@ struct StateVariable {
   Type type = Type::integer;
   Range range{};
   std::vector<std::string> locations{};
+  /// Its type has no such bound, and `range` ends only where 32 bits do.
+  bool open_below = false;
+  bool open_above = false;
 };
 
 struct Outcome {
