@@ -30,7 +30,9 @@ double error_in_sum(const Form& form, std::size_t terms) {
 
 }  // namespace
 
-FormAlgebra::FormAlgebra(const Skeleton& skeleton, std::size_t most_variables, Context& context) : skeleton_(skeleton), context_(context),
+FormAlgebra::FormAlgebra(const Skeleton& skeleton, std::size_t most_variables, Context& context)
+    : skeleton_(skeleton),
+      context_(context),
       counting_(most_variables),
       position_(most_variables),
       seen_(most_variables) {
@@ -169,7 +171,7 @@ void FormAlgebra::multiply(std::span<const double> matrix, std::span<const Form*
   const auto support = unite(operands);
   const std::size_t width = support.size();
   context_.check_room((results.size() + wide.size()) * (width + 1) * sizeof(double));
- const auto weights = allocate(results.size() * width);
+  const auto weights = allocate(results.size() * width);
   right_.assign(wide.size() * width, 0);
   for (std::size_t k = 0; k < wide.size(); ++k) scatter(*operands[wide[k]], 1, &right_[k * width]);
 

@@ -22,7 +22,8 @@ std::string check_of(const Outcome& outcome, const Instance& wanted) {
         lower_case(row.message).find(lower_case(wanted.must_mention)) != std::string::npos;
     return row.answer == "error" && says_why && !outcome.internal_error ? "right" : "wrong";
   }
-  if (row.answer == "unknown" || row.answer == "timed-out" || row.answer == "error") return "unsolved";
+  if (row.answer == "unknown" || row.answer == "timed-out" || row.answer == "error")
+    return "unsolved";
   return row.answer == wanted.expected ? "right" : "wrong";
 }
 
@@ -159,7 +160,8 @@ class BatchCommand final : public Command {
          "Keep the results in this CSV file, and resume from it"},
         {"restart", &request_.restart, "", "Discard the results of earlier runs"},
         {"goal-terminal", &request_.goal_terminal, "", "For policies: stop runs at the goal"},
-        {"stall-is-unsafe", &request_.stall_is_unsafe, "", "For policies: an inapplicable choice is unsafe"},
+        {"stall-is-unsafe", &request_.stall_is_unsafe, "",
+         "For policies: an inapplicable choice is unsafe"},
         nnet_scaling_option()};
     OptionTable common = network_option_table(settings.options);
     std::ranges::find(common, "method", &Option::name)->choices = all_methods();

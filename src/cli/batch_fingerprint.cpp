@@ -47,7 +47,8 @@ std::string contents_of(const fs::path& file) {
 std::set<std::string> quoted_texts(std::string_view text) {
   std::set<std::string> found;
   for (auto at = text.find('"'); at != std::string_view::npos; at = text.find('"', at + 1)) {
-    const std::string_view inside = text.substr(at + 1, text.find_first_of("\"\n", at + 1) - at - 1);
+    const std::string_view inside =
+        text.substr(at + 1, text.find_first_of("\"\n", at + 1) - at - 1);
     if (inside.size() < 4096 && inside.find('.') != std::string_view::npos) found.emplace(inside);
   }
   return found;
@@ -63,7 +64,8 @@ void describe_file(const fs::path& file, std::set<fs::path>& seen, std::string& 
     describe_file(file.parent_path() / name, seen, facts);
   }
   // JSON may have any name. Its first letters allow for white space and a byte order mark.
-  const std::size_t first = bytes.find_first_not_of(std::string_view(" \t\r\n\xef\xbb\xbf\xff\xfe\0", 10));
+  const std::size_t first =
+      bytes.find_first_not_of(std::string_view(" \t\r\n\xef\xbb\xbf\xff\xfe\0", 10));
   const bool is_json = first != std::string::npos && bytes[first] == '{';
   if (!is_json && lower_case(file.filename()).find(".system") == std::string::npos) return;
   for (const std::string& text : quoted_texts(decode_text(bytes, file))) {

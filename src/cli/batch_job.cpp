@@ -31,7 +31,8 @@ Labels labels_of(const Job& job) {
 }
 
 std::string_view answer_of(const Job& job, Verdict verdict) {
-  return job.instance.kind() == Result::Kind::network ? answer_name(verdict) : verdict_name(verdict);
+  return job.instance.kind() == Result::Kind::network ? answer_name(verdict)
+                                                      : verdict_name(verdict);
 }
 
 Outcome failure(const Job& job, const std::string& message) {

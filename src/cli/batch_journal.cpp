@@ -18,7 +18,8 @@ Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_
   for (std::size_t i = 0; i < jobs.size(); ++i) jobs_by_key.emplace(jobs[i].instance.key(), i);
   for (ResultRow& row : found) {
     if (row.answer == "error") continue;  // The table may have been mended since.
-    const auto [first, last] = jobs_by_key.equal_range(Instance::key_of(row.network, row.specification, row.options));
+    const auto [first, last] =
+        jobs_by_key.equal_range(Instance::key_of(row.network, row.specification, row.options));
     if (first == last) {
       throw InputError(fmt::format(
           "{}: it holds the answer for {} and {}, which this table does not list; give --results "

@@ -65,7 +65,8 @@ void ask_of_policy(Job& job, const std::filesystem::path& folder, const BatchReq
                           .goal_terminal = request.goal_terminal,
                           .stall_is_unsafe = request.stall_is_unsafe};
   if (const std::string filter = cell_of(job, "applicability_filter"); !filter.empty()) {
-    Option{"applicability_filter", &question.applicability_filter.emplace()}.set(lower_case(filter));
+    Option{"applicability_filter", &question.applicability_filter.emplace()}.set(
+        lower_case(filter));
   }
   job.semantics = fmt::format("{} {}", request.goal_terminal, request.stall_is_unsafe);
   job.ask = [question](const Options& options) { return verify_policy(question, options); };

@@ -107,7 +107,8 @@ std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context
   return parse_csv(read_text(path, context), path.string(), context);
 }
 
-std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source, Context& context) {
+std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
+                              Context& context) {
   const std::string text = with_unix_line_ends(written);
   if (text.find('\0') != std::string::npos) {
     throw InputError(source + ": this is not text; save the table as CSV");

@@ -22,7 +22,8 @@ struct CsvRow {
 /// ends, and quotes. Cells are trimmed. Blank rows and lines that start with `#` are left out.
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context);
 /// The same from text. `source` names it in messages.
-std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source, Context& context);
+std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
+                              Context& context);
 
 /// One line. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string csv_line(const std::vector<std::string>& cells);

@@ -48,16 +48,17 @@ std::size_t find_column(const CsvRow& row, std::initializer_list<std::string_vie
 
 std::optional<Columns> as_header(const CsvRow& row) {
   const bool of_policies = find_title(row, {"interface", "policy", "property_file"}) != nowhere;
-  const Columns columns{.network = find_column(row, {of_policies ? "model" : "onnx", "system", "network", "model"}),
-                        .specification = find_column(row, {"vnnlib", "vnn-lib", "spec", "property", "prop"}),
-                        .timeout = find_column(row, {"timeout", "time limit", "time_limit"}),
-                        .expected = find_column(row, {"expected", "answer", "result"}),
-                        .must_mention = find_column(row, {"must_mention", "must mention"}),
-                        .options = {{"constants", find_title(row, {"constants", "const"})},
-                                    {"networks", find_title(row, {"networks"})},
-                                    {"interface", find_title(row, {"interface", "policy"})},
-                                    {"property_file", find_title(row, {"property_file", "properties"})},
-                                    {"applicability_filter", find_title(row, {"applicability_filter"})}}};
+  const Columns columns{
+      .network = find_column(row, {of_policies ? "model" : "onnx", "system", "network", "model"}),
+      .specification = find_column(row, {"vnnlib", "vnn-lib", "spec", "property", "prop"}),
+      .timeout = find_column(row, {"timeout", "time limit", "time_limit"}),
+      .expected = find_column(row, {"expected", "answer", "result"}),
+      .must_mention = find_column(row, {"must_mention", "must mention"}),
+      .options = {{"constants", find_title(row, {"constants", "const"})},
+                  {"networks", find_title(row, {"networks"})},
+                  {"interface", find_title(row, {"interface", "policy"})},
+                  {"property_file", find_title(row, {"property_file", "properties"})},
+                  {"applicability_filter", find_title(row, {"applicability_filter"})}}};
   if (columns.network == nowhere || columns.specification == nowhere) return std::nullopt;
   return columns;
 }
@@ -106,7 +107,8 @@ std::string plain_path(std::string written) {
 std::optional<std::string> standard_answer(const Instance& row) {
   const std::string word = lower_case(row.expected);
   const bool of_network = row.kind() == Result::Kind::network;
-  if (word == "sat" || word == "violated" || word == "unsafe") return of_network ? "sat" : "violated";
+  if (word == "sat" || word == "violated" || word == "unsafe")
+    return of_network ? "sat" : "violated";
   if (word == "unsat" || word == "holds" || word == "safe") return of_network ? "unsat" : "holds";
   if (word == "unknown" || word == "timeout" || word == "timed-out") return "unknown";
   if (word == "error") return "error";
@@ -153,9 +155,10 @@ std::map<std::string, Instance> read_expected(const fs::path& table, Context& co
   for (Instance& row : read_table(table, {.expected = 2}, context)) {
     const auto answer = standard_answer(row);
     if (!answer) {
-      throw InputError(fmt::format(
-          "{}: line {}: the column 'expected' must be sat, unsat, holds, violated, error or unknown, not '{}'",
-          table.string(), row.line, row.expected));
+      throw InputError(
+          fmt::format("{}: line {}: the column 'expected' must be sat, unsat, holds, violated, "
+                      "error or unknown, not '{}'",
+                      table.string(), row.line, row.expected));
     }
     row.expected = *answer;
     const Instance& first = answers.emplace(row.key(), row).first->second;

@@ -26,7 +26,8 @@ std::uint64_t unsigned_from(std::string_view bytes, bool big_endian) {
 double half_float_from(std::uint64_t bits) {
   const auto exponent = static_cast<int>(bits >> 10U & 31U);
   if (exponent == 31) return std::nan("");
-  const double size = std::ldexp((bits & 1023U) + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+  const double size =
+      std::ldexp((bits & 1023U) + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
   return (bits & 0x8000U) != 0 ? -size : size;
 }
 
@@ -94,7 +95,8 @@ class NpyReader {
     std::string_view text = entry("'shape'", '(', ')');
     while (text.find_first_not_of(" ,L") != std::string::npos) {
       text.remove_prefix(text.find_first_not_of(" ,L"));
-      const auto read = std::from_chars(text.data(), text.data() + text.size(), shape.emplace_back());
+      const auto read =
+          std::from_chars(text.data(), text.data() + text.size(), shape.emplace_back());
       if (read.ec != std::errc() || shape.size() > 64) fail("its shape is no list of sizes");
       text.remove_prefix(read.ptr - text.data());
     }

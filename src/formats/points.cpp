@@ -46,14 +46,17 @@ class PointSource {
       name_ = "the command line";
       std::string packed = given;
       std::erase(packed, ' ');
-      if (packed.starts_with(',') || packed.find(",,") != std::string::npos) fail("a number is missing");
+      if (packed.starts_with(',') || packed.find(",,") != std::string::npos)
+        fail("a number is missing");
       rows.push_back(numbers_of({.cells = words}));
     } else if (std::string bytes = read_file(given, context); is_npy(bytes)) {
       take_array(read_npy(bytes, given));
     } else {
       take_table(parse_csv(decode_text(std::move(bytes), given), given, context));
       if (!has_header && counts_columns()) {
-        context.warn(given + ": the first row, 0, 1, ..., is taken as a point; if it is a header, write X_0, X_1, ...");
+        context.warn(given +
+                     ": the first row, 0, 1, ..., is taken as a point; if it is a header, write "
+                     "X_0, X_1, ...");
       }
     }
     if (rows.empty() || rows.front().empty()) fail("it holds no numbers");
@@ -115,7 +118,8 @@ class PointSource {
         continue;
       }
       if (has_header && row.cells.size() > titles) {
-        fail(fmt::format("line {}: it has {} cells, and the header has {}", row.line, row.cells.size(), titles));
+        fail(fmt::format("line {}: it has {} cells, and the header has {}", row.line,
+                         row.cells.size(), titles));
       }
       CsvRow chosen{.line = row.line};
       for (const std::size_t column : columns) chosen.cells.push_back(row.cell(column));

@@ -17,8 +17,8 @@ namespace fs = std::filesystem;
 constexpr const char* format_version = "1";
 
 std::vector<std::string> titles() {
-  return {"format", "row",      "network", "specification", "options", "answer",     "seconds",
-          "method", "expected", "check",   "message",       "fingerprint"};
+  return {"format",  "row",    "network",  "specification", "options", "answer",
+          "seconds", "method", "expected", "check",         "message", "fingerprint"};
 }
 
 bool parse(const std::string& text, auto& number) {
@@ -31,9 +31,9 @@ bool parse(const std::string& text, auto& number) {
 std::string results_header() { return csv_line(titles()); }
 
 std::string results_line(const ResultRow& row) {
-  return csv_line({format_version, std::to_string(row.row), row.network, row.specification, row.options,
-                   row.answer, fmt::format("{:.4f}", row.seconds), row.method, row.expected,
-                   row.check, row.message, row.fingerprint});
+  return csv_line({format_version, std::to_string(row.row), row.network, row.specification,
+                   row.options, row.answer, fmt::format("{:.4f}", row.seconds), row.method,
+                   row.expected, row.check, row.message, row.fingerprint});
 }
 
 std::vector<ResultRow> read_results(const fs::path& path, Context& context) {
@@ -51,7 +51,8 @@ std::vector<ResultRow> read_results(const fs::path& path, Context& context) {
   std::vector<ResultRow> rows;
   for (std::size_t i = 1; i < lines.size(); ++i) {
     const auto cell = [&](std::size_t column) { return unguarded(lines[i].cell(column)); };
-    ResultRow row{0, cell(2), cell(3), cell(4), cell(5), 0, cell(7), cell(8), cell(9), cell(10), cell(11)};
+    ResultRow row{0,       cell(2), cell(3), cell(4),  cell(5), 0,
+                  cell(7), cell(8), cell(9), cell(10), cell(11)};
     if (lines[i].cells.size() != titles().size() || cell(0) != format_version ||
         !parse(cell(1), row.row) || !parse(cell(6), row.seconds)) {
       refuse(lines[i].line);

@@ -25,7 +25,9 @@ std::array<DenseLayer, 2> round_both_ways(const Perceptron::Layer& layer) {
   return {std::move(down), std::move(up)};
 }
 
-double outermost(bool raises, double a, double b) { return raises ? std::max(a, b) : std::min(a, b); }
+double outermost(bool raises, double a, double b) {
+  return raises ? std::max(a, b) : std::min(a, b);
+}
 
 // The class of the copy that feeds a neuron of the given class through a weight.
 bool feeder_raises(bool reader_raises, double weight) { return reader_raises == (weight > 0); }
@@ -44,7 +46,8 @@ MergedNetwork::MergedNetwork(Perceptron original)
   const std::size_t depth = original_->layers.size();
   std::vector<Rounded> rounded;
   rounded.reserve(depth);
-  for (const Perceptron::Layer& layer : original_->layers) rounded.push_back(round_both_ways(layer));
+  for (const Perceptron::Layer& layer : original_->layers)
+    rounded.push_back(round_both_ways(layer));
   layers_.resize(depth);
   layers_.front() = rounded.front().front();
   rounded_ = std::make_shared<const std::vector<Rounded>>(std::move(rounded));
@@ -150,7 +153,8 @@ std::vector<MergedNetwork::Pair> MergedNetwork::best_pairs(std::size_t count,
     if (taken.contains({layer, first}) || taken.contains({layer, second})) continue;
     taken.insert({{layer, first}, {layer, second}});
     const std::vector<Group>& groups = groups_[layer];
-    pairs.push_back({layer, groups[first].raises, {groups[first].members[0], groups[second].members[0]}});
+    pairs.push_back(
+        {layer, groups[first].raises, {groups[first].members[0], groups[second].members[0]}});
   }
   return pairs;
 }
@@ -202,7 +206,8 @@ void MergedNetwork::refine(const Point& point, std::size_t count) {
         double sum = own.biases[member];
         for (std::size_t neuron = 0; neuron < own.width; ++neuron) {
           const double weight = own.row(member)[neuron];
-          if (weight != 0) sum += weight * pass.operand(layer, source(layer, neuron, group, weight), 0);
+          if (weight != 0)
+            sum += weight * pass.operand(layer, source(layer, neuron, group, weight), 0);
         }
         const double blame = std::abs(pass.operand(layer + 1, index, 0) - std::max(sum, 0.0)) *
                              influence[member][group.raises ? 1 : 0];

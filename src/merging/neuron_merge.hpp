@@ -17,9 +17,9 @@ namespace provenn {
 /// (Elboher, Gottschlich and Katz 2020).
 ///
 /// Each neuron past the first hidden layer is split into a copy that raises the output and one that
-/// lowers it, and each outgoing edge goes to the copy that its sign calls for. Those two classes are
-/// all that the argument needs (Liu et al. 2024). A group of raising copies takes the greatest of
-/// its members' incoming weights and biases, and a group of lowering ones the least; outgoing
+/// lowers it, and each outgoing edge goes to the copy that its sign calls for. Those two classes
+/// are all that the argument needs (Liu et al. 2024). A group of raising copies takes the greatest
+/// of its members' incoming weights and biases, and a group of lowering ones the least; outgoing
 /// weights add up. Since the layer before is never negative, a raising group is at least each of
 /// its members, and a lowering group at most. The first hidden layer reads the inputs, which may be
 /// negative, so it stays as it is. Every weight is rounded in its group's direction.
@@ -62,13 +62,14 @@ class MergedNetwork {
 
   std::size_t first_merged_layer() const;
   std::vector<double> incoming(std::size_t layer, const Group& group) const;
-  std::size_t source(std::size_t layer, std::size_t neuron, const Group& reader, double weight) const;
+  std::size_t source(std::size_t layer, std::size_t neuron, const Group& reader,
+                     double weight) const;
   DenseLayer connect(std::size_t layer, bool to_unsplit) const;
   void regroup(std::size_t layer);
 
   std::shared_ptr<const Perceptron> original_;
   std::shared_ptr<const std::vector<Rounded>> rounded_;
-  std::vector<std::vector<Group>> groups_;  // Of each layer but the first.
+  std::vector<std::vector<Group>> groups_;                           // Of each layer but the first.
   std::vector<std::vector<std::array<std::uint32_t, 2>>> group_of_;  // By layer, neuron and class.
   std::vector<DenseLayer> layers_;
 };

@@ -31,7 +31,8 @@ PgdTest::Outcome PgdTest::run(const MergedNetwork& network) {
   std::normal_distribution<double> noise(0, 0.25);
   std::vector<Point> points(options_.pgd_restarts);
   for (Point& point : points) {
-    for (const Interval range : box_) point.push_back(range.middle() + noise(random_) * range.width());
+    for (const Interval range : box_)
+      point.push_back(range.middle() + noise(random_) * range.width());
   }
   Outcome outcome;
   for (int step = 0; step < options_.pgd_steps; ++step) {

@@ -33,8 +33,9 @@ std::string RadiusTable::accuracy() const {
   const double share = static_cast<double>(certified_) / static_cast<double>(points_);
   const std::size_t undecided = points_ - certified_ - violated_;
   if (!json_) {
-    return fmt::format("# certified accuracy at {}: {} of {} ({:.1f}%); {} violated, {} undecided\n",
-                       *at_, certified_, points_, 100 * share, violated_, undecided);
+    return fmt::format(
+        "# certified accuracy at {}: {} of {} ({:.1f}%); {} violated, {} undecided\n", *at_,
+        certified_, points_, 100 * share, violated_, undecided);
   }
   return fmt::format(
       R"({{"format":1,"certified_accuracy":{},"at":{},"certified":{},"violated":{},"undecided":{}}})"

@@ -21,7 +21,8 @@ class SparseSearch {
 
   void run() {
     const std::size_t size = inputs_.size();
-    const auto most = static_cast<std::size_t>(std::min(question_.limit, static_cast<double>(size)));
+    const auto most =
+        static_cast<std::size_t>(std::min(question_.limit, static_cast<double>(size)));
     for (std::size_t count = 0; count <= most && !is_violated_by(count); ++count) {
       count_ = count;
       undecided_ = false;
@@ -98,7 +99,8 @@ class SparseSearch {
     query.violation = Formula::all(std::move(parts));
 
     const bool leaf = is_leaf(runs);
-    const Decision decision = leaf ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, true);
+    const Decision decision =
+        leaf ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, true);
     if (decision.witness) keep(thin_out(*decision.witness));
     undecided_ |= leaf && !decision.undecided.empty();
     return decision.holds();

@@ -96,7 +96,8 @@ class Passage {
 
   void end_if(End end, const Formula& condition) {
     if (condition.is_false()) return;
-    symbolic_.picks(stage_);  // Also where the ending is known, so that the executions stay the same.
+    symbolic_.picks(
+        stage_);  // Also where the ending is known, so that the executions stay the same.
     if (trail_.is_new()) transitions_.push_back(symbolic_.transition(end, stage_, condition));
   }
 

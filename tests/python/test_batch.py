@@ -175,10 +175,15 @@ def test_a_row_is_stale_once_its_policys_network_changes(provenn, folder):
     shutil.copy("shuttle.nnet", "other.nnet")
     interface = (folder / "shuttle.jani2nnet").read_text().replace("shuttle.nnet", "other.nnet")
     (folder / "interface.json").write_text(interface)
-    rows = ["model,property,policy,properties", "shuttle.jani,from_depot,interface.json,safety.jani"]
+    rows = [
+        "model,property,policy,properties",
+        "shuttle.jani,from_depot,interface.json,safety.jani",
+    ]
     (folder / "table.csv").write_text("\n".join(rows))
     ask = ("batch", "table.csv", "--results", "results.csv")
     assert column(provenn(*ask).stdout, "answer") == ["holds"]
     assert "1 reused" in provenn(*ask).stderr
-    (folder / "other.nnet").write_text((folder / "other.nnet").read_text().replace("\n2,0,\n", "\n0,0,\n"))
+    (folder / "other.nnet").write_text(
+        (folder / "other.nnet").read_text().replace("\n2,0,\n", "\n0,0,\n")
+    )
     assert column(provenn(*ask).stdout, "answer") == ["violated"]

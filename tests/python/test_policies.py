@@ -330,7 +330,9 @@ def test_restrict_initial_gives_initial_values(provenn, tmp_path):
 
 def test_no_probability_rests_on_a_modelling_error(provenn, tmp_path):
     onward = edge(None, True, destination(x=1))
-    vanishing = chain([variable("x", 0, 1)], [onward, edge(None, True, destination("x"))], op("=", "x", 1))
+    vanishing = chain(
+        [variable("x", 0, 1)], [onward, edge(None, True, destination("x"))], op("=", "x", 1)
+    )
     provenn.refuses("verify-policy", jani.write_model(tmp_path, vanishing))
     dividing = chain([variable("x", 0, 1)], [onward], True)
     until = jani.probability("Pmax", op("=", "x", 1), stay=op(">", op("/", 1, "x"), 0))

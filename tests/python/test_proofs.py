@@ -16,7 +16,9 @@ def proof(tmp_path):
     return tmp_path / "answer.proof"
 
 
-@pytest.mark.parametrize("row", [r for r in ROWS if r["expected"] != "error"], ids=lambda r: r["vnnlib"])
+@pytest.mark.parametrize(
+    "row", [r for r in ROWS if r["expected"] != "error"], ids=lambda r: r["vnnlib"]
+)
 def test_every_everyday_answer_is_accepted(provenn, proof, row):
     files = (EVERYDAY / row["onnx"], EVERYDAY / row["vnnlib"])
     if any(word in row["onnx"] for word in SMOOTH):
@@ -57,7 +59,9 @@ def test_nothing_is_written_without_a_proof_and_nothing_else_is_replaced(provenn
     proof.write_text("notes")
     assert "left alone" in provenn.refuses("verify", BRAKING, HOLDS, "--proof", proof)
     assert proof.read_text() == "notes"
-    assert "cannot be written" in provenn.refuses("verify", BRAKING, HOLDS, "--proof", tmp_path / "no" / "p")
+    assert "cannot be written" in provenn.refuses(
+        "verify", BRAKING, HOLDS, "--proof", tmp_path / "no" / "p"
+    )
 
 
 @pytest.mark.parametrize("method", ["input-split", "neuron-split", "cleverest"])

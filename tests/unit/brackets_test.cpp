@@ -40,7 +40,8 @@ RadiusQuery draw_radius_query(RandomProblem& problem) {
 }
 
 // The query, with each input within its own distance of the point.
-Formula near_point(const RadiusQuery& question, const std::function<double(std::size_t)>& distance) {
+Formula near_point(const RadiusQuery& question,
+                   const std::function<double(std::size_t)>& distance) {
   std::vector<Formula> parts{question.query.violation};
   for (std::size_t i = 0; i < question.point.size(); ++i) {
     const Rational centre = question.point[i];
@@ -60,8 +61,11 @@ TEST(Brackets, HoldTheRadiusByTheLargestDifference) {
     RadiusBracket known;
     find_radius(question, false, decide_by_method, context, known);
     Oracle oracle(*problem.graph);
-    const auto cube = [&](double r) { return near_point(question, [r](std::size_t) { return r; }); };
-    ASSERT_TRUE(oracle.holds_at(cube(known.violated_at.value()), *problem.graph, known.witness->inputs));
+    const auto cube = [&](double r) {
+      return near_point(question, [r](std::size_t) { return r; });
+    };
+    ASSERT_TRUE(
+        oracle.holds_at(cube(known.violated_at.value()), *problem.graph, known.witness->inputs));
     ASSERT_LE(*known.violated_at - known.robust_at.value_or(0), precision);
     ASSERT_FALSE(known.robust_at && oracle.satisfiable(cube(*known.robust_at)));
     proper += known.robust_at > 0 ? 1 : 0;
@@ -111,7 +115,8 @@ TEST(Brackets, HoldTheEuclideanDistanceToAPlane) {
     const Query query{graph, Formula::of({{{y[0], -1}}, 1})};
     Context context(options_for(size == 2 ? 3 : 0));
     RadiusBracket known;
-    find_radius({query, std::vector(size, 0.25), precision, 10}, true, decide_by_method, context, known);
+    find_radius({query, std::vector(size, 0.25), precision, 10}, true, decide_by_method, context,
+                known);
     const double distance = (1 - at_point) / std::sqrt(squares);
     EXPECT_LT(known.robust_at.value(), distance);
     EXPECT_GE(known.violated_at.value(), distance);
@@ -130,9 +135,10 @@ TEST(Brackets, NeverProveABallThatHoldsAPlantedViolation) {
     Ball ball;
     for (const Rational& x : problem.point()) ball.centre.push_back(round_nearest(x));
     ball.radius = std::nextafter(std::sqrt(round_up(ball.squared_distance(planted))), infinity);
-    const Query query{.graph = problem.graph,
-                      .violation = Formula::all({problem.box(), Formula::of({{{output, 1}}, -there})}),
-                      .ball = ball};
+    const Query query{
+        .graph = problem.graph,
+        .violation = Formula::all({problem.box(), Formula::of({{{output, 1}}, -there})}),
+        .ball = ball};
     const Decision decision = decide_by_method(query, context, {.work = 1e7});
     ASSERT_FALSE(decision.holds());
     ASSERT_TRUE(!decision.witness || ball.contains(decision.witness->inputs));
@@ -151,7 +157,8 @@ TEST(Brackets, HoldEachOutputsExtremes) {
     Context context(options_for(seed));
     std::vector<OutputRange> known;
     ASSERT_TRUE(find_ranges({problem.graph, problem.box()}, {outputs[0]}, wanted, decide_by_method,
-                            context, known).holds());
+                            context, known)
+                    .holds());
     const auto [lower, lowest_seen, highest_seen, upper] = known.at(0);
     ASSERT_TRUE(lower <= least && least <= lowest_seen && lowest_seen - lower <= wanted);
     ASSERT_TRUE(highest_seen <= greatest && greatest <= upper && upper - highest_seen <= wanted);

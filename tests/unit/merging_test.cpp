@@ -23,13 +23,16 @@ Rational margin_of(const Formula& formula, const std::vector<std::optional<Ratio
   std::vector<Rational> margins;
   for (const Formula& child : formula.children()) margins.push_back(margin_of(child, values));
   if (margins.empty()) return formula.is_true() ? 1 : -1;
-  return formula.kind() == Formula::Kind::all ? std::ranges::min(margins) : std::ranges::max(margins);
+  return formula.kind() == Formula::Kind::all ? std::ranges::min(margins)
+                                              : std::ranges::max(margins);
 }
 
 // A random network and condition, with the condition's exact margin at some points.
 struct MergingCase {
   explicit MergingCase(std::uint64_t seed) : problem(seed, {.most_layers = 4, .most_width = 6}) {
-    const auto atom = [&] { return Formula::of({problem.terms(problem.graph->outputs), problem.decimal()}); };
+    const auto atom = [&] {
+      return Formula::of({problem.terms(problem.graph->outputs), problem.decimal()});
+    };
     const int shape = problem.pick(0, 3);
     condition = atom();
     if (shape >= 2) condition = Formula::all({condition, atom(), atom()});
@@ -40,7 +43,9 @@ struct MergingCase {
     }
   }
 
-  MergedNetwork network() { return MergedNetwork(reduce_to_one_output(*problem.graph, condition, context)); }
+  MergedNetwork network() {
+    return MergedNetwork(reduce_to_one_output(*problem.graph, condition, context));
+  }
 
   std::vector<Rational> outputs(const MergedNetwork& merged) const {
     const auto graph = merged.graph();
@@ -102,7 +107,8 @@ TEST(Merging, RefinementNeverLoosensAndEndsAtTheOriginal) {
         std::vector<Interval> point;
         for (const Rational& x : drawn.points[i]) point.push_back(Interval::around(x));
         const auto graph = network.graph();
-        const double noise = evaluate(*graph, std::span<const Interval>(point))[graph->outputs[0]].width();
+        const double noise =
+            evaluate(*graph, std::span<const Interval>(point))[graph->outputs[0]].width();
         ASSERT_LE(after[i], before[i] + noise) << "seed " << seed;
         ASSERT_GE(after[i], drawn.margins[i]) << "seed " << seed;
       }
@@ -117,8 +123,10 @@ TEST(Merging, RefinementNeverLoosensAndEndsAtTheOriginal) {
 Rational saturated_output(std::vector<double> incoming, std::vector<double> biases,
                           std::vector<double> outgoing, double x) {
   Graph graph;
-  const Values products = graph.add_linear(std::make_shared<Coefficients>(incoming), graph.add_inputs(1));
-  const Values sums = graph.add_binary(Operation::add, products, graph.add_constants(Coefficients(biases)));
+  const Values products =
+      graph.add_linear(std::make_shared<Coefficients>(incoming), graph.add_inputs(1));
+  const Values sums =
+      graph.add_binary(Operation::add, products, graph.add_constants(Coefficients(biases)));
   const Values y = graph.add_linear(std::make_shared<Coefficients>(outgoing), graph.add_relu(sums));
   Context context;
   MergedNetwork network(reduce_to_one_output(graph, Formula::of({{{y[0], -1}}, 0}), context));

@@ -116,7 +116,8 @@ bool Json::boolean() const {
 
 std::int64_t Json::integer() const {
   const auto value = type == Type::number ? parse_decimal(text) : std::nullopt;
-  if (!value || value->get_den() != 1 || !value->get_num().fits_sint_p()) fail("expected an integer");
+  if (!value || value->get_den() != 1 || !value->get_num().fits_sint_p())
+    fail("expected an integer");
   return value->get_num().get_si();
 }
 

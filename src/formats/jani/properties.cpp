@@ -38,7 +38,9 @@ void require_words(const Expressions& starts, const Model& model, const Json& pl
       const Range limits = plain_limits(start, slot);
       if ((declared.open_below && limits.lower < declared.range.lower) ||
           (declared.open_above && limits.upper > declared.range.upper)) {
-        place.fail(fmt::format("`{}` may start beyond 32 bits; bound it in its type, or in the start condition", declared.name));
+        place.fail(fmt::format(
+            "`{}` may start beyond 32 bits; bound it in its type, or in the start condition",
+            declared.name));
       }
     }
   }
@@ -132,7 +134,8 @@ class SafetyReader {
     for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
       const auto value = values.contains(slot) ? values[slot] : initial_value(slot);
       if (!value) {
-        json.fail(fmt::format("the state leaves out `{}`, which has no single initial value", model_.variables[slot].name));
+        json.fail(fmt::format("the state leaves out `{}`, which has no single initial value",
+                              model_.variables[slot].name));
       }
       equations.push_back(equal(variable(slot), *value));
     }
@@ -155,7 +158,9 @@ class SafetyReader {
     for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
       const auto value = initial_value(slot);
       if (!value || !value->constant()) {
-        context_.warn(fmt::format("{}: `{}` has no single initial value, so no initial state is added to `start`", place.file(), model_.variables[slot].name));
+        context_.warn(fmt::format(
+            "{}: `{}` has no single initial value, so no initial state is added to `start`",
+            place.file(), model_.variables[slot].name));
         return;
       }
       initial.push_back(static_cast<std::int32_t>((*value)->offset));
