@@ -69,8 +69,9 @@ Outcome decode(const std::string& text) {
   return outcome;
 }
 
-/// The work of the child, whose stdout is a pipe to the parent.
-ExitStatus answer_job(const Job& job) noexcept {
+/// The work of the child, whose stdout is a pipe to the parent. If even the error cannot be sent,
+/// the child must end here, and not unwind into the parent's code.
+ExitStatus answer_job(const Job& job) noexcept {  // NOLINT(bugprone-exception-escape)
   const auto send = [](const Outcome& outcome, ExitStatus status) {
     print_answer(encode(outcome));
     return status;

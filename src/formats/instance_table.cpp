@@ -48,7 +48,7 @@ std::size_t find_column(const CsvRow& row, std::initializer_list<std::string_vie
 
 std::optional<Columns> as_header(const CsvRow& row) {
   const bool of_policies = find_title(row, {"interface", "policy", "property_file"}) != nowhere;
-  const Columns columns{
+  Columns columns{
       .network = find_column(row, {of_policies ? "model" : "onnx", "system", "network", "model"}),
       .specification = find_column(row, {"vnnlib", "vnn-lib", "spec", "property", "prop"}),
       .timeout = find_column(row, {"timeout", "time limit", "time_limit"}),

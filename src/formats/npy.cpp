@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <ranges>
 
 #include "provenn/error.hpp"
 
@@ -105,9 +106,9 @@ class NpyReader {
 
   static std::size_t column_major_place(std::size_t index, const std::vector<std::size_t>& shape) {
     std::size_t place = 0;
-    for (auto axis = shape.rbegin(); axis != shape.rend(); ++axis) {
-      place = place * *axis + index % *axis;
-      index /= *axis;
+    for (const std::size_t axis : std::views::reverse(shape)) {
+      place = place * axis + index % axis;
+      index /= axis;
     }
     return place;
   }

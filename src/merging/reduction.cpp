@@ -187,7 +187,8 @@ class Layering {
     }
     total.constant += factor * term.constant;
     for (const auto& [neuron, weight] : term.weights) {
-      if ((total.weights[neuron] += factor * weight) == 0) total.weights.erase(neuron);
+      total.weights[neuron] += factor * weight;
+      if (total.weights[neuron] == 0) total.weights.erase(neuron);
     }
     if (total.is_constant()) total.layer = 0;
   }
@@ -199,7 +200,7 @@ class Layering {
 
   Perceptron::Layer lay_out(const Neurons& neurons, std::size_t width) {
     spend(neurons.size() * width);
-    const auto checked = [](const Rational& number) -> const Rational& {
+    const auto checked = [](const Rational& number) {
       if (abs(number) > 1e100) refuse("a weight is larger than 1e100");
       return number;
     };

@@ -19,7 +19,7 @@ Step describe_state(const jani::Model& model, StateView state) {
   using Type = jani::StateVariable::Type;
   Step step;
   for (Slot slot = 0; slot < state.size(); ++slot) {
-    const auto& [name, type, range, locations] = model.variables[slot];
+    const auto& [name, type, range, locations, open_below, open_above] = model.variables[slot];
     confirm(range.contains(state[slot]), "a value is out of bounds");
     // A trace has columns of its own with these two names.
     NamedValue named{.name = name == "step" || name == "action" ? "model." + name : name,

@@ -13,6 +13,8 @@ double shorten(double threshold, double precision) {
   return std::abs(threshold) * scale < 1e15 ? std::round(threshold * scale) / scale : threshold;
 }
 
+bool is_between(double low, double number, double high) { return low < number && number < high; }
+
 }  // namespace
 
 void narrow_bracket(const Interval& bracket, double precision,
@@ -22,7 +24,7 @@ void narrow_bracket(const Interval& bracket, double precision,
   for (double step = least_step; bracket.upper - barren > precision;) {
     const double deepest = std::max(bracket.upper - step, barren / 2 + bracket.upper / 2);
     const double threshold = shorten(std::min(deepest, bracket.upper - least_step), precision);
-    if (!(barren < threshold && threshold < bracket.upper)) break;
+    if (!is_between(barren, threshold, bracket.upper)) break;
     const Probed probed = probe(threshold);
     if (probed == Probed::proved || probed == Probed::open) {
       barren = threshold;
@@ -38,8 +40,7 @@ void narrow_bracket(const Interval& bracket, double precision,
   for (int misses = 0; misses < 2 && bracket.width() > precision;) {
     open = std::min(open, bracket.upper);
     const double threshold = shorten(bracket.lower / 2 + open / 2, precision);
-    if (open - bracket.lower <= precision || !(bracket.lower < threshold && threshold < open))
-      break;
+    if (open - bracket.lower <= precision || !is_between(bracket.lower, threshold, open)) break;
     if (probe(threshold) != Probed::open) continue;
     open = threshold;
     ++misses;

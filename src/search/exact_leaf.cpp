@@ -14,6 +14,7 @@ Formula at_most_zero(const Linear& linear, bool strict = false) {
 
 Formula encode(const ExactModel& model, const Formula& goal) {
   std::vector<Formula> constraints;
+  constraints.reserve(model.variables.size() + 3 * model.relus.size() + 1);
   for (Value j = 0; j < model.variables.size(); ++j)
     constraints.push_back(within(j, model.variables[j]));
   for (const ExactModel::Relu& relu : model.relus) {

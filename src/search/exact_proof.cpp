@@ -120,6 +120,7 @@ class FarkasSearch {
   void write_conflict() {
     std::vector<Term> atoms;
     std::vector<Term> neurons;
+    neurons.reserve(model_.relus.size());
     for (const ExactModel::Relu& relu : model_.relus) neurons.push_back({relu.value, 0});
     for (const auto& [variable, factor] : simplex_.conflict()) {
       if (const auto atom = atom_of_.find(variable); atom != atom_of_.end()) {

@@ -101,7 +101,7 @@ class InputSplit::Diver final : public Worker {
       if (levels_.size() == depth) levels_.emplace_back();
       const Skeleton& parent = depth == 0 ? *task.parent : levels_[depth - 1].skeleton;
       const RecordId record = branch_.record;
-      const bool stays_open = expand(refreshed(parent), levels_[depth]);
+      const bool stays_open = expand(*refreshed(&parent), levels_[depth]);
       deductions_.write(record);
       if (stays_open) {
         ++depth;
@@ -138,14 +138,14 @@ class InputSplit::Diver final : public Worker {
   }
 
   // A skeleton inherits the rounding errors of larger boxes. Once they matter, it is made anew.
-  const Skeleton& refreshed(const Skeleton& parent) {
+  const Skeleton* refreshed(const Skeleton* parent) {
     const auto blurred = [](const Unit& unit) { return unit.slack > 1e-4 * unit.bounds.width(); };
-    if (++branch_.age < 16 || std::ranges::none_of(parent.units(), blurred)) return parent;
+    if (++branch_.age < 16 || std::ranges::none_of(parent->units(), blurred)) return parent;
     branch_.age = 0;
     work_ += 100 * problem_.root.skeleton->pass_work();
     fresh_ = problem_.condense_on(problem_.full_box(branch_.box), true);
     if (fresh_) deductions_.ranges(*problem_.query.graph, *fresh_);
-    return fresh_ ? fresh_->skeleton : parent;
+    return fresh_ ? &fresh_->skeleton : parent;
   }
 
   // Bounds the current branch. If it stays open, it becomes one half and the sibling the other.

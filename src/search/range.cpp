@@ -25,7 +25,7 @@ class RangeSearch {
   Decision run() {
     publish();
     bound_at_once();
-    const Decision anywhere = rounds_.ask_to_the_end(region_, true);
+    Decision anywhere = rounds_.ask_to_the_end(region_, true);
     if (anywhere.holds()) known_.clear();
     if (!anywhere.witness) return anywhere;
     look_at(*anywhere.witness);

@@ -120,8 +120,8 @@ TEST(Merging, RefinementNeverLoosensAndEndsAtTheOriginal) {
 }
 
 // y = Σ outgoing · relu(incoming · x + biases), saturated.
-Rational saturated_output(std::vector<double> incoming, std::vector<double> biases,
-                          std::vector<double> outgoing, double x) {
+Rational saturated_output(const std::vector<double>& incoming, const std::vector<double>& biases,
+                          const std::vector<double>& outgoing, double x) {
   Graph graph;
   const Values products =
       graph.add_linear(std::make_shared<Coefficients>(incoming), graph.add_inputs(1));

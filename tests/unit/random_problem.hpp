@@ -55,6 +55,7 @@ class RandomProblem {
   /// A point of the box, often on its faces.
   std::vector<Rational> point() {
     std::vector<Rational> inputs;
+    inputs.reserve(lower.size());
     for (std::size_t i = 0; i < lower.size(); ++i) {
       inputs.emplace_back(lower[i] + (upper[i] - lower[i]) * std::clamp(pick(-8, 24), 0, 16) / 16);
     }

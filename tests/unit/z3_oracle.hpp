@@ -64,6 +64,7 @@ class Oracle {
     if (node.operation == Operation::constant) return number(node.coefficients->exact(i));
     if (node.operation == Operation::linear) {
       std::vector<Term> terms;
+      terms.reserve(node.left.size());
       for (std::size_t k = 0; k < node.left.size(); ++k) {
         terms.push_back({node.left[k], node.coefficients->exact(i * node.left.size() + k)});
       }
