@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace provenn {
+namespace {
+
+// A skeleton has no variable at all if every input is fixed.
+float* start_of(auto& rows) { return rows.empty() ? nullptr : rows.front().data(); }
+
+}  // namespace
 
 // One step of Adam (Kingma and Ba 2015), with short memories since there are few steps.
 struct Ascent::Step {
@@ -127,7 +133,7 @@ void Ascent::substitute_back() {
   }
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     multiply_backward(sketch_->matrix(skeleton.atom(atoms_[k])), pis_.value[k].data(),
-                      coefficients_.data()->data(), lanes);
+                      start_of(coefficients_), lanes);
     for (std::size_t i = 0; i < lanes; ++i) estimates_[i] += pis_.value[k][i] * atom_centres_[k];
   }
 
@@ -149,7 +155,7 @@ void Ascent::substitute_back() {
     reached_[index] = {first, std::max(first, last)};
     if (last == 0) continue;
     const Matrix<float> matrix = sketch_->matrix(block, first, last);
-    multiply_backward(matrix, multipliers_[first].data(), coefficients_.data()->data(), lanes);
+    multiply_backward(matrix, multipliers_[first].data(), start_of(coefficients_), lanes);
     work_ += static_cast<double>(lanes * matrix.rows * (block.width + 40));
   }
 
@@ -217,7 +223,7 @@ void Ascent::run_forward(const Step& step) {
     if (first == last) continue;
     for (std::size_t unit = first; unit < last; ++unit)
       arguments_[unit].fill(sketch_->centres[unit]);
-    multiply_forward(sketch_->matrix(skeleton.blocks()[index], first, last), values_.data()->data(),
+    multiply_forward(sketch_->matrix(skeleton.blocks()[index], first, last), start_of(values_),
                      arguments_[first].data(), lanes);
     for (std::size_t unit = first; unit < last; ++unit) run_unit(unit, step);
   }
@@ -242,7 +248,7 @@ void Ascent::move_atoms(const Step& step) {
   sums_.resize(atoms_.size());
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     sums_[k].fill(atom_centres_[k]);
-    multiply_forward(sketch_->matrix(sketch_->skeleton.atom(atoms_[k])), values_.data()->data(),
+    multiply_forward(sketch_->matrix(sketch_->skeleton.atom(atoms_[k])), start_of(values_),
                      sums_[k].data(), lanes);
     for (std::size_t i = 0; i < lanes; ++i) average[i] += pis_.value[k][i] * sums_[k][i];
   }
