@@ -98,7 +98,7 @@ TEST(RandomTester, AgreesWithZ3) {
                             decide_by_method({problem.graph, formula}, context, {.proof = &proof}));
         ASSERT_EQ(decision.holds(), !satisfiable) << "wrong verdict";
         if (!satisfiable) {
-          ASSERT_EQ(proof.rejection(*problem.graph, formula), "");
+          EXPECT_EQ(proof.rejection(*problem.graph, formula), "") << "rejected proof";
         }
       }
       ++(satisfiable ? violated : held);
