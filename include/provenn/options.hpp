@@ -30,6 +30,8 @@ struct Options {
   std::uint64_t seed = 0;
   std::string method = "auto";
   MergingOptions merging{};
+  /// For `verify`: `real`, `float32`, or `auto`, which is the type that the specification declares.
+  std::string arithmetic = "auto";
   /// A file for the proof, which `provenn-check` can check. It is written only if the verdict is
   /// `holds`. Where there can be no proof, the question throws `InputError` before it searches.
   std::string proof{};

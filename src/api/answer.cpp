@@ -25,9 +25,6 @@ Question Internals::read(const std::map<std::string, Network>& networks,
 
 Result answer(Result::Kind kind, const Options& options,
               const std::function<void(Context&, Result&)>& work) {
-  if (!options.proof.empty() && (kind == Result::Kind::system || kind == Result::Kind::policy)) {
-    throw InputError("no proof can be written of a system or a policy; leave the option out");
-  }
   Context context(options);
   Result result{.kind = kind, .method = options.method};
   try {

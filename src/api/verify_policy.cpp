@@ -17,6 +17,7 @@ jani::Sources sources_of(const PolicyQuestion& question) {
 Result verify_policy(const PolicyQuestion& question, const Options& options) {
   Options checked = options;
   validate(option_table(checked, policy_methods));
+  if (!options.proof.empty()) throw InputError("no proof can be written of a policy");
   const policy::Settings settings{.goal_terminal = question.goal_terminal,
                                   .stall_is_unsafe = question.stall_is_unsafe,
                                   .probability = question.probability,

@@ -108,6 +108,7 @@ Result verify_system(const SystemFile& system, const std::string& property,
                      const Options& options) {
   Options checked = options;
   validate(option_table(checked, systems::method_names()));
+  if (!options.proof.empty()) throw InputError("no proof can be written of a system");
   Result outcome = answer(Result::Kind::system, options, [&](Context& context, Result& result) {
     result.property = property;
     const System model = load_system(system, context);

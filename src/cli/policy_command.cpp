@@ -27,6 +27,7 @@ class PolicyCommand final : public Command {
          "activation-fixing, attacks, parallel, incremental, or all"},
         {"steps", &question_.steps, "N", "The longest run that --method bmc tries"},
         expect_option(),
+        proof_option(),
         nnet_scaling_option()};
     return {.operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
             .required_operands = 1,

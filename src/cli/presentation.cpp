@@ -82,6 +82,9 @@ ExitStatus ask_and_present(Result::Kind kind, const Settings& settings,
 ExitStatus ask_about_each(Result::Kind kind, const Settings& settings,
                           const std::vector<std::string>& properties,
                           const std::function<Result(const std::string&, const Options&)>& ask) {
+  if (properties.size() > 1 && !settings.options.proof.empty()) {
+    throw InputError("a proof is of one property; name it with --property");
+  }
   ExitStatus status = ExitStatus::answered;
   for (const std::string& property : properties) {
     const auto deliver = [&](Result result) {

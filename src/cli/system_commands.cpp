@@ -44,7 +44,8 @@ class VerifySystemCommand final : public SystemCommand {
     const OptionTable own{{"property", &property_, "NAME", "Verify only this property"},
                           {"write-milp", &milp_, "FILE",
                            "First save the property as a mixed-integer program, in LP or .mps"},
-                          expect_option()};
+                          expect_option(),
+                          proof_option()};
     return usage_with(own + option_table(settings.options, systems::method_names()),
                       "Without --property, each property gets a line, and the whole timeout.");
   }
