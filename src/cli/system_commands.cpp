@@ -7,6 +7,7 @@
 #include "cli/presentation.hpp"
 #include "cli/terminal.hpp"
 #include "formats/file.hpp"
+#include "formats/stored_runs.hpp"
 #include "provenn/system.hpp"
 #include "report/stored_runs.hpp"
 #include "temporal/methods.hpp"
