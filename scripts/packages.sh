@@ -36,5 +36,5 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages libgtest-dev libz3-dev python3 python3-venv time
+  install_packages ccache chromium libgtest-dev libz3-dev python3 python3-dev python3-venv time
 }

@@ -24,6 +24,10 @@ enum class NnetScaling : std::uint8_t { off, on };
 class Network {
  public:
   explicit Network(std::filesystem::path file, NnetScaling scaling = NnetScaling::off);
+  /// What such a file holds, unpacked. `name` stands for the file in messages, and ONNX's external
+  /// data is looked for beside it.
+  static Network from_bytes(std::string bytes, std::string_view name = "<network>",
+                            NnetScaling scaling = NnetScaling::off);
 
   /// Reads the file now. Throws `InputError` if it cannot be used.
   void load() const;

@@ -1,10 +1,37 @@
 #include "api/answer.hpp"
 
+#include <cfenv>
 #include <new>
 
 #include "formats/file.hpp"
 
 namespace provenn {
+namespace {
+
+/// The bounds on rounding errors assume rounding to nearest and gradual underflow. A host program
+/// may have changed either, as PyTorch's `set_flush_denormal` does. Threads inherit this setting.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatingPoint() { std::fesetenv(&callers_); }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+
+ private:
+  std::fenv_t callers_{};
+};
+
+}  // namespace
+
+Network Network::from_bytes(std::string bytes, std::string_view name, NnetScaling scaling) {
+  Network network(name);
+  network.cache_ =
+      std::make_shared<NetworkCache>(name, scaling == NnetScaling::on, std::move(bytes));
+  return network;
+}
 
 NetworkCache& Internals::cache(const Network& network) {
   if (!network.cache_) throw InputError("a Network was used after it was moved from");
@@ -20,11 +47,13 @@ Question Internals::read(const std::map<std::string, Network>& networks,
   NamedNetworks caches;
   for (const auto& [name, network] : networks) caches.emplace(name, &cache(network));
   const auto& [file, text] = specification;
-  return read_vnnlib(text ? *text : read_text(file, context), file.string(), caches, context);
+  return read_vnnlib(text ? decode_text(*text, file) : read_text(file, context), file.string(),
+                     caches, context);
 }
 
 Result answer(Result::Kind kind, const Options& options,
               const std::function<void(Context&, Result&)>& work) {
+  const DefaultFloatingPoint floating_point;
   Context context(options);
   Result result{.kind = kind, .method = options.method};
   try {

@@ -42,11 +42,8 @@ bool is_nnet(std::string_view start, const std::filesystem::path& path) {
          start.find_first_of("\"/#0123456789\xef\xfe\xff") == 0;
 }
 
-}  // namespace
-
-NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOptions& options,
-                            Context& context) {
-  std::string bytes = read_file(path, context);
+NetworkFile inspect_bytes(std::string bytes, const std::filesystem::path& path,
+                          const NetworkOptions& options, Context& context) {
   const auto start =
       std::string_view(bytes).substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
   for (const Mistake& mistake : mistakes) {
@@ -60,9 +57,22 @@ NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOpti
   return onnx::read_onnx(std::move(bytes), path, options, context);
 }
 
+}  // namespace
+
+NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOptions& options,
+                            Context& context) {
+  return inspect_bytes(read_file(path, context), path, options, context);
+}
+
 NetworkFile read_network(const std::filesystem::path& path, const NetworkOptions& options,
                          Context& context) {
-  NetworkFile network = inspect_network(path, options, context);
+  return parse_network(read_file(path, context), path, options, context);
+}
+
+NetworkFile parse_network(std::string bytes, const std::filesystem::path& path,
+                          const NetworkOptions& options, Context& context) {
+  if (bytes.empty()) throw InputError(path.string() + ": it is empty");
+  NetworkFile network = inspect_bytes(std::move(bytes), path, options, context);
   if (network.unsupported.empty()) return network;
   const UnsupportedNode& first = network.unsupported.front();
   std::string message = fmt::format("{}: node `{}` ({}): {}", path.string(), first.node,

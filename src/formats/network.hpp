@@ -58,9 +58,13 @@ struct NetworkOptions {
 NetworkFile read_network(const std::filesystem::path& path, const NetworkOptions& options,
                          Context& context);
 
-/// The same, but lists the unsupported nodes instead of throwing at the first. If there are any,
-/// `graph` is null, the outputs have their declared shapes (-1 for an unknown axis) and no values,
-/// and the neuron counts cover only what could be reached.
+/// The same for the unpacked bytes of a file, which need not exist.
+NetworkFile parse_network(std::string bytes, const std::filesystem::path& path,
+                          const NetworkOptions& options, Context& context);
+
+/// As `read_network`, but lists the unsupported nodes instead of throwing at the first. If there
+/// are any, `graph` is null, the outputs have their declared shapes (-1 for an unknown axis) and no
+/// values, and the neuron counts cover only what could be reached.
 NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOptions& options,
                             Context& context);
 

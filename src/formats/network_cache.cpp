@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "formats/file.hpp"
+
 namespace provenn {
 
 std::shared_ptr<const NetworkFile> NetworkCache::read(const std::vector<Shape>& input_shapes,
@@ -16,8 +18,9 @@ std::shared_ptr<const NetworkFile> NetworkCache::read(const std::vector<Shape>& 
   });
   if (reading == readings_.end()) {
     const std::size_t other_warnings = context.warnings().size();
-    auto network = std::make_shared<const NetworkFile>(read_network(
-        path_, {.nnet_scaling = nnet_scaling_, .input_shapes = input_shapes}, context));
+    const NetworkOptions options{.nnet_scaling = nnet_scaling_, .input_shapes = input_shapes};
+    auto network = std::make_shared<const NetworkFile>(
+        parse_network(bytes_ ? *bytes_ : read_file(path_, context), path_, options, context));
     std::vector<std::string> warnings = context.warnings();
     warnings.erase(warnings.begin(), warnings.begin() + other_warnings);
     reading = readings_.insert(reading, {input_shapes, std::move(network), std::move(warnings)});

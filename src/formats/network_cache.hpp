@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "formats/network.hpp"
@@ -13,8 +15,10 @@ namespace provenn {
 /// because it counts against its limits, and because VNN-LIB 2 gives sizes to symbolic axes.
 class NetworkCache {
  public:
-  NetworkCache(std::filesystem::path path, bool nnet_scaling)
-      : path_(std::move(path)), nnet_scaling_(nnet_scaling) {}
+  /// If there are `bytes`, they are read in place of the file, which need not exist.
+  NetworkCache(std::filesystem::path path, bool nnet_scaling,
+               std::optional<std::string> bytes = std::nullopt)
+      : path_(std::move(path)), nnet_scaling_(nnet_scaling), bytes_(std::move(bytes)) {}
 
   std::string source() const { return path_.string(); }
 
@@ -30,6 +34,7 @@ class NetworkCache {
 
   std::filesystem::path path_;
   bool nnet_scaling_;
+  std::optional<std::string> bytes_;
   std::timed_mutex mutex_;
   std::vector<Reading> readings_;
 };
