@@ -21,7 +21,7 @@ struct DeclaredTensor {
   std::vector<std::int64_t> shape{};
 };
 
-/// An input that meets every assertion of the specification, over the reals.
+/// An input that meets every assertion of the specification, in the result's arithmetic.
 struct Counterexample {
   /// The tensors of each role in the order of their declarations, each flattened row-major.
   /// Inputs are the nearest doubles; the others are evaluated in floating point.
@@ -86,6 +86,8 @@ struct Result {
   Verdict verdict = Verdict::unknown;
   /// The verdict rests on no tolerance and no unchecked floating-point step.
   bool rigorous = true;
+  /// What the verdict is about: the network over the `real` numbers, or `float32` inference.
+  std::string arithmetic = "real";
   /// What settled the question, or else the method that was asked for.
   std::string method{};
   double seconds = 0;

@@ -24,6 +24,9 @@
 namespace provenn {
 namespace {
 
+/// Begins the message of such a row, which is how a table of results keeps the arithmetic.
+constexpr std::string_view float32_note = "under float32 inference";
+
 Labels labels_of(const Job& job) {
   Labels labels{{"network", job.instance.network}, {"specification", job.instance.specification}};
   labels.insert(labels.end(), job.instance.options.begin(), job.instance.options.end());
@@ -44,6 +47,7 @@ Outcome failure(const Job& job, const std::string& message) {
 Outcome success(const Job& job, const Result& result) {
   std::vector<std::string> notes = result.warnings;
   if (!result.reason.empty()) notes.insert(notes.begin(), result.reason);
+  if (result.arithmetic == "float32") notes.emplace(notes.begin(), float32_note);
   return {.row = {.answer = std::string(answer_of(job, result.verdict)),
                   .seconds = result.seconds,
                   .method = result.method,
@@ -138,6 +142,7 @@ Outcome recall(const Job& job, const ResultRow& row) {
                 .seconds = row.seconds,
                 .warnings = {"this answer is from an earlier run, which kept no counterexample"},
                 .reason = row.message};
+  if (row.message.starts_with(float32_note)) result.arithmetic = "float32";
   for (const Verdict verdict : {Verdict::holds, Verdict::violated, Verdict::timed_out}) {
     if (row.answer == answer_of(job, verdict)) result.verdict = verdict;
   }

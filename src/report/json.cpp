@@ -106,6 +106,7 @@ std::string to_json(const Result& result, const Labels& labels) {
   if (!result.property.empty()) object["property"] = result.property;
   object["verdict"] = verdict_name(result.verdict);
   object["rigorous"] = result.rigorous;
+  object["arithmetic"] = result.arithmetic;
   object["method"] = result.method;
   object["seconds"] = result.seconds;
   object["warnings"] = result.warnings;

@@ -142,14 +142,15 @@ std::string explain(const Result& result) {
                        result.verdict == Verdict::violated ? ", and misses the threshold" : "",
                        result.seconds);
   }
+  const char* arithmetic = result.arithmetic == "float32" ? " under float32 inference" : "";
   if (result.verdict == Verdict::holds) {
-    return fmt::format("The property holds: {} ({:.3f} s).",
+    return fmt::format("The property holds{}: {} ({:.3f} s).", arithmetic,
                        of_network ? "no input meets all the assertions" : "no run breaks it",
                        result.seconds);
   }
   if (result.verdict == Verdict::violated) {
     return fmt::format(
-        "The property is violated: {} ({:.3f} s).",
+        "The property is violated{}: {} ({:.3f} s).", arithmetic,
         of_network ? "the counterexample meets all the assertions" : "the run shown breaks it",
         result.seconds);
   }

@@ -38,7 +38,8 @@ def test_json(provenn):
     result = provenn.json("verify", BRAKING, FAILS)
     counterexample = result.pop("counterexample")
     assert set(result) == {
-        *("format", "verdict", "rigorous", "method", "seconds", "warnings", "statistics")
+        *("format", "verdict", "rigorous", "arithmetic"),
+        *("method", "seconds", "warnings", "statistics"),
     }
     assert (result["format"], result["verdict"], result["rigorous"]) == (1, "violated", True)
     assert counterexample["float32"] is True
