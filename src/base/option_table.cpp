@@ -131,6 +131,13 @@ OptionTable network_option_table(Options& options) {
   return table;
 }
 
+Option proof_option(Options& options) {
+  return {.name = "proof",
+          .field = &options.proof,
+          .placeholder = "FILE",
+          .help = "If the verdict is holds, write a proof that provenn-check can check"};
+}
+
 void validate(const OptionTable& table) {
   for (const Option& option : table) {
     if (!std::holds_alternative<Assignments*>(option.field)) option.set(option.show());

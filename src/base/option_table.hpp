@@ -43,6 +43,9 @@ OptionTable option_table(Options& options, std::span<const std::string_view> met
 /// The same for the questions on a network, with their methods' own options.
 OptionTable network_option_table(Options& options);
 
+/// For the questions whose `holds` can be proved to the checker.
+Option proof_option(Options& options);
+
 /// Throws `InputError` if a field is out of its range.
 void validate(const OptionTable& table);
 
