@@ -73,7 +73,9 @@ bool is_below(const fs::path& file, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
-fs::path locate(const std::string& location, const fs::path& model) {
+}  // namespace
+
+fs::path locate_external_data(const std::string& location, const fs::path& model) {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
     fail("its external data `{}` must be in the model's own folder", location);
@@ -92,8 +94,6 @@ fs::path locate(const std::string& location, const fs::path& model) {
   }
   return file;
 }
-
-}  // namespace
 
 std::size_t element_bytes(std::int64_t type_code) {
   return with_element(type_code, [](auto element) { return sizeof element; });
@@ -117,7 +117,7 @@ std::string read_external_data(const std::map<std::string, std::string>& entries
                                const fs::path& model, Context& context) {
   if (!entries.contains("location")) fail("its external data has no location");
   const std::string& location = entries.at("location");
-  const fs::path file = locate(location, model);
+  const fs::path file = locate_external_data(location, model);
   const std::uint64_t offset = entry_or(entries, "offset", 0);
   const std::uint64_t length = entry_or(entries, "length", size);
   if (length != size) fail("its shape needs {} bytes, but its external data has {}", size, length);
