@@ -42,17 +42,32 @@ std::filesystem::path Internals::file(const Specification& specification) {
   return specification.text_ ? "" : specification.file_;
 }
 
+NamedNetworks Internals::caches(const std::map<std::string, Network>& networks) {
+  NamedNetworks named;
+  for (const auto& [name, network] : networks) named.emplace(name, &cache(network));
+  return named;
+}
+
+std::string Internals::text(const Specification& specification, Context& context) {
+  const auto& [file, given] = specification;
+  return given ? decode_text(*given, file) : read_text(file, context);
+}
+
+std::string Internals::source(const Specification& specification) {
+  return specification.file_.string();
+}
+
 Question Internals::read(const std::map<std::string, Network>& networks,
                          const Specification& specification, Context& context) {
-  NamedNetworks caches;
-  for (const auto& [name, network] : networks) caches.emplace(name, &cache(network));
-  const auto& [file, text] = specification;
-  return read_vnnlib(text ? decode_text(*text, file) : read_text(file, context), file.string(),
-                     caches, context);
+  return read_vnnlib(text(specification, context), source(specification), caches(networks),
+                     context);
 }
 
 Result answer(Result::Kind kind, const Options& options,
               const std::function<void(Context&, Result&)>& work) {
+  if (kind != Result::Kind::network && options.arithmetic == "float32") {
+    throw InputError("only `verify` can analyse float32 inference; leave out --arithmetic");
+  }
   const DefaultFloatingPoint floating_point;
   Context context(options);
   Result result{.kind = kind, .method = options.method};

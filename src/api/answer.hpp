@@ -15,6 +15,10 @@ struct Internals {
   static NetworkCache& cache(const Network& network);
   /// Empty for a specification that was given as text.
   static std::filesystem::path file(const Specification& specification);
+  /// What `read_vnnlib` takes.
+  static NamedNetworks caches(const std::map<std::string, Network>& networks);
+  static std::string text(const Specification& specification, Context& context);
+  static std::string source(const Specification& specification);
   static Question read(const std::map<std::string, Network>& networks,
                        const Specification& specification, Context& context);
 };

@@ -42,6 +42,8 @@ struct NetworkFile {
   std::map<std::string, std::size_t> operator_counts;
   std::map<std::string, std::size_t> neuron_counts;  ///< By activation, such as `Relu`.
   std::vector<UnsupportedNode> unsupported;          ///< Only ever filled by `inspect_network`.
+  /// Why the graph cannot stand for float32 inference of the model; empty if it can.
+  std::string float32_obstacle;
 };
 
 struct NetworkOptions {
