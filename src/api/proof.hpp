@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/context.hpp"
 #include "formats/proof_file.hpp"
 #include "model/query.hpp"
 #include "provenn/provenn.hpp"
