@@ -130,6 +130,8 @@ struct System {
 
   std::vector<Variable> variables;
   std::vector<Property> properties;
+  /// The networks and tables that were read for it, in that order.
+  std::vector<std::string> files;
 };
 
 /// A run, as a number for each pick. One outside its range stands for the nearest that is inside,
