@@ -161,6 +161,7 @@ void Json::unsupported(std::string_view feature) const {
 
 const Json& JsonFiles::read(const std::filesystem::path& path, Context& context) {
   const std::string text = read_text(path, context);
+  if (std::ranges::count(paths_, path) == 0) paths_.push_back(path);
   const std::size_t root = values_.size();
   JsonBuilder builder(values_, path.string(), context);
   nlohmann::json::sax_parse(text, &builder);

@@ -47,9 +47,11 @@ struct Json {
 class JsonFiles {
  public:
   const Json& read(const std::filesystem::path& path, Context& context);
+  const std::vector<std::filesystem::path>& paths() const { return paths_; }
 
  private:
   std::deque<Json> values_;
+  std::vector<std::filesystem::path> paths_;
 };
 
 /// The file that a string names, relative to the file that the string stands in.

@@ -74,7 +74,8 @@ std::vector<std::string> list_properties(const Sources& sources, Context& contex
   return names_of(default_properties(files.read(path, context), sources, context));
 }
 
-Question read_question(const Sources& sources, const std::string& property, Context& context) {
+Question read_question(const Sources& sources, const std::string& property, Context& context,
+                       std::vector<std::filesystem::path>* paths) {
   JsonFiles files;
   const Json& root = files.read(sources.model, context);
   if (root.find("automata") == nullptr) root.fail("this is no JANI model: it has no `automata`");
@@ -106,9 +107,11 @@ Question read_question(const Sources& sources, const std::string& property, Cont
   } else {
     question.property = read_reachability(expression, declarations, model);
   }
-  if (!interface.empty()) {
-    question.policy =
-        read_interface(files.read(interface, context), declarations, sources.nnet_scaling, context);
+  const Json* policy = interface.empty() ? nullptr : &files.read(interface, context);
+  if (paths != nullptr) *paths = files.paths();
+  if (policy != nullptr) {
+    question.policy = read_interface(*policy, declarations, sources.nnet_scaling, context);
+    if (paths != nullptr) paths->push_back(named_file((*policy)["file"]));
   }
   return question;
 }

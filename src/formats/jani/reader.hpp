@@ -23,6 +23,8 @@ struct Sources {
 std::vector<std::string> list_properties(const Sources& sources, Context& context);
 
 /// `property` is a name, or a position in its file from 0. It may be empty if only one is meant.
-Question read_question(const Sources& sources, const std::string& property, Context& context);
+/// `paths` gets every file that the question was read from, in the order of reading.
+Question read_question(const Sources& sources, const std::string& property, Context& context,
+                       std::vector<std::filesystem::path>* paths = nullptr);
 
 }  // namespace provenn::jani
