@@ -189,6 +189,15 @@ class Condenser {
     }
   }
 
+  // Without anchors of its own, a skeleton keeps the graph's ReLUs that are on and blurred.
+  static void keep_blurred(std::vector<Neuron>& neurons) {
+    const auto blurred = [](const Neuron& neuron, double factor = 1) {
+      return is_blurred(factor * neuron.argument.noise, neuron.argument.size);
+    };
+    if (std::ranges::none_of(neurons, blurred)) return;
+    for (Neuron& neuron : neurons) neuron.is_anchor = blurred(neuron, 1e4);
+  }
+
   // max(a, b) = b + relu(a - b), and min(a, b) = a - relu(a - b).
   void visit_extreme(const Node& node) {
     std::vector<Neuron> neurons;
@@ -197,6 +206,7 @@ class Condenser {
       neurons.push_back(
           {algebra_.subtract(forms_[node.left[i]], forms_[node.right[i]]), node.first + i});
     }
+    if (!sharpening_.anchors) keep_blurred(neurons);
     activate(nullptr, neurons);
 
     const bool maximum = node.operation == Operation::maximum;

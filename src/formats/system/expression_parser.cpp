@@ -301,7 +301,8 @@ Array ExpressionParser::load(const Token& name) {
   cursor_.expect(")");
   NumberTable table;
   try {
-    table = read_number_table(file_named(file, folder_), draft_.context);
+    draft_.system.files.push_back(file_named(file, folder_).string());
+    table = read_number_table(draft_.system.files.back(), draft_.context);
   } catch (const InputError& error) {
     file.fail(error.what());
   }

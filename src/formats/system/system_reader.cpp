@@ -137,9 +137,9 @@ class StatementReader {
     do {
       const Token& file = cursor_->expect(Token::Kind::string, "a file's name in double quotes");
       try {
-        list.agents.push_back(read_agent(
-            is_replaced ? std::filesystem::path(replacement->second) : file_named(file, folder_),
-            draft_.context));
+        draft_.system.files.push_back(is_replaced ? replacement->second
+                                                  : file_named(file, folder_).string());
+        list.agents.push_back(read_agent(draft_.system.files.back(), draft_.context));
       } catch (const InputError& error) {
         if (is_replaced) throw;
         file.fail(error.what());
