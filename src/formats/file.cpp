@@ -24,6 +24,9 @@ namespace fs = std::filesystem;
 /// The most that is read or unpacked between two looks at the limits.
 constexpr std::size_t chunk = std::size_t{1} << 20;
 
+/// A megabyte of gzip can hold this much, so the size of the file is no warning.
+constexpr std::size_t most_unpacked = std::size_t{1} << 30;
+
 [[noreturn]] void fail(const fs::path& path, std::string_view cause) {
   throw InputError(fmt::format("{}: {}", path.string(), cause));
 }
@@ -109,6 +112,9 @@ std::string unpack(std::string_view packed, const fs::path& path, Context& conte
     packed.remove_prefix(offered - stream.avail_in);
     used = bytes.size() - stream.avail_out;
 
+    if (used >= most_unpacked) {
+      fail(path, "it unpacks to 1 GiB or more; if that is right, unpack it with gunzip first");
+    }
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status == Z_BUF_ERROR) fail(path, "the gzip data is cut off; copy the file again");
     if (status == Z_OK) continue;

@@ -26,14 +26,24 @@ void add_stored_number(const StoredJson& number, NamedValue& value) {
   }
 }
 
-Runs read_json_runs(const std::string& text, Context& context) {
-  // Copying a value recurses.
+// Copying a JSON value recurses.
+void check_nesting(std::string_view text) {
+  constexpr int deepest = 100;
   int depth = 0;
-  for (const char letter : text) {
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') quoted = !quoted;
+    if (quoted) continue;
     if (letter == ']' || letter == '}') depth = std::max(depth - 1, 0);
-    if ((letter == '[' || letter == '{') && ++depth > 100)
-      throw InputError("it is nested too deeply");
+    if ((letter == '[' || letter == '{') && ++depth > deepest)
+      throw InputError(fmt::format("it is nested more than {} deep", deepest));
   }
+}
+
+Runs read_json_runs(const std::string& text, Context& context) {
+  check_nesting(text);
   Runs runs;
   std::istringstream stream(text);
   while (!(stream >> std::ws).eof()) {

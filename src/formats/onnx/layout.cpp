@@ -67,6 +67,7 @@ std::size_t resolve_axis(std::int64_t axis, std::size_t rank) {
 }
 
 std::vector<std::size_t> resolve_axes(const Integers& axes, std::size_t rank) {
+  check_rank(rank);
   std::vector<std::size_t> resolved;
   for (const std::int64_t axis : axes) {
     resolved.push_back(resolve_axis(axis, rank));

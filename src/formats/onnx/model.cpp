@@ -203,7 +203,7 @@ Model parse_model(std::string bytes, const fs::path& path, Context& context) {
   context.check_room(bytes.size());
   schema::ModelProto stored;
   if (!stored.ParseFromString(bytes) || !stored.has_graph()) {
-    fail("this is not an ONNX model, or it is cut off or damaged");
+    fail("this is not an ONNX model, or it is cut off, damaged or nested too deeply");
   }
   std::string().swap(bytes);
   return {standard_opset(stored), convert(*stored.mutable_graph(), path, context)};

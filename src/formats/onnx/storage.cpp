@@ -81,9 +81,15 @@ fs::path locate_external_data(const std::string& location, const fs::path& model
     fail("its external data `{}` must be in the model's own folder", location);
   }
   std::error_code error;
-  const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
-  // Where the model is a link, as in download caches, the folder that it leads to counts too.
+  if (!fs::is_regular_file(model, error)) {
+    fail("its external data `{}` must be in the model's own folder, so the model must be a file",
+         location);
+  }
+  // Where the model is a link, as in download caches, the folder that it leads to counts too. For
+  // /dev/stdin only that one does, or the model could name all that is in /dev/shm.
   const fs::path linked_folder = fs::canonical(model, error).parent_path();
+  fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
+  if (folder == "/dev") folder = linked_folder;
   fs::path file = fs::canonical(folder / relative, error);
   if (error) file = fs::canonical(linked_folder / relative, error);
   if (error || !fs::is_regular_file(file, error)) {

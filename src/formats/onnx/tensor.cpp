@@ -49,7 +49,12 @@ bool Tensor::is_all(double number) const {
          std::ranges::all_of(numbers->nearest(), [&](double each) { return each == number; });
 }
 
+void check_rank(std::size_t rank) {
+  if (rank > most_axes) fail("a tensor has {} axes; the limit is {}", rank, most_axes);
+}
+
 std::int64_t element_count(std::span<const std::int64_t> shape) {
+  check_rank(shape.size());
   // Empty axes count as 1 here, so that the product of any of the axes is bounded too.
   std::int64_t count = 1;
   for (const std::int64_t extent : shape) {

@@ -58,7 +58,11 @@ using Tensors = std::vector<Tensor>;
 
 /// No tensor is larger, so the product of two sizes or offsets cannot overflow.
 inline constexpr std::int64_t largest_size = std::int64_t{1} << 27;
+inline constexpr std::size_t most_axes = 64;
+/// The most iterations of a loop, or steps of a recurrent layer.
+inline constexpr std::int64_t longest_horizon = 100'000;
 
+void check_rank(std::size_t rank);
 /// Refuses negative and oversized shapes.
 std::int64_t element_count(std::span<const std::int64_t> shape);
 std::string describe(const Shape& shape);

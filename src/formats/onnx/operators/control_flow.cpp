@@ -7,8 +7,6 @@
 namespace provenn::onnx {
 namespace {
 
-constexpr std::int64_t most_iterations = 100'000;
-
 std::int64_t known(const Tensor& control) {
   if (!control.is_constant()) {
     fail<Unsupported>("its condition or count must not depend on the network's input");
@@ -31,7 +29,7 @@ Tensors lower_loop(const Call& call) {
   if (body.outputs.size() < carried.size()) fail("its body has too few outputs");
 
   std::vector<Tensors> scanned(body.outputs.size() - carried.size());
-  const std::int64_t limit = call.has_input(0) ? known(call.input(0)) : most_iterations + 1;
+  const std::int64_t limit = call.has_input(0) ? known(call.input(0)) : longest_horizon + 1;
   for (std::int64_t iteration = 0; iteration < limit; ++iteration) {
     call.builder.context().check();
     if (known(carried.front()) == 0) {
@@ -39,8 +37,8 @@ Tensors lower_loop(const Call& call) {
       if (!call.has_input(1)) fail<Unsupported>("its body ends a loop that has no condition");
       break;
     }
-    if (iteration == most_iterations)
-      fail<Unsupported>("it runs more than {} times", most_iterations);
+    if (iteration == longest_horizon)
+      fail<Unsupported>("it runs more than {} times", longest_horizon);
     Tensors arguments{scalar(static_cast<double>(iteration), Type::integer)};
     arguments.insert(arguments.end(), carried.begin(), carried.end());
     Tensors results = call.run(body, std::move(arguments));

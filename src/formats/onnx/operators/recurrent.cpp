@@ -191,6 +191,7 @@ Tensors unroll(const Call& call, const Layer& layer) {
   };
   const Tensor x = turn(call.input(0));
   const std::int64_t steps = x.shape[0];
+  if (steps > longest_horizon) fail<Unsupported>("it runs more than {} steps", longest_horizon);
   const std::int64_t batch = x.shape[1];
   const std::int64_t size = call.input(2).shape[2];
   if (call.integer("hidden_size", size) != size)
