@@ -9,8 +9,9 @@ fi
 provenn=${PROVENN_BUILD:-$(dirname "$0")/../../build}/provenn
 network=$3 specification=$4 results=$5 timeout=$6
 
+# The competition's unsat is over the reals, even where a query declares float32.
 # The scorer replays a counterexample in float32, and one that fails there counts as wrong.
-answer=$("$provenn" verify --must-survive-rounding --timeout "$timeout" \
+answer=$("$provenn" verify --arithmetic real --must-survive-rounding --timeout "$timeout" \
   -- "$network" "$specification") || answer=error
 [[ $answer != timed-out ]] || answer=timeout
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "model/evaluate.hpp"
+#include "model/float32.hpp"
 
 namespace provenn {
 namespace {
@@ -45,9 +46,32 @@ ExactValues evaluate_within_limits(const Graph& graph, const Witness& witness, C
   }
 }
 
-void warn_of_shortfalls(const Graph& graph, const Witness& witness, Context& context) {
-  const auto* type = graph.float64 ? "float64" : "float32";
-  if (!witness.survives_rounding) {
+/// What float32 inference computes, or else as much as is needed of the exact values.
+ExactValues values_to_show(const Question& question, const Witness& witness, Context& context) {
+  const Graph& graph = *question.query.graph;
+  if (question.rounded > 0) {
+    if (const auto inferred = infer_in_float32(graph, question.rounded, witness.inputs))
+      return {inferred->begin(), inferred->end()};
+  }
+  const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
+  const bool wants_exact = (!all_doubles && is_small(graph)) || may_cancel(question, witness);
+  return wants_exact ? evaluate_within_limits(graph, witness, context)
+                     : ExactValues(graph.value_count());
+}
+
+void warn_of_shortfalls(const Question& question, const Witness& witness, Context& context) {
+  const auto* type = question.query.graph->float64 ? "float64" : "float32";
+  if (question.rounded > 0) {
+    if (!witness.has_margin) {
+      context.warn(
+          "the counterexample violates the property when float32 sums run from left to right; in "
+          "another order it may not");
+    }
+    if (!witness.representable) {
+      context.warn(
+          "the counterexample's inputs are not all float32 numbers, so inference rounds them");
+    }
+  } else if (!witness.survives_rounding) {
     context.warn(fmt::format(
         "only a real-valued counterexample was found: it does not survive {} inference", type));
   } else if (!witness.representable) {
@@ -69,16 +93,14 @@ void warn_of_shortfalls(const Graph& graph, const Witness& witness, Context& con
 Counterexample describe_witness(const Question& question, const Witness& witness,
                                 Context& context) {
   const Graph& graph = *question.query.graph;
-  warn_of_shortfalls(graph, witness, context);
+  warn_of_shortfalls(question, witness, context);
 
   std::vector<double> nearest(witness.inputs.size());
   std::ranges::transform(witness.inputs, nearest.begin(), round_nearest);
   const std::vector<double> plain = evaluate(graph, std::span<const double>(nearest));
 
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
-  const bool wants_exact = (!all_doubles && is_small(graph)) || may_cancel(question, witness);
-  ExactValues exact = wants_exact ? evaluate_within_limits(graph, witness, context)
-                                  : ExactValues(graph.value_count());
+  ExactValues exact = values_to_show(question, witness, context);
   for (std::size_t i = 0; i < nearest.size(); ++i) exact[graph.inputs()[i]] = witness.inputs[i];
 
   const auto doubles = [&](const Values& values) {

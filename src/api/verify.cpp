@@ -7,13 +7,29 @@
 #include "base/option_table.hpp"
 #include "merging/cleverest.hpp"
 #include "provenn/provenn.hpp"
+#include "search/float32_search.hpp"
 
 namespace provenn {
 
 namespace {
 
+void check_float32_options(const Options& options) {
+  if (!options.proof.empty()) {
+    throw InputError(
+        "no proof can be written of float32 inference; leave out --proof, or give --arithmetic "
+        "real");
+  }
+  if (options.method == "cleverest" || options.method == "cegar") {
+    throw InputError(
+        "the method " + options.method +
+        " cannot analyse float32 inference; choose another, or give --arithmetic real");
+  }
+}
+
 void settle(const Question& question, ProofWriter* proof, Context& context, Result& result) {
-  const Decision decision = decide_by_method(question.query, context, {.proof = proof});
+  const Decision decision = question.rounded > 0
+                                ? decide_in_float32(question.query, question.rounded, context)
+                                : decide_by_method(question.query, context, {.proof = proof});
   if (!decision.method.empty()) result.method = decision.method;
   if (decision.witness) {
     result.counterexample = describe_witness(question, *decision.witness, context);
@@ -57,7 +73,14 @@ Result verify(const std::map<std::string, Network>& networks, const Specificatio
   Options checked = options;
   validate(network_option_table(checked));
   return answer(Result::Kind::network, options, [&](Context& context, Result& result) {
-    const Question question = Internals::read(networks, specification, context);
+    if (options.arithmetic == "float32") result.arithmetic = "float32";
+    const Question question =
+        read_vnnlib(Internals::text(specification, context), Internals::source(specification),
+                    Internals::caches(networks), context, options.arithmetic);
+    if (question.rounded > 0) {
+      result.arithmetic = "float32";
+      check_float32_options(options);
+    }
     const auto proof =
         open_proof("verify", networks, specification, *question.query.graph, options);
     settle(question, proof.get(), context, result);

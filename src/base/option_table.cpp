@@ -104,7 +104,14 @@ OptionTable network_option_table(Options& options) {
                                                            "cleverest", "cegar"};
   static constexpr std::array<std::string_view, 3> abstractions{"saturation", "indicator",
                                                                 "attack"};
+  static constexpr std::array<std::string_view, 3> arithmetics{"auto", "real", "float32"};
   OptionTable table = option_table(options, methods);
+  table.push_back(
+      {.name = "arithmetic",
+       .field = &options.arithmetic,
+       .placeholder = "TYPE",
+       .help = "What a verdict of verify is about; auto is the type that VNN-LIB 2 declares",
+       .choices = arithmetics});
   MergingOptions& merging = options.merging;
   table.insert(table.end(), {{.name = "abstraction",
                               .field = &merging.abstraction,

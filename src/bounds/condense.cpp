@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "bounds/crown.hpp"
+#include "bounds/float32_noise.hpp"
 #include "bounds/form.hpp"
 #include "bounds/optimised_bounds.hpp"
 #include "model/evaluate.hpp"
@@ -39,18 +40,21 @@ std::size_t most_units(const Graph& graph) {
 }
 
 // One for every value would inflate the allowance for rounding on a large network that needs none.
-std::size_t most_anchors(const Graph& graph) {
+std::size_t most_anchors(const Graph& graph, bool in_float32) {
+  if (in_float32) return graph.value_count();
   return std::min(graph.value_count(), graph.nodes().size() + 256);
 }
 
 class Condenser {
  public:
-  Condenser(const Graph& graph, std::size_t terms, Sharpening sharpening, Context& context)
+  Condenser(const Graph& graph, std::size_t terms, Sharpening sharpening, Context& context,
+            Float32Noise* noise = nullptr)
       : graph_(graph),
         context_(context),
         terms_(terms),
         sharpening_(sharpening),
-        spare_anchors_(sharpening.anchors ? most_anchors(graph) : 0),
+        noise_(noise),
+        spare_anchors_(sharpening.anchors ? most_anchors(graph, noise != nullptr) : 0),
         algebra_(result_.skeleton, terms, context),
         forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
@@ -73,10 +77,8 @@ class Condenser {
     for (const Node& node : graph_.nodes()) {
       context_.check();
       visit(node);
-      if (node.operation == Operation::linear || node.operation == Operation::add ||
-          node.operation == Operation::subtract) {
-        anchor_blurred(node);
-      }
+      if (noise_ != nullptr && !noise_->widen(node, forms_)) return std::nullopt;
+      if (may_blur(node.operation)) anchor_blurred(node);
       for (Value value = node.first; value < node.first + node.size; ++value) {
         bounded_ &= forms_[value].is_bounded();
         result_.ranges[value] = forms_[value].range;
@@ -155,9 +157,21 @@ class Condenser {
     }
   }
 
+  bool may_blur(Operation operation) const {
+    if (operation == Operation::multiply || operation == Operation::divide)
+      return noise_ != nullptr;
+    return operation == Operation::linear || operation == Operation::add ||
+           operation == Operation::subtract;
+  }
+
+  // A row needs a column, though its weight be zero.
+  Form with_column(Form form) {
+    if (!form.is_constant()) return form;
+    return algebra_.add(form, algebra_.subtract(algebra_.variable(0), algebra_.variable(0)));
+  }
+
   // A value that is at least `floor` equals floor + relu(value - floor). The values of a layer that
-  // are
-  // nearly blurred go with those that are, or their errors would blur the next layer too.
+  // are nearly blurred go with those that are, or their errors would blur the next layer too.
   void anchor_blurred(const Node& node) {
     const auto blurred = [](const Form& form) { return is_blurred(form.noise, form.size); };
     if (result_.skeleton.variables() == 0 ||
@@ -170,22 +184,22 @@ class Condenser {
     for (Value value = node.first; value < node.first + node.size; ++value) {
       const Form& form = forms_[value];
       if (!is_blurred(1e4 * form.noise, form.size) || !form.is_bounded() || !form.range.finite() ||
-          spare_anchors_ == 0) {
+          spare_anchors_ == 0 || (noise_ != nullptr && !noise_->wants_anchor(value))) {
         continue;
       }
       --spare_anchors_;
-      Form excess = algebra_.subtract(form, floor(value));
-      if (excess.is_constant()) {  // A row needs a column, though its weight be zero.
-        excess =
-            algebra_.add(excess, algebra_.subtract(algebra_.variable(0), algebra_.variable(0)));
-      }
+      Form excess = with_column(algebra_.subtract(form, floor(value)));
       excess.range.lower = std::max(excess.range.lower, 0.0);
       anchors.push_back({.argument = std::move(excess), .origin = value, .is_anchor = true});
     }
     if (anchors.empty()) return;
     activate(nullptr, anchors);
     for (const Neuron& anchor : anchors) {
-      if (anchor.output) forms_[anchor.origin] = algebra_.add(*anchor.output, floor(anchor.origin));
+      if (!anchor.output) continue;
+      Form anchored = algebra_.add(*anchor.output, floor(anchor.origin));
+      if (noise_ != nullptr)
+        anchored.range = intersect(anchored.range, forms_[anchor.origin].range);
+      forms_[anchor.origin] = std::move(anchored);
     }
   }
 
@@ -203,8 +217,12 @@ class Condenser {
     std::vector<Neuron> neurons;
     neurons.reserve(node.size);
     for (Value i = 0; i < node.size; ++i) {
-      neurons.push_back(
-          {algebra_.subtract(forms_[node.left[i]], forms_[node.right[i]]), node.first + i});
+      Form argument = algebra_.subtract(forms_[node.left[i]], forms_[node.right[i]]);
+      const bool is_anchor = noise_ != nullptr && noise_->is_rectified(node.left[i]) &&
+                             result_.skeleton.variables() > 0 &&
+                             is_blurred(argument.noise, argument.size);
+      if (is_anchor) argument = with_column(std::move(argument));
+      neurons.push_back({std::move(argument), node.first + i, {}, is_anchor});
     }
     if (!sharpening_.anchors) keep_blurred(neurons);
     activate(nullptr, neurons);
@@ -428,6 +446,7 @@ class Condenser {
   Context& context_;
   std::size_t terms_;
   Sharpening sharpening_;
+  Float32Noise* noise_;
   std::size_t spare_anchors_;
   Condensed result_;
   FormAlgebra algebra_;
@@ -443,8 +462,20 @@ std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> 
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
                                   Context& context, const Ball* ball, Sharpening sharpening) {
   context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
-  const std::size_t terms = free.size() + most_units(graph) + most_anchors(graph) + atoms.size();
+  const std::size_t terms =
+      free.size() + most_units(graph) + most_anchors(graph, false) + atoms.size();
   return Condenser(graph, terms, sharpening, context).run(box, free, atoms, ball);
+}
+
+std::optional<Condensed> condense_in_float32(const Graph& graph, Value rounded,
+                                             std::span<const Interval> box,
+                                             std::span<const std::size_t> free,
+                                             std::span<const Atom> atoms, Context& context) {
+  context.check_room(graph.value_count() * (2 * sizeof(Form) + 2 * sizeof(Interval)));
+  const std::size_t terms =
+      free.size() + most_units(graph) + most_anchors(graph, true) + atoms.size();
+  Float32Noise noise(graph, rounded, atoms);
+  return Condenser(graph, terms, {}, context, &noise).run(box, free, atoms, nullptr);
 }
 
 }  // namespace provenn

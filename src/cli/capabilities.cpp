@@ -9,8 +9,7 @@ std::vector<Capability> capabilities() {
       {"onnx-opset-versions",
        "The oldest and the newest opset",
        {std::to_string(oldest_opset), std::to_string(newest_opset)}},
-      // Claiming float32 would promise that unsat covers the rounding of float32 inference.
-      {"onnx-element-types", "The types whose arithmetic is analysed soundly", {"real"}},
+      {"onnx-element-types", "The types whose arithmetic is analysed soundly", {"real", "float32"}},
       {"onnx-operators", "The operators that can be read", supported_operators()},
       {"vnnlib-versions", "The oldest and the newest version of VNN-LIB", {"1.0", "2.0"}},
       {"hidden-node-theories", "Whether hidden tensors may be named", {"NH", "H"}},

@@ -88,10 +88,11 @@ Declarations declare_vnnlib1(const Document& document, const NamedNetworks& netw
     if (command.head().starts_with("declare-")) read_declaration(document, command, indices);
   }
   NetworkCache& network = *networks.begin()->second;
-  const auto graph = network.read({}, context)->graph;
+  const auto file = network.read({}, context);
+  const auto& graph = file->graph;
   check_counts(document, indices, *graph, network.source(), context);
 
-  Declarations declared{.networks = {graph}};
+  Declarations declared{.networks = {{file, network.source()}}};
   const std::size_t inputs = graph->inputs().size();
   for (std::size_t i = 0; i < inputs; ++i) {
     declared.variables.push_back({fmt::format("X_{}", i), Role::input, 0, graph->inputs()[i]});

@@ -226,23 +226,18 @@ void read_model(const Document& document, NetworkClause& network, Context& conte
 }
 
 void check_tensor(const Document& document, const TensorClause& clause, const TensorInfo& stored,
-                  const std::string& file, Context& context) {
+                  const std::string& file) {
   const DeclaredTensor& declared = clause.tensor;
   if (!shapes_agree(declared.shape, stored.shape)) {
     document.fail(clause.line, fmt::format("{} has the shape {}, but '{}' in {} has {}",
                                            declared.name, bracketed(declared.shape), stored.name,
                                            file, bracketed(stored.shape)));
   }
-  if (declared.type == "real") return;
-  if (declared.type != stored.type) {
+  if (declared.type != "real" && declared.type != stored.type) {
     document.fail(clause.line,
                   fmt::format("{} has the type {}, but '{}' in {} has {}; declare it real",
                               declared.name, declared.type, stored.name, file, stored.type));
   }
-  context.warn(fmt::format(
-      "{0}: the type {1} is read as real: the answer is about the network over the reals, and "
-      "unsat does not cover the rounding of {1} inference",
-      document.source(), declared.type));
 }
 
 const TensorInfo& find_hidden(const Document& document, const TensorClause& clause,
@@ -311,7 +306,7 @@ Declarations declare_vnnlib2(const Document& document, const NamedNetworks& netw
       const TensorInfo& stored = tensor.role == Role::hidden
                                      ? find_hidden(document, clause, network)
                                      : *(tensor.role == Role::input ? input : output)++;
-      check_tensor(document, clause, stored, network.file->source(), context);
+      check_tensor(document, clause, stored, network.file->source());
       placements.emplace(tensor.name, Placement{tensor.shape, declared.variables.size()});
       for (std::size_t i = 0; i < stored.values.size(); ++i) {
         declared.variables.push_back(
@@ -319,7 +314,7 @@ Declarations declare_vnnlib2(const Document& document, const NamedNetworks& netw
       }
       declared.tensors.push_back(tensor);
     }
-    declared.networks.push_back(network.model->graph);
+    declared.networks.push_back({network.model, network.file->source()});
   }
   declared.find = [&document, placed = std::move(placements)](const Expression& word) {
     return find_element(document, placed, word);

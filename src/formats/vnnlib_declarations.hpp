@@ -21,7 +21,12 @@ struct Declarations {
     Value value;  ///< In that network's own graph.
   };
 
-  std::vector<std::shared_ptr<const Graph>> networks{};
+  struct Network {
+    std::shared_ptr<const NetworkFile> file;
+    std::string source;
+  };
+
+  std::vector<Network> networks{};
   /// In the order of a counterexample. Every input of every network is among them, once.
   std::vector<Variable> variables{};
   /// The place in `variables` of the one that a word names. Fails if there is none.

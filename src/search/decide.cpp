@@ -5,7 +5,9 @@
 
 #include "bounds/condense.hpp"
 #include "exact/floating_point.hpp"
+#include "model/float32.hpp"
 #include "search/exact_leaf.hpp"
+#include "search/float32_search.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
 #include "search/region_proof.hpp"
@@ -16,8 +18,10 @@ namespace {
 
 class Decider {
  public:
-  Decider(const Query& query, Context& context, const Effort& effort)
-      : query_(query), context_(context), findings_(effort) {}
+  Decider(const Query& query, Context& context, const Effort& effort, Value rounded = 0)
+      : query_(query), context_(context), rounded_(rounded), findings_(effort) {}
+
+  Findings& findings() { return findings_; }
 
   Decision run() {
     try {
@@ -48,7 +52,7 @@ class Decider {
 
   bool search(const Region& region, RecordId record, double share, bool to_the_end,
               int halvings = 0) {
-    Problem problem(query_, region, findings_, context_);
+    Problem problem(query_, region, findings_, context_, rounded_);
     Deductions deductions = problem.deductions();
     if (halvings == 0) prove_limits(problem, deductions);
     if (!region.empty && !search(problem, deductions, share, to_the_end, halvings)) return false;
@@ -82,9 +86,11 @@ class Decider {
 
     const auto widest = std::ranges::max_element(box, {}, &Interval::width);
     if (halvings == 24 || widest == box.end() || !widest->finite()) {
-      findings_.add_undecided(
-          "a value of the network has no bound on the input region: it may divide by zero, take "
-          "the root or logarithm of a negative number, or pass 1e100");
+      findings_.add_undecided(problem.in_float32()
+                                  ? "float32 inference may overflow on the input region"
+                                  : "a value of the network has no bound on the input region: it "
+                                    "may divide by zero, take "
+                                    "the root or logarithm of a negative number, or pass 1e100");
       return true;
     }
     const Limits::End middle{widest->middle()};
@@ -104,6 +110,7 @@ class Decider {
 
   const Query& query_;
   Context& context_;
+  Value rounded_;
   Findings findings_;
   std::string_view method_ = "bounds";
 };
@@ -118,6 +125,26 @@ Decision decide(const Query& query, Context& context, const Effort& effort) {
   encoded.graph = graph;
   encoded.violation = Formula::all({query.violation, query.ball->encode(*graph)});
   return Decider(encoded, context, effort).run();
+}
+
+// The search over the reals goes first. It is complete and several times as fast, and nearly every
+// counterexample of its is one in float32 too.
+Decision decide_in_float32(const Query& query, Value rounded, Context& context) {
+  const DefaultFloatingPoint floating_point;
+  const Decision over_reals = decide(query, context, {.share = 0});
+  Decider decider(query, context, {}, rounded);
+  if (over_reals.witness) {
+    if (auto witness = replay_in_float32(query, rounded, over_reals.witness->inputs, context))
+      decider.findings().add_witness(std::move(*witness), over_reals.method);
+  }
+  Decision decision = decider.run();
+  if (!decision.undecided.empty() && over_reals.holds()) {
+    decision.undecided = "it holds over the reals, but " + decision.undecided;
+  } else if (!decision.undecided.empty() && over_reals.witness) {
+    decision.undecided =
+        "it is violated over the reals, but by no float32 inference that was tried";
+  }
+  return decision;
 }
 
 }  // namespace provenn

@@ -39,6 +39,11 @@ Formula encode(const ExactModel& model, const Formula& goal) {
 LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box,
                            const Goal::Open& open, Deductions& deductions,
                            std::span<const Phase> phases) {
+  if (problem.in_float32()) {
+    std::vector<double> middle;
+    for (const Interval range : box) middle.push_back(range.middle());
+    return problem.try_point(middle, "attack") ? LeafOutcome::violated : LeafOutcome::undecided;
+  }
   problem.context.count("exact_leaves");
   const Formula goal = problem.goal.restricted(open);
   const ExactModel model = model_exactly(problem, box, goal, phases, false);

@@ -12,6 +12,7 @@ enum class LeafOutcome : std::uint8_t { safe, violated, undecided };
 /// Decides the open parts of the goal on a box of the free inputs, in rational arithmetic on the
 /// graph as it was read. Its time grows exponentially with the ReLUs that are unstable on the box.
 /// A smooth value counts as anything in its enclosure, so only then can it stay undecided.
+/// Exact arithmetic says nothing of float32 inference: for that, it only tries the box's middle.
 /// If the outcome is `safe`, and only then, the deductions get the steps that close the branch.
 LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box,
                            const Goal::Open& open, Deductions& deductions,

@@ -9,6 +9,7 @@
 #include "bounds/narrow.hpp"
 #include "bounds/refutation.hpp"
 #include "search/exact_leaf.hpp"
+#include "search/float32_search.hpp"
 #include "search/frontier.hpp"
 #include "search/hunter.hpp"
 #include "search/phase_search.hpp"
@@ -24,6 +25,7 @@ struct Branch {
   double priority = 0;
   std::uint32_t age = 0;     // Levels since its skeleton was made from the graph.
   std::uint32_t stalls = 0;  // Ancestors that only rounding kept open.
+  bool noisy = false;        // Float32's noise cost its parent's bound much.
   RecordId record = 0;
 };
 
@@ -140,7 +142,11 @@ class InputSplit::Diver final : public Worker {
   // A skeleton inherits the rounding errors of larger boxes. Once they matter, it is made anew.
   const Skeleton* refreshed(const Skeleton* parent) {
     const auto blurred = [](const Unit& unit) { return unit.slack > 1e-4 * unit.bounds.width(); };
-    if (++branch_.age < 16 || std::ranges::none_of(parent->units(), blurred)) return parent;
+    ++branch_.age;
+    const bool stale = problem_.in_float32()
+                           ? branch_.age >= 4 && branch_.noisy
+                           : branch_.age >= 16 && std::ranges::any_of(parent->units(), blurred);
+    if (!stale) return parent;
     branch_.age = 0;
     work_ += 100 * problem_.root.skeleton->pass_work();
     fresh_ = problem_.condense_on(problem_.full_box(branch_.box), true);
@@ -174,8 +180,11 @@ class InputSplit::Diver final : public Worker {
     // be negative with no gaps at all.
     const double loss = assign_blame(skeleton);
     const std::optional<Variable> input = choose_input(skeleton);
-    const bool stalled = weakest.bound > -16 * weakest.rounding || !(weakest.bound > -100 * loss) ||
-                         !input || branch_.share < 1e-100;
+    const bool is_tight = problem_.in_float32() ? distance < weakest.rounding
+                                                : weakest.bound > -16 * weakest.rounding;
+    const bool stalled =
+        is_tight || !(weakest.bound > -100 * loss) || !input || branch_.share < 1e-100;
+    branch_.noisy = weakest.bound > -2 * weakest.rounding;
     if (stalled) ++branch_.stalls;
     const bool by_cases =
         stalled && weakest.disjunction != 0 && (branch_.stalls % 2 == 0 || !input);
@@ -212,7 +221,7 @@ class InputSplit::Diver final : public Worker {
     const auto& outcome = phase_search_.search(skeleton, branch_.box, phases_, 3e6);
     work_ += outcome.work;
     nodes_ += outcome.nodes;
-    if (outcome.stalled) return settle_exactly(skeleton, false);
+    if (outcome.stalled) return !problem_.in_float32() && settle_exactly(skeleton, false);
     if (!outcome.closed()) return false;
     deductions_.append(phase_search_.deductions());
     proved_ += branch_.share;
@@ -258,6 +267,7 @@ class InputSplit::Diver final : public Worker {
 
   // The longer a node has been stalled, the more unstable units the exact decision takes on.
   bool settle_exactly(const Skeleton& skeleton, bool can_split) {
+    if (problem_.in_float32()) return give_up_to_noise(can_split);
     if (can_split && 2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
     if (problem_.findings.has_witness()) return true;
     const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open, deductions_);
@@ -268,6 +278,20 @@ class InputSplit::Diver final : public Worker {
     problem_.findings.add_undecided(
         "a bound is met to within rounding, and the network has a smooth function that exact "
         "arithmetic cannot follow");
+    return true;
+  }
+
+  bool give_up_to_noise(bool can_split) {
+    const std::vector<double>& point = refuter_.weakest().point;
+    if (can_split && branch_.share >= 1e-100) {
+      if (branch_.stalls % 4 != 1) return false;
+      work_ += 100 * problem_.root.skeleton->pass_work();
+      if (!is_within_noise(problem_, point, branch_.open)) return false;
+    }
+    if (!problem_.try_point(point, "input-split")) {
+      problem_.findings.add_undecided(
+          "the rounding of float32 inference may be enough to violate it");
+    }
     return true;
   }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "bounds/float32_noise.hpp"
+#include "model/float32.hpp"
 #include "model/replay.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
@@ -40,14 +42,18 @@ Rational exact_within(const Limits& limits, double value, bool as_float32) {
 
 }  // namespace
 
-Problem::Problem(const Query& whole, const Region& part, Findings& found, Context& shared)
+Problem::Problem(const Query& whole, const Region& part, Findings& found, Context& shared,
+                 Value rounded_values)
     : query(whole),
       region(part),
       findings(found),
       context(shared),
+      rounded(rounded_values),
       goal(part.outline ? *part.outline : Outline::of(part.rest), mark_inputs(whole)),
       box(part.box()),
       free(part.free_inputs()) {
+  // Noise is charged by its true multiplier only in a skeleton, and that needs an input.
+  if (in_float32() && free.empty() && !box.empty()) free.push_back(0);
   if (!query.ball) return;
   ball = Ball{.centre = {}, .radius = query.ball->radius};
   for (const std::size_t input : free) ball->centre.push_back(query.ball->centre[input]);
@@ -61,14 +67,18 @@ Box Problem::full_box(std::span<const Interval> free_box) const {
 
 std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_box,
                                               bool with_goal) const {
-  return condense(*query.graph, whole_box, free, with_goal ? goal.atoms() : std::span<const Atom>(),
-                  context, with_goal && ball ? &*ball : nullptr,
+  const auto atoms = with_goal ? std::span(goal.atoms()) : std::span<const Atom>();
+  if (in_float32())
+    return condense_in_float32(*query.graph, rounded, whole_box, free, atoms, context);
+  return condense(*query.graph, whole_box, free, atoms, context,
+                  with_goal && ball ? &*ball : nullptr,
                   {.anchors = findings.effort().proof == nullptr});
 }
 
 bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) const {
   context.count("replays");
-  auto witness = replay(query, std::move(inputs), context);
+  auto witness = in_float32() ? replay_in_float32(query, rounded, std::move(inputs), context)
+                              : replay(query, std::move(inputs), context);
   if (witness) findings.add_witness(std::move(*witness), method);
   return witness.has_value();
 }

@@ -27,7 +27,11 @@ struct Case {
 
 /// One region of a query, as its searches and their threads share it.
 struct Problem {
-  Problem(const Query& whole, const Region& part, Findings& found, Context& shared);
+  Problem(const Query& whole, const Region& part, Findings& found, Context& shared,
+          Value rounded_values = 0);
+
+  /// The query is about float32 inference, so what holds over the reals closes nothing.
+  bool in_float32() const { return rounded > 0; }
 
   /// A range for each input of the graph, given those of the free inputs.
   Box full_box(std::span<const Interval> free_box) const;
@@ -50,6 +54,7 @@ struct Problem {
   const Region& region;
   Findings& findings;
   Context& context;
+  Value rounded;  ///< How many of the graph's values float32 inference computes.
   Goal goal;
   Box box;
   std::vector<std::size_t> free;

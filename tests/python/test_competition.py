@@ -8,6 +8,7 @@ import sys
 import pytest
 from command_line import BRAKING, EXAMPLES, FAILS, HOLDS, ROOT, braking_specification
 from measure import measure
+from network_reader import single, variable
 from replay import replays
 
 
@@ -45,6 +46,18 @@ def test_the_results_file(compete):
 def test_two_networks_come_as_one_argument(compete):
     networks = str([("slow", str(BRAKING)), ("fast", str(BRAKING))])
     assert compete(networks, EXAMPLES / "monotonic.vnnlib") == "unsat\n"
+
+
+def test_a_query_of_type_float32_is_answered_over_the_reals(compete, tmp_path):
+    specification = tmp_path / "smooth.vnnlib"
+    specification.write_text(
+        "(vnnlib-version <2.0>)"
+        "(declare-network f (declare-input X float32 [1]) (declare-output Y float32 [1]))"
+        "(assert (<= 0 X[0] 1)) (assert (> Y[0] 2))"
+    )
+    network = tmp_path / "smooth.onnx"
+    network.write_bytes(single("Tanh", variable(1)).SerializeToString())
+    assert compete(network, specification) == "unsat\n"
 
 
 def test_a_counterexample_that_rounding_destroys_is_not_reported(provenn, compete, tmp_path):

@@ -52,7 +52,7 @@ def query(tmp_path):
 def test_name_version_and_capabilities(provenn):
     assert provenn("--name").stdout == "ProveNN\n"
     assert re.fullmatch(r"\d+\.\d+\.\d+\n", provenn("--version").stdout)
-    assert provenn("supports", "--onnx-element-types").stdout == "real\n"
+    assert provenn("supports", "--onnx-element-types").stdout == "real\nfloat32\n"
     assert "Gemm" in provenn("supports", "--onnx-operators").stdout.splitlines()
     assert "--hidden-node-theories" in provenn.refuses("supports")
 
@@ -93,10 +93,27 @@ def test_the_declared_shape_sizes_a_symbolic_axis(provenn, model, query):
     assert result["counterexample"]["outputs"] == [0, 2, 4, 6, 8, 10]
 
 
-def test_float32_is_answered_over_the_reals_with_a_warning(provenn, model, query):
-    specification = query(network("f", "X", "Y", kind="float32"), BOX, "(assert (> Y[0,0] 3))")
-    result = provenn.json("verify", model(2), specification)
-    assert result["verdict"] == "holds"
+@pytest.mark.parametrize(
+    ("kind", "options", "arithmetic", "verdict"),
+    [
+        ("float32", [], "float32", "violated"),
+        ("float32", ["--arithmetic", "real"], "real", "holds"),
+        ("real", [], "real", "holds"),
+        ("real", ["--arithmetic", "float32"], "float32", "violated"),
+    ],
+)
+def test_the_declared_type_chooses_the_arithmetic(
+    provenn, model, query, kind, options, arithmetic, verdict
+):
+    # In float32, the square of 4097 is one too small.
+    point = "(assert (== X[0,0] X[0,1] 4097))"
+    specification = query(network("f", "X", "Y", kind=kind), point, "(assert (< Y[0,0] 16785409))")
+    result = provenn.json("verify", model(4097), specification, *options)
+    assert (result["arithmetic"], result["verdict"]) == (arithmetic, verdict)
+
+
+def test_a_range_is_over_the_reals_with_a_warning(provenn, model, query):
+    result = provenn.json("range", model(2), query(network("f", "X", "Y", kind="float32"), BOX))
     (warning,) = result["warnings"]
     assert "float32" in warning
 
@@ -108,6 +125,7 @@ def test_float32_is_answered_over_the_reals_with_a_warning(provenn, model, query
         ([F, network("g", "U", "V")], "f", "'g' has no file"),
         ([F, network("g", "U", "V", "(equal-to f)")], "fg", "no file of its own"),
         ([network("f", "X", "Y", kind="float64")], "f", "type float64"),
+        ([F, network("g", "U", "V", kind="float32")], "fg", "float32 beside another type"),
         ([network("f", "X", "Y", shape="[1,3]")], "f", "shape [1,3]"),
         ([F[:-1] + '(declare-hidden H real [2] "absent"))'], "f", '"absent"'),
     ],

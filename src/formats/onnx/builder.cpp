@@ -5,6 +5,7 @@
 
 #include "formats/onnx/folding.hpp"
 #include "formats/onnx/layout.hpp"
+#include "model/float32.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -25,6 +26,11 @@ double neutral_element(Operation operation) {
 }
 
 }  // namespace
+
+bool is_plain_constant(const Tensor& tensor) {
+  return tensor.is_constant() && tensor.numbers->all_doubles() &&
+         std::ranges::all_of(tensor.numbers->nearest(), is_plain_float32);
+}
 
 void Builder::make_room(const Shape& shape) const {
   constexpr std::size_t bytes_per_element = 24;
@@ -54,6 +60,9 @@ Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& r
   if (right.is_all(neutral_element(operation))) return broadcast(left, shape);
   if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
   if (left.is_constant() && right.is_constant()) {
+    if (operation < Operation::maximum && (left.type != Type::integer || right.type != left.type)) {
+      ++(is_plain_constant(left) && is_plain_constant(right) ? folds_.plain : folds_.other);
+    }
     return fold(operation, broadcast(left, shape), broadcast(right, shape), *context_);
   }
   if (operation == Operation::divide && right.is_constant() &&
@@ -87,6 +96,7 @@ Tensor Builder::project(const Tensor& rows, const Tensor& matrix) {
 
   if (rows.is_constant()) {
     const Tensor flat = reshape(rows, {count, width});
+    if (matrix.is_constant() && !rows.is_all(0)) ++folds_.other;
     return reshape(matrix.is_constant() ? fold_product(flat, matrix, *context_)
                                         : swap_axes(project(matrix, flat), 0, 1),
                    shape);

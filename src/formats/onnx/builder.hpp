@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
@@ -10,13 +11,24 @@
 
 namespace provenn::onnx {
 
+/// Whether this is a constant of which float32 inference reads every number as it is.
+bool is_plain_constant(const Tensor& tensor);
+
 /// Tensor arithmetic that adds nodes to a graph, or folds exactly where all operands are constant.
 /// Every operator is written in these terms.
 class Builder {
  public:
+  /// How often reals were folded, which inference would round.
+  struct Folds {
+    std::size_t plain = 0;  ///< One operation on each element, whose operands are plain float32.
+    std::size_t other = 0;
+  };
+
   Builder(Graph& graph, Context& context) : graph_(&graph), context_(&context) {}
 
   Context& context() const { return *context_; }
+  /// Those since the last call.
+  Folds take_folds() { return std::exchange(folds_, {}); }
   /// Call before making a tensor that may be larger than those it is made from.
   void make_room(const Shape& shape) const;
 
@@ -54,6 +66,7 @@ class Builder {
  private:
   Graph* graph_;
   Context* context_;
+  Folds folds_;
   std::map<std::shared_ptr<const Coefficients>, Values> entered_;
 };
 

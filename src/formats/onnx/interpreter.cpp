@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/schedule.hpp"
 
 namespace provenn::onnx {
@@ -67,6 +68,10 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
     if (!name.empty()) require_numbers(scope, name);
   }
   Tensors results = definition.lower(call);
+  if (float32_obstacle_.empty()) {
+    const std::string cause = find_float32_obstacle(call, results, builder_->take_folds());
+    if (!cause.empty()) float32_obstacle_ = at_node(node, InputError(cause));
+  }
   results.resize(node.outputs.size(), {.type = Type::other});
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!node.outputs[i].empty()) scope[node.outputs[i]] = std::move(results[i]);
@@ -74,6 +79,10 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
 }
 
 Tensors Interpreter::run(const StoredGraph& graph, Tensors arguments, const Scope& outer) {
+  // Each loop is limited, but nested ones multiply.
+  if (++subgraph_runs_ > 10 * longest_horizon) {
+    fail<Unsupported>("the model's loops run more than {} times in all", 10 * longest_horizon);
+  }
   if (arguments.size() != graph.inputs.size()) {
     fail("its subgraph takes {} inputs, but gets {}", graph.inputs.size(), arguments.size());
   }

@@ -21,14 +21,18 @@ class Interpreter {
   void run(const StoredNode& node, Scope& scope);
 
   const std::map<std::string, std::size_t>& neuron_counts() const { return neuron_counts_; }
+  /// Names the first node that stands in the way of an analysis of float32 inference, if any.
+  const std::string& float32_obstacle() const { return float32_obstacle_; }
 
  private:
   Tensors run(const StoredGraph& graph, Tensors arguments, const Scope& outer);
 
   int opset_;
   Builder* builder_;
+  std::size_t subgraph_runs_ = 0;
   Operators operators_ = all_operators();
   std::map<std::string, std::size_t> neuron_counts_;
+  std::string float32_obstacle_;
 };
 
 /// Prefixes a cause with the node that it concerns.

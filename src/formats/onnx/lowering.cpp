@@ -41,6 +41,8 @@ class Lowering {
       }
     }
     network_.neuron_counts = interpreter_.neuron_counts();
+    if (network_.float32_obstacle.empty())
+      network_.float32_obstacle = interpreter_.float32_obstacle();
 
     for (const Port& output : outputs) {
       network_.outputs.push_back(network_.unsupported.empty()
@@ -67,7 +69,11 @@ class Lowering {
       const Tensor input{.shape = shapes[i],
                          .type = type_of(port.type_code),
                          .values = graph_->add_inputs(element_count(shapes[i]))};
-      if (input.type != Type::float64) graph_->float64 = false;
+      if (input.type == Type::float64) {
+        network_.float32_obstacle = fmt::format("the input `{}` has the type float64", port.name);
+      } else {
+        graph_->float64 = false;
+      }
       network_.inputs.push_back(describe_tensor(port.name, input, input.values));
       tensors_[port.name] = input;
     }

@@ -1,0 +1,107 @@
+#include "formats/onnx/float32_audit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <string_view>
+
+namespace provenn::onnx {
+namespace {
+
+// Names between spaces.
+constexpr std::string_view moving_operators =
+    " Cast CastLike Concat Constant ConstantOfShape Dropout Expand Flatten Gather Identity If Loop"
+    " Pad Reshape Shape Size Slice Split Squeeze Tile Transpose Unsqueeze Where"
+    " ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.ZipMap ";
+// Each of these is one IEEE operation, so a folded result is off by one rounding at most.
+constexpr std::string_view elementary_operators = " Abs Add Div Mul Neg Sub ";
+constexpr std::string_view modelled_operators =
+    " AveragePool BatchNormalization Clip Conv ConvTranspose Gemm GlobalAveragePool GlobalMaxPool"
+    " HardSigmoid LeakyRelu MatMul Max MaxPool Mean Min PRelu RNN ReduceL1 ReduceMax ReduceMean"
+    " ReduceMin ReduceSum Relu Sum ai.onnx.ml.LinearClassifier ai.onnx.ml.LinearRegressor"
+    " ai.onnx.ml.Scaler ";
+constexpr std::string_view jumping_operators =
+    " Ceil Equal Floor Greater GreaterOrEqual Less LessOrEqual ";
+
+bool is_one_of(std::string_view operators, const Call& call) {
+  return operators.find(" " + call.node.operator_name + " ") != std::string_view::npos;
+}
+
+bool is_whole(const Tensor& tensor) {
+  return tensor.type == Type::integer || tensor.type == Type::boolean;
+}
+
+bool is_other_float(const Tensor& tensor) {
+  return tensor.type == Type::float64 || tensor.type == Type::half;
+}
+
+template <typename Test>
+bool some_input(const Call& call, const Test& test) {
+  return std::ranges::any_of(call.inputs,
+                             [&](const Tensor* input) { return input != nullptr && test(*input); });
+}
+
+bool computes_in_other_type(const Call& call, const Tensors& results) {
+  const std::string& name = call.node.operator_name;
+  if (name == "Constant") return false;
+  const bool converts_constant = name.starts_with("Cast") && call.input(0).is_constant();
+  return std::ranges::any_of(results, is_other_float) ||
+         (!converts_constant && some_input(call, is_other_float));
+}
+
+// Gemm scales its bias, and BatchNormalization pads its variance. Any other fold in an operator is
+// a partial sum that a runtime need not form.
+bool folds_too_much(const Call& call, Builder::Folds folds) {
+  if (folds.plain + folds.other == 0) return false;
+  if (folds.plain > 1 || folds.other > 0) return true;
+  if (call.node.operator_name == "BatchNormalization") return call.input(0).is_constant();
+  return call.node.operator_name != "Gemm" && !is_one_of(elementary_operators, call);
+}
+
+// The bounds rely on these limits to rule out overflow and underflow in the parts of the factor.
+bool has_extreme_statistics(const Call& call) {
+  const auto some_number = [&](std::size_t index, const auto& test) {
+    const Tensor& input = call.input(index);
+    return input.is_constant() && std::ranges::any_of(input.numbers->nearest(), test);
+  };
+  const double epsilon = call.real("epsilon", 1e-5F);
+  return some_number(1, [](double scale) { return std::abs(scale) > 0x1p30; }) ||
+         some_number(4, [&](double variance) { return variance + epsilon < 0x1p-59; });
+}
+
+// A term that is broadcast may be rounded differently for each result, but has one noise.
+bool shares_a_partial_result(const Call& call) {
+  const std::string& name = call.node.operator_name;
+  if (name == "Gemm") {
+    return call.has_input(2) && !call.input(2).is_constant() && call.real("beta", 1) != 1;
+  }
+  return (name == "Sum" || name == "Mean") && call.inputs.size() > 2 &&
+         some_input(call, [&](const Tensor& input) { return input.shape != call.input(0).shape; });
+}
+
+}  // namespace
+
+std::string find_float32_obstacle(const Call& call, const Tensors& results, Builder::Folds folds) {
+  if (computes_in_other_type(call, results)) return "it computes in another type than float32";
+  if (is_one_of(jumping_operators, call) ||
+      (call.node.operator_name == "Cast" && is_whole(results.front()))) {
+    const bool is_sure = !some_input(
+        call, [](const Tensor& input) { return !is_whole(input) && !is_plain_constant(input); });
+    return is_sure ? "" : "its result jumps at a constant that inference may round or flush";
+  }
+  if (is_one_of(moving_operators, call) || !some_input(call, std::not_fn(is_whole))) return "";
+  if (!is_one_of(elementary_operators, call) && !is_one_of(modelled_operators, call)) {
+    return "the rounding of this operator is not modelled";
+  }
+  if (folds_too_much(call, folds)) {
+    return "it computes with constants that inference would round; fold them before the export";
+  }
+  if (call.node.operator_name == "BatchNormalization" && has_extreme_statistics(call)) {
+    return "a scale is above 2^30, or a variance below 2^-59";
+  }
+  return shares_a_partial_result(call)
+             ? "it sums operands of several shapes, or scales a bias that is not constant"
+             : "";
+}
+
+}  // namespace provenn::onnx
