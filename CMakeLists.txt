@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(provenn VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A verifier for neural networks")
 
 option(PROVENN_TESTS "Build the tests" OFF)
+option(PROVENN_PYTHON "Build the Python package" OFF)
 option(PROVENN_SANITIZE "Build with assertions, AddressSanitizer and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,6 +28,7 @@ if(PROVENN_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
+include(cmake/missing.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
@@ -36,6 +38,10 @@ foreach(layer base exact model formats kernels solvers bounds attack search merg
 endforeach()
 add_subdirectory(checker)
 include(cmake/install.cmake)
+
+if(PROVENN_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(PROVENN_TESTS)
   enable_testing()

@@ -1,1 +1,48 @@
-"""ProveNN, a verifier for neural networks and the systems they control."""
+"""ProveNN, a verifier for neural networks and the systems they control.
+
+result = provenn.verify("model.onnx", provenn.keeps_class(image, 0.01, label=7))
+if result.verdict == "violated":
+    print(result.counterexample.inputs)
+"""
+
+from provenn._checking import Check, check
+from provenn._installation import InputError, __version__
+from provenn._network import Network
+from provenn._policies import policy_properties, verify_policy
+from provenn._progress import Progress
+from provenn._questions import output_range, radius, verify
+from provenn._result import Counterexample, OutputRange, Probability, Radius, Result
+from provenn._robustness import keeps_class, keeps_outputs
+from provenn._specification import Specification
+from provenn._systems import Simulation, list_properties, simulate, verify_system
+from provenn._terms import Condition, Expression, X, Y
+
+__all__ = [
+    "Check",
+    "Condition",
+    "Counterexample",
+    "Expression",
+    "InputError",
+    "Network",
+    "OutputRange",
+    "Probability",
+    "Progress",
+    "Radius",
+    "Result",
+    "Simulation",
+    "Specification",
+    "X",
+    "Y",
+    "__version__",
+    "check",
+    "keeps_class",
+    "keeps_outputs",
+    "list_properties",
+    "output_range",
+    "policy_properties",
+    "radius",
+    "simulate",
+    "verify",
+    "verify_policy",
+    "verify_system",
+]

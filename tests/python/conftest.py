@@ -1,6 +1,7 @@
-"""Where the tests find the built programs and the optional third-party data."""
+"""Where the tests find the built programs, the built package and the optional third-party data."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,15 +9,19 @@ from command_line import Program
 from network_reader import Reader
 
 ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PROVENN_BUILD", ROOT / "build")).resolve()
+
+# The tests, and the processes that they start, import the package from the build folder.
+sys.path.insert(0, str(BUILD / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
 
 
 @pytest.fixture(scope="session")
 def build() -> Path:
     """The build folder: `build` in the checkout, or `PROVENN_BUILD`."""
-    folder = Path(os.environ.get("PROVENN_BUILD", ROOT / "build")).resolve()
-    if not folder.is_dir():
-        pytest.fail(f"{folder} does not exist; run scripts/test, or set PROVENN_BUILD")
-    return folder
+    if not BUILD.is_dir():
+        pytest.fail(f"{BUILD} does not exist; run scripts/test, or set PROVENN_BUILD")
+    return BUILD
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,40 @@
+# A build for development uses the virtual environment that scripts/test makes.
+if(NOT DEFINED Python_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+  set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+endif()
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  provenn_report_missing(python3-dev)
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+set(package ${PROJECT_BINARY_DIR}/python/provenn)
+
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
+  native/job.cpp native/keywords.cpp native/module.cpp native/stored_result.cpp)
+target_link_libraries(_native PRIVATE provenn_api nlohmann_json::nlohmann_json)
+# It exports its entry point alone, so nothing in it can clash with ONNX or PyTorch.
+target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(nanobind-static PRIVATE -w)
+
+if(SKBUILD)
+  # The package has copies of its own, which it finds however it was installed.
+  install(TARGETS _native provenn provenn-check DESTINATION provenn COMPONENT python)
+  install(TARGETS provenn provenn-check DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+else()
+  # With links to the sources, PYTHONPATH=build/python gives the whole package.
+  file(GLOB sources CONFIGURE_DEPENDS provenn/*.py provenn/*.pyi provenn/py.typed)
+  file(GLOB subpackages CONFIGURE_DEPENDS provenn/*/__init__.py)
+  list(TRANSFORM subpackages REPLACE "/__init__.py$" "")
+  file(MAKE_DIRECTORY ${package})
+  foreach(source ${sources} ${subpackages} ${PROJECT_BINARY_DIR}/provenn ${PROJECT_BINARY_DIR}/provenn-check)
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()
+add_custom_target(python_package DEPENDS _native provenn provenn-check)

@@ -1,0 +1,242 @@
+// The private module `provenn._native`. It starts the library's questions as jobs, and leaves all
+// that makes them pleasant to the Python code. `_native.pyi` declares what it has.
+#include <fmt/core.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "api/answer.hpp"
+#include "api/verify_policy.hpp"
+#include "formats/stored_runs.hpp"
+#include "job.hpp"
+#include "keywords.hpp"
+#include "provenn/radius.hpp"
+#include "provenn/range.hpp"
+#include "report/stored_runs.hpp"
+#include "stored_result.hpp"
+
+namespace provenn::python {
+namespace {
+
+namespace fs = std::filesystem;
+namespace nb = nanobind;
+using Networks = std::map<std::string, Network>;
+
+std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+/// Names from users' files need not be valid UTF-8.
+nb::str to_str(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+template <typename Work>
+std::unique_ptr<Job> start(const Options& options, Work work) {
+  return std::make_unique<Job>(options, std::move(work));
+}
+
+void bind_errors(nb::module_& module) {
+  PyObject* input_error = PyErr_NewExceptionWithDoc(
+      "provenn.InputError",
+      "A file, an option or an argument cannot be used. The message names the place and the cause.",
+      PyExc_ValueError, nullptr);
+  module.attr("InputError") = nb::handle(input_error);
+  const auto translate = [](const std::exception_ptr& thrown, void* type) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const InputError& error) {
+      PyErr_SetObject(static_cast<PyObject*>(type), to_str(error.what()).ptr());
+    } catch (const fs::filesystem_error& error) {
+      PyErr_SetObject(static_cast<PyObject*>(type), to_str(error.what()).ptr());
+    }
+  };
+  nb::register_exception_translator(translate, input_error);
+}
+
+void bind_jobs(nb::module_& module) {
+  nb::class_<Options>(module, "Options")
+      .def("__init__",
+           [](Options* self, std::string_view function, const nb::dict& keywords) {
+             Options options;
+             const OptionTable table = keyword_table(function, options);
+             for (const auto& [key, value] : keywords) {
+               auto name = nb::cast<std::string>(key);
+               std::ranges::replace(name, '_', '-');
+               const auto option = std::ranges::find(table, name, &Option::name);
+               if (option == table.end()) {
+                 throw nb::type_error(fmt::format("{}() got an unexpected keyword argument '{}'",
+                                                  function, nb::cast<std::string>(key))
+                                          .c_str());
+               }
+               if (!value.is_none()) option->set(from_bytes(nb::cast<nb::bytes>(value)));
+             }
+             new (self) Options(std::move(options));
+           })
+      .def_rw("timeout", &Options::timeout);
+
+  nb::class_<Job>(module, "Job")
+      .def("fileno", &Job::descriptor)
+      .def("interrupt", &Job::interrupt)
+      .def("progress",
+           [](const Job& job) {
+             const Progress progress = job.progress();
+             return std::tuple(progress.proved, progress.nodes);
+           })
+      .def("take_json", [](Job& job) {
+        const Job::Outcome outcome = job.take();
+        if (const auto* result = std::get_if<Result>(&outcome)) return to_json(*result);
+        // A simulation's warnings come first, since it may have no run to carry them.
+        const auto& simulation = std::get<Simulation>(outcome);
+        return to_json({.warnings = simulation.warnings}) + runs_json(simulation);
+      });
+  Py_AtExit(Job::stop_all);
+
+  module.def("to_text",
+             [](const std::string& json) { return to_str(to_text(result_from_json(json))); });
+}
+
+void bind_networks(nb::module_& module) {
+  constexpr auto scaling = [](bool on) { return on ? NnetScaling::on : NnetScaling::off; };
+  nb::class_<Network>(module, "Network")
+      .def_static("from_file",
+                  [=](const fs::path& file, bool scaled) { return Network(file, scaling(scaled)); })
+      .def_static("from_bytes",
+                  [=](const nb::bytes& bytes, const fs::path& name, bool scaled) {
+                    return Network::from_bytes(from_bytes(bytes), name.string(), scaling(scaled));
+                  })
+      .def("ports", [](const Network& network) {
+        Context context;
+        const auto file = Internals::cache(network).read({}, context);
+        std::vector<Shape> inputs;
+        inputs.reserve(file->inputs.size());
+        for (const TensorInfo& input : file->inputs) inputs.push_back(input.shape);
+        return std::pair(inputs, file->graph->outputs.size());
+      });
+  module.def("load", [](const Options& options, const Network& network) {
+    return start(options, [=](const Options& limits) {
+      return answer(Result::Kind::network, limits, [&](Context& context, Result&) {
+        Internals::cache(network).read({}, context);
+      });
+    });
+  });
+
+  nb::class_<Specification>(module, "Specification")
+      .def_static("from_file", [](const fs::path& file) { return Specification(file); })
+      .def_static("from_bytes", [](const nb::bytes& text) {
+        return Specification::from_text(from_bytes(text), "<specification>");
+      });
+  module.def("verify", [](const Options& options, const Networks& networks,
+                          const Specification& specification) {
+    return start(options,
+                 [=](const Options& given) { return verify(networks, specification, given); });
+  });
+  module.def("output_range", [](const Options& options, const Network& network,
+                                const Specification& region, double precision) {
+    return start(options, [=](const Options& given) {
+      return output_range(network, region, precision, given);
+    });
+  });
+}
+
+void bind_radius(nb::module_& module) {
+  nb::enum_<Norm>(module, "Norm")
+      .value("inf", Norm::inf)
+      .value("two", Norm::two)
+      .value("zero", Norm::zero);
+  nb::class_<RadiusQuestion>(module, "RadiusQuestion")
+      .def(nb::init<>())
+      .def_rw("point", &RadiusQuestion::point)
+      .def_rw("norm", &RadiusQuestion::norm)
+      .def_rw("lowest_wins", &RadiusQuestion::lowest_wins)
+      .def_rw("label", &RadiusQuestion::label)
+      .def_rw("rival", &RadiusQuestion::rival)
+      .def_rw("condition", &RadiusQuestion::condition)
+      .def_rw("lower", &RadiusQuestion::lower)
+      .def_rw("upper", &RadiusQuestion::upper)
+      .def_rw("precision", &RadiusQuestion::precision)
+      .def_rw("max_radius", &RadiusQuestion::max_radius)
+      .def_rw("at", &RadiusQuestion::at);
+  module.def("radius", [](const Options& options, const Network& network,
+                          const RadiusQuestion& question) {
+    return start(options, [=](const Options& given) { return radius(network, question, given); });
+  });
+}
+
+void bind_systems(nb::module_& module) {
+  nb::class_<SystemFile>(module, "SystemFile")
+      .def(nb::init<>())
+      .def_rw("file", &SystemFile::file)
+      .def_rw("constants", &SystemFile::constants)
+      .def_rw("networks", &SystemFile::networks);
+  module.def("list_properties", list_properties);
+  module.def("verify_system",
+             [](const Options& options, const SystemFile& system, const std::string& property) {
+               return start(options, [=](const Options& given) {
+                 return verify_system(system, property, given);
+               });
+             });
+  module.def("write_milp", [](const Options& options, const SystemFile& system,
+                              const std::string& property, const fs::path& file) {
+    return start(options, [=](const Options& given) {
+      return answer(Result::Kind::system, given, [&](Context& context, Result&) {
+        if (write_milp(system, property, file, given)) return;
+        context.warn(fmt::format("a limit was reached before {} was written", file.string()));
+      });
+    });
+  });
+  module.def("simulate", [](const Options& options, const SystemFile& system, std::size_t steps,
+                            std::size_t runs) {
+    return start(options,
+                 [=](const Options& given) { return simulate(system, steps, runs, given); });
+  });
+  module.def("replay", [](const Options& options, const SystemFile& system, const fs::path& runs) {
+    return start(options, [=](const Options& given) {
+      Context context;
+      return simulate(system, read_runs(runs, context), given);
+    });
+  });
+}
+
+void bind_policies(nb::module_& module) {
+  nb::class_<PolicyQuestion>(module, "PolicyQuestion")
+      .def(nb::init<>())
+      .def_rw("model", &PolicyQuestion::model)
+      .def_rw("policy", &PolicyQuestion::policy)
+      .def_rw("nnet_scaling", &PolicyQuestion::nnet_scaling)
+      .def_rw("properties", &PolicyQuestion::properties)
+      .def_rw("property", &PolicyQuestion::property)
+      .def_rw("constants", &PolicyQuestion::constants)
+      .def_rw("applicability_filter", &PolicyQuestion::applicability_filter)
+      .def_rw("goal_terminal", &PolicyQuestion::goal_terminal)
+      .def_rw("stall_is_unsafe", &PolicyQuestion::stall_is_unsafe)
+      .def_rw("probability", &PolicyQuestion::probability)
+      .def_rw("disable", &PolicyQuestion::disable)
+      .def_rw("steps", &PolicyQuestion::steps);
+  module.def("policy_properties", nb::overload_cast<const PolicyQuestion&>(policy_properties));
+  module.def("verify_policy", [](const Options& options, const PolicyQuestion& question) {
+    return start(options, [=](const Options& given) { return verify_policy(question, given); });
+  });
+}
+
+}  // namespace
+}  // namespace provenn::python
+
+NB_MODULE(_native, module) {
+  using namespace provenn::python;
+  nanobind::set_leak_warnings(false);  // A daemon thread's objects are never freed.
+  module.attr("version") = provenn::version();
+  bind_errors(module);
+  bind_jobs(module);
+  bind_networks(module);
+  bind_radius(module);
+  bind_systems(module);
+  bind_policies(module);
+}

@@ -1,0 +1,86 @@
+"""What every question does around the engine's work: keywords, waiting, progress and warnings."""
+
+import os
+import select
+import time
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from provenn._installation import InputError, native
+from provenn._progress import Progress, ProgressLine
+from provenn._result import Result
+
+_MILLISECONDS_BETWEEN_LOOKS = 50
+
+
+class Call:
+    """One call of the function of this name. Its jobs share its time limit."""
+
+    def __init__(self, function: str, keywords: Mapping[str, Any]) -> None:
+        given = dict(keywords)
+        self._cancel = given.pop("cancel", None)
+        self._progress = given.pop("progress", None)
+        self._quiet = given.pop("quiet", False)
+        self._expect = None if function == "simulate" else given.pop("expect", None)
+        if self._expect not in (None, "holds", "violated"):
+            raise InputError(f"the expect must be one of holds, violated, not '{self._expect}'")
+        self._options = native.Options(function, {name: _spell(given[name]) for name in given})
+        self._timeout = self._options.timeout
+        self._seconds = 0.0
+
+    def run(self, start: Callable[..., native.Job], *arguments: object) -> Result:
+        return Result.from_json(self.run_for_json(start, *arguments))
+
+    def run_for_json(self, start: Callable[..., native.Job], *arguments: object) -> str:
+        self._options.timeout = max(0.0, self._timeout - self._seconds)
+        began = time.monotonic()
+        job = start(self._options, *arguments)
+        try:
+            self._wait(job, began)
+            return job.take_json()
+        finally:
+            self._seconds += time.monotonic() - began
+
+    def deliver(self, result: Result) -> Result:
+        """The last step of a public function."""
+        self.warn(result.warnings, stacklevel=4)
+        if self._expect not in (None, result.verdict):
+            raise AssertionError(
+                f"expected {self._expect}, but the verdict is {result.verdict}\n{result!r}"
+            )
+        return result
+
+    def warn(self, messages: Iterable[str], stacklevel: int = 3) -> None:
+        for message in () if self._quiet else messages:
+            warnings.warn(message, stacklevel=stacklevel)
+
+    def _wait(self, job: native.Job, began: float) -> None:
+        finished = select.poll()
+        finished.register(job, select.POLLIN)
+        line = ProgressLine()
+        try:
+            while True:
+                if self._cancel is not None and self._cancel.is_set():
+                    job.interrupt()
+                if finished.poll(_MILLISECONDS_BETWEEN_LOOKS):
+                    return
+                progress = Progress(*job.progress(), self._seconds + time.monotonic() - began)
+                if self._progress is not None:
+                    self._progress(progress)
+                elif not self._quiet:
+                    line.show(progress)
+        except BaseException:  # Ctrl-C, or an error in a callback.
+            job.interrupt()
+            finished.poll()
+            raise
+        finally:
+            line.clear()
+
+
+def _spell(value: object) -> bytes | None:
+    if value is None:
+        return None
+    if isinstance(value, bool):
+        return b"true" if value else b"false"
+    return os.fsencode(value if isinstance(value, bytes | os.PathLike) else str(value))

@@ -1,0 +1,169 @@
+"""A network, from a file or from a model in memory."""
+
+from __future__ import annotations
+
+import gzip
+import math
+import os
+import sys
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from provenn._call import Call
+from provenn._installation import InputError, native
+from provenn._result import Result
+
+File: TypeAlias = str | os.PathLike[str]
+
+
+class _ModelProto(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+class _Module(Protocol):
+    def forward(self, *inputs: Any, **named: Any) -> Any: ...
+
+
+Source: TypeAlias = File | bytes | bytearray | memoryview | _ModelProto | _Module
+
+
+class Ports(NamedTuple):
+    """The shapes of a network's input tensors, and how many numbers it puts out."""
+
+    input_shapes: tuple[tuple[int, ...], ...]
+    outputs: int
+
+    @property
+    def inputs(self) -> int:
+        return sum(map(math.prod, self.input_shapes))
+
+    def check_shape(self, shape: tuple[int, ...], what: str) -> None:
+        """An image with its channels last has the right size too, but means something else."""
+        given, *wanted = ([n for n in each if n != 1] for each in (shape, *self.input_shapes))
+        suits = len(given) <= 1 or wanted in ([given], [[self.inputs]])
+        if shape and not (suits and math.prod(shape) == self.inputs):
+            takes = " and ".join(map(str, self.input_shapes))
+            raise InputError(f"{what} has the shape {shape}, but the network takes {takes}")
+
+
+class Network:
+    """A network that is read once, for any number of questions and threads.
+
+    `source` is an ONNX or .nnet file or its bytes, an `onnx.ModelProto`, or a `torch.nn.Module`,
+    which is exported now, on `example_input`. `name` stands for a model in memory in messages.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        example_input: object = None,
+        *,
+        nnet_scaling: bool = False,
+        name: str = "<network>",
+    ) -> None:
+        self._nnet_scaling = nnet_scaling
+        self._ports: Ports | None = None
+        self._content: bytes | None = None
+        if example_input is not None and not _is_module(source):
+            raise TypeError("only a torch.nn.Module takes an example input")
+        if isinstance(source, str | os.PathLike):
+            self._name = os.fspath(source)
+            self._native = native.Network.from_file(source, nnet_scaling)
+        else:
+            self._name = name
+            self._content = unpack(_serialise(source, example_input), name)
+            self._native = native.Network.from_bytes(self._content, name, nnet_scaling)
+
+    def load(self) -> Network:
+        """Reads it now, and not in the first question. Returns the network itself."""
+        if (stopped := self._load_within(Call("verify", {"quiet": True}))) is not None:
+            raise MemoryError(stopped.reason)
+        return self
+
+    def to_bytes(self) -> bytes:
+        """What its file holds, or would hold. Weights in files of their own are not included."""
+        return Path(self._name).read_bytes() if self._content is None else self._content
+
+    def __repr__(self) -> str:
+        return f"Network({self._name!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        source = self._name if self._content is None else self._content
+        return {"source": source, "nnet_scaling": self._nnet_scaling, "name": self._name}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Network.__init__(self, **state)
+
+    def _load_within(self, call: Call) -> Result | None:
+        """The call's result, if one of its limits is reached first."""
+        if self._ports is None:
+            reading = call.run(native.load, self._native)
+            if reading.reason:
+                return reading
+            shapes, outputs = self._native.ports()
+            self._ports = Ports(tuple(map(tuple, shapes)), outputs)
+        return None
+
+    def _loaded_ports(self) -> Ports:
+        ports = self._ports or self.load()._ports
+        assert ports is not None
+        return ports
+
+    def _as_file(self, spare: Path) -> str:
+        """Its own file, or else `spare`, to which it is written."""
+        if self._content is None:
+            return self._name
+        spare.write_bytes(self._content)
+        return str(spare)
+
+
+NetworkLike: TypeAlias = Network | Source
+
+
+def open_network(
+    network: NetworkLike,
+    nnet_scaling: bool = False,
+    shape: tuple[int, ...] = (),
+    example_input: object = None,
+) -> Network:
+    """`shape` is that of the question's box or point, and stands in for a module's example."""
+    if isinstance(network, Network):
+        if nnet_scaling and not network._nnet_scaling:
+            raise InputError("give nnet_scaling to Network(...), which reads the file")
+        return network
+    if example_input is None and shape and _is_module(network):
+        from provenn._torch_export import example_of_shape
+
+        example_input = example_of_shape(network, shape)
+    return Network(network, example_input, nnet_scaling=nnet_scaling)
+
+
+def unpack(content: bytes, name: str) -> bytes:
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    try:
+        return gzip.decompress(content)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: the gzip data is cut off or corrupt") from error
+
+
+def _is_module(source: object) -> bool:
+    # Whoever has a module has imported PyTorch, which is too slow to import for nothing.
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(source, torch.nn.Module)
+
+
+def _serialise(source: Any, example_input: object) -> bytes:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if _is_module(source):
+        from provenn._torch_export import export
+
+        return export(source, example_input)
+    if type(source).__name__ == "ModelProto":
+        return bytes(source.SerializeToString())
+    raise TypeError(
+        "a network is a path, bytes, an onnx.ModelProto or a torch.nn.Module, not "
+        f"{type(source).__name__}"
+    )

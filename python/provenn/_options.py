@@ -1,0 +1,40 @@
+"""The common keywords, for type checkers and editors.
+
+At run time, the engine's own table says which there are, and what their ranges and defaults are.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Literal, Protocol, TypedDict
+
+from provenn._progress import Progress
+
+
+class Flag(Protocol):
+    """Such as a `threading.Event`."""
+
+    def is_set(self) -> bool: ...
+
+
+class Limits(TypedDict, total=False):
+    timeout: float | None
+    memory: float | None
+    seed: int
+    cancel: Flag | None
+    progress: Callable[[Progress], object] | None
+    quiet: bool
+
+
+class Options(Limits, total=False):
+    threads: int | None
+    method: str
+    proof: str | os.PathLike[str] | None
+    expect: Literal["holds", "violated"] | None
+
+
+class NetworkOptions(Options, total=False):
+    arithmetic: str
+    abstraction: str
+    pgd_restarts: int
+    pgd_steps: int
+    pgd_step_size: float

@@ -1,0 +1,206 @@
+"""The questions about a network."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+
+from provenn._call import Call
+from provenn._installation import InputError, native
+from provenn._network import File, Network, NetworkLike, open_network, unpack
+from provenn._numbers import Numbers, as_array, as_whole
+from provenn._result import Result
+from provenn._specification import Specification
+from provenn._terms import Condition
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from provenn._options import NetworkOptions
+
+VnnLib: TypeAlias = File | bytes
+SpecificationLike: TypeAlias = Specification | VnnLib
+
+_NORMS = {"inf": native.Norm.inf, "2": native.Norm.two, "0": native.Norm.zero}
+_DEFAULTS = native.RadiusQuestion()
+
+
+def verify(
+    network: NetworkLike | Mapping[str, NetworkLike],
+    specification: SpecificationLike,
+    *,
+    example_input: object = None,
+    nnet_scaling: bool = False,
+    must_survive_rounding: bool = False,
+    **options: Unpack[NetworkOptions],
+) -> Result:
+    """Proves that the network meets the specification, or finds an input for which it does not.
+
+    The specification is a `Specification`, or VNN-LIB as a file or as text. For VNN-LIB 2, the
+    network may be a dictionary of networks by their declared names.
+    """
+    call = Call("verify", options)
+    if isinstance(network, Mapping):
+        networks = {name: open_network(each, nnet_scaling) for name, each in network.items()}
+    else:
+        networks = {
+            "": open_network(network, nnet_scaling, _shape_of(specification), example_input)
+        }
+    if isinstance(specification, Specification):
+        if len(networks) != 1:
+            raise InputError("a Specification is about one network; for several, use VNN-LIB 2")
+        if type(specification) is Specification and specification._must is None:
+            raise InputError("the specification does not say what must hold")
+    stated = _state(specification, networks, call)
+    if isinstance(stated, Result):
+        return call.deliver(stated)
+
+    result = call.run(native.verify, {name: networks[name]._native for name in networks}, stated)
+    result._input_shape = _shape_of(specification)
+    if must_survive_rounding:
+        result = _without_real_only_counterexample(result)
+    return call.deliver(result)
+
+
+def output_range(
+    network: NetworkLike,
+    specification: SpecificationLike,
+    *,
+    precision: float = _DEFAULTS.precision,
+    example_input: object = None,
+    nnet_scaling: bool = False,
+    **options: Unpack[NetworkOptions],
+) -> Result:
+    """Brackets each output's least and greatest value on the specification's input region."""
+    call = Call("output_range", options)
+    opened = open_network(network, nnet_scaling, _shape_of(specification), example_input)
+    if isinstance(specification, Specification):
+        specification = specification._region()
+    stated = _state(specification, {"": opened}, call)
+    if isinstance(stated, Result):
+        return call.deliver(Result({**stated._fields, "ranges": []}))
+    return call.deliver(call.run(native.output_range, opened._native, stated, float(precision)))
+
+
+def radius(
+    network: NetworkLike,
+    point: Numbers,
+    *,
+    norm: float | Literal["inf", "2", "0"] = "inf",
+    label: int | None = None,
+    rival: int | None = None,
+    lowest_wins: bool = False,
+    must: Condition | None = None,
+    condition: VnnLib | None = None,
+    domain: tuple[Numbers, Numbers] | None = None,
+    at: float | None = None,
+    precision: float = _DEFAULTS.precision,
+    max_radius: float = _DEFAULTS.max_radius,
+    example_input: object = None,
+    nnet_scaling: bool = False,
+    **options: Unpack[NetworkOptions],
+) -> Result:
+    """Brackets the largest distance from `point` within which its class stays the same.
+
+    In place of a class, `must` says what is to hold, or `condition` in VNN-LIB what is not to.
+    """
+    call = Call("radius", options)
+    centre = as_array(point).astype(float)
+    question = native.RadiusQuestion()
+    question.point = centre.ravel().tolist()
+    question.norm = _NORMS[spell_norm(norm)]
+    question.label = None if label is None else as_whole(label, "label")
+    question.rival = None if rival is None else as_whole(rival, "rival")
+    question.lowest_wins = lowest_wins
+    question.at = None if at is None else float(at)
+    question.precision = float(precision)
+    question.max_radius = float(max_radius)
+    if domain is not None:
+        question.lower, question.upper = flat_domain(domain, centre.shape)
+
+    opened = open_network(network, nnet_scaling, centre.shape, example_input)
+    if (stopped := opened._load_within(call)) is not None:
+        unknown = {"robust_at": None, "violated_at": None}
+        return call.deliver(Result({**stopped._fields, "radius": unknown}))
+    opened._loaded_ports().check_shape(centre.shape, "the point")
+    if (vnnlib := radius_condition(must, condition, opened)) is not None:
+        question.condition = _read_vnnlib(vnnlib)
+
+    result = call.run(native.radius, opened._native, question)
+    result._input_shape = centre.shape
+    return call.deliver(result)
+
+
+def spell_norm(norm: float | str) -> str:
+    name = norm if isinstance(norm, str) else f"{norm:g}"
+    if name not in _NORMS:
+        raise InputError(f"the norm must be one of {', '.join(_NORMS)}, not '{norm}'")
+    return name
+
+
+def flat_domain(domain: tuple[Numbers, Numbers], shape: tuple[int, ...]) -> list[list[float]]:
+    """Each end as one number for each input, or as one for all."""
+    ends = [as_array(end).astype(float) for end in domain]
+    if len(ends) != 2 or any(np.isnan(end).any() for end in ends):
+        raise InputError("the domain must be a lower and an upper bound, with no NaN")
+    if all(end.size == 1 for end in ends):
+        return [[end.item()] for end in ends]
+    return [np.broadcast_to(end, shape).ravel().tolist() for end in ends]
+
+
+def radius_condition(
+    must: Condition | None, condition: VnnLib | None, network: Network
+) -> VnnLib | None:
+    if must is None:
+        return condition
+    if condition is not None:
+        raise InputError("give `must` or `condition`, not both")
+    return Specification(-math.inf, math.inf, must).to_vnnlib(network)
+
+
+def vnnlib_content(specification: VnnLib) -> bytes | None:
+    """None if it is the name of a file."""
+    if isinstance(specification, bytes):
+        return unpack(specification, "<specification>")
+    if isinstance(specification, str) and ("\n" in specification or "(declare-" in specification):
+        return specification.encode()
+    if isinstance(specification, str | os.PathLike):
+        return None
+    raise TypeError(
+        "a specification is a provenn.Specification, or VNN-LIB as a path or as text, not "
+        f"{type(specification).__name__}"
+    )
+
+
+def _read_vnnlib(specification: VnnLib) -> native.Specification:
+    content = vnnlib_content(specification)
+    if content is None:
+        return native.Specification.from_file(os.fsdecode(specification))
+    return native.Specification.from_bytes(content)
+
+
+def _state(
+    specification: SpecificationLike, networks: dict[str, Network], call: Call
+) -> native.Specification | Result:
+    """A `Specification` needs the network's sizes, and reading those may reach a limit."""
+    if not isinstance(specification, Specification):
+        return _read_vnnlib(specification)
+    (network,) = networks.values()
+    stopped = network._load_within(call)
+    return _read_vnnlib(specification.to_vnnlib(network)) if stopped is None else stopped
+
+
+def _shape_of(specification: SpecificationLike) -> tuple[int, ...]:
+    return specification._shape if isinstance(specification, Specification) else ()
+
+
+def _without_real_only_counterexample(result: Result) -> Result:
+    if result.counterexample is None or result.counterexample.survives_rounding:
+        return result
+    kept = {k: v for k, v in result._fields.items() if k not in ("counterexample", "exact")}
+    reason = "it is violated over the reals, but no counterexample found survives rounding"
+    return Result({**kept, "verdict": "unknown", "reason": reason, "proved": 0.0})

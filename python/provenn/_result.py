@@ -1,0 +1,164 @@
+"""Results: the command line's JSON, as attributes."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import functools
+import json
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from provenn._installation import InputError, native
+
+Verdict: TypeAlias = Literal["holds", "violated", "unknown", "timed-out"]
+Trace: TypeAlias = list[dict[str, Any]]
+
+_Value = TypeVar("_Value")
+_SHOWN = ("verdict", "property", "reason", "radius", "ranges", "probability", "counterexample")
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    """`inputs` has the shape of a box or a point that was given in Python. The rest are flat."""
+
+    inputs: NDArray[np.float64]
+    outputs: NDArray[np.float64]
+    hidden: NDArray[np.float64]
+    tensors: list[dict[str, Any]]
+    float32: bool
+    survives_rounding: bool
+
+
+class Probability(NamedTuple):
+    lower: float
+    upper: float
+
+
+class Radius(NamedTuple):
+    robust_at: float | None
+    violated_at: float | None
+
+
+class OutputRange(NamedTuple):
+    """What is not known is infinite."""
+
+    lower: float
+    lowest_seen: float
+    highest_seen: float
+    upper: float
+
+
+_UNKNOWN_RANGE = OutputRange(-math.inf, math.inf, -math.inf, math.inf)
+
+
+class _Field(Generic[_Value]):
+    """A read-only attribute: the JSON's key of the same name, or a default where it has none."""
+
+    def __init__(self, default: _Value) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: Result | None, owner: type) -> _Value:
+        fields = {} if result is None else result._fields
+        return fields[self._name] if self._name in fields else copy.copy(self._default)
+
+    def __set__(self, result: Result, value: object) -> None:
+        raise AttributeError(f"a result's {self._name} cannot be changed")
+
+
+class Result:
+    """The answer to a question. It is true only if the verdict is `holds`."""
+
+    verdict = _Field[Verdict]("unknown")
+    rigorous = _Field(True)
+    arithmetic = _Field("real")
+    method = _Field("")
+    seconds = _Field(0.0)
+    warnings = _Field[list[str]]([])
+    statistics = _Field[dict[str, int]]({})
+    reason = _Field[str | None](None)
+    proved = _Field[float | None](None)
+    property = _Field[str | None](None)
+    argument = _Field[str | None](None)
+    trace = _Field[Trace | None](None)
+    label = _Field[int | None](None)
+    exact = _Field[dict[str, Any] | None](None)
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self._fields = fields
+        self._input_shape: tuple[int, ...] = ()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Result:
+        """From one line that `--json` printed."""
+        try:
+            fields = json.loads(text)
+        except ValueError as error:
+            raise InputError(f"this is not a result in JSON: {error}") from None
+        if not isinstance(fields, dict) or fields.get("format") != 1 or "verdict" not in fields:
+            raise InputError("this is not a result in JSON of format 1")
+        return cls(fields)
+
+    def to_json(self) -> str:
+        """The line that `--json` prints."""
+        return json.dumps(self._fields, separators=(",", ":")) + "\n"
+
+    def to_text(self) -> str:
+        """What the command line prints."""
+        return native.to_text(self.to_json())
+
+    @functools.cached_property
+    def counterexample(self) -> Counterexample | None:
+        if (found := self._fields.get("counterexample")) is None:
+            return None
+        return Counterexample(
+            inputs=np.array(found["inputs"], dtype=float).reshape(self._input_shape or -1),
+            outputs=np.array(found["outputs"], dtype=float),
+            hidden=np.array(found.get("hidden", []), dtype=float),
+            tensors=found.get("tensors", []),
+            float32=found["float32"],
+            survives_rounding=found["survives_rounding"],
+        )
+
+    @builtins.property
+    def probability(self) -> Probability | None:
+        bounds = self._fields.get("probability")
+        return None if bounds is None else Probability(bounds["lower"], bounds["upper"])
+
+    @builtins.property
+    def radius(self) -> Radius | None:
+        ends = self._fields.get("radius")
+        return None if ends is None else Radius(ends["robust_at"], ends["violated_at"])
+
+    @builtins.property
+    def ranges(self) -> list[OutputRange] | None:
+        if "ranges" not in self._fields:
+            return None
+        return [
+            _UNKNOWN_RANGE._replace(**{end: at for end, at in ends.items() if at is not None})
+            for ends in self._fields["ranges"]
+        ]
+
+    def __bool__(self) -> bool:
+        return self.verdict == "holds"
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={value!r}" for name in _SHOWN if (value := getattr(self, name))]
+        shown += [f"trace=<{len(self.trace)} steps>"] if self.trace else []
+        return f"Result({', '.join(shown)}, seconds={self.seconds:.3g})"
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """The keys that only some results have, such as a batch's `network`."""
+            try:
+                return self.__dict__["_fields"][name]
+            except KeyError:
+                raise AttributeError(f"a result has no attribute {name!r}") from None

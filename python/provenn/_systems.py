@@ -1,0 +1,127 @@
+"""The questions about a `.system` file."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from provenn._call import Call
+from provenn._installation import InputError, native
+from provenn._network import File, NetworkLike, open_network
+from provenn._numbers import Constants, as_whole, spell_constants
+from provenn._result import Result, Trace
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from provenn._options import Limits, Options
+
+
+class Simulation:
+    """`runs` has a list of steps for each run, and a step has its values by name."""
+
+    def __init__(self, lines: list[str], warnings: list[str]) -> None:
+        self._lines = lines
+        self.runs: list[Trace] = [json.loads(line)["trace"] for line in lines]
+        self.warnings = warnings
+
+    def to_json(self) -> str:
+        """The lines that `--json` prints."""
+        return "".join(line + "\n" for line in self._lines)
+
+    def __repr__(self) -> str:
+        return f"Simulation(runs=<{len(self.runs)} runs>, warnings={self.warnings})"
+
+
+def verify_system(
+    system: File,
+    property: str | None = None,
+    *,
+    const: Constants | None = None,
+    network: Mapping[str, NetworkLike] | None = None,
+    write_milp: File | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Proves that every run has the property, or finds one that breaks it.
+
+    The property may be left out if there is only one. `const` and `network` replace the file's.
+    """
+    call = Call("verify_system", options)
+    with _system_file(system, const, network) as file:
+        if write_milp is not None:
+            call.warn(call.run(native.write_milp, file, property or "", write_milp).warnings)
+        result = call.run(native.verify_system, file, property or "")
+    return call.deliver(result)
+
+
+def list_properties(system: File) -> list[str]:
+    """The names of a system's properties, in the file's order."""
+    with _system_file(system, None, None) as file:
+        return native.list_properties(file)
+
+
+def simulate(
+    system: File,
+    *,
+    steps: int | None = None,
+    runs: int | None = None,
+    replay: File | Result | Simulation | None = None,
+    const: Constants | None = None,
+    network: Mapping[str, NetworkLike] | None = None,
+    **options: Unpack[Limits],
+) -> Simulation:
+    """Random runs from step 0 to `steps`; by default, one run to step 20.
+
+    With `replay`, the runs have the start and the choices of the stored ones.
+    """
+    call = Call("simulate", options)
+    if replay is not None and (steps, runs) != (None, None):
+        raise InputError("a replay takes its runs and their steps from what is replayed")
+    with _system_file(system, const, network) as file, tempfile.TemporaryDirectory() as folder:
+        if replay is None:
+            steps = as_whole(20 if steps is None else steps, "steps", 0, 1_000_000)
+            runs = as_whole(1 if runs is None else runs, "runs", 1, 1_000_000)
+            text = call.run_for_json(native.simulate, file, steps, runs)
+        else:
+            text = call.run_for_json(native.replay, file, _stored(replay, Path(folder)))
+    head, *lines = text.rstrip("\n").split("\n")
+    simulation = Simulation(lines, json.loads(head)["warnings"])
+    call.warn(simulation.warnings)
+    return simulation
+
+
+def _stored(runs: File | Result | Simulation, folder: Path) -> File:
+    if isinstance(runs, Result) and runs.trace is None:
+        raise InputError(f"there is no run to replay, since the verdict is {runs.verdict}")
+    if not isinstance(runs, Result | Simulation):
+        return runs
+    file = folder / "runs.json"
+    file.write_text(runs.to_json(), encoding="utf-8")
+    return file
+
+
+@contextlib.contextmanager
+def _system_file(
+    system: File, constants: Constants | None, networks: Mapping[str, NetworkLike] | None
+) -> Iterator[native.SystemFile]:
+    file = native.SystemFile()
+    file.file = system
+    file.constants = spell_constants(constants)
+    if not networks:
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        file.networks = network_files(networks, Path(folder))
+        yield file
+
+
+def network_files(networks: Mapping[str, NetworkLike], folder: Path) -> dict[str, str]:
+    """A system names its networks by their files, so those in memory are written to the folder."""
+    opened = {name: open_network(network) for name, network in networks.items()}
+    if any(network._nnet_scaling for network in opened.values()):
+        raise InputError("a system's file says itself whether a .nnet file's header is applied")
+    return {name: opened[name]._as_file(folder / f"network-{i}") for i, name in enumerate(opened)}
