@@ -3,7 +3,8 @@
 
 The suites are the known rows of details.csv, the same with terminal goals, its open rows, all
 known probabilities, and a comparison of the methods and of the abstraction's enhancements. The
-exit status is 1 if an answer is wrong or an error.
+exit status is 1 if an answer is wrong or an error. With --proofs, `provenn-check` must also accept the
+proof of each `holds` and the run of each `violated`.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import csv
 import json
 import statistics
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -167,12 +169,35 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", type=int, nargs="+", metavar="N", help="only these, as they are numbered")
     add("--program", type=Path, default=ROOT / "build" / "provenn", help="ProveNN's path")
     add("--arguments", default="", help="more for ProveNN, as in --arguments='--method cegar'")
-    return parser.parse_args()
+    add("--proofs", action="store_true", help="write proofs, and check them and the runs")
+    options = parser.parse_args()
+    if options.proofs and options.suite == "probabilities":
+        parser.error("probabilities have no proofs")
+    return options
 
 
-def main() -> int:
-    options = parse_arguments()
+def check(
+    program: Path, question: Question, printed: str, proof: Path, patience: float
+) -> tuple[bool, str]:
+    """Whether the proof or the run is accepted, and a few words on it. The file is removed."""
+    verdict = json.loads(printed)["verdict"]
+    if verdict == "violated":
+        proof.write_text(printed)
+    command = [str(program.with_name("provenn-check")), str(proof), *question.arguments]
+    run = measure([*command, "--expect", verdict], patience)
+    size = proof.stat().st_size
+    proof.unlink()
+    outcome = "accepted" if run.status == 0 else f"NOT ACCEPTED {run.stdout}{run.stderr}"
+    return run.status == 0, (
+        f"{size / 1e3:.1f} kB, checked in {run.cpu_seconds:.2f} CPU s"
+        f" and {run.peak_megabytes:.0f} MB: {outcome}"
+    )
+
+
+def run_suite(options: argparse.Namespace, proof: Path) -> int:
     limits = f"--timeout {options.timeout} --threads {options.threads} --memory 7.4".split()
+    if options.proofs:
+        limits += ["--proof", str(proof)]
     seconds = []
     asked = failures = 0
     for number, question in enumerate(SUITES[options.suite](options.folder), start=1):
@@ -192,6 +217,10 @@ def main() -> int:
             + (f"  WRONG {run.stdout[:300]}{run.stderr}" if failed else ""),
             flush=True,
         )
+        if options.proofs and not failed and answer["verdict"] in VERDICTS.values():
+            accepted, words = check(options.program, question, run.stdout, proof, 10 * options.timeout)
+            failures += not accepted
+            print(f"    found in {run.cpu_seconds:.2f} CPU s; {words}", flush=True)
     print(f"{len(seconds)} of {asked} decided, {failures} wrong")
     if seconds:
         print(
@@ -200,6 +229,11 @@ def main() -> int:
             f" in all {sum(seconds):.1f} s"
         )
     return int(failures > 0)
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        return run_suite(parse_arguments(), Path(folder, "answer.proof"))
 
 
 if __name__ == "__main__":

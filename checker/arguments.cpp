@@ -14,9 +14,9 @@ constexpr std::array commands{"verify", "radius", "range", "verify-system", "ver
 constexpr std::array idle_flags{"--json",    "--quiet", "-q",
                                 "--verbose", "-v",      "--must-survive-rounding"};
 constexpr std::array idle_options{
-    "--timeout",      "--memory",    "--threads",      "--seed",       "--method",
-    "--expect",       "--proof",     "--precision",    "--max-radius", "--abstraction",
-    "--pgd-restarts", "--pgd-steps", "--pgd-step-size"};
+    "--timeout",      "--memory",    "--threads",       "--seed",       "--method",
+    "--expect",       "--proof",     "--precision",     "--max-radius", "--abstraction",
+    "--pgd-restarts", "--pgd-steps", "--pgd-step-size", "--report"};
 
 bool is_among(const std::string& word, const auto& list) {
   return std::ranges::find(list, word) != list.end();
@@ -29,6 +29,15 @@ std::string Arguments::take_command() {
   std::string command = words_.front();
   words_.erase(words_.begin());
   return command;
+}
+
+std::string Arguments::implied_command() const {
+  for (std::string_view word : words_) {
+    if (word.ends_with(".gz")) word.remove_suffix(3);
+    if (word.ends_with(".system")) return "verify-system";
+    if (word.ends_with(".jani") || word.ends_with(".jani2nnet")) return "verify-policy";
+  }
+  return "verify";
 }
 
 std::string Arguments::expected() const {

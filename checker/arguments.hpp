@@ -19,6 +19,8 @@ class Arguments {
 
   /// Removes a first word that names a command, and returns it; empty if there is none.
   std::string take_command();
+  /// The command that the names of the files suggest: `verify`, unless one is a model or a system.
+  std::string implied_command() const;
   /// The value of `--expect`; empty if there is none.
   std::string expected() const;
   /// Sets the table's fields, and returns the operands. Options that only steer a search are passed

@@ -6,6 +6,7 @@
 
 #include "formats/file.hpp"
 #include "networks.hpp"
+#include "policy/policies.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn::checker {
@@ -16,9 +17,9 @@ constexpr std::string_view usage =
 
 Usage: provenn-check PROOF <the files and options that stated the question>
 
-PROOF is the file that --proof wrote, or saved output with a counterexample.
+PROOF is the file that --proof wrote, or saved output with a counterexample or a run.
 Prints `accepted` and exits with 0, or `rejected` and the step that fails and exits with 1.
-Unless it is a proof that `verify`'s property holds, what was accepted follows in words.
+Unless it is a proof that the property holds, what was accepted follows in words.
 With --expect holds|violated, nothing else is accepted.
 )";
 
@@ -28,7 +29,7 @@ struct Kind {
 };
 
 constexpr std::array kinds{Kind{"verify", check_verify}, Kind{"radius", check_radius},
-                           Kind{"range", check_range}};
+                           Kind{"range", check_range}, Kind{"verify-policy", check_policy}};
 
 std::string check(const std::filesystem::path& file, Arguments arguments) {
   const std::string command = arguments.take_command();
@@ -48,8 +49,12 @@ std::string check(const std::filesystem::path& file, Arguments arguments) {
   }
   const std::string bytes = read_file(file, context);
   if (!is_proof(bytes)) {
-    require("verify", "violated");
-    return check_counterexample(arguments, decode_text(bytes, file), context);
+    const std::string saved = decode_text(bytes, file);
+    const std::string kind = command.empty() ? arguments.implied_command() : command;
+    const bool has_run = kind == "verify-policy";
+    require(has_run ? kind : "verify", "violated");
+    if (kind == "verify-policy") return check_policy_trace(arguments, file, saved, context);
+    return check_counterexample(arguments, saved, context);
   }
   Proof proof(bytes);
   require(proof.header().kind, proof.header().kind == "range" ? "" : "holds");

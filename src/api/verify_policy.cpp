@@ -2,6 +2,8 @@
 
 #include "api/answer.hpp"
 #include "formats/jani/reader.hpp"
+#include "formats/proof_file.hpp"
+#include "model/linearity.hpp"
 #include "policy/settle.hpp"
 
 namespace provenn {
@@ -12,26 +14,47 @@ jani::Sources sources_of(const PolicyQuestion& question) {
           question.nnet_scaling};
 }
 
+std::unique_ptr<ProofWriter> open_policy_proof(const jani::Question& question,
+                                               const std::vector<std::filesystem::path>& files,
+                                               const Options& options) {
+  if (options.proof.empty()) return nullptr;
+  if (!std::holds_alternative<jani::Safety>(question.property)) {
+    throw InputError("no proof can be written, since `" + question.name +
+                     "` is a probability, and not a `PA` property; leave out --proof");
+  }
+  if (const std::string curve = find_curve(*question.policy->network); !curve.empty()) {
+    throw InputError("no proof can be written, since the network is not piecewise linear: it has " +
+                     curve + "; leave out --proof");
+  }
+  ProofHeader header{.kind = "verify-policy"};
+  for (const std::filesystem::path& file : files) header.hashes.push_back(file_hash(file));
+  return std::make_unique<ProofWriter>(options.proof, header);
+}
+
 }  // namespace
 
 Result verify_policy(const PolicyQuestion& question, const Options& options) {
   Options checked = options;
   validate(option_table(checked, policy_methods));
-  if (!options.proof.empty()) throw InputError("no proof can be written of a policy");
-  const policy::Settings settings{.goal_terminal = question.goal_terminal,
-                                  .stall_is_unsafe = question.stall_is_unsafe,
-                                  .probability = question.probability,
-                                  .enhancements = policy::enhancements_without(question.disable),
-                                  .most_steps = question.steps};
+  policy::Settings settings{.goal_terminal = question.goal_terminal,
+                            .stall_is_unsafe = question.stall_is_unsafe,
+                            .probability = question.probability,
+                            .enhancements = policy::enhancements_without(question.disable),
+                            .most_steps = question.steps};
   return answer(Result::Kind::policy, options, [&](Context& context, Result& result) {
     result.property = question.property;
-    jani::Question read = jani::read_question(sources_of(question), question.property, context);
+    std::vector<std::filesystem::path> files;
+    jani::Question read =
+        jani::read_question(sources_of(question), question.property, context, &files);
     result.property = read.name;
     if (const auto& filter = question.applicability_filter) {
       if (read.policy) read.policy->applicability_filter = *filter;
       if (!read.policy && *filter) throw InputError("--applicability-filter needs --policy");
     }
+    const auto proof = open_policy_proof(read, files, options);
+    settings.proof = proof.get();
     policy::settle(read, settings, context, result);
+    if (proof && result.verdict == Verdict::holds) proof->commit();
   });
 }
 

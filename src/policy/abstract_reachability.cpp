@@ -109,4 +109,13 @@ Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractSta
           .method = "abstraction"};
 }
 
+bool may_fault(const Abstraction& abstraction, const std::vector<AbstractState*>& reached) {
+  return std::ranges::any_of(reached, [&](const AbstractState* state) {
+    return std::ranges::any_of(state->transitions, [&](const Transition& each) {
+      return each.status != Transition::Status::refuted &&
+             abstraction.move(each).ending == Ending::fault;
+    });
+  });
+}
+
 }  // namespace provenn::policy

@@ -15,4 +15,7 @@ std::vector<AbstractState*> explore_fully(Abstraction& abstraction, Patience pat
 Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractState*>& reached,
                          Context& context);
 
+/// Whether some of those abstract states may meet a modelling error.
+bool may_fault(const Abstraction& abstraction, const std::vector<AbstractState*>& reached);
+
 }  // namespace provenn::policy

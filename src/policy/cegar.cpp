@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "policy/explicit_search.hpp"
+#include "policy/proof/diagram_builder.hpp"
 #include "policy/start_states.hpp"
 
 namespace provenn::policy {
@@ -61,6 +62,8 @@ Conclusion Cegar::resume(Budget& budget) {
                                   reached_.size(), predicates),
           .method = "cegar"};
 }
+
+void Cegar::hand_over(DiagramBuilder& set) { set.take_cells(abstraction_.partition(), reached_); }
 
 void Cegar::begin_search(Budget& budget) {
   starts_ = &abstraction_.starts(budget);

@@ -24,6 +24,7 @@ class Cegar final : public Method {
         Context& context);
 
   Conclusion resume(Budget& budget) override;
+  void hand_over(DiagramBuilder& set) override;
   Abstraction& abstraction() { return abstraction_; }
 
  private:

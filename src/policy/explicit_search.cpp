@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "policy/proof/diagram_builder.hpp"
 #include "policy/start_states.hpp"
 #include "policy/state_table.hpp"
 #include "policy/successors.hpp"
@@ -40,6 +41,22 @@ class ExplicitSearch final : public Method {
                 .method = "explicit"};
       }
     }
+  }
+
+  void hand_over(DiagramBuilder& set) override {
+    std::vector<Word> states;
+    states.reserve(expanded_ * packing_.words());
+    visited_.move_into(states);
+    StateLister starts(task_, unstored_ ? std::vector{*unstored_} : std::vector<StateSet>{});
+    while (!starts.finished()) {
+      context_.check();
+      listed_.clear();
+      starts.list(1024, listed_, context_);
+      for (std::size_t i = 0; i < listed_.size() / task_.width(); ++i) {
+        packing_.pack(task_.state_at(listed_, i), states);
+      }
+    }
+    set.take_states(task_, std::move(states), context_);
   }
 
   bool keeps_statistics = true;

@@ -2,11 +2,14 @@
 
 #include <memory>
 #include <optional>
+#include <stdexcept>
 
 #include "policy/budget.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
+
+class DiagramBuilder;
 
 /// A way to settle a task that can take turns with others.
 class Method {
@@ -18,6 +21,10 @@ class Method {
 
   /// Works until it has a conclusion, or until the budget throws.
   virtual Conclusion resume(Budget& budget) = 0;
+  /// After concluding that the task holds, gives up the closed set that this rests on.
+  virtual void hand_over(DiagramBuilder& /*set*/) {
+    throw std::logic_error("this method finds no closed set");
+  }
 
   std::optional<Conclusion> take_turn(Context& context, double work) {
     Budget budget(context, work);

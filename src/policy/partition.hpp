@@ -30,6 +30,10 @@ class Partition {
 
   bool is_leaf(CellId cell);
   CellId parent(CellId cell) const { return nodes_[cell].parent; }
+  /// Where a cell's predicate is false, and true; `no_cell` where nobody has looked.
+  std::array<CellId, 2> children(CellId cell) const { return nodes_[cell].children; }
+  const Expression& predicate(CellId cell) const { return predicates_[nodes_[cell].predicate][1]; }
+  const StateSet& whole() const { return whole_; }
   std::size_t size() const { return nodes_.size(); }
   /// Nothing if the cell is plainly empty.
   std::optional<StateSet> states(CellId cell) const;

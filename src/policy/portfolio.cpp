@@ -38,7 +38,7 @@ std::optional<Run> look_briefly(const Task& task, Context& context) {
 }  // namespace
 
 Conclusion run_portfolio(const Task& task, const Expressions& hints,
-                         const Enhancements& enhancements, Context& context) {
+                         const Enhancements& enhancements, Context& context, DiagramBuilder* set) {
   Contestant walks{[&] { return sampling(task, context); }};
   Contestant search{[&] { return explicit_search(task, context); }};
   Contestant refinement{
@@ -65,13 +65,21 @@ Conclusion run_portfolio(const Task& task, const Expressions& hints,
     return std::nullopt;
   };
 
+  const auto finish = [&](Contestant& winner, Contestant& loser, const Conclusion& conclusion) {
+    if (set == nullptr || !conclusion.holds()) return conclusion;
+    walks.drop();
+    loser.drop();
+    winner.method->hand_over(*set);
+    return conclusion;
+  };
+
   // What sampling finds at all, it mostly finds early. The other two get about equal time: a unit
   // of refinement is the quicker.
   constexpr double long_turn = 2e8;
   for (double work = 1e6;; work *= 1.25) {
     if (auto found = turn(walks, std::min(work, long_turn) + work / 16)) return *found;
-    if (auto found = turn(search, work)) return *found;
-    if (auto found = turn(refinement, 2 * work)) return *found;
+    if (auto found = turn(search, work)) return finish(search, refinement, *found);
+    if (auto found = turn(refinement, 2 * work)) return finish(refinement, search, *found);
   }
 }
 

@@ -7,10 +7,13 @@
 
 namespace provenn::policy {
 
+class DiagramBuilder;
+
 /// Lets sampling, explicit search and refinement take turns, of growing length, until one
-/// concludes. The hints are predicates for the refinement.
+/// concludes. The hints are predicates for the refinement. If the task holds, `set` gets the
+/// reason.
 Conclusion run_portfolio(const Task& task, const Expressions& hints,
-                         const Enhancements& enhancements, Context& context);
+                         const Enhancements& enhancements, Context& context, DiagramBuilder* set);
 
 /// For a task that holds: looks briefly for signs that stalling is the reason, and warns of them.
 void warn_of_stalling(const Task& task, const std::optional<Expression>& goal, Context& context);

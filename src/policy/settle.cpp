@@ -9,6 +9,7 @@
 #include "policy/explicit_search.hpp"
 #include "policy/portfolio.hpp"
 #include "policy/probability/bounds.hpp"
+#include "policy/proof/closure_proof.hpp"
 #include "policy/replay.hpp"
 #include "policy/start_states.hpp"
 #include "provenn/error.hpp"
@@ -43,8 +44,10 @@ class Settler {
       context_.warn("--goal-terminal changes nothing: the property has no `objective` with a goal");
     }
     const Task task(model_, policy_, property.starts, property.unsafe, semantics, context_);
+    if (settings_.proof != nullptr) set_ = std::make_unique<DiagramBuilder>();
     const Conclusion conclusion = conclude(task, property);
     result_.method = conclusion.method;
+    if (set_ && conclusion.holds()) write_proof(task, property);
     if (conclusion.run) {
       result_.trace = replay(task, *conclusion.run, context_);
       result_.verdict = Verdict::violated;
@@ -99,22 +102,40 @@ class Settler {
  private:
   Conclusion conclude(const Task& task, const jani::Safety& property) {
     const Enhancements& enhancements = settings_.enhancements;
-    Budget unlimited(context_);
-    if (method_ == "explicit") return explicit_search(task, context_)->resume(unlimited);
-    if (method_ == "cegar") {
-      return cegar_.emplace(task, Expressions{}, enhancements, context_).resume(unlimited);
-    }
+    const auto run = [&](Method& method) {
+      Budget unlimited(context_);
+      Conclusion conclusion = method.resume(unlimited);
+      if (set_ && conclusion.holds()) method.hand_over(*set_);
+      return conclusion;
+    };
+    if (method_ == "explicit") return run(*explicit_search(task, context_));
+    if (method_ == "cegar") return run(cegar_.emplace(task, Expressions{}, enhancements, context_));
     if (method_ == "bmc") {
       return bounded_model_checking(task, settings_.most_steps, enhancements.activation_fixing,
                                     context_);
     }
     if (method_ != "abstraction")
-      return run_portfolio(task, property.predicates, enhancements, context_);
+      return run_portfolio(task, property.predicates, enhancements, context_, set_.get());
 
     given_.emplace(task, StateSet(task.domain), enhancements, Patience::endless, context_);
     for (const Expression& each : property.predicates) given_->partition().split_everywhere(each);
     reached_ = explore_fully(*given_, Patience::endless, context_);
     return conclude_from(*given_, reached_, context_);
+  }
+
+  // Bounded model checking finds no set, and an abstraction's may leave a modelling error open.
+  // Then the default method finds one.
+  void write_proof(const Task& task, const jani::Safety& property) {
+    if (given_ && !may_fault(*given_, reached_)) {
+      set_->take_cells(given_->partition(), reached_);
+    } else if (given_ || method_ == "bmc") {
+      const Conclusion again =
+          run_portfolio(task, property.predicates, settings_.enhancements, context_, set_.get());
+      if (again.run) replay(task, *again.run, context_);
+      if (again.run) throw std::logic_error("a task that held has a run that is not safe");
+      if (!again.holds()) throw InputError("no proof can be written: " + again.undecided);
+    }
+    prove_closed(task, *set_, *settings_.proof, context_);
   }
 
   // An abstraction gives the upper bound alone. The lower one comes from the runs of some start
@@ -147,6 +168,7 @@ class Settler {
   std::optional<Cegar> cegar_;
   std::optional<Abstraction> given_;
   std::vector<AbstractState*> reached_;
+  std::unique_ptr<DiagramBuilder> set_;  // Only for a proof.
 };
 
 }  // namespace

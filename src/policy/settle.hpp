@@ -4,6 +4,7 @@
 
 #include "base/context.hpp"
 #include "model/jani/model.hpp"
+#include "model/proof.hpp"
 #include "policy/enhancements.hpp"
 #include "provenn/result.hpp"
 
@@ -15,6 +16,8 @@ struct Settings {
   bool probability = false;
   Enhancements enhancements{};
   std::size_t most_steps = -1;  ///< Of bounded model checking.
+  /// Gets the proof if a safety property holds. The network must be piecewise linear.
+  ProofSink* proof = nullptr;
 };
 
 /// Answers a question by the context's method. Throws `InputError` if it meets a modelling error.

@@ -11,7 +11,7 @@ Packing::Packing(const Ranges& domain) {
   std::size_t bits = 1;
   for (const auto& [lower, upper] : domain) {
     const auto values = static_cast<std::uint64_t>(upper - lower);
-    fields_.push_back({lower, static_cast<unsigned>(std::bit_width(values))});
+    fields_.push_back({lower, static_cast<unsigned>(std::bit_width(values)), bits});
     bits += fields_.back().bits;
   }
   words_ = (bits + 31) / 32;
@@ -34,7 +34,7 @@ void Packing::pack(StateView state, std::vector<Word>& packed) const {
 void Packing::unpack(const Word* packed, std::vector<std::int32_t>& states) const {
   std::uint64_t held = *packed++ >> 1;
   unsigned count = 31;
-  for (const auto& [lowest, bits] : fields_) {
+  for (const auto& [lowest, bits, first_bit] : fields_) {
     if (count < bits) {
       held |= std::uint64_t{*packed++} << count;
       count += 32;
@@ -89,6 +89,17 @@ void StateTable::grow(Shard& shard) const {
     if (entry[0] != 0) std::copy_n(entry, stride_, find(larger, entry, hash(entry)));
   }
   shard = std::move(larger);
+}
+
+void StateTable::move_into(std::vector<Word>& states) {
+  for (Shard& shard : shards_) {
+    context_.check();
+    for (std::size_t at = 0; at < shard.capacity; ++at) {
+      const Word* entry = &shard.entries[at * stride_];
+      if (entry[0] != 0) states.insert(states.end(), entry, entry + words_);
+    }
+    shard = {};
+  }
 }
 
 std::size_t StateTable::size() const {

@@ -20,11 +20,20 @@ class Packing {
   /// These append.
   void pack(StateView state, std::vector<Word>& packed) const;
   void unpack(const Word* packed, std::vector<std::int32_t>& states) const;
+  Integer value(const Word* packed, Slot slot) const {
+    const auto [lowest, bits, first_bit] = fields_[slot];
+    const Word* word = packed + first_bit / 32;
+    std::uint64_t held = bits == 0 ? 0 : word[0];
+    if (first_bit % 32 + bits > 32) held |= std::uint64_t{word[1]} << 32;
+    return lowest +
+           static_cast<Integer>((held >> first_bit % 32) & ((std::uint64_t{1} << bits) - 1));
+  }
 
  private:
   struct Field {
     Integer lowest;
     unsigned bits;
+    std::size_t first_bit;
   };
 
   std::vector<Field> fields_;
@@ -47,6 +56,8 @@ class StateTable {
   /// Returns the entry's extra words, which stay in place until the next call, and if it is new.
   std::pair<Word*, bool> insert(const Word* state, std::uint64_t hash);
   std::size_t size() const;
+  /// Appends all the states, and frees their memory.
+  void move_into(std::vector<Word>& states);
 
  private:
   struct alignas(64) Shard {

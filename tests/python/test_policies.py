@@ -141,7 +141,18 @@ def test_onnx_policy(provenn, tmp_path, activation, method):
             [edge("a", op("<", "x", 500), destination(x=STEP))],
             properties=[jani.safety(op("≥", "x", unsafe), start=start, predicates=predicates)],
         )
-        assert ask(provenn, tmp_path, model, "--method", method)["verdict"] == verdict
+        answer = ask(provenn, tmp_path, model, "--method", method)
+        assert answer["verdict"] == verdict
+
+        path, saved = tmp_path / "model.jani", tmp_path / verdict
+        if verdict == "violated":
+            saved.write_text(json.dumps(answer))
+        elif activation == "Relu":
+            ask(provenn, tmp_path, model, "--method", method, "--proof", saved)
+        else:
+            assert "piecewise linear" in provenn.refuses("verify-policy", path, "--proof", saved)
+            continue
+        provenn.check(saved, path, "--expect", verdict)
 
 
 def test_inputs_may_be_locals_cells_and_locations(provenn, tmp_path):

@@ -1,4 +1,5 @@
-"""The random tester for policies: every method must agree with plain enumeration.
+"""The random tester for policies: every method must agree with plain enumeration, and
+`provenn-check` must accept every proof and every run.
 
 `PROVENN_POLICY_SEEDS=100-600` draws other cases, and more.
 """
@@ -249,20 +250,30 @@ def test_all_methods_agree_with_enumeration(provenn, tmp_path, seed):
     for method in ("auto", "explicit", "cegar", "abstraction", "bmc"):
         off = case.random.sample(ENHANCEMENTS, case.random.choice([0, 0, 1, 2]))
         options = ["--method", method, "--steps", str(BMC_STEPS), "--disable", ",".join(off)]
-        answer = ask(provenn, *question, *options, *["--probability"] * (not has_fault))
+        proof, saved = tmp_path / f"{method}.proof", tmp_path / "answer.json"
+        if not has_fault:
+            options += ["--probability", "--proof", proof]
+        answer = ask(provenn, *question, *options)
         if answer is None:
             assert has_fault, options
             continue
         if answer["verdict"] == "violated":
             oracle.check_trace(answer["trace"])
+            saved.write_text(json.dumps(answer))
+            provenn.check(saved, *question, "--expect", "violated")
         elif answer["verdict"] == "holds":
             assert not depths, options
             assert not has_fault or "modelling error" in str(answer["warnings"]), options
+            if has_fault:  # The runs without the error are safe, and no proof says that.
+                assert ask(provenn, *question, *options, "--proof", proof) is None
+            else:
+                provenn.check(proof, *question, "--expect", "holds")
         else:
             assert answer["verdict"] == "unknown", options
             assert method == "abstraction" or (
                 method == "bmc" and min(depths, default=99) > BMC_STEPS
             )
+        assert proof.exists() == (answer["verdict"] == "holds" and not has_fault)
         if method == "abstraction":
             sizes = ("abstract_start_states", "abstract_states", "abstract_transitions")
             assert [answer["statistics"][name] for name in sizes] == oracle.abstract_sizes(), (

@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "formats/stored_runs.hpp"
+#include "policy/policies.hpp"
+#include "policy/policy_task.hpp"
+
+namespace provenn::checker {
+namespace {
+
+using TraceRow = std::map<std::string, std::string>;
+
+// In a printed table, two spaces or more stand between cells.
+std::vector<TraceRow> printed_rows(std::string_view saved) {
+  std::vector<TraceRow> rows;
+  std::vector<std::string> titles;
+  std::istringstream lines{std::string(saved)};
+  for (std::string line; std::getline(lines, line);) {
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    std::vector<std::string> cells;
+    for (std::size_t at = 0; at < line.size(); at = line.find_first_not_of(' ', at)) {
+      cells.push_back(line.substr(at, line.find("  ", at) - at));
+      at += cells.back().size();
+    }
+    if (cells.empty()) continue;
+    if (titles.empty()) {
+      if (cells.front() == "step") titles = cells;
+    } else if (cells.front().find_first_not_of("0123456789") == std::string::npos) {
+      TraceRow& row = rows.emplace_back();
+      for (std::size_t i = 0; i < std::min(cells.size(), titles.size()); ++i) {
+        row[titles[i]] = cells[i];
+      }
+    }
+  }
+  return rows;
+}
+
+std::vector<TraceRow> stored_rows(const std::filesystem::path& file, Context& context) {
+  const std::vector<std::vector<Step>> runs = read_runs(file, context);
+  if (runs.size() > 1) throw Rejection("the file has several runs; save one, with --property");
+  std::vector<TraceRow> rows;
+  for (const Step& step : runs.front()) {
+    TraceRow& row = rows.emplace_back();
+    for (const NamedValue& each : step) {
+      if (each.exact.size() == 1) row[each.name] = each.exact.front();
+    }
+  }
+  return rows;
+}
+
+std::int32_t value_in(const TraceRow& row, const jani::StateVariable& variable) {
+  const std::string& name = variable.name;
+  if (variable.locations.size() == 1) return 0;
+  const auto cell = row.find(name == "step" || name == "action" ? "model." + name : name);
+  if (cell == row.end()) throw Rejection(fmt::format("`{}` has no value", name));
+  const std::string& text = cell->second;
+  std::optional<Rational> value = parse_decimal(text);
+  if (variable.type == jani::StateVariable::Type::location) {
+    value = std::ranges::find(variable.locations, text) - variable.locations.begin();
+  } else if (variable.type == jani::StateVariable::Type::boolean && !value) {
+    value = text == "true" ? 1 : text == "false" ? 0 : -1;
+  }
+  if (!value || value->get_den() != 1 || *value < variable.range.lower ||
+      *value > variable.range.upper) {
+    throw Rejection(fmt::format("`{}` cannot be {:.40}", name, text));
+  }
+  return static_cast<std::int32_t>(value->get_num().get_si());
+}
+
+jani::State state_in(const TraceRow& row, const jani::Model& model) {
+  jani::State state;
+  for (const jani::StateVariable& each : model.variables) state.push_back(value_in(row, each));
+  return state;
+}
+
+// Whether a rule with the row's action leads to the next state, or without one is a violation.
+bool can_take(PolicyTask& task, const TraceRow& row, const std::optional<jani::State>& next) {
+  const jani::State state = state_in(row, task.model);
+  jani::Region point;
+  for (const jani::Integer value : state) point.box.push_back({value, value});
+  const std::string action = row.contains("action") ? row.at("action") : "";
+  jani::State after(state.size());
+  const auto leads_on = [&](const jani::Outcome& outcome) {
+    return holds(outcome.possible, state) && task.model.apply(outcome, state, after) &&
+           after == next;
+  };
+  return std::ranges::any_of(task.rules, [&](const PolicyRule& rule) {
+    return action == (rule.edge.action ? task.model.actions[*rule.edge.action] : "") &&
+           holds(rule.edge.guard, state) && task.lets_fire(point, rule) == jani::Truth::yes &&
+           (next ? std::ranges::any_of(rule.edge.outcomes, leads_on) : rule.is_violation);
+  });
+}
+
+}  // namespace
+
+std::string check_policy_trace(const Arguments& arguments, const std::filesystem::path& file,
+                               std::string_view saved, Context& context) {
+  PolicyTask task(arguments, context);
+  const bool is_json = saved.find("\"trace\"") != std::string_view::npos;
+  const std::vector<TraceRow> rows = is_json ? stored_rows(file, context) : printed_rows(saved);
+  if (rows.empty()) throw Rejection("the file has no proof, and no run");
+  const jani::State first = state_in(rows.front(), task.model);
+  if (std::ranges::none_of(task.starts, [&](const auto& start) { return holds(start, first); })) {
+    throw Rejection("step 0 is no start state");
+  }
+  for (std::size_t step = 0; step + 1 < rows.size(); ++step) {
+    if (can_take(task, rows[step], state_in(rows[step + 1], task.model))) continue;
+    throw Rejection(fmt::format("the policy does not lead from step {} to the next", step));
+  }
+  if (!can_take(task, rows.back(), std::nullopt)) throw Rejection("the last step is no violation");
+  return fmt::format("The property is violated: the run {} at step {}.",
+                     rows.back().contains("action") ? "stalls" : "is unsafe", rows.size() - 1);
+}
+
+}  // namespace provenn::checker

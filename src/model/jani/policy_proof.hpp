@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "model/jani/expression.hpp"
+#include "model/proof.hpp"
+
+// What a policy's proof is made of, and its bytes. docs/proofs-policies.md has the format.
+namespace provenn::jani {
+
+inline constexpr RecordId expressions_record = first_record;
+inline constexpr RecordId set_record = 1;
+inline constexpr RecordId steps_record = 2;
+
+/// The numbers are part of the file format.
+enum class PolicyStep : std::uint8_t { split = 0, stays = 1, each = 2, relax = 3 };
+
+/// A set of states, as a decision diagram.
+struct StateDiagram {
+  using NodeId = std::uint32_t;
+  static constexpr NodeId outside = 0;
+  static constexpr NodeId inside = 1;
+
+  struct Node {
+    std::uint32_t condition = 0;
+    std::array<NodeId, 2> next{};  ///< Earlier nodes: where the condition is false, and true.
+
+    bool operator==(const Node&) const = default;
+  };
+
+  /// Conditions, each after its parts. Splits name them too.
+  Expressions expressions{};
+  std::vector<Node> nodes = std::vector<Node>(2);
+  NodeId root = outside;
+  /// Its states are few enough to be tried one by one, and the proof has no steps for them.
+  bool is_explicit = false;
+};
+
+void write_diagram(const StateDiagram& set, ProofSink& proof);
+/// For states with that many slots. Throws `Rejection`.
+StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_t slots);
+/// Reads the number of an expression, which must be a condition.
+std::uint32_t read_condition(ProofCursor& cursor, const StateDiagram& set);
+
+}  // namespace provenn::jani

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "model/jani/model.hpp"
+#include "model/query.hpp"
+
+namespace provenn::jani {
+
+/// What a branch of a policy's proof speaks of: the states of a box that meet some facts. It only
+/// keeps what was assumed. No method of verification uses it.
+struct Region {
+  Ranges box{};
+  Expressions facts{};
+
+  /// Returns false if that plainly leaves no state. The region must then not be used.
+  [[nodiscard]] bool assume(const Expression& condition);
+  /// What the box says, or the facts about the very same comparisons.
+  Truth truth_of(const Expression& condition) const;
+  bool has_false_fact() const;
+};
+
+/// A region over the reals, with its linear facts alone.
+struct Relaxation {
+  /// If there is a policy, the graph's outputs are its network's.
+  Relaxation(const Region& region, const Policy* policy);
+
+  Query query{};
+  std::vector<Slot> slots{};  ///< Of the graph's inputs: those that a fact or the network reads.
+};
+
+}  // namespace provenn::jani

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "model/jani/policy_proof.hpp"
+#include "policy/abstraction.hpp"
+#include "policy/state_table.hpp"
+
+namespace provenn::policy {
+
+/// Turns what a method found into the set of a proof. Equal expressions and nodes are kept once.
+class DiagramBuilder {
+ public:
+  using NodeId = jani::StateDiagram::NodeId;
+
+  /// Each of these makes the whole set. The states are packed, in any order.
+  void take_states(const Task& task, std::vector<Word> states, Context& context);
+  void take_cells(const Partition& partition, std::span<AbstractState* const> reached);
+
+  std::uint32_t number_of(const Expression& expression);
+  NodeId node(const Expression& condition, NodeId if_false, NodeId if_true);
+  const jani::StateDiagram& set() const { return set_; }
+
+ private:
+  struct NodeHash {
+    std::size_t operator()(const jani::StateDiagram::Node& node) const {
+      return scramble(scramble(scramble(node.condition) + node.next[0]) + node.next[1]);
+    }
+  };
+
+  jani::StateDiagram set_;
+  std::unordered_map<Expression, std::uint32_t, Expression::Hash> numbers_;
+  std::unordered_map<jani::StateDiagram::Node, NodeId, NodeHash> nodes_;
+};
+
+}  // namespace provenn::policy

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/jani/policy_proof.hpp"
+#include "model/jani/region.hpp"
+#include "policy/chooser.hpp"
+#include "policy/state_set.hpp"
+
+namespace provenn::policy {
+
+/// The next step of a proof, with its operand.
+struct NextStep {
+  jani::PolicyStep step = jani::PolicyStep::split;
+  Expression condition{};
+  RecordId record = 0;
+};
+
+/// A split that brings a region nearer to deciding the condition, which its box leaves open.
+NextStep split_for(const Expression& condition, const jani::Region& region);
+
+/// Finds the steps by which the checker sees that a region has no state in which the policy chooses
+/// an output, or with `no_output` no state at all.
+class Refuter {
+ public:
+  Refuter(const Task& task, ProofSink& proof, Context& context)
+      : task_(task), proof_(proof), context_(context), chooser_(task, context) {}
+
+  /// A step that ends the branch, or else a split. Nothing if it meets such a state.
+  std::optional<NextStep> next_step(const jani::Region& region, Output output);
+
+ private:
+  std::optional<State> sample(const StateSet& linear, int tries);
+  std::optional<State> first_winner(std::span<const std::int32_t> states);
+  std::optional<State> first_winning_input(jani::Region region);
+  std::optional<NextStep> exclude(const State& state, const jani::Region& region);
+  std::optional<NextStep> relax(const jani::Region& region);
+
+  const Task& task_;
+  ProofSink& proof_;
+  Context& context_;
+  Chooser chooser_;
+  Dice dice_{0};
+
+  Output output_ = no_output;
+  std::vector<std::uint8_t> contenders_;  // The output, and those allowed all over the region.
+};
+
+}  // namespace provenn::policy
