@@ -7,7 +7,9 @@
 #include "cli/batch_journal.hpp"
 #include "cli/commands.hpp"
 #include "cli/interrupt.hpp"
+#include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
+#include "report/html/overviews.hpp"
 
 namespace provenn {
 namespace {
@@ -32,7 +34,7 @@ class Tally {
  public:
   void add(const Outcome& outcome, bool reused) {
     const ResultRow& row = outcome.row;
-    ++rows_;
+    rows_.push_back(row);
     ++answers_[row.answer];
     ++checks_[row.check];
     reused_ += reused ? 1 : 0;
@@ -42,7 +44,8 @@ class Tally {
     if (outcome.internal_error) worsen(ExitStatus::internal_error);
   }
 
-  std::size_t rows() const { return rows_; }
+  std::size_t rows() const { return rows_.size(); }
+  const std::vector<ResultRow>& results() const { return rows_; }
   ExitStatus status() const { return status_; }
 
   std::string answers() const {
@@ -54,7 +57,7 @@ class Tally {
   }
 
   void tell_summary(std::size_t all_rows, const BatchRequest& request) {
-    tell(fmt::format("{} of {} rows in {:.2f} s: {}.", rows_, all_rows, seconds_, answers()));
+    tell(fmt::format("{} of {} rows in {:.2f} s: {}.", rows(), all_rows, seconds_, answers()));
     if (reused_ > 0) tell(fmt::format("{} reused from {}.", reused_, request.results));
     if (request.expected.empty()) return;
     tell(fmt::format("Against {}: {} right, {} wrong, {} unsolved, {} with no expected answer.",
@@ -65,7 +68,7 @@ class Tally {
  private:
   void worsen(ExitStatus status) { status_ = std::max(status_, status); }
 
-  std::size_t rows_ = 0;
+  std::vector<ResultRow> rows_;
   std::size_t reused_ = 0;
   double seconds_ = 0;
   std::map<std::string, std::size_t> answers_;
@@ -107,6 +110,7 @@ void present(const Outcome& outcome, const Settings& settings) {
 }
 
 ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
+  const ReportFile report(settings, request.table, request.results);
   Context context;
   std::vector<Job> jobs;
   for (const Instance& instance : read_instances(request.table, context)) {
@@ -145,6 +149,7 @@ ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
   status.clear();
   if (journal) journal->save();
   if (!settings.quiet) tally.tell_summary(jobs.size(), request);
+  if (report.wanted()) report.write(html::batch_page(request.table, tally.results(), jobs.size()));
   if (tally.rows() == jobs.size()) return tally.status();
   tell(journal ? "Interrupted. Run the same command again to resume."
                : "Interrupted. With --results FILE, a run can be resumed.");
@@ -158,6 +163,7 @@ class BatchCommand final : public Command {
         {"expected", &request_.expected, "FILE", "Compare with this table of answers"},
         {"results", &request_.results, "FILE",
          "Keep the results in this CSV file, and resume from it"},
+        report_option(),
         {"restart", &request_.restart, "", "Discard the results of earlier runs"},
         {"goal-terminal", &request_.goal_terminal, "", "For policies: stop runs at the goal"},
         {"stall-is-unsafe", &request_.stall_is_unsafe, "",

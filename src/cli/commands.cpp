@@ -19,11 +19,13 @@ Option Command::nnet_scaling_option() {
           .help = "Apply a .nnet file's header: normalise the inputs, and scale the outputs back"};
 }
 
-Option Command::proof_option() {
-  return {.name = "proof",
-          .field = &settings.options.proof,
-          .placeholder = "FILE",
-          .help = "If the verdict is holds, write a proof that provenn-check can check"};
+Option Command::proof_option() { return provenn::proof_option(settings.options); }
+
+Option Command::report_option() {
+  return {.name = "report",
+          .field = &settings.report,
+          .placeholder = "FILE.html",
+          .help = "Write a page with the question, the verdict and a picture"};
 }
 
 OptionTable operator+(OptionTable first, const OptionTable& second) {

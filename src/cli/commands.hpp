@@ -23,6 +23,7 @@ enum class ExitStatus : std::uint8_t {
 struct Settings {
   Options options{};
   std::string expect{};
+  std::string report{};
   bool nnet_scaling = false;
   bool json = false;
   bool quiet = false;
@@ -56,6 +57,7 @@ class Command {
   Option expect_option();
   Option nnet_scaling_option();
   Option proof_option();
+  Option report_option();
 };
 
 std::unique_ptr<Command> verify_command();

@@ -28,6 +28,7 @@ class PolicyCommand final : public Command {
         {"steps", &question_.steps, "N", "The longest run that --method bmc tries"},
         expect_option(),
         proof_option(),
+        report_option(),
         nnet_scaling_option()};
     return {.operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
             .required_operands = 1,
@@ -43,11 +44,17 @@ class PolicyCommand final : public Command {
     question_.model = model_;
     question_.policy = policy_;
     question_.properties = properties_;
-    return ask_about_each(Result::Kind::policy, settings, property_names(),
-                          [&](const std::string& name, const Options& options) {
-                            question_.property = name;
-                            return verify_policy(question_, options);
-                          });
+    ReportFile report(settings, model_);
+    const ExitStatus status =
+        ask_about_each(Result::Kind::policy, settings, report, property_names(),
+                       [&](const std::string& name, const Options& options) {
+                         PolicyQuestion named = question_;
+                         named.property = name;
+                         return verify_policy(named, options);
+                       });
+    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
+      illustrate(chapter, question_, options);
+    });
   }
 
  private:

@@ -71,26 +71,32 @@ ExitStatus present(const Result& result, const Settings& settings) {
 }
 
 // The watchdog's own result knows neither the kind nor the property.
-ExitStatus ask_and_present(Result::Kind kind, const Settings& settings,
+ExitStatus ask_and_present(Result::Kind kind, const Settings& settings, ReportFile& report,
                            const std::function<Result(const Options&)>& ask) {
   return ask_and_deliver(settings, ask, [&](Result result) {
     result.kind = kind;
-    return present(result, settings);
+    const ExitStatus status = present(result, settings);
+    report.add(result);
+    return status;
   });
 }
 
-ExitStatus ask_about_each(Result::Kind kind, const Settings& settings,
+ExitStatus ask_about_each(Result::Kind kind, const Settings& settings, ReportFile& report,
                           const std::vector<std::string>& properties,
                           const std::function<Result(const std::string&, const Options&)>& ask) {
   if (properties.size() > 1 && !settings.options.proof.empty()) {
     throw InputError("a proof is of one property; name it with --property");
   }
+  report.expect(properties);
   ExitStatus status = ExitStatus::answered;
   for (const std::string& property : properties) {
     const auto deliver = [&](Result result) {
       result.kind = kind;
       if (result.property.empty()) result.property = property;
-      return properties.size() > 1 ? present_as_line(result, settings) : present(result, settings);
+      const ExitStatus its_status =
+          (properties.size() > 1 ? present_as_line : present)(result, settings);
+      report.add(result);
+      return its_status;
     };
     const auto ask_this = [&](const Options& options) { return ask(property, options); };
     status = std::max(status, ask_and_deliver(settings, ask_this, deliver));

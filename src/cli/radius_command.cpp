@@ -10,6 +10,7 @@
 #include "cli/presentation.hpp"
 #include "cli/terminal.hpp"
 #include "formats/points.hpp"
+#include "report/html/overviews.hpp"
 #include "report/radius_table.hpp"
 
 namespace provenn {
@@ -38,6 +39,7 @@ class RadiusCommand final : public Command {
         radius_option("max-radius", question_.max_radius, "Try no larger radius"),
         expect_option(),
         proof_option(),
+        report_option(),
         nnet_scaling_option()};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"}},
             .required_operands = 1,
@@ -48,6 +50,7 @@ class RadiusCommand final : public Command {
   ExitStatus run() override {
     complete_question();
     const Network network = open_network(network_, settings);
+    ReportFile report(settings, network_);
     std::vector<LabelledPoint> points;
     Options options = settings.options;
     options.interrupt = &catch_interrupts();
@@ -58,13 +61,19 @@ class RadiusCommand final : public Command {
     });
     if (!reading.reason.empty()) {
       reading.radius.emplace();
-      return present(reading, settings);
+      const ExitStatus status = present(reading, settings);
+      report.add(reading);
+      return status;
     }
     if (points.size() > 1 && !options.proof.empty()) throw InputError("--proof is for one point");
-    if (points.size() > 1) return run_many(network, points, options, reading.warnings);
+    if (points.size() > 1) return run_many(network, points, options, reading.warnings, report);
     settings.options.timeout = std::max(0.0, settings.options.timeout - reading.seconds);
-    return ask_and_present(Result::Kind::radius, settings, [&](const Options& asked) {
-      return radius(network, question_at(points.front()), asked);
+    const RadiusQuestion question = question_at(points.front());
+    const ExitStatus status =
+        ask_and_present(Result::Kind::radius, settings, report,
+                        [&](const Options& limits) { return radius(network, question, limits); });
+    return report.finish(status, [&](html::Chapter& chapter, const Options& limits) {
+      illustrate(chapter, network, question, limits);
     });
   }
 
@@ -92,7 +101,8 @@ class RadiusCommand final : public Command {
 
   // One point that cannot be asked about does not stop the rest.
   ExitStatus run_many(const Network& network, const std::vector<LabelledPoint>& points,
-                      Options options, const std::vector<std::string>& warnings) const {
+                      Options options, const std::vector<std::string>& warnings,
+                      const ReportFile& report) const {
     RadiusTable table(settings.json, question_.at);
     StatusLine line(!settings.quiet);
     ExitStatus status = ExitStatus::answered;
@@ -101,6 +111,7 @@ class RadiusCommand final : public Command {
       if (!settings.quiet && warned.insert(warning).second) tell("warning: " + warning);
     };
     std::ranges::for_each(warnings, warn_once);
+    std::vector<html::PointOutcome> outcomes;
     std::size_t done = 0;
     options.on_progress = [&](const Progress&) {
       line.show(static_cast<double>(done) / static_cast<double>(points.size()),
@@ -112,18 +123,22 @@ class RadiusCommand final : public Command {
         const Result result = radius(network, question_at(points[done]), options);
         line.clear();
         print_answer(table.add(result));
+        outcomes.push_back(
+            {result.verdict, result.radius.value_or(Radius()), result.seconds, result.reason});
         std::ranges::for_each(result.warnings, warn_once);
         if (!meets_expectation(result, settings)) status = std::max(status, ExitStatus::unexpected);
       } catch (const InputError& error) {
         line.clear();
         print_answer(table.add_error(error.what()));
+        outcomes.push_back({.message = error.what()});
         tell(fmt::format("error: point {}: {}", done, error.what()));
         status = ExitStatus::bad_input;
       }
     }
-    if (done < points.size()) return ExitStatus::interrupted;
-    print_answer(table.accuracy());
-    return status;
+    if (done == points.size()) print_answer(table.accuracy());
+    if (report.wanted())
+      report.write(html::radii_page(network_, question_, outcomes, points.size()));
+    return done == points.size() ? status : ExitStatus::interrupted;
   }
 
   std::string network_;

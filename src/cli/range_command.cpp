@@ -13,16 +13,21 @@ class RangeCommand final : public Command {
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB that gives the input region"}},
             .required_operands = 2,
-            .options =
-                OptionTable{precision_option(precision_), proof_option(), nnet_scaling_option()} +
-                network_option_table(settings.options),
+            .options = OptionTable{precision_option(precision_), proof_option(), report_option(),
+                                   nnet_scaling_option()} +
+                       network_option_table(settings.options),
             .footer = "What SPEC says of the outputs is left out."};
   }
 
   ExitStatus run() override {
-    return ask_and_present(Result::Kind::range, settings, [&](const Options& options) {
-      return output_range(open_network(network_, settings), Specification(specification_),
-                          precision_, options);
+    const Network network = open_network(network_, settings);
+    const Specification region(specification_);
+    ReportFile report(settings, network_);
+    const ExitStatus status = ask_and_present(
+        Result::Kind::range, settings, report,
+        [&](const Options& options) { return output_range(network, region, precision_, options); });
+    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
+      illustrate(chapter, {{"", network}}, region, options);
     });
   }
 

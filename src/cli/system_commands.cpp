@@ -46,7 +46,8 @@ class VerifySystemCommand final : public SystemCommand {
                           {"write-milp", &milp_, "FILE",
                            "First save the property as a mixed-integer program, in LP or .mps"},
                           expect_option(),
-                          proof_option()};
+                          proof_option(),
+                          report_option()};
     return usage_with(own + option_table(settings.options, systems::method_names()),
                       "Without --property, each property gets a line, and the whole timeout.");
   }
@@ -57,12 +58,16 @@ class VerifySystemCommand final : public SystemCommand {
         property_.empty() ? list_properties(system) : std::vector{property_};
     if (names.empty()) names.emplace_back();
     if (!milp_.empty() && names.size() > 1) throw InputError("--write-milp needs --property NAME");
-    return ask_about_each(Result::Kind::system, settings, names,
-                          [&](const std::string& name, const Options& options) {
-                            return verify_system(
-                                system, name,
-                                milp_.empty() ? options : save_milp(system, name, options));
-                          });
+    ReportFile report(settings, system.file, milp_);
+    const ExitStatus status = ask_about_each(
+        Result::Kind::system, settings, report, names,
+        [&](const std::string& name, const Options& options) {
+          return verify_system(system, name,
+                               milp_.empty() ? options : save_milp(system, name, options));
+        });
+    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
+      illustrate(chapter, system, options);
+    });
   }
 
  private:

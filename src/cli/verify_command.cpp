@@ -26,6 +26,7 @@ class VerifyCommand final : public Command {
         {"network", &networks_, "NAME=FILE", "The file of a network that SPEC declares"},
         expect_option(),
         proof_option(),
+        report_option(),
         {"must-survive-rounding", &must_survive_rounding_, "",
          "Answer unknown if the counterexample fails in the model's own floating point"},
         nnet_scaling_option()};
@@ -40,10 +41,15 @@ class VerifyCommand final : public Command {
   ExitStatus run() override {
     if (specification_.empty()) network_.swap(specification_);
     const Networks networks = open();
-    return ask_and_present(Result::Kind::network, settings, [&](const Options& options) {
-      Result result = verify(networks, Specification(specification_), options);
-      if (must_survive_rounding_) drop_real_only_counterexample(result);
-      return result;
+    ReportFile report(settings, specification_);
+    const ExitStatus status =
+        ask_and_present(Result::Kind::network, settings, report, [&](const Options& options) {
+          Result result = verify(networks, Specification(specification_), options);
+          if (must_survive_rounding_) drop_real_only_counterexample(result);
+          return result;
+        });
+    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
+      illustrate(chapter, networks, Specification(specification_), options);
     });
   }
 

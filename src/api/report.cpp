@@ -1,0 +1,191 @@
+#include "api/report.hpp"
+
+#include <algorithm>
+
+#include "api/answer.hpp"
+#include "exact/floating_point.hpp"
+#include "formats/file.hpp"
+#include "formats/jani/reader.hpp"
+#include "formats/system/system_reader.hpp"
+#include "report/html/network_chapter.hpp"
+#include "report/html/page.hpp"
+#include "report/html/policy_chapter.hpp"
+#include "report/html/system_chapter.hpp"
+
+namespace provenn {
+namespace {
+
+/// Pictures are paced by counted work. This is for the steps that count none.
+constexpr double most_drawing_seconds = 20;
+
+void draw_within_limits(html::Chapter& chapter, const Options& options,
+                        const std::function<void(Context&)>& draw) {
+  const DefaultFloatingPoint floating_point;
+  Context context({.timeout = std::min(options.timeout, most_drawing_seconds),
+                   .memory = options.memory,
+                   .threads = 1,
+                   .seed = options.seed,
+                   .on_progress = nullptr,
+                   .interrupt = options.interrupt});
+  try {
+    context.check();
+    draw(context);
+    context.check();  // A picture that is stopped keeps what it has, and does not throw.
+  } catch (const std::exception& error) {
+    chapter.excuse(error.what());
+  }
+  if (!options.proof.empty() && chapter.result.verdict == Verdict::holds) {
+    chapter.facts += html::fact("Proof", options.proof + ", which provenn-check can check");
+  }
+}
+
+void require_stored(const std::filesystem::path& file) {
+  if (!std::filesystem::is_other(file)) return;
+  throw InputError(file.string() + " is a pipe or a device, which can be read only once");
+}
+
+void add_replacements(html::Chapter& chapter, const std::map<std::string, std::string>& constants) {
+  html::Html list;
+  for (const auto& [name, value] : constants)
+    list += html::markup(" <code>{} = {}</code>", name, value);
+  if (!list.empty()) chapter.question += html::markup("<p>Constants are set to{}.</p>\n", list);
+}
+
+void list_networks(html::Chapter& chapter, const std::map<std::string, Network>& networks) {
+  chapter.subject = {};
+  for (const auto& [name, network] : networks) {
+    const std::filesystem::path file = Internals::cache(network).source();
+    chapter.subject += (chapter.subject.empty() ? "" : ", ") + file.filename().string();
+    chapter.add_file("Network " + name, file);
+  }
+}
+
+void list_specification(html::Chapter& chapter, const Specification& specification) {
+  const std::filesystem::path file = Internals::file(specification);
+  if (!file.empty()) chapter.add_file("Specification", file);
+}
+
+html::NetworkQuestion reread(const std::map<std::string, Network>& networks,
+                             const Specification& specification, Context& context) {
+  require_stored(Internals::file(specification));
+  html::NetworkQuestion read{.text = Internals::text(specification, context)};
+  read.question = read_vnnlib(read.text, Internals::source(specification),
+                              Internals::caches(networks), context);
+  // A shape that leaves out some inputs makes no image.
+  read.input_shape =
+      read.question.tensors.empty()
+          ? Internals::cache(networks.begin()->second).read({}, context)->inputs.at(0).shape
+          : read.question.tensors.front().shape;
+  return read;
+}
+
+template <typename... Question>
+std::string page_of(const Result& result, bool is_right_kind, const Question&... question) {
+  if (!is_right_kind) throw InputError("the result answers another kind of question");
+  std::vector chapters{html::Chapter(result)};
+  illustrate(chapters.front(), question...);
+  return html::page(chapters);
+}
+
+}  // namespace
+
+void illustrate(html::Chapter& chapter, const std::map<std::string, Network>& networks,
+                const Specification& specification, const Options& options) {
+  list_networks(chapter, networks);
+  list_specification(chapter, specification);
+  if (const auto file = Internals::file(specification).filename(); !file.empty()) {
+    chapter.subject += html::markup(
+        chapter.result.kind == Result::Kind::range ? " over {}" : " against {}", file.string());
+  }
+  draw_within_limits(chapter, options, [&](Context& context) {
+    const html::NetworkQuestion read = reread(networks, specification, context);
+    if (chapter.result.kind == Result::Kind::range) {
+      html::describe_ranges(read, chapter);
+    } else {
+      html::describe_property(read, chapter, context);
+    }
+  });
+}
+
+void illustrate(html::Chapter& chapter, const Network& network, const RadiusQuestion& question,
+                const Options& options) {
+  list_networks(chapter, {{"", network}});
+  if (question.condition) list_specification(chapter, *question.condition);
+  draw_within_limits(chapter, options, [&](Context& context) {
+    html::NetworkQuestion read;
+    if (question.condition) {
+      read = reread({{"", network}}, *question.condition, context);
+    } else {
+      const auto file = Internals::cache(network).read({}, context);
+      const Graph& graph = *file->graph;
+      read = {{.query = {file->graph, {}}, .inputs = graph.inputs(), .outputs = graph.outputs},
+              file->inputs.at(0).shape};
+    }
+    html::describe_radius(read, question, chapter, context);
+  });
+}
+
+void illustrate(html::Chapter& chapter, const SystemFile& system, const Options& options) {
+  chapter.subject = system.file.filename().string();
+  draw_within_limits(chapter, options, [&](Context& context) {
+    if (!system.text) require_stored(system.file);
+    const std::string text =
+        system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
+    chapter.add_file("System", system.file);
+    const systems::System model =
+        systems::read_system(text, system.file, {system.constants, system.networks}, context);
+    for (const std::string& file : model.files) chapter.add_file("It reads", file);
+    html::describe_system(model,
+                          systems::find_property(model, chapter.result.property, system.file), text,
+                          chapter, context);
+    add_replacements(chapter, system.constants);
+  });
+}
+
+void illustrate(html::Chapter& chapter, const PolicyQuestion& question, const Options& options) {
+  chapter.subject = question.model.filename().string();
+  chapter.add_file("Model", question.model);
+  draw_within_limits(chapter, options, [&](Context& context) {
+    for (const auto& file : {question.model, question.policy, question.properties})
+      require_stored(file);
+    std::vector<std::filesystem::path> files;
+    const jani::Question read = jani::read_question(
+        {question.model, question.policy, question.properties, question.constants,
+         question.nnet_scaling},
+        // A position tells apart properties of the same name.
+        question.property.empty() ? chapter.result.property : question.property, context, &files);
+    for (const auto& file : files) {
+      if (file != question.model) chapter.add_file("It goes with", file);
+    }
+    html::describe_policy(read, question, chapter);
+    add_replacements(chapter, question.constants);
+  });
+}
+
+std::string to_html(const Result& result) { return html::page({html::Chapter(result)}); }
+
+std::string to_html(const Result& result, const Network& network,
+                    const Specification& specification, const Options& options) {
+  return to_html(result, std::map<std::string, Network>{{"", network}}, specification, options);
+}
+
+std::string to_html(const Result& result, const std::map<std::string, Network>& networks,
+                    const Specification& specification, const Options& options) {
+  return page_of(result, result.kind == Result::Kind::network || result.kind == Result::Kind::range,
+                 networks, specification, options);
+}
+
+std::string to_html(const Result& result, const Network& network, const RadiusQuestion& question,
+                    const Options& options) {
+  return page_of(result, result.kind == Result::Kind::radius, network, question, options);
+}
+
+std::string to_html(const Result& result, const SystemFile& system, const Options& options) {
+  return page_of(result, result.kind == Result::Kind::system, system, options);
+}
+
+std::string to_html(const Result& result, const PolicyQuestion& question, const Options& options) {
+  return page_of(result, result.kind == Result::Kind::policy, question, options);
+}
+
+}  // namespace provenn

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "provenn/result.hpp"
+#include "report/html/markup.hpp"
+#include "report/html/names.hpp"
+
+// Results that are bounds on numbers.
+namespace provenn::html {
+
+/// Nothing if it has no scale.
+Html radius_figure(const Radius& radius);
+Html probability_figure(Probability bounds);
+Html ranges_figure(const std::vector<OutputRange>& ranges, const Names& names);
+Html ranges_table(const std::vector<OutputRange>& ranges, const Names& names);
+
+}  // namespace provenn::html

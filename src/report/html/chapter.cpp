@@ -1,0 +1,204 @@
+#include "report/html/chapter.hpp"
+
+#include <cmath>
+
+#include "formats/proof_file.hpp"
+#include "report/html/brackets.hpp"
+#include "report/html/counterexample_table.hpp"
+#include "report/html/page.hpp"
+#include "report/html/runs.hpp"
+#include "report/text.hpp"
+
+namespace provenn::html {
+namespace {
+
+using Topic = Result::Kind;
+
+bool is_decided(const Result& result) {
+  return result.verdict == Verdict::holds || result.verdict == Verdict::violated;
+}
+
+/// The result is a probability, and no statement on all runs.
+bool is_of_probability(const Result& result) {
+  return result.probability && is_decided(result) && result.trace.empty() &&
+         result.argument.empty();
+}
+
+const char* headline(const Result& result) {
+  if (result.verdict == Verdict::violated) return "Violated";
+  if (result.verdict == Verdict::holds) return result.rigorous ? "Holds" : "Holds, not rigorously";
+  return result.verdict == Verdict::unknown ? "Unknown" : "Timed out";
+}
+
+Html radius_meaning(const Radius& radius) {
+  const Html what = radius.label ? markup("Class {}", *radius.label) : "The property";
+  Html text = radius.robust_at ? markup("{} is proved to be kept up to a distance of {}", what,
+                                        rounded_down(*radius.robust_at))
+                               : markup("{} is not proved to be kept at any distance", what);
+  if (!radius.violated_at) return markup("{}. No input that loses it was found.", text);
+  if (*radius.violated_at == 0) return markup("{} is lost at the point itself.", what);
+  return markup("{}. An input within {} loses it.", text, rounded_up(*radius.violated_at));
+}
+
+Html meaning(const Result& result) {
+  if (result.kind == Topic::radius || result.kind == Topic::range) {
+    Html text = result.kind == Topic::radius ? radius_meaning(result.radius.value_or(Radius()))
+                : result.ranges.empty()      ? "No output has a range."
+                                             : "Each output is proved to stay within its bounds.";
+    if (!result.reason.empty()) text += markup(" The precision is not met: {}.", result.reason);
+    return text;
+  }
+  if (is_of_probability(result)) {
+    return markup("The probability is proved to lie from {} to {}{}.",
+                  rounded_down(result.probability->lower), rounded_up(result.probability->upper),
+                  result.verdict == Verdict::violated ? ", and misses the threshold" : "");
+  }
+  const bool of_network = result.kind == Topic::network;
+  const char* arithmetic = result.arithmetic == "float32" ? " under float32 inference" : "";
+  if (result.verdict == Verdict::holds) {
+    return of_network ? markup("No input in the region breaks the property{}.", arithmetic)
+                      : "No run breaks the property.";
+  }
+  if (result.verdict == Verdict::violated) {
+    return of_network || result.trace.empty()
+               ? markup("The counterexample below breaks the property{}.", arithmetic)
+               : markup("The run below breaks the property at step {}.", result.trace.size() - 1);
+  }
+  // Rounding down keeps an unfinished proof from showing as 100%.
+  return markup("Neither proved nor refuted: {}. {}% of the search space was proved safe.",
+                result.reason, std::floor(1000 * result.proved) / 10);
+}
+
+Html basis(const Result& result) {
+  const bool has_runs = result.kind == Topic::system || result.kind == Topic::policy;
+  if (!is_decided(result)) {
+    return "There is no verdict to rely on. That no violation was found does not show that there "
+           "is none. Any bound on this page is proved all the same.";
+  }
+  if (!result.rigorous) {
+    return "The method trusts a floating-point solver, whose tolerances can hide a violation. The "
+           "default method does not.";
+  }
+  if (result.verdict == Verdict::violated && !is_of_probability(result)) {
+    return markup("The {} was replayed on the model as it was read, apart from the search for it.",
+                  has_runs ? "run" : "counterexample");
+  }
+  return markup(
+      "A proof that covers every {}, not a sample of them. Each bound includes its own rounding "
+      "error, and no tolerance enters.",
+      has_runs ? "run" : "input in question");
+}
+
+Html arithmetic_of(const Result& result) {
+  if (result.arithmetic == "float32") return "Float32 inference, with its rounding.";
+  Html text =
+      "Real numbers. The rounding of float32 inference, which usually shows in the seventh digit, "
+      "is not covered.";
+  if (const auto& found = result.counterexample) {
+    text += found->survives_rounding
+                ? " The counterexample also breaks the property in the model's own floating point."
+                : " The counterexample does not survive that rounding.";
+  }
+  return text;
+}
+
+Html grounds(const Chapter& chapter) {
+  const Result& result = chapter.result;
+  Html facts = fact("Basis", basis(result));
+  if (!result.argument.empty()) {
+    const bool is_one_line = result.argument.find('\n') == std::string::npos;
+    facts +=
+        fact("Argument", is_one_line ? result.argument : markup("<pre>{}</pre>", result.argument));
+  }
+  facts += fact("Arithmetic", arithmetic_of(result));
+  facts +=
+      fact("Scope", "The files as they are. Whether they describe the real thing is not checked.");
+  facts +=
+      fact("Method", markup("{}, in {} s", result.method, std::ceil(1000 * result.seconds) / 1000));
+  Html counts;
+  for (const auto& [name, count] : result.statistics) counts += fact(name, count);
+  return markup("<dl>{}{}</dl>\n{}", facts, chapter.facts,
+                counts.empty() ? counts : folded("Counts of work", markup("<dl>{}</dl>", counts)));
+}
+
+Html body_of(const Chapter& chapter) {
+  const Result& result = chapter.result;
+  Html body = markup("<p class='verdict {}'><strong>{}</strong> {}</p>\n",
+                     result.rigorous ? verdict_name(result.verdict) : "unknown", headline(result),
+                     meaning(result));
+  for (const std::string& text : result.warnings) body += warning(markup("Warning: {}", text));
+  body += section("The question", chapter.question);
+  body += section("The picture", chapter.picture);
+  body += section(result.counterexample  ? "The counterexample"
+                  : result.trace.empty() ? "The bounds"
+                                         : "The run",
+                  chapter.evidence);
+  return body += section("What the verdict rests on", grounds(chapter));
+}
+
+Html title_of(const Chapter& chapter) {
+  const Result& result = chapter.result;
+  const Html what = !result.property.empty()       ? markup("Property {}", result.property)
+                    : result.kind == Topic::radius ? "Robustness radius"
+                    : result.kind == Topic::range  ? "Output ranges"
+                                                   : "Verification";
+  return chapter.subject.empty() ? what : markup("{} of {}", what, chapter.subject);
+}
+
+}  // namespace
+
+Chapter::Chapter(const Result& answer) : result(answer) {
+  if (result.radius) picture += radius_figure(*result.radius);
+  if (result.probability) picture += probability_figure(*result.probability);
+  if (!result.ranges.empty()) {
+    picture += ranges_figure(result.ranges, {});
+    evidence = ranges_table(result.ranges, {});
+  }
+  if (result.counterexample) evidence = counterexample_table(*result.counterexample, {});
+  if (result.trace.empty()) return;
+  if (result.kind == Topic::policy) {
+    picture += path_figure(result.trace);
+  } else {
+    picture += timelines_figure({.courses = courses_of(result.trace)});
+    evidence = run_table(result.trace);
+  }
+}
+
+void Chapter::add_file(const Html& role, const std::filesystem::path& file) {
+  const std::string hash = file_hash(file);
+  facts += fact(
+      role, markup("{}{}", file.string(),
+                   hash == "-" ? Html() : markup("<span class='hash'>SHA-256 {}</span>", hash)));
+}
+
+void Chapter::excuse(const std::string& cause) {
+  (question.empty() ? question : picture) += warning(markup(
+      "{}: {}. The verdict does not depend on this.",
+      question.empty() ? "The question and its picture are left out" : "The picture is unfinished",
+      cause));
+}
+
+std::string page(const std::vector<Chapter>& chapters, const std::vector<std::string>& unanswered) {
+  const Chapter& first = chapters.front();
+  if (chapters.size() + unanswered.size() == 1) return page(title_of(first), body_of(first));
+  Html rows;
+  Html articles;
+  for (std::size_t i = 0; i < chapters.size(); ++i) {
+    const Result& result = chapters[i].result;
+    rows += markup("<tr><td><a href='#property-{}'>{}</a></td><td>{}</td><td>{}{}</td></tr>\n", i,
+                   result.property, badge(verdict_name(result.verdict)), meaning(result),
+                   !result.rigorous          ? " This is not rigorous."
+                   : result.warnings.empty() ? ""
+                                             : " Mind the warnings.");
+    articles += markup("<article id='property-{}'><h1>Property {}</h1>\n{}</article>\n", i,
+                       result.property, body_of(chapters[i]));
+  }
+  for (const std::string& name : unanswered) {
+    rows += markup("<tr><td>{}</td><td>{}</td><td>The program ended before an answer.</td></tr>\n",
+                   name, badge("unknown"));
+  }
+  return page(markup("{} properties of {}", chapters.size() + unanswered.size(), first.subject),
+              table(markup("<th>property</th><th>verdict</th><th>meaning</th>"), rows) += articles);
+}
+
+}  // namespace provenn::html

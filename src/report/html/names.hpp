@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "provenn/result.hpp"
+
+namespace provenn::html {
+
+/// What a specification calls its variables.
+struct Names {
+  using Role = DeclaredTensor::Role;
+
+  std::vector<DeclaredTensor> tensors{};  ///< Empty for VNN-LIB 1.
+  /// By name, what the variables stand for.
+  std::map<std::string, std::string> remarks{};
+
+  /// Takes the comment after each declaration, as in `(declare-const X_0 Real) ; speed`.
+  void find_remarks(std::string_view specification);
+
+  /// `position` counts through the tensors of that role.
+  std::string name(Role role, std::size_t position) const;
+  /// The same with the remark, if there is one.
+  std::string label(Role role, std::size_t position) const;
+};
+
+}  // namespace provenn::html

@@ -1,0 +1,175 @@
+#include "report/html/network_chapter.hpp"
+
+#include <algorithm>
+
+#include "model/evaluate.hpp"
+#include "model/replay.hpp"
+#include "model/robustness.hpp"
+#include "report/html/brackets.hpp"
+#include "report/html/counterexample_table.hpp"
+#include "report/html/image_figure.hpp"
+#include "report/html/network_words.hpp"
+#include "report/html/page.hpp"
+#include "report/html/slice_figure.hpp"
+#include "solvers/linear_arithmetic.hpp"
+
+namespace provenn::html {
+namespace {
+
+[[noreturn]] void refuse_stranger() { throw InputError("the result is of another question"); }
+
+/// Names the variables, also in the counterexample.
+Names adopt_names(const NetworkQuestion& read, Chapter& chapter) {
+  Names names{read.question.tensors};
+  names.find_remarks(read.text);
+  if (const auto& found = chapter.result.counterexample) {
+    if (found->inputs.size() != read.question.inputs.size()) refuse_stranger();
+    chapter.evidence = counterexample_table(*found, names);
+  }
+  return names;
+}
+
+Html specification_listing(const NetworkQuestion& read) {
+  return read.text.empty() ? Html() : listing("The specification", read.text, false);
+}
+
+/// In the order of the graph's inputs.
+std::vector<Rational> exact_point(const Question& question, const Counterexample& found) {
+  const Values& inputs = question.query.graph->inputs();
+  std::vector<Rational> point(inputs.size());
+  for (std::size_t i = 0; i < found.inputs.size(); ++i) {
+    point[std::ranges::lower_bound(inputs, question.inputs[i]) - inputs.begin()] =
+        found.exact_inputs.empty() ? Rational(found.inputs[i]) : Rational(found.exact_inputs.at(i));
+  }
+  return point;
+}
+
+bool is_within(const std::vector<Rational>& point, const Region& region) {
+  return std::ranges::equal(region.limits, point, &Limits::contains);
+}
+
+/// The middle, or else any point that meets the constraints on the inputs.
+std::vector<Rational> point_within(const Region& region, const Graph& graph, Context& context) {
+  std::vector<Rational> middle;
+  for (const auto& [lower, upper] : region.limits)
+    middle.emplace_back((lower->value + upper->value) / 2);
+  if (input_part(region.rest, graph).is_true()) return middle;
+  return satisfy(region.input_constraints(graph), middle, context).value_or(middle);
+}
+
+Html image_and_counterexample(const Question& question, const ImageLayout& layout,
+                              const TitledImage& image, const Counterexample& found) {
+  const std::vector<double> values = evaluate(*question.query.graph, std::span(image.values));
+  TitledImage scores{image.title, {}};
+  for (const Value output : question.outputs) scores.values.push_back(values[output]);
+  return images_figure("The image and its counterexample", layout,
+                       {image, {"The counterexample", found.inputs}}) +=
+         scores_figure(scores, found.outputs);
+}
+
+/// Nothing unless the inputs are an image.
+Html region_as_images(const NetworkQuestion& read, const Region& region, const Result& result) {
+  TitledImage darkest{"Every input at its least", {}};
+  TitledImage middle{"The middle of the region", {}};
+  TitledImage brightest{"Every input at its greatest", {}};
+  for (const Interval range : region.box()) {
+    darkest.values.push_back(range.lower);
+    middle.values.push_back(range.middle());
+    brightest.values.push_back(range.upper);
+  }
+  const auto layout = image_layout(read.input_shape, middle.values);
+  if (!layout || middle.values.size() != read.question.inputs.size()) return {};
+  if (const auto& found = result.counterexample)
+    return image_and_counterexample(read.question, *layout, middle, *found);
+  return images_figure("The images asked about", *layout, {darkest, middle, brightest});
+}
+
+Html numbers_in_words(const char* what, const std::vector<double>& numbers) {
+  if (numbers.empty()) return {};
+  std::string text;
+  for (const double number : numbers) text += (text.empty() ? "" : ", ") + in_full(number);
+  return numbers.size() > 12 ? listing(what, text, false)
+                             : markup("<p>{}: <code>{}</code></p>\n", what, text);
+}
+
+}  // namespace
+
+void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& context) {
+  const Question& question = read.question;
+  const Result& result = chapter.result;
+  const Names names = adopt_names(read, chapter);
+  chapter.question = property_in_words(question, names) += specification_listing(read);
+
+  const std::vector<Region> regions = find_regions(question.query, context);
+  if (regions.empty()) {
+    chapter.picture = warning(
+        "The assertions contradict each other whatever the network does, so "
+        "the verdict says nothing about it.");
+    return;
+  }
+  auto region = regions.begin();
+  std::vector<Rational> point;
+  if (result.counterexample) {
+    point = exact_point(question, *result.counterexample);
+    // Where boxes overlap, the point need not violate in each.
+    region = std::ranges::find_if(regions, [&](const Region& each) {
+      return is_within(point, each) && (regions.size() == 1 || result.arithmetic != "real" ||
+                                        replay({question.query.graph, each.rest}, point, context));
+    });
+    if (region == regions.end()) refuse_stranger();
+  }
+  chapter.picture = region_as_images(read, *region, result);
+  if (chapter.picture.empty()) {
+    if (!result.counterexample) point = point_within(*region, *question.query.graph, context);
+    chapter.picture = region_figure(question, *region, std::move(point), result, names, context);
+  }
+  if (regions.size() > 1) {
+    chapter.picture += markup(
+        "<p class='aside'>The question has {} cases, each with a box of inputs. The picture is "
+        "only of case {}, and of what is forbidden in that case.</p>",
+        regions.size(), region - regions.begin() + 1);
+  }
+}
+
+void describe_ranges(const NetworkQuestion& read, Chapter& chapter) {
+  const Names names = adopt_names(read, chapter);
+  chapter.question = ranges_in_words(read.question, names) += specification_listing(read);
+  if (chapter.result.ranges.empty()) return;
+  chapter.picture = ranges_figure(chapter.result.ranges, names);
+  chapter.evidence = ranges_table(chapter.result.ranges, names);
+}
+
+void describe_radius(const NetworkQuestion& read, const RadiusQuestion& asked, Chapter& chapter,
+                     Context& context) {
+  Question question = read.question;
+  const Graph& graph = *question.query.graph;
+  const Result& result = chapter.result;
+  const auto is_finite = [](double coordinate) { return std::isfinite(coordinate); };
+  if (asked.point.size() != graph.inputs().size() || !std::ranges::all_of(asked.point, is_finite))
+    refuse_stranger();
+  const Names names = adopt_names(read, chapter);
+  const auto label = result.radius.value_or(Radius()).label;
+  chapter.question = radius_in_words(asked, label);
+  chapter.question += numbers_in_words("The point", asked.point);
+  chapter.question += numbers_in_words("The domain's lower ends", asked.lower);
+  chapter.question += numbers_in_words("The domain's upper ends", asked.upper);
+  if (asked.condition) {
+    chapter.question += markup("<p>The forbidden condition:</p>{}{}",
+                               condition_in_words(question, names), specification_listing(read));
+  } else {
+    const Robustness robustness{asked.point, asked.lowest_wins, asked.label, asked.rival};
+    question.query.violation = robustness.class_changes(graph);
+  }
+
+  const auto layout = image_layout(read.input_shape, asked.point);
+  const TitledImage image{"The point", asked.point};
+  if (!layout) {
+    chapter.picture += neighbourhood_figure(question, asked, result, names, context);
+  } else if (result.counterexample) {
+    chapter.picture += image_and_counterexample(question, *layout, image, *result.counterexample);
+  } else {
+    chapter.picture += images_figure("The image asked about", *layout, {image});
+  }
+}
+
+}  // namespace provenn::html

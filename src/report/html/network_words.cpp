@@ -1,0 +1,210 @@
+#include "report/html/network_words.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "model/robustness.hpp"
+#include "search/region.hpp"
+
+namespace provenn::html {
+namespace {
+
+/// Exactly, unless that is too long to read.
+Html number_in_words(const Rational& number) {
+  std::string text = to_decimal(number).value_or(number.get_str());
+  if (text.ends_with(".0")) text.resize(text.size() - 2);
+  return text.size() <= 24 ? text : "≈" + in_full(round_nearest(number));
+}
+
+class FormulaWriter {
+ public:
+  FormulaWriter(const Question& question, const Names& names) : names_(names) {
+    using Role = Names::Role;
+    for (const auto& [role, values] : {std::pair{Role::input, &question.inputs},
+                                       {Role::output, &question.outputs},
+                                       {Role::hidden, &question.hidden}}) {
+      for (std::size_t i = 0; i < values->size(); ++i) places_.try_emplace((*values)[i], role, i);
+    }
+  }
+
+  Html name(Value value) const {
+    const auto place = places_.find(value);
+    if (place == places_.end()) return "(a non-linear term)";
+    return names_.label(place->second.first, place->second.second);
+  }
+
+  /// As a list. A long formula is cut short.
+  Html write(const Formula& formula) {
+    atoms_left_ = 30;
+    return markup("<ul>{}</ul>\n", formula.kind() == Formula::Kind::all && !formula.is_true()
+                                       ? items(formula)
+                                       : item(formula));
+  }
+
+ private:
+  Html item(const Formula& formula) {
+    if (formula.is_true()) return markup("<li>anything at all</li>");
+    if (formula.is_false()) return markup("<li>a condition that is never met</li>");
+    if (formula.kind() == Formula::Kind::atom) {
+      --atoms_left_;
+      return markup("<li><code>{}</code></li>\n", comparison(formula.atom()));
+    }
+    return markup("<li>{} of these:<ul>{}</ul></li>\n",
+                  formula.kind() == Formula::Kind::all ? "all" : "any", items(formula));
+  }
+
+  Html items(const Formula& formula) {
+    Html list;
+    std::size_t left = formula.children().size();
+    for (const Formula& child : formula.children()) {
+      if (atoms_left_ <= 0) return list += markup("<li>and {} more</li>", left);
+      list += item(child);
+      --left;
+    }
+    return list;
+  }
+
+  // The first term stays on the left, with those of its sign.
+  Html comparison(const Atom& atom) const {
+    const Rational& first = atom.terms.front().coefficient;
+    const Rational scale = atom.terms.size() == 1 ? first : Rational(sgn(first));
+    Html left;
+    Html right;
+    for (const auto& [value, coefficient] : atom.terms) {
+      const Rational weight = coefficient / scale;
+      Html& side = weight > 0 ? left : right;
+      side +=
+          markup("{}{}{}", side.empty() ? "" : " + ",
+                 abs(weight) == 1 ? Html() : number_in_words(abs(weight)) += " · ", name(value));
+    }
+    const Rational constant = -atom.constant / scale;
+    if (right.empty()) {
+      right = number_in_words(constant);
+    } else if (constant != 0) {
+      right += markup(" {} {}", constant > 0 ? "+" : "-", number_in_words(abs(constant)));
+    }
+    const char* sign = first > 0 ? (atom.strict ? "<" : "≤") : (atom.strict ? ">" : "≥");
+    return markup("{} {} {}", left, sign, right);
+  }
+
+  const Names& names_;
+  std::map<Value, std::pair<Names::Role, std::size_t>> places_;
+  int atoms_left_ = 0;
+};
+
+/// A formula's conjuncts, by what they speak of.
+struct Conjuncts {
+  Conjuncts(const Formula& formula, const Graph& graph) {
+    const bool is_all = formula.kind() == Formula::Kind::all;
+    for (const Formula& part : is_all ? std::span(formula.children()) : std::span(&formula, 1)) {
+      if (!is_on_inputs(part, graph)) {
+        on_outputs.push_back(part);
+      } else if (part.kind() == Formula::Kind::atom && part.atom().terms.size() == 1) {
+        const auto& [input, coefficient] = part.atom().terms[0];
+        const Limits::End end{-part.atom().constant / coefficient, part.atom().strict};
+        box[input].narrow(coefficient > 0 ? Limits{{}, end} : Limits{end, {}});
+      } else {
+        on_inputs.push_back(part);
+      }
+    }
+  }
+
+  static bool is_on_inputs(const Formula& formula, const Graph& graph) {
+    if (formula.kind() != Formula::Kind::atom) {
+      return !formula.is_false() && std::ranges::all_of(formula.children(), [&](const Formula& f) {
+        return is_on_inputs(f, graph);
+      });
+    }
+    return std::ranges::all_of(formula.atom().terms, [&](const Term& term) {
+      return std::ranges::binary_search(graph.inputs(), term.value);
+    });
+  }
+
+  std::map<Value, Limits> box;
+  std::vector<Formula> on_inputs;
+  std::vector<Formula> on_outputs;
+};
+
+Html limits_in_words(const Html& name, const Limits& limits) {
+  if (limits.is_point() && !limits.empty())
+    return markup("{} = {}", name, number_in_words(limits.lower->value));
+  Html text;
+  if (const auto& end = limits.lower)
+    text += markup("{} {} ", number_in_words(end->value), end->strict ? "<" : "≤");
+  text += name;
+  if (const auto& end = limits.upper)
+    text += markup(" {} {}", end->strict ? "<" : "≤", number_in_words(end->value));
+  return text;
+}
+
+Html region_in_words(const Conjuncts& parts, const Question& question, const Names& names) {
+  constexpr std::size_t most_lines = 4096;
+  FormulaWriter writer(question, names);
+  Html lines;
+  std::size_t count = 0;
+  for (const auto& [input, limits] : parts.box) {
+    if (++count > most_lines) break;
+    lines += markup("<li><code>{}</code></li>\n", limits_in_words(writer.name(input), limits));
+  }
+  if (count > most_lines) lines += markup("<li>and {} more</li>", parts.box.size() - most_lines);
+  Html words = count == 0    ? Html()
+               : count <= 12 ? markup("<ul>{}</ul>\n", lines)
+                             : folded(markup("Bounds on {} inputs", parts.box.size()),
+                                      markup("<ul class='scrolls'>{}</ul>", lines));
+  if (!parts.on_inputs.empty()) words += writer.write(Formula::all(parts.on_inputs));
+  // The reader has made one of any inputs that are asserted to be equal.
+  std::map<Value, std::size_t> firsts;
+  Html equations;
+  for (std::size_t i = 0; i < question.inputs.size(); ++i) {
+    if (firsts.emplace(question.inputs[i], i).second) continue;
+    equations += markup(" <code>{} = {}</code>", names.name(Names::Role::input, i),
+                        writer.name(question.inputs[i]));
+  }
+  if (!equations.empty()) words += markup("<ul class='scrolls'><li>{}</li></ul>\n", equations);
+  return words;
+}
+
+}  // namespace
+
+Html property_in_words(const Question& question, const Names& names) {
+  const Conjuncts parts(question.query.violation, *question.query.graph);
+  const Html region = region_in_words(parts, question, names);
+  return markup("<p>The property is that for every input{}{} must <b>never</b> happen:</p>\n{}",
+                region.empty() ? " " : markup(" in this region,</p>\n{}<p>", region),
+                parts.on_outputs.size() > 1 ? "these together" : "this",
+                FormulaWriter(question, names).write(Formula::all(parts.on_outputs)));
+}
+
+Html ranges_in_words(const Question& question, const Names& names) {
+  const Graph& graph = *question.query.graph;
+  const Conjuncts parts(input_part(question.query.violation, graph), graph);
+  return markup("<p>How low and how high can each output be, for an input in this region?</p>\n{}",
+                region_in_words(parts, question, names));
+}
+
+Html condition_in_words(const Question& question, const Names& names) {
+  return FormulaWriter(question, names).write(question.query.violation);
+}
+
+Html radius_in_words(const RadiusQuestion& question, std::optional<std::size_t> label) {
+  const Html kept = label ? markup("class {}", *label) : "the point's class";
+  const Html loss = question.condition ? "the forbidden condition is met"
+                    : question.rival ? markup("class {} draws level with {}", *question.rival, kept)
+                                     : markup("another class draws level with {}", kept);
+  Html words = markup("<p>How far can the input move from the point before {}? ", loss);
+  if (!question.condition) {
+    words += markup("The {} score wins. ", question.lowest_wins ? "lowest" : "highest");
+  }
+  words +=
+      markup("Distance is {}. ", question.norm == Norm::inf   ? "the largest change in any input"
+                                 : question.norm == Norm::two ? "Euclidean"
+                                                              : "the number of inputs that change");
+  if (!question.lower.empty() || !question.upper.empty()) words += "Inputs stay in their domain. ";
+  words += question.at
+               ? markup("The verdict says whether that is farther than {}.", in_full(*question.at))
+               : "The verdict says only that the point itself is safe, and the radius found.";
+  return words += markup("</p>\n");
+}
+
+}  // namespace provenn::html

@@ -1,0 +1,204 @@
+#include "report/html/overviews.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <map>
+
+#include "report/html/network_words.hpp"
+#include "report/html/page.hpp"
+#include "report/html/plot.hpp"
+#include "report/text.hpp"
+
+namespace provenn::html {
+namespace {
+
+/// No time is drawn as shorter: a logarithmic axis has no 0.
+constexpr double shortest_time = 1e-4;
+
+std::string_view verdict_of(const ResultRow& row) {
+  if (row.answer == "unsat") return "holds";
+  return row.answer == "sat" ? "violated" : std::string_view(row.answer);
+}
+
+Html count_tiles(const std::map<std::string_view, std::size_t>& counts, std::size_t done,
+                 std::size_t all) {
+  Html tiles;
+  for (const char* word : {"wrong", "holds", "violated", "unknown", "timed-out", "error"}) {
+    const auto count = counts.find(word);
+    if (count == counts.end()) continue;
+    tiles += markup("<p class='verdict {}'><strong>{}</strong> {}</p>", word, count->second,
+                    count->first == "wrong" ? "not as expected" : word);
+  }
+  Html summary = markup("<div class='counts'>{}</div>\n", tiles);
+  if (done < all) summary += warning(markup("Interrupted after {} of {}.", done, all));
+  return summary;
+}
+
+Html cactus_figure(const std::vector<ResultRow>& rows, std::size_t all_rows) {
+  std::map<std::string_view, std::vector<double>> times;
+  for (const ResultRow& row : rows) {
+    const std::string_view verdict = verdict_of(row);
+    if (row.check == "wrong" || (verdict != "holds" && verdict != "violated")) continue;
+    for (const std::string_view series : {verdict, {"all"}}) {
+      times[series].push_back(std::max(row.seconds, shortest_time));
+    }
+  }
+  if (times.empty()) return markup("<p>No question was decided, so there is nothing to plot.</p>");
+  const auto [least, most] = std::ranges::minmax(times["all"]);
+  const Interval seconds{std::pow(10, std::floor(std::log10(least))) / 1.3,
+                         std::pow(10, std::floor(std::log10(most)) + 1) * 1.3};
+  Plot plot({"questions decided", {0, static_cast<double>(all_rows) + 0.5}, Axis::Scale::whole},
+            {"seconds for each", seconds, Axis::Scale::logarithmic}, 760, 300);
+  Html keys;
+  for (auto& [series, sorted] : times) {
+    if (series == "all" && times.size() < 3) continue;
+    std::ranges::sort(sorted);
+    const std::string tone = series == "all" ? "all" : std::string(series);
+    Points points;
+    for (const double time : sorted) {
+      points.push_back({static_cast<double>(points.size() + 1), time});
+      if (all_rows > 200) continue;
+      plot.dot(("dot small " + tone).c_str(), points.back(),
+               markup("{} within {} s each", points.size(), time), 3);
+    }
+    const std::string style = (series == "violated" ? "line dashed " : "line ") + tone;
+    plot.line(style.c_str(), points);
+    keys += key(style.c_str(), markup("{} ({})", series, sorted.size()));
+  }
+  return figure("Cactus plot", plot.svg("The time of each decided question, quickest first"), keys,
+                "The decided questions, quickest first: a point at n and t says that n of them "
+                "took at most t seconds each. An answer that was not as expected is left out.");
+}
+
+/// The share of all points whose radius is at least each distance, given those below `farthest`.
+Points survival_curve(std::vector<double> radii, std::size_t all_points, double farthest) {
+  std::ranges::sort(radii);
+  const auto share = [&](std::size_t lost) {
+    return 100 * static_cast<double>(radii.size() - lost) / static_cast<double>(all_points);
+  };
+  Points curve{{0, share(0)}};
+  for (std::size_t lost = 0; lost < radii.size(); ++lost) {
+    curve.push_back({std::min(radii[lost], 2 * farthest), share(lost)});
+    curve.push_back({curve.back().x, share(lost + 1)});
+  }
+  return curve;
+}
+
+Html accuracy_figure(const std::vector<PointOutcome>& points, std::size_t all_points,
+                     std::optional<double> at) {
+  std::vector<double> proved;
+  std::vector<double> unrefuted(all_points - points.size(), infinity);
+  Extent extent;
+  extent.add({0, at.value_or(0)});
+  for (const PointOutcome& point : points) {
+    const Radius& radius = point.radius;
+    if (radius.robust_at) proved.push_back(*radius.robust_at);
+    if (radius.violated_at != 0) unrefuted.push_back(radius.violated_at.value_or(infinity));
+    extent.add({radius.robust_at.value_or(0), radius.violated_at.value_or(0)});
+  }
+  const double farthest = extent.padded().upper;
+  Plot plot({"distance", {0, farthest}}, {"% of the points", {0, 104}}, 760, 280);
+  for (const auto& [style, radii] : {std::pair{"undecided", &unrefuted}, {"safe", &proved}}) {
+    Points outline = survival_curve(*radii, all_points, farthest);
+    outline.push_back({0, 0});
+    plot.area(style, outline);
+  }
+  Html keys = key("safe", "proved robust up to that distance") += key("undecided", "undecided");
+  keys += key("excluded", "refuted by a counterexample");
+  if (at) {
+    plot.line("line dashed", {{*at, 0}, {*at, 104}});
+    keys += key("line dashed", markup("the distance asked about, {}", *at));
+  }
+  return figure("Certified accuracy", plot.svg("The share of robust points at each distance"), keys,
+                {});
+}
+
+}  // namespace
+
+std::string batch_page(const std::string& table_name, std::vector<ResultRow> rows,
+                       std::size_t all_rows) {
+  std::ranges::sort(rows, {}, &ResultRow::row);
+  const bool compares =
+      std::ranges::any_of(rows, [](const auto& row) { return !row.expected.empty(); });
+  std::vector<Column> columns{{"row", true}, {"model"},         {"property"},
+                              {"verdict"},   {"seconds", true}, {"method"}};
+  if (compares) columns.push_back({"check"});
+  columns.push_back({"message"});
+  std::map<std::string_view, std::size_t> counts;
+  Html lines;
+  for (const ResultRow& row : rows) {
+    ++counts[verdict_of(row)];
+    if (row.check == "wrong") ++counts["wrong"];
+    Html check = badge(row.check);
+    if (row.check == "wrong") check += markup(" expected {}", row.expected);
+    lines += markup(
+        "<tr><td class='number'>{}</td><td class='name'>{}</td><td class='name'>{}"
+        "<span class='hash'>{}</span></td><td>{}</td><td class='number'>{}</td><td>{}</td>{}"
+        "<td class='name'>{}</td></tr>\n",
+        row.row, row.network, row.specification, row.options, badge(verdict_of(row)),
+        row.answer == "error" ? "" : fmt::format("{:.4f}", row.seconds), row.method,
+        compares ? markup("<td>{}</td>", check) : Html(), row.message);
+  }
+  Html body = count_tiles(counts, rows.size(), all_rows);
+  body += section("The questions",
+                  markup("<p>Each of the {} of <code>{}</code> asks whether a model has a "
+                         "property. Click a title to sort.</p>\n{}",
+                         counted(all_rows, "row"), table_name, sortable_table(columns, lines)));
+  body += section("The picture", cactus_figure(rows, all_rows));
+  body += section("What the verdicts rest on",
+                  markup("<dl>{}{}{}{}</dl>",
+                         fact("holds",
+                              "A proof that covers every input or run. It is over the real numbers "
+                              "and rigorous, unless the row's message says otherwise."),
+                         fact("violated",
+                              "A counterexample, replayed on the model as it was read. The report "
+                              "of the row's own command shows it."),
+                         fact("unknown, timed-out", "Neither proved nor refuted."),
+                         fact("error", "The question could not be asked.")));
+  return page(markup("Batch {}", std::filesystem::path(table_name).filename().string()), body);
+}
+
+std::string radii_page(const std::string& network, const RadiusQuestion& question,
+                       const std::vector<PointOutcome>& points, std::size_t all_points) {
+  std::map<std::string_view, std::size_t> counts;
+  Html lines;
+  for (const auto& point : points) {
+    const std::string_view verdict = point.verdict ? verdict_name(*point.verdict) : "error";
+    const auto& [robust_at, violated_at, label] = point.radius;
+    ++counts[verdict];
+    lines += markup(
+        "<tr><td class='number'>{}</td><td class='number'>{}</td><td>{}</td><td class='number'>{}"
+        "</td><td class='number'>{}</td><td class='number'>{}</td><td class='name'>{}</td></tr>\n",
+        &point - points.data(), label ? Html(*label) : Html(), badge(verdict),
+        robust_at ? rounded_down(*robust_at) : Html(),
+        violated_at ? rounded_up(*violated_at) : Html(), fmt::format("{:.4f}", point.seconds),
+        point.message);
+  }
+  Html body = count_tiles(counts, points.size(), all_points);
+  body += section("The question", markup("<p>For each of {}:</p>{}", counted(all_points, "point"),
+                                         radius_in_words(question, {})));
+  body += section("The picture", accuracy_figure(points, all_points, question.at));
+  body += section("The points", sortable_table({{"point", true},
+                                                {"class", true},
+                                                {"verdict"},
+                                                {"kept up to", true},
+                                                {"lost within", true},
+                                                {"seconds", true},
+                                                {"message"}},
+                                               lines));
+  body += section(
+      "What the verdicts rest on",
+      markup("<dl>{}{}{}</dl>",
+             fact("kept up to",
+                  "A proof that covers every input within that distance, over the "
+                  "real numbers. The rounding of float32 inference is not covered."),
+             fact("lost within", "A counterexample, replayed on the network as it was read."),
+             fact("Network", network)));
+  return page(markup("Robustness radii of {}", std::filesystem::path(network).filename().string()),
+              body);
+}
+
+}  // namespace provenn::html

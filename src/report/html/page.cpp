@@ -1,0 +1,66 @@
+#include "report/html/page.hpp"
+
+#include <sha2.h>
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#include "report/html/style.hpp"
+
+namespace provenn::html {
+namespace {
+
+/// Names the one inline script or style sheet that the browser may use.
+Html allowance_for(const char* source) {
+  SHA2_CTX state;
+  std::array<std::uint8_t, SHA256_DIGEST_LENGTH> digest{};
+  SHA256Init(&state);
+  SHA256Update(&state, reinterpret_cast<const std::uint8_t*>(source), std::strlen(source));
+  SHA256Final(digest.data(), &state);
+  return markup("'sha256-{}'", base64(std::string(digest.begin(), digest.end())));
+}
+
+}  // namespace
+
+std::string page(const Html& title, const Html& body) {
+  const bool sorts = body.code().find("<table class='sortable'>") != std::string::npos;
+  const Html document = markup(
+      "1 -->\n<html lang='en'><head><meta charset='utf-8'>\n"
+      "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; img-src data:; "
+      "style-src {}; script-src {}; base-uri 'none'; form-action 'none'\">\n"
+      "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
+      "<link rel='icon' href='data:,'><title>{}</title>\n<style>{}</style></head>\n"
+      "<body><header><p>ProveNN report</p><h1>{}</h1></header>\n<main>{}</main>\n"
+      "<footer>Written by ProveNN " PROVENN_VERSION
+      ". Long numbers are cut to six digits, and proved bounds so that they still hold.</footer>\n"
+      "{}</body></html>\n",
+      allowance_for(style_sheet), sorts ? allowance_for(sorting_script) : markup("'none'"), title,
+      markup(style_sheet), title, body,
+      sorts ? markup("<script>{}</script>", markup(sorting_script)) : Html());
+  return std::string(page_signature) + document.code();
+}
+
+Html sortable_table(const std::vector<Column>& columns, const Html& rows) {
+  Html titles;
+  for (const auto& [title, is_number] : columns) {
+    titles += markup("<th class='{}'><button>{}</button></th>", is_number ? "number" : "", title);
+  }
+  return table(titles, rows, "sortable");
+}
+
+Html badge(std::string_view word) {
+  return word.empty() ? Html() : markup("<span class='badge {}'>{}</span>", word, word);
+}
+
+Html warning(const Html& text) { return markup("<p class='warning'>{}</p>\n", text); }
+
+Html section(const char* title, const Html& content) {
+  return content.empty() ? content : markup("<section><h2>{}</h2>\n{}</section>\n", title, content);
+}
+
+Html fact(const Html& name, const Html& value) {
+  return markup("<dt>{}</dt><dd>{}</dd>\n", name, value);
+}
+
+}  // namespace provenn::html

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/html/markup.hpp"
+
+namespace provenn::html {
+
+/// How every page begins. The number is the format's version.
+inline constexpr std::string_view page_signature = "<!DOCTYPE html>\n<!-- ProveNN report, format ";
+
+/// A whole document, which can load nothing. If it has a sortable table, it gets the script for it.
+std::string page(const Html& title, const Html& body);
+
+/// A column of a sortable table.
+struct Column {
+  const char* title;
+  bool is_number = false;
+};
+Html sortable_table(const std::vector<Column>& columns, const Html& rows);
+
+/// A verdict's name, or another word that the style sheet has a colour for.
+Html badge(std::string_view word);
+Html warning(const Html& text);
+/// Nothing if there is no content.
+Html section(const char* title, const Html& content);
+/// An entry of a `dl` element.
+Html fact(const Html& name, const Html& value);
+
+}  // namespace provenn::html

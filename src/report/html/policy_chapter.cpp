@@ -1,0 +1,203 @@
+#include "report/html/policy_chapter.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "report/html/page.hpp"
+
+namespace provenn::html {
+namespace {
+
+using jani::Integer;
+using jani::Kind;
+using jani::StateVariable;
+
+/// Writes an expression in the form that the reader gave it, which means the same as the file's.
+class JaniWriter {
+ public:
+  explicit JaniWriter(const jani::Model& model) : variables_(model.variables) {}
+
+  Html operator()(const jani::Expression& expression) {
+    parts_left_ = 400;
+    const std::string text = write(expression);
+    if (text.size() <= 300) return markup("<code>{}</code>", text);
+    return listing(parts_left_ < 0 ? "The beginning of a long condition" : "A long condition", text,
+                   false);
+  }
+
+ private:
+  std::string write(const jani::Expression& expression) {
+    --parts_left_;
+    switch (expression->kind) {
+      case Kind::linear:
+        return sum(expression->sum, expression->offset);
+      case Kind::fraction:
+        return expression->fraction->get_str();
+      case Kind::add:
+        return join(expression, " + ");
+      case Kind::multiply:
+        return join(expression, " · ");
+      case Kind::divide:
+        return join(expression, " / ");
+      case Kind::floor:
+        return "floor(" + write(expression[0]) + ')';
+      case Kind::minimum:
+        return "min(" + join(expression, ", ") + ')';
+      case Kind::if_then_else:
+        return "if " + operand(expression[0]) + " then " + operand(expression[1]) + " else " +
+               operand(expression[2]);
+      case Kind::select:
+        return '[' + join(expression, ", ", 1) + "][" + write(expression[0]) + ']';
+      case Kind::constraint:
+        return constraint(expression);
+      case Kind::negative:
+        return operand(expression[0]) + " < 0";
+      case Kind::not_positive:
+        return operand(expression[0]) + " ≤ 0";
+      case Kind::zero:
+        return operand(expression[0]) + " = 0";
+      case Kind::all:
+        return expression.is_true() ? "true" : join(expression, " and ");
+      case Kind::any:
+        break;
+    }
+    return expression.is_false() ? "false" : join(expression, " or ");
+  }
+
+  std::string operand(const jani::Expression& expression) {
+    const bool is_plain = expression->kind == Kind::constraint ||
+                          (expression->kind == Kind::linear &&
+                           expression->sum.size() + (expression->offset != 0 ? 1 : 0) <= 1 &&
+                           (expression->sum.empty() || expression->sum[0].factor == 1));
+    return is_plain ? write(expression) : '(' + write(expression) + ')';
+  }
+
+  std::string join(const jani::Expression& expression, const char* between, std::size_t first = 0) {
+    std::string text;
+    for (std::size_t i = first; i < expression->operands.size(); ++i) {
+      if (i > first) text += between;
+      if (parts_left_ < 0) return text + "…";
+      text += operand(expression[i]);
+    }
+    return text;
+  }
+
+  std::string sum(const std::vector<jani::Summand>& summands, Integer offset) const {
+    std::string text;
+    const auto add_sign = [&](Integer number) {
+      text += text.empty() ? (number < 0 ? "-" : "") : (number < 0 ? " - " : " + ");
+    };
+    for (const auto& [slot, factor] : summands) {
+      add_sign(factor);
+      if (std::abs(factor) != 1) text += std::to_string(std::abs(factor)) + " · ";
+      text += variables_[slot].name;
+    }
+    if (offset == 0 && !text.empty()) return text;
+    add_sign(offset);
+    return text + std::to_string(std::abs(offset));
+  }
+
+  std::string constraint(const jani::Expression& expression) const {
+    const auto [lower, upper] = expression->range;
+    std::string left = sum(expression->sum, 0);
+    if (expression.is_bound()) {
+      const StateVariable& variable = variables_[expression->sum[0].slot];
+      const Integer least = std::max(lower, variable.range.lower);
+      if (least == std::min(upper, variable.range.upper)) {
+        if (variable.type == StateVariable::Type::boolean) return least == 0 ? "not " + left : left;
+        if (!variable.locations.empty()) return left + " = " + variable.locations[least];
+      }
+    }
+    if (lower == upper) return left + " = " + std::to_string(lower);
+    if (upper == jani::unbounded) return left + " ≥ " + std::to_string(lower);
+    if (lower != -jani::unbounded) left.insert(0, std::to_string(lower) + " ≤ ");
+    return left + " ≤ " + std::to_string(upper);
+  }
+
+  const std::vector<StateVariable>& variables_;
+  int parts_left_ = 0;
+};
+
+Html safety_in_words(const jani::Question& read, const jani::Safety& safety,
+                     const PolicyQuestion& asked) {
+  constexpr std::size_t most_starts = 5;
+  JaniWriter write(read.model);
+  Html starts;
+  for (std::size_t i = 0; i < std::min(safety.starts.size(), most_starts); ++i) {
+    starts += markup("<div>{}{}</div>", i > 0 ? "or " : "", write(safety.starts[i]));
+  }
+  if (safety.starts.size() > most_starts)
+    starts += markup("or any of {} more", safety.starts.size() - most_starts);
+  Html facts = fact("Start", starts) += fact("Unsafe", write(safety.unsafe));
+  if (asked.stall_is_unsafe)
+    facts += fact("Also unsafe", "The policy chooses an action that is not applicable.");
+  if (asked.goal_terminal && safety.goal) facts += fact("Runs stop at", write(*safety.goal));
+  return markup(
+      "<p>The property is that under the policy, no run from a start state reaches an unsafe one, "
+      "whatever the outcomes of the actions.</p>\n<dl>{}</dl>\n",
+      facts);
+}
+
+Html reachability_in_words(const jani::Question& read, const jani::Reachability& property) {
+  const auto extreme = [](jani::Optimum optimum) {
+    return optimum == jani::Optimum::least ? "least" : "greatest";
+  };
+  JaniWriter write(read.model);
+  Html facts = fact("Start", write(read.model.initial)) += fact("Target", write(property.target));
+  if (!property.stay.is_true()) facts += fact("On the way", write(property.stay));
+  if (!read.model.is_markov_chain)
+    facts += fact("Open choices",
+                  markup("Made for the {} probability.", extreme(property.over_choices)));
+  if (const auto& optimum = property.over_initial_states)
+    facts += fact("Start state", markup("The one with the {} probability.", extreme(*optimum)));
+  Html question =
+      markup("How likely is a run{} to reach the target?", read.policy ? " under the policy" : "");
+  if (const auto& threshold = property.threshold) {
+    const auto& [value, above, strict] = *threshold;
+    question += markup(" The property is that this probability is {} {}.",
+                       above ? (strict ? "above" : "at least") : (strict ? "below" : "at most"),
+                       to_decimal(value).value_or(value.get_str()));
+  }
+  return markup("<p>{}</p>\n<dl>{}</dl>\n", question, facts);
+}
+
+Html variables_table(const jani::Model& model) {
+  Html rows;
+  std::size_t count = 0;
+  for (const StateVariable& variable : model.variables) {
+    if (variable.locations.size() == 1) continue;
+    Html values;
+    for (const std::string& place : variable.locations)
+      values += (values.empty() ? "" : ", ") + place;
+    if (variable.type == StateVariable::Type::boolean) values = "true or false";
+    if (values.empty()) values = markup("{} to {}", variable.range.lower, variable.range.upper);
+    rows += markup("<tr><td>{}</td><td>{}</td></tr>\n", variable.name, values);
+    ++count;
+  }
+  return folded(markup("The model's {}", counted(count, "variable")),
+                table(markup("<th>variable</th><th>values</th>"), rows));
+}
+
+}  // namespace
+
+void describe_policy(const jani::Question& read, const PolicyQuestion& asked, Chapter& chapter) {
+  const auto* safety = std::get_if<jani::Safety>(&read.property);
+  chapter.question = safety != nullptr
+                         ? safety_in_words(read, *safety, asked)
+                         : reachability_in_words(read, std::get<jani::Reachability>(read.property));
+  if (const auto& policy = read.policy) {
+    Html actions;
+    for (const std::size_t action : policy->actions)
+      actions += markup(" <code>{}</code>", read.model.actions[action]);
+    chapter.question +=
+        markup("<p>The policy is a network that scores {}. It takes the best {}.</p>\n{}",
+               counted(policy->actions.size(), "action"),
+               asked.applicability_filter.value_or(policy->applicability_filter)
+                   ? "of those that are applicable"
+                   : "of all, and a run ends if that one is not applicable",
+               folded("The actions", actions));
+  }
+  chapter.question += variables_table(read.model);
+}
+
+}  // namespace provenn::html
