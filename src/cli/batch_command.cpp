@@ -5,6 +5,7 @@
 
 #include "cli/batch_job.hpp"
 #include "cli/batch_journal.hpp"
+#include "cli/cluster/rows.hpp"
 #include "cli/commands.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/report_file.hpp"
@@ -109,6 +110,19 @@ void present(const Outcome& outcome, const Settings& settings) {
                    row.message.empty() ? "" : ": " + row.message));
 }
 
+void run_here(const BatchRequest& request, std::span<const Job> jobs,
+              std::span<const std::size_t> wanted, const std::function<bool()>& keep_waiting,
+              const std::function<void(std::size_t, Outcome)>& finish) {
+  for (const std::size_t place : wanted) {
+    // Taken first, so that a file that changes during the run makes the row stale.
+    const std::string facts = request.results.empty() ? "" : fingerprint(jobs[place]);
+    auto outcome = run_job(jobs[place], keep_waiting);
+    if (!outcome) return;
+    outcome->row.fingerprint = facts;
+    finish(place, std::move(*outcome));
+  }
+}
+
 ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
   const ReportFile report(settings, request.table, request.results);
   Context context;
@@ -131,23 +145,34 @@ ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
     return !interrupted;
   };
 
-  if (!settings.json) print_answer(results_header());
-  for (const Job& job : jobs) {
-    const std::size_t number = tally.rows() + 1;
-    const auto earlier = journal ? journal->earlier(number) : std::nullopt;
-    // Taken first, so that a file that changes during the run makes the row stale.
-    const std::string facts = journal && !earlier ? fingerprint(job) : "";
-    auto outcome = earlier ? recall(job, *earlier) : run_job(job, keep_waiting);
-    if (!outcome) break;
-    if (!earlier) outcome->row.fingerprint = facts;
-    complete(*outcome, number, job, expected);
-    tally.add(*outcome, earlier.has_value());
-    if (journal) journal->record(outcome->row);
+  // On a cluster, rows end in any order. Each is kept at once, and printed in its turn.
+  std::map<std::size_t, Outcome> unprinted;
+  std::size_t printed = 0;
+  const auto finish = [&](std::size_t place, Outcome outcome) {
+    complete(outcome, place + 1, jobs[place], expected);
+    tally.add(outcome, journal && journal->earlier(place + 1));
+    if (journal) journal->record(outcome.row);
+    unprinted.emplace(place, std::move(outcome));
     status.clear();
-    present(*outcome, settings);
+    for (; unprinted.contains(printed); ++printed) {
+      present(unprinted.extract(printed).mapped(), settings);
+    }
+  };
+
+  if (!settings.json) print_answer(results_header());
+  std::vector<std::size_t> wanted;
+  for (std::size_t place = 0; place < jobs.size(); ++place) {
+    if (const auto earlier = journal ? journal->earlier(place + 1) : std::nullopt) {
+      finish(place, recall(jobs[place], *earlier));
+    } else {
+      wanted.push_back(place);
+    }
   }
+  const auto run = request.dispatcher == 0 ? run_here : run_on_cluster;
+  run(request, jobs, wanted, keep_waiting, finish);
   status.clear();
   if (journal) journal->save();
+  for (const auto& [place, outcome] : unprinted) present(outcome, settings);
   if (!settings.quiet) tally.tell_summary(jobs.size(), request);
   if (report.wanted()) report.write(html::batch_page(request.table, tally.results(), jobs.size()));
   if (tally.rows() == jobs.size()) return tally.status();
@@ -168,7 +193,8 @@ class BatchCommand final : public Command {
         {"goal-terminal", &request_.goal_terminal, "", "For policies: stop runs at the goal"},
         {"stall-is-unsafe", &request_.stall_is_unsafe, "",
          "For policies: an inapplicable choice is unsafe"},
-        nnet_scaling_option()};
+        nnet_scaling_option(),
+        {"dispatcher", &request_.dispatcher}};
     OptionTable common = network_option_table(settings.options);
     std::ranges::find(common, "method", &Option::name)->choices = all_methods();
     return {.operands = {{"TABLE", &request_.table, "FILE",

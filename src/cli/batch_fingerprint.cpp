@@ -4,6 +4,7 @@
 
 #include "cli/batch_question.hpp"
 #include "formats/file.hpp"
+#include "formats/onnx/storage.hpp"
 
 namespace provenn {
 namespace {
@@ -55,13 +56,19 @@ std::set<std::string> quoted_texts(std::string_view text) {
 }
 
 /// Adds the hash of a file, and of all that it refers to.
-void describe_file(const fs::path& file, std::set<fs::path>& seen, std::string& facts) {
+void describe_file(const fs::path& file, std::set<fs::path>& seen, Sources& sources,
+                   std::string& facts) {
   std::error_code ignored;
-  if (!seen.insert(fs::weakly_canonical(file, ignored)).second) return;
+  sources.files.emplace(file, file);
+  // Two links to one file count as two, as their copies on a cluster's worker do.
+  const fs::path folder = fs::weakly_canonical(fs::absolute(file, ignored).parent_path(), ignored);
+  if (!seen.insert(folder / file.filename()).second) return;
   const std::string bytes = contents_of(file);
   facts += fmt::format(" {}", hash_of(bytes));
   for (const std::string& name : external_data_files(bytes)) {
-    describe_file(file.parent_path() / name, seen, facts);
+    const fs::path data = onnx::locate_external_data(name, file);
+    sources.files.emplace(file.parent_path() / name, data);
+    facts += fmt::format(" {}", hash_of(contents_of(data)));
   }
   // JSON may have any name. Its first letters allow for white space and a byte order mark.
   const std::size_t first =
@@ -70,27 +77,29 @@ void describe_file(const fs::path& file, std::set<fs::path>& seen, std::string& 
   if (!is_json && lower_case(file.filename()).find(".system") == std::string::npos) return;
   for (const std::string& text : quoted_texts(decode_text(bytes, file))) {
     const fs::path named = locate(file.parent_path(), text);
-    if (fs::is_regular_file(named, ignored)) describe_file(named, seen, facts);
+    if (fs::is_regular_file(named, ignored)) describe_file(named, seen, sources, facts);
   }
 }
 
 }  // namespace
 
-std::string fingerprint(const Job& job) {
-  if (!job.fault.empty()) return "";
+Sources sources_of(const Job& job) {
+  if (!job.fault.empty()) return {};
+  Sources sources;
   std::string facts = fmt::format("{} {} {}", version(), job.settings.nnet_scaling, job.semantics);
   Options options = job.settings.options;
   for (const Option& option : network_option_table(options)) facts += ' ' + option.show();
   try {
     std::set<fs::path> seen;
-    for (const fs::path& file : job.files) describe_file(file, seen, facts);
+    for (const fs::path& file : job.files) describe_file(file, seen, sources, facts);
   } catch (const InputError&) {
-    return "";
+    return {};
   } catch (const Stopped&) {
-    return "";
+    return {};
   }
   // The letter keeps a spreadsheet from taking it for a number.
-  return fmt::format("h{:016x}", hash_of(facts));
+  sources.fingerprint = fmt::format("h{:016x}", hash_of(facts));
+  return sources;
 }
 
 }  // namespace provenn

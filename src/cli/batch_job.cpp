@@ -38,12 +38,6 @@ std::string_view answer_of(const Job& job, Verdict verdict) {
                                                       : verdict_name(verdict);
 }
 
-Outcome failure(const Job& job, const std::string& message) {
-  Labels labels = labels_of(job);
-  labels.emplace_back("error", message);
-  return {.row = {.answer = "error", .message = message}, .json = to_json(labels)};
-}
-
 Outcome success(const Job& job, const Result& result) {
   std::vector<std::string> notes = result.warnings;
   if (!result.reason.empty()) notes.insert(notes.begin(), result.reason);
@@ -107,6 +101,12 @@ std::optional<std::string> read_to_end(int descriptor, const std::function<bool(
 }
 
 }  // namespace
+
+Outcome failure(const Job& job, const std::string& message) {
+  Labels labels = labels_of(job);
+  labels.emplace_back("error", message);
+  return {.row = {.answer = "error", .message = message}, .json = to_json(labels)};
+}
 
 std::optional<Outcome> run_job(const Job& job, const std::function<bool()>& keep_waiting) {
   if (!job.fault.empty()) return failure(job, job.fault);

@@ -15,6 +15,8 @@ struct Outcome {
   bool internal_error = false;
 };
 
+Outcome failure(const Job& job, const std::string& message);
+
 /// Runs the job in a process of its own, so that its memory, a crash or a call that must be cut
 /// short costs no other row. Calls `keep_waiting` several times a second, and gives nothing once
 /// that returns false.

@@ -30,36 +30,37 @@ Assignments assignments_of(const Job& job, const std::string& title) {
   return assignments;
 }
 
-std::filesystem::path need_file(Job& job, const std::filesystem::path& folder,
-                                const std::string& written) {
-  return written.empty() ? "" : job.files.emplace_back(locate(folder, written));
+std::filesystem::path need_file(Job& job, const BatchRequest& request, const std::string& written) {
+  if (written.empty()) return "";
+  const auto folder = below(request.root, request.table).parent_path();
+  return job.files.emplace_back(locate(folder, below(request.root, written)));
 }
 
-void ask_of_network(Job& job, const std::filesystem::path& folder) {
+void ask_of_network(Job& job, const BatchRequest& request) {
   if (job.instance.network.empty() || job.instance.specification.empty()) {
     throw InputError("a row needs a network and a specification");
   }
-  const Specification specification(need_file(job, folder, job.instance.specification));
+  const Specification specification(need_file(job, request, job.instance.specification));
   auto networks = split_network_list(job.instance.network);
-  for (auto& [name, file] : networks) file = need_file(job, folder, file);
+  for (auto& [name, file] : networks) file = need_file(job, request, file);
   job.ask = [networks, specification, settings = job.settings](const Options& options) {
     return verify(open_networks(networks, settings), specification, options);
   };
 }
 
-void ask_of_system(Job& job, const std::filesystem::path& folder) {
-  SystemFile system{need_file(job, folder, job.instance.network), assignments_of(job, "constants"),
+void ask_of_system(Job& job, const BatchRequest& request) {
+  SystemFile system{need_file(job, request, job.instance.network), assignments_of(job, "constants"),
                     assignments_of(job, "networks")};
-  for (auto& [name, file] : system.networks) file = need_file(job, folder, file);
+  for (auto& [name, file] : system.networks) file = need_file(job, request, file);
   job.ask = [system, property = job.instance.specification](const Options& options) {
     return verify_system(system, property, options);
   };
 }
 
-void ask_of_policy(Job& job, const std::filesystem::path& folder, const BatchRequest& request) {
-  PolicyQuestion question{.model = need_file(job, folder, job.instance.network),
-                          .policy = need_file(job, folder, cell_of(job, "interface")),
-                          .properties = need_file(job, folder, cell_of(job, "property_file")),
+void ask_of_policy(Job& job, const BatchRequest& request) {
+  PolicyQuestion question{.model = need_file(job, request, job.instance.network),
+                          .policy = need_file(job, request, cell_of(job, "interface")),
+                          .properties = need_file(job, request, cell_of(job, "property_file")),
                           .property = job.instance.specification,
                           .constants = assignments_of(job, "constants"),
                           .goal_terminal = request.goal_terminal,
@@ -74,16 +75,19 @@ void ask_of_policy(Job& job, const std::filesystem::path& folder, const BatchReq
 
 }  // namespace
 
+std::filesystem::path below(const std::filesystem::path& root, const std::filesystem::path& path) {
+  return root.empty() || path.is_relative() ? path : root / path.relative_path();
+}
+
 Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings) {
   Job job{.instance = instance, .settings = settings};
-  const auto folder = std::filesystem::path(request.table).parent_path();
   try {
     if (instance.kind() == Result::Kind::system) {
-      ask_of_system(job, folder);
+      ask_of_system(job, request);
     } else if (instance.kind() == Result::Kind::policy) {
-      ask_of_policy(job, folder, request);
+      ask_of_policy(job, request);
     } else {
-      ask_of_network(job, folder);
+      ask_of_network(job, request);
     }
     if (!request.timeout_given && !instance.timeout.empty()) {
       Option{"timeout", &job.settings.options.timeout}.set(instance.timeout);

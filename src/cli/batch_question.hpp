@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,8 @@ struct BatchRequest {
   bool timeout_given = false;
   bool goal_terminal = false;
   bool stall_is_unsafe = false;
+  int dispatcher = 0;            ///< A socket to a cluster that runs the rows; 0 if there is none.
+  std::filesystem::path root{};  ///< On a cluster's worker: where absolute paths begin.
 };
 
 /// A row of a table, with its files found and its limits settled.
@@ -36,8 +39,18 @@ struct Job {
 
 Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings);
 
-/// A hash of the files and options that an answer depends on. Empty if a file cannot be read.
-std::string fingerprint(const Job& job);
+/// An absolute path, moved below `root` if there is one. A relative path stays as it is.
+std::filesystem::path below(const std::filesystem::path& root, const std::filesystem::path& path);
+
+/// All that an answer depends on.
+struct Sources {
+  std::string fingerprint{};  ///< A hash of the files and options. Empty if a file cannot be read.
+  /// Each file as it is named, and where it is: a model that is a link may have its data elsewhere.
+  std::map<std::string, std::string> files{};
+};
+
+Sources sources_of(const Job& job);
+inline std::string fingerprint(const Job& job) { return sources_of(job).fingerprint; }
 
 /// The methods of every kind of question.
 std::span<const std::string_view> all_methods();

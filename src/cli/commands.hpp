@@ -68,6 +68,7 @@ std::unique_ptr<Command> radius_command();
 std::unique_ptr<Command> range_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> batch_command();
+std::unique_ptr<Command> work_command();
 
 /// `first`, and then `second`.
 OptionTable operator+(OptionTable first, const OptionTable& second);

@@ -31,6 +31,7 @@ constexpr std::array subcommands{
     Subcommand{"inspect", "Show a network's shapes, operators and neurons, and what is unsupported",
                inspect_command},
     Subcommand{"batch", "Verify every row of a table", batch_command},
+    Subcommand{"work", "", work_command},
 };
 
 void add_option(CLI::App& app, const Option& option, Command& command) {
@@ -51,6 +52,7 @@ void add_option(CLI::App& app, const Option& option, Command& command) {
                            ->type_name(std::string(option.placeholder))
                            ->each(set);
   if (std::holds_alternative<Assignments*>(option.field)) added->take_all();
+  if (option.help.empty()) added->group("");  // Hidden: it is for provenn-cluster alone.
 }
 
 void add_usage(CLI::App& app, Command& command) {
@@ -97,6 +99,7 @@ ExitStatus run_command_line(int count, char** words) {
   std::unique_ptr<Command> command;
   for (const auto& [name, summary, make] : subcommands) {
     CLI::App* app = program.add_subcommand(std::string(name), std::string(summary));
+    if (summary.empty()) app->group("");
     // Only the chosen command's options are set up, which keeps the start quick.
     app->preparse_callback([&command, app, maker = make](std::size_t /*words_left*/) {
       command = maker();

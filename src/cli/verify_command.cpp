@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/cluster/parts.hpp"
 #include "cli/commands.hpp"
 #include "cli/network_list.hpp"
 #include "cli/presentation.hpp"
@@ -29,7 +30,9 @@ class VerifyCommand final : public Command {
         report_option(),
         {"must-survive-rounding", &must_survive_rounding_, "",
          "Answer unknown if the counterexample fails in the model's own floating point"},
-        nnet_scaling_option()};
+        nnet_scaling_option(),
+        {"dispatcher", &cluster_.dispatcher},
+        {.name = "patience", .field = &cluster_.patience, .minimum = 0.001}};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet; left out with --network"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB 1 or 2"}},
             .options = own + network_option_table(settings.options),
@@ -44,7 +47,9 @@ class VerifyCommand final : public Command {
     ReportFile report(settings, specification_);
     const ExitStatus status =
         ask_and_present(Result::Kind::network, settings, report, [&](const Options& options) {
-          Result result = verify(networks, Specification(specification_), options);
+          Result result = cluster_.dispatcher == 0
+                              ? verify(networks, Specification(specification_), options)
+                              : ask_cluster(options);
           if (must_survive_rounding_) drop_real_only_counterexample(result);
           return result;
         });
@@ -69,6 +74,13 @@ class VerifyCommand final : public Command {
     return networks;
   }
 
+  Result ask_cluster(const Options& options) {
+    cluster_.networks = networks_.empty() ? split_network_list(network_) : networks_;
+    cluster_.specification = specification_;
+    return verify_on_cluster(cluster_, {.options = options, .nnet_scaling = settings.nnet_scaling});
+  }
+
+  ClusterQuestion cluster_;
   std::string network_;
   std::string specification_;
   Assignments networks_;

@@ -1,0 +1,5 @@
+import sys
+
+from provenn.cluster.command import main
+
+sys.exit(main())
