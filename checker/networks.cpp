@@ -6,6 +6,7 @@
 #include "formats/instance_table.hpp"
 #include "formats/points.hpp"
 #include "formats/saved_counterexample.hpp"
+#include "model/float32.hpp"
 #include "model/replay.hpp"
 #include "model/robustness.hpp"
 #include "provenn/error.hpp"
@@ -20,7 +21,7 @@ struct Stated {
 };
 
 Stated read_question(const Assignments& networks, const std::string& specification, bool scaling,
-                     Context& context) {
+                     Context& context, std::string_view arithmetic = "real") {
   Stated stated;
   std::map<std::string, NetworkCache> caches;
   NamedNetworks named;
@@ -33,33 +34,49 @@ Stated read_question(const Assignments& networks, const std::string& specificati
     return stated;
   }
   stated.files.emplace_back(specification);
-  stated.question = read_vnnlib(read_text(specification, context), specification, named, context);
+  stated.question =
+      read_vnnlib(read_text(specification, context), specification, named, context, arithmetic);
   return stated;
 }
 
-Stated read_question(const Arguments& arguments, Context& context) {
+// `auto` is what it is to `verify`: the type that the specification declares.
+Stated read_question(const Arguments& arguments, bool of_verify, Context& context) {
+  static constexpr std::array<std::string_view, 3> arithmetics{"auto", "real", "float32"};
+  std::string arithmetic = "auto";
   Assignments networks;
   bool scaling = false;
   const auto operands =
-      arguments.parse({{"network", &networks, "NAME=FILE"}, {"nnet-scaling", &scaling}});
+      arguments.parse({{"network", &networks, "NAME=FILE"},
+                       {"nnet-scaling", &scaling},
+                       {.name = "arithmetic", .field = &arithmetic, .choices = arithmetics}});
   if (operands.size() != (networks.empty() ? 2 : 1)) {
     throw InputError("the question is NETWORK SPEC, or SPEC --network NAME=FILE ...");
   }
   if (networks.empty()) networks = split_network_list(operands.front());
-  return read_question(networks, operands.back(), scaling, context);
+  if (!of_verify && arithmetic == "auto") arithmetic = "real";
+  return read_question(networks, operands.back(), scaling, context, arithmetic);
+}
+
+void require_reals(const Question& question) {
+  if (question.rounded == 0) return;
+  throw Rejection(
+      "a proof is about the reals, and the question about float32 inference; give --arithmetic "
+      "real");
 }
 
 }  // namespace
 
 std::string check_verify(const Arguments& arguments, Proof& proof, Context& context) {
-  const auto [question, files] = read_question(arguments, context);
+  const auto [question, files] = read_question(arguments, true, context);
+  require_reals(question);
   check_hashes(proof, files);
   check_query(*question.query.graph, question.query.violation, proof, first_record, context);
   return "";
 }
 
 std::string check_range(const Arguments& arguments, Proof& proof, Context& context) {
-  const auto [question, files] = read_question(arguments, context);
+  const auto [question, files] = read_question(arguments, false, context);
+  require_reals(question);
   check_hashes(proof, files);
   const Graph& graph = *question.query.graph;
   const Formula region = input_part(question.query.violation, graph);
@@ -130,7 +147,7 @@ std::string check_radius(const Arguments& arguments, Proof& proof, Context& cont
 
 std::string check_counterexample(const Arguments& arguments, std::string_view saved,
                                  Context& context) {
-  const Question question = read_question(arguments, context).question;
+  const Question question = read_question(arguments, true, context).question;
   const std::vector<Rational> listed = read_counterexample(saved, question);
   // Inputs that the specification equates are one input of the graph.
   std::map<Value, Rational> by_value;
@@ -141,10 +158,13 @@ std::string check_counterexample(const Arguments& arguments, std::string_view sa
   }
   std::vector<Rational> inputs;
   for (const Value input : question.query.graph->inputs()) inputs.push_back(by_value.at(input));
-  if (!replay(question.query, std::move(inputs), context)) {
+  const bool in_float32 = question.rounded > 0;
+  if (in_float32 ? !replay_in_float32(question.query, question.rounded, std::move(inputs), context)
+                 : !replay(question.query, std::move(inputs), context)) {
     throw Rejection("the counterexample does not meet all the assertions");
   }
-  return "The property is violated: the counterexample meets all the assertions.";
+  return fmt::format("The property is violated{}: the counterexample meets all the assertions.",
+                     in_float32 ? " under float32 inference" : "");
 }
 
 }  // namespace provenn::checker

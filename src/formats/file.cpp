@@ -24,9 +24,6 @@ namespace fs = std::filesystem;
 /// The most that is read or unpacked between two looks at the limits.
 constexpr std::size_t chunk = std::size_t{1} << 20;
 
-/// A megabyte of gzip can hold this much, so the size of the file is no warning.
-constexpr std::size_t most_unpacked = std::size_t{1} << 30;
-
 [[noreturn]] void fail(const fs::path& path, std::string_view cause) {
   throw InputError(fmt::format("{}: {}", path.string(), cause));
 }
@@ -92,12 +89,23 @@ std::size_t unpacked_size(std::string_view packed) {
   return size <= std::min(best_ratio * packed.size(), largest_hint) ? size : 0;
 }
 
+// A megabyte of gzip can hold a gigabyte. Sparse networks shrink a hundredfold, and a file that is
+// one byte repeated a thousandfold, so the ratio gives that away long before the size does.
+void check_growth(std::size_t packed, std::size_t unpacked, const fs::path& path) {
+  constexpr std::string_view remedy = "; if that is right, unpack it with gunzip first";
+  if (unpacked >= 1024 * chunk) fail(path, fmt::format("it unpacks to 1 GiB or more{}", remedy));
+  if (unpacked > 64 * chunk && unpacked > 750 * packed) {
+    fail(path, fmt::format("it unpacks to over 750 times its size{}", remedy));
+  }
+}
+
 std::string unpack(std::string_view packed, const fs::path& path, Context& context) {
   constexpr int gzip_window = 16 + MAX_WBITS;
   z_stream stream{};
   if (inflateInit2(&stream, gzip_window) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> closer(&stream, inflateEnd);
 
+  const std::size_t whole = packed.size();
   const std::size_t expected = unpacked_size(packed) + 1;
   std::string bytes;
   std::size_t used = 0;
@@ -112,9 +120,7 @@ std::string unpack(std::string_view packed, const fs::path& path, Context& conte
     packed.remove_prefix(offered - stream.avail_in);
     used = bytes.size() - stream.avail_out;
 
-    if (used >= most_unpacked) {
-      fail(path, "it unpacks to 1 GiB or more; if that is right, unpack it with gunzip first");
-    }
+    check_growth(whole - packed.size(), used, path);
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status == Z_BUF_ERROR) fail(path, "the gzip data is cut off; copy the file again");
     if (status == Z_OK) continue;

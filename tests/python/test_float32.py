@@ -75,6 +75,17 @@ def test_a_backdoor_in_the_rounding_is_found(provenn, files):
     assert found["outputs"][0] >= 0.5
 
 
+def test_the_checker_knows_the_arithmetic(provenn, files, tmp_path):
+    question = files(backdoor(), [(1, 2)], "(>= Y_0 0.5)")
+    proof, saved = tmp_path / "real.proof", tmp_path / "saved.txt"
+    provenn("verify", *question, "--proof", proof)
+    provenn.check(proof, *question, "--arithmetic", "real")
+    assert "float32" in provenn.check(proof, *question, *FLOAT32, status=1).stdout
+    saved.write_text(provenn("verify", *question, *FLOAT32).stdout)
+    assert "float32" in provenn.check(saved, *question, *FLOAT32).stdout
+    provenn.check(saved, *question, status=1)
+
+
 def total(count):
     return single("MatMul", variable(1, count), floats(np.ones((count, 1))))
 

@@ -14,10 +14,11 @@ X = variable(1)
 PARKING = EXAMPLES / "parking.system"
 
 
-def test_the_size_after_decompression(provenn, tmp_path):
+@pytest.mark.parametrize(("level", "cause"), [(9, "750 times its size"), (1, "1 GiB or more")])
+def test_the_size_after_decompression(provenn, tmp_path, level, cause):
     bomb = tmp_path / "bomb.vnnlib.gz"
-    bomb.write_bytes(gzip.compress(b" " * 2**22) * 2**12)
-    assert "1 GiB or more" in provenn.refuses("verify", BRAKING, bomb)
+    bomb.write_bytes(gzip.compress(b" " * 2**22, level) * 2**10)
+    assert cause in provenn.refuses("verify", BRAKING, bomb)
 
 
 def subgraph(nodes, inputs, outputs):

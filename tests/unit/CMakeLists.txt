@@ -12,6 +12,7 @@ endfunction()
 
 provenn_unit_test(api api_test.cpp system_test.cpp)
 provenn_unit_test(bounds bounds_test.cpp)
+provenn_unit_test(checker fuzz_findings_test.cpp ../fuzz/targets.cpp)
 provenn_unit_test(cli watchdog_test.cpp)
 provenn_unit_test(exact exact_test.cpp)
 provenn_unit_test(formats table_test.cpp vnnlib_test.cpp)
