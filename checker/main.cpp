@@ -8,6 +8,7 @@
 #include "networks.hpp"
 #include "policy/policies.hpp"
 #include "provenn/error.hpp"
+#include "system/systems.hpp"
 
 namespace provenn::checker {
 namespace {
@@ -29,7 +30,8 @@ struct Kind {
 };
 
 constexpr std::array kinds{Kind{"verify", check_verify}, Kind{"radius", check_radius},
-                           Kind{"range", check_range}, Kind{"verify-policy", check_policy}};
+                           Kind{"range", check_range}, Kind{"verify-system", check_system},
+                           Kind{"verify-policy", check_policy}};
 
 std::string check(const std::filesystem::path& file, Arguments arguments) {
   const std::string command = arguments.take_command();
@@ -51,8 +53,9 @@ std::string check(const std::filesystem::path& file, Arguments arguments) {
   if (!is_proof(bytes)) {
     const std::string saved = decode_text(bytes, file);
     const std::string kind = command.empty() ? arguments.implied_command() : command;
-    const bool has_run = kind == "verify-policy";
+    const bool has_run = kind == "verify-system" || kind == "verify-policy";
     require(has_run ? kind : "verify", "violated");
+    if (kind == "verify-system") return check_system_trace(arguments, file, context);
     if (kind == "verify-policy") return check_policy_trace(arguments, file, saved, context);
     return check_counterexample(arguments, saved, context);
   }

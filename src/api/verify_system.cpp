@@ -3,6 +3,7 @@
 #include "api/answer.hpp"
 #include "base/option_table.hpp"
 #include "formats/file.hpp"
+#include "formats/proof_file.hpp"
 #include "formats/system/system_reader.hpp"
 #include "formats/whole_file.hpp"
 #include "provenn/system.hpp"
@@ -10,6 +11,7 @@
 #include "temporal/dead_ends.hpp"
 #include "temporal/methods.hpp"
 #include "temporal/milp_method.hpp"
+#include "temporal/proof/write_proof.hpp"
 #include "temporal/simulation.hpp"
 #include "temporal/stepper.hpp"
 
@@ -57,6 +59,28 @@ void report_finding(Finding finding, Result& result) {
   } else {
     result.reason = std::move(finding.text);
   }
+}
+
+std::unique_ptr<ProofWriter> open_system_proof(const systems::Task& task,
+                                               const std::filesystem::path& file) {
+  const std::string& proof = task.context.options().proof;
+  if (proof.empty()) return nullptr;
+  systems::require_provable(task);
+  ProofHeader header{"verify-system", {file_hash(file)}};
+  for (const std::string& other : task.system.files) header.hashes.push_back(file_hash(other));
+  return std::make_unique<ProofWriter>(proof, header);
+}
+
+// The verdict stands without its proof.
+void complete_proof(const systems::Task& task, const Finding& finding, ProofWriter& proof) {
+  std::optional<std::string> hindrance;
+  try {
+    hindrance = systems::write_proof(task, finding, proof);
+  } catch (const Stopped& stopped) {
+    hindrance = stopped.what();
+  }
+  if (!hindrance) return proof.commit();
+  task.context.warn("the property holds, but no proof was written: " + *hindrance);
 }
 
 template <typename MakeRun>
@@ -108,14 +132,16 @@ Result verify_system(const SystemFile& system, const std::string& property,
                      const Options& options) {
   Options checked = options;
   validate(option_table(checked, systems::method_names()));
-  if (!options.proof.empty()) throw InputError("no proof can be written of a system");
   Result outcome = answer(Result::Kind::system, options, [&](Context& context, Result& result) {
     result.property = property;
     const System model = load_system(system, context);
     const systems::Task task{model, systems::find_property(model, property, system.file), context};
     result.property = task.property.name;
+    const auto proof = open_system_proof(task, system.file);
     systems::warn_of_dead_ends(task, run_table);
-    report_finding(systems::verify_property(task), result);
+    Finding finding = systems::verify_property(task, options.method);
+    if (proof && finding.kind == Finding::Kind::holds) complete_proof(task, finding, *proof);
+    report_finding(std::move(finding), result);
   });
   const auto safe = outcome.statistics.find(std::string(systems::safe_steps_statistic));
   if (!outcome.reason.empty() && safe != outcome.statistics.end()) {

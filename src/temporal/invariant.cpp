@@ -20,7 +20,7 @@ class InvariantSynthesis final : public Method {
       const double before = spent();
       const bool may_do = check_ ? check(left) : close(left);
       if (is_proved_) {
-        return Finding::holds(
+        return Returning{states_}.holds(
             "Proved by an invariant, which holds the start, maps into itself and is safe:" +
             describe(states_, task_));
       }

@@ -32,7 +32,7 @@ class KInduction final : public Method {
         if (finding.kind != Finding::Kind::holds) return finding;
         search_.emplace(task_, Claim{.origin = &states_, .steps = k_ + 1, .assumed = k_});
       } else if (finding.kind == Finding::Kind::holds) {
-        return Finding::holds(argument());
+        return Returning{.set = states_, .assumed = k_}.holds(argument());
       } else if (k_ >= deepest_) {
         return Finding::gave_up(fmt::format(
             "after {} that {} safe, the next need not be, though no run from the start may show it",

@@ -21,6 +21,8 @@ struct Task {
   Context& context;
 };
 
+struct Returning;
+
 /// What a method has to say after a turn.
 struct Finding {
   enum class Kind : std::uint8_t {
@@ -34,7 +36,8 @@ struct Finding {
   std::string text{};
   Replay replay{};
   bool rigorous = true;
-  std::string method{};  ///< If it is not the name in the table of methods.
+  std::string method{};                          ///< If it is not the name in the table of methods.
+  std::shared_ptr<const Returning> returning{};  ///< If the argument has that form.
 
   static Finding gave_up(std::string reason) { return {Kind::gave_up, std::move(reason)}; }
   static Finding holds(std::string argument) { return {Kind::holds, std::move(argument)}; }

@@ -92,8 +92,7 @@ std::span<const std::string_view> method_names() {
   return names;
 }
 
-Finding verify_property(const Task& task) {
-  const std::string& wanted = task.context.options().method;
+Finding verify_property(const Task& task, std::string_view wanted) {
   std::vector<Entrant> entrants;
   for (const auto& [name, make, share] : entries) {
     if (wanted == "auto" ? share == 0 : name != wanted) continue;

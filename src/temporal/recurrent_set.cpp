@@ -39,7 +39,7 @@ class RecurrentSet final : public Method {
   static constexpr std::size_t longest = 4096;
 
   Finding conclude(std::size_t arrival) const {
-    return Finding::holds(fmt::format(
+    return Returning{set_, arrival, return_}.holds(fmt::format(
         "Proved by a recurrent set: every run gets into it within {}, and from anywhere in it "
         "returns within {}, all of them safe:{}",
         counted(arrival, "step"), counted(return_, "step"), describe(set_, task_)));

@@ -6,16 +6,12 @@
 #include <cmath>
 #include <random>
 
+#include "model/system/stored_values.hpp"
 #include "provenn/error.hpp"
 #include "temporal/dead_ends.hpp"
 
 namespace provenn::systems {
 namespace {
-
-// A stored number may have been rounded to float32, or printed with few digits.
-bool is_near(const Rational& stored, const Rational& computed) {
-  return abs(stored - computed) * 10000 <= 1 + abs(computed);
-}
 
 class Simulation {
  public:
@@ -74,7 +70,7 @@ class Simulation {
       if (variable.picks.empty() || is_start != (variable.role == Variable::Role::state)) continue;
       const auto numbers = stored_numbers(stored, variable, place);
       if (numbers) {
-        adopt(variable, *numbers);
+        adopt(system_, variable, *numbers, evaluator_, picks_);
       } else if (is_start || !is_last) {
         throw InputError(fmt::format(
             "{}: `{}` is missing; in CSV, the first row has the names as the system spells them",
@@ -115,48 +111,13 @@ class Simulation {
     return *picked;
   }
 
-  static std::optional<std::vector<Rational>> stored_numbers(const Step& stored,
-                                                             const Variable& variable,
-                                                             const std::string& place) {
-    const auto found = std::ranges::find(stored, variable.name, &NamedValue::name);
-    if (found == stored.end()) return std::nullopt;
-    auto numbers = numbers_of(*found);
-    if (!numbers || numbers->size() != variable.values.size()) {
-      throw InputError(fmt::format("{}: `{}` should be {} finite number{}, written as 1.5 or -2e-3",
-                                   place, variable.name, variable.values.size(),
-                                   variable.is_vector ? "s" : ""));
-    }
-    return numbers;
-  }
-
-  std::vector<Rational> current(const Ids& ids, bool is_truth) {
-    if (is_truth) return {evaluator_.truth(ids[0]) ? 1 : 0};
-    std::vector<Rational> numbers;
-    for (const Id id : ids) numbers.push_back(evaluator_.number(id).centre);
-    return numbers;
-  }
-
-  void adopt(const Variable& variable, const std::vector<Rational>& numbers) {
-    const auto slot = [&](std::size_t i) -> auto& {
-      return picks_[system_.expressions[variable.picks[i]].index];
-    };
-    evaluator_.restart();
-    std::vector<Rational> distances;
-    for (const Ids& member : variable.members) {
-      const std::vector<Rational> values = current(member, variable.is_truth);
-      Rational& distance = distances.emplace_back();
-      for (std::size_t i = 0; i < values.size(); ++i) distance += abs(values[i] - numbers[i]);
-    }
-    if (!distances.empty()) slot(0) = std::ranges::min_element(distances) - distances.begin();
-    for (std::size_t i = 0; i < numbers.size() && distances.empty(); ++i) slot(i) = numbers[i];
-  }
-
   // A pick is moved into its range, so one that was outside shows here as a difference.
   void compare(const Step& stored, const std::string& place) {
     for (const Variable& variable : system_.variables) {
       const auto numbers = stored_numbers(stored, variable, place);
       if (!numbers ||
-          std::ranges::equal(*numbers, current(variable.values, variable.is_truth), is_near)) {
+          std::ranges::equal(*numbers, centres(evaluator_, variable.values, variable.is_truth),
+                             is_near)) {
         continue;
       }
       if (variable.role == Variable::Role::choice ||

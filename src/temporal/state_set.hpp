@@ -66,6 +66,21 @@ struct Claim {
   std::vector<Transition> entrances(Stepper& stepper) const;
 };
 
+/// An argument that no run ever fails: each gets into the set, and from there back into it, within
+/// so many safe steps. From the set, only runs whose first `assumed` steps are safe count.
+struct Returning {
+  StateSet set{};
+  std::size_t arrival_steps = 0;
+  std::size_t return_steps = 1;
+  std::size_t assumed = 0;
+
+  Finding holds(std::string text) const {
+    return {.kind = Finding::Kind::holds,
+            .text = std::move(text),
+            .returning = std::make_shared<Returning>(*this)};
+  }
+};
+
 /// "1 step", "2 steps" and so on.
 std::string counted(std::size_t count, std::string_view noun);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/system/influence.hpp"
 #include "temporal/symbolic.hpp"
 
 namespace provenn::systems {
@@ -10,37 +11,6 @@ namespace {
 using End = Transition::End;
 
 constexpr std::size_t most_ways = 200000;
-
-// The cone of influence: what the checks and the property read, what those slots' next values read,
-// and so on.
-std::vector<std::size_t> relevant_slots(const System& system, const Property& property) {
-  Ids unread;
-  const auto add = [&](const Checks& checks) {
-    for (const Check& check : checks) unread.push_back(check.condition);
-  };
-  add(system.step.checks);
-  add(system.step.late_checks);
-  for (const auto* condition : {&property.keep, &property.goal}) {
-    if (!*condition) continue;
-    add((*condition)->checks);
-    unread.push_back((*condition)->truth);
-  }
-  std::vector<bool> seen(system.expressions.size());
-  std::vector<std::size_t> slots;
-  while (!unread.empty()) {
-    const Id id = unread.back();
-    unread.pop_back();
-    if (seen[id]) continue;
-    seen[id] = true;
-    const Expression& expression = system.expressions[id];
-    unread.insert(unread.end(), expression.operands.begin(), expression.operands.end());
-    if (expression.op != Op::state) continue;
-    slots.push_back(expression.index);
-    unread.push_back(system.step.next[expression.index]);
-  }
-  std::ranges::sort(slots);
-  return slots;
-}
 
 // One execution of a stage. A run that ends on the way needs no fork: it is noted in passing.
 class Passage {

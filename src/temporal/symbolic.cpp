@@ -8,29 +8,8 @@
 namespace provenn::systems {
 namespace {
 
-using Linear = Symbolic::Linear;
-
 // A longer constant is left to the graph, so that a long run does not slow down.
 constexpr std::size_t most_folded_bits = 512;
-
-Linear alone(Value value) { return {{{value, 1}}}; }
-
-Linear plus(Linear sum, const Rational& factor, const Linear& more) {
-  if (factor == 0) return sum;
-  sum.constant += factor * more.constant;
-  for (const auto& [value, coefficient] : more.terms) {
-    const auto place = std::ranges::lower_bound(sum.terms, value, {}, &Term::value);
-    if (place == sum.terms.end() || place->value != value) {
-      sum.terms.insert(place, {value, factor * coefficient});
-    } else {
-      place->coefficient += factor * coefficient;
-      if (place->coefficient == 0) sum.terms.erase(place);
-    }
-  }
-  return sum;
-}
-
-Linear minus(Linear left, const Linear& right) { return plus(std::move(left), -1, right); }
 
 }  // namespace
 
@@ -73,27 +52,7 @@ Value Symbolic::value(Id id) {
   return values_[id] = result;
 }
 
-Value Symbolic::materialise(const Linear& sum) {
-  if (sum.terms.empty()) {
-    if (sum.constant == 0) return graph_.zero();
-    return graph_.add_constants(Coefficients(std::vector{sum.constant})).front();
-  }
-  if (sum.terms.size() == 1 && sum.terms[0].coefficient == 1 && sum.constant == 0) {
-    return sum.terms[0].value;
-  }
-  Values operands;
-  std::vector<Rational> weights;
-  for (const auto& [value, coefficient] : sum.terms) {
-    operands.push_back(value);
-    weights.push_back(coefficient);
-  }
-  if (sum.constant != 0) {
-    if (!one_) one_ = materialise({{}, 1});
-    operands.push_back(*one_);
-    weights.push_back(sum.constant);
-  }
-  return graph_.add_linear(std::make_shared<Coefficients>(std::move(weights)), operands).front();
-}
+Value Symbolic::materialise(const Linear& sum) { return systems::materialise(sum, graph_, one_); }
 
 Value Symbolic::binary(Operation operation, Value left, Value right) {
   return graph_.add_binary(operation, {left}, {right}).front();
@@ -107,7 +66,7 @@ Linear Symbolic::compute_number(const Expression& expression) {
     case Op::state: {
       const auto& slots = setting_.slots;
       const Value position = std::ranges::lower_bound(slots, expression.index) - slots.begin();
-      return cell_.fixed[position] ? Linear{{}, *cell_.fixed[position]} : alone(position);
+      return cell_.fixed[position] ? Linear{{}, *cell_.fixed[position]} : Linear::of(position);
     }
     case Op::real_choice:
     case Op::integer_choice:
@@ -151,7 +110,7 @@ Linear Symbolic::product(const Expression& expression) {
     if (const Linear both = plus(left, 1, right); greatest && both.terms.empty()) {
       presume(Formula::of({{{result, -2}}, both.constant}));
     }
-    return alone(result);
+    return Linear::of(result);
   }
   const auto is_factor = [](const Linear& sum) {
     return sum.terms.empty() && bits_of(sum.constant) <= 2 * most_folded_bits;
@@ -160,7 +119,7 @@ Linear Symbolic::product(const Expression& expression) {
     if (is_factor(left)) return plus({}, left.constant, right);
     if (is_factor(right)) return plus({}, right.constant, left);
     const Value first = value(a);
-    return alone(binary(Operation::multiply, first, value(b)));
+    return Linear::of(binary(Operation::multiply, first, value(b)));
   }
   // A quotient by zero is never used: a check has ended the run.
   if (right.terms.empty())
@@ -170,7 +129,7 @@ Linear Symbolic::product(const Expression& expression) {
   const auto [lower, upper] = range(right);
   if (lower > 0) divisor = binary(Operation::maximum, divisor, materialise({{}, lower}));
   if (upper < 0) divisor = binary(Operation::minimum, divisor, materialise({{}, upper}));
-  return alone(binary(Operation::divide, value(a), divisor));
+  return Linear::of(binary(Operation::divide, value(a), divisor));
 }
 
 Linear Symbolic::smooth(const Function& function, Id operand) {
@@ -182,7 +141,7 @@ Linear Symbolic::smooth(const Function& function, Id operand) {
   }
   Value argument = value(operand);
   if (&function == &functions::sqrt) argument = graph_.add_relu({argument}).front();
-  return alone(graph_.add_function(function, {argument}).front());
+  return Linear::of(graph_.add_function(function, {argument}).front());
 }
 
 Value Symbolic::add_choice(const Rational& lower, const std::optional<Rational>& upper) {
@@ -220,13 +179,13 @@ Linear Symbolic::choose(const Expression& choice) {
   const Linear width = minus(upper, lower);
   if (width.terms.empty()) {
     if (width.constant <= 0) return upper;
-    if (lower.terms.empty()) return alone(add_choice(lower.constant, upper.constant));
-    return plus(lower, 1, alone(add_choice(0, width.constant)));
+    if (lower.terms.empty()) return Linear::of(add_choice(lower.constant, upper.constant));
+    return plus(lower, 1, Linear::of(add_choice(0, width.constant)));
   }
   const double widest = std::max(range(width).upper, 0.0);
   const Value input =
       add_choice(0, std::isfinite(widest) ? std::optional<Rational>(widest) : std::nullopt);
-  return plus(lower, 1, alone(binary(Operation::minimum, input, materialise(width))));
+  return plus(lower, 1, Linear::of(binary(Operation::minimum, input, materialise(width))));
 }
 
 std::size_t Symbolic::argmax(const Ids& ids) {
@@ -291,7 +250,7 @@ const std::vector<Linear>& Symbolic::outputs(Id id) {
   for (const Id operand : call.operands) arguments.push_back(value(operand));
   const Values places = graph_.append(network, arguments);
   std::vector<Linear>& results = calls_[id];
-  for (const Value output : network.outputs) results.push_back(alone(places[output]));
+  for (const Value output : network.outputs) results.push_back(Linear::of(places[output]));
   return results;
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/system/linear.hpp"
 #include "temporal/stepper.hpp"
 #include "temporal/trail.hpp"
 
@@ -18,11 +19,6 @@ class Infeasible : public std::exception {};
 /// graph, and a truth value a formula. What is constant is folded exactly.
 class Symbolic {
  public:
-  /// Σ terms + constant, with the terms in rising order.
-  struct Linear {
-    std::vector<Term> terms{};
-    Rational constant{};
-  };
   struct Setting {
     const Task& task;
     const std::vector<std::size_t>& slots;

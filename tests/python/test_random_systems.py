@@ -17,10 +17,14 @@ SEEDS = range(FIRST, FIRST + int(os.environ.get("PROVENN_ROUNDS", "40")))
 
 
 def ask(provenn, folder, system, prop, method, timeout=60):
-    """The verdict, or `fault`. A violation's run is replayed here."""
+    """The verdict, or `fault`. A run is replayed here, and by the checker, which gets proofs too."""
     file = folder / "random.system"
     file.write_text("\n".join([*system.lines, f"property p: {prop.text}\n"]))
     options = ["--json", "--method", method, "--threads", "1", "--timeout", str(timeout)]
+    proof = folder / "random.proof"
+    proof.unlink(missing_ok=True)
+    if method != "milp":
+        options += ["--proof", proof]
     command = [provenn.path, "verify-system", file, *options]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode == 2 and "modelling error" in run.stderr:
@@ -32,6 +36,11 @@ def ask(provenn, folder, system, prop, method, timeout=60):
         state = {x: Fraction(trace[0][x]) for x in system.states}
         steps = list(prop.follow(system, state, lambda k, y: Fraction(trace[k][y]), len(trace)))
         assert steps[-1][0], file.read_text()
+        proof.write_text(run.stdout)
+    if proof.exists():
+        provenn.check(proof, file, "--expect", result["verdict"])
+    elif result["verdict"] == "holds" and method != "milp":
+        assert timeout < 1, f"{result['warnings']}\n{file.read_text()}"
     return result["verdict"]
 
 

@@ -110,7 +110,7 @@ std::optional<std::vector<Piece>> Reachability::pieces(const ReachSet& set,
 
 Expansion Reachability::look_and_expand(const ReachSet& set) {
   const auto outlook = look_ahead_.judge(set);
-  if (outlook == LookAhead::Outlook::safe) return {};
+  if (outlook == LookAhead::Outlook::safe) return {.is_safe_ahead = true};
   if (outlook == LookAhead::Outlook::doomed) {
     const std::size_t steps_left = task_.property.last.value_or(0) + 2 - set.next_step();
     if (auto failure = confirm_from(set, set.centre, std::vector<Run::Picks>(steps_left))) {
@@ -221,8 +221,8 @@ const ReachSet* Reachability::keep_hull(std::vector<Branch> branches) {
               {branches.front().parent});
 }
 
-const ReachSet* Reachability::keep(Image& image, std::vector<Slab> facets, Cell::Pattern fixed,
-                                   std::vector<const ReachSet*> parents) {
+ReachSet* Reachability::keep(Image& image, std::vector<Slab> facets, Cell::Pattern fixed,
+                             std::vector<const ReachSet*> parents) {
   const std::size_t count = facets.size();
   task_.context.count("polytopes");
   task_.context.count("facets", count);

@@ -24,6 +24,7 @@ struct Expansion {
   /// It could not be proved that no run from the set fails at this step.
   bool is_ambiguous = false;
   std::optional<Finding> failure{};  ///< A run that does, replayed.
+  bool is_safe_ahead = false;        ///< The look-ahead has done away with the branches.
 };
 
 /// What the polytope methods share: it takes sets through a step, keeps the sets that it has made,
@@ -49,8 +50,8 @@ class Reachability {
   /// The convex hull of branches with one parent and pattern. Nothing if they are empty.
   const ReachSet* keep_hull(std::vector<Branch> branches);
   /// As `ReachSet::around`.
-  const ReachSet* keep(Image& image, std::vector<Slab> facets, Cell::Pattern fixed,
-                       std::vector<const ReachSet*> parents);
+  ReachSet* keep(Image& image, std::vector<Slab> facets, Cell::Pattern fixed,
+                 std::vector<const ReachSet*> parents);
   /// Forgets every set but the origin.
   void clear() { sets_.resize(1); }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "temporal/polytope/layer_record.hpp"
 #include "temporal/polytope/methods.hpp"
 #include "temporal/polytope/template.hpp"
 #include "temporal/polytope/visited.hpp"
@@ -20,8 +21,12 @@ namespace {
 // ambiguous result starts it over with twice the slices.
 class TemplateUnion final : public Method {
  public:
-  TemplateUnion(const Task& task, bool may_branch)
-      : reachability_(task, most_cuts, LookAhead::Strength::optimised), may_branch_(may_branch) {
+  TemplateUnion(const Task& task, bool may_branch, Layers* layers = nullptr)
+      : reachability_(
+            task, most_cuts,
+            layers != nullptr ? LookAhead::Strength::plain : LookAhead::Strength::optimised),
+        may_branch_(may_branch),
+        layers_(layers) {
     start_over();
   }
 
@@ -54,12 +59,20 @@ class TemplateUnion final : public Method {
   static constexpr std::size_t most_slices = 256;
   static constexpr std::size_t steps_between_looks = 6;
 
+  struct Ruler {
+    Vector axis;
+    double start = 0;
+    double width = 0;
+
+    double border(std::size_t slice) const { return start + width * static_cast<double>(slice); }
+  };
   using Slices = std::map<std::pair<Cell::Pattern, std::size_t>, std::vector<Branch>>;
 
   void start_over() {
     reachability_.clear();
     visited_.emplace(reachability_);
     layer_ = {&reachability_.origin()};
+    if (layers_ != nullptr) record_.emplace(*layers_, reachability_.origin());
   }
 
   // After the start, a lone set is as cheap to follow as to judge again.
@@ -70,6 +83,7 @@ class TemplateUnion final : public Method {
     for (const ReachSet* set : layer_) {
       Expansion one = looks ? reachability_.look_and_expand(*set) : reachability_.expand(*set);
       if (one.is_ambiguous) return one;
+      if (record_) record_->of(*set).is_safe_ahead = one.is_safe_ahead;
       std::ranges::move(one.onward, std::back_inserter(all.onward));
     }
     return all;
@@ -79,7 +93,8 @@ class TemplateUnion final : public Method {
     layer_.clear();
     if (branches.empty()) return;
     const std::size_t step = branches.front().parent->next_step();
-    for (auto& [key, members] : slice(branches, step)) {
+    Ruler ruler{choose_axis(branches, step)};
+    for (auto& [key, members] : slice(branches, ruler)) {
       std::vector<Piece> pieces;
       std::vector<const ReachSet*> parents;
       for (Branch& branch : members) {
@@ -89,9 +104,11 @@ class TemplateUnion final : public Method {
       Image image(std::move(pieces), reachability_.meter());
       if (image.is_empty()) continue;
       auto slabs = image.enclose(choose_normals(image, reachability_.future(), step));
-      const ReachSet* set =
-          reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
-      if (visited_->insert(*set)) layer_.push_back(set);
+      ReachSet& set = *reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
+      if (record_) make_room(set);
+      const ReachSet& covering = visited_->cover(set);
+      if (&covering == &set) layer_.push_back(&set);
+      if (record_) record_->add(set.parents, covering, ruler.axis, ruler.border(key.second + 1));
     }
   }
 
@@ -120,35 +137,37 @@ class TemplateUnion final : public Method {
     return slowest_direction(reachability_.future(), step, centre, chord).value_or(chord);
   }
 
-  // A branch is cut at the borders of the slices that it reaches well into. Its first and last
-  // parts have no outer border, so the parts cover it.
-  Slices slice(const std::vector<Branch>& branches, std::size_t step) {
-    const Vector axis = choose_axis(branches, step);
+  // A branch is cut at the borders of the slices that it reaches well into; for a proof, whose cuts
+  // know no branches, of all that it comes near. Its first and last parts have no outer border, so
+  // the parts cover it.
+  Slices slice(const std::vector<Branch>& branches, Ruler& ruler) {
+    const Vector& axis = ruler.axis;
     Vector ends;
     for (const Vector& end : ends_along(axis, branches)) ends.push_back(inner(axis, end));
     const Interval whole{std::ranges::min(ends), std::ranges::max(ends)};
-    const double width =
-        std::max(whole.width() / static_cast<double>(slices_), 1e-9 * whole.magnitude() + 1e-100);
+    const double narrowest = (record_ ? 1e-4 : 1e-9) * whole.magnitude() + 1e-100;
+    ruler.start = whole.lower;
+    ruler.width = std::max(whole.width() / static_cast<double>(slices_), narrowest);
+    const double tolerated = (record_ ? -1e-4 : 0.35) * ruler.width;
+    const double overlap = record_ ? 1e-6 * ruler.width : 0;
     const auto slice_at = [&](double place) {
-      return std::min(slices_ - 1, static_cast<std::size_t>((place - whole.lower) / width));
-    };
-    const auto border = [&](std::size_t slice) {
-      return whole.lower + width * static_cast<double>(slice);
+      const double position = std::max(place - ruler.start, 0.0) / ruler.width;
+      return std::min(slices_ - 1, static_cast<std::size_t>(position));
     };
 
     Slices slices;
     for (std::size_t i = 0; i < branches.size(); ++i) {
       const Piece& piece = branches[i].piece;
       const double middle = (ends[2 * i] + ends[2 * i + 1]) / 2;
-      const std::size_t first = slice_at(std::min(ends[2 * i] + 0.35 * width, middle));
-      const std::size_t last = slice_at(std::max(ends[2 * i + 1] - 0.35 * width, middle));
+      const std::size_t first = slice_at(std::min(ends[2 * i] + tolerated, middle));
+      const std::size_t last = slice_at(std::max(ends[2 * i + 1] - tolerated, middle));
       const Affine place = combine(axis, piece.outputs, piece.domain.box);
       for (std::size_t slice = first; slice <= last; ++slice) {
         Branch& part = slices[{branches[i].fixed, slice}].emplace_back(branches[i]);
         if (first == last) continue;
         part.piece.domain.slabs.push_back(
-            place.within({slice == first ? -infinity : border(slice),
-                          slice == last ? infinity : border(slice + 1)}));
+            place.within({slice == first ? -infinity : ruler.border(slice) - overlap,
+                          slice == last ? infinity : ruler.border(slice + 1) + overlap}));
       }
     }
     return slices;
@@ -156,6 +175,8 @@ class TemplateUnion final : public Method {
 
   Reachability reachability_;
   bool may_branch_;
+  Layers* layers_;
+  std::optional<LayerRecord> record_;
   std::optional<Visited> visited_;
   std::vector<const ReachSet*> layer_;
   std::size_t slices_ = 8;
@@ -173,6 +194,10 @@ std::unique_ptr<Method> template_union(const Task& task) {
       last >= 24 && last <= polytopes::LookAhead::most_steps && Stepper(task).slots().size() <= 16;
   if (!is_asked && !suits) return nullptr;
   return std::make_unique<polytopes::TemplateUnion>(task, is_asked);
+}
+
+std::unique_ptr<Method> template_layers(const Task& task, Layers& layers) {
+  return std::make_unique<polytopes::TemplateUnion>(task, true, &layers);
 }
 
 }  // namespace provenn::systems

@@ -1,0 +1,104 @@
+#include "model/system/influence.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "model/linearity.hpp"
+
+namespace provenn::systems {
+namespace {
+
+// For each expression, whether the property's standing can depend on it.
+std::vector<bool> cone_of_influence(const System& system, const Property& property) {
+  Ids unread;
+  const auto add = [&](const Checks& checks) {
+    for (const Check& check : checks) unread.push_back(check.condition);
+  };
+  add(system.start.checks);
+  add(system.step.checks);
+  add(system.step.late_checks);
+  for (const auto* condition : {&property.keep, &property.goal}) {
+    if (!*condition) continue;
+    add((*condition)->checks);
+    unread.push_back((*condition)->truth);
+  }
+  std::vector<bool> seen(system.expressions.size());
+  while (!unread.empty()) {
+    const Id id = unread.back();
+    unread.pop_back();
+    if (seen[id]) continue;
+    seen[id] = true;
+    const Expression& expression = system.expressions[id];
+    unread.insert(unread.end(), expression.operands.begin(), expression.operands.end());
+    if (expression.op != Op::state) continue;
+    unread.push_back(system.start.next[expression.index]);
+    unread.push_back(system.step.next[expression.index]);
+  }
+  return seen;
+}
+
+// For each expression, whether it follows a real choice other than through a comparison.
+std::vector<bool> find_continuous(const System& system) {
+  std::vector<bool> continuous(system.expressions.size());
+  const auto is_continuous = [&](Id id) -> bool { return continuous[id]; };
+  const auto follows = [&](const Expression& expression) {
+    switch (expression.op) {
+      case Op::real_choice:
+        return true;
+      case Op::state:
+        return is_continuous(system.start.next[expression.index]) ||
+               is_continuous(system.step.next[expression.index]);
+      case Op::integer_choice:
+      case Op::indicator:
+      case Op::argmax:
+        return false;
+      default:
+        return std::ranges::any_of(
+            std::span(expression.operands).subspan(expression.op == Op::select ? 1 : 0),
+            is_continuous);
+    }
+  };
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (Id id = 0; id < continuous.size(); ++id) {
+      if (!continuous[id] && follows(system.expressions[id])) continuous[id] = has_grown = true;
+    }
+  }
+  return continuous;
+}
+
+}  // namespace
+
+std::vector<std::size_t> relevant_slots(const System& system, const Property& property) {
+  const std::vector<bool> matters = cone_of_influence(system, property);
+  std::vector<std::size_t> slots;
+  for (Id id = 0; id < matters.size(); ++id) {
+    const Expression& expression = system.expressions[id];
+    if (matters[id] && expression.op == Op::state) slots.push_back(expression.index);
+  }
+  std::ranges::sort(slots);
+  return slots;
+}
+
+std::string find_curve(const System& system, const Property& property) {
+  const std::vector<bool> matters = cone_of_influence(system, property);
+  const std::vector<bool> continuous = find_continuous(system);
+  for (Id id = 0; id < matters.size(); ++id) {
+    if (!matters[id]) continue;
+    const auto& [op, operands, index, numbers, nearest, function] = system.expressions[id];
+    if (op == Op::function && continuous[id]) {
+      return "the smooth function " + std::string(function->name);
+    }
+    if (op == Op::divide && continuous[operands[1]]) return "a division by a variable";
+    if (op == Op::multiply && continuous[operands[0]] && continuous[operands[1]]) {
+      return "a product of two variables";
+    }
+    if (op != Op::call || !continuous[id]) continue;
+    if (std::string curve = provenn::find_curve(*system.networks[index]); !curve.empty()) {
+      return curve;
+    }
+  }
+  return "";
+}
+
+}  // namespace provenn::systems

@@ -1,0 +1,45 @@
+#include "model/system/named_set.hpp"
+
+namespace provenn::systems {
+
+void Band::write(ProofBytes& bytes) const {
+  for (const double weight : normal) bytes.real(weight);
+  bytes.interval(range);
+}
+
+Band Band::read(ProofCursor& cursor, std::size_t slots) {
+  Band band;
+  while (band.normal.size() < slots) band.normal.push_back(cursor.finite());
+  band.range = cursor.interval();
+  if (band.range.lower == infinity || band.range.upper == -infinity) {
+    throw Rejection("a range is infinite on the wrong side");
+  }
+  return band;
+}
+
+void NamedSet::write(ProofBytes& bytes) const {
+  bytes.count(step);
+  bytes.count(assumed);
+  for (const std::optional<Rational>& number : fixed) {
+    bytes.count(number ? 1 : 0);
+    if (number) bytes.rational(*number);
+  }
+  bytes.count(bands.size());
+  for (const Band& band : bands) band.write(bytes);
+}
+
+NamedSet NamedSet::read(ProofCursor& cursor, std::size_t slots) {
+  constexpr std::size_t most_steps = 1'000'001;
+  NamedSet set{.step = cursor.index(most_steps, "step"),
+               .assumed = cursor.index(most_steps, "number of steps")};
+  while (set.fixed.size() < slots) {
+    const bool is_fixed = cursor.index(2, "kind of slot") == 1;
+    set.fixed.push_back(is_fixed ? std::optional(cursor.rational()) : std::nullopt);
+  }
+  for (std::uint64_t count = cursor.count(); count > 0; --count) {
+    set.bands.push_back(Band::read(cursor, slots));
+  }
+  return set;
+}
+
+}  // namespace provenn::systems

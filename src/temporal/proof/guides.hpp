@@ -1,0 +1,20 @@
+#pragma once
+
+#include "temporal/polytope/methods.hpp"
+#include "temporal/proof/run_prover.hpp"
+#include "temporal/state_set.hpp"
+
+// Each of these writes a whole proof, or throws `Unproved`.
+namespace provenn::systems {
+
+/// Follows every run to its end. Runs that come to one and the same state go on together.
+void prove_by_unrolling(const Task& task, RunProver& prover);
+
+/// Follows the runs into the set, and from there back into it. Unless `all_at_once`, a run is
+/// followed only until it first gets there.
+void prove_by_returning(const Returning& argument, bool all_at_once, RunProver& prover);
+
+/// Follows the runs from each polytope for one step, into those of the next.
+void prove_by_layers(const Layers& layers, RunProver& prover);
+
+}  // namespace provenn::systems
