@@ -22,9 +22,13 @@ class Measurement:
     wall_seconds: float
     cpu_seconds: float
     peak_megabytes: float
+    began: float  # By the clock that stamps files.
+    printed: float  # When stdout was last written.
 
 
-def measure(command: list[str], patience: float) -> Measurement:
+def measure(
+    command: list[str], patience: float, variables: dict[str, str] | None = None
+) -> Measurement:
     """Kills the command, and all that it started, after `patience` seconds.
 
     A process inherits the peak memory of the one that forked it, so Python's own would hide a small
@@ -35,13 +39,14 @@ def measure(command: list[str], patience: float) -> Measurement:
     with tempfile.TemporaryDirectory() as folder:
         stdout, stderr, memory = (Path(folder, name) for name in ("stdout", "stderr", "memory"))
         with stdout.open("wb") as out, stderr.open("wb") as err:
-            start = time.perf_counter()
+            began, start = time.time(), time.perf_counter()
             process = subprocess.Popen(
                 [gnu_time, "--quiet", "--format=%M", f"--output={memory}", *command],
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
+                env=os.environ | (variables or {}),
             )
         timer = threading.Timer(patience, kill_children, [process.pid])
         timer.start()
@@ -61,6 +66,8 @@ def measure(command: list[str], patience: float) -> Measurement:
             wall_seconds=wall_seconds,
             cpu_seconds=usage.ru_utime + usage.ru_stime,
             peak_megabytes=int(memory.read_text().strip() or 0) * 1024 / 1e6,
+            began=began,
+            printed=stdout.stat().st_mtime,
         )
 
 

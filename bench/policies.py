@@ -218,7 +218,9 @@ def run_suite(options: argparse.Namespace, proof: Path) -> int:
             flush=True,
         )
         if options.proofs and not failed and answer["verdict"] in VERDICTS.values():
-            accepted, words = check(options.program, question, run.stdout, proof, 10 * options.timeout)
+            accepted, words = check(
+                options.program, question, run.stdout, proof, 10 * options.timeout
+            )
             failures += not accepted
             print(f"    found in {run.cpu_seconds:.2f} CPU s; {words}", flush=True)
     print(f"{len(seconds)} of {asked} decided, {failures} wrong")

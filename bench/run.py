@@ -8,6 +8,7 @@ is replayed in onnxruntime. The exit status is 1 if ProveNN gives a wrong answer
 import argparse
 import contextlib
 import csv
+import os
 import random
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from collections.abc import Iterator
 from dataclasses import astuple, fields, replace
 from pathlib import Path
 
+import peers
 import summary
 import tools
 from instances import Instance, read_instances
@@ -22,8 +24,9 @@ from measure import measure
 from replay import replays
 from summary import Record
 
-# Beyond its timeout, before a tool is killed.
+# Beyond its timeout, before a tool is killed. A peer gets more, so its start-up costs it no answer.
 GRACE_SECONDS = 1.0
+PEER_GRACE_SECONDS = 3.0
 
 
 def row_numbers(text: str) -> set[int]:
@@ -48,8 +51,9 @@ def parse_arguments() -> argparse.Namespace:
         "--peer",
         action="append",
         default=[],
-        help="marabou, or NAME=COMMAND, in which {network}, {specification}, {timeout}, {threads} "
-        "and {results} are filled in; it must print sat or unsat, or write that to {results}",
+        help="marabou, neuralsat, vibecheck, or NAME=COMMAND, in which {network}, {specification}, "
+        "{timeout}, {threads} and {results} are filled in; it must print sat or unsat, or write "
+        "that to {results}",
     )
     arguments = parser.parse_args()
     if arguments.speed_up and arguments.threads != 1:
@@ -69,13 +73,28 @@ def chosen_instances(table: Path, arguments: argparse.Namespace) -> list[Instanc
     ]
 
 
+@contextlib.contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """What is started inside gets the same cores, however many threads it makes."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def run_once(tool: tools.Tool, instance: Instance, threads: int) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         command = tool.command(instance, threads, Path(folder))
-        run = measure(command, instance.timeout + GRACE_SECONDS)
+        patience = instance.timeout + (PEER_GRACE_SECONDS if tool.is_peer else GRACE_SECONDS)
+        with on_cores(threads):
+            run = measure(command, patience, tool.variables(threads))
         answer, counterexample = tools.read_answer(run, Path(folder))
+        working = tools.working_seconds(run, Path(folder)) if tool.is_peer else run.wall_seconds
     if answer == "error":
-        print(f"{tool.name}: status {run.status}: {run.stderr.strip()[-300:]}", file=sys.stderr)
+        said = [line for line in run.stderr.splitlines() if not line.startswith("import time:")]
+        print(f"{tool.name}: status {run.status}: {' '.join(said)[-300:]}", file=sys.stderr)
     replayed = ""
     if answer == "sat" and not tool.is_peer:
         confirmed = replays(instance.networks, instance.specification, counterexample)
@@ -89,13 +108,14 @@ def run_once(tool: tools.Tool, instance: Instance, threads: int) -> Record:
         expected=instance.expected,
         replays=replayed,
         wall_seconds=round(run.wall_seconds, 5),
+        working_seconds=round(working, 5),
         cpu_seconds=round(run.cpu_seconds, 5),
         peak_megabytes=round(run.peak_megabytes, 1),
     )
 
 
 def run_all(
-    instances: list[Instance], peers: list[tools.Tool], arguments: argparse.Namespace
+    instances: list[Instance], others: list[tools.Tool], arguments: argparse.Namespace
 ) -> Iterator[Record]:
     """Tools take turns on each instance, so that a change in the machine's load hits them alike."""
     ours = tools.provenn(arguments.program, arguments.arguments)
@@ -104,7 +124,7 @@ def run_all(
         yield record
         if arguments.speed_up and record.solved and record.wall_seconds > summary.SLOW_SECONDS:
             yield run_once(ours, instance, 2)
-        for peer in peers:
+        for peer in others:
             yield run_once(peer, instance, arguments.threads)
 
 
@@ -124,7 +144,7 @@ def main() -> int:
             instances = [
                 i for table in arguments.tables for i in chosen_instances(table, arguments)
             ]
-            peers = [tools.peer(description) for description in arguments.peer]
+            others = [peers.peer(description) for description in arguments.peer]
             writer = None
             if arguments.results:
                 file = stack.enter_context(arguments.results.open("x", newline="", buffering=1))
@@ -133,15 +153,17 @@ def main() -> int:
         except OSError as error:
             sys.exit(f"{error.filename}: {error.strerror}")
         with contextlib.suppress(KeyboardInterrupt):
-            for record in run_all(instances, peers, arguments):
+            for record in run_all(instances, others, arguments):
                 records.append(record)
                 print(describe(record), file=sys.stderr)
                 if writer:
                     writer.writerow(astuple(record))
 
     print(*summary.table([r for r in records if r.threads == arguments.threads]), sep="\n")
-    for peer in peers:
+    for peer in others:
         print(*summary.peer_ratio(records, peer.name, arguments.threads), sep="\n")
+    if others:
+        print(*summary.leads(records, [peer.name for peer in others], arguments.threads), sep="\n")
     if arguments.speed_up:
         print(summary.speed_up(records))
     return int(any(r.wrong or r.answer == "error" for r in records if r.tool == "provenn"))

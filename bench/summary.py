@@ -17,6 +17,7 @@ class Record:
     expected: str
     replays: str  # yes, no, or empty where nothing was replayed
     wall_seconds: float
+    working_seconds: float  # A peer's is without its start-up and its exit. ProveNN's has both.
     cpu_seconds: float
     peak_megabytes: float
 
@@ -36,7 +37,8 @@ Pairs = list[tuple[Record, Record]]
 def table(records: Sequence[Record]) -> Iterator[str]:
     yield (
         f"{'benchmark':20}{'tool':10}{'threads':>8}{'solved':>10}{'wrong':>6}{'errors':>7}"
-        f"{'replayed':>9}{'CPU s':>10}{'wall s':>10}{'median ms':>10}{'peak MB':>9}"
+        f"{'replayed':>9}{'CPU s':>10}{'wall s':>10}{'working s':>10}"
+        f"{'median ms':>10}{'peak MB':>9}"
     )
     groups: dict[tuple[str, str, int], list[Record]] = {}
     for record in records:
@@ -48,6 +50,7 @@ def table(records: Sequence[Record]) -> Iterator[str]:
             f"{sum(r.answer == 'error' for r in group):7}"
             f"{sum(r.replays == 'yes' for r in group):9}"
             f"{sum(r.cpu_seconds for r in group):10.2f}{sum(r.wall_seconds for r in group):10.2f}"
+            f"{sum(r.working_seconds for r in group):10.2f}"
             f"{1000 * statistics.median(r.wall_seconds for r in group):10.1f}"
             f"{max(r.peak_megabytes for r in group):9.0f}"
         )
@@ -78,6 +81,24 @@ def peer_ratio(records: Sequence[Record], peer: str, threads: int) -> Iterator[s
             f"{peer} took {their_time / our_time:.1f}x the CPU time of provenn "
             f"({their_time:.2f} s against {our_time:.2f} s) on the {len(chosen)} instances {label}"
         )
+
+
+def lead(pairs: Pairs) -> str:
+    both = [(ours, theirs) for ours, theirs in pairs if ours.solved and theirs.solved]
+    if not both:
+        return "0"
+    whole = statistics.geometric_mean(t.wall_seconds / o.wall_seconds for o, t in both)
+    working = statistics.geometric_mean(t.working_seconds / o.working_seconds for o, t in both)
+    return f"{len(both)}: {working:.1f}x ({whole:.0f}x)"
+
+
+def leads(records: Sequence[Record], peers: list[str], threads: int) -> Iterator[str]:
+    yield "Solved by both: ProveNN's lead by geometric mean, without (and with) the peer's start-up"
+    yield f"{'':20}" + "".join(f"{peer:>24}" for peer in peers)
+    for benchmark in [*dict.fromkeys(record.benchmark for record in records), "all"]:
+        chosen = [record for record in records if benchmark in (record.benchmark, "all")]
+        cells = (lead(paired(chosen, threads, peer, threads)) for peer in peers)
+        yield f"{benchmark:20}" + "".join(f"{cell:>24}" for cell in cells)
 
 
 def speed_up(records: Sequence[Record]) -> str:

@@ -1,9 +1,7 @@
-"""The verifiers that can be measured: ProveNN, Marabou, and any command."""
+"""How a verifier is asked, and how its answer is read."""
 
 import re
 import shlex
-import subprocess
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +10,6 @@ from measure import Measurement
 from specification import read_bytes
 
 ROOT = Path(__file__).resolve().parents[1]
-MARABOU_REQUIREMENT = "maraboupy==2.0.0"
 
 ANSWERS = {
     "sat": "sat",
@@ -44,6 +41,24 @@ class Tool:
         }
         pattern = re.compile(r"\{(" + "|".join(fields) + r")\}")
         return [pattern.sub(lambda match: fields[match[1]], word) for word in self.template]
+
+    def variables(self, threads: int) -> dict[str, str]:
+        """A peer in Python then says how long its imports took, and holds no answer back."""
+        if not self.is_peer:
+            return {}
+        return {
+            "PYTHONPROFILEIMPORTTIME": "1",
+            "PYTHONUNBUFFERED": "1",
+            "OMP_NUM_THREADS": str(threads),
+        }
+
+
+def working_seconds(run: Measurement, scratch: Path) -> float:
+    """The time until the answer was written, less all imports. Files' clocks tick every 4 ms."""
+    results = scratch / "results"
+    answered = results.stat().st_mtime if results.exists() else run.printed
+    imports = sum(map(int, re.findall(r"(?m)^import time: +(\d+) ", run.stderr))) / 1e6
+    return max(answered - run.began - imports, 0.004)
 
 
 def read_answer(run: Measurement, scratch: Path) -> tuple[str, str]:
@@ -78,26 +93,3 @@ def unpacked(instance: Instance, scratch: Path) -> Instance:
 def provenn(program: Path, arguments: str) -> Tool:
     question = "verify {network} {specification} --timeout {timeout} --threads {threads}"
     return Tool("provenn", [str(program), *question.split(), *shlex.split(arguments)], False)
-
-
-def marabou() -> Tool:
-    """Installed on first use, in an environment of its own."""
-    environment = ROOT / "build-marabou"
-    program = environment / "bin" / "Marabou"
-    if not program.exists():
-        print(f"Installing {MARABOU_REQUIREMENT} into {environment}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        pip = environment / "bin" / "pip"
-        subprocess.run([pip, "install", "--quiet", MARABOU_REQUIREMENT], check=True)
-    question = "{network} {specification} --verbosity 0 --num-workers {threads}"
-    return Tool("marabou", [str(program), *question.split()])
-
-
-def peer(description: str) -> Tool:
-    """`marabou`, or `NAME=COMMAND`."""
-    if description == "marabou":
-        return marabou()
-    name, _, command = description.partition("=")
-    if not command or name == "provenn":
-        sys.exit(f"--peer takes marabou, or NAME=COMMAND with a new name, not {description!r}")
-    return Tool(name, shlex.split(command))

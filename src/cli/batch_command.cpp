@@ -100,7 +100,7 @@ void complete(Outcome& outcome, std::size_t number, const Job& job, const Expect
   row.check = wanted == expected.end() ? "" : check_of(outcome, wanted->second);
 }
 
-void present(const Outcome& outcome, const Settings& settings) {
+void print_row(const Outcome& outcome, const Settings& settings) {
   const ResultRow& row = outcome.row;
   print_answer(settings.json ? outcome.json : results_line(row));
   const bool notable = row.check == "wrong" || (row.answer == "error" && row.check != "right");
@@ -155,7 +155,7 @@ ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
     unprinted.emplace(place, std::move(outcome));
     status.clear();
     for (; unprinted.contains(printed); ++printed) {
-      present(unprinted.extract(printed).mapped(), settings);
+      print_row(unprinted.extract(printed).mapped(), settings);
     }
   };
 
@@ -172,7 +172,7 @@ ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
   run(request, jobs, wanted, keep_waiting, finish);
   status.clear();
   if (journal) journal->save();
-  for (const auto& [place, outcome] : unprinted) present(outcome, settings);
+  for (const auto& [place, outcome] : unprinted) print_row(outcome, settings);
   if (!settings.quiet) tally.tell_summary(jobs.size(), request);
   if (report.wanted()) report.write(html::batch_page(request.table, tally.results(), jobs.size()));
   if (tally.rows() == jobs.size()) return tally.status();

@@ -7,12 +7,12 @@
 namespace provenn::systems {
 namespace {
 
-using Band = std::vector<Interval>;
+using Stretches = std::vector<Interval>;
 
-Band anywhere_if(bool truth) { return truth ? Band{Interval::whole()} : Band{}; }
+Stretches anywhere_if(bool truth) { return truth ? Stretches{Interval::whole()} : Stretches{}; }
 
-Band in_both(const Band& left, const Band& right) {
-  Band both;
+Stretches in_both(const Stretches& left, const Stretches& right) {
+  Stretches both;
   for (const Interval a : left) {
     for (const Interval b : right) {
       if (!intersect(a, b).empty()) both.push_back(intersect(a, b));
@@ -21,10 +21,10 @@ Band in_both(const Band& left, const Band& right) {
   return both;
 }
 
-Band in_either(Band left, const Band& right) {
+Stretches in_either(Stretches left, const Stretches& right) {
   left.insert(left.end(), right.begin(), right.end());
   std::ranges::sort(left, {}, &Interval::lower);
-  Band either;
+  Stretches either;
   for (const Interval range : left) {
     if (either.empty() || either.back().upper < range.lower) either.push_back(range);
     either.back() = hull(either.back(), range);
@@ -38,7 +38,7 @@ class BandFinder {
  public:
   BandFinder(const System& system, Id value) : expressions_(system.expressions), value_(value) {}
 
-  Band where(Id condition, bool holds) {
+  Stretches where(Id condition, bool holds) {
     const Expression& truth = expressions_[condition];
     if (condition == value_) return {Interval::point(holds ? 1 : 0)};
     if (truth.op == Op::negation) return where(truth.operands[0], !holds);
@@ -55,10 +55,10 @@ class BandFinder {
 
  private:
   template <typename Find>
-  Band join(const Expression& expression, bool needs_all, const Find& find) {
+  Stretches join(const Expression& expression, bool needs_all, const Find& find) {
     // Shared parts are visited each time, which could take for ever.
     if (++visits_ > 2000) return anywhere_if(true);
-    Band band = anywhere_if(needs_all);
+    Stretches band = anywhere_if(needs_all);
     for (const Id operand : expression.operands) {
       band = needs_all ? in_both(band, find(operand)) : in_either(band, find(operand));
     }
@@ -66,7 +66,7 @@ class BandFinder {
   }
 
   /// Where factor · number + offset <= 0. The factor is not 0.
-  Band compare(Id id, const Rational& factor, const Rational& offset) {
+  Stretches compare(Id id, const Rational& factor, const Rational& offset) {
     const Expression& number = expressions_[id];
     if (id == value_) {
       const Rational end = -offset / factor;
@@ -147,7 +147,7 @@ class MarginMaker {
 
 std::optional<std::vector<Interval>> band_of(const System& system, Id condition, Id value) {
   if (system.expressions[value].op == Op::constant) return std::nullopt;
-  Band band = BandFinder(system, value).where(condition, true);
+  Stretches band = BandFinder(system, value).where(condition, true);
   if (band == anywhere_if(true)) return std::nullopt;
   return band;
 }

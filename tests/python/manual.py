@@ -30,7 +30,9 @@ RUNNABLE = ("sh", "console", "python", "cpp")
 FENCE = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 VERDICT = re.compile(r"#\s+\W?(unsat|sat|holds|violated|unknown|timed-out|accepted|rejected)\b")
 SECONDS = re.compile(r"\d+\.\d+ s\b")
-SET_UP = re.compile(r"(scripts/(build|demo|test|test-installs|mutants)|\.ci/run)\s|.*\b(pip|apt|apt-get) install")
+SET_UP = re.compile(
+    r"(scripts/(build|demo|test|test-installs|mutants)|\.ci/run)\s|.*\b(pip|apt|apt-get) install"
+)
 NEEDS_TORCH = re.compile(r"\bimport torch|\bfrom torch|\bimport training|/train\.py")
 
 # It answers each statement with what that printed, and the verdict of what it gave or assigned.

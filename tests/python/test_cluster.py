@@ -52,7 +52,9 @@ class Cluster:
 
     def fill(self):
         while len(self.workers) < 2:
-            self.workers.append(self.start_dask("worker", self.address, "--nthreads=1", "--no-nanny"))
+            self.workers.append(
+                self.start_dask("worker", self.address, "--nthreads=1", "--no-nanny")
+            )
         self.client.wait_for_workers(2, timeout=120)
 
     def close(self):

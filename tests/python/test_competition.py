@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import subprocess
 import sys
 
@@ -100,6 +101,7 @@ def test_the_runner_compares_replays_and_runs_peers(provenn, tmp_path):
     summary = subprocess.check_output([*command, *options], text=True)
     assert "optimist took" in summary
     assert "on the 1 instances that both solved" in summary
+    assert re.search(r"(?m)^all +1: [\d.]+x", summary)
     rows = csv.DictReader(results.read_text().splitlines())
     ours = [
         (r["answer"], r["replays"]) for r in rows if (r["tool"], r["threads"]) == ("provenn", "1")

@@ -161,7 +161,9 @@ def test_a_proof_written_by_hand_and_its_gaps(provenn, proof, tmp_path):
     provenn.check(forge(5000, 4999, steps), path)
     provenn.check(forge(5000, 0, [[STAYS]], is_explicit=1), path)
     # A split that is moved leaves a state to a step that does not cover it.
-    assert "outside the set" in why_rejected(provenn, forge(5000, 5000, steps[:2] + steps[3:]), path)
+    assert "outside the set" in why_rejected(
+        provenn, forge(5000, 5000, steps[:2] + steps[3:]), path
+    )
     assert "x=4999:" in why_rejected(provenn, forge(4999, 4998, steps), path)
     assert "cut short" in why_rejected(provenn, forge(5000, 4999, steps[:3]), path)
     assert "after the last" in why_rejected(provenn, forge(5000, 4999, [*steps, [EACH]]), path)

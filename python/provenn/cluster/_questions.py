@@ -53,7 +53,11 @@ def verify(
 
 
 def batch(
-    table: File, *, scheduler: Client | str | None = None, workers: int | None = None, **options: Any
+    table: File,
+    *,
+    scheduler: Client | str | None = None,
+    workers: int | None = None,
+    **options: Any,
 ) -> list[Row]:
     """Answers every row of a table. The options are those of `provenn-cluster batch`."""
     rows = []

@@ -50,7 +50,9 @@ def work(task: Task, *contents: bytes) -> str:
         while True:
             try:
                 # Without the root, messages name files as the sender does.
-                output, errors = (text.replace(root, "") for text in process.communicate(None, 0.05))
+                output, errors = (
+                    text.replace(root, "") for text in process.communicate(None, 0.05)
+                )
                 break
             except subprocess.TimeoutExpired:
                 if is_unwanted(worker, key):

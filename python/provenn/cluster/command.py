@@ -13,7 +13,8 @@ INTERRUPTED = 130
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="provenn-cluster", description="Runs ProveNN on a Dask cluster, by default a local one."
+        prog="provenn-cluster",
+        description="Runs ProveNN on a Dask cluster, by default a local one.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
     for name, operands, summary in (

@@ -24,7 +24,7 @@ SymbolicRun::SymbolicRun(const System& system, const Property& property,
   step_ = origin->step;
   assumed_ = origin->assumed;
   translation_.enter(states_of(*origin));
-  const auto free = std::ranges::count(origin->fixed, std::nullopt);
+  const auto free = std::ranges::count(origin->fixed, std::optional<Rational>());
   for (const Band& band : origin->bands | std::views::drop(free)) add_guard(within(band));
 }
 

@@ -86,7 +86,8 @@ void prove_by_unrolling(const Task& task, RunProver& prover) {
   Agenda<Point> agenda(prover);
   agenda.prove([&](const std::optional<Point>& origin, SymbolicRun& run) {
     const Point point{task.property.last ? run.step() : 0, constants_of(run)};
-    if (std::ranges::count(point.second, std::nullopt) > 0 || (origin && run.steps_taken() == 0)) {
+    if (std::ranges::count(point.second, std::optional<Rational>()) > 0 ||
+        (origin && run.steps_taken() == 0)) {
       return prover.take_step(run);
     }
     const std::optional<bool> is_reached = !run.has_guards() ? true : prover.is_met(run, {});
