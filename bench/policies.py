@@ -3,8 +3,8 @@
 
 The suites are the known rows of details.csv, the same with terminal goals, its open rows, all
 known probabilities, and a comparison of the methods and of the abstraction's enhancements. The
-exit status is 1 if an answer is wrong or an error. With --proofs, `provenn-check` must also accept the
-proof of each `holds` and the run of each `violated`.
+exit status is 1 if an answer is wrong or an error. With --proofs, `provenn-check` must also accept
+the proof of each `holds` and the run of each `violated`.
 """
 
 import argparse

@@ -38,7 +38,12 @@ std::vector<TraceRow> printed_rows(std::string_view saved) {
 }
 
 std::vector<TraceRow> stored_rows(const std::filesystem::path& file, Context& context) {
-  const std::vector<std::vector<Step>> runs = read_runs(file, context);
+  std::vector<std::vector<Step>> runs;
+  try {
+    runs = read_runs(file, context);
+  } catch (const InputError& error) {
+    throw Rejection(error.what());
+  }
   if (runs.size() > 1) throw Rejection("the file has several runs; save one, with --property");
   std::vector<TraceRow> rows;
   for (const Step& step : runs.front()) {

@@ -18,7 +18,7 @@ namespace provenn::python {
 /// Jobs are made and destroyed with that lock held.
 class Job {
  public:
-  using Outcome = std::variant<Result, Simulation>;
+  using Outcome = std::variant<Result, Simulation, std::string>;  // The last is a page.
 
   Job(Options options, std::function<Outcome(const Options&)> work);
   ~Job();

@@ -15,12 +15,15 @@
 #include <algorithm>
 
 #include "api/answer.hpp"
+#include "api/report_path.hpp"
 #include "api/verify_policy.hpp"
 #include "formats/stored_runs.hpp"
+#include "formats/whole_file.hpp"
 #include "job.hpp"
 #include "keywords.hpp"
 #include "provenn/radius.hpp"
 #include "provenn/range.hpp"
+#include "provenn/report.hpp"
 #include "report/stored_runs.hpp"
 #include "stored_result.hpp"
 
@@ -90,6 +93,7 @@ void bind_jobs(nb::module_& module) {
              const Progress progress = job.progress();
              return std::tuple(progress.proved, progress.nodes);
            })
+      .def("take_page", [](Job& job) { return to_str(std::get<std::string>(job.take())); })
       .def("take_json", [](Job& job) {
         const Job::Outcome outcome = job.take();
         if (const auto* result = std::get_if<Result>(&outcome)) return to_json(*result);
@@ -226,6 +230,32 @@ void bind_policies(nb::module_& module) {
   });
 }
 
+template <typename... Question>
+void bind_drawing(nb::module_& module) {
+  module.def("draw", [](const Options& options, const std::string& json, const Question&... asked) {
+    Result result = result_from_json(json);
+    // The JSON of a system's result and of a policy's look alike.
+    if constexpr ((std::is_same_v<Question, SystemFile> || ...)) result.kind = Result::Kind::system;
+    if constexpr ((std::is_same_v<Question, PolicyQuestion> || ...))
+      result.kind = Result::Kind::policy;
+    return start(options, [=](const Options& given) { return to_html(result, asked..., given); });
+  });
+}
+
+void bind_reports(nb::module_& module) {
+  bind_drawing<Networks, Specification>(module);
+  bind_drawing<Network, RadiusQuestion>(module);
+  bind_drawing<SystemFile>(module);
+  bind_drawing<PolicyQuestion>(module);
+  module.def("to_html",
+             [](const std::string& json) { return to_str(to_html(result_from_json(json))); });
+  module.def("require_report_path", [](const fs::path& file, const std::vector<fs::path>& others) {
+    require_report_path(file.string(), others);
+  });
+  module.def("write_report",
+             [](const fs::path& file, const std::string& page) { write_whole_file(file, page); });
+}
+
 }  // namespace
 }  // namespace provenn::python
 
@@ -239,4 +269,5 @@ NB_MODULE(_native, module) {
   bind_radius(module);
   bind_systems(module);
   bind_policies(module);
+  bind_reports(module);
 }

@@ -25,7 +25,11 @@ class Call:
         self._expect = None if function == "simulate" else given.pop("expect", None)
         if self._expect not in (None, "holds", "violated"):
             raise InputError(f"the expect must be one of holds, violated, not '{self._expect}'")
+        self._report = None if function == "simulate" else given.pop("report", None)
+        self._given = given
         self._options = native.Options(function, {name: _spell(given[name]) for name in given})
+        if self._report is not None:
+            native.require_report_path(self._report, [given.get("proof") or ""])
         self._timeout = self._options.timeout
         self._seconds = 0.0
 
@@ -42,8 +46,19 @@ class Call:
         finally:
             self._seconds += time.monotonic() - began
 
-    def deliver(self, result: Result) -> Result:
-        """The last step of a public function."""
+    def draw(self, json: str, *question: object) -> str:
+        """The page of a result. It may be drawn long after the call, so it has its own time."""
+        kept = {name: self._given.get(name) for name in ("memory", "proof", "seed")}
+        drawing = Call("verify", {**kept, "quiet": True})
+        job = native.draw(drawing._options, json, *question)
+        drawing._wait(job, time.monotonic())
+        return job.take_page()
+
+    def deliver(self, result: Result, draw: Callable[[str], str] | None = None) -> Result:
+        """The last step of a public function. `draw` makes a page of the result's JSON."""
+        result._draw = draw
+        if self._report is not None:
+            native.write_report(self._report, result.to_html())
         self.warn(result.warnings, stacklevel=4)
         if self._expect not in (None, result.verdict):
             raise AssertionError(

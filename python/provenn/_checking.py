@@ -112,6 +112,8 @@ def _state_network(
     is_written = isinstance(specification, Specification)
     network = _open(subject, given, specification._shape if is_written else ())
     if is_written:
+        if question != "output_range":
+            specification._require_claim()
         stated = specification._region() if question == "output_range" else specification
         specification = stated.to_vnnlib(network)
     return [_network_file(network, given, folder / "network"), _vnnlib_file(specification, folder)]

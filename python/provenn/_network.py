@@ -65,10 +65,12 @@ class Network:
         self._nnet_scaling = nnet_scaling
         self._ports: Ports | None = None
         self._content: bytes | None = None
+        self._stamp: tuple[int, ...] = ()
         if example_input is not None and not _is_module(source):
             raise TypeError("only a torch.nn.Module takes an example input")
         if isinstance(source, str | os.PathLike):
             self._name = os.fspath(source)
+            self._stamp = _stamp_of(source)
             self._native = native.Network.from_file(source, nnet_scaling)
         else:
             self._name = name
@@ -83,13 +85,13 @@ class Network:
 
     def to_bytes(self) -> bytes:
         """What its file holds, or would hold. Weights in files of their own are not included."""
-        return Path(self._name).read_bytes() if self._content is None else self._content
+        return Path(self._file()).read_bytes() if self._content is None else self._content
 
     def __repr__(self) -> str:
         return f"Network({self._name!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        source = self._name if self._content is None else self._content
+        source = self._file() if self._content is None else self._content
         return {"source": source, "nnet_scaling": self._nnet_scaling, "name": self._name}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -110,10 +112,16 @@ class Network:
         assert ports is not None
         return ports
 
+    def _file(self) -> str:
+        """For whoever reads it again, and must get the network that this one answers for."""
+        if self._stamp and _stamp_of(self._name) != self._stamp:
+            raise InputError(f"{self._name} has changed since Network(...) opened it")
+        return self._name
+
     def _as_file(self, spare: Path) -> str:
         """Its own file, or else `spare`, to which it is written."""
         if self._content is None:
-            return self._name
+            return self._file()
         spare.write_bytes(self._content)
         return str(spare)
 
@@ -137,6 +145,14 @@ def open_network(
 
         example_input = example_of_shape(network, shape)
     return Network(network, example_input, nnet_scaling=nnet_scaling)
+
+
+def _stamp_of(file: File) -> tuple[int, ...]:
+    try:
+        facts = Path(file).stat()
+    except OSError:
+        return ()
+    return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns
 
 
 def unpack(content: bytes, name: str) -> bytes:

@@ -29,6 +29,7 @@ class Options(Limits, total=False):
     threads: int | None
     method: str
     proof: str | os.PathLike[str] | None
+    report: str | os.PathLike[str] | None
     expect: Literal["holds", "violated"] | None
 
 

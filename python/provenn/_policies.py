@@ -49,7 +49,8 @@ def verify_policy(
     question.disable = disable if isinstance(disable, str) else ",".join(disable)
     question.steps = as_whole(steps, "steps")
     question.nnet_scaling = nnet_scaling
-    return call.deliver(call.run(native.verify_policy, question))
+    result = call.run(native.verify_policy, question)
+    return call.deliver(result, lambda json: call.draw(json, question))
 
 
 def policy_properties(

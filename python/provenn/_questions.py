@@ -53,17 +53,17 @@ def verify(
     if isinstance(specification, Specification):
         if len(networks) != 1:
             raise InputError("a Specification is about one network; for several, use VNN-LIB 2")
-        if type(specification) is Specification and specification._must is None:
-            raise InputError("the specification does not say what must hold")
+        specification._require_claim()
     stated = _state(specification, networks, call)
     if isinstance(stated, Result):
         return call.deliver(stated)
 
-    result = call.run(native.verify, {name: networks[name]._native for name in networks}, stated)
+    natives = {name: networks[name]._native for name in networks}
+    result = call.run(native.verify, natives, stated)
     result._input_shape = _shape_of(specification)
     if must_survive_rounding:
         result = _without_real_only_counterexample(result)
-    return call.deliver(result)
+    return call.deliver(result, lambda json: call.draw(json, natives, stated))
 
 
 def output_range(
@@ -83,7 +83,8 @@ def output_range(
     stated = _state(specification, {"": opened}, call)
     if isinstance(stated, Result):
         return call.deliver(Result({**stated._fields, "ranges": []}))
-    return call.deliver(call.run(native.output_range, opened._native, stated, float(precision)))
+    result = call.run(native.output_range, opened._native, stated, float(precision))
+    return call.deliver(result, lambda json: call.draw(json, {"": opened._native}, stated))
 
 
 def radius(
@@ -132,7 +133,7 @@ def radius(
 
     result = call.run(native.radius, opened._native, question)
     result._input_shape = centre.shape
-    return call.deliver(result)
+    return call.deliver(result, lambda json: call.draw(json, opened._native, question))
 
 
 def spell_norm(norm: float | str) -> str:

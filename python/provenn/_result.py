@@ -5,8 +5,10 @@ from __future__ import annotations
 import builtins
 import copy
 import functools
+import html
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -94,6 +96,7 @@ class Result:
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields = fields
         self._input_shape: tuple[int, ...] = ()
+        self._draw: Callable[[str], str] | None = None
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Result:
@@ -113,6 +116,20 @@ class Result:
     def to_text(self) -> str:
         """What the command line prints."""
         return native.to_text(self.to_json())
+
+    def to_html(self) -> str:
+        """The page that `--report` writes. Pickling drops the question and its picture."""
+        return (self._draw or native.to_html)(self.to_json())
+
+    def _repr_html_(self) -> str:
+        """A frame keeps the page's style and the notebook's apart."""
+        return (
+            f'<iframe title="ProveNN report" sandbox srcdoc="{html.escape(self.to_html())}" '
+            'style="width: 100%; height: 48em; border: 0; resize: vertical"></iframe>'
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_draw": None}
 
     @functools.cached_property
     def counterexample(self) -> Counterexample | None:

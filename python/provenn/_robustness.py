@@ -97,4 +97,5 @@ class _KeepsOutputs(Specification):
         with decimal.localcontext(EXACTLY):
             least, most = self._target - self._tolerance, self._target + self._tolerance
         above: Condition = Y[:outputs] >= least
-        return above & (Y[:outputs] <= most)
+        below: Condition = Y[:outputs] <= most
+        return above & below

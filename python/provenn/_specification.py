@@ -46,6 +46,10 @@ class Specification:
         """The same in VNN-LIB 1, which states the opposite: what must not happen."""
         return self._write(open_network(network, shape=self._shape)._loaded_ports())
 
+    def _require_claim(self) -> None:
+        if type(self) is Specification and self._must is None:
+            raise InputError("the specification does not say what must hold")
+
     def _region(self) -> Specification:
         """Without `must`, whose part about the inputs alone would narrow a range's region."""
         region = Specification(0, 0)

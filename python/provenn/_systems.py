@@ -51,11 +51,18 @@ def verify_system(
     The property may be left out if there is only one. `const` and `network` replace the file's.
     """
     call = Call("verify_system", options)
-    with _system_file(system, const, network) as file:
+    constants = dict(const or {})
+    networks = {name: open_network(each) for name, each in (network or {}).items()}
+
+    def draw(json: str) -> str:
+        with _system_file(system, constants, networks) as file:
+            return call.draw(json, file)
+
+    with _system_file(system, constants, networks) as file:
         if write_milp is not None:
             call.warn(call.run(native.write_milp, file, property or "", write_milp).warnings)
         result = call.run(native.verify_system, file, property or "")
-    return call.deliver(result)
+    return call.deliver(result, draw)
 
 
 def list_properties(system: File) -> list[str]:

@@ -123,10 +123,20 @@ def _each(function: Callable[..., object], *arrays: NDArray[Any]) -> NDArray[Any
     return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
 
 
-class Condition:
-    """An array of comparisons, which holds if all of them do. `&`, `|` and `~` go by element."""
+class _NoArray:
+    """NumPy would take it for a single object, so that `np.mean` of it would give it back whole."""
 
-    __array_ufunc__ = None
+    __array_ufunc__ = None  # NumPy then leaves `array + expression` to the subclass.
+
+    def __array_function__(self, function: Callable[..., object], *_: object) -> NoReturn:
+        raise TypeError(
+            f"numpy.{function.__name__} does not apply to provenn.X and provenn.Y; use operators, "
+            "or the methods sum, mean, max, min, reshape, all and any"
+        )
+
+
+class Condition(_NoArray):
+    """An array of comparisons, which holds if all of them do. `&`, `|` and `~` go by element."""
 
     def __init__(self, claims: NDArray[Any]) -> None:
         self._claims = claims
@@ -182,10 +192,8 @@ def spell_condition(condition: Condition) -> str:
     return as_condition(condition)._as_one(every=True).holds
 
 
-class Expression:
+class Expression(_NoArray):
     """An array of terms in `X` and `Y`. It broadcasts with numbers and arrays."""
-
-    __array_ufunc__ = None  # NumPy then leaves `array + expression` to this class.
 
     def __init__(self, terms: NDArray[Any]) -> None:
         self._terms = terms
@@ -199,6 +207,9 @@ class Expression:
 
     def sum(self) -> Expression:
         return Expression(np.asarray(functools.reduce(_add, self._flat())))
+
+    def mean(self) -> Expression:
+        return self.sum() / self._terms.size
 
     def max(self) -> Expression:
         return Expression(np.asarray(_extreme(True, self._flat())))
@@ -284,10 +295,8 @@ def _operand(value: Operand) -> NDArray[Any]:
     return value._terms if isinstance(value, Expression) else as_decimals(value, "a constant")
 
 
-class _Variables:
+class _Variables(_NoArray):
     """A network's inputs or outputs, flattened row-major. Their number is not known yet."""
-
-    __array_ufunc__ = None
 
     def __init__(self, letter: str) -> None:
         self._letter = letter

@@ -65,8 +65,8 @@ def _evaluating(module: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        for part, training in modes:
-            part.training = training
+        for part, training in modes:  # Parents come first, and a layer may override `train`.
+            part.train(training)
 
 
 @contextlib.contextmanager

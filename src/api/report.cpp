@@ -28,6 +28,7 @@ void draw_within_limits(html::Chapter& chapter, const Options& options,
                    .on_progress = nullptr,
                    .interrupt = options.interrupt});
   try {
+    context.check_room(std::size_t{2} << 20);  // For the page.
     context.check();
     draw(context);
     context.check();  // A picture that is stopped keeps what it has, and does not throw.

@@ -380,12 +380,14 @@ class Condenser {
                                      std::span<const Row> rows, std::span<const Interval> bounds) {
     std::vector<std::size_t> added;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      neurons[i]->argument.range = bounds[i];
+      Interval& range = neurons[i]->argument.range = bounds[i];
+      // The checker leans on a neuron's range only if the proof calls the neuron unstable.
+      if (neurons[i]->is_anchor && !sharpening_.anchors && range.upper > 0)
+        range.lower = std::min(range.lower, -underflow_allowance);
       neurons[i]->output.reset();
       if (!neurons[i]->needs_unit(function)) continue;
       const Form output = algebra_.variable(result_.skeleton.add_unit(
-          {function, bounds[i], neurons[i]->origin, rows[i].constant, rows[i].slack},
-          rows[i].weights));
+          {function, range, neurons[i]->origin, rows[i].constant, rows[i].slack}, rows[i].weights));
       bounded_ &= output.is_bounded() && std::isfinite(rows[i].slack);
       neurons[i]->output = output;
       added.push_back(i);

@@ -4,9 +4,28 @@
 
 #include <utility>
 
+#include "cli/terminal.hpp"
+
 namespace provenn {
 
 namespace fs = std::filesystem;
+namespace {
+
+// The answers may have taken days, and be stale only by a slip, such as a share that is not
+// mounted.
+void keep_a_copy(const fs::path& file, std::size_t stale) {
+  fs::path copy;
+  for (int number = 1; copy.empty() || fs::exists(copy); ++number) {
+    copy = fs::path(file).replace_extension(
+        fmt::format(".old{}{}", number, file.extension().string()));
+  }
+  fs::copy_file(file, copy);
+  tell(fmt::format(
+      "warning: files or options have changed for {} of the stored answers; {} keeps them", stale,
+      copy.string()));
+}
+
+}  // namespace
 
 Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_(std::move(file)) {
   Context context;
@@ -16,6 +35,7 @@ Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_
 
   std::multimap<std::string, std::size_t> jobs_by_key;
   for (std::size_t i = 0; i < jobs.size(); ++i) jobs_by_key.emplace(jobs[i].instance.key(), i);
+  std::size_t stale = 0;
   for (ResultRow& row : found) {
     if (row.answer == "error") continue;  // The table may have been mended since.
     const auto [first, last] =
@@ -26,11 +46,16 @@ Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_
           "another name, or --restart to discard it",
           file_.string(), row.network, row.specification));
     }
+    bool is_reused = false;
     for (auto job = first; job != last && !row.fingerprint.empty(); ++job) {
       row.row = job->second + 1;
-      if (row.fingerprint == fingerprint(jobs[job->second])) rows_.emplace(row.row, row);
+      if (row.fingerprint != fingerprint(jobs[job->second])) continue;
+      rows_.emplace(row.row, row);
+      is_reused = true;
     }
+    if (!is_reused) ++stale;
   }
+  if (stale > 0) keep_a_copy(file_, stale);
   save();  // A file that cannot be written should fail before the work, not after it.
 }
 

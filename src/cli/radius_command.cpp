@@ -63,7 +63,9 @@ class RadiusCommand final : public Command {
       reading.radius.emplace();
       const ExitStatus status = present(reading, settings);
       report.add(reading);
-      return status;
+      return report.finish(status, [&](html::Chapter& chapter, const Options& /*limits*/) {
+        chapter.excuse(reading.reason);
+      });
     }
     if (points.size() > 1 && !options.proof.empty()) throw InputError("--proof is for one point");
     if (points.size() > 1) return run_many(network, points, options, reading.warnings, report);

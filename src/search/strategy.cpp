@@ -31,11 +31,12 @@ class Strategy {
 
   bool run(double share, bool brief) {
     Case root = problem_.root;
-    if (refute(root)) return conclude(share);
+    const std::string& wanted = context_.options().method;
+    const bool by_lp = !brief && wanted != "input-split" && is_nearly_linear(root);
+    if (!by_lp && refute(root)) return conclude(share);
     hunter_.attack(root, {.starts = 16, .steps = 12});
     if (problem_.findings.settled()) return true;
 
-    const std::string& wanted = context_.options().method;
     const bool by_inputs = wanted == "input-split" ||
                            (wanted != "neuron-split" && root.skeleton->inputs() <= few_inputs);
     if (brief) {
@@ -45,9 +46,9 @@ class Strategy {
       method_ = search->name();
       return search->finished() && conclude(share, search.get());
     }
-    if (by_inputs) {
+    if (by_inputs || by_lp) {
       Searches searches;
-      searches.push_back(input_split(problem_, root));
+      searches.push_back((by_lp ? lp_split : input_split)(problem_, root));
       race(root, std::move(searches), share, infinity);
     } else {
       by_neurons(root, share);
@@ -67,6 +68,16 @@ class Strategy {
     }
     context_.add_progress(share, 0);
     return true;
+  }
+
+  // A polytope of many faces, with few ReLUs on it: boxes fit it badly, and an LP exactly.
+  bool is_nearly_linear(const Case& part) const {
+    const Skeleton& skeleton = *part.skeleton;
+    if (part.open[0] == 0 || skeleton.units().size() > 20 || problem_.in_float32()) return false;
+    std::vector<std::uint32_t> faces;
+    std::vector<std::uint32_t> disjunctions;
+    problem_.goal.gather(0, part.open, faces, disjunctions);
+    return faces.size() > 32 && skeleton.inputs() < many_inputs && TriangleLp::suits(skeleton);
   }
 
   bool refute(Case& part) {

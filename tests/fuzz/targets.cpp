@@ -17,7 +17,9 @@
 #include "formats/vnnlib.hpp"
 #include "model/evaluate.hpp"
 #include "networks.hpp"
+#include "policy/policies.hpp"
 #include "provenn/error.hpp"
+#include "system/systems.hpp"
 
 namespace provenn::fuzz {
 namespace {
@@ -130,6 +132,17 @@ void read_as_counterexample(const fs::path& file, Context& context) {
   check("coasts_when_far.vnnlib");
 }
 
+void check_pair(const auto& check, std::vector<std::string> words, const char* holds,
+                const char* fails, Proof& proof, Context& context) {
+  words.insert(words.end(), {"--property", fails});
+  Proof copy = proof;
+  if (!is_refused([&] { check(arguments_of(words), copy, context); })) {
+    throw std::logic_error("a false property is proved");
+  }
+  words.back() = holds;
+  check(arguments_of(words), proof, context);
+}
+
 void read_as_proof(const fs::path& file, Context& context) {
   const fs::path folder = file.parent_path();
   const std::string bytes = read_file(file, context);
@@ -139,6 +152,13 @@ void read_as_proof(const fs::path& file, Context& context) {
     checker::check_radius(arguments_of({folder / "braking.nnet", "--point=20,20"}), proof, context);
   } else if (proof.header().kind == "range") {
     checker::check_range(holds, proof, context);
+  } else if (proof.header().kind == "verify-system") {
+    check_pair(checker::check_system, {folder / "parking.system"}, "stays_on_track", "no_overshoot",
+               proof, context);
+  } else if (proof.header().kind == "verify-policy") {
+    check_pair(checker::check_policy,
+               {folder / "policy/shuttle.jani", "--properties", folder / "policy/safety.jani"},
+               "from_depot", "from_open_track", proof, context);
   } else {
     const auto accepts = [&](const char* specification) {
       Proof copy = proof;

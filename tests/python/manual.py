@@ -3,10 +3,10 @@
 | block | what is done |
 |---|---|
 | `sh` | Each command must succeed, or end as its comment says: `# exit status 2`. |
-| `console` | The same for the commands after `$`. What follows one is its output; `...` is any text. |
+| `console` | The same for the commands after `$`, with their output; `...` is any text. |
 | `python` | The statements run in one interpreter for each page. |
 | `cpp` | It is built with the page's `cmake` block, against what the page installed, and run. |
-| any, with `file=NAME` | It quotes lines of that file. If there is none, the reader saves it there. |
+| any, with `file=NAME` | It quotes lines of that file, or else the reader saves it there. |
 
 A comment that begins with a verdict, such as `# unsat: it holds`, names the answer of its line.
 """
@@ -208,8 +208,9 @@ class Reader:
         return run.stdout
 
     def sample(self, pattern):
-        """The first match of a table or its folder, with the table cut off after its second line."""
-        match = min(self.data.glob(pattern.rstrip("/"))) if pattern else self.data
+        """The first match of a table or its folder, with the table cut off after two lines."""
+        matches = self.data.glob(pattern.rstrip("/")) if pattern else [self.data]
+        match = min(each for each in matches if each.is_dir() or not pattern.endswith("/"))
         table = match / "instances.csv" if match.is_dir() else match
         if not table.is_file():
             raise LookupError(pattern)

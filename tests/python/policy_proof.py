@@ -74,7 +74,7 @@ class PolicyProof:
         self.steps = Cursor(self.queries.pop(2)).until_end(read_step)
 
     def last_way(self, state):
-        """The node and its side by which a state comes inside, if it does. For linear conditions."""
+        """The node and its side by which a state comes inside, if any. For linear conditions."""
         way, number = None, self.root
         while number > INSIDE:
             node = self.nodes[number - 2]

@@ -97,6 +97,16 @@ def test_stale_rows_are_run_again(provenn, folder):
     assert column(provenn(*command, "--timeout", 0).stdout, "answer") == ["timed-out"] * 2
 
 
+def test_stale_rows_are_not_lost(provenn, folder):
+    command = ("batch", "table.csv", "--results", "out.csv")
+    answers = provenn(*command).stdout
+    provenn(*command)
+    assert list(folder.glob("out.old*")) == []
+    (folder / "net.nnet").unlink()
+    assert "out.old1.csv keeps them" in provenn(*command, status=2).stderr
+    assert (folder / "out.old1.csv").read_text() == answers
+
+
 def test_changed_external_weights_make_a_row_stale(provenn, folder):
     for file in EVERYDAY.glob("*/torch_dynamo_external*"):
         shutil.copy(file, folder)

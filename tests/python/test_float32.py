@@ -301,6 +301,10 @@ def chain(*nodes, **constants):
             chain(node("Greater", "a b", "c"), node("Where", "c x b", "y"), a=1e-40, b=0),
             "round or flush",
         ),
+        (
+            chain(node("Div", "a a", "b"), node("Floor", "b", "c"), node("Add", "x c", "y"), a=41),
+            "(Div): it computes with constants",
+        ),
         (normalization(0, 1e-30), "variance"),
     ],
 )

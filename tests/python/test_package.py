@@ -127,6 +127,21 @@ def test_a_network_is_read_once(tmp_path):
     assert pn.verify(network, HOLDS).verdict == "holds"
 
 
+def test_a_changed_file_does_not_stand_in_for_the_network(tmp_path):
+    (file := tmp_path / "copy.nnet").write_bytes(BRAKING.read_bytes())
+    network = pn.Network(file).load()
+    result = pn.verify(network, FAILS)
+    file.write_bytes(b"// retrained\n" + BRAKING.read_bytes())
+    for read_again in (pickle.dumps, pn.Network.to_bytes, lambda n: pn.check(result, n, FAILS)):
+        with pytest.raises(pn.InputError, match="has changed"):
+            read_again(network)
+
+
+def test_a_checked_specification_says_what_must_hold():
+    with pytest.raises(pn.InputError, match="what must hold"):
+        pn.check(pn.verify(BRAKING, FAILS), BRAKING, pn.Specification([0, 0], [100, 40]))
+
+
 def test_vnnlib_may_come_in_any_form():
     text = FAILS.read_text()
     windows = "\ufeff" + text.replace("\n", "\r\n")

@@ -15,6 +15,7 @@ from command_line import EVERYDAY, EXAMPLES
 from jani import destination, edge, op, variable
 from policy_proof import (
     EACH,
+    FRACTION,
     INSIDE,
     OUTSIDE,
     RELAX,
@@ -129,7 +130,10 @@ def test_a_dropped_state_or_leaf_and_a_cut_are_rejected(provenn, proof, tmp_path
         mutant = copy.deepcopy(parts)
         mutant.nodes[i][side] = OUTSIDE
         why_rejected(provenn, mutant.write(forged), *DEPOT)
-    leaves = [i for i, step in enumerate(parts.steps) if step[0] != SPLIT]
+    # A later split may move to a claim in which one of its sides is empty, and mend the proof.
+    last_split = max([-1] + [i for i, step in enumerate(parts.steps) if step[0] == SPLIT])
+    leaves = range(last_split + 1, len(parts.steps))
+    assert leaves
     for i in draw.sample(leaves, min(len(leaves), 25)):
         mutant = copy.deepcopy(parts)
         del mutant.steps[i]
@@ -177,6 +181,23 @@ def test_a_modelling_error_is_rejected(provenn, proof, tmp_path):
     model["automata"][0]["edges"][0]["guard"]["exp"] = True
     path = jani.write_model(tmp_path, model)
     assert "edges[0]" in why_rejected(provenn, rebound(parts, tmp_path), path)
+
+
+def test_a_split_on_a_cell_between_two_others_is_rejected(provenn, proof):
+    """Intervals and fractions would read two different cells, and neither branch would remain."""
+    parts = prove(provenn, proof, *DEPOT)
+    fractions = [[FRACTION, text] for text in (b"3/2", b"0", b"1/1" + b"0" * 500, b"-5")]
+    parts.expressions = [*fractions, [9, 5, [0, 1, 2, 1, 3]], [12, 1, [4]]]
+    parts.is_explicit, parts.nodes, parts.root, parts.steps = 0, [], OUTSIDE, [[SPLIT, 5]]
+    assert "no whole number" in why_rejected(provenn, parts.write(proof), *OPEN_TRACK)
+
+
+def test_a_run_cannot_take_an_edge_whose_guard_is_undefined(provenn, proof, tmp_path):
+    model = counter(tmp_path)
+    proof.write_text(json.dumps(provenn.json("verify-policy", jani.write_model(tmp_path, model))))
+    provenn.check(proof, jani.write_model(tmp_path, model))
+    model["automata"][0]["edges"][0]["guard"]["exp"] = op("<", op("/", 5, "x"), 9)
+    assert "from step 0" in why_rejected(provenn, proof, jani.write_model(tmp_path, model))
 
 
 @pytest.mark.parametrize("scaling", [[], ["--nnet-scaling"]])

@@ -17,7 +17,7 @@ SEEDS = range(FIRST, FIRST + int(os.environ.get("PROVENN_ROUNDS", "40")))
 
 
 def ask(provenn, folder, system, prop, method, timeout=60):
-    """The verdict, or `fault`. A run is replayed here, and by the checker, which gets proofs too."""
+    """The verdict, or `fault`. A run is replayed here. The checker gets runs and proofs."""
     file = folder / "random.system"
     file.write_text("\n".join([*system.lines, f"property p: {prop.text}\n"]))
     options = ["--json", "--method", method, "--threads", "1", "--timeout", str(timeout)]

@@ -7,6 +7,7 @@ import csv
 import hashlib
 import json
 import os
+import pickle
 import shutil
 import signal
 from fractions import Fraction
@@ -20,6 +21,8 @@ import z3
 from browser import chromium
 from command_line import BRAKING, EXAMPLES, FAILS, HOLDS, braking_specification
 from random_system import RandomSystem, every
+
+import provenn as pn
 
 PARKING = EXAMPLES / "parking.system"
 SHUTTLE = [EXAMPLES / "policy/shuttle.jani", "--properties", EXAMPLES / "policy/safety.jani"]
@@ -438,3 +441,47 @@ def test_a_bad_path_is_refused_before_the_search(provenn, tmp_path, monkeypatch,
     assert "another option" in provenn.refuses(*command, other, "both", "--report", "./both")
     assert (tmp_path / "parking.onnx").read_bytes() == (EXAMPLES / "parking.onnx").read_bytes()
     assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "ask"),
+    [
+        (["verify", BRAKING, FAILS], lambda **more: pn.verify(BRAKING, FAILS, **more)),
+        (["range", BRAKING, HOLDS], lambda **more: pn.output_range(BRAKING, HOLDS, **more)),
+        (["radius", BRAKING, "--point=20,20"], lambda **more: pn.radius(BRAKING, [20, 20], **more)),
+        (
+            ["verify-system", PARKING, "--property=no_overshoot"],
+            lambda **more: pn.verify_system(PARKING, "no_overshoot", **more),
+        ),
+        (
+            ["verify-policy", *SHUTTLE, "--property=from_open_track"],
+            lambda **more: pn.verify_policy(
+                SHUTTLE[0], properties=SHUTTLE[2], property="from_open_track", **more
+            ),
+        ),
+    ],
+)
+def test_python_has_the_command_lines_page(report, browser, page, command, ask):
+    report(*command, "--threads", 1)
+    wanted = browser.texts("h1, h2, figure, .verdict strong")
+    page.unlink()
+    ask(report=page, threads=1)
+    browser.open(page)
+    assert browser.texts("h1, h2, figure, .verdict strong") == wanted
+
+
+def test_a_notebook_shows_the_page_in_a_frame(browser, page):
+    result = pn.verify(
+        BRAKING.read_bytes(), pn.Specification([60, 0], [100, 40], pn.Y[0] > pn.Y[1])
+    )
+    page.write_text(f"<!doctype html><meta charset=utf-8>{result._repr_html_()}", encoding="utf-8")
+    browser.complaints.clear()
+    browser.open(page)
+    frame = browser.page.frame_locator("iframe")
+    assert frame.locator(".verdict strong").inner_text() == "Violated"
+    assert frame.locator("svg.plot").get_attribute("aria-label") == SLICE
+    assert browser.complaints == []
+    assert "Violated" in pickle.loads(pickle.dumps(result)).to_html()
+
+    with pytest.raises(pn.InputError, match="no report"):
+        pn.verify(BRAKING, HOLDS, report=page)

@@ -50,7 +50,7 @@ ARGUMENTS = {
         "state x in 0 .. 1\nstate y = 0\nchoose w in -0.1 .. 0.1\nnext x = 0.6*x - 0.6*y + w\n"
         "next y = 0.6*x + 0.6*y\nproperty p: always y <= LIMIT",
         "0.9",
-        "0.8",
+        "0.7",
     ),
     "k-induction": (
         "k-induction",
@@ -172,8 +172,21 @@ def test_an_agent_with_memory(provenn, proof, name):
 
 def test_a_recurrent_network_over_a_hundred_steps(provenn, proof):
     file = EXAMPLES / "dot_motion" / "dot_motion.system"
-    provenn("verify-system", file, "--proof", proof, "--expect", "holds")
-    provenn.check(proof, file)
+    provenn("verify-system", file, "--property", "decides", "--proof", proof, "--expect", "holds")
+    provenn.check(proof, file, "--property", "decides")
+
+
+def test_a_run_whose_choices_are_long_fractions_is_replayed(provenn, proof, tmp_path):
+    text = "state x = 1\nchoose w in 0 .. x\nnext x = w * 0.123456789\n"
+    file = write_system(tmp_path, text + "property p: at[60] x < 0.123456789^60")
+    proof.write_text(json.dumps(provenn.json("verify-system", file, "--expect", "violated")))
+    assert "at step 60" in provenn.check(proof, file).stdout
+
+
+def test_doubts_cannot_nest_without_limit(provenn, proof, tmp_path):
+    file = write_system(tmp_path, "state n in 0 .. 1\nproperty p: always n <= 1")
+    by_hand(proof, (b"\7\1" + enter(2)) * 9000 + b"\1\3", point(0), point(1, assumed=1))
+    assert "too many doubts" in provenn.check(proof, file, status=1).stdout
 
 
 def test_a_saved_run_is_replayed(provenn, proof):

@@ -178,7 +178,8 @@ class Composer {
   void add_operator(const Edge& edge, std::optional<std::size_t> action) {
     context_.check();
     model_.require_defined(edge.guard, edge.place);
-    Operator added{.action = action, .guard = simplify(edge.guard, domain_), .place = edge.place};
+    const Expression enabled = all({!undefined(edge.guard), edge.guard});
+    Operator added{.action = action, .guard = simplify(enabled, domain_), .place = edge.place};
     if (added.guard.is_false()) return;
     for (const Destination& destination : edge.destinations) {
       Outcome outcome = carry_out(destination, *edge.json);

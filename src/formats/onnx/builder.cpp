@@ -1,6 +1,7 @@
 #include "formats/onnx/builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "formats/onnx/folding.hpp"
@@ -61,7 +62,13 @@ Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& r
   if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
   if (left.is_constant() && right.is_constant()) {
     if (operation < Operation::maximum && (left.type != Type::integer || right.type != left.type)) {
-      ++(is_plain_constant(left) && is_plain_constant(right) ? folds_.plain : folds_.other);
+      // A runtime may multiply by the reciprocal, which rounds twice.
+      const bool rounds_once = operation != Operation::divide ||
+                               std::ranges::all_of(right.numbers->nearest(), [](double divisor) {
+                                 return std::abs(divisor) == std::exp2(std::logb(divisor));
+                               });
+      ++(rounds_once && is_plain_constant(left) && is_plain_constant(right) ? folds_.plain
+                                                                            : folds_.other);
     }
     return fold(operation, broadcast(left, shape), broadcast(right, shape), *context_);
   }

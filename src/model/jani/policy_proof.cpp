@@ -67,6 +67,9 @@ Expression read_stored(ProofCursor& cursor, const Expressions& earlier, std::siz
       throw Rejection("an operation has the wrong operands");
     }
   }
+  if (kind == Kind::select && !operands.front()->integral) {
+    throw Rejection("an index may be no whole number");
+  }
   Expression read({.kind = kind, .operands = std::move(operands)});
   if (read->depth > deepest_stored || read->size > largest_stored) {
     throw Rejection("an expression is too large");

@@ -7,7 +7,7 @@
 namespace provenn::systems {
 namespace {
 
-// Longer fractions would bury a trace, and follow from the picks anyway.
+// Longer fractions would bury a trace. They follow from the picks, which are always shown.
 constexpr std::size_t most_shown_bits = 2200;
 
 NamedValue describe_numbers(const Variable& variable, const std::vector<Ball>& balls) {
@@ -15,8 +15,8 @@ NamedValue describe_numbers(const Variable& variable, const std::vector<Ball>& b
   std::vector<double> nearest;
   nearest.reserve(balls.size());
   for (const Ball& ball : balls) nearest.push_back(round_nearest(ball.centre));
-  const bool known = std::ranges::all_of(balls, [](const Ball& ball) {
-    return ball.radius == 0 && bits_of(ball.centre) <= most_shown_bits;
+  const bool known = std::ranges::all_of(balls, [&](const Ball& ball) {
+    return ball.radius == 0 && (!variable.picks.empty() || bits_of(ball.centre) <= most_shown_bits);
   });
   if (known && !std::ranges::all_of(balls, is_double, &Ball::centre)) {
     for (const Ball& ball : balls) described.exact.push_back(ball.centre.get_str());

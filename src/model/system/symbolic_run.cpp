@@ -250,6 +250,7 @@ void SymbolicRun::add_guard(Formula condition) {
 // A doubt is about the runs that meet the guards before it.
 Query SymbolicRun::doubts() const {
   std::vector<Formula> later;
+  std::size_t depth = 0;
   std::size_t guards = doubts_.empty() ? 0 : doubts_.back().guards;
   const auto either = [&] {
     std::ranges::reverse(later);
@@ -257,6 +258,7 @@ Query SymbolicRun::doubts() const {
   };
   for (const Doubt& doubt : doubts_ | std::views::reverse) {
     if (doubt.guards < guards) {
+      if (++depth > most_doubts) throw Rejection("too many doubts wait at once");
       const auto between = std::span(guards_).subspan(doubt.guards, guards - doubt.guards);
       std::vector<Formula> parts(between.begin(), between.end());
       parts.push_back(either());

@@ -57,6 +57,9 @@ class SymbolicRun {
   /// Doubts every run.
   void abandon();
 
+  /// More could nest a formula too deeply, so they must be refuted first.
+  static constexpr std::size_t most_doubts = 4000;
+  std::size_t count_doubts() const { return doubts_.size(); }
   bool has_doubts() const { return !doubts_.empty(); }
   bool has_guards() const { return !guards_.empty(); }
   /// Is there a run that meets a doubt?

@@ -35,7 +35,7 @@ void make_room(ReachSet& set) {
   for (std::size_t i = 0; i < box.size(); ++i) {
     if (!set.fixed[i]) size = std::max(size, box[i].magnitude());
   }
-  const Interval room = Interval::ball(0, 1e-10 * size);
+  const Interval room = Interval::ball(0, 1e-8 * size);
   for (std::size_t i = 0; i < box.size(); ++i) {
     if (!set.fixed[i]) box[i] = box[i] + room;
   }

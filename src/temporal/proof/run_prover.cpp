@@ -61,6 +61,7 @@ void RunProver::follow(SymbolicRun run, const Guide& guide) {
 
 void RunProver::take_step(SymbolicRun& run) {
   spend(5e5);
+  if (run.count_doubts() > SymbolicRun::most_doubts / 4) refute(run);
   write(RunStep::step);
   run.take_step();
 }
