@@ -21,6 +21,7 @@ def main() -> int:
     parser.add_argument("table", type=Path, help="an instances.csv, or the folder that holds one")
     parser.add_argument("--timeout", type=float, default=20, help="in seconds (default: 20)")
     parser.add_argument("--program", type=Path, default=tools.ROOT / "build" / "provenn")
+    parser.add_argument("--open", action="store_true", help="take the rows with no known answer")
     arguments = parser.parse_args()
     checker = str(arguments.program.with_name("provenn-check"))
 
@@ -29,7 +30,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         proof = Path(folder, "instance.proof")
         for instance in read_instances(arguments.table):
-            if instance.expected != "unsat":
+            if instance.expected != ("unknown" if arguments.open else "unsat"):
                 continue
             files = [instance.network_argument(), str(instance.specification)]
             verify = [str(arguments.program), "verify", *files, "--threads", "1"]

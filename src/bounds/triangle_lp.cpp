@@ -132,9 +132,17 @@ bool TriangleLp::add_broken_rows(std::size_t units) {
   return rows_ > before;
 }
 
-DualSimplex::Status TriangleLp::solve(double enough) {
+DualSimplex::Status TriangleLp::solve(double enough, Context* context) {
+  constexpr std::size_t pivots_between_checks = 100;
   const double before = lp_.work();
-  const auto status = lp_.solve(100 + 10 * std::size_t{rows_}, enough);
+  auto status = DualSimplex::Status::gave_up;
+  for (std::size_t left = 100 + 10 * std::size_t{rows_};
+       left > 0 && status == DualSimplex::Status::gave_up;) {
+    if (context != nullptr && columns_.size() > 100) context->check();
+    const std::size_t pivots = std::min(left, pivots_between_checks);
+    status = lp_.solve(pivots, enough);
+    left -= pivots;
+  }
   work_ += lp_.work() - before;
   return status;
 }
@@ -161,8 +169,7 @@ bool TriangleLp::refute(Lagrangian& check, Context& context) {
   // The LP stops as soon as its value is positive, and goes on if that was too early for a proof.
   double enough = 0;
   while (true) {
-    if (columns_.size() > 100) context.check();
-    const bool infeasible = solve(enough) == DualSimplex::Status::infeasible;
+    const bool infeasible = solve(enough, &context) == DualSimplex::Status::infeasible;
     const bool positive = value(skeleton_->variables()) > 0;
     if (positive || infeasible) {
       check.start(*skeleton_, 1);

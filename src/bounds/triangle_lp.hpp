@@ -58,7 +58,7 @@ class TriangleLp {
   std::uint32_t add_row(const Row& row, double factor, std::uint32_t own, Interval range);
   void add_floor(std::size_t unit, const Row& row);
   bool add_broken_rows(std::size_t units);
-  DualSimplex::Status solve(double enough);
+  DualSimplex::Status solve(double enough, Context* context = nullptr);
   double multiplier(std::uint32_t row) const { return row == absent ? 0 : lp_.multiplier(row); }
   double check_multipliers(Lagrangian& check);
 

@@ -10,7 +10,10 @@ namespace provenn {
 std::shared_ptr<const NetworkFile> NetworkCache::read(const std::vector<Shape>& input_shapes,
                                                       Context& context) {
   std::unique_lock lock(mutex_, std::defer_lock);
-  while (!lock.try_lock_for(std::chrono::milliseconds(10))) context.check();
+  // Not `try_lock_for`, whose system call GCC 12's ThreadSanitizer does not know.
+  while (!lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(10))) {
+    context.check();
+  }
 
   auto reading = std::ranges::find_if(readings_, [&](const Reading& earlier) {
     return earlier.input_shapes == input_shapes ||

@@ -45,7 +45,8 @@ class LpSplit final : public Search {
         if (outcome.stalled && settle_phases(search_, *outcome.stalled))
           proved += outcome.stalled->share;
         search_.report(proved, outcome.nodes, outcome.work);
-        hunter_.attack_in_proportion(outcome.work);
+        // With few ReLUs, the LP's own solutions soon meet any counterexample.
+        if (skeleton.units().size() > 20) hunter_.attack_in_proportion(outcome.work);
       }
     }
 

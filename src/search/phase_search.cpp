@@ -41,11 +41,12 @@ void PhaseSearch::explore(std::size_t depth) {
       outcome_.proved += node.share;
       return;
     }
-    point_.resize(box_.size());
-    for (Variable j = 0; j < box_.size(); ++j) point_[j] = box_[j].clamp(node.lp.value(j));
-    hunter_.look_at(*skeleton_, node.open, atoms_, point_, "neuron-split");
-
     const auto disjunction = choose_disjunction(node);
+    if (!disjunction || depth == 0) {
+      point_.resize(box_.size());
+      for (Variable j = 0; j < box_.size(); ++j) point_[j] = box_[j].clamp(node.lp.value(j));
+      hunter_.look_at(*skeleton_, node.open, atoms_, point_, "neuron-split");
+    }
     const auto unit = choose_unit(node.lp);
     if (!disjunction && !unit) {
       outcome_.stalled = postpone(node);

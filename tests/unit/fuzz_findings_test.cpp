@@ -41,7 +41,7 @@ TEST(FuzzTargets, ReadWhatIsRightAndRefuseNoise) {
 }
 
 // Each file once broke the reader that its folder names.
-TEST(FuzzTargets, RefuseWhatFuzzingFound) {
+TEST(FuzzTargets, RefuseWhatOnceBrokeThem) {
   for (const auto& folder : fs::directory_iterator(PROVENN_SOURCE_FOLDER "/tests/fuzz/findings")) {
     const Target target(folder.path().filename().string(), infinity);
     for (const auto& file : fs::directory_iterator(folder)) {

@@ -17,9 +17,9 @@ using Attempt = std::function<void(double work)>;
 
 std::vector<Attempt> list_attempts(const Task& task, const Finding& finding, ProofSink& sink) {
   std::vector<Attempt> attempts;
-  const auto add = [&](auto prove) {
+  const auto add = [&](auto prove, double share = 1) {
     attempts.emplace_back([=, &task, &sink](double work) {
-      RunProver prover(task, sink, work);
+      RunProver prover(task, sink, share * work);
       prove(prover);
     });
   };
@@ -32,7 +32,10 @@ std::vector<Attempt> list_attempts(const Task& task, const Finding& finding, Pro
     }
     add([argument](RunProver& prover) { prove_by_returning(*argument, false, prover); });
   } else {
-    add([&task](RunProver& prover) { prove_by_unrolling(task, prover); });
+    // Where polytopes were needed for the verdict, unrolling has lost the race once already.
+    const bool by_polytopes =
+        finding.method == "template" || finding.method.starts_with("polytope");
+    add([&task](RunProver& prover) { prove_by_unrolling(task, prover); }, by_polytopes ? 0.02 : 1);
   }
 
   // The polytopes are known to do before any of their proof is written.
