@@ -45,6 +45,7 @@ endif()
 
 if(PROVENN_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests/tools)
   add_subdirectory(tests/unit)
 endif()

@@ -14,6 +14,7 @@ Ranking::Ranking(const jani::Policy& policy, const jani::Ranges& domain, Context
       values_(graph_.value_count()),
       inputs_(policy.inputs.size(), infinity) {
   std::vector<Interval> box;
+  box.reserve(policy.inputs.size());
   for (const jani::Slot slot : policy.inputs) {
     box.push_back(
         {static_cast<double>(domain[slot].lower), static_cast<double>(domain[slot].upper)});

@@ -38,10 +38,14 @@ void Probe::run() {
   }
   for (const std::uint32_t atom : atoms_) {
     const Row row = skeleton.atom(atom);
-    double* sum = &sums_[atom * lanes_];
-    std::fill_n(sum, lanes_, row.constant - 2 * row.slack);
-    multiply_forward(matrix_of(row), values_.data(), sum, lanes_);
+    std::fill_n(&sums_[atom * lanes_], lanes_, row.constant - 2 * row.slack);
+  }
+  for_runs_of_atoms(skeleton, atoms_, [&](std::size_t first, const Matrix<double>& run) {
+    multiply_forward(run, values_.data(), &sums_[atoms_[first] * lanes_], lanes_);
+  });
+  for (const std::uint32_t atom : atoms_) {
     if (!goal_.on_inputs(atom)) continue;
+    double* sum = &sums_[atom * lanes_];
     std::replace_if(sum, sum + lanes_, [](double value) { return value <= 0; }, -infinity);
   }
   measure(0);
@@ -105,19 +109,23 @@ void Probe::differentiate(std::span<const std::uint64_t> targets) {
   atom_weights_.assign(sums_.size(), 0);
   for (std::size_t lane = 0; lane < lanes_; ++lane) blame(0, lane, 1, targets[lane]);
   gradients_.assign(values_.size(), 0);
-  for (const std::uint32_t atom : atoms_) {
-    multiply_backward(matrix_of(skeleton.atom(atom)), &atom_weights_[atom * lanes_],
-                      gradients_.data(), lanes_);
-  }
+  for_runs_of_atoms(skeleton, atoms_, [&](std::size_t first, const Matrix<double>& run) {
+    multiply_backward(run, &atom_weights_[atoms_[first] * lanes_], gradients_.data(), lanes_);
+  });
   for (auto block = skeleton.blocks().rbegin(); block != skeleton.blocks().rend(); ++block) {
     double* const first = &gradients_[(skeleton.inputs() + block->first_unit) * lanes_];
     for (std::size_t i = 0; i < block->units; ++i) {
       const Function* function = skeleton.units()[block->first_unit + i].function;
       const double* argument = &arguments_[(block->first_unit + i) * lanes_];
       double* gradient = first + i * lanes_;
+      if (function != nullptr) {
+        for (std::size_t lane = 0; lane < lanes_; ++lane)
+          gradient[lane] *= function->slope(argument[lane]);
+        continue;
+      }
       for (std::size_t lane = 0; lane < lanes_; ++lane) {
-        gradient[lane] *= function != nullptr ? function->slope(argument[lane])
-                                              : static_cast<double>(argument[lane] > 0);
+        const double slope = gradient[lane];
+        gradient[lane] = argument[lane] > 0 ? slope : 0;
       }
     }
     multiply_backward(matrix_of(skeleton, *block), first, gradients_.data(), lanes_);

@@ -7,6 +7,7 @@
 
 #include "bounds/goal.hpp"
 #include "bounds/skeleton.hpp"
+#include "kernels/aligned_vector.hpp"
 
 namespace provenn {
 
@@ -43,11 +44,11 @@ class Probe {
   std::size_t lanes_ = 0;
 
   // Each has a row of lanes: for each variable, unit, atom, part, variable and atom.
-  std::vector<double> values_;
-  std::vector<double> arguments_;
+  kernels::AlignedVector<double> values_;
+  kernels::AlignedVector<double> arguments_;
   std::vector<double> sums_;
   std::vector<double> distances_;
-  std::vector<double> gradients_;
+  kernels::AlignedVector<double> gradients_;
   std::vector<double> atom_weights_;
 };
 

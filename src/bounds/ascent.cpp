@@ -131,9 +131,11 @@ void Ascent::substitute_back() {
     multipliers_[cut.unit][entry.lane] += cut.beta;
     estimates_[entry.lane] -= cut.beta * (cut.beta > 0 ? cut.upper : cut.lower);
   }
+  for_runs_of_atoms(skeleton, atoms_, [&](std::size_t first, const Matrix<double>& run) {
+    multiply_backward(sketch_->matrix(run), pis_.value[first].data(), start_of(coefficients_),
+                      lanes);
+  });
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
-    multiply_backward(sketch_->matrix(skeleton.atom(atoms_[k])), pis_.value[k].data(),
-                      start_of(coefficients_), lanes);
     for (std::size_t i = 0; i < lanes; ++i) estimates_[i] += pis_.value[k][i] * atom_centres_[k];
   }
 
@@ -246,10 +248,11 @@ void Ascent::move_atoms(const Step& step) {
   Lanes totals{};
   Lanes average{};
   sums_.resize(atoms_.size());
+  for (std::size_t k = 0; k < atoms_.size(); ++k) sums_[k].fill(atom_centres_[k]);
+  for_runs_of_atoms(sketch_->skeleton, atoms_, [&](std::size_t first, const Matrix<double>& run) {
+    multiply_forward(sketch_->matrix(run), start_of(values_), sums_[first].data(), lanes);
+  });
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
-    sums_[k].fill(atom_centres_[k]);
-    multiply_forward(sketch_->matrix(sketch_->skeleton.atom(atoms_[k])), start_of(values_),
-                     sums_[k].data(), lanes);
     for (std::size_t i = 0; i < lanes; ++i) average[i] += pis_.value[k][i] * sums_[k][i];
   }
   for (std::size_t k = 0; k < atoms_.size(); ++k) {

@@ -10,6 +10,7 @@
 #include "base/context.hpp"
 #include "bounds/lagrangian.hpp"
 #include "bounds/sketch.hpp"
+#include "kernels/aligned_vector.hpp"
 
 namespace provenn {
 
@@ -21,7 +22,7 @@ namespace provenn {
 /// It works in float32 and only guesses: `propose` hands the multipliers to a rigorous check.
 class Ascent {
  public:
-  static constexpr std::size_t lanes = 24;
+  static constexpr std::size_t lanes = 32;
 
   /// A unit's argument lies between two ends. A positive β leans on the upper one, and a negative β
   /// on the lower. With both, a child can start from its parent's bound.
@@ -74,7 +75,7 @@ class Ascent {
 
  private:
   using Lanes = std::array<float, lanes>;
-  using Table = std::vector<Lanes>;
+  using Table = kernels::AlignedVector<Lanes>;
 
   struct Parameters {
     Table value, best, mean, square;

@@ -22,6 +22,23 @@ inline Matrix<double> matrix_of(const Skeleton& skeleton, const Block& block) {
   return {skeleton.columns(block), skeleton.weights(block), block.units};
 }
 
+/// Calls `visit(position, matrix)` for each run of the listed atoms whose numbers follow each
+/// other, and whose rows make one matrix.
+template <typename Visit>
+void for_runs_of_atoms(const Skeleton& skeleton, std::span<const std::uint32_t> atoms,
+                       const Visit& visit) {
+  for (std::size_t first = 0; first < atoms.size();) {
+    Matrix<double> run = matrix_of(skeleton.atom(atoms[first]));
+    while (first + run.rows < atoms.size() && atoms[first + run.rows] == atoms[first] + run.rows &&
+           skeleton.atom(atoms[first + run.rows]).weights ==
+               run.weights + run.rows * run.columns.size()) {
+      ++run.rows;
+    }
+    visit(first, run);
+    first += run.rows;
+  }
+}
+
 /// per_row += matrix · per_variable
 template <typename Number>
 void multiply_forward(const Matrix<Number>& matrix, const Number* per_variable, Number* per_row,

@@ -203,7 +203,8 @@ class Condenser {
     }
   }
 
-  // Without anchors of its own, a skeleton keeps the graph's ReLUs that are on and blurred.
+  // With no anchors of its own to spare, a skeleton keeps the graph's ReLUs that are on and
+  // blurred.
   static void keep_blurred(std::vector<Neuron>& neurons) {
     const auto blurred = [](const Neuron& neuron, double factor = 1) {
       return is_blurred(factor * neuron.argument.noise, neuron.argument.size);
@@ -224,7 +225,7 @@ class Condenser {
       if (is_anchor) argument = with_column(std::move(argument));
       neurons.push_back({std::move(argument), node.first + i, {}, is_anchor});
     }
-    if (!sharpening_.anchors) keep_blurred(neurons);
+    if (spare_anchors_ == 0 && noise_ == nullptr) keep_blurred(neurons);
     activate(nullptr, neurons);
 
     const bool maximum = node.operation == Operation::maximum;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bounds/skeleton.hpp"
+#include "kernels/aligned_vector.hpp"
 #include "kernels/kernels.hpp"
 
 namespace provenn {
@@ -47,8 +48,8 @@ class Crown {
   const Skeleton* skeleton_ = nullptr;
   std::size_t lanes_ = 0;
   std::size_t variables_ = 0;
-  std::vector<double> coefficients_;  // A row of lanes for each variable.
-  std::vector<double> scaled_;
+  kernels::AlignedVector<double> coefficients_;  // A row of lanes for each variable.
+  kernels::AlignedVector<double> scaled_;
   std::vector<double> offsets_;
   std::vector<double> bounds_;
   std::vector<double> ball_sums_;

@@ -193,7 +193,8 @@ Float32Noise::Terms Float32Noise::scaled_terms(const Node& node, Value i,
 // least normal number, times the term's other factors.
 bool Float32Noise::charge(const Terms& terms, Form& form) {
   const double growth = (terms.count + terms.roundings) * float32_roundoff;
-  if (!(terms.reach <= 0x1p126 && growth <= 0.25)) return false;
+  const bool is_bounded = terms.reach <= 0x1p126 && growth <= 0.25;
+  if (!is_bounded) return false;
   if (terms.count == 0) return true;
   const double rounding =
       (terms.count - 1) * std::max(terms.rising, terms.falling) + terms.roundings * terms.size;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bounds/skeleton.hpp"
+#include "kernels/aligned_vector.hpp"
 
 namespace provenn {
 
@@ -47,8 +48,8 @@ class Lagrangian {
 
   const Skeleton* skeleton_ = nullptr;
   std::size_t lanes_ = 0;
-  std::vector<double> coefficients_;
-  std::vector<double> multipliers_;
+  kernels::AlignedVector<double> coefficients_;
+  kernels::AlignedVector<double> multipliers_;
   std::vector<double> constants_;
   std::vector<double> errors_;
   std::vector<AtomUse> atoms_;

@@ -101,11 +101,15 @@ void Narrower::rewrite(const Skeleton& child) {
     Row& row = rows_[i];
     double* weights = rewritten_.data() + i * stride;
     for (const auto [from, to] : kept_columns_) weights[to] = row.weights[from];
-    for (std::size_t k = 0; k < on_columns_.size(); ++k, ++factor) {
-      *factor = row.weights[on_columns_[k]];
-      row.constant += *factor * on_rows_[on_indices_[k]].constant;
-      row.slack += std::abs(*factor) * on_rows_[on_indices_[k]].slack;
+    double constant = row.constant;
+    double slack = row.slack;
+    for (std::size_t k = 0; k < on_columns_.size(); ++k) {
+      const double weight = *factor++ = row.weights[on_columns_[k]];
+      constant += weight * on_rows_[on_indices_[k]].constant;
+      slack += std::abs(weight) * on_rows_[on_indices_[k]].slack;
     }
+    row.constant = constant;
+    row.slack = slack;
     row.columns = child.all_columns().first(width_);
     row.weights = weights;
   }
@@ -168,16 +172,17 @@ bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& 
 }
 
 void Narrower::record_shares(const Skeleton& child, std::size_t row) {
-  const auto reach = [&](Variable input) {
-    return child.range(input).width() * (std::abs(crown_.coefficient(input, 2 * row)) +
-                                         std::abs(crown_.coefficient(input, 2 * row + 1)));
-  };
+  const std::size_t first = shares_.size();
   double total = 0;
-  for (Variable input = 0; input < inputs_; ++input) total += reach(input);
-  const double scale = total > 0 ? 1 / total : 0;
   for (Variable input = 0; input < inputs_; ++input) {
-    shares_.push_back(static_cast<float>(reach(input) * scale));
+    const double reach =
+        child.range(input).width() * (std::abs(crown_.coefficient(input, 2 * row)) +
+                                      std::abs(crown_.coefficient(input, 2 * row + 1)));
+    shares_.push_back(reach);
+    total += reach;
   }
+  const double scale = total > 0 ? 1 / total : 0;
+  for (double& share : std::span(shares_).subspan(first)) share *= scale;
 }
 
 }  // namespace provenn

@@ -29,7 +29,7 @@ class Narrower {
                Context& context);
 
   /// For each input, how much of the width of a child unit's bounds comes from it. It sums to 1.
-  std::span<const float> input_shares(std::size_t unit) const {
+  std::span<const double> input_shares(std::size_t unit) const {
     return {shares_.data() + unit * inputs_, inputs_};
   }
 
@@ -68,7 +68,7 @@ class Narrower {
   std::vector<double> factors_;
   std::vector<double> column_sizes_;
   std::vector<Variable> used_columns_;
-  std::vector<float> shares_;
+  std::vector<double> shares_;
 };
 
 }  // namespace provenn

@@ -36,8 +36,8 @@ struct Sketch {
     const std::size_t skipped = (first - block.first_unit) * block.width;
     return {skeleton.columns(block), weights.data() + block.weights_at + skipped, last - first};
   }
-  Matrix<float> matrix(const Row& row) const {
-    return {row.columns, weights.data() + (row.weights - skeleton.all_weights().data())};
+  Matrix<float> matrix(const Matrix<double>& own) const {
+    return {own.columns, weights.data() + (own.weights - skeleton.all_weights().data()), own.rows};
   }
   /// A row's value with every input at its middle and every unit at zero.
   float centre(const Row& row) const;

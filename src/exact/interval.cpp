@@ -23,8 +23,9 @@ double product_down(double a, double b) {
 }
 
 double least_product(Interval a, Interval b) {
-  return std::min({product_down(a.lower, b.lower), product_down(a.lower, b.upper),
-                   product_down(a.upper, b.lower), product_down(a.upper, b.upper)});
+  if (a.lower >= 0) return product_down(b.lower >= 0 ? a.lower : a.upper, b.lower);
+  if (a.upper <= 0) return product_down(b.upper >= 0 ? a.lower : a.upper, b.upper);
+  return std::min(product_down(a.lower, b.upper), product_down(a.upper, b.lower));
 }
 
 }  // namespace

@@ -45,13 +45,18 @@ template <std::size_t Width, std::size_t Count, std::size_t Height, typename Num
   using Vector = typename Lanes<Number, Width>::Vector;
   Vector sums[Height][Count] = {};
   const Number* left = p.left + row * p.left_row_stride;
+  // The processor does not foresee steps across a large matrix, so a later tile's part is fetched.
+  const bool is_transposed = p.left_row_stride == 1;
+  const std::size_t ahead = is_transposed ? 128 / sizeof(Number) : Height * p.left_row_stride;
+  const std::size_t spread = is_transposed ? 0 : p.left_row_stride;
   for (std::size_t k = 0; k < p.depth; ++k, left += p.left_depth_stride) {
-    const Number* right = row_at(p.right, k) + column;
+    const Number* factors = row_at(p.right, k) + column;
+    if constexpr (Height >= 4) __builtin_prefetch(left + ahead + k % Height * spread);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < Height; ++i) {
 #pragma GCC unroll 4
       for (std::size_t j = 0; j < Count; ++j) {
-        sums[i][j] += left[i * p.left_row_stride] * load<Vector>(right + j * Width);
+        sums[i][j] += left[i * p.left_row_stride] * load<Vector>(factors + j * Width);
       }
     }
   }
@@ -69,7 +74,8 @@ template <std::size_t Width, std::size_t Count, typename Number>
 void multiply_strip(const Product<Number>& product, std::size_t column) {
   const Product<Number> p = product;  // A copy, which stores to the result cannot change.
   std::size_t row = 0;
-  if constexpr (Count == 1) {
+  // Only AVX-512 has the registers for eight rows of several vectors.
+  if constexpr (Count == 1 || Width * sizeof(Number) == 64) {
     for (; row + 8 <= p.rows; row += 8) multiply_tile<Width, Count, 8>(p, row, column);
   }
   for (; row + 4 <= p.rows; row += 4) multiply_tile<Width, Count, 4>(p, row, column);
@@ -109,6 +115,7 @@ template <std::size_t Width, typename Number>
 void multiply(const Product<Number>& p) {
   constexpr std::size_t most_rows = 256;
   constexpr std::size_t most_depth = 64;
+  if (p.depth == 0) return;
   if (p.rows * p.depth <= most_rows * most_depth) {
     multiply_from<Width>(p, 0);
     return;

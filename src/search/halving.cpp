@@ -34,7 +34,8 @@ std::optional<Halving> halve_guiltiest(const Problem& problem, const Box& box,
   for (std::size_t j = 0; j < box.size(); ++j) {
     const double middle = box[j].middle();
     const std::pair score{blame[j], box[j].width()};
-    if (!(box[j].lower < middle && middle < box[j].upper) || (best && !(most < score))) continue;
+    const bool has_halves = box[j].lower < middle && middle < box[j].upper;
+    if (!has_halves || (best && !(most < score))) continue;
     best = Halving{problem.free[j], middle, shortfall};
     most = score;
   }

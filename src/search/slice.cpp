@@ -88,6 +88,7 @@ class Quadtree {
     spent_ += overhead_;
     std::vector<Rational> middle = slice_.point;
     std::vector<Limits> limits;
+    limits.reserve(middle.size());
     for (const Rational& fixed : middle) limits.push_back({{{fixed}}, {{fixed}}});
     for (std::size_t side = 0; side < slice_.sides.size(); ++side) {
       const std::size_t input = slice_.sides[side].input;

@@ -1,6 +1,7 @@
 #include "solvers/dual_simplex.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -86,19 +87,24 @@ std::size_t DualSimplex::entering_column(std::size_t row) {
   double largest = 0;
   for (const double entry : entries) largest = std::max(largest, std::abs(entry));
 
-  breakpoints_.clear();
+  // Which columns can move is as good as random, so this loop has no branch.
+  breakpoints_.resize(columns_);
+  std::size_t count = 0;
   for (std::size_t j = 0; j < columns_; ++j) {
     const Interval range = ranges_[nonbasic_[j]];
-    const double end = (entries[j] > 0) == (needed > 0) ? range.upper : range.lower;
-    if (std::abs(entries[j]) > pivot_tolerance * largest && values_[nonbasic_[j]] != end) {
-      breakpoints_.push_back({std::abs(reduced_costs_[j] / entries[j]), j});
-    }
+    const double value = values_[nonbasic_[j]];
+    const std::array is_free{value != range.lower, value != range.upper};
+    breakpoints_[count] = {std::abs(reduced_costs_[j] / entries[j]), j};
+    count += static_cast<std::size_t>(std::abs(entries[j]) > pivot_tolerance * largest) &
+             static_cast<std::size_t>(
+                 is_free[static_cast<std::size_t>((entries[j] > 0) == (needed > 0))]);
   }
+  breakpoints_.resize(count);
 
   double remaining = std::abs(needed);
   for (std::size_t flips = 0; !breakpoints_.empty(); ++flips) {
     // Most steps flip few columns or none, and are done before a heap would be built.
-    constexpr std::size_t few = 16;
+    constexpr std::size_t few = 4;
     if (flips == few) std::ranges::make_heap(breakpoints_, std::greater(), &Breakpoint::ratio);
     if (flips >= few) std::ranges::pop_heap(breakpoints_, std::greater(), &Breakpoint::ratio);
     const auto next = flips < few ? std::ranges::min_element(breakpoints_, {}, &Breakpoint::ratio)

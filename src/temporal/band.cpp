@@ -92,7 +92,7 @@ class BandFinder {
   std::optional<Rational> multiple_of_value(const Expression& sum) const {
     const Expression& value = expressions_[value_];
     if (value.op != Op::sum || value.operands != sum.operands) return std::nullopt;
-    const Rational scale = sum.numbers[0] / value.numbers[0];
+    Rational scale = sum.numbers[0] / value.numbers[0];
     for (std::size_t i = 0; i < sum.operands.size(); ++i) {
       if (sum.numbers[i] != scale * value.numbers[i]) return std::nullopt;
     }

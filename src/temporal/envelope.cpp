@@ -53,7 +53,8 @@ class Sweeper {
     std::vector<Cells> halves{start};
     sweep(halves, 0, last_step, envelope);
     for (int level = 1; level <= 8 && has_work() && !is_exact_; ++level) {
-      if (halve(halves) && halve(halves)) sweep(halves, 0, last_step, envelope);
+      const bool is_halved = halve(halves);
+      if (is_halved && halve(halves)) sweep(halves, 0, last_step, envelope);
       if (size_ <= 6) sweep({start}, 2 * level - 1, last_step, envelope);
     }
   }

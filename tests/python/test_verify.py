@@ -6,6 +6,7 @@ import signal
 import subprocess
 from fractions import Fraction
 
+import growth
 import pytest
 from command_line import BRAKING, EVERYDAY, FAILS, HOLDS, ROOT, braking_specification
 
@@ -160,3 +161,8 @@ def test_an_outside_project_builds_against_the_installed_library(build, tmp_path
     answers = run(outside / "braking_distance", BRAKING)
     assert answers.startswith("5 m: unsat\n10 m: unsat\n15 m: unsat\n20 m: sat\n")
     assert run(prefix / "bin/provenn", "verify", BRAKING, HOLDS) == "unsat\n"
+
+
+def test_rounding_does_not_pile_up_over_a_hundred_layers(provenn, tmp_path):
+    answer = provenn.json(*growth.layers(tmp_path, 100), "--timeout", 120)
+    assert (answer["verdict"], answer["method"]) == ("holds", "bounds")

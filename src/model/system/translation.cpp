@@ -33,7 +33,7 @@ Formula at_most(Linear left, const Linear& right) {
   return Formula::of({std::move(excess.terms), std::move(excess.constant)});
 }
 
-Formula below(Linear left, const Linear& right) { return negation(at_most(right, left)); }
+Formula below(const Linear& left, const Linear& right) { return negation(at_most(right, left)); }
 
 // If no whole number is in range, the choice is the one below. So k is chosen where k <= upper, and
 // lower <= k or upper < k + 1.
@@ -185,6 +185,7 @@ std::size_t Translation::argmax(Id id) {
     context_->check();
     const Linear& own = number(scores[i]);
     std::vector<Formula> wins;
+    wins.reserve(scores.size());
     for (std::size_t j = 0; j < scores.size(); ++j) {
       wins.push_back(j < i ? below(number(scores[j]), own) : at_most(number(scores[j]), own));
     }
@@ -201,6 +202,7 @@ std::size_t Translation::index(Id id, std::size_t count) {
     return whole.get_den() != 1 || whole < 0 || whole >= count ? count : whole.get_num().get_ui();
   }
   std::vector<Formula> cases;
+  cases.reserve(count + 1);
   for (std::size_t i = 0; i < count; ++i) cases.push_back(equal(position, {{}, i}));
   cases.push_back(negation(Formula::any(cases)));
   return which_case(id, 1 + count, std::move(cases));

@@ -91,6 +91,6 @@ class Translation {
 
 /// left <= right, and left < right.
 Formula at_most(Linear left, const Linear& right);
-Formula below(Linear left, const Linear& right);
+Formula below(const Linear& left, const Linear& right);
 
 }  // namespace provenn::systems

@@ -51,6 +51,7 @@ bool is_within(const std::vector<Rational>& point, const Region& region) {
 /// The middle, or else any point that meets the constraints on the inputs.
 std::vector<Rational> point_within(const Region& region, const Graph& graph, Context& context) {
   std::vector<Rational> middle;
+  middle.reserve(region.limits.size());
   for (const auto& [lower, upper] : region.limits)
     middle.emplace_back((lower->value + upper->value) / 2);
   if (input_part(region.rest, graph).is_true()) return middle;

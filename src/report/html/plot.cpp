@@ -27,6 +27,7 @@ double round_pitch(double least) {
 
 std::vector<Tick> ticks_of(const Axis& axis, double most) {
   std::vector<Tick> ticks;
+  ticks.reserve(axis.names.size());
   for (const std::string& name : axis.names)
     ticks.push_back({static_cast<double>(ticks.size()), name});
   if (!ticks.empty() || axis.scale == Axis::Scale::hidden) return ticks;

@@ -106,7 +106,7 @@ class TemplateUnion final : public Method {
       auto slabs = image.enclose(choose_normals(image, reachability_.future(), step));
       ReachSet& set = *reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
       if (record_) make_room(set);
-      const ReachSet& covering = visited_->cover(set);
+      const ReachSet& covering = *visited_->cover(set);
       if (&covering == &set) layer_.push_back(&set);
       if (record_) record_->add(set.parents, covering, ruler.axis, ruler.border(key.second + 1));
     }

@@ -16,17 +16,17 @@ class Visited {
 
   /// Adds the set, unless a recent one contains it. For an unbounded `always` that one may be of
   /// any step, which is how a search can end.
-  bool insert(const ReachSet& set) { return &cover(set) == &set; }
+  bool insert(const ReachSet& set) { return cover(set) == &set; }
   /// The same, but returns the set that stands for this one.
-  const ReachSet& cover(const ReachSet& set) {
+  const ReachSet* cover(const ReachSet& set) {
     const bool steps_differ = reachability_.task().property.last.has_value();
     auto& alike = sets_[{steps_differ ? set.next_step() : 0, set.fixed}];
     for (std::size_t age = 1; age <= std::min(alike.size(), memory); ++age) {
       const ReachSet& earlier = *alike[alike.size() - age];
-      if (contains(earlier.polytope, set.polytope, reachability_.meter())) return earlier;
+      if (contains(earlier.polytope, set.polytope, reachability_.meter())) return &earlier;
     }
     alike.push_back(&set);
-    return set;
+    return &set;
   }
 
  private:

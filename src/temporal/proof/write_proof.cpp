@@ -17,7 +17,7 @@ using Attempt = std::function<void(double work)>;
 
 std::vector<Attempt> list_attempts(const Task& task, const Finding& finding, ProofSink& sink) {
   std::vector<Attempt> attempts;
-  const auto add = [&](auto prove, double share = 1) {
+  const auto add = [&](const auto& prove, double share = 1) {
     attempts.emplace_back([=, &task, &sink](double work) {
       RunProver prover(task, sink, share * work);
       prove(prover);
