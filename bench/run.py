@@ -24,10 +24,6 @@ from measure import measure
 from replay import replays
 from summary import Record
 
-# Beyond its timeout, before a tool is killed. A peer gets more, so its start-up costs it no answer.
-GRACE_SECONDS = 1.0
-PEER_GRACE_SECONDS = 3.0
-
 
 def row_numbers(text: str) -> set[int]:
     ranges = [[int(end) for end in part.split("-")] for part in text.split(",")]
@@ -87,11 +83,12 @@ def on_cores(count: int) -> Iterator[None]:
 def run_once(tool: tools.Tool, instance: Instance, threads: int) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         command = tool.command(instance, threads, Path(folder))
-        patience = instance.timeout + (PEER_GRACE_SECONDS if tool.is_peer else GRACE_SECONDS)
         with on_cores(threads):
-            run = measure(command, patience, tool.variables(threads))
+            run = measure(command, instance.timeout + tool.grace, tool.variables(threads))
         answer, counterexample = tools.read_answer(run, Path(folder))
         working = tools.working_seconds(run, Path(folder)) if tool.is_peer else run.wall_seconds
+    if tool.is_peer and working > instance.timeout:
+        answer = "timed-out"
     if answer == "error":
         said = [line for line in run.stderr.splitlines() if not line.startswith("import time:")]
         print(f"{tool.name}: status {run.status}: {' '.join(said)[-300:]}", file=sys.stderr)

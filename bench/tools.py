@@ -28,6 +28,8 @@ class Tool:
     # In each word, {network}, {specification}, {timeout}, {threads} and {results} are filled in.
     template: list[str]
     is_peer: bool = True
+    # Seconds beyond its timeout before it is killed, so that its start-up costs it no answer.
+    grace: float = 1
 
     def command(self, instance: Instance, threads: int, scratch: Path) -> list[str]:
         if self.is_peer:
