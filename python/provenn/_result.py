@@ -125,7 +125,7 @@ class Result:
         """A frame keeps the page's style and the notebook's apart."""
         return (
             f'<iframe title="ProveNN report" sandbox srcdoc="{html.escape(self.to_html())}" '
-            'style="width: 100%; height: 48em; border: 0; resize: vertical"></iframe>'
+            'style="width: 100%; height: 64em; border: 0; resize: vertical"></iframe>'
         )
 
     def __getstate__(self) -> dict[str, Any]:

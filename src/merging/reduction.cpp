@@ -7,6 +7,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "model/cone.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -42,7 +43,9 @@ class Layering {
     for (std::size_t i = 0; i < graph_.inputs().size(); ++i) {
       values_[graph_.inputs()[i]] = carry({.weights = {{i, 1}}}, carry_inputs ? 1 : 0);
     }
-    const std::vector<bool> needed = find_needed(formula);
+    Values spoken_of;
+    list_values(formula, spoken_of);
+    const std::vector<bool> needed = read_by(graph_, spoken_of);
     for (const Node& node : graph_.nodes()) {
       for (Value i = 0; i < node.size; ++i) {
         if (!needed[node.first + i] || node.operation == Operation::input) continue;
@@ -67,26 +70,6 @@ class Layering {
 
  private:
   using Neurons = std::map<Affine, std::size_t>;
-
-  std::vector<bool> find_needed(const Formula& formula) const {
-    std::vector<bool> needed(graph_.value_count());
-    replace_atoms(formula, [&](const Atom& atom) {
-      for (const Term& term : atom.terms) needed[term.value] = true;
-      return Formula();
-    });
-    for (const Node& node : std::views::reverse(graph_.nodes())) {
-      for (Value i = 0; i < node.size; ++i) {
-        if (!needed[node.first + i] || node.left.empty()) continue;
-        if (node.operation == Operation::linear) {
-          for (const Value operand : node.left) needed[operand] = true;
-          break;
-        }
-        needed[node.left[i]] = true;
-        if (!node.right.empty()) needed[node.right[i]] = true;
-      }
-    }
-    return needed;
-  }
 
   void spend(std::size_t weights) {
     spent_ += weights;

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <vector>
 
+#include "model/formula.hpp"
 #include "model/graph.hpp"
 
 namespace provenn {
@@ -18,6 +19,13 @@ void for_operands(const Node& node, std::size_t element, const Visit& visit) {
   }
   if (!node.left.empty()) visit(node.left[element]);
   if (!node.right.empty()) visit(node.right[element]);
+}
+
+/// Appends the values that the formula speaks of.
+inline void list_values(const Formula& formula, Values& values) {
+  for (const Formula& child : formula.children()) list_values(child, values);
+  if (formula.kind() != Formula::Kind::atom) return;
+  for (const Term& term : formula.atom().terms) values.push_back(term.value);
 }
 
 /// The cone of influence: for each value, whether it is one of the results or they depend on it.

@@ -15,12 +15,6 @@ Formula moved(const Formula& formula, const Values& places) {
   });
 }
 
-void list_values(const Formula& formula, Values& values) {
-  for (const Formula& child : formula.children()) list_values(child, values);
-  if (formula.kind() != Formula::Kind::atom) return;
-  for (const Term& term : formula.atom().terms) values.push_back(term.value);
-}
-
 Formula lies_in(Value value, Interval range) {
   std::vector<Formula> ends;
   if (std::isfinite(range.lower)) ends.push_back(Formula::of({{{value, -1}}, range.lower}));

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "model/cone.hpp"
 #include "model/query.hpp"
 #include "temporal/stepper.hpp"
 
@@ -42,9 +43,6 @@ class Unrolling {
 
 /// The formula with each value replaced by where it went.
 Formula moved(const Formula& formula, const Values& places);
-
-/// Appends the values that a formula speaks of.
-void list_values(const Formula& formula, Values& values);
 
 /// The value lies in the range, whose infinite ends say nothing.
 Formula lies_in(Value value, Interval range);
