@@ -27,7 +27,9 @@ def installed(build, tmp_path_factory):
     """Runs a command in a folder of its own, with nothing of the checkout on any path."""
     cache = (build / "CMakeCache.txt").read_text()
     settings = dict(
-        re.findall(r"^(CMAKE_(?:CXX_COMPILER_LAUNCHER|UNITY_BUILD)):\w+=(.*)", cache, re.M)
+        re.findall(
+            r"^(CMAKE_(?:CXX_COMPILER|CXX_COMPILER_LAUNCHER|UNITY_BUILD)):\w+=(.*)", cache, re.M
+        )
     )
     if "ccache" not in settings.get("CMAKE_CXX_COMPILER_LAUNCHER", ""):
         pytest.skip("the build uses no ccache, so a wheel would take minutes; run scripts/test")

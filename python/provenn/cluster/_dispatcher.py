@@ -22,6 +22,7 @@ from provenn._installation import program
 from provenn.cluster._worker import Task, TaskFailedError, work
 
 Message = dict[str, Any]
+_LOST = "the connection to the Dask scheduler was lost"
 
 
 class Dispatcher:
@@ -65,6 +66,11 @@ class Dispatcher:
         try:
             while self._handle_event():
                 self._submit_waiting()
+        except Exception as error:
+            # Whichever call was under way meets the loss first, each with an error of its own.
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise ConnectionError(_LOST) from error
+            raise
         finally:
             with contextlib.suppress(OSError):
                 self._link.shutdown(socket.SHUT_WR)
@@ -100,7 +106,7 @@ class Dispatcher:
 
     def _check_connection(self) -> None:
         if self._client.status != "running":
-            raise ConnectionError("the connection to the Dask scheduler was lost")
+            raise ConnectionError(_LOST)
 
     def _has_room(self) -> bool:
         """The scheduler holds the files of every task that it knows, so it gets few at a time."""

@@ -1,5 +1,6 @@
 #include "temporal/proof/write_proof.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -12,6 +13,8 @@
 namespace provenn::systems {
 namespace {
 
+constexpr double first_work = 1e9;
+
 // Writes the proof within about this much work, or throws `Unproved`.
 using Attempt = std::function<void(double work)>;
 
@@ -19,7 +22,7 @@ std::vector<Attempt> list_attempts(const Task& task, const Finding& finding, Pro
   std::vector<Attempt> attempts;
   const auto add = [&](const auto& prove, double share = 1) {
     attempts.emplace_back([=, &task, &sink](double work) {
-      RunProver prover(task, sink, share * work);
+      RunProver prover(task, sink, std::max(share * work, first_work));
       prove(prover);
     });
   };
@@ -69,7 +72,7 @@ std::optional<std::string> write_proof(const Task& task, const Finding& finding,
   std::vector<Attempt> attempts =
       list_attempts(task, is_unfit ? verify_property(task, "auto") : finding, sink);
   std::string reason;
-  for (double work = 1e9; !attempts.empty(); work *= 3) {
+  for (double work = first_work; !attempts.empty(); work *= 3) {
     for (Attempt& attempt : attempts) {
       const auto give_up = [&](const std::exception& error) {
         if (reason.empty()) reason = error.what();
