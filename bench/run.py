@@ -37,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=1, help="for every tool (default: 1)")
     add("--timeout", type=float, help="in seconds, in place of the table's")
     add("--rows", type=row_numbers, help="only these rows of each table, as in 1,5,10-20")
+    add("--known", action="store_true", help="only rows with a known answer")
     add("--sample", type=int, metavar="N", help="only N random rows of each table")
     add("--seed", type=int, default=0, help="of the sample (default: 0)")
     add("--speed-up", action="store_true", help="run slow instances again on two threads")
@@ -61,6 +62,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def chosen_instances(table: Path, arguments: argparse.Namespace) -> list[Instance]:
     instances = [i for i in read_instances(table) if not arguments.rows or i.row in arguments.rows]
+    instances = [i for i in instances if not arguments.known or i.expected != "unknown"]
     if arguments.sample is not None and arguments.sample < len(instances):
         instances = random.Random(arguments.seed).sample(instances, arguments.sample)
     return [
