@@ -26,13 +26,13 @@ PACKAGES = {
         "neuralsat==0.2.17 torch==2.9.1",  # Later versions lack `torch.jit.script`.
         "{bin}/python {site}/src/main.py --net {network} --spec {specification} --device cpu "
         "--timeout {timeout} --verbosity 0 --result_file {results}",
-        start_up=10,
+        start_up=15,
     ),
     "vibecheck": Package(
         "vibecheck-nn==1.1.0",
         "{bin}/vibecheck --net {network} --spec {specification} --device cpu "
         "--timeout {timeout} --results-file {results}",
-        start_up=10,
+        start_up=15,
     ),
 }
 

@@ -28,7 +28,8 @@ class Tool:
     # In each word, {network}, {specification}, {timeout}, {threads} and {results} are filled in.
     template: list[str]
     is_peer: bool = True
-    # Seconds beyond its timeout before it is killed, so that its start-up costs it no answer.
+    # Seconds beyond the limit before it is killed. A peer is told the sum, since its own clock may
+    # count its start-up; an answer that took more working time than the limit does not count.
     grace: float = 1
 
     def command(self, instance: Instance, threads: int, scratch: Path) -> list[str]:
@@ -37,7 +38,7 @@ class Tool:
         fields = {
             "network": instance.network_argument(),
             "specification": str(instance.specification),
-            "timeout": f"{instance.timeout:g}",
+            "timeout": f"{instance.timeout + (self.grace if self.is_peer else 0):g}",
             "threads": str(threads),
             "results": str(scratch / "results"),
         }
