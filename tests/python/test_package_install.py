@@ -28,7 +28,9 @@ def installed(build, tmp_path_factory):
     cache = (build / "CMakeCache.txt").read_text()
     settings = dict(
         re.findall(
-            r"^(CMAKE_(?:CXX_COMPILER|CXX_COMPILER_LAUNCHER|UNITY_BUILD)):\w+=(.*)", cache, re.M
+            r"^(CMAKE_(?:CXX_COMPILER|CXX_COMPILER_LAUNCHER|UNITY_BUILD)|ONNX_SCHEMA):\w+=(.*)",
+            cache,
+            re.M,
         )
     )
     if "ccache" not in settings.get("CMAKE_CXX_COMPILER_LAUNCHER", ""):
