@@ -1,30 +1,11 @@
 #include "api/answer.hpp"
 
-#include <cfenv>
 #include <new>
 
+#include "exact/floating_point.hpp"
 #include "formats/file.hpp"
 
 namespace provenn {
-namespace {
-
-/// The bounds on rounding errors assume rounding to nearest and gradual underflow. A host program
-/// may have changed either, as PyTorch's `set_flush_denormal` does. Threads inherit this setting.
-class DefaultFloatingPoint {
- public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatingPoint() { std::fesetenv(&callers_); }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-
- private:
-  std::fenv_t callers_{};
-};
-
-}  // namespace
 
 Network Network::from_bytes(std::string bytes, std::string_view name, NnetScaling scaling) {
   Network network(name);

@@ -6,6 +6,7 @@ namespace provenn {
 
 /// The bounds hold in any rounding mode, but need overflow to give infinity, and denormal weights
 /// to be read as they are. A program that uses the library may have set either otherwise.
+/// PyTorch's `set_flush_denormal` does. Threads inherit this setting.
 class DefaultFloatingPoint {
  public:
   DefaultFloatingPoint() {
