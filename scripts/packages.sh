@@ -31,7 +31,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkgconf coinor-libcbc-dev libcli11-dev libfmt-dev \
-    libgmp-dev libmd-dev libmpfr-dev libonnx-dev libprotobuf-dev libtbb-dev libz3-4 nlohmann-json3-dev \
+    libgmp-dev libmd-dev libmpfr-dev libonnx-dev libprotobuf-dev libz3-4 nlohmann-json3-dev \
     protobuf-compiler zlib1g-dev
 }
 

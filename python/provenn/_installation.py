@@ -9,7 +9,6 @@ _DEBIAN_PACKAGES = {
     "libmd": "libmd-dev",
     "libmpfr": "libmpfr-dev",
     "libprotobuf": "libprotobuf-dev",
-    "libtbb": "libtbb-dev",
     "libz.": "zlib1g-dev",
 }
 

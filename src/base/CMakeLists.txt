@@ -1,1 +1,1 @@
-provenn_layer(base fmt::fmt)
+provenn_layer(base ${FMT_LIBRARY})

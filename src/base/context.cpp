@@ -28,13 +28,13 @@ double default_memory_limit() {
   return 0.9 * static_cast<double>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
 }
 
+}  // namespace
+
 int available_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
-
-}  // namespace
 
 const char* Stopped::what() const noexcept {
   switch (cause_) {

@@ -14,6 +14,9 @@
 
 namespace provenn {
 
+/// Those that this process may run on.
+int available_cores();
+
 /// Thrown by a context whose limit is reached. It unwinds to whoever owns the question.
 class Stopped : public std::exception {
  public:

@@ -226,6 +226,7 @@ class Condenser {
       neurons.push_back({std::move(argument), node.first + i, {}, is_anchor});
     }
     if (spare_anchors_ == 0 && noise_ == nullptr) keep_blurred(neurons);
+    for (Neuron& neuron : neurons) neuron.is_anchor |= sharpening_.crude;
     activate(nullptr, neurons);
 
     const bool maximum = node.operation == Operation::maximum;
@@ -359,7 +360,8 @@ class Condenser {
       bounds.push_back(argument->range);
     }
     // A row over inputs alone has its exact range on the box already.
-    if (columns.back() >= skeleton.inputs() || skeleton.ball() != nullptr) enclose(rows, bounds);
+    const bool is_exact = columns.back() < skeleton.inputs() && skeleton.ball() == nullptr;
+    if (!is_exact && !sharpening_.crude) enclose(rows, bounds);
 
     skeleton.open_block(columns);
     const std::size_t first = skeleton.units().size();

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "kernels/kernels.hpp"
-#include "model/evaluate.hpp"
 
 namespace provenn {
 namespace {
@@ -57,32 +56,49 @@ Form FormAlgebra::variable(Variable variable) const {
           .range = range};
 }
 
-// Sets the size, and tightens the range by the ranges of the variables.
-void FormAlgebra::measure(Form& form) const {
-  Interval sum = Interval::point(form.constant);
-  form.size = std::abs(form.constant);
-  for (std::size_t j = 0; j < form.support.size(); ++j) {
-    const Interval range = skeleton_.range(form.support[j]);
-    const double a = form.weights.get()[j] * range.lower;
-    const double b = form.weights.get()[j] * range.upper;
-    sum.lower += std::min(a, b);
-    sum.upper += std::max(a, b);
-    form.size += std::max(std::abs(a), std::abs(b));
+void FormAlgebra::Ranges::resize(std::size_t count) {
+  lower.resize(count);
+  upper.resize(count);
+}
+
+void FormAlgebra::Ranges::set(std::size_t index, Interval range) {
+  lower[index] = range.lower;
+  upper[index] = range.upper;
+}
+
+kernels::RangeSum FormAlgebra::Ranges::times(const double* weights) const {
+  return kernels::widest().sum_ranges(weights, lower.data(), upper.data(), lower.size());
+}
+
+// Sets the sizes of forms that share their support, and tightens their ranges by the variables'.
+void FormAlgebra::measure(std::span<Form> forms) {
+  const auto support = forms.front().support;
+  ranges_.resize(support.size());
+  for (std::size_t j = 0; j < support.size(); ++j) ranges_.set(j, skeleton_.range(support[j]));
+  for (Form& form : forms) {
+    const auto [lower, upper, size] = ranges_.times(form.weights.get());
+    form.size = size + std::abs(form.constant);
+    if (!form.is_bounded()) continue;
+    const double error = error_in_sum(form, support.size()) + underflow_allowance;
+    const Interval sum{lower + form.constant, upper + form.constant};
+    form.range = intersect(form.range, sum + Interval{-error, error});
   }
-  if (!form.is_bounded()) return;
-  const double error = error_in_sum(form, form.support.size()) + underflow_allowance;
-  form.range = intersect(form.range, sum + Interval{-error, error});
 }
 
 std::span<const Variable> FormAlgebra::unite(std::span<const Form* const> forms) {
+  // Neighbours share a few supports, so the first long ones are remembered, and read only once.
   std::vector<Variable> united;
-  std::span<const Variable> previous;
+  std::vector<std::span<const Variable>> read;
   std::span<const Variable> widest;
   for (const Form* form : forms) {
-    if (form->is_constant() || same(form->support, previous)) continue;
-    previous = form->support;
-    if (previous.size() > widest.size()) widest = previous;
-    for (const Variable variable : previous) {
+    const auto support = form->support;
+    const auto is_it = [&](std::span<const Variable> other) { return same(support, other); };
+    if (support.size() > 8) {
+      if (std::ranges::any_of(read, is_it)) continue;
+      if (read.size() < 32) read.push_back(support);
+    }
+    if (support.size() > widest.size()) widest = support;
+    for (const Variable variable : support) {
       if (!seen_[variable]) united.push_back(variable);
       seen_[variable] = true;
     }
@@ -104,6 +120,10 @@ std::span<const Variable> FormAlgebra::unite(std::span<const Form* const> forms)
 
 void FormAlgebra::scatter(const Form& form, double factor, double* row) const {
   const double* weights = form.weights.get();
+  if (form.support.size() == union_.size()) {
+    for (std::size_t j = 0; j < union_.size(); ++j) row[j] += factor * weights[j];
+    return;
+  }
   for (std::size_t j = 0; j < form.support.size(); ++j) {
     row[position_[form.support[j]]] += factor * weights[j];
   }
@@ -125,11 +145,11 @@ Form FormAlgebra::add_signed(const Form& left, double sign, const Form& right) {
   scatter(left, 1, weights.get());
   scatter(right, sign, weights.get());
   sum.weights = weights;
-  measure(sum);
+  measure({&sum, 1});
   return sum;
 }
 
-Form FormAlgebra::scale(const Form& form, Interval factor) const {
+Form FormAlgebra::scale(const Form& form, Interval factor) {
   if (factor == Interval::point(1)) return form;
   const Interval range = form.range * factor;
   if (form.is_constant() || factor == Interval{} || !factor.finite()) return constant(range);
@@ -145,69 +165,83 @@ Form FormAlgebra::scale(const Form& form, Interval factor) const {
               .constant = middle * form.constant,
               .noise = noise * (1 + rounding_share(2)) + underflow_allowance,
               .range = range};
-  measure(scaled);
+  measure({&scaled, 1});
   return scaled;
+}
+
+// Gives the results all but their weights. The allowance covers coefficients that underflow too.
+void FormAlgebra::sum_constants(std::span<const double> matrix,
+                                std::span<const Form* const> operands, std::span<Form> results) {
+  const std::size_t count = operands.size();
+  ranges_.resize(count);
+  constants_.resize(count);
+  errors_.resize(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    const Form& operand = *operands[k];
+    ranges_.set(k, operand.range);
+    constants_.set(k, Interval::point(operand.is_zero() ? 0 : operand.constant));
+    errors_[k] = operand.is_zero() ? 0 : error_in_sum(operand, count);
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const double* row = &matrix[i * count];
+    Form& result = results[i];
+    result.constant = constants_.times(row).lower;
+    result.noise = kernels::widest().sum_sizes(row, errors_.data(), count) + underflow_allowance;
+    const auto [lower, upper, size] = ranges_.times(row);
+    const double error = rounding_share(count + 1) * size + underflow_allowance;
+    result.range = size <= largest_magnitude ? Interval{lower, upper} + Interval{-error, error}
+                                             : Interval::whole();
+  }
 }
 
 void FormAlgebra::multiply(std::span<const double> matrix, std::span<const Form* const> operands,
                            std::span<Form> results) {
-  // Dead neurons are left out, and a lone variable needs no product.
-  std::vector<std::size_t> alive;
-  std::vector<std::size_t> wide;
-  std::vector<Interval> ranges;
-  std::vector<double> errors;
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    if (operands[k]->is_zero()) continue;
-    alive.push_back(k);
-    if (operands[k]->support.size() > 1) wide.push_back(k);
-    ranges.push_back(operands[k]->range);
-    errors.push_back(error_in_sum(*operands[k], operands.size()));
-  }
-  if (alive.empty()) {
+  if (std::ranges::all_of(operands, &Form::is_zero)) {
     std::ranges::fill(results, Form{});
     return;
   }
+  sum_constants(matrix, operands, results);
 
+  // Dead neurons are left out, and a lone variable needs no product.
+  wide_.clear();
+  lone_.clear();
+  for (std::uint32_t k = 0; k < operands.size(); ++k) {
+    if (operands[k]->is_zero() || operands[k]->is_constant()) continue;
+    (operands[k]->support.size() > 1 ? wide_ : lone_).push_back(k);
+  }
   const auto support = unite(operands);
   const std::size_t width = support.size();
-  context_.check_room((results.size() + wide.size()) * (width + 1) * sizeof(double));
+  context_.check_room((results.size() + wide_.size()) * (width + 1) * sizeof(double));
   const auto weights = allocate(results.size() * width);
-  right_.assign(wide.size() * width, 0);
-  for (std::size_t k = 0; k < wide.size(); ++k) scatter(*operands[wide[k]], 1, &right_[k * width]);
+  right_.clear();
+  right_.resize(wide_.size() * width);
+  for (std::size_t k = 0; k < wide_.size(); ++k) scatter(*operands[wide_[k]], 1, &right_[k * width]);
+  moves_.clear();
+  for (const std::uint32_t k : lone_)
+    moves_.push_back({k, position_[operands[k]->support.front()], *operands[k]->weights});
 
-  left_.clear();
-  std::vector<double> row(alive.size());
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    Form& result = results[i];
-    double* const result_weights = weights.get() + i * width;
-    result = {.support = support, .weights = {weights, result_weights}, .range = {}};
-    for (std::size_t k = 0; k < alive.size(); ++k) {
-      const Form& operand = *operands[alive[k]];
-      row[k] = matrix[i * operands.size() + alive[k]];
-      result.constant += row[k] * operand.constant;
-      result.noise += std::abs(row[k]) * errors[k];
-      if (operand.support.size() > 1) {
-        left_.push_back(row[k]);
-      } else {
-        scatter(operand, row[k], result_weights);
-      }
-    }
-    result.noise += underflow_allowance;
-    result.range = dot(row, ranges);
-  }
   constexpr std::size_t rows_between_checks = 128;
+  left_.resize(rows_between_checks * wide_.size());
   for (std::size_t first = 0; first < results.size(); first += rows_between_checks) {
     context_.check();
     const auto some = results.subspan(first, std::min(rows_between_checks, results.size() - first));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      const double* row = &matrix[(first + i) * operands.size()];
+      double* const sums = weights.get() + (first + i) * width;
+      some[i].support = support;
+      some[i].weights = {weights, sums};
+      for (const auto [from, to, weight] : moves_) sums[to] += row[from] * weight;
+      for (std::size_t k = 0; k < wide_.size(); ++k) left_[i * wide_.size() + k] = row[wide_[k]];
+    }
     kernels::widest().multiply_add({.rows = some.size(),
                                     .columns = width,
-                                    .depth = wide.size(),
-                                    .left = left_.data() + first * wide.size(),
-                                    .left_row_stride = wide.size(),
+                                    .depth = wide_.size(),
+                                    .left = left_.data(),
+                                    .left_row_stride = wide_.size(),
                                     .left_depth_stride = 1,
                                     .right = {right_.data(), width},
                                     .result = {weights.get() + first * width, width}});
-    for (Form& result : some) measure(result);
+    measure(some);
   }
 }
 

@@ -37,7 +37,7 @@ class FormAlgebra {
   Form add(const Form& left, const Form& right) { return add_signed(left, 1, right); }
   Form subtract(const Form& left, const Form& right) { return add_signed(left, -1, right); }
   /// Times an unknown constant in `factor`.
-  Form scale(const Form& form, Interval factor) const;
+  Form scale(const Form& form, Interval factor);
   /// A row-major matrix, each entry of which may be off by one rounding, times the operands.
   void multiply(std::span<const double> matrix, std::span<const Form* const> operands,
                 std::span<Form> results);
@@ -48,8 +48,27 @@ class FormAlgebra {
   void scatter(const Form& form, double factor, double* row) const;
 
  private:
+  // A list of ranges, laid out for the kernels.
+  struct Ranges {
+    std::vector<double> lower;
+    std::vector<double> upper;
+
+    void resize(std::size_t count);
+    void set(std::size_t index, Interval range);
+    kernels::RangeSum times(const double* weights) const;
+  };
+
+  // An operand with one variable, and that variable's place in the union.
+  struct Move {
+    std::uint32_t from;
+    std::uint32_t to;
+    double weight;
+  };
+
   Form add_signed(const Form& left, double sign, const Form& right);
-  void measure(Form& form) const;
+  void measure(std::span<Form> forms);
+  void sum_constants(std::span<const double> matrix, std::span<const Form* const> operands,
+                     std::span<Form> results);
 
   const Skeleton& skeleton_;
   Context& context_;
@@ -58,6 +77,12 @@ class FormAlgebra {
   std::span<const Variable> union_;
   std::vector<std::uint32_t> position_;  // Of each variable in the last union.
   std::vector<bool> seen_;
+  Ranges ranges_;
+  Ranges constants_;
+  std::vector<double> errors_;
+  std::vector<std::uint32_t> wide_;  // Operands with several variables, and those with one.
+  std::vector<std::uint32_t> lone_;
+  std::vector<Move> moves_;
   std::vector<double> left_;
   std::vector<double> right_;
 };

@@ -1,7 +1,6 @@
 #include "bounds/skeleton.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cassert>
 #include <cmath>
 
@@ -123,15 +122,13 @@ void Skeleton::set_atom(std::size_t index, const double* weights, double constan
 
 double Skeleton::slack_for(std::span<const Variable> columns, const double* weights,
                            double constant, double noise) const {
-  // Four sums, so that no addition waits for the one before.
-  std::array<double, 4> sums{std::abs(constant), noise};
-  const auto term = [&](std::size_t j) { return std::abs(weights[j]) * magnitudes_[columns[j]]; };
-  std::size_t j = 0;
-  for (; j + sums.size() <= columns.size(); j += sums.size()) {
-    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += term(j + k);
+  double size = std::abs(constant) + noise;
+  if (!columns.empty() && columns.back() - columns.front() + 1 == columns.size()) {
+    size += kernels::widest().sum_sizes(weights, &magnitudes_[columns.front()], columns.size());
+  } else {
+    for (std::size_t j = 0; j < columns.size(); ++j)
+      size += std::abs(weights[j]) * magnitudes_[columns[j]];
   }
-  for (; j < columns.size(); ++j) sums[0] += term(j);
-  const double size = (sums[0] + sums[1]) + (sums[2] + sums[3]);
   if (!(size <= largest_magnitude)) return infinity;
   return noise + rounding_ * size + underflow_allowance;
 }

@@ -6,6 +6,7 @@
 #include "base/option_table.hpp"
 #include "cli/capabilities.hpp"
 #include "cli/commands.hpp"
+#include "cli/heap.hpp"
 #include "cli/terminal.hpp"
 
 namespace provenn {
@@ -148,5 +149,6 @@ ExitStatus run_and_report_errors(int count, char** words) {
 }  // namespace provenn
 
 int main(int argc, char** argv) {
+  provenn::prepare_heap();
   return static_cast<int>(provenn::run_and_report_errors(argc, argv));
 }

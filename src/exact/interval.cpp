@@ -3,18 +3,7 @@
 namespace provenn {
 namespace {
 
-// A double below every real that can have been rounded to `rounded`. The absolute term covers
-// underflow, even where results are flushed to zero.
-double below(double rounded) {
-  if (std::isnan(rounded)) return -infinity;
-  const double finite = std::min(rounded, std::numeric_limits<double>::max());
-  return finite - (std::abs(finite) * 2 * unit_roundoff + 2 * std::numeric_limits<double>::min());
-}
-
-double sum_down(double a, double b) {
-  const bool exact = a == 0 || b == 0 || (a == -b && std::isfinite(a));
-  return exact ? a + b : below(a + b);
-}
+using rounding::below;
 
 double product_down(double a, double b) {
   if (a == 0 || b == 0) return 0;
@@ -38,12 +27,6 @@ Interval Interval::ball(double centre, double radius) {
 double Interval::radius() const {
   return finite() ? (*this - point(middle())).magnitude() : infinity;
 }
-
-Interval operator+(Interval a, Interval b) {
-  return {sum_down(a.lower, b.lower), -sum_down(-a.upper, -b.upper)};
-}
-
-Interval operator-(Interval a, Interval b) { return a + -b; }
 
 Interval operator*(Interval a, Interval b) { return {least_product(a, b), -least_product(-a, b)}; }
 

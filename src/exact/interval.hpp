@@ -63,10 +63,29 @@ inline Interval min(Interval a, Interval b) {
 }
 inline Interval operator-(Interval a) { return {-a.upper, -a.lower}; }
 
+namespace rounding {
+
+/// A double below every real that can have been rounded to `rounded`. The absolute term covers
+/// underflow, even where results are flushed to zero.
+inline double below(double rounded) {
+  if (std::isnan(rounded)) return -infinity;
+  const double finite = std::min(rounded, std::numeric_limits<double>::max());
+  return finite - (std::abs(finite) * 2 * unit_roundoff + 2 * std::numeric_limits<double>::min());
+}
+
+inline double sum_down(double a, double b) {
+  const bool exact = a == 0 || b == 0 || (a == -b && std::isfinite(a));
+  return exact ? a + b : below(a + b);
+}
+
+}  // namespace rounding
+
 /// Sums with 0, differences of equals, and products with 0 or ±1 stay exact, so that plain ties
 /// such as relu(x) >= 0 survive.
-Interval operator+(Interval a, Interval b);
-Interval operator-(Interval a, Interval b);
+inline Interval operator+(Interval a, Interval b) {
+  return {rounding::sum_down(a.lower, b.lower), -rounding::sum_down(-a.upper, -b.upper)};
+}
+inline Interval operator-(Interval a, Interval b) { return a + -b; }
 Interval operator*(Interval a, Interval b);
 /// The whole line if `b` contains zero.
 Interval operator/(Interval a, Interval b);

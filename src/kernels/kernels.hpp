@@ -52,6 +52,14 @@ struct Substitution {
   double* sums = nullptr;
 };
 
+/// Of Σ weight · x for each x in a range: the least and the greatest value, and Σ |weight| · |x|.
+/// The size is not finite if any term is not.
+struct RangeSum {
+  double lower = 0;
+  double upper = 0;
+  double size = 0;
+};
+
 struct Kernels {
   const char* name;
   void (*multiply_add)(const Product<double>&);
@@ -59,6 +67,10 @@ struct Kernels {
   void (*multiply_add_floats)(const Product<float>&);
   /// Returns false if every scaled coefficient is zero.
   bool (*substitute)(const Substitution&);
+  RangeSum (*sum_ranges)(const double* weights, const double* lower, const double* upper,
+                         std::size_t count);
+  /// Σ |weight| · size
+  double (*sum_sizes)(const double* weights, const double* sizes, std::size_t count);
 };
 
 /// Every set that this processor can run, the widest last.

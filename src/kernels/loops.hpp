@@ -161,12 +161,71 @@ bool substitute_from(const Substitution& substitution, std::size_t lane) {
   }
 }
 
+template <typename Vector>
+[[gnu::always_inline]] inline Vector greater(const Vector& a, const Vector& b) {
+  return a > b ? a : b;
+}
+
+template <std::size_t Width, typename Vector>
+[[gnu::always_inline]] inline double sum_of_lanes(const Vector& vector) {
+  if constexpr (Width == 1) {
+    return vector;
+  } else {
+    using Half = typename Lanes<double, Width / 2>::Vector;
+    Half halves[2];
+    __builtin_memcpy(halves, &vector, sizeof vector);
+    return sum_of_lanes<Width / 2, Half>(halves[0] + halves[1]);
+  }
+}
+
+// What does not fill a vector is left to the next narrower one.
+template <std::size_t Width>
+inline RangeSum sum_ranges(const double* weights, const double* lower, const double* upper,
+                           std::size_t count) {
+  using Vector = typename Lanes<double, Width>::Vector;
+  const std::size_t whole = count / Width * Width;
+  RangeSum sum;
+  if constexpr (Width > 1) {
+    sum = sum_ranges<Width / 2>(weights + whole, lower + whole, upper + whole, count - whole);
+  }
+  if (whole == 0) return sum;
+  Vector least{};
+  Vector most{};
+  Vector size{};
+  for (std::size_t j = 0; j < whole; j += Width) {
+    const auto weight = load<Vector>(weights + j);
+    const auto low = load<Vector>(lower + j);
+    const auto high = load<Vector>(upper + j);
+    least += weight * (weight > 0 ? low : high);
+    most += weight * (weight > 0 ? high : low);
+    size += greater(weight, -weight) * greater(high, -low);
+  }
+  return {sum.lower + sum_of_lanes<Width>(least), sum.upper + sum_of_lanes<Width>(most),
+          sum.size + sum_of_lanes<Width>(size)};
+}
+
+template <std::size_t Width>
+inline double sum_sizes(const double* weights, const double* sizes, std::size_t count) {
+  using Vector = typename Lanes<double, Width>::Vector;
+  const std::size_t whole = count / Width * Width;
+  double rest = 0;
+  if constexpr (Width > 1) rest = sum_sizes<Width / 2>(weights + whole, sizes + whole, count - whole);
+  Vector sum{};
+  for (std::size_t j = 0; j < whole; j += Width) {
+    const auto weight = load<Vector>(weights + j);
+    sum += greater(weight, -weight) * load<Vector>(sizes + j);
+  }
+  return rest + sum_of_lanes<Width>(sum);
+}
+
 template <std::size_t Width>
 constexpr Kernels kernels_of_width(const char* name) {
   return {.name = name,
           .multiply_add = [](const Product<double>& p) { multiply<Width>(p); },
           .multiply_add_floats = [](const Product<float>& p) { multiply<2 * Width>(p); },
-          .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); }};
+          .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); },
+ .sum_ranges = sum_ranges<Width>,
+ .sum_sizes = sum_sizes<Width>};
 }
 
 }  // namespace

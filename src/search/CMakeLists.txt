@@ -1,1 +1,3 @@
-provenn_layer(search provenn_attack TBB::tbb)
+find_package(Threads REQUIRED)
+
+provenn_layer(search provenn_attack Threads::Threads)

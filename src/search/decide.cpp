@@ -62,6 +62,8 @@ class Decider {
 
   bool search(Problem& problem, Deductions& deductions, double share, bool to_the_end,
               int halvings) {
+    if (halvings == 0) scout(problem);
+    if (findings_.settled()) return true;
     auto condensed = problem.condense_on(problem.box, true);
     if (!condensed) return to_the_end && search_unbounded(problem, deductions, share, halvings);
     deductions.ranges(*query_.graph, *condensed);

@@ -75,6 +75,11 @@ std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_bo
                   {.anchors = findings.effort().proof == nullptr});
 }
 
+std::optional<Condensed> Problem::condense_crudely() const {
+  return condense(*query.graph, box, free, goal.atoms(), context, ball ? &*ball : nullptr,
+                  {.crude = true});
+}
+
 bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) const {
   context.count("replays");
   auto witness = in_float32() ? replay_in_float32(query, rounded, std::move(inputs), context)

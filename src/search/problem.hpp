@@ -39,6 +39,9 @@ struct Problem {
   /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms and the ball.
   std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal) const;
 
+  /// A skeleton that is quick to make, and good only for attacks.
+  std::optional<Condensed> condense_crudely() const;
+
   /// Makes a point of the free inputs exact, rounded to the model's type where the region allows,
   /// and replays it. Returns whether it is a witness, which then goes to the findings.
   bool try_point(std::span<const double> point, std::string_view method) const;

@@ -169,6 +169,22 @@ class Strategy {
 
 }  // namespace
 
+// The root costs a pass for each neuron, and these attacks as much as a hundred passes.
+void scout(Problem& problem) {
+  std::size_t neurons = 0;
+  for (const Node& node : problem.query.graph->nodes()) {
+    if (node.operation == Operation::function || node.operation >= Operation::maximum)
+      neurons += node.size;
+  }
+  if (problem.free.size() < many_inputs || neurons < 500 || problem.in_float32() || getenv("NOSCOUT")) return;
+  std::optional<Condensed> crude = problem.condense_crudely();
+  if (!crude) return;
+  problem.root = {std::make_shared<const Skeleton>(std::move(crude->skeleton)),
+                  problem.goal.open_within(crude->ranges)};
+  if (problem.root.open[0] == 0) return;
+  Hunter(problem, problem.new_seed()).attack(problem.root, {.starts = 8, .steps = 5});
+}
+
 bool solve(const Problem& problem, double share, bool brief, std::string_view& method,
            Deductions& deductions) {
   return Strategy(problem, method, deductions).run(share, brief);

@@ -14,4 +14,8 @@ namespace provenn {
 bool solve(const Problem& problem, double share, bool brief, std::string_view& method,
            Deductions& deductions);
 
+/// Attacks a region of a large network before it has a root, since that takes longer to make than
+/// most counterexamples take to find.
+void scout(Problem& problem);
+
 }  // namespace provenn

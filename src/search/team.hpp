@@ -1,15 +1,16 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <mutex>
-#include <vector>
 
 namespace provenn {
 
-/// Threads that work through a shared list. None ever waits: a member that finds the list empty
-/// leaves, and whoever adds to the list calls another in.
+/// Threads that work through a shared list. A member that finds the list empty leaves its job, and
+/// whoever adds to the list calls one back in.
 class Team {
  public:
   using Job = std::function<void(std::size_t member)>;
@@ -24,11 +25,15 @@ class Team {
   bool failed() const { return failed_; }
 
  private:
+  void serve(std::size_t member, const Job& job);
+
   std::mutex mutex_;
-  std::vector<std::size_t> idle_;
+  std::condition_variable wake_;
+  std::size_t busy_ = 0;   // Members at their job, or called back to it.
+  std::size_t calls_ = 0;  // That no member has answered yet.
   std::atomic<std::size_t> vacancies_ = 0;
   std::atomic<bool> failed_ = false;
-  std::function<void(std::size_t)> launch_;
+  std::exception_ptr failure_;
 };
 
 /// Calls `job(index, member)` for each index below `count`, on up to `size` threads.

@@ -112,7 +112,7 @@ def test_a_library_that_the_build_lacks_is_named(tmp_path):
     done = subprocess.run([*command, *nowhere], capture_output=True, text=True, check=False)
     assert done.returncode != 0
     named = re.search(r"sudo apt-get install (.*)", done.stderr)[1].split()
-    assert {"libmpfr-dev", "libonnx-dev", "libtbb-dev"} <= set(named)
+    assert {"libmpfr-dev", "libonnx-dev", "libgmp-dev"} <= set(named)
     assert set(named) <= set((ROOT / "scripts/packages.sh").read_text().split())
 
 

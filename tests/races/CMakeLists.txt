@@ -2,10 +2,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(provenn_races LANGUAGES CXX)
 
-foreach(header info task_arena task_group)
-  file(CONFIGURE OUTPUT oneapi/tbb/${header}.h CONTENT "#include <plain_threads.hpp>\n")
-endforeach()
-include_directories(BEFORE ${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR})
 set(CMAKE_BUILD_TYPE Races)
 add_compile_options(-fsanitize=thread -O1 -g1)
 add_link_options(-fsanitize=thread)

@@ -2,6 +2,7 @@
 
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "formats/onnx/sparse.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -18,10 +19,15 @@ Tensor stacked(const Builder& builder, const Tensor& x, Shape batch) {
   return reshape(broadcast(x, batch), stack);
 }
 
+Tensor times_matrix(Builder& builder, const Tensor& rows, const Tensor& matrix, bool is_turned) {
+  if (auto sparse = sparse_product(builder, rows, matrix, is_turned)) return std::move(*sparse);
+  return builder.project(rows, is_turned ? matrix : transposed(matrix));
+}
+
 /// Of two stacks of matrices, each of rank 2 or more.
 Tensor product(Builder& builder, const Tensor& left, const Tensor& right) {
   // A single matrix on either side is shared by all the linear nodes.
-  if (right.rank() == 2) return builder.project(left, transposed(right));
+  if (right.rank() == 2) return times_matrix(builder, left, right, false);
   if (left.rank() == 2) return transposed(builder.project(transposed(right), left));
 
   Shape shape = common_shape(batch_of(left), batch_of(right));
@@ -66,8 +72,7 @@ Tensors lower_gemm(const Call& call) {
     fail("it needs two matrices, but gets the shapes {} and {}", describe(left.shape),
          describe(right.shape));
   }
-  Tensor result = builder.project(call.flag("transA") ? transposed(left) : left,
-                                  call.flag("transB") ? right : transposed(right));
+  Tensor result = times_matrix(builder, call.flag("transA") ? transposed(left) : left, right, call.flag("transB"));
   result = builder.multiply(result, scalar(call.real("alpha", 1)));
   if (!call.has_input(2)) return {result};
   const Tensor bias = builder.multiply(call.input(2), scalar(call.real("beta", 1)));
