@@ -33,8 +33,7 @@ class Tool:
     grace: float = 1
 
     def command(self, instance: Instance, threads: int, scratch: Path) -> list[str]:
-        if self.is_peer:
-            instance = unpacked(instance, scratch)
+        instance = unpacked(instance, scratch)
         fields = {
             "network": instance.network_argument(),
             "specification": str(instance.specification),
@@ -77,7 +76,7 @@ def read_answer(run: Measurement, scratch: Path) -> tuple[str, str]:
 
 
 def unpacked(instance: Instance, scratch: Path) -> Instance:
-    """Peers get plain files, as in the competition, and unpacking is not counted against them."""
+    """Every tool gets plain files, as in the competition, and unpacking is not counted."""
 
     def unpack(path: Path, label: str) -> Path:
         if path.suffix != ".gz":

@@ -34,6 +34,10 @@ class Crown {
   double coefficient(Variable variable, std::size_t objective) const {
     return coefficients_[variable * lanes_ + objective];
   }
+  void copy_coefficients(std::size_t objective, std::vector<double>& to) const {
+    to.resize(variables_);
+    for (Variable j = 0; j < variables_; ++j) to[j] = coefficient(j, objective);
+  }
 
   /// Encloses each row's quantity, for at most `rows_at_once` rows. Objective 2i is row i, and
   /// objective 2i + 1 its negation.

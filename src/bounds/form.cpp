@@ -215,7 +215,8 @@ void FormAlgebra::multiply(std::span<const double> matrix, std::span<const Form*
   const auto weights = allocate(results.size() * width);
   right_.clear();
   right_.resize(wide_.size() * width);
-  for (std::size_t k = 0; k < wide_.size(); ++k) scatter(*operands[wide_[k]], 1, &right_[k * width]);
+  for (std::size_t k = 0; k < wide_.size(); ++k)
+    scatter(*operands[wide_[k]], 1, &right_[k * width]);
   moves_.clear();
   for (const std::uint32_t k : lone_)
     moves_.push_back({k, position_[operands[k]->support.front()], *operands[k]->weights});

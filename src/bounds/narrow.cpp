@@ -185,4 +185,17 @@ void Narrower::record_shares(const Skeleton& child, std::size_t row) {
   for (double& share : std::span(shares_).subspan(first)) share *= scale;
 }
 
+void Narrower::blame_inputs(const Skeleton& child, std::span<const double> coefficients,
+                            std::vector<double>& blame) const {
+  blame.assign(inputs_, 0);
+  for (std::size_t index = 0; index < child.units().size(); ++index) {
+    const Unit& unit = child.units()[index];
+    const auto& [lower, upper] = child.lines()[inputs_ + index];
+    const double at = unit.bounds.middle() - unit.constant;
+    const double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;
+    const double loss = std::abs(coefficients[inputs_ + index]) * gap;
+    for (Variable j = 0; j < inputs_; ++j) blame[j] += loss * shares_[index * inputs_ + j];
+  }
+}
+
 }  // namespace provenn

@@ -28,10 +28,11 @@ class Narrower {
   void compact(const Skeleton& parent, std::span<const std::uint32_t> atoms, Skeleton& child,
                Context& context);
 
-  /// For each input, how much of the width of a child unit's bounds comes from it. It sums to 1.
-  std::span<const double> input_shares(std::size_t unit) const {
-    return {shares_.data() + unit * inputs_, inputs_};
-  }
+  /// A bound on the last child loses |coefficient| · gap at each unit. This lays that loss on the
+  /// inputs, by their shares in the width of the unit's bounds. `coefficients` are the bound's, for
+  /// each variable.
+  void blame_inputs(const Skeleton& child, std::span<const double> coefficients,
+                    std::vector<double>& blame) const;
 
  private:
   // What became of a variable of the parent.
@@ -68,7 +69,7 @@ class Narrower {
   std::vector<double> factors_;
   std::vector<double> column_sizes_;
   std::vector<Variable> used_columns_;
-  std::vector<double> shares_;
+  std::vector<double> shares_;  // For each unit of the child, a row over the inputs that sums to 1.
 };
 
 }  // namespace provenn

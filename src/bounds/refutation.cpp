@@ -154,10 +154,7 @@ void Refuter::record(const Crown& crown, std::size_t lane, Frame& frame) {
     const double best = conjunction_.size() == 1 ? corner : simplex_.value(j);
     weakest.point[j] = std::isnan(best) ? corner : box[j].clamp(best);
   }
-  weakest.coefficients.resize(skeleton.variables());
-  for (Variable j = 0; j < skeleton.variables(); ++j) {
-    weakest.coefficients[j] = crown.coefficient(j, lane);
-  }
+  crown.copy_coefficients(lane, weakest.coefficients);
   weakest.rounding = 2 * underflow_allowance;
   for (std::size_t i = 0; i < conjunction_.size(); ++i) {
     weakest.rounding += multipliers_[i] * skeleton.atom(conjunction_[i]).slack;

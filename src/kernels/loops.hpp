@@ -209,7 +209,8 @@ inline double sum_sizes(const double* weights, const double* sizes, std::size_t 
   using Vector = typename Lanes<double, Width>::Vector;
   const std::size_t whole = count / Width * Width;
   double rest = 0;
-  if constexpr (Width > 1) rest = sum_sizes<Width / 2>(weights + whole, sizes + whole, count - whole);
+  if constexpr (Width > 1)
+    rest = sum_sizes<Width / 2>(weights + whole, sizes + whole, count - whole);
   Vector sum{};
   for (std::size_t j = 0; j < whole; j += Width) {
     const auto weight = load<Vector>(weights + j);
@@ -224,8 +225,8 @@ constexpr Kernels kernels_of_width(const char* name) {
           .multiply_add = [](const Product<double>& p) { multiply<Width>(p); },
           .multiply_add_floats = [](const Product<float>& p) { multiply<2 * Width>(p); },
           .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); },
- .sum_ranges = sum_ranges<Width>,
- .sum_sizes = sum_sizes<Width>};
+          .sum_ranges = sum_ranges<Width>,
+          .sum_sizes = sum_sizes<Width>};
 }
 
 }  // namespace

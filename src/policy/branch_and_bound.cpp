@@ -184,22 +184,16 @@ BranchAndBound::Cut BranchAndBound::choose_cut(const StateSet& set,
     }
   }
 
-  const std::size_t inputs = skeleton.inputs();
-  std::vector<double> blame(inputs);
-  for (std::size_t index = 0; index < skeleton.units().size(); ++index) {
-    const Unit& unit = skeleton.units()[index];
-    const auto& [lower, upper] = skeleton.lines()[inputs + index];
-    const double gap = (upper.slope - lower.slope) * (unit.bounds.middle() - unit.constant) +
-                       upper.offset - lower.offset;
-    const double loss = std::abs(crown_.coefficient(inputs + index, lane)) * gap;
-    for (Variable j = 0; j < inputs; ++j) blame[j] += loss * narrower_.input_shares(index)[j];
-  }
+  std::vector<double> coefficients;
+  std::vector<double> blame;
+  crown_.copy_coefficients(lane, coefficients);
+  narrower_.blame_inputs(skeleton, coefficients, blame);
   Cut best;
   double most = -1;
-  for (Variable j = 0; j < inputs; ++j) {
+  for (Variable j = 0; j < skeleton.inputs(); ++j) {
     const Slot slot = task_.policy->inputs[j];
     const auto width = static_cast<double>(box[slot].upper - box[slot].lower);
-    const double slope = crown_.coefficient(j, lane);
+    const double slope = coefficients[j];
     const double score = blame[j] + (0.1 * std::abs(slope) + 1e-12) * width;
     if (width == 0 || (most >= 0 && !(score > most))) continue;
     best = {slot, middle(slot), slope > 0};

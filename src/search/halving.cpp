@@ -1,7 +1,5 @@
 #include "search/halving.hpp"
 
-#include <cmath>
-
 #include "bounds/narrow.hpp"
 #include "bounds/refutation.hpp"
 #include "exact/floating_point.hpp"
@@ -9,22 +7,6 @@
 
 namespace provenn {
 namespace {
-
-// As in `input_split`, each unit's loss is laid on the inputs by their shares in its width.
-std::vector<double> blame_of_inputs(const Skeleton& skeleton, const Narrower& narrower,
-                                    const Weakest& weakest) {
-  std::vector<double> blame(skeleton.inputs());
-  for (std::size_t index = 0; index < skeleton.units().size(); ++index) {
-    const Unit& unit = skeleton.units()[index];
-    const auto& [lower, upper] = skeleton.lines()[blame.size() + index];
-    const double at = unit.bounds.middle() - unit.constant;
-    const double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;
-    const double loss = std::abs(weakest.coefficients[blame.size() + index]) * gap;
-    const auto shares = narrower.input_shares(index);
-    for (std::size_t j = 0; j < blame.size(); ++j) blame[j] += loss * shares[j];
-  }
-  return blame;
-}
 
 // `box` and `blame` are over the free inputs. Among equals in blame, the widest is halved.
 std::optional<Halving> halve_guiltiest(const Problem& problem, const Box& box,
@@ -59,7 +41,8 @@ std::optional<Halving> halve_region(const Problem& problem) {
       refuter.refute(skeleton, atoms, open, box)) {
     return std::nullopt;
   }
-  std::vector<double> blame = blame_of_inputs(skeleton, narrower, refuter.weakest());
+  std::vector<double> blame;
+  narrower.blame_inputs(skeleton, refuter.weakest().coefficients, blame);
   for (Variable j = 0; j < box.size(); ++j) blame[j] *= box[j].width() / skeleton.range(j).width();
   return halve_guiltiest(problem, box, blame, -refuter.weakest().bound);
 }

@@ -178,7 +178,8 @@ class InputSplit::Diver final : public Worker {
 
     // Splitting the input cannot close a node whose bound is met exactly, nor one whose bound would
     // be negative with no gaps at all.
-    const double loss = assign_blame(skeleton);
+    narrower_.blame_inputs(skeleton, weakest.coefficients, blame_);
+    const double loss = std::reduce(blame_.begin(), blame_.end());
     const std::optional<Variable> input = choose_input(skeleton);
     const bool is_tight = problem_.in_float32() ? distance < weakest.rounding
                                                 : weakest.bound > -16 * weakest.rounding;
@@ -226,24 +227,6 @@ class InputSplit::Diver final : public Worker {
     deductions_.append(phase_search_.deductions());
     proved_ += branch_.share;
     return true;
-  }
-
-  // The bound loses |coefficient| · gap at each unit. That loss is laid on the inputs by their
-  // shares in the width of the unit's bounds.
-  double assign_blame(const Skeleton& skeleton) {
-    const Weakest& weakest = refuter_.weakest();
-    const std::size_t inputs = skeleton.inputs();
-    blame_.assign(inputs, 0);
-    for (std::size_t index = 0; index < skeleton.units().size(); ++index) {
-      const Unit& unit = skeleton.units()[index];
-      const auto& [lower, upper] = skeleton.lines()[inputs + index];
-      const double at = unit.bounds.middle() - unit.constant;
-      const double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;
-      const double loss = std::abs(weakest.coefficients[inputs + index]) * gap;
-      const auto shares = narrower_.input_shares(index);
-      for (Variable j = 0; j < inputs; ++j) blame_[j] += loss * shares[j];
-    }
-    return std::reduce(blame_.begin(), blame_.end());
   }
 
   // An input that is much wider than the others, relative to the root, is split whatever its

@@ -169,14 +169,14 @@ class Strategy {
 
 }  // namespace
 
-// The root costs a pass for each neuron, and these attacks as much as a hundred passes.
+// The root costs a pass for each neuron of a dense layer, and these attacks as much as a hundred
+// passes. A convolution's neurons are cheap, since each sees a small part of the network.
 void scout(Problem& problem) {
-  std::size_t neurons = 0;
+  std::size_t dense_neurons = 0;
   for (const Node& node : problem.query.graph->nodes()) {
-    if (node.operation == Operation::function || node.operation >= Operation::maximum)
-      neurons += node.size;
+    if (node.operation == Operation::linear && node.size >= 100) dense_neurons += node.size;
   }
-  if (problem.free.size() < many_inputs || neurons < 500 || problem.in_float32() || getenv("NOSCOUT")) return;
+  if (problem.free.size() < many_inputs || dense_neurons < 500 || problem.in_float32()) return;
   std::optional<Condensed> crude = problem.condense_crudely();
   if (!crude) return;
   problem.root = {std::make_shared<const Skeleton>(std::move(crude->skeleton)),

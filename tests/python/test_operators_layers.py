@@ -38,6 +38,19 @@ def test_gemm(reader: Reader, turn_a: int, turn_b: int) -> None:
     reader.compare(single("Gemm", variable(*a), variable(*b), variable(2, 4), alpha=-2.0, **turns))
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_large_matrix_of_zeros_is_kept_sparse(reader: Reader, turned: bool) -> None:
+    matrix = weights(150, 130) * (np.random.default_rng(0).random((150, 130)) < 0.01)
+    assert not matrix.any(axis=0).all(), "some result must read nothing"
+    if turned:
+        network = single("Gemm", variable(1, 150), matrix.T.copy(), weights(130), transB=1)
+    else:
+        network = single("MatMul", variable(1, 150), matrix)
+    reader.compare(network)
+    stored = sum(rows * columns for rows, columns in reader.describe(network)["linear"])
+    assert stored <= np.count_nonzero(matrix) + 130
+
+
 def test_computed_weights_stay_linear(reader: Reader) -> None:
     nodes = [
         node("Cast", "u", "a", to=1),

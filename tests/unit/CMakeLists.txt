@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-add_custom_target(unit_tests)
 
 # provenn_unit_test(LAYER SOURCES ...) makes the program test_LAYER.
 function(provenn_unit_test layer)
@@ -7,7 +6,6 @@ function(provenn_unit_test layer)
   target_link_libraries(test_${layer} PRIVATE provenn_${layer} GTest::gtest_main)
   target_compile_definitions(test_${layer} PRIVATE PROVENN_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   add_test(NAME ${layer} COMMAND test_${layer})
-  add_dependencies(unit_tests test_${layer})
 endfunction()
 
 provenn_unit_test(api api_test.cpp system_test.cpp)

@@ -79,6 +79,29 @@ TEST(Decide, KeepsItsPrecisionThroughADeepRecurrence) {
   }
 }
 
+// Such a network is attacked on a crude skeleton first.
+TEST(Decide, AnswersOnAWideDenseNetwork) {
+  std::mt19937 random(1);
+  const auto graph = std::make_shared<Graph>();
+  const Values x = graph->add_inputs(120);
+  Values layer = x;
+  for (const std::size_t size : {260, 260, 1}) {
+    std::vector<double> weights(size * layer.size());
+    for (double& weight : weights) weight = static_cast<double>(random() % 9) / 256;
+    layer = graph->add_relu(times(*graph, weights, layer));
+  }
+  // No weight is negative, so the output is highest in this corner.
+  const double highest = evaluate(*graph, std::vector(x.size(), 1.0))[layer[0]];
+  const auto passes = [&](double limit) {
+    std::vector<Formula> conjuncts{at_least(layer[0], limit)};
+    for (const Value input : x) conjuncts.push_back(between(input, -1, 1));
+    return ask(graph, conjuncts);
+  };
+  EXPECT_TRUE(passes(0.5 * highest).witness);
+  EXPECT_TRUE(passes(highest).witness);
+  EXPECT_TRUE(passes(1.001 * highest).holds());
+}
+
 TEST(Decide, SaysWhenItsWorkIsSpent) {
   const auto graph = std::make_shared<Graph>();
   const Values x = graph->add_inputs(6);

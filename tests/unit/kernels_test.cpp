@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -107,6 +108,50 @@ TEST_P(Kernel, SubstitutesLinesBySign) {
     ASSERT_EQ(sums, expected_sums);
     ASSERT_EQ(scaled, expected_scaled);
     ASSERT_EQ(nonzero, std::ranges::any_of(scaled, [](double value) { return value != 0; }));
+  }
+}
+
+TEST_P(Kernel, SumsRangesAndSizes) {
+  std::mt19937 random(3);
+  for (std::size_t count = 0; count < 40; ++count) {
+    const auto weights = draw(random, count);
+    auto lower = draw(random, count);
+    auto upper = draw(random, count);
+    std::vector<double> sizes;
+    RangeSum expected;
+    for (std::size_t j = 0; j < count; ++j) {
+      if (lower[j] > upper[j]) std::swap(lower[j], upper[j]);
+      sizes.push_back(std::max(std::abs(lower[j]), std::abs(upper[j])));
+      expected.lower += std::min(weights[j] * lower[j], weights[j] * upper[j]);
+      expected.upper += std::max(weights[j] * lower[j], weights[j] * upper[j]);
+      expected.size += std::abs(weights[j]) * sizes[j];
+    }
+    const RangeSum sum = GetParam().sum_ranges(weights.data(), lower.data(), upper.data(), count);
+    ASSERT_EQ(sum.lower, expected.lower);
+    ASSERT_EQ(sum.upper, expected.upper);
+    ASSERT_EQ(sum.size, expected.size);
+    ASSERT_EQ(GetParam().sum_sizes(weights.data(), sizes.data(), count), expected.size);
+  }
+}
+
+TEST_P(Kernel, AnUnboundedTermLeavesNoFiniteSize) {
+  constexpr std::size_t count = 23;
+  const std::vector<double> ones(count, 1);
+  for (std::size_t place = 0; place < count; ++place) {
+    for (const double weight : {-1.0, 0.0, 1.0}) {
+      auto weights = ones;
+      auto lower = ones;
+      auto upper = ones;
+      weights[place] = weight;
+      lower[place] = -HUGE_VAL;
+      upper[place] = HUGE_VAL;
+      const Kernels& set = GetParam();
+      ASSERT_FALSE(
+          std::isfinite(set.sum_ranges(weights.data(), lower.data(), ones.data(), count).size));
+      ASSERT_FALSE(
+          std::isfinite(set.sum_ranges(weights.data(), ones.data(), upper.data(), count).size));
+      ASSERT_FALSE(std::isfinite(set.sum_sizes(weights.data(), upper.data(), count)));
+    }
   }
 }
 

@@ -72,7 +72,8 @@ Tensors lower_gemm(const Call& call) {
     fail("it needs two matrices, but gets the shapes {} and {}", describe(left.shape),
          describe(right.shape));
   }
-  Tensor result = times_matrix(builder, call.flag("transA") ? transposed(left) : left, right, call.flag("transB"));
+  Tensor result = times_matrix(builder, call.flag("transA") ? transposed(left) : left, right,
+                               call.flag("transB"));
   result = builder.multiply(result, scalar(call.real("alpha", 1)));
   if (!call.has_input(2)) return {result};
   const Tensor bias = builder.multiply(call.input(2), scalar(call.real("beta", 1)));
