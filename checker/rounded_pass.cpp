@@ -161,7 +161,7 @@ void RoundedPass::pass_neuron(const Node& node, Value i, double coefficient, con
     } else if (stated.lower >= 0) {
       mu = lambda;
     } else if (lambda > 0) {
-      mu = stated.upper > -stated.lower ? lambda : 0;
+      mu = stated.upper > -1.5 * stated.lower ? lambda : 0;
     } else {
       mu = lambda * (stated.upper / stated.width());
     }

@@ -30,26 +30,28 @@ void Crown::add(std::size_t objective, double multiplier, const Row& row) {
       multiplier * row.constant - (std::abs(multiplier) * row.slack + underflow_allowance);
 }
 
+bool Crown::substitute(const Lines* lines, std::size_t first, std::size_t count,
+                       std::vector<double>& sums) {
+  return kernels_.substitute({.rows = count,
+                              .lanes = lanes_,
+                              .lines = lines + first,
+                              .coefficients = coefficients_.data() + first * lanes_,
+                              .scaled = scaled_.data(),
+                              .sums = sums.data()});
+}
+
 void Crown::run() {
   const Skeleton& skeleton = *skeleton_;
-  const auto substitute = [&](std::size_t first, std::size_t count, std::vector<double>& sums) {
-    return kernels_.substitute({.rows = count,
-                                .lanes = lanes_,
-                                .lines = skeleton.lines() + first,
-                                .coefficients = coefficients_.data() + first * lanes_,
-                                .scaled = scaled_.data(),
-                                .sums = sums.data()});
-  };
   for (auto block = skeleton.blocks().rbegin(); block != skeleton.blocks().rend(); ++block) {
     const std::size_t first = skeleton.inputs() + block->first_unit;
     if (first >= variables_) continue;
     const std::size_t count = std::min<std::size_t>(block->units, variables_ - first);
-    if (!substitute(first, count, offsets_)) continue;
+    if (!substitute(skeleton.lines(), first, count, offsets_)) continue;
     multiply_backward<double>({skeleton.columns(*block), skeleton.weights(*block), count},
                               scaled_.data(), coefficients_.data(), lanes_);
   }
   bounds_ = offsets_;
-  substitute(0, skeleton.inputs(), bounds_);
+  substitute(skeleton.lines(), 0, skeleton.inputs(), bounds_);
   if (const Ball* ball = skeleton.ball()) use_ball(*ball);
 }
 
@@ -94,7 +96,14 @@ void Crown::enclose(const Skeleton& skeleton, std::span<const Row> rows) {
     offsets_[2 * i] = row.constant - row.slack;
     offsets_[2 * i + 1] = -row.constant - row.slack;
   }
+  // The ranges alone cost little, and often do better where the lines are loose.
+  flat_bounds_ = offsets_;
+  substitute(skeleton.flat_lines(), 0, variables_, flat_bounds_);
   run();
+  for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    const double flat = flat_bounds_[lane];
+    bounds_[lane] = std::max(bound(lane), std::isfinite(flat) ? flat : -infinity);
+  }
 }
 
 }  // namespace provenn

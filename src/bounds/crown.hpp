@@ -46,6 +46,8 @@ class Crown {
   static constexpr std::size_t rows_at_once = 24;
 
  private:
+  bool substitute(const Lines* lines, std::size_t first, std::size_t count,
+                  std::vector<double>& sums);
   void use_ball(const Ball& ball);
 
   const kernels::Kernels& kernels_ = kernels::widest();
@@ -56,6 +58,7 @@ class Crown {
   kernels::AlignedVector<double> scaled_;
   std::vector<double> offsets_;
   std::vector<double> bounds_;
+  std::vector<double> flat_bounds_;
   std::vector<double> ball_sums_;
 };
 

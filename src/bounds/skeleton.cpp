@@ -30,6 +30,7 @@ void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const Bal
   ranges_.clear();
   magnitudes_.clear();
   lines_.clear();
+  flat_lines_.clear();
   units_.clear();
   blocks_.clear();
   atoms_.clear();
@@ -37,9 +38,8 @@ void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const Bal
   weights_.clear();
   for (const Interval range : box) {
     add_variable();
-    ranges_.back() = range;
-    magnitudes_.back() = bounded_magnitude(range);
-    lines_.back() = fold({}, {{0, range.lower}, {0, range.upper}});
+    set_range(variables() - 1, range);
+    lines_.back() = flat_lines_.back();
   }
 }
 
@@ -48,6 +48,13 @@ void Skeleton::add_variable() {
   ranges_.emplace_back();
   magnitudes_.emplace_back();
   lines_.emplace_back();
+  flat_lines_.emplace_back();
+}
+
+void Skeleton::set_range(Variable variable, Interval range) {
+  ranges_[variable] = range;
+  magnitudes_[variable] = bounded_magnitude(range);
+  flat_lines_[variable] = fold({}, {{0, range.lower}, {0, range.upper}});
 }
 
 void Skeleton::open_block() {
@@ -88,6 +95,7 @@ void Skeleton::remove_units(std::size_t first) {
   ranges_.resize(inputs_ + first);
   magnitudes_.resize(inputs_ + first);
   lines_.resize(inputs_ + first);
+  flat_lines_.resize(inputs_ + first);
 }
 
 void Skeleton::tighten(std::size_t unit, Interval bounds) {
@@ -95,9 +103,9 @@ void Skeleton::tighten(std::size_t unit, Interval bounds) {
   Unit& changed = units_[unit];
   changed.bounds = bounds;
   const std::size_t variable = inputs_ + unit;
-  ranges_[variable] =
-      changed.function != nullptr ? changed.function->enclose(bounds) : max(bounds, Interval{});
-  magnitudes_[variable] = bounded_magnitude(ranges_[variable]);
+  const bool is_relu = changed.function == nullptr;
+  set_range(variable, is_relu ? max(bounds, Interval{}) : changed.function->enclose(bounds));
+  if (is_relu && bounds.lower >= 0) flat_lines_[variable] = {{0, -infinity}, {0, infinity}};
   lines_[variable] = fold(changed, relax_unit(changed));
 }
 
@@ -139,7 +147,7 @@ Row Skeleton::row(std::size_t unit) const {
 
 std::size_t Skeleton::bytes() const {
   return sizeof(Skeleton) + weights_.size() * sizeof(double) +
-         variables() * (sizeof(Unit) + sizeof(Lines) + 2 * sizeof(Interval));
+         variables() * (sizeof(Unit) + 2 * sizeof(Lines) + 2 * sizeof(Interval));
 }
 
 }  // namespace provenn

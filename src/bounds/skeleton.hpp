@@ -125,6 +125,9 @@ class Skeleton {
   /// For each variable, lines that bound it by Σ weights · variables of its row: the constant and
   /// the slack are folded into the offsets. An input's lines are flat.
   const Lines* lines() const { return lines_.data(); }
+  /// For each variable, flat lines at the ends of its range. An anchor's are infinite, since the
+  /// checker of proofs sees through it.
+  const Lines* flat_lines() const { return flat_lines_.data(); }
   /// The same folding for another pair of lines that bound a unit by its argument.
   Lines fold(const Unit& unit, Lines lines) const;
 
@@ -137,6 +140,7 @@ class Skeleton {
   static constexpr std::size_t leading = -1;  // As `columns_at`: the columns are 0, 1, 2, ...
 
   void add_variable();
+  void set_range(Variable variable, Interval range);
 
   std::size_t inputs_ = 0;
   const Ball* ball_ = nullptr;
@@ -144,6 +148,7 @@ class Skeleton {
   std::vector<Interval> ranges_;
   std::vector<double> magnitudes_;
   std::vector<Lines> lines_;
+  std::vector<Lines> flat_lines_;
   std::vector<Unit> units_;
   std::vector<Block> blocks_;
   Block open_;
