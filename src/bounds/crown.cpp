@@ -30,14 +30,12 @@ void Crown::add(std::size_t objective, double multiplier, const Row& row) {
       multiplier * row.constant - (std::abs(multiplier) * row.slack + underflow_allowance);
 }
 
-bool Crown::substitute(const Lines* lines, std::size_t first, std::size_t count,
-                       std::vector<double>& sums) {
-  return kernels_.substitute({.rows = count,
-                              .lanes = lanes_,
-                              .lines = lines + first,
-                              .coefficients = coefficients_.data() + first * lanes_,
-                              .scaled = scaled_.data(),
-                              .sums = sums.data()});
+void Crown::add_least(std::size_t count, std::vector<double>& sums) const {
+  kernels_.substitute({.rows = count,
+                       .lanes = lanes_,
+                       .lines = skeleton_->flat_lines(),
+                       .coefficients = coefficients_.data(),
+                       .sums = sums.data()});
 }
 
 void Crown::run() {
@@ -46,12 +44,18 @@ void Crown::run() {
     const std::size_t first = skeleton.inputs() + block->first_unit;
     if (first >= variables_) continue;
     const std::size_t count = std::min<std::size_t>(block->units, variables_ - first);
-    if (!substitute(skeleton.lines(), first, count, offsets_)) continue;
+    const bool any = kernels_.substitute({.rows = count,
+                                          .lanes = lanes_,
+                                          .lines = skeleton.lines() + first,
+                                          .coefficients = coefficients_.data() + first * lanes_,
+                                          .scaled = scaled_.data(),
+                                          .sums = offsets_.data()});
+    if (!any) continue;
     multiply_backward<double>({skeleton.columns(*block), skeleton.weights(*block), count},
                               scaled_.data(), coefficients_.data(), lanes_);
   }
   bounds_ = offsets_;
-  substitute(skeleton.lines(), 0, skeleton.inputs(), bounds_);
+  add_least(skeleton.inputs(), bounds_);
   if (const Ball* ball = skeleton.ball()) use_ball(*ball);
 }
 
@@ -88,17 +92,20 @@ void Crown::enclose(const Skeleton& skeleton, std::span<const Row> rows) {
   start(skeleton, 2 * rows.size(), variables);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Row& row = rows[i];
+    double* const pairs = coefficients_.data() + 2 * i;
+#pragma GCC unroll 4
     for (std::size_t j = 0; j < row.columns.size(); ++j) {
-      double* pair = &coefficients_[row.columns[j] * lanes_ + 2 * i];
-      pair[0] = row.weights[j];
-      pair[1] = -row.weights[j];
+      const double weight = row.weights[j];
+      double* pair = pairs + row.columns[j] * lanes_;
+      pair[0] = weight;
+      pair[1] = -weight;
     }
     offsets_[2 * i] = row.constant - row.slack;
     offsets_[2 * i + 1] = -row.constant - row.slack;
   }
   // The ranges alone cost little, and often do better where the lines are loose.
   flat_bounds_ = offsets_;
-  substitute(skeleton.flat_lines(), 0, variables_, flat_bounds_);
+  add_least(variables_, flat_bounds_);
   run();
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
     const double flat = flat_bounds_[lane];

@@ -40,14 +40,14 @@ class Crown {
   }
 
   /// Encloses each row's quantity, for at most `rows_at_once` rows. Objective 2i is row i, and
-  /// objective 2i + 1 its negation.
+  /// objective 2i + 1 its negation. Each end is the tighter of the pass's and the ranges'.
   void enclose(const Skeleton& skeleton, std::span<const Row> rows);
   Interval enclosure(std::size_t row) const { return {bound(2 * row), -bound(2 * row + 1)}; }
   static constexpr std::size_t rows_at_once = 24;
 
  private:
-  bool substitute(const Lines* lines, std::size_t first, std::size_t count,
-                  std::vector<double>& sums);
+  // Adds the least that the terms of the first variables can be, each within its range.
+  void add_least(std::size_t count, std::vector<double>& sums) const;
   void use_ball(const Ball& ball);
 
   const kernels::Kernels& kernels_ = kernels::widest();

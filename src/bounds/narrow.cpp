@@ -16,6 +16,16 @@ bool needs_anchor(const Row& row, const Skeleton& skeleton) {
   return is_blurred(error, size);
 }
 
+bool is_on(const Unit& unit) { return unit.function == nullptr && unit.bounds.lower >= 0; }
+
+// Multiplying out one ReLU that is on makes the next layer read all that it read. While the layers
+// take less than half of what the unstable units would take dense, they are best kept apart.
+bool pays_to_keep_layers(const Skeleton& skeleton) {
+  const std::size_t unstable =
+      skeleton.units().size() - std::ranges::count_if(skeleton.units(), is_on);
+  return 4 * skeleton.all_weights().size() < unstable * unstable;
+}
+
 }  // namespace
 
 bool Narrower::narrow(const Skeleton& parent, std::span<const Interval> box,
@@ -45,6 +55,7 @@ bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
 
   // Small skeletons are fastest dense. Large ones owe their speed to their zeros.
   const bool large = parent.variables() > 400;
+  keeps_layers_ = bounds_anew_ && !large && pays_to_keep_layers(parent);
   for (const Block& block : parent.blocks()) {
     child.open_block();
     width_ = child.variables();
@@ -55,12 +66,14 @@ bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
       for (std::size_t unit = first; unit < std::min(end, first + Crown::rows_at_once); ++unit) {
         rows_.push_back(parent.row(block, unit));
       }
-      rewrite(child);
-      if (large) {
-        drop_empty_columns();
-        child.open_block(used_columns_);
+      if (keeps_layers_) {
+        drop_columns_that_are_off();
+      } else {
+        rewrite(child);
+        if (large) drop_empty_columns();
       }
-      if (bounds_anew_) crown_.enclose(child, rows_);
+      if (large || keeps_layers_) child.open_block(used_columns_);
+      if (bounds_anew_) enclose(parent, first, child);
       if (!settle(parent, first, child)) return false;
     }
   }
@@ -128,6 +141,38 @@ void Narrower::rewrite(const Skeleton& child) {
   }
 }
 
+void Narrower::drop_columns_that_are_off() {
+  kept_columns_.clear();
+  used_columns_.clear();
+  const auto columns = rows_.front().columns;
+  for (std::uint32_t j = 0; j < columns.size(); ++j) {
+    const Fate fate = fates_[columns[j]];
+    if (fate.kind == Fate::Kind::off) continue;
+    kept_columns_.push_back({j, static_cast<std::uint32_t>(used_columns_.size())});
+    used_columns_.push_back(fate.index);
+  }
+  rewritten_.resize(rows_.size() * used_columns_.size());
+  double* weights = rewritten_.data();
+  for (Row& row : rows_) {
+    for (const auto [from, to] : kept_columns_) weights[to] = row.weights[from];
+    row.columns = used_columns_;
+    row.weights = weights;
+    weights += used_columns_.size();
+  }
+}
+
+void Narrower::enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child) {
+  open_rows_.clear();
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (needs_bounds(parent.units()[first_unit + i])) open_rows_.push_back(rows_[i]);
+  }
+  crown_.enclose(child, open_rows_);
+}
+
+bool Narrower::needs_bounds(const Unit& unit) const {
+  return bounds_anew_ && !(keeps_layers_ && is_on(unit));
+}
+
 void Narrower::drop_empty_columns() {
   column_sizes_.assign(width_, 0);
   for (const Row& row : rows_) {
@@ -145,17 +190,19 @@ void Narrower::drop_empty_columns() {
 }
 
 bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child) {
+  std::size_t enclosed = 0;
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const Row& row = rows_[i];
     Unit unit = parent.units()[first_unit + i];
-    if (bounds_anew_) unit.bounds = intersect(unit.bounds, crown_.enclosure(i));
+    const bool is_enclosed = needs_bounds(unit);
+    if (is_enclosed) unit.bounds = intersect(unit.bounds, crown_.enclosure(enclosed++));
     if (deductions_ != nullptr && unit.bounds != parent.units()[first_unit + i].bounds) {
       deductions_->bounds(unit.origin, unit.bounds);
     }
     if (unit.bounds.empty()) return false;
     if (unit.function == nullptr && unit.bounds.upper <= 0) {
       fates_.push_back({Fate::Kind::off, 0});
-    } else if (unit.function == nullptr && unit.bounds.lower >= 0 && !needs_anchor(row, child)) {
+    } else if (is_on(unit) && !keeps_layers_ && !needs_anchor(row, child)) {
       fates_.push_back({Fate::Kind::on, static_cast<std::uint32_t>(on_rows_.size())});
       on_rows_.push_back(row);
       on_weights_.resize(on_rows_.size() * stride_);
@@ -165,24 +212,25 @@ bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& 
       unit.constant = row.constant;
       unit.slack = row.slack;
       fates_.push_back({Fate::Kind::kept, child.add_unit(unit, row.weights)});
-      if (bounds_anew_) record_shares(child, i);
+      if (is_enclosed) record_shares(child, enclosed - 1);
     }
   }
   return true;
 }
 
 void Narrower::record_shares(const Skeleton& child, std::size_t row) {
-  const std::size_t first = shares_.size();
+  shares_.resize(child.units().size() * inputs_);
+  const std::span<double> shares = std::span(shares_).last(inputs_);
   double total = 0;
   for (Variable input = 0; input < inputs_; ++input) {
     const double reach =
         child.range(input).width() * (std::abs(crown_.coefficient(input, 2 * row)) +
                                       std::abs(crown_.coefficient(input, 2 * row + 1)));
-    shares_.push_back(reach);
+    shares[input] = reach;
     total += reach;
   }
   const double scale = total > 0 ? 1 / total : 0;
-  for (double& share : std::span(shares_).subspan(first)) share *= scale;
+  for (double& share : shares) share *= scale;
 }
 
 void Narrower::blame_inputs(const Skeleton& child, std::span<const double> coefficients,
@@ -190,6 +238,7 @@ void Narrower::blame_inputs(const Skeleton& child, std::span<const double> coeff
   blame.assign(inputs_, 0);
   for (std::size_t index = 0; index < child.units().size(); ++index) {
     const Unit& unit = child.units()[index];
+    if (!needs_bounds(unit)) continue;
     const auto& [lower, upper] = child.lines()[inputs_ + index];
     const double at = unit.bounds.middle() - unit.constant;
     const double gap = (upper.slope - lower.slope) * at + upper.offset - lower.offset;

@@ -13,7 +13,8 @@ namespace provenn {
 
 /// Derives the skeleton on a smaller box from its parent's, without going back to the graph. In one
 /// sweep it bounds every unit anew, drops the ReLUs that are now off, and multiplies out those that
-/// are now on. It allocates nothing once it has seen a skeleton of the same size.
+/// are now on, unless it pays to keep them. It allocates nothing once it has seen a skeleton of the
+/// same size.
 class Narrower {
  public:
   /// Each new bound goes to `deductions`, if there are any.
@@ -48,18 +49,23 @@ class Narrower {
   bool sweep(const Skeleton& parent, std::span<const Interval> box,
              std::span<const std::uint32_t> atoms, Skeleton& child, Context& context);
   void rewrite(const Skeleton& child);
+  void drop_columns_that_are_off();
   void drop_empty_columns();
+  bool needs_bounds(const Unit& unit) const;
+  void enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child);
   bool settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
   void record_shares(const Skeleton& child, std::size_t row);
 
   Deductions* deductions_;
   Crown crown_;
   bool bounds_anew_ = true;
+  bool keeps_layers_ = false;
   std::size_t inputs_ = 0;
   std::size_t stride_ = 0;  // Of `on_weights_`.
   std::size_t width_ = 0;   // Of the rows being rewritten.
   std::vector<Fate> fates_;
-  std::vector<Row> rows_;  // Rows of the parent, which `rewrite` turns into rows of the child.
+  std::vector<Row> rows_;       // Rows of the parent, which `rewrite` turns into rows of the child.
+  std::vector<Row> open_rows_;  // Those of them that need bounds.
   std::vector<double> rewritten_;
   std::vector<Row> on_rows_;
   std::vector<double> on_weights_;

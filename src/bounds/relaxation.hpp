@@ -11,8 +11,8 @@ using kernels::Lines;
 
 /// A ReLU between two lines, for an argument in `bounds`, which must contain zero. The chord's
 /// slope is rounded up, so the chord is valid but for one rounding of its offset. The lower line is
-/// whichever of 0 and z leaves less area (Zhang et al. 2018), with a leaning to 0, which inherits no
-/// looseness from the layers before. The checker makes the same choice.
+/// whichever of 0 and z leaves less area (Zhang et al. 2018), with a leaning to 0, which inherits
+/// no looseness from the layers before. The checker makes the same choice.
 inline Lines relax_relu(Interval bounds) {
   const double slope = bounds.upper / bounds.width() * (1 + 4 * unit_roundoff);
   return {.lower = {bounds.upper > -1.5 * bounds.lower ? 1.0 : 0.0, 0},

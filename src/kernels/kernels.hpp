@@ -42,7 +42,7 @@ struct Lines {
 
 /// For each row and lane, takes the row's lower line if the coefficient is positive and else its
 /// upper one, adds coefficient · offset to the lane's sum, and puts coefficient · slope in
-/// `scaled`.
+/// `scaled`, unless that is null.
 struct Substitution {
   std::size_t rows = 0;
   std::size_t lanes = 0;

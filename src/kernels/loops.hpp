@@ -38,25 +38,33 @@ Number* row_at(const Rows<Number>& rows, std::size_t row) {
   return rows.data + (rows.index != nullptr ? rows.index[row] : row) * rows.stride;
 }
 
+// Most products are of a transposed matrix with plain rows. Knowing that frees the registers and
+// the instructions that strides and indices take.
+enum class Layout : std::uint8_t { transposed, any };
+
 // Height x Count vectors of the result stay in registers over the whole depth.
-template <std::size_t Width, std::size_t Count, std::size_t Height, typename Number>
+template <Layout Kind, std::size_t Width, std::size_t Count, std::size_t Height, typename Number>
 [[gnu::always_inline]] inline void multiply_tile(const Product<Number>& p, std::size_t row,
                                                  std::size_t column) {
   using Vector = typename Lanes<Number, Width>::Vector;
+  constexpr bool transposed = Kind == Layout::transposed;
+  const std::size_t row_stride = transposed ? 1 : p.left_row_stride;
   Vector sums[Height][Count] = {};
-  const Number* left = p.left + row * p.left_row_stride;
-  // The processor does not foresee steps across a large matrix, so a later tile's part is fetched.
-  const bool is_transposed = p.left_row_stride == 1;
-  const std::size_t ahead = is_transposed ? 128 / sizeof(Number) : Height * p.left_row_stride;
-  const std::size_t spread = is_transposed ? 0 : p.left_row_stride;
+  const Number* left = p.left + row * row_stride;
   for (std::size_t k = 0; k < p.depth; ++k, left += p.left_depth_stride) {
-    const Number* factors = row_at(p.right, k) + column;
-    if constexpr (Height >= 4) __builtin_prefetch(left + ahead + k % Height * spread);
+    const Number* factors =
+        (transposed ? p.right.data + k * p.right.stride : row_at(p.right, k)) + column;
+    // The processor does not foresee steps across a large matrix, so a later tile's part is
+    // fetched.
+    if constexpr (Height >= 4) {
+      __builtin_prefetch(left +
+                         (transposed ? 128 / sizeof(Number) : (Height + k % Height) * row_stride));
+    }
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < Height; ++i) {
 #pragma GCC unroll 4
       for (std::size_t j = 0; j < Count; ++j) {
-        sums[i][j] += left[i * p.left_row_stride] * load<Vector>(factors + j * Width);
+        sums[i][j] += left[i * row_stride] * load<Vector>(factors + j * Width);
       }
     }
   }
@@ -70,18 +78,29 @@ template <std::size_t Width, std::size_t Count, std::size_t Height, typename Num
   }
 }
 
-template <std::size_t Width, std::size_t Count, typename Number>
-void multiply_strip(const Product<Number>& product, std::size_t column) {
+template <Layout Kind, std::size_t Width, std::size_t Count, typename Number>
+void multiply_tiles(const Product<Number>& product, std::size_t column) {
   const Product<Number> p = product;  // A copy, which stores to the result cannot change.
   std::size_t row = 0;
   // Only AVX-512 has the registers for eight rows of several vectors.
   if constexpr (Count == 1 || Width * sizeof(Number) == 64) {
-    for (; row + 8 <= p.rows; row += 8) multiply_tile<Width, Count, 8>(p, row, column);
+    for (; row + 8 <= p.rows; row += 8) multiply_tile<Kind, Width, Count, 8>(p, row, column);
+  } else if constexpr (Count == 2 && Kind == Layout::transposed) {
+    for (; row + 6 <= p.rows; row += 6) multiply_tile<Kind, Width, Count, 6>(p, row, column);
   }
-  for (; row + 4 <= p.rows; row += 4) multiply_tile<Width, Count, 4>(p, row, column);
-  if (p.rows - row == 3) multiply_tile<Width, Count, 3>(p, row, column);
-  if (p.rows - row == 2) multiply_tile<Width, Count, 2>(p, row, column);
-  if (p.rows - row == 1) multiply_tile<Width, Count, 1>(p, row, column);
+  for (; row + 4 <= p.rows; row += 4) multiply_tile<Kind, Width, Count, 4>(p, row, column);
+  if (p.rows - row == 3) multiply_tile<Kind, Width, Count, 3>(p, row, column);
+  if (p.rows - row == 2) multiply_tile<Kind, Width, Count, 2>(p, row, column);
+  if (p.rows - row == 1) multiply_tile<Kind, Width, Count, 1>(p, row, column);
+}
+
+template <std::size_t Width, std::size_t Count, typename Number>
+void multiply_strip(const Product<Number>& p, std::size_t column) {
+  if (p.left_row_stride == 1 && p.right.index == nullptr) {
+    multiply_tiles<Layout::transposed, Width, Count>(p, column);
+  } else {
+    multiply_tiles<Layout::any, Width, Count>(p, column);
+  }
 }
 
 template <std::size_t Width, typename Number>
@@ -133,32 +152,49 @@ void multiply(const Product<Number>& p) {
   }
 }
 
-template <std::size_t Width>
+// Count vectors of lanes at once share the loads of a row's lines, and hide each other's latency.
+template <std::size_t Width, std::size_t Count, bool Scales>
 bool substitute_from(const Substitution& substitution, std::size_t lane) {
   using Vector = typename Lanes<double, Width>::Vector;
   const Substitution s = substitution;
   const Vector zero{};
   decltype(zero < 1) nonzero{};
-  for (; lane + Width <= s.lanes; lane += Width) {
-    Vector sum = zero;
+  for (; lane + Count * Width <= s.lanes; lane += Count * Width) {
+    Vector sums[Count] = {};
     for (std::size_t row = 0; row < s.rows; ++row) {
-      const Lines lines = s.lines[row];
-      const auto value = load<Vector>(s.coefficients + row * s.lanes + lane);
-      const auto positive = value > zero;
-      const Vector scaled = positive ? value * lines.lower.slope : value * lines.upper.slope;
-      sum += positive ? value * lines.lower.offset : value * lines.upper.offset;
-      store(s.scaled + row * s.lanes + lane, scaled);
-      nonzero |= scaled != zero;
+      const auto [lower, upper] = s.lines[row];
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < Count; ++j) {
+        const std::size_t at = row * s.lanes + lane + j * Width;
+        const auto value = load<Vector>(s.coefficients + at);
+        const auto positive = value > zero;
+        sums[j] += value * (positive ? lower.offset - zero : upper.offset - zero);
+        if constexpr (Scales) {
+          const Vector scaled = value * (positive ? lower.slope - zero : upper.slope - zero);
+          store(s.scaled + at, scaled);
+          nonzero |= scaled != zero;
+        }
+      }
     }
-    store(s.sums + lane, load<Vector>(s.sums + lane) + sum);
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < Count; ++j) {
+      store(s.sums + lane + j * Width, load<Vector>(s.sums + lane + j * Width) + sums[j]);
+    }
   }
   if constexpr (Width == 1) {
     return nonzero;
   } else {
-    bool any = lane < s.lanes && substitute_from<Width / 2>(s, lane);
+    bool any = lane < s.lanes &&
+               substitute_from<(Count > 1 ? Width : Width / 2), (Count + 1) / 2, Scales>(s, lane);
     for (std::size_t i = 0; i < Width; ++i) any |= nonzero[i] != 0;
     return any;
   }
+}
+
+template <std::size_t Width>
+bool substitute(const Substitution& s) {
+  return s.scaled != nullptr ? substitute_from<Width, 3, true>(s, 0)
+                             : substitute_from<Width, 3, false>(s, 0);
 }
 
 template <typename Vector>
@@ -224,7 +260,7 @@ constexpr Kernels kernels_of_width(const char* name) {
   return {.name = name,
           .multiply_add = [](const Product<double>& p) { multiply<Width>(p); },
           .multiply_add_floats = [](const Product<float>& p) { multiply<2 * Width>(p); },
-          .substitute = [](const Substitution& s) { return substitute_from<Width>(s, 0); },
+          .substitute = substitute<Width>,
           .sum_ranges = sum_ranges<Width>,
           .sum_sizes = sum_sizes<Width>};
 }

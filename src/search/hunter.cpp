@@ -14,14 +14,19 @@ double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const doub
     suspect_ = best.point;
     pursue("attack");
   }
-  return 2 * part.skeleton->pass_work() * static_cast<double>(effort.starts * effort.steps);
+  return part.skeleton->pass_work() * static_cast<double>(effort.starts * (2 * effort.steps + 1));
 }
 
-// With few inputs a descent soon ends in a local minimum, so many short ones do best.
+// With few inputs a descent soon ends in a local minimum, so it is short, and half of the work goes
+// to plain samples.
 void Hunter::attack_in_proportion(double work) {
   const bool few_inputs = problem_.free.size() < 20;
-  credit_ += (few_inputs ? 0.25 : 0.1) * work;
+  credit_ += 0.1 * work;
   while (credit_ > 0 && !problem_.findings.settled()) {
+    if (few_inputs && ++turns_ % 5 != 0) {
+      credit_ -= 1e4 + attack(problem_.root, {.starts = 48, .steps = 0});
+      continue;
+    }
     const bool from_suggestion = ++attacks_ % 4 == 0;
     const Pgd::Effort effort = few_inputs ? Pgd::Effort{8, 12} : Pgd::Effort{12, 40};
     credit_ -=

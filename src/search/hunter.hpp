@@ -38,6 +38,7 @@ class Hunter {
   std::vector<double> suspect_;
   std::vector<double> suggested_;
   double credit_ = -1e6;
+  std::uint64_t turns_ = 0;
   std::uint64_t attacks_ = 0;
   std::uint64_t failures_ = 0;
   std::uint64_t to_skip_ = 0;

@@ -124,6 +124,37 @@ TEST(Narrow, KeepsAPlantedPointInLargeSparseSkeletons) {
   }
 }
 
+TEST(Narrow, KeepsAPlantedPointWhileLayersStayApart) {
+  int layered = 0;
+  for (std::uint64_t seed = 0; layered < 5; ++seed) {
+    SCOPED_TRACE(seed);
+    Setting setting(seed, {.most_inputs = 4, .most_layers = 12, .most_width = 30, .smooth = false});
+    if (!setting.condensed) continue;
+    const Skeleton& root = setting.condensed->skeleton;
+    if (5 * root.all_weights().size() >= root.units().size() * root.units().size()) continue;
+    ++layered;
+    ASSERT_NO_FATAL_FAILURE(check_narrowing(setting, 24));
+  }
+}
+
+// On [-1, 3], lines bound relu(x) - relu(x) by -1, and ranges by -3. For relu(x) alone, the line x
+// gives -1 and the range 0.
+TEST(Crown, EnclosesByLinesOrByRangesWhicheverIsTighter) {
+  Skeleton skeleton;
+  skeleton.reset(Box{{-1, 3}}, 4);
+  skeleton.open_block();
+  const double one = 1;
+  for (int copy = 0; copy < 2; ++copy) skeleton.add_unit({.bounds = {-1, 3}}, &one);
+  const std::vector<double> difference{0, 1, -1};
+  const std::vector<double> single{0, 1, 0};
+  Crown crown;
+  crown.enclose(skeleton, std::vector<Row>{{skeleton.all_columns(), difference.data()},
+                                           {skeleton.all_columns(), single.data()}});
+  EXPECT_NEAR(crown.enclosure(0).lower, -1, 1e-12);
+  EXPECT_NEAR(crown.enclosure(1).lower, 0, 1e-12);
+  EXPECT_LE(crown.enclosure(1).lower, 0);
+}
+
 TEST(Lagrangian, AcceptsWhatAscentProposesAndBeatsCrown) {
   int better = 0;
   for (std::uint64_t seed = 0; seed < 200; ++seed) {

@@ -102,6 +102,10 @@ TEST_P(Kernel, SubstitutesLinesBySign) {
         expected_scaled.push_back(coefficient * line.slope);
       }
     }
+    auto only_sums = sums;
+    GetParam().substitute(
+        {rows, lanes, lines.data(), coefficients.data(), nullptr, only_sums.data()});
+    ASSERT_EQ(only_sums, expected_sums);
     std::vector<double> scaled(rows * lanes);
     const bool nonzero = GetParam().substitute(
         {rows, lanes, lines.data(), coefficients.data(), scaled.data(), sums.data()});
