@@ -82,6 +82,7 @@ void Pgd::confine(const Ball& ball, std::span<const Interval> box) {
 const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                              Context& context, std::span<const double> from) {
   constexpr std::size_t widening_steps = 10;
+  constexpr double wide_margin = 0.01;
   const auto box = skeleton.box();
   const Ball* ball = skeleton.ball();
   goal_.list_atoms(open, atoms_);
@@ -96,7 +97,7 @@ const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, E
     probe_.run();
     keep_best(box.size());
     if (best_.distance <= 0) last = std::min(last, done + widening_steps);
-    if (done == last || best_.distance == -infinity) return best_;
+    if (done == last || best_.distance < -wide_margin) return best_;
     if (ball != nullptr) {
       step_within(*ball, box);
     } else {

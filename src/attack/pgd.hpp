@@ -29,7 +29,7 @@ class Pgd {
   Pgd(const Goal& goal, std::uint64_t seed) : goal_(goal), probe_(goal), random_(seed) {}
 
   /// The best point seen. Starts are random, or at `from` if it is given. The search ends some
-  /// steps after it first meets the goal, which it spends on widening the margin.
+  /// steps after it first meets the goal, which it spends on widening the margin, if that is thin.
   const Candidate& attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});
 

@@ -48,7 +48,7 @@ class RefinementLoop {
     while (work() <= effort_.work) {
       if (const auto found = testing ? test_.run(network_).violation : std::nullopt) {
         context_.count("test_counterexamples");
-        if (is_genuine(*found)) return findings_.decision({});
+        if (is_genuine(*found)) return findings_.decision();
         if (refine(*found)) continue;
       }
       // With nothing left merged, ties and strict comparisons need the query as it was asked.
@@ -65,7 +65,7 @@ class RefinementLoop {
       Point point(original_.box.size());
       std::ranges::transform(decision.witness->inputs, point.begin(), round_nearest);
       if (is_genuine(point) || original_.try_inputs(decision.witness->inputs, {})) {
-        return findings_.decision({});
+        return findings_.decision();
       }
       refine(point);
     }

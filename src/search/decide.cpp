@@ -12,9 +12,13 @@
 #include "search/region.hpp"
 #include "search/region_proof.hpp"
 #include "search/strategy.hpp"
+#include "search/team.hpp"
 
 namespace provenn {
 namespace {
+
+// Fewer do not pay for starting threads.
+constexpr std::size_t many_regions = 16;
 
 class Decider {
  public:
@@ -31,7 +35,7 @@ class Decider {
     } catch (const Stopped&) {
       if (!findings_.has_witness()) throw;
     }
-    return findings_.decision(method_);
+    return findings_.decision();
   }
 
  private:
@@ -40,13 +44,16 @@ class Decider {
     const double share =
         findings_.effort().share / static_cast<double>(std::max<std::size_t>(regions.size(), 1));
     const std::vector<RecordId> records = split_into_regions(regions, findings_.effort());
-    std::vector<std::size_t> hard;
-    for (std::size_t i = 0; i < regions.size(); ++i) {
-      if (findings_.settled()) return;
-      if (regions.size() == 1 || !search(regions[i], records[i], share, false)) hard.push_back(i);
+    std::vector<std::uint8_t> done(regions.size());
+    if (regions.size() > 1) {
+      const std::size_t threads =
+          regions.size() < many_regions ? 1 : findings_.effort().threads_in(context_);
+      for_each_index(threads, regions.size(), [&](std::size_t i, std::size_t) {
+        if (!findings_.settled() && search(regions[i], records[i], share, false)) done[i] = 1;
+      });
     }
-    for (const std::size_t i : hard) {
-      if (!findings_.settled()) search(regions[i], records[i], share, true);
+    for (std::size_t i = 0; i < regions.size() && !findings_.settled(); ++i) {
+      if (done[i] == 0) search(regions[i], records[i], share, true);
     }
   }
 
@@ -72,7 +79,7 @@ class Decider {
                     problem.goal.open_within(condensed->ranges)};
     const double work = 1e3 * problem.root.skeleton->pass_work();
     if (findings_.has_witness()) findings_.spend(work);
-    return solve(problem, share, !to_the_end, method_, deductions);
+    return solve(problem, share, !to_the_end, deductions);
   }
 
   // Some value has no bound on the region: it is vast, or a quotient or a root may be undefined.
@@ -114,7 +121,6 @@ class Decider {
   Context& context_;
   Value rounded_;
   Findings findings_;
-  std::string_view method_ = "bounds";
 };
 
 }  // namespace

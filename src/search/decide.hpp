@@ -38,6 +38,10 @@ struct Effort {
   /// and the query have no ball. On any other outcome, the records that were written mean nothing.
   ProofSink* proof = nullptr;
   RecordId record = first_record;
+
+  std::size_t threads_in(const Context& context) const {
+    return threads > 0 ? threads : context.threads();
+  }
 };
 
 /// Decides a query by the context's method if that is a kind of split, and else by `auto`. Throws

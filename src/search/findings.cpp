@@ -42,9 +42,13 @@ void Findings::spend(double work) {
   if (patience_ < 0 || out_of_work) settled_ = true;
 }
 
-Decision Findings::decision(std::string_view method) {
+void Findings::credit(std::string_view method) {
   const std::lock_guard lock(mutex_);
   if (!decision_.witness) decision_.method = method;
+}
+
+Decision Findings::decision() {
+  const std::lock_guard lock(mutex_);
   decision_.work = work_;
   return decision_;
 }

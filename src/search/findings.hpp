@@ -26,18 +26,19 @@ class Findings {
   void add_undecided(std::string_view reason);
   /// Counts work done, in multiplications.
   void spend(double work);
+  /// Names the method to report if the query holds.
+  void credit(std::string_view method);
 
   bool has_witness() const { return has_witness_; }
   /// Further search is of no use.
   bool settled() const { return settled_; }
-  /// `method` is what to report if the query holds.
-  Decision decision(std::string_view method);
+  Decision decision();
 
  private:
   Effort effort_;
   std::atomic<double> work_ = 0;
   std::mutex mutex_;
-  Decision decision_;
+  Decision decision_{.method = "bounds"};
   std::atomic<bool> has_witness_ = false;
   std::atomic<bool> settled_ = false;
   double patience_ = 3e8;

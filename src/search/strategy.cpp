@@ -20,12 +20,10 @@ constexpr double little_work = 2e7;
 
 class Strategy {
  public:
-  Strategy(const Problem& problem, std::string_view& method, Deductions& deductions)
+  Strategy(const Problem& problem, Deductions& deductions)
       : problem_(problem),
         context_(problem.context),
-        threads_(problem.findings.effort().threads > 0 ? problem.findings.effort().threads
-                                                       : context_.threads()),
-        method_(method),
+        threads_(problem.findings.effort().threads_in(context_)),
         deductions_(deductions),
         hunter_(problem, problem.new_seed()) {}
 
@@ -43,7 +41,7 @@ class Strategy {
       if (!by_inputs) return false;
       const auto search = input_split(problem_, root);
       search->run(little_work, 1);
-      method_ = search->name();
+      problem_.findings.credit(search->name());
       return search->finished() && conclude(share, search.get());
     }
     if (by_inputs || by_lp) {
@@ -148,7 +146,7 @@ class Strategy {
       const double turn = std::min(little_work + before / 2, 2e9);
       next.run(std::min(turn, most_work - done), done < little_work ? 1 : threads_);
       done += next.work_done() - before;
-      method_ = next.name();
+      problem_.findings.credit(next.name());
 
       if (next.finished() && !next.gave_up()) return conclude(share - reported, &next);
       const double more = std::max(0.0, share * next.proved() - reported);
@@ -162,7 +160,6 @@ class Strategy {
   const Problem& problem_;
   Context& context_;
   std::size_t threads_;
-  std::string_view& method_;
   Deductions& deductions_;
   Hunter hunter_;
 };
@@ -185,9 +182,8 @@ void scout(Problem& problem) {
   Hunter(problem, problem.new_seed()).attack(problem.root, {.starts = 8, .steps = 5});
 }
 
-bool solve(const Problem& problem, double share, bool brief, std::string_view& method,
-           Deductions& deductions) {
-  return Strategy(problem, method, deductions).run(share, brief);
+bool solve(const Problem& problem, double share, bool brief, Deductions& deductions) {
+  return Strategy(problem, deductions).run(share, brief);
 }
 
 }  // namespace provenn

@@ -102,6 +102,29 @@ TEST(Decide, AnswersOnAWideDenseNetwork) {
   EXPECT_TRUE(passes(1.001 * highest).holds());
 }
 
+TEST(Decide, LosesNoneOfManyRegionsOnSeveralThreads) {
+  const auto graph = std::make_shared<Graph>();
+  const Values x = graph->add_inputs(1);
+  const Value y = graph->add_relu(times(*graph, {3}, x))[0];
+  Options options = options_for();
+  options.threads = 4;
+  constexpr int regions = 40;
+  for (int unsafe = 0; unsafe <= regions; ++unsafe) {
+    std::vector<Formula> cases;
+    for (int i = 0; i < regions; ++i) {
+      const int limit = 3 * i + (i == unsafe ? 2 : 4);
+      cases.push_back(Formula::all({between(x[0], i, i + 1), at_least(y, limit)}));
+    }
+    Context context(options);
+    const Decision decision = decide({graph, Formula::any(cases)}, context);
+    ASSERT_EQ(decision.holds(), unsafe == regions);
+    if (unsafe == regions) continue;
+    ASSERT_TRUE(decision.witness);
+    EXPECT_GT(decision.witness->inputs[0], unsafe);
+    EXPECT_LE(decision.witness->inputs[0], unsafe + 1);
+  }
+}
+
 TEST(Decide, SaysWhenItsWorkIsSpent) {
   const auto graph = std::make_shared<Graph>();
   const Values x = graph->add_inputs(6);
