@@ -169,7 +169,8 @@ bool TriangleLp::refute(Lagrangian& check, Context& context) {
   // The LP stops as soon as its value is positive, and goes on if that was too early for a proof.
   double enough = 0;
   while (true) {
-    const bool infeasible = solve(enough, &context) == DualSimplex::Status::infeasible;
+    status_ = solve(enough, &context);
+    const bool infeasible = status_ == DualSimplex::Status::infeasible;
     const bool positive = value(skeleton_->variables()) > 0;
     if (positive || infeasible) {
       check.start(*skeleton_, 1);

@@ -31,8 +31,10 @@ class TriangleLp {
   /// A `hard` atom must hold, where the others need only stay below their greatest.
   void assume(std::uint32_t atom, bool hard);
   void set_phase(std::size_t unit, bool on);
-  /// Whether the assumed atoms cannot all hold. If they may, the LP has a solution to look at.
+  /// Whether the assumed atoms cannot all hold. If they may, the LP has values to look at.
   bool refute(Lagrangian& check, Context& context);
+  /// After `refute` has failed: whether the values are a solution, or the simplex broke down.
+  bool is_solved() const { return status_ == DualSimplex::Status::optimal; }
 
   /// Starts anew, and returns a lower bound on sign · a unit's argument.
   double least(const Skeleton& skeleton, std::span<const Interval> bounds, std::size_t unit,
@@ -74,6 +76,7 @@ class TriangleLp {
   std::vector<double> numbers_;
   Box columns_;
   double work_ = 0;
+  DualSimplex::Status status_ = DualSimplex::Status::optimal;
 };
 
 }  // namespace provenn

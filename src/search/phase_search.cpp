@@ -73,10 +73,18 @@ bool PhaseSearch::refute(Node& node) {
   forced_.clear();
   disjunctions_.clear();
   problem_.goal.gather(0, node.open, forced_, disjunctions_);
-  for (const std::uint32_t atom : forced_) node.lp.assume(atom, problem_.goal.on_inputs(atom));
-  const bool refuted = node.lp.refute(check_, problem_.context);
-  outcome_.work += node.lp.take_work();
-  return refuted;
+  const auto attempt = [&] {
+    for (const std::uint32_t atom : forced_) node.lp.assume(atom, problem_.goal.on_inputs(atom));
+    const bool refuted = node.lp.refute(check_, problem_.context);
+    outcome_.work += node.lp.take_work();
+    return refuted;
+  };
+  if (attempt()) return true;
+  if (node.lp.is_solved()) return false;
+  // A tableau gathers rounding errors on its way down the tree, so a new one gets a try.
+  const Box bounds(node.lp.bounds().begin(), node.lp.bounds().end());
+  node.lp.start(*skeleton_, box_, bounds, atoms_);
+  return attempt();
 }
 
 // How far a part of the goal is from holding at the LP's solution.
