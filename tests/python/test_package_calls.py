@@ -91,6 +91,8 @@ def test_progress_is_reported_in_the_callers_thread_and_may_raise(endless):
 def test_ctrl_c_raises_and_leaves_the_package_usable(endless):
     command = script(
         endless,
+        # A shell's background job inherits an ignored SIGINT, which Python then leaves ignored.
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)",
         "try:",
         "    ask(timeout=60, progress=lambda progress: print('running', flush=True))",
         "except KeyboardInterrupt:",
