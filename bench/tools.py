@@ -77,18 +77,20 @@ def read_answer(run: Measurement, scratch: Path) -> tuple[str, str]:
 
 def unpacked(instance: Instance, scratch: Path) -> Instance:
     """Every tool gets plain files, as in the competition, and unpacking is not counted."""
+    # A model that is listed under two names must stay one file.
+    paths = [*instance.networks.values(), instance.specification]
 
-    def unpack(path: Path, label: str) -> Path:
+    def unpack(path: Path) -> Path:
         if path.suffix != ".gz":
             return path
-        plain = scratch / f"{label}-{path.stem}"
+        plain = scratch / f"{paths.index(path)}-{path.stem}"
         plain.write_bytes(read_bytes(path))
         return plain
 
     return replace(
         instance,
-        networks={name: unpack(path, f"network{name}") for name, path in instance.networks.items()},
-        specification=unpack(instance.specification, "specification"),
+        networks={name: unpack(path) for name, path in instance.networks.items()},
+        specification=unpack(instance.specification),
     )
 
 

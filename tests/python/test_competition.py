@@ -1,6 +1,7 @@
 """VNN-COMP's scripts, and the benchmark runner."""
 
 import csv
+import gzip
 import os
 import re
 import subprocess
@@ -110,3 +111,12 @@ def test_the_runner_compares_replays_and_runs_peers(provenn, tmp_path):
 
     expected.write_text(f"{BRAKING},{HOLDS},sat\n")
     assert subprocess.run([*command, "--rows", "1"], check=False).returncode == 1
+
+
+def test_the_runner_unpacks_a_model_with_two_names_to_one_file(provenn, tmp_path):
+    (tmp_path / "braking.onnx.gz").write_bytes(gzip.compress(BRAKING.read_bytes()))
+    networks = [("slow", "braking.onnx.gz"), ("fast", "braking.onnx.gz")]
+    (tmp_path / "instances.csv").write_text(f'"{networks}",{EXAMPLES / "monotonic.vnnlib"},60\n')
+    command = [sys.executable, ROOT / "bench/run.py", tmp_path, "--program", provenn.path]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "provenn unsat" in run.stderr
