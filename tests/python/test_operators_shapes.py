@@ -24,6 +24,7 @@ MOVES = [
     single("Unsqueeze", X, axes=[1], opset=9),
     single("Transpose", X),
     single("Transpose", X, perm=[1, 2, 0]),
+    single("Transpose", variable(131, 2, 3)),
     single("Expand", THIN, ints([2, 1, 1, 4, 1])),
     single("Tile", X, ints([2, 1, 3])),
     single("Concat", X, weights(2, 1, 4), X, axis=1),

@@ -13,18 +13,24 @@ namespace {
 /// element (i, j, ...) is the source's element number `offsets[0][i] + offsets[1][j] + ...`.
 using Offsets = std::vector<Integers>;
 
+/// The last axis is filled in strips, so that a large transposition stays in the cache.
 template <typename Read>
 auto collect(const Offsets& offsets, std::size_t count, const Read& read) {
+  constexpr std::size_t strip = 64;
+  const Integers& columns = offsets.back();
   std::vector<decltype(read(0))> elements(count);
-  std::vector<std::size_t> position(offsets.size() - 1);
-  for (std::size_t done = 0; done < count;) {
-    std::int64_t base = 0;
-    for (std::size_t axis = 0; axis < position.size(); ++axis)
-      base += offsets[axis][position[axis]];
-    for (const std::int64_t offset : offsets.back()) elements[done++] = read(base + offset);
-    for (std::size_t axis = position.size(); axis-- > 0;) {
-      if (++position[axis] < offsets[axis].size()) break;
-      position[axis] = 0;
+  std::vector<std::size_t> position(offsets.size() - 1);  // All zero again after the last row.
+  for (std::size_t first = 0; first < columns.size(); first += strip) {
+    const std::size_t end = std::min(first + strip, columns.size());
+    for (std::size_t row = 0; row < count; row += columns.size()) {
+      std::int64_t base = 0;
+      for (std::size_t axis = 0; axis < position.size(); ++axis)
+        base += offsets[axis][position[axis]];
+      for (std::size_t i = first; i < end; ++i) elements[row + i] = read(base + columns[i]);
+      for (std::size_t axis = position.size(); axis-- > 0;) {
+        if (++position[axis] < offsets[axis].size()) break;
+        position[axis] = 0;
+      }
     }
   }
   return elements;
