@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(provenn VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A verifier for neural networks")
+project(provenn VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A verifier for neural networks")
 
 option(PROVENN_TESTS "Build the tests" OFF)
 option(PROVENN_PYTHON "Build the Python package" OFF)

@@ -14,9 +14,9 @@ constexpr std::array commands{"verify", "radius", "range", "verify-system", "ver
 constexpr std::array idle_flags{"--json",    "--quiet", "-q",
                                 "--verbose", "-v",      "--must-survive-rounding"};
 constexpr std::array idle_options{
-    "--timeout",      "--memory",    "--threads",       "--seed",       "--method",
-    "--expect",       "--proof",     "--precision",     "--max-radius", "--abstraction",
-    "--pgd-restarts", "--pgd-steps", "--pgd-step-size", "--report"};
+    "--timeout",     "--memory",       "--axes",      "--threads",       "--seed",
+    "--method",      "--expect",       "--proof",     "--precision",     "--max-radius",
+    "--abstraction", "--pgd-restarts", "--pgd-steps", "--pgd-step-size", "--report"};
 
 bool is_among(const std::string& word, const auto& list) {
   return std::ranges::find(list, word) != list.end();
@@ -40,12 +40,21 @@ std::string Arguments::implied_command() const {
   return "verify";
 }
 
-std::string Arguments::expected() const {
+std::string Arguments::value_of(const std::string& option) const {
   for (std::size_t i = 0; i < words_.size(); ++i) {
-    if (words_[i].starts_with("--expect=")) return words_[i].substr(words_[i].find('=') + 1);
-    if (words_[i] == "--expect" && i + 1 < words_.size()) return words_[i + 1];
+    if (words_[i].starts_with(option + '=')) return words_[i].substr(option.size() + 1);
+    if (words_[i] == option && i + 1 < words_.size()) return words_[i + 1];
   }
   return "";
+}
+
+Options Arguments::options() const {
+  Options options;
+  for (const Option& option : option_table(options, {})) {
+    const std::string value = value_of(fmt::format("--{}", option.name));
+    if (!value.empty()) option.set(value);
+  }
+  return options;
 }
 
 std::vector<std::string> Arguments::parse(const OptionTable& table) const {

@@ -22,12 +22,16 @@ class Arguments {
   /// The command that the names of the files suggest: `verify`, unless one is a model or a system.
   std::string implied_command() const;
   /// The value of `--expect`; empty if there is none.
-  std::string expected() const;
+  std::string expected() const { return value_of("--expect"); }
+  /// The limits, and the sizes of symbolic axes.
+  Options options() const;
   /// Sets the table's fields, and returns the operands. Options that only steer a search are passed
   /// over, so a whole command line can be pasted. Throws `InputError` at any other.
   std::vector<std::string> parse(const OptionTable& table) const;
 
  private:
+  std::string value_of(const std::string& option) const;
+
   std::vector<std::string> words_;
 };
 

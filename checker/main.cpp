@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <condition_variable>
 #include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
 
 #include "formats/file.hpp"
 #include "networks.hpp"
@@ -22,6 +27,7 @@ PROOF is the file that --proof wrote, or saved output with a counterexample or a
 Prints `accepted` and exits with 0, or `rejected` and the step that fails and exits with 1.
 Unless it is a proof that the property holds, what was accepted follows in words.
 With --expect holds|violated, nothing else is accepted.
+At a limit of --timeout or --memory, it says so and exits with 2.
 )";
 
 struct Kind {
@@ -32,6 +38,32 @@ struct Kind {
 constexpr std::array kinds{Kind{"verify", check_verify}, Kind{"radius", check_radius},
                            Kind{"range", check_range}, Kind{"verify-system", check_system},
                            Kind{"verify-policy", check_policy}};
+
+int fail(int status, const char* cause) {
+  std::fprintf(stderr, "%serror: %s\n", status == 3 ? "internal " : "", cause);
+  return status;
+}
+
+/// Ends the process at a limit, also within one long operation on huge numbers, which cannot poll.
+class LimitGuard {
+ public:
+  explicit LimitGuard(Context& context)
+      : thread_([&context](const std::stop_token& stop) { watch(context, stop); }) {}
+
+ private:
+  static void watch(Context& context, const std::stop_token& stop) try {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any wake;
+    while (!wake.wait_for(lock, stop, std::chrono::milliseconds(50),
+                          [&] { return stop.stop_requested(); }))
+      context.check();
+  } catch (const Stopped& stopped) {
+    std::_Exit(fail(2, stopped.what()));
+  }
+
+  std::jthread thread_;
+};
 
 std::string check(const std::filesystem::path& file, Arguments arguments) {
   const std::string command = arguments.take_command();
@@ -45,7 +77,8 @@ std::string check(const std::filesystem::path& file, Arguments arguments) {
       throw Rejection(fmt::format("the file does not show the verdict `{}`", expected));
     }
   };
-  Context context;
+  Context context(arguments.options());
+  const LimitGuard guard(context);
   if (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file)) {
     throw Rejection("the file is empty");
   }
@@ -84,11 +117,6 @@ int run(std::span<char*> words) {
     fmt::print("rejected\n{}\n", rejection.what());
     return 1;
   }
-}
-
-int fail(int status, const char* cause) {
-  std::fprintf(stderr, "%serror: %s\n", status == 3 ? "internal " : "", cause);
-  return status;
 }
 
 }  // namespace

@@ -20,8 +20,8 @@ struct Stated {
   std::vector<std::filesystem::path> files;
 };
 
-Stated read_question(const Assignments& networks, const std::string& specification, bool scaling,
-                     Context& context, std::string_view arithmetic = "real") {
+Stated read_question(const Assignments& networks, const std::string& specification,
+                     NnetScaling scaling, const Reading& reading, Context& context) {
   Stated stated;
   std::map<std::string, NetworkCache> caches;
   NamedNetworks named;
@@ -29,13 +29,9 @@ Stated read_question(const Assignments& networks, const std::string& specificati
     named[name] = &caches.try_emplace(file, file, scaling).first->second;
     stated.files.emplace_back(file);
   }
-  if (specification.empty()) {
-    stated.question.query.graph = named.begin()->second->read({}, context)->graph;
-    return stated;
-  }
   stated.files.emplace_back(specification);
   stated.question =
-      read_vnnlib(read_text(specification, context), specification, named, context, arithmetic);
+      read_vnnlib(read_text(specification, context), specification, named, context, reading);
   return stated;
 }
 
@@ -44,17 +40,20 @@ Stated read_question(const Arguments& arguments, bool of_verify, Context& contex
   static constexpr std::array<std::string_view, 3> arithmetics{"auto", "real", "float32"};
   std::string arithmetic = "auto";
   Assignments networks;
-  bool scaling = false;
-  const auto operands =
-      arguments.parse({{"network", &networks, "NAME=FILE"},
-                       {"nnet-scaling", &scaling},
-                       {.name = "arithmetic", .field = &arithmetic, .choices = arithmetics}});
+  NnetFlags nnet;
+  const auto operands = arguments.parse(
+      nnet.options() +
+      OptionTable{{"network", &networks, "NAME=FILE"},
+                  {.name = "arithmetic", .field = &arithmetic, .choices = arithmetics}});
   if (operands.size() != (networks.empty() ? 2 : 1)) {
     throw InputError("the question is NETWORK SPEC, or SPEC --network NAME=FILE ...");
   }
   if (networks.empty()) networks = split_network_list(operands.front());
   if (!of_verify && arithmetic == "auto") arithmetic = "real";
-  return read_question(networks, operands.back(), scaling, context, arithmetic);
+  Stated stated =
+      read_question(networks, operands.back(), nnet.scaling(), {arithmetic, !of_verify}, context);
+  if (arithmetic != "auto") stated.question.own_type.clear();
+  return stated;
 }
 
 void require_reals(const Question& question) {
@@ -79,7 +78,7 @@ std::string check_range(const Arguments& arguments, Proof& proof, Context& conte
   require_reals(question);
   check_hashes(proof, files);
   const Graph& graph = *question.query.graph;
-  const Formula region = input_part(question.query.violation, graph);
+  const Formula& region = question.query.violation;
   ProofCursor claims = proof.take(first_record);
   const std::uint64_t outputs = claims.count();
   if (outputs == 0) {
@@ -106,31 +105,37 @@ std::string check_radius(const Arguments& arguments, Proof& proof, Context& cont
   static constexpr std::array<std::string_view, 1> norms{"inf"};
   std::map<std::string_view, std::string> given;
   Robustness robustness;
-  bool scaling = false;
+  NnetFlags nnet;
   double at = 0;
   OptionTable table{{"lowest-wins", &robustness.lowest_wins},
-                    {"nnet-scaling", &scaling},
                     {"at", &at},
                     {.name = "norm", .field = &given["norm"], .choices = norms}};
   for (const char* name : {"point", "label", "rival", "condition", "domain"})
     table.push_back({name, &given[name]});
-  const auto operands = arguments.parse(table);
+  const auto operands = arguments.parse(table + nnet.options());
   if (operands.size() != 1 || given["point"].empty()) {
     throw InputError("the question is NETWORK --point X0,X1,..., with the options of `radius`");
   }
-  const auto [question, files] =
-      read_question({{"", operands.front()}}, given["condition"], scaling, context);
-  check_hashes(proof, files);
-
-  const Graph& graph = *question.query.graph;
-  auto points = read_points(given["point"], graph.inputs().size(), graph.outputs.size(), context);
+  NetworkCache network(operands.front(), nnet.scaling());
+  const auto sizes = network.read({}, context)->graph;
+  auto points = read_points(given["point"], sizes->inputs().size(), sizes->outputs.size(), context);
   if (points.size() != 1) throw InputError("a proof is for one point");
   if (!given["label"].empty()) read_labels(given["label"], points, context);
   robustness.point = points.front().coordinates;
+
+  const std::string& condition = given["condition"];
+  const bool of_class = condition.empty();
+  const Question question =
+      of_class ? read_network_at(network, robustness.point, context)
+               : read_vnnlib(read_text(condition, context), condition, {{"", &network}}, context,
+                             {.point = robustness.point});
+  std::vector<std::filesystem::path> files{operands.front()};
+  if (!of_class) files.emplace_back(condition);
+  check_hashes(proof, files);
+  const Graph& graph = *question.query.graph;
   robustness.label = points.front().label;
   if (!given["rival"].empty()) Option{"rival", &robustness.rival.emplace()}.set(given["rival"]);
   read_domain(given["domain"], robustness.lower, robustness.upper);
-  const bool of_class = given["condition"].empty();
   const Formula lost =
       Formula::all({of_class ? robustness.class_changes(graph) : question.query.violation,
                     robustness.in_domain(graph)});
@@ -158,13 +163,18 @@ std::string check_counterexample(const Arguments& arguments, std::string_view sa
   }
   std::vector<Rational> inputs;
   for (const Value input : question.query.graph->inputs()) inputs.push_back(by_value.at(input));
-  const bool in_float32 = question.rounded > 0;
-  if (in_float32 ? !replay_in_float32(question.query, question.rounded, std::move(inputs), context)
-                 : !replay(question.query, std::move(inputs), context)) {
-    throw Rejection("the counterexample does not meet all the assertions");
+  const Query& query = question.query;
+  std::string type;
+  if (question.rounded > 0) {
+    if (replay_in_float32(query, question.rounded, inputs, context)) type = "float32";
+  } else if (replay(query, inputs, context)) {
+    type = "real";
+  } else if (!question.own_type.empty() && replay_as_run(query, question.of_networks, inputs)) {
+    type = question.own_type;
   }
+  if (type.empty()) throw Rejection("the counterexample does not meet all the assertions");
   return fmt::format("The property is violated{}: the counterexample meets all the assertions.",
-                     in_float32 ? " under float32 inference" : "");
+                     type == "real" ? "" : " under " + type + " inference");
 }
 
 }  // namespace provenn::checker

@@ -19,7 +19,7 @@ set_target_properties(provenn_library PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/provenn)
-write_basic_package_version_file(provenn-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(provenn-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS provenn provenn-check)
 install(TARGETS provenn_library EXPORT provenn)

@@ -18,6 +18,11 @@ function(provenn_add_onnx_schema target)
   # In a namespace of its own, it cannot clash with ONNX in a program that links both.
   file(READ ${ONNX_SCHEMA} schema)
   string(REGEX REPLACE "\npackage [a-z_0-9]+;" "\npackage provenn.onnx.schema;" schema "${schema}")
+  # Schemas before ONNX 1.16 lack the notes that exporters leave on a node.
+  if(NOT schema MATCHES "metadata_props = 9;")
+    string(REPLACE "\nmessage NodeProto {"
+      "\nmessage NodeProto {\n  repeated StringStringEntryProto metadata_props = 9;" schema "${schema}")
+  endif()
   file(CONFIGURE OUTPUT ${folder}/onnx_schema.proto CONTENT "@schema@" @ONLY)
   add_custom_command(
     OUTPUT ${folder}/onnx_schema.pb.cc ${folder}/onnx_schema.pb.h

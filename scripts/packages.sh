@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: the system packages that each step needs, and how to get them.
+# Sourced by the other scripts: the packages that each step needs, and how to get them.
 
 # install_packages NAME... installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {
@@ -37,4 +37,15 @@ install_build_packages() {
 
 install_test_packages() {
   install_packages ccache chromium libgtest-dev libz3-dev python3 python3-dev python3-venv time
+}
+
+# install_python_packages FILE installs the requirements that a file lists into .venv.
+install_python_packages() {
+  # The copy is made last, so a set-up that was cut short is done again.
+  local copy=.venv/${1##*/}
+  cmp -s "$1" "$copy" && return
+  echo "Installing the Python packages of $1 into .venv" >&2
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check -r "$1"
+  cp "$1" "$copy"
 }

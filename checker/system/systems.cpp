@@ -24,13 +24,16 @@ StatedSystem read_stated_system(const Arguments& arguments, Context& context) {
   systems::Replacements replacements;
   std::string name;
   std::string unused;
-  const auto operands = arguments.parse({{"const", &replacements.constants, "NAME=VALUE"},
-                                         {"network", &replacements.networks, "NAME=FILE"},
-                                         {"property", &name},
-                                         {"write-milp", &unused}});
+  NnetFlags nnet;
+  const auto operands =
+      arguments.parse(nnet.options() + OptionTable{{"const", &replacements.constants, "NAME=VALUE"},
+                                                   {"network", &replacements.networks, "NAME=FILE"},
+                                                   {"property", &name},
+                                                   {"write-milp", &unused}});
   if (operands.size() != 1) {
     throw InputError("the question is FILE.system, with the options of `verify-system`");
   }
+  replacements.nnet_scaling = nnet.scaling();
   const std::filesystem::path file = operands.front();
   systems::System system = read_system(read_text(file, context), file, replacements, context);
   systems::Property property = find_property(system, name, file);

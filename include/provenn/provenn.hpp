@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -16,18 +15,15 @@ namespace provenn {
 
 class NetworkCache;
 
-/// Whether a .nnet file's header is applied: inputs clipped and normalised, outputs scaled back.
-enum class NnetScaling : std::uint8_t { off, on };
-
 /// An ONNX or .nnet file, gzipped or not. The first question reads it, within that question's
 /// limits; later ones reuse it. Copies share what was read, and threads may share a network.
 class Network {
  public:
-  explicit Network(std::filesystem::path file, NnetScaling scaling = NnetScaling::off);
+  explicit Network(std::filesystem::path file, NnetScaling scaling = NnetScaling::automatic);
   /// What such a file holds, unpacked. `name` stands for the file in messages, and ONNX's external
   /// data is looked for beside it.
   static Network from_bytes(std::string bytes, std::string_view name = "<network>",
-                            NnetScaling scaling = NnetScaling::off);
+                            NnetScaling scaling = NnetScaling::automatic);
 
   /// Reads the file now. Throws `InputError` if it cannot be used.
   void load() const;

@@ -86,7 +86,8 @@ struct Result {
   Verdict verdict = Verdict::unknown;
   /// The verdict rests on no tolerance and no unchecked floating-point step.
   bool rigorous = true;
-  /// What the verdict is about: the network over the `real` numbers, or `float32` inference.
+  /// What the verdict is about: the network over the `real` numbers, or `float32` or `float64`
+  /// inference.
   std::string arithmetic = "real";
   /// What settled the question, or else the method that was asked for.
   std::string method{};
@@ -107,6 +108,12 @@ struct Result {
   std::optional<Probability> probability{};
   std::optional<Radius> radius{};
   std::vector<OutputRange> ranges{};
+
+  /// It holds only because nothing is asked: no input meets the constraints on inputs, or no run
+  /// reaches the end of the property's window. A gate should not pass it.
+  bool vacuous = false;
+  /// For a system: whether each of its networks, by name, remembers earlier steps.
+  std::map<std::string, bool> remembers{};
 };
 
 /// The answer, then any counterexample or run, as the program prints it.

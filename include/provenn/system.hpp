@@ -22,10 +22,13 @@ struct SystemFile {
   std::map<std::string, std::string> networks{};
   /// If there is one, it is read in place of the file, which need not exist.
   std::optional<std::string> text{};
+  /// For its .nnet files. `automatic` goes by the arguments that each gets at step 0.
+  NnetScaling nnet_scaling = NnetScaling::automatic;
 };
 
-/// The names of its properties, in the file's order.
-std::vector<std::string> list_properties(const SystemFile& system);
+/// The names of its properties, in the file's order. Throws `InputError` if the file cannot be read
+/// within the options' limits.
+std::vector<std::string> list_properties(const SystemFile& system, const Options& options = {});
 
 /// Decides whether every run has the property. The name may be empty if there is only one. A limit
 /// that is reached gives a result too. Throws `InputError` for a file or an option that cannot be
@@ -35,7 +38,7 @@ Result verify_system(const SystemFile& system, const std::string& property,
 
 /// Saves a bounded property of a piecewise-linear system as a mixed-integer program, which is
 /// feasible if a run breaks it. The format is MPS if the name ends in `.mps`, and else LP. Returns
-/// false, and writes nothing, if a limit is reached first.
+/// false, and writes nothing, if a limit is reached first. It replaces no file of another kind.
 bool write_milp(const SystemFile& system, const std::string& property,
                 const std::filesystem::path& file, const Options& options = {});
 

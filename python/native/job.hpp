@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 #include <variant>
+#include <vector>
 
 #include "provenn/system.hpp"
 
@@ -18,7 +19,8 @@ namespace provenn::python {
 /// Jobs are made and destroyed with that lock held.
 class Job {
  public:
-  using Outcome = std::variant<Result, Simulation, std::string>;  // The last is a page.
+  /// A text is a page, and a list has the names of properties.
+  using Outcome = std::variant<Result, Simulation, std::string, std::vector<std::string>>;
 
   Job(Options options, std::function<Outcome(const Options&)> work);
   ~Job();

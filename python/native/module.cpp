@@ -13,14 +13,17 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
 
 #include "api/answer.hpp"
-#include "api/report_path.hpp"
 #include "api/verify_policy.hpp"
+#include "exact/floating_point.hpp"
+#include "formats/output_path.hpp"
 #include "formats/stored_runs.hpp"
 #include "formats/whole_file.hpp"
 #include "job.hpp"
 #include "keywords.hpp"
+#include "model/evaluate.hpp"
 #include "provenn/radius.hpp"
 #include "provenn/range.hpp"
 #include "provenn/report.hpp"
@@ -83,7 +86,9 @@ void bind_jobs(nb::module_& module) {
              }
              new (self) Options(std::move(options));
            })
-      .def_rw("timeout", &Options::timeout);
+      .def_rw("timeout", &Options::timeout)
+      .def_rw("proof", &Options::proof)
+      .def_ro("axes", &Options::axes);
 
   nb::class_<Job>(module, "Job")
       .def("fileno", &Job::descriptor)
@@ -94,6 +99,7 @@ void bind_jobs(nb::module_& module) {
              return std::tuple(progress.proved, progress.nodes);
            })
       .def("take_page", [](Job& job) { return to_str(std::get<std::string>(job.take())); })
+      .def("take_names", [](Job& job) { return std::get<std::vector<std::string>>(job.take()); })
       .def("take_json", [](Job& job) {
         const Job::Outcome outcome = job.take();
         if (const auto* result = std::get_if<Result>(&outcome)) return to_json(*result);
@@ -107,27 +113,58 @@ void bind_jobs(nb::module_& module) {
              [](const std::string& json) { return to_str(to_text(result_from_json(json))); });
 }
 
+NnetScaling scaling_of(std::optional<bool> scaled) {
+  if (!scaled) return NnetScaling::automatic;
+  return *scaled ? NnetScaling::on : NnetScaling::off;
+}
+
+/// A network that a job has read already, for a question with `count` inputs.
+std::shared_ptr<const NetworkFile> loaded(const Network& network, const Options& options,
+                                          std::size_t count) {
+  Options unlimited;
+  unlimited.axes = options.axes;
+  Context context(unlimited);
+  return Internals::cache(network).read({.count = count}, context);
+}
+
 void bind_networks(nb::module_& module) {
-  constexpr auto scaling = [](bool on) { return on ? NnetScaling::on : NnetScaling::off; };
   nb::class_<Network>(module, "Network")
-      .def_static("from_file",
-                  [=](const fs::path& file, bool scaled) { return Network(file, scaling(scaled)); })
-      .def_static("from_bytes",
-                  [=](const nb::bytes& bytes, const fs::path& name, bool scaled) {
-                    return Network::from_bytes(from_bytes(bytes), name.string(), scaling(scaled));
-                  })
-      .def("ports", [](const Network& network) {
-        Context context;
-        const auto file = Internals::cache(network).read({}, context);
-        std::vector<Shape> inputs;
-        inputs.reserve(file->inputs.size());
-        for (const TensorInfo& input : file->inputs) inputs.push_back(input.shape);
-        return std::pair(inputs, file->graph->outputs.size());
+      .def_static(
+          "from_file",
+          [](const fs::path& file, std::optional<bool> scaled) {
+            return Network(file, scaling_of(scaled));
+          },
+          nb::arg(), nb::arg().none())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& bytes, const fs::path& name, std::optional<bool> scaled) {
+            return Network::from_bytes(from_bytes(bytes), name.string(), scaling_of(scaled));
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def("ports",
+           [](const Network& network, const Options& options, std::size_t count) {
+             const auto file = loaded(network, options, count);
+             std::vector<Shape> inputs;
+             inputs.reserve(file->inputs.size());
+             for (const TensorInfo& input : file->inputs) inputs.push_back(input.shape);
+             return std::tuple(inputs, file->graph->outputs.size(), file->batch_size());
+           })
+      .def("run", [](const Network& network, const std::vector<double>& inputs) {
+        const nb::gil_scoped_release others_run;
+        const DefaultFloatingPoint floating_point;
+        const auto graph = loaded(network, {}, inputs.size())->graph;
+        if (inputs.size() != graph->inputs().size())
+          throw InputError("the point has another size than the network's input");
+        const std::vector<double> values = evaluate(*graph, std::span(inputs));
+        std::vector<double> outputs;
+        for (const Value output : graph->outputs) outputs.push_back(values[output]);
+        return outputs;
       });
-  module.def("load", [](const Options& options, const Network& network) {
+  module.def("load", [](const Options& options, const Network& network, std::size_t count,
+                        bool may_be_open) {
     return start(options, [=](const Options& limits) {
       return answer(Result::Kind::network, limits, [&](Context& context, Result&) {
-        Internals::cache(network).read({}, context);
+        Internals::cache(network).read({.count = count, .may_be_open = may_be_open}, context);
       });
     });
   });
@@ -141,6 +178,18 @@ void bind_networks(nb::module_& module) {
                           const Specification& specification) {
     return start(options,
                  [=](const Options& given) { return verify(networks, specification, given); });
+  });
+  // Its result has a range for each declared input of the specification.
+  module.def("input_box", [](const Options& options, const Networks& networks,
+                             const Specification& specification) {
+    return start(options, [=](const Options& given) {
+      return answer(Result::Kind::network, given, [&](Context& context, Result& result) {
+        const Question region =
+            Internals::read(networks, specification, context, {.inputs_alone = true});
+        for (const auto& [lower, upper] : input_box(region))
+          result.ranges.push_back({.lower = lower, .upper = upper});
+      });
+    });
   });
   module.def("output_range", [](const Options& options, const Network& network,
                                 const Specification& region, double precision) {
@@ -179,8 +228,16 @@ void bind_systems(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("file", &SystemFile::file)
       .def_rw("constants", &SystemFile::constants)
-      .def_rw("networks", &SystemFile::networks);
-  module.def("list_properties", list_properties);
+      .def_rw("networks", &SystemFile::networks)
+      .def(
+          "set_scaling",
+          [](SystemFile& system, std::optional<bool> scaled) {
+            system.nnet_scaling = scaling_of(scaled);
+          },
+          nb::arg().none());
+  module.def("list_properties", [](const Options& options, const SystemFile& system) {
+    return start(options, [=](const Options& given) { return list_properties(system, given); });
+  });
   module.def("verify_system",
              [](const Options& options, const SystemFile& system, const std::string& property) {
                return start(options, [=](const Options& given) {
@@ -203,8 +260,13 @@ void bind_systems(nb::module_& module) {
   });
   module.def("replay", [](const Options& options, const SystemFile& system, const fs::path& runs) {
     return start(options, [=](const Options& given) {
-      Context context;
-      return simulate(system, read_runs(runs, context), given);
+      std::vector<std::vector<Step>> stored;
+      const Result reading = answer(Result::Kind::system, given, [&](Context& context, Result&) {
+        stored = read_runs(runs, context);
+      });
+      if (!reading.reason.empty())
+        return Simulation{.warnings = {"some runs are missing: " + reading.reason}};
+      return simulate(system, stored, given);
     });
   });
 }
@@ -224,7 +286,17 @@ void bind_policies(nb::module_& module) {
       .def_rw("probability", &PolicyQuestion::probability)
       .def_rw("disable", &PolicyQuestion::disable)
       .def_rw("steps", &PolicyQuestion::steps);
-  module.def("policy_properties", nb::overload_cast<const PolicyQuestion&>(policy_properties));
+  module.def("policy_properties", [](const Options& options, const PolicyQuestion& question) {
+    return start(options, [=](const Options& given) {
+      std::vector<std::string> names;
+      const Result reading = answer(Result::Kind::policy, given, [&](Context& context, Result&) {
+        names = policy_properties(question, context);
+      });
+      if (reading.reason.empty()) return names;
+      throw InputError(
+          fmt::format("{}: it could not be read: {}", question.model.string(), reading.reason));
+    });
+  });
   module.def("verify_policy", [](const Options& options, const PolicyQuestion& question) {
     return start(options, [=](const Options& given) { return verify_policy(question, given); });
   });
@@ -249,8 +321,11 @@ void bind_reports(nb::module_& module) {
   bind_drawing<PolicyQuestion>(module);
   module.def("to_html",
              [](const std::string& json) { return to_str(to_html(result_from_json(json))); });
-  module.def("require_report_path", [](const fs::path& file, const std::vector<fs::path>& others) {
-    require_report_path(file.string(), others);
+  module.def("prepare_outputs", [](const fs::path& report, const fs::path& milp,
+                                   const fs::path& proof) {
+    guard_outputs(std::array{Output{Output::Kind::report, report}, Output{Output::Kind::milp, milp},
+                             Output{Output::Kind::proof, proof}});
+    clear_proof(proof);
   });
   module.def("write_report",
              [](const fs::path& file, const std::string& page) { write_whole_file(file, page); });

@@ -108,6 +108,8 @@ Result result_from_json(const std::string& text) try {
   const Json exact = stored.value("exact", Json::object());
   Result result{.verdict = read_verdict(stored.at("verdict"))};
   read_if_there(stored, "property", result.property);
+  read_if_there(stored, "vacuous", result.vacuous);
+  read_if_there(stored, "remembers", result.remembers);
   read_if_there(stored, "rigorous", result.rigorous);
   read_if_there(stored, "arithmetic", result.arithmetic);
   read_if_there(stored, "method", result.method);

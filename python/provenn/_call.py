@@ -17,7 +17,9 @@ _MILLISECONDS_BETWEEN_LOOKS = 50
 class Call:
     """One call of the function of this name. Its jobs share its time limit."""
 
-    def __init__(self, function: str, keywords: Mapping[str, Any]) -> None:
+    def __init__(
+        self, function: str, keywords: Mapping[str, Any], milp: str | os.PathLike[str] | None = None
+    ) -> None:
         given = dict(keywords)
         self._cancel = given.pop("cancel", None)
         self._progress = given.pop("progress", None)
@@ -27,30 +29,35 @@ class Call:
             raise InputError(f"the expect must be one of holds, violated, not '{self._expect}'")
         self._report = None if function == "simulate" else given.pop("report", None)
         self._given = given
-        self._options = native.Options(function, {name: _spell(given[name]) for name in given})
-        if self._report is not None:
-            native.require_report_path(self._report, [given.get("proof") or ""])
-        self._timeout = self._options.timeout
+        self.options = native.Options(function, {name: _spell(given[name]) for name in given})
+        native.prepare_outputs(self._report or "", milp or "", given.get("proof") or "")
+        self._timeout = self.options.timeout
         self._seconds = 0.0
 
     def run(self, start: Callable[..., native.Job], *arguments: object) -> Result:
         return Result.from_json(self.run_for_json(start, *arguments))
 
     def run_for_json(self, start: Callable[..., native.Job], *arguments: object) -> str:
-        self._options.timeout = max(0.0, self._timeout - self._seconds)
+        self.options.timeout = max(0.0, self._timeout - self._seconds)
         began = time.monotonic()
-        job = start(self._options, *arguments)
+        job = start(self.options, *arguments)
         try:
             self._wait(job, began)
             return job.take_json()
         finally:
             self._seconds += time.monotonic() - began
 
+    def run_for_names(self, start: Callable[..., native.Job], *arguments: object) -> list[str]:
+        job = start(self.options, *arguments)
+        self._wait(job, time.monotonic())
+        return job.take_names()
+
     def draw(self, json: str, *question: object) -> str:
         """The page of a result. It may be drawn long after the call, so it has its own time."""
-        kept = {name: self._given.get(name) for name in ("memory", "proof", "seed")}
+        kept = {name: self._given.get(name) for name in ("axes", "memory", "seed")}
         drawing = Call("verify", {**kept, "quiet": True})
-        job = native.draw(drawing._options, json, *question)
+        drawing.options.proof = os.fspath(self._given.get("proof") or "")  # The page names it.
+        job = native.draw(drawing.options, json, *question)
         drawing._wait(job, time.monotonic())
         return job.take_page()
 
@@ -60,9 +67,10 @@ class Call:
         if self._report is not None:
             native.write_report(self._report, result.to_html())
         self.warn(result.warnings, stacklevel=4)
-        if self._expect not in (None, result.verdict):
+        if self._expect is not None and (self._expect != result.verdict or result.vacuous):
+            verdict = result.verdict + (", and vacuous" if result.vacuous else "")
             raise AssertionError(
-                f"expected {self._expect}, but the verdict is {result.verdict}\n{result!r}"
+                f"expected {self._expect}, but the verdict is {verdict}\n{result!r}"
             )
         return result
 
@@ -93,9 +101,17 @@ class Call:
             line.clear()
 
 
+def spell_axes(axes: object) -> object:
+    """A dictionary of sizes as the command line has them. Anything else stays as it is."""
+    if not isinstance(axes, Mapping):
+        return axes
+    return ",".join(f"{name}={size}" for name, size in axes.items())
+
+
 def _spell(value: object) -> bytes | None:
     if value is None:
         return None
+    value = spell_axes(value)
     if isinstance(value, bool):
         return b"true" if value else b"false"
     return os.fsencode(value if isinstance(value, bytes | os.PathLike) else str(value))

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from provenn._call import spell_axes
 from provenn._installation import InputError, program
 from provenn._network import File, Network, NetworkLike, open_network
 from provenn._numbers import as_array, as_whole, spell_constants
@@ -115,7 +116,7 @@ def _state_network(
         if question != "output_range":
             specification._require_claim()
         stated = specification._region() if question == "output_range" else specification
-        specification = stated.to_vnnlib(network)
+        specification = stated.to_vnnlib(network, axes=given.get("axes"))
     return [_network_file(network, given, folder / "network"), _vnnlib_file(specification, folder)]
 
 
@@ -135,7 +136,8 @@ def _state_radius(subject: Any, given: dict[str, Any], folder: Path) -> list[Fil
         given["norm"] = spell_norm(given["norm"])
     for name in {"label", "rival"} & given.keys():
         given[name] = as_whole(given[name], name)
-    condition = radius_condition(given.pop("must", None), given.get("condition"), network)
+    ports = network._ports(point.shape, given.get("axes"))
+    condition = radius_condition(given.pop("must", None), given.get("condition"), ports)
     if condition is not None:
         given["condition"] = _vnnlib_file(condition, folder)
     return [_network_file(network, given, folder / "network")]
@@ -156,12 +158,12 @@ def _state_model(
 
 
 def _open(subject: Any, given: dict[str, Any], shape: tuple[int, ...]) -> Network:
-    return open_network(subject, False, shape, given.pop("example_input", None))
+    return open_network(subject, None, shape, given.pop("example_input", None))
 
 
 def _network_file(network: Network, given: dict[str, Any], spare: Path) -> str:
-    if network._nnet_scaling:
-        given["nnet_scaling"] = True
+    if network._nnet_scaling is not None:
+        given["nnet_scaling"] = network._nnet_scaling
     return network._as_file(spare)
 
 
@@ -181,7 +183,11 @@ def _operand(file: File) -> str:
 def _flags(given: dict[str, Any]) -> Iterator[str]:
     for name, value in given.items():
         flag = "--" + name.replace("_", "-")
-        if isinstance(value, Mapping):
+        if name == "axes":
+            yield f"{flag}={spell_axes(value)}"
+        elif name == "nnet_scaling" and value is False:
+            yield "--no-nnet-scaling"
+        elif isinstance(value, Mapping):
             yield from (f"{flag}={key}={each}" for key, each in value.items())
         elif value is True:
             yield flag

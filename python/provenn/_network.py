@@ -8,11 +8,18 @@ import os
 import sys
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from provenn._call import Call
 from provenn._installation import InputError, native
 from provenn._result import Result
+
+if TYPE_CHECKING:
+    from provenn._options import Axes
+    from provenn._torch_comparison import Original
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -29,10 +36,11 @@ Source: TypeAlias = File | bytes | bytearray | memoryview | _ModelProto | _Modul
 
 
 class Ports(NamedTuple):
-    """The shapes of a network's input tensors, and how many numbers it puts out."""
+    """The shapes of a network's input tensors, how many numbers it puts out, and its batch's size."""
 
     input_shapes: tuple[tuple[int, ...], ...]
     outputs: int
+    batch: int
 
     @property
     def inputs(self) -> int:
@@ -51,7 +59,9 @@ class Network:
     """A network that is read once, for any number of questions and threads.
 
     `source` is an ONNX or .nnet file or its bytes, an `onnx.ModelProto`, or a `torch.nn.Module`,
-    which is exported now, on `example_input`. `name` stands for a model in memory in messages.
+    which is exported now, on `example_input`, and compared with its export. `nnet_scaling` says
+    whether a .nnet file's header is applied; by default, each question's inputs decide. `name` stands
+    for a model in memory in messages.
     """
 
     def __init__(
@@ -59,11 +69,12 @@ class Network:
         source: Source,
         example_input: object = None,
         *,
-        nnet_scaling: bool = False,
+        nnet_scaling: bool | None = None,
         name: str = "<network>",
     ) -> None:
         self._nnet_scaling = nnet_scaling
-        self._ports: Ports | None = None
+        self._original: Original | None = None
+        self._known_ports: dict[tuple[int, str], Ports] = {}
         self._content: bytes | None = None
         self._stamp: tuple[int, ...] = ()
         if example_input is not None and not _is_module(source):
@@ -74,13 +85,20 @@ class Network:
             self._native = native.Network.from_file(source, nnet_scaling)
         else:
             self._name = name
-            self._content = unpack(_serialise(source, example_input), name)
+            content = (
+                self._export(source, example_input) if _is_module(source) else _serialise(source)
+            )
+            self._content = unpack(content, name)
             self._native = native.Network.from_bytes(self._content, name, nnet_scaling)
+        if self._original is not None:
+            self.load()
+            self._original.compare(self._native.run, self._original.points_anywhere())
 
     def load(self) -> Network:
         """Reads it now, and not in the first question. Returns the network itself."""
-        if (stopped := self._load_within(Call("verify", {"quiet": True}))) is not None:
-            raise MemoryError(stopped.reason)
+        reading = Call("verify", {"quiet": True}).run(native.load, self._native, 0, True)
+        if reading.reason:
+            raise MemoryError(reading.reason)
         return self
 
     def to_bytes(self) -> bytes:
@@ -97,19 +115,41 @@ class Network:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Network.__init__(self, **state)
 
-    def _load_within(self, call: Call) -> Result | None:
-        """The call's result, if one of its limits is reached first."""
-        if self._ports is None:
-            reading = call.run(native.load, self._native)
+    def _export(self, module: Any, example_input: object) -> bytes:
+        from provenn._torch_comparison import Original
+        from provenn._torch_export import as_examples, export
+
+        examples = as_examples(module, example_input)
+        self._original = Original(module, examples)
+        return export(module, tuple(each.clone() for each in examples))
+
+    def _compare_on(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        """Compares a module with its export in a box, which may have the inputs of several networks."""
+        if self._original is None:
+            return
+        low, high = np.ravel(lower).astype(float), np.ravel(upper).astype(float)
+        size = self._original.inputs
+        if low.size % size != 0:
+            low, high = np.full(size, low.min()), np.full(size, high.max())
+        for box in zip(low.reshape(-1, size), high.reshape(-1, size), strict=True):
+            points = [box[0]] if np.array_equal(*box) else self._original.points_in(*box)
+            self._original.compare(self._native.run, points)
+
+    def _ports_within(self, call: Call, shape: tuple[int, ...]) -> Ports | Result:
+        """For a box or a point of this shape; the call's result, if a limit is reached first."""
+        count = math.prod(shape) if shape else 0
+        if (key := (count, call.options.axes)) not in self._known_ports:
+            reading = call.run(native.load, self._native, count, False)
             if reading.reason:
                 return reading
-            shapes, outputs = self._native.ports()
-            self._ports = Ports(tuple(map(tuple, shapes)), outputs)
-        return None
+            shapes, outputs, batch = self._native.ports(call.options, count)
+            self._known_ports[key] = Ports(tuple(map(tuple, shapes)), outputs, batch)
+        return self._known_ports[key]
 
-    def _loaded_ports(self) -> Ports:
-        ports = self._ports or self.load()._ports
-        assert ports is not None
+    def _ports(self, shape: tuple[int, ...], axes: Axes | None) -> Ports:
+        ports = self._ports_within(Call("verify", {"quiet": True, "axes": axes}), shape)
+        if isinstance(ports, Result):
+            raise MemoryError(ports.reason)
         return ports
 
     def _file(self) -> str:
@@ -131,13 +171,13 @@ NetworkLike: TypeAlias = Network | Source
 
 def open_network(
     network: NetworkLike,
-    nnet_scaling: bool = False,
+    nnet_scaling: bool | None = None,
     shape: tuple[int, ...] = (),
     example_input: object = None,
 ) -> Network:
     """`shape` is that of the question's box or point, and stands in for a module's example."""
     if isinstance(network, Network):
-        if nnet_scaling and not network._nnet_scaling:
+        if nnet_scaling not in (None, network._nnet_scaling):
             raise InputError("give nnet_scaling to Network(...), which reads the file")
         return network
     if example_input is None and shape and _is_module(network):
@@ -170,13 +210,9 @@ def _is_module(source: object) -> bool:
     return torch is not None and isinstance(source, torch.nn.Module)
 
 
-def _serialise(source: Any, example_input: object) -> bytes:
+def _serialise(source: Any) -> bytes:
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
-    if _is_module(source):
-        from provenn._torch_export import export
-
-        return export(source, example_input)
     if type(source).__name__ == "ModelProto":
         return bytes(source.SerializeToString())
     raise TypeError(

@@ -4,10 +4,13 @@ At run time, the engine's own table says which there are, and what their ranges 
 """
 
 import os
-from collections.abc import Callable
-from typing import Literal, Protocol, TypedDict
+from collections.abc import Callable, Mapping
+from typing import Literal, Protocol, TypeAlias, TypedDict
 
 from provenn._progress import Progress
+
+
+Axes: TypeAlias = Mapping[str, int] | str
 
 
 class Flag(Protocol):
@@ -20,6 +23,7 @@ class Limits(TypedDict, total=False):
     timeout: float | None
     memory: float | None
     seed: int
+    axes: Axes | None
     cancel: Flag | None
     progress: Callable[[Progress], object] | None
     quiet: bool

@@ -14,7 +14,7 @@ from provenn._result import Result
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from provenn._options import Options
+    from provenn._options import Limits, Options
 
 _DEFAULTS = native.PolicyQuestion()
 
@@ -59,9 +59,11 @@ def policy_properties(
     *,
     properties: File | None = None,
     const: Constants | None = None,
+    **options: Unpack[Limits],
 ) -> list[str]:
     """The names of the properties that the command line verifies when it is given none."""
-    return native.policy_properties(_question(model, policy, properties, const))
+    call = Call("simulate", {"quiet": True, **options})
+    return call.run_for_names(native.policy_properties, _question(model, policy, properties, const))
 
 
 def _question(

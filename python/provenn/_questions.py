@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
 from provenn._call import Call
 from provenn._installation import InputError, native
-from provenn._network import File, Network, NetworkLike, open_network, unpack
+from provenn._network import File, Network, NetworkLike, Ports, open_network, unpack
 from provenn._numbers import Numbers, as_array, as_whole
 from provenn._result import Result
 from provenn._specification import Specification
@@ -34,7 +34,7 @@ def verify(
     specification: SpecificationLike,
     *,
     example_input: object = None,
-    nnet_scaling: bool = False,
+    nnet_scaling: bool | None = None,
     must_survive_rounding: bool = False,
     **options: Unpack[NetworkOptions],
 ) -> Result:
@@ -61,6 +61,7 @@ def verify(
     natives = {name: networks[name]._native for name in networks}
     result = call.run(native.verify, natives, stated)
     result._input_shape = _shape_of(specification)
+    _compare_at_counterexample(result, networks.values())
     if must_survive_rounding:
         result = _without_real_only_counterexample(result)
     return call.deliver(result, lambda json: call.draw(json, natives, stated))
@@ -72,7 +73,7 @@ def output_range(
     *,
     precision: float = _DEFAULTS.precision,
     example_input: object = None,
-    nnet_scaling: bool = False,
+    nnet_scaling: bool | None = None,
     **options: Unpack[NetworkOptions],
 ) -> Result:
     """Brackets each output's least and greatest value on the specification's input region."""
@@ -102,7 +103,7 @@ def radius(
     precision: float = _DEFAULTS.precision,
     max_radius: float = _DEFAULTS.max_radius,
     example_input: object = None,
-    nnet_scaling: bool = False,
+    nnet_scaling: bool | None = None,
     **options: Unpack[NetworkOptions],
 ) -> Result:
     """Brackets the largest distance from `point` within which its class stays the same.
@@ -124,15 +125,24 @@ def radius(
         question.lower, question.upper = flat_domain(domain, centre.shape)
 
     opened = open_network(network, nnet_scaling, centre.shape, example_input)
-    if (stopped := opened._load_within(call)) is not None:
+    if isinstance(ports := opened._ports_within(call, centre.shape), Result):
         unknown = {"robust_at": None, "violated_at": None}
-        return call.deliver(Result({**stopped._fields, "radius": unknown}))
-    opened._loaded_ports().check_shape(centre.shape, "the point")
-    if (vnnlib := radius_condition(must, condition, opened)) is not None:
+        return call.deliver(Result({**ports._fields, "radius": unknown}))
+    ports.check_shape(centre.shape, "the point")
+    if (vnnlib := radius_condition(must, condition, ports)) is not None:
         question.condition = _read_vnnlib(vnnlib)
 
     result = call.run(native.radius, opened._native, question)
     result._input_shape = centre.shape
+    if opened._original is not None:
+        reach = (result.radius.robust_at if result.radius else None) or 0.0
+        least, most = (
+            np.array(ends or [end])
+            for ends, end in ((question.lower, -np.inf), (question.upper, np.inf))
+        )
+        flat = centre.ravel()
+        opened._compare_on(np.maximum(flat - reach, least), np.minimum(flat + reach, most))
+        _compare_at_counterexample(result, [opened])
     return call.deliver(result, lambda json: call.draw(json, opened._native, question))
 
 
@@ -154,13 +164,13 @@ def flat_domain(domain: tuple[Numbers, Numbers], shape: tuple[int, ...]) -> list
 
 
 def radius_condition(
-    must: Condition | None, condition: VnnLib | None, network: Network
+    must: Condition | None, condition: VnnLib | None, ports: Ports
 ) -> VnnLib | None:
     if must is None:
         return condition
     if condition is not None:
         raise InputError("give `must` or `condition`, not both")
-    return Specification(-math.inf, math.inf, must).to_vnnlib(network)
+    return Specification(-math.inf, math.inf, must)._write(ports)
 
 
 def vnnlib_content(specification: VnnLib) -> bytes | None:
@@ -187,12 +197,30 @@ def _read_vnnlib(specification: VnnLib) -> native.Specification:
 def _state(
     specification: SpecificationLike, networks: dict[str, Network], call: Call
 ) -> native.Specification | Result:
-    """A `Specification` needs the network's sizes, and reading those may reach a limit."""
-    if not isinstance(specification, Specification):
-        return _read_vnnlib(specification)
-    (network,) = networks.values()
-    stopped = network._load_within(call)
-    return _read_vnnlib(specification.to_vnnlib(network)) if stopped is None else stopped
+    """The question as the engine takes it, once each module has been compared with its export on
+    the input region. It is the call's result if a limit is reached first."""
+    if isinstance(specification, Specification):
+        (network,) = networks.values()
+        if isinstance(ports := network._ports_within(call, specification._shape), Result):
+            return ports
+        specification = specification._write(ports)
+    stated = _read_vnnlib(specification)
+    if all(network._original is None for network in networks.values()):
+        return stated
+    region = call.run(native.input_box, {name: networks[name]._native for name in networks}, stated)
+    if region.ranges is None:
+        return region
+    for network in networks.values():
+        network._compare_on(
+            *zip(*((each.lower, each.upper) for each in region.ranges), strict=True)
+        )
+    return stated
+
+
+def _compare_at_counterexample(result: Result, networks: Iterable[Network]) -> None:
+    for network in networks:
+        if network._original is not None and result.counterexample is not None:
+            network._compare_on(result.counterexample.inputs, result.counterexample.inputs)
 
 
 def _shape_of(specification: SpecificationLike) -> tuple[int, ...]:

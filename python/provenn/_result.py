@@ -21,7 +21,16 @@ Verdict: TypeAlias = Literal["holds", "violated", "unknown", "timed-out"]
 Trace: TypeAlias = list[dict[str, Any]]
 
 _Value = TypeVar("_Value")
-_SHOWN = ("verdict", "property", "reason", "radius", "ranges", "probability", "counterexample")
+_SHOWN = (
+    "verdict",
+    "vacuous",
+    "property",
+    "reason",
+    "radius",
+    "ranges",
+    "probability",
+    "counterexample",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +85,10 @@ class _Field(Generic[_Value]):
 
 
 class Result:
-    """The answer to a question. It is true only if the verdict is `holds`."""
+    """The answer to a question. It is true only if the verdict is `holds`, and not vacuously."""
 
     verdict = _Field[Verdict]("unknown")
+    vacuous = _Field(False)
     rigorous = _Field(True)
     arithmetic = _Field("real")
     method = _Field("")
@@ -89,6 +99,7 @@ class Result:
     proved = _Field[float | None](None)
     property = _Field[str | None](None)
     argument = _Field[str | None](None)
+    remembers = _Field[dict[str, bool] | None](None)
     trace = _Field[Trace | None](None)
     label = _Field[int | None](None)
     exact = _Field[dict[str, Any] | None](None)
@@ -164,7 +175,7 @@ class Result:
         ]
 
     def __bool__(self) -> bool:
-        return self.verdict == "holds"
+        return self.verdict == "holds" and not self.vacuous
 
     def __repr__(self) -> str:
         shown = [f"{name}={value!r}" for name in _SHOWN if (value := getattr(self, name))]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from provenn._installation import InputError
+from provenn._network import Ports
 from provenn._numbers import EXACTLY, Numbers, as_decimals, as_whole
 from provenn._specification import Specification
 from provenn._terms import Condition, Y
@@ -71,7 +72,13 @@ class _KeepsClass(Specification):
         if self._rival == self._label:
             raise InputError("the rival must be another class than the label")
 
-    def _condition(self, outputs: int) -> Condition:
+    def _condition(self, ports: Ports) -> Condition:
+        outputs = ports.outputs
+        if ports.batch > 1:
+            raise InputError(
+                f"the point is a batch of {ports.batch} points, each with a class of its own; ask "
+                "about one at a time, as in point[:1]"
+            )
         if outputs == 1:
             raise InputError(
                 "the network has one output, and so no classes; state a threshold, as in "
@@ -88,7 +95,8 @@ class _KeepsOutputs(Specification):
         self._target = as_decimals(target, "a target").ravel()
         self._tolerance = as_decimals(tolerance, "a tolerance").ravel()
 
-    def _condition(self, outputs: int) -> Condition:
+    def _condition(self, ports: Ports) -> Condition:
+        outputs = ports.outputs
         if not {self._target.size, self._tolerance.size} <= {1, outputs}:
             raise InputError(
                 f"the target and the tolerance must each be one number or {outputs}, one for "

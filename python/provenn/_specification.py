@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from provenn._installation import InputError
 from provenn._network import NetworkLike, Ports, open_network
 from provenn._numbers import Numbers, as_decimals
+from provenn._options import Axes
 from provenn._terms import Condition, as_condition, spell_condition
 
 
@@ -42,9 +43,9 @@ class Specification:
         self._given = None if given is None else spell_condition(given)
         self._written: dict[Ports, str] = {}
 
-    def to_vnnlib(self, network: NetworkLike) -> str:
+    def to_vnnlib(self, network: NetworkLike, *, axes: Axes | None = None) -> str:
         """The same in VNN-LIB 1, which states the opposite: what must not happen."""
-        return self._write(open_network(network, shape=self._shape)._loaded_ports())
+        return self._write(open_network(network, shape=self._shape)._ports(self._shape, axes))
 
     def _require_claim(self) -> None:
         if type(self) is Specification and self._must is None:
@@ -56,13 +57,13 @@ class Specification:
         region._shape, region._bounds, region._given = self._shape, self._bounds, self._given
         return region
 
-    def _condition(self, outputs: int) -> Condition | None:
+    def _condition(self, ports: Ports) -> Condition | None:
         return self._must
 
     def _write(self, ports: Ports) -> str:
         if ports not in self._written:
             ports.check_shape(self._shape, "the box")
-            must = self._condition(ports.outputs)
+            must = self._condition(ports)
             conditions = [self._given] if self._given else []
             conditions += [] if must is None else [spell_condition(~must.all())]
             assertions = "".join(f"(assert {condition})\n" for condition in conditions)

@@ -44,31 +44,34 @@ def verify_system(
     const: Constants | None = None,
     network: Mapping[str, NetworkLike] | None = None,
     write_milp: File | None = None,
+    nnet_scaling: bool | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Proves that every run has the property, or finds one that breaks it.
 
     The property may be left out if there is only one. `const` and `network` replace the file's.
     """
-    call = Call("verify_system", options)
+    call = Call("verify_system", options, write_milp)
     constants = dict(const or {})
     networks = {name: open_network(each) for name, each in (network or {}).items()}
 
     def draw(json: str) -> str:
-        with _system_file(system, constants, networks) as file:
+        with _system_file(system, constants, networks, nnet_scaling) as file:
             return call.draw(json, file)
 
-    with _system_file(system, constants, networks) as file:
+    with _system_file(system, constants, networks, nnet_scaling) as file:
         if write_milp is not None:
             call.warn(call.run(native.write_milp, file, property or "", write_milp).warnings)
         result = call.run(native.verify_system, file, property or "")
     return call.deliver(result, draw)
 
 
-def list_properties(system: File) -> list[str]:
+def list_properties(system: File, **options: Unpack[Limits]) -> list[str]:
     """The names of a system's properties, in the file's order."""
-    with _system_file(system, None, None) as file:
-        return native.list_properties(file)
+    with _system_file(system, None, None, None) as file:
+        return Call("simulate", {"quiet": True, **options}).run_for_names(
+            native.list_properties, file
+        )
 
 
 def simulate(
@@ -79,6 +82,7 @@ def simulate(
     replay: File | Result | Simulation | None = None,
     const: Constants | None = None,
     network: Mapping[str, NetworkLike] | None = None,
+    nnet_scaling: bool | None = None,
     **options: Unpack[Limits],
 ) -> Simulation:
     """Random runs from step 0 to `steps`; by default, one run to step 20.
@@ -88,7 +92,10 @@ def simulate(
     call = Call("simulate", options)
     if replay is not None and (steps, runs) != (None, None):
         raise InputError("a replay takes its runs and their steps from what is replayed")
-    with _system_file(system, const, network) as file, tempfile.TemporaryDirectory() as folder:
+    with (
+        _system_file(system, const, network, nnet_scaling) as file,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         if replay is None:
             steps = as_whole(20 if steps is None else steps, "steps", 0, 1_000_000)
             runs = as_whole(1 if runs is None else runs, "runs", 1, 1_000_000)
@@ -113,11 +120,15 @@ def _stored(runs: File | Result | Simulation, folder: Path) -> File:
 
 @contextlib.contextmanager
 def _system_file(
-    system: File, constants: Constants | None, networks: Mapping[str, NetworkLike] | None
+    system: File,
+    constants: Constants | None,
+    networks: Mapping[str, NetworkLike] | None,
+    nnet_scaling: bool | None,
 ) -> Iterator[native.SystemFile]:
     file = native.SystemFile()
     file.file = system
     file.constants = spell_constants(constants)
+    file.set_scaling(nnet_scaling)
     if not networks:
         yield file
         return
@@ -129,6 +140,6 @@ def _system_file(
 def network_files(networks: Mapping[str, NetworkLike], folder: Path) -> dict[str, str]:
     """A system names its networks by their files, so those in memory are written to the folder."""
     opened = {name: open_network(network) for name, network in networks.items()}
-    if any(network._nnet_scaling for network in opened.values()):
-        raise InputError("a system's file says itself whether a .nnet file's header is applied")
+    if any(network._nnet_scaling is not None for network in opened.values()):
+        raise InputError("give nnet_scaling to the question on the system, and not to its Network")
     return {name: opened[name]._as_file(folder / f"network-{i}") for i, name in enumerate(opened)}

@@ -4,13 +4,13 @@
 
 #include "exact/floating_point.hpp"
 #include "formats/file.hpp"
+#include "formats/output_path.hpp"
 
 namespace provenn {
 
 Network Network::from_bytes(std::string bytes, std::string_view name, NnetScaling scaling) {
   Network network(name);
-  network.cache_ =
-      std::make_shared<NetworkCache>(name, scaling == NnetScaling::on, std::move(bytes));
+  network.cache_ = std::make_shared<NetworkCache>(name, scaling, std::move(bytes));
   return network;
 }
 
@@ -39,9 +39,10 @@ std::string Internals::source(const Specification& specification) {
 }
 
 Question Internals::read(const std::map<std::string, Network>& networks,
-                         const Specification& specification, Context& context) {
-  return read_vnnlib(text(specification, context), source(specification), caches(networks),
-                     context);
+                         const Specification& specification, Context& context,
+                         const Reading& reading) {
+  return read_vnnlib(text(specification, context), source(specification), caches(networks), context,
+                     reading);
 }
 
 Result answer(Result::Kind kind, const Options& options,
@@ -49,6 +50,7 @@ Result answer(Result::Kind kind, const Options& options,
   if (kind != Result::Kind::network && options.arithmetic == "float32") {
     throw InputError("only `verify` can analyse float32 inference; leave out --arithmetic");
   }
+  clear_proof(options.proof);
   const DefaultFloatingPoint floating_point;
   Context context(options);
   Result result{.kind = kind, .method = options.method};

@@ -20,7 +20,8 @@ struct Internals {
   static std::string text(const Specification& specification, Context& context);
   static std::string source(const Specification& specification);
   static Question read(const std::map<std::string, Network>& networks,
-                       const Specification& specification, Context& context);
+                       const Specification& specification, Context& context,
+                       const Reading& reading = {});
 };
 
 /// What every public function does around its work: it starts the clock, turns a limit into a

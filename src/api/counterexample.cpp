@@ -53,6 +53,7 @@ ExactValues values_to_show(const Question& question, const Witness& witness, Con
     if (const auto inferred = infer_in_float32(graph, question.rounded, witness.inputs))
       return {inferred->begin(), inferred->end()};
   }
+  if (witness.only_as_run) return ExactValues(graph.value_count());
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
   const bool wants_exact = (!all_doubles && is_small(graph)) || may_cancel(question, witness);
   return wants_exact ? evaluate_within_limits(graph, witness, context)
@@ -61,7 +62,12 @@ ExactValues values_to_show(const Question& question, const Witness& witness, Con
 
 void warn_of_shortfalls(const Question& question, const Witness& witness, Context& context) {
   const auto* type = question.query.graph->float64 ? "float64" : "float32";
-  if (question.rounded > 0) {
+  if (witness.only_as_run) {
+    context.warn(fmt::format(
+        "the counterexample owes its failure to the rounding of {} inference, so a runtime that "
+        "sums in another order may not show it; --arithmetic real asks about the reals alone",
+        type));
+  } else if (question.rounded > 0) {
     if (!witness.has_margin) {
       context.warn(
           "the counterexample violates the property when float32 sums run from left to right; in "
@@ -97,7 +103,9 @@ Counterexample describe_witness(const Question& question, const Witness& witness
 
   std::vector<double> nearest(witness.inputs.size());
   std::ranges::transform(witness.inputs, nearest.begin(), round_nearest);
-  const std::vector<double> plain = evaluate(graph, std::span<const double>(nearest));
+  const std::vector<double> plain = witness.only_as_run
+                                        ? run_in_own_type(graph, nearest)
+                                        : evaluate(graph, std::span<const double>(nearest));
 
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
   ExactValues exact = values_to_show(question, witness, context);

@@ -25,7 +25,7 @@ std::unique_ptr<ProofWriter> open_proof(const std::string& kind,
 
 RecordId prove(const Query& query, ProofSink& proof, Context& context) {
   const RecordId record = proof.new_record();
-  const Decision decision = decide(query, context, {.share = 0, .proof = &proof, .record = record});
+  const Decision decision = decide(query, context, {.proof = &proof, .record = record});
   if (decision.witness) throw std::logic_error("a query that held has a counterexample");
   if (!decision.holds()) throw InputError("no proof can be written: " + decision.undecided);
   return record;

@@ -9,6 +9,7 @@
 #include "api/counterexample.hpp"
 #include "api/measure_options.hpp"
 #include "api/proof.hpp"
+#include "api/vacuity.hpp"
 #include "bounds/skeleton.hpp"
 #include "merging/cleverest.hpp"
 #include "model/robustness.hpp"
@@ -58,14 +59,13 @@ void prove_radius(const RadiusQuery& question, double radius, ProofWriter& proof
   proof.commit();
 }
 
-Question read_question(const Network& network, const RadiusQuestion& asked, Context& context) {
-  Question question;
-  if (asked.condition) {
-    question = Internals::read({{"", network}}, *asked.condition, context);
-  } else {
-    const auto graph = Internals::cache(network).read({}, context)->graph;
-    question = {.query = {graph, {}}, .inputs = graph->inputs(), .outputs = graph->outputs};
-  }
+/// `condition` is the text of the question's own, if it has one.
+Question read_question(const Network& network, const RadiusQuestion& asked,
+                       const std::string& condition, bool inputs_alone, Context& context) {
+  if (!asked.condition) return read_network_at(Internals::cache(network), asked.point, context);
+  Question question = read_vnnlib(condition, Internals::source(*asked.condition),
+                                  Internals::caches({{"", network}}), context,
+                                  {.inputs_alone = inputs_alone, .point = asked.point});
   if (question.inputs.size() != asked.point.size()) {
     throw InputError(fmt::format("the point has {} coordinates, but {} has {} inputs",
                                  asked.point.size(), Internals::cache(network).source(),
@@ -75,6 +75,18 @@ Question read_question(const Network& network, const RadiusQuestion& asked, Cont
     throw InputError(question.query.source + ": a radius's condition cannot equate two inputs");
   }
   return question;
+}
+
+/// The part of a condition's input region that a verdict about this radius speaks of.
+Question within_reach(Question region, const RadiusQuestion& asked, const Robustness& robustness,
+                      double radius) {
+  Query& query = region.query;
+  query.violation = Formula::all({query.violation, robustness.in_domain(*query.graph)});
+  if (asked.norm == Norm::zero && radius >= 1) return region;
+  query.violation = within_cube(query.violation, *query.graph, asked.point,
+                                asked.norm == Norm::zero ? 0 : radius);
+  if (asked.norm == Norm::two && radius > 0) query.ball = {.centre = asked.point, .radius = radius};
+  return region;
 }
 
 // Where the verdict is about one radius, it may be known although the bracket is wide.
@@ -104,7 +116,9 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
   }
   Result answered = answer(Result::Kind::radius, options, [&](Context& context, Result& result) {
     result.radius.emplace();
-    Question read = read_question(network, question, context);
+    const std::string condition =
+        question.condition ? Internals::text(*question.condition, context) : "";
+    Question read = read_question(network, question, condition, false, context);
     const Graph& graph = *read.query.graph;
     const Robustness robustness{question.point, question.lowest_wins, question.label,
                                 question.rival, question.lower,       question.upper};
@@ -136,6 +150,14 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
     }
     report();
     judge(question, result);
+    if (question.condition && result.verdict == Verdict::holds) {
+      // Without --at, a bracket with a counterexample has met the region.
+      const double reach = question.at.value_or(known.violated_at.value_or(*known.robust_at));
+      result.vacuous =
+          has_no_input(within_reach(read_question(network, question, condition, true, context),
+                                    question, robustness, reach),
+                       context);
+    }
     if (proof && result.verdict == Verdict::holds)
       prove_radius(query, *known.robust_at, *proof, context);
   });

@@ -35,8 +35,8 @@ Result output_range(const Network& network, const Specification& specification, 
   validate(network_option_table(checked));
   validate({precision_option(precision)});
   return answer(Result::Kind::range, options, [&](Context& context, Result& result) {
-    Query region = Internals::read({{"", network}}, specification, context).query;
-    region.violation = input_part(region.violation, *region.graph);
+    const Query region =
+        Internals::read({{"", network}}, specification, context, {.inputs_alone = true}).query;
     const auto proof = open_proof("range", {{"", network}}, specification, *region.graph, options);
     const Decision decision = find_ranges(region, region.graph->outputs, precision,
                                           decide_by_method, context, result.ranges);
@@ -46,6 +46,7 @@ Result output_range(const Network& network, const Specification& specification, 
     result.reason = decision.undecided;
     if (proof && decision.holds()) prove_ranges(region, result.ranges, *proof, context);
     if (decision.holds()) result.verdict = Verdict::holds;
+    result.vacuous = decision.holds() && result.ranges.empty();
   });
 }
 

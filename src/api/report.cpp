@@ -25,6 +25,7 @@ void draw_within_limits(html::Chapter& chapter, const Options& options,
                    .memory = options.memory,
                    .threads = 1,
                    .seed = options.seed,
+                   .axes = options.axes,
                    .on_progress = nullptr,
                    .interrupt = options.interrupt});
   try {
@@ -35,7 +36,8 @@ void draw_within_limits(html::Chapter& chapter, const Options& options,
   } catch (const std::exception& error) {
     chapter.excuse(error.what());
   }
-  if (!options.proof.empty() && chapter.result.verdict == Verdict::holds) {
+  if (!options.proof.empty() && chapter.result.verdict == Verdict::holds &&
+      std::filesystem::exists(options.proof)) {
     chapter.facts += html::fact("Proof", options.proof + ", which provenn-check can check");
   }
 }
@@ -67,16 +69,19 @@ void list_specification(html::Chapter& chapter, const Specification& specificati
 }
 
 html::NetworkQuestion reread(const std::map<std::string, Network>& networks,
-                             const Specification& specification, Context& context) {
+                             const Specification& specification, const Reading& reading,
+                             Context& context) {
   require_stored(Internals::file(specification));
   html::NetworkQuestion read{.text = Internals::text(specification, context)};
   read.question = read_vnnlib(read.text, Internals::source(specification),
-                              Internals::caches(networks), context);
+                              Internals::caches(networks), context, reading);
   // A shape that leaves out some inputs makes no image.
-  read.input_shape =
-      read.question.tensors.empty()
-          ? Internals::cache(networks.begin()->second).read({}, context)->inputs.at(0).shape
-          : read.question.tensors.front().shape;
+  read.input_shape = read.question.tensors.empty()
+                         ? Internals::cache(networks.begin()->second)
+                               .read({.count = read.question.inputs.size()}, context)
+                               ->inputs.at(0)
+                               .shape
+                         : read.question.tensors.front().shape;
   return read;
 }
 
@@ -99,7 +104,9 @@ void illustrate(html::Chapter& chapter, const std::map<std::string, Network>& ne
         chapter.result.kind == Result::Kind::range ? " over {}" : " against {}", file.string());
   }
   draw_within_limits(chapter, options, [&](Context& context) {
-    const html::NetworkQuestion read = reread(networks, specification, context);
+    const html::NetworkQuestion read =
+        reread(networks, specification,
+               {.inputs_alone = chapter.result.kind == Result::Kind::range}, context);
     if (chapter.result.kind == Result::Kind::range) {
       html::describe_ranges(read, chapter);
     } else {
@@ -115,12 +122,11 @@ void illustrate(html::Chapter& chapter, const Network& network, const RadiusQues
   draw_within_limits(chapter, options, [&](Context& context) {
     html::NetworkQuestion read;
     if (question.condition) {
-      read = reread({{"", network}}, *question.condition, context);
+      read = reread({{"", network}}, *question.condition, {.point = question.point}, context);
     } else {
-      const auto file = Internals::cache(network).read({}, context);
-      const Graph& graph = *file->graph;
-      read = {{.query = {file->graph, {}}, .inputs = graph.inputs(), .outputs = graph.outputs},
-              file->inputs.at(0).shape};
+      NetworkCache& cache = Internals::cache(network);
+      read = {read_network_at(cache, question.point, context),
+              cache.read({.count = question.point.size()}, context)->inputs.at(0).shape};
     }
     html::describe_radius(read, question, chapter, context);
   });
@@ -133,8 +139,8 @@ void illustrate(html::Chapter& chapter, const SystemFile& system, const Options&
     const std::string text =
         system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
     chapter.add_file("System", system.file);
-    const systems::System model =
-        systems::read_system(text, system.file, {system.constants, system.networks}, context);
+    const systems::System model = systems::read_system(
+        text, system.file, {system.constants, system.networks, system.nnet_scaling}, context);
     for (const std::string& file : model.files) chapter.add_file("It reads", file);
     html::describe_system(model,
                           systems::find_property(model, chapter.result.property, system.file), text,

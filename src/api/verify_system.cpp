@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
+#include <array>
+
 #include "api/answer.hpp"
 #include "base/option_table.hpp"
 #include "formats/file.hpp"
+#include "formats/output_path.hpp"
 #include "formats/proof_file.hpp"
 #include "formats/system/system_reader.hpp"
 #include "formats/whole_file.hpp"
@@ -28,7 +31,7 @@ std::string system_text(const SystemFile& system, Context& context) {
 
 System load_system(const SystemFile& system, Context& context) {
   return systems::read_system(system_text(system, context), system.file,
-                              {system.constants, system.networks}, context);
+                              {system.constants, system.networks, system.nnet_scaling}, context);
 }
 
 std::string run_table(const std::vector<Step>& trace) {
@@ -78,6 +81,8 @@ void complete_proof(const systems::Task& task, const Finding& finding, ProofWrit
     hindrance = systems::write_proof(task, finding, proof);
   } catch (const Stopped& stopped) {
     hindrance = stopped.what();
+  } catch (const std::bad_alloc&) {
+    hindrance = "the memory ran out";
   }
   if (!hindrance) return proof.commit();
   task.context.warn("the property holds, but no proof was written: " + *hindrance);
@@ -123,9 +128,14 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
 
 }  // namespace
 
-std::vector<std::string> list_properties(const SystemFile& system) {
-  Context context;
-  return systems::list_properties(system_text(system, context), system.file, context);
+std::vector<std::string> list_properties(const SystemFile& system, const Options& options) {
+  std::vector<std::string> names;
+  const Result reading = answer(Result::Kind::system, options, [&](Context& context, Result&) {
+    names = systems::list_properties(system_text(system, context), system.file, context);
+  });
+  if (reading.reason.empty()) return names;
+  throw InputError(
+      fmt::format("{}: it could not be read: {}", system.file.string(), reading.reason));
 }
 
 Result verify_system(const SystemFile& system, const std::string& property,
@@ -137,10 +147,14 @@ Result verify_system(const SystemFile& system, const std::string& property,
     const System model = load_system(system, context);
     const systems::Task task{model, systems::find_property(model, property, system.file), context};
     result.property = task.property.name;
+    result.remembers = model.remembers;
     const auto proof = open_system_proof(task, system.file);
     systems::warn_of_dead_ends(task, run_table);
     Finding finding = systems::verify_property(task, options.method);
-    if (proof && finding.kind == Finding::Kind::holds) complete_proof(task, finding, *proof);
+    if (finding.kind == Finding::Kind::holds) {
+      result.vacuous = systems::is_vacuous(task);
+      if (proof) complete_proof(task, finding, *proof);
+    }
     report_finding(std::move(finding), result);
   });
   const auto safe = outcome.statistics.find(std::string(systems::safe_steps_statistic));
@@ -152,12 +166,14 @@ Result verify_system(const SystemFile& system, const std::string& property,
 
 bool write_milp(const SystemFile& system, const std::string& property,
                 const std::filesystem::path& file, const Options& options) {
+  guard_outputs(
+      std::array{Output{Output::Kind::milp, file}, Output{Output::Kind::proof, options.proof}});
   const auto write = [&](Context& context, Result&) {
     const System model = load_system(system, context);
     const systems::Task task{model, systems::find_property(model, property, system.file), context};
     const Milp program = systems::encode_milp(task);
     const std::string comment =
-        fmt::format("ProveNN, format 1: feasible if a run breaks {} or reaches a modelling error",
+        fmt::format("{}1: feasible if a run breaks {} or reaches a modelling error", milp_signature,
                     task.property.name);
     write_whole_file(
         file, file.extension() == ".mps" ? to_mps(program, comment) : to_lp(program, comment));

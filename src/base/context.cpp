@@ -1,5 +1,6 @@
 #include "base/context.hpp"
 
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -7,6 +8,8 @@
 #include <fstream>
 #include <thread>
 #include <utility>
+
+#include "base/available_memory.hpp"
 
 namespace provenn {
 namespace {
@@ -22,10 +25,6 @@ double resident_bytes() {
   double resident = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident;
   return resident * page_bytes();
-}
-
-double default_memory_limit() {
-  return 0.9 * static_cast<double>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
 }
 
 }  // namespace
@@ -50,13 +49,27 @@ const char* Stopped::what() const noexcept {
 
 Context::Context(Options options)
     : options_(std::move(options)),
-      memory_limit_(options_.memory > 0 ? options_.memory * gibibyte : default_memory_limit()),
+      memory_limit_(options_.memory * gibibyte),
       next_report_(report_interval) {}
 
 int Context::threads() const { return options_.threads > 0 ? options_.threads : available_cores(); }
 
 double Context::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+bool Context::has_room(double bytes) const {
+  // Most questions end below this, and sooner than the default limit could be looked up.
+  constexpr double always_granted = 16 << 20;
+  constexpr double share_of_available = 0.9;
+  const double resident = resident_bytes();
+  if (memory_limit_ == 0) {
+    if (resident + bytes < always_granted) return true;
+    memory_limit_ = resident + share_of_available * available_memory();
+  }
+  if (resident + bytes <= memory_limit_) return true;
+  malloc_trim(0);  // What an earlier question has freed must not count against this one.
+  return resident_bytes() + bytes <= memory_limit_;
 }
 
 void Context::check() {
@@ -69,7 +82,7 @@ void Context::check() {
 
   const std::unique_lock lock(poll_mutex_, std::try_to_lock);
   if (!lock) return;
-  if (resident_bytes() > memory_limit_) throw Stopped(Stopped::Cause::memory);
+  if (!has_room(0)) throw Stopped(Stopped::Cause::memory);
   next_poll_ = now + poll_interval;
   if (options_.on_progress && now >= next_report_) {
     next_report_ = now + report_interval;
@@ -79,7 +92,7 @@ void Context::check() {
 
 void Context::check_room(std::size_t bytes) const {
   constexpr std::size_t left_to_polling = 1 << 20;
-  if (bytes > left_to_polling && resident_bytes() + static_cast<double>(bytes) > memory_limit_) {
+  if (bytes > left_to_polling && !has_room(static_cast<double>(bytes))) {
     throw Stopped(Stopped::Cause::memory);
   }
 }
@@ -90,7 +103,9 @@ void Context::add_progress(double proved, std::uint64_t nodes) {
 }
 
 Progress Context::progress() const {
-  return {.proved = std::min(1.0, proved_.load()), .nodes = nodes_, .seconds = seconds()};
+  // Shares are rounded as they add up, and a question that is still open has some left.
+  constexpr double nearly_all = 0.9999;
+  return {.proved = std::min(nearly_all, proved_.load()), .nodes = nodes_, .seconds = seconds()};
 }
 
 void Context::count(const std::string& statistic, std::uint64_t amount) {

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -56,10 +58,16 @@ class Context {
   void warn(std::string message);
   std::vector<std::string> warnings() const;
 
+  /// Readers call this, if it is set, before they open a file: with the path that names it, and the
+  /// place where it is. The two differ only for the external data of a model that is a link.
+  std::function<void(const std::filesystem::path&, const std::filesystem::path&)> on_open;
+
  private:
+  bool has_room(double bytes) const;
+
   Options options_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double memory_limit_;
+  mutable std::atomic<double> memory_limit_;  // In bytes. The default is 0 until it is needed.
   std::atomic<double> next_poll_ = 0;
   std::atomic<double> proved_ = 0;
   std::atomic<std::uint64_t> nodes_ = 0;

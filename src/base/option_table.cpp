@@ -82,7 +82,7 @@ OptionTable option_table(Options& options, std::span<const std::string_view> met
           {.name = "memory",
            .field = &options.memory,
            .placeholder = "GIB",
-           .help = "Answer unknown beyond this much memory; 0 is most of the machine's"},
+           .help = "Answer unknown beyond this much memory; 0 is most of what is available"},
           {.name = "threads",
            .field = &options.threads,
            .placeholder = "N",
@@ -96,7 +96,35 @@ OptionTable option_table(Options& options, std::span<const std::string_view> met
            .field = &options.method,
            .placeholder = "NAME",
            .help = "How to search",
-           .choices = methods}};
+           .choices = methods},
+          axes_option(options)};
+}
+
+Option axes_option(Options& options) {
+  return {.name = "axes",
+          .field = &options.axes,
+          .placeholder = "NAME=SIZE,...",
+          .help = "Sizes for the symbolic axes of an ONNX model's inputs"};
+}
+
+OptionTable NnetFlags::options() {
+  return {{.name = "nnet-scaling",
+           .field = &on,
+           .help = "Apply a .nnet file's header: normalise the inputs, and scale the outputs back"},
+          {.name = "no-nnet-scaling",
+           .field = &off,
+           .help = "Do not: the question is in the units that the weights see"}};
+}
+
+NnetScaling NnetFlags::scaling() const {
+  if (on && off) throw InputError("--nnet-scaling and --no-nnet-scaling exclude each other");
+  if (on) return NnetScaling::on;
+  return off ? NnetScaling::off : NnetScaling::automatic;
+}
+
+OptionTable operator+(OptionTable first, const OptionTable& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 OptionTable network_option_table(Options& options) {
@@ -110,7 +138,7 @@ OptionTable network_option_table(Options& options) {
       {.name = "arithmetic",
        .field = &options.arithmetic,
        .placeholder = "TYPE",
-       .help = "What a verdict of verify is about; auto is the type that VNN-LIB 2 declares",
+       .help = "What a verdict of verify is about; auto also attacks the model in its own type",
        .choices = arithmetics});
   MergingOptions& merging = options.merging;
   table.insert(table.end(), {{.name = "abstraction",

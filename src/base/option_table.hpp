@@ -37,11 +37,26 @@ struct Option {
 
 using OptionTable = std::vector<Option>;
 
+/// `first`, and then `second`.
+OptionTable operator+(OptionTable first, const OptionTable& second);
+
+/// The flag --nnet-scaling and its opposite.
+struct NnetFlags {
+  bool on = false;
+  bool off = false;
+
+  OptionTable options();
+  /// Throws `InputError` if both are set.
+  NnetScaling scaling() const;
+};
+
 /// The options that every question has. `methods` are those of the question at hand.
 OptionTable option_table(Options& options, std::span<const std::string_view> methods);
 
 /// The same for the questions on a network, with their methods' own options.
 OptionTable network_option_table(Options& options);
+
+Option axes_option(Options& options);
 
 /// For the questions whose `holds` can be proved to the checker.
 Option proof_option(Options& options);

@@ -10,6 +10,7 @@
 #include "cli/interrupt.hpp"
 #include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
+#include "formats/spelling.hpp"
 #include "report/html/overviews.hpp"
 
 namespace provenn {
@@ -27,7 +28,8 @@ std::string check_of(const Outcome& outcome, const Instance& wanted) {
   }
   if (row.answer == "unknown" || row.answer == "timed-out" || row.answer == "error")
     return "unsolved";
-  return row.answer == wanted.expected ? "right" : "wrong";
+  const bool is_empty_pass = is_vacuous(row) && !wanted.allows_vacuous;
+  return row.answer == wanted.expected && !is_empty_pass ? "right" : "wrong";
 }
 
 /// Counts of the rows so far.
@@ -60,10 +62,10 @@ class Tally {
   void tell_summary(std::size_t all_rows, const BatchRequest& request) {
     tell(fmt::format("{} of {} rows in {:.2f} s: {}.", rows(), all_rows, seconds_, answers()));
     if (reused_ > 0) tell(fmt::format("{} reused from {}.", reused_, request.results));
-    if (request.expected.empty()) return;
+    if (request.expected.empty() && checks_[""] == rows()) return;
     tell(fmt::format("Against {}: {} right, {} wrong, {} unsolved, {} with no expected answer.",
-                     request.expected, checks_["right"], checks_["wrong"], checks_["unsolved"],
-                     checks_[""]));
+                     request.expected.empty() ? request.table : request.expected, checks_["right"],
+                     checks_["wrong"], checks_["unsolved"], checks_[""]));
   }
 
  private:
@@ -95,9 +97,10 @@ void complete(Outcome& outcome, std::size_t number, const Job& job, const Expect
   row.network = job.instance.network;
   row.specification = job.instance.specification;
   row.options = job.instance.options_text();
-  const auto wanted = expected.find(job.instance.key());
-  row.expected = wanted == expected.end() ? "" : wanted->second.expected;
-  row.check = wanted == expected.end() ? "" : check_of(outcome, wanted->second);
+  const auto listed = expected.find(job.instance.key());
+  const Instance& wanted = listed == expected.end() ? job.instance : listed->second;
+  row.expected = wanted.expected;
+  row.check = wanted.expected.empty() ? "" : check_of(outcome, wanted);
 }
 
 void print_row(const Outcome& outcome, const Settings& settings) {
@@ -124,13 +127,16 @@ void run_here(const BatchRequest& request, std::span<const Job> jobs,
 }
 
 ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
-  const ReportFile report(settings, request.table, request.results);
+  const ReportFile report(settings, request.table, {Output::Kind::results, request.results});
   Context context;
   std::vector<Job> jobs;
   for (const Instance& instance : read_instances(request.table, context)) {
     jobs.push_back(prepare_job(instance, request, settings));
   }
   const Expectations expected = expectations_for(jobs, request, context);
+  for (const std::string& warning : context.warnings()) {
+    if (!settings.quiet) tell("warning: " + warning);
+  }
   std::optional<Journal> journal;
   if (!request.results.empty()) journal.emplace(request.results, jobs, request.restart);
 
@@ -193,14 +199,13 @@ class BatchCommand final : public Command {
         {"goal-terminal", &request_.goal_terminal, "", "For policies: stop runs at the goal"},
         {"stall-is-unsafe", &request_.stall_is_unsafe, "",
          "For policies: an inapplicable choice is unsafe"},
-        nnet_scaling_option(),
         {"dispatcher", &request_.dispatcher}};
     OptionTable common = network_option_table(settings.options);
     std::ranges::find(common, "method", &Option::name)->choices = all_methods();
     return {.operands = {{"TABLE", &request_.table, "FILE",
                           "CSV of questions on networks, systems or policies"}},
             .required_operands = 1,
-            .options = own + common,
+            .options = own + settings.nnet.options() + common,
             .verbose_help = "Also print a line for each row",
             .footer = "Limits are for each row, and --timeout replaces the table's."};
   }
@@ -209,6 +214,7 @@ class BatchCommand final : public Command {
     if (request_.restart && request_.results.empty()) {
       throw InputError("--restart requires --results");
     }
+    settings.nnet.scaling();  // Two flags that exclude each other are no row's fault.
     request_.timeout_given = given.contains("timeout");
     return run_batch(request_, settings);
   }

@@ -24,8 +24,8 @@
 namespace provenn {
 namespace {
 
-/// Begins the message of such a row, which is how a table of results keeps the arithmetic.
-constexpr std::string_view float32_note = "under float32 inference";
+/// A table of results keeps the arithmetic, and then this, at the start of a row's message.
+constexpr std::string_view vacuous_note = "vacuous: ";
 
 Labels labels_of(const Job& job) {
   Labels labels{{"network", job.instance.network}, {"specification", job.instance.specification}};
@@ -41,7 +41,9 @@ std::string_view answer_of(const Job& job, Verdict verdict) {
 Outcome success(const Job& job, const Result& result) {
   std::vector<std::string> notes = result.warnings;
   if (!result.reason.empty()) notes.insert(notes.begin(), result.reason);
-  if (result.arithmetic == "float32") notes.emplace(notes.begin(), float32_note);
+  if (result.vacuous)
+    notes.insert(notes.begin(), fmt::format("{}{}", vacuous_note, why_vacuous(result)));
+  if (result.arithmetic != "real") notes.insert(notes.begin(), in_arithmetic(result));
   return {.row = {.answer = std::string(answer_of(job, result.verdict)),
                   .seconds = result.seconds,
                   .method = result.method,
@@ -80,6 +82,8 @@ ExitStatus answer_job(const Job& job) noexcept {  // NOLINT(bugprone-exception-e
     });
   } catch (const InputError& error) {
     return send(failure(job, error.what()), ExitStatus::bad_input);
+  } catch (const std::bad_alloc&) {
+    return send(success(job, {.reason = "the memory ran out"}), ExitStatus::answered);
   } catch (const std::exception& error) {
     return send(failure(job, fmt::format("internal error: {}", error.what())),
                 ExitStatus::internal_error);
@@ -137,12 +141,22 @@ std::optional<Outcome> run_job(const Job& job, const std::function<bool()>& keep
   return outcome;
 }
 
+bool is_vacuous(const ResultRow& row) {
+  const std::string after_arithmetic =
+      fmt::format("{}; {}", in_arithmetic({.arithmetic = "float32"}), vacuous_note);
+  return row.answer != "error" &&
+         (row.message.starts_with(vacuous_note) || row.message.starts_with(after_arithmetic));
+}
+
 Outcome recall(const Job& job, const ResultRow& row) {
   Result result{.method = row.method,
                 .seconds = row.seconds,
                 .warnings = {"this answer is from an earlier run, which kept no counterexample"},
                 .reason = row.message};
-  if (row.message.starts_with(float32_note)) result.arithmetic = "float32";
+  for (const char* type : {"float32", "float64"}) {
+    if (row.message.starts_with(in_arithmetic({.arithmetic = type}))) result.arithmetic = type;
+  }
+  result.vacuous = is_vacuous(row);
   for (const Verdict verdict : {Verdict::holds, Verdict::violated, Verdict::timed_out}) {
     if (row.answer == answer_of(job, verdict)) result.verdict = verdict;
   }

@@ -22,6 +22,8 @@ Outcome failure(const Job& job, const std::string& message);
 /// that returns false.
 std::optional<Outcome> run_job(const Job& job, const std::function<bool()>& keep_waiting);
 
+bool is_vacuous(const ResultRow& row);
+
 /// The outcome that an earlier run recorded.
 Outcome recall(const Job& job, const ResultRow& row);
 

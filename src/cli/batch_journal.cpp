@@ -20,17 +20,17 @@ void keep_a_copy(const fs::path& file, std::size_t stale) {
         fmt::format(".old{}{}", number, file.extension().string()));
   }
   fs::copy_file(file, copy);
-  tell(fmt::format(
-      "warning: files or options have changed for {} of the stored answers; {} keeps them", stale,
-      copy.string()));
+  tell(
+      fmt::format("warning: files, options or ProveNN's version have changed for {} of the stored "
+                  "answers; {} keeps them",
+                  stale, copy.string()));
 }
 
 }  // namespace
 
 Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_(std::move(file)) {
   Context context;
-  std::vector<ResultRow> found;
-  if (fs::exists(file_)) found = read_results(file_, context);
+  std::vector<ResultRow> found = read_results(file_.path(), context);
   if (restart) found.clear();
 
   std::multimap<std::string, std::size_t> jobs_by_key;
@@ -44,7 +44,7 @@ Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_
       throw InputError(fmt::format(
           "{}: it holds the answer for {} and {}, which this table does not list; give --results "
           "another name, or --restart to discard it",
-          file_.string(), row.network, row.specification));
+          file_.path().string(), row.network, row.specification));
     }
     bool is_reused = false;
     for (auto job = first; job != last && !row.fingerprint.empty(); ++job) {
@@ -55,7 +55,7 @@ Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart) : file_
     }
     if (!is_reused) ++stale;
   }
-  if (stale > 0) keep_a_copy(file_, stale);
+  if (stale > 0) keep_a_copy(file_.path(), stale);
   save();  // A file that cannot be written should fail before the work, not after it.
 }
 
@@ -74,10 +74,9 @@ void Journal::save_now_and_then() {
 }
 
 void Journal::save() {
-  std::vector<ResultRow> rows;
-  rows.reserve(rows_.size());
-  for (const auto& [number, row] : rows_) rows.push_back(row);
-  write_results(file_, rows);
+  std::string text = results_header();
+  for (const auto& [number, row] : rows_) text += results_line(row);
+  file_.write(text);
   saved_at_ = std::chrono::steady_clock::now();
   unsaved_ = false;
 }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "cli/batch_job.hpp"
+#include "formats/whole_file.hpp"
 
 namespace provenn {
 
@@ -16,7 +17,8 @@ namespace provenn {
 class Journal {
  public:
   /// Takes over the rows of an earlier run whose files and options are unchanged. Throws
-  /// `InputError` rather than replace a file that is not the results of these jobs.
+  /// `InputError` rather than replace a file that is not the results of these jobs, or that
+  /// another batch is writing.
   Journal(std::filesystem::path file, std::span<const Job> jobs, bool restart);
 
   /// The answer of an earlier run to the job with this number, counted from 1.
@@ -28,7 +30,7 @@ class Journal {
   void save();
 
  private:
-  std::filesystem::path file_;
+  LockedFile file_;
   std::map<std::size_t, ResultRow> rows_;
   std::chrono::steady_clock::time_point saved_at_;
   bool unsaved_ = false;

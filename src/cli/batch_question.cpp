@@ -3,10 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <initializer_list>
 #include <sstream>
 
 #include "api/verify_policy.hpp"
 #include "cli/network_list.hpp"
+#include "formats/file.hpp"
+#include "formats/jani/reader.hpp"
+#include "formats/onnx/model.hpp"
+#include "formats/spelling.hpp"
+#include "formats/system/system_reader.hpp"
 #include "provenn/policy.hpp"
 #include "provenn/system.hpp"
 #include "temporal/methods.hpp"
@@ -30,37 +36,59 @@ Assignments assignments_of(const Job& job, const std::string& title) {
   return assignments;
 }
 
-std::filesystem::path need_file(Job& job, const BatchRequest& request, const std::string& written) {
+std::filesystem::path find_file(const BatchRequest& request, const std::string& written) {
   if (written.empty()) return "";
   const auto folder = below(request.root, request.table).parent_path();
-  return job.files.emplace_back(locate(folder, below(request.root, written)));
+  return locate(folder, below(request.root, written));
+}
+
+// A cell that this kind of row has no use for would be dropped.
+void allow_only(const Job& job, std::initializer_list<std::string_view> titles,
+                std::string_view kind) {
+  for (const auto& [title, cell] : job.instance.options) {
+    if (std::ranges::find(titles, title) != titles.end()) continue;
+    throw InputError(
+        fmt::format("a question on {} takes no `{}`; leave that cell empty", kind, title));
+  }
 }
 
 void ask_of_network(Job& job, const BatchRequest& request) {
+  allow_only(job, {}, "a network");
   if (job.instance.network.empty() || job.instance.specification.empty()) {
     throw InputError("a row needs a network and a specification");
   }
-  const Specification specification(need_file(job, request, job.instance.specification));
+  const std::filesystem::path specification = find_file(request, job.instance.specification);
   auto networks = split_network_list(job.instance.network);
-  for (auto& [name, file] : networks) file = need_file(job, request, file);
+  for (auto& [name, file] : networks) file = find_file(request, file);
   job.ask = [networks, specification, settings = job.settings](const Options& options) {
-    return verify(open_networks(networks, settings), specification, options);
+    return verify(open_networks(networks, settings), Specification(specification), options);
   };
+  job.read = reader_of(networks, specification);
 }
 
 void ask_of_system(Job& job, const BatchRequest& request) {
-  SystemFile system{need_file(job, request, job.instance.network), assignments_of(job, "constants"),
-                    assignments_of(job, "networks")};
-  for (auto& [name, file] : system.networks) file = need_file(job, request, file);
+  allow_only(job, {"constants", "networks"}, "a system");
+  SystemFile system{find_file(request, job.instance.network),
+                    assignments_of(job, "constants"),
+                    assignments_of(job, "networks"),
+                    {},
+                    job.settings.nnet.scaling()};
+  for (auto& [name, file] : system.networks) file = find_file(request, file);
   job.ask = [system, property = job.instance.specification](const Options& options) {
     return verify_system(system, property, options);
+  };
+  job.read = [system](Context& context) {
+    systems::read_system(read_text(system.file, context), system.file,
+                         {system.constants, system.networks, system.nnet_scaling}, context);
   };
 }
 
 void ask_of_policy(Job& job, const BatchRequest& request) {
-  PolicyQuestion question{.model = need_file(job, request, job.instance.network),
-                          .policy = need_file(job, request, cell_of(job, "interface")),
-                          .properties = need_file(job, request, cell_of(job, "property_file")),
+  allow_only(job, {"applicability_filter", "constants", "interface", "property_file"}, "a policy");
+  PolicyQuestion question{.model = find_file(request, job.instance.network),
+                          .policy = find_file(request, cell_of(job, "interface")),
+                          .nnet_scaling = job.settings.nnet.scaling() == NnetScaling::on,
+                          .properties = find_file(request, cell_of(job, "property_file")),
                           .property = job.instance.specification,
                           .constants = assignments_of(job, "constants"),
                           .goal_terminal = request.goal_terminal,
@@ -71,9 +99,26 @@ void ask_of_policy(Job& job, const BatchRequest& request) {
   }
   job.semantics = fmt::format("{} {}", request.goal_terminal, request.stall_is_unsafe);
   job.ask = [question](const Options& options) { return verify_policy(question, options); };
+  job.read = [question](Context& context) {
+    jani::read_question({question.model, question.policy, question.properties, question.constants,
+                         question.nnet_scaling},
+                        question.property, context);
+  };
 }
 
 }  // namespace
+
+std::function<void(Context&)> reader_of(std::map<std::string, std::string> networks,
+                                        std::filesystem::path specification) {
+  return [files = std::move(networks), file = std::move(specification)](Context& context) {
+    read_file(file, context);
+    for (const auto& [name, network] : files) {
+      std::string bytes = read_file(network, context);
+      if (is_onnx(bytes, network))
+        onnx::parse_model(std::move(bytes), network, context);  // It may name more.
+    }
+  };
+}
 
 std::filesystem::path below(const std::filesystem::path& root, const std::filesystem::path& path) {
   return root.empty() || path.is_relative() ? path : root / path.relative_path();

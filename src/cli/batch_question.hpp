@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "cli/commands.hpp"
 #include "formats/instance_table.hpp"
@@ -32,10 +31,15 @@ struct Job {
   std::function<Result(const Options&)> ask{};
   std::string fault{};  ///< Why the row cannot be run, if it cannot.
 
-  /// What the answer depends on, beside the row and the settings.
-  std::vector<std::filesystem::path> files{};
+  /// Has the readers open every file that the answer depends on.
+  std::function<void(Context&)> read{};
+  /// What else it depends on, beside the row and the settings.
   std::string semantics{};
 };
+
+/// `Job::read` for a question on networks.
+std::function<void(Context&)> reader_of(std::map<std::string, std::string> networks,
+                                        std::filesystem::path specification);
 
 Job prepare_job(const Instance& instance, const BatchRequest& request, const Settings& settings);
 

@@ -10,7 +10,7 @@ std::vector<Capability> capabilities() {
        "The oldest and the newest opset",
        {std::to_string(oldest_opset), std::to_string(newest_opset)}},
       {"onnx-element-types", "The types whose arithmetic is analysed soundly", {"real", "float32"}},
-      {"onnx-operators", "The operators that can be read", supported_operators()},
+      {"onnx-operators", "The operators that can be read, with `real` after those of no other type", supported_operators()},
       {"vnnlib-versions", "The oldest and the newest version of VNN-LIB", {"1.0", "2.0"}},
       {"hidden-node-theories", "Whether hidden tensors may be named", {"NH", "H"}},
       {"multiple-input-output-theories", "Whether a network may have several", {"SIO", "MIO"}},

@@ -13,12 +13,6 @@ Option Command::expect_option() {
           .choices = verdicts};
 }
 
-Option Command::nnet_scaling_option() {
-  return {.name = "nnet-scaling",
-          .field = &settings.nnet_scaling,
-          .help = "Apply a .nnet file's header: normalise the inputs, and scale the outputs back"};
-}
-
 Option Command::proof_option() { return provenn::proof_option(settings.options); }
 
 Option Command::report_option() {
@@ -26,11 +20,6 @@ Option Command::report_option() {
           .field = &settings.report,
           .placeholder = "FILE.html",
           .help = "Write a page with the question, the verdict and a picture"};
-}
-
-OptionTable operator+(OptionTable first, const OptionTable& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 }  // namespace provenn

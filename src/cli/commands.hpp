@@ -24,7 +24,7 @@ struct Settings {
   Options options{};
   std::string expect{};
   std::string report{};
-  bool nnet_scaling = false;
+  NnetFlags nnet{};
   bool json = false;
   bool quiet = false;
   bool verbose = false;
@@ -55,7 +55,6 @@ class Command {
 
  protected:
   Option expect_option();
-  Option nnet_scaling_option();
   Option proof_option();
   Option report_option();
 };
@@ -69,8 +68,5 @@ std::unique_ptr<Command> range_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> batch_command();
 std::unique_ptr<Command> work_command();
-
-/// `first`, and then `second`.
-OptionTable operator+(OptionTable first, const OptionTable& second);
 
 }  // namespace provenn

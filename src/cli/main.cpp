@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/heap.hpp"
 #include "cli/terminal.hpp"
+#include "formats/output_path.hpp"
 
 namespace provenn {
 namespace {
@@ -120,7 +121,10 @@ ExitStatus run_command_line(int count, char** words) {
                                  chosen.empty() ? "" : chosen.front()->get_name() + ' '));
   }
 
-  if (command) return command->run();
+  if (command) {
+    clear_proof(command->settings.options.proof);
+    return command->run();
+  }
   if (!program.get_subcommands().empty()) return ExitStatus::answered;
   std::fputs(program.help().c_str(), stderr);
   return ExitStatus::bad_input;
@@ -140,6 +144,8 @@ ExitStatus run_and_report_errors(int count, char** words) {
     return fail(ExitStatus::bad_input, error.what());
   } catch (const Stopped& stopped) {
     return fail(ExitStatus::bad_input, stopped.what());
+  } catch (const std::bad_alloc&) {
+    return fail(ExitStatus::bad_input, "the memory ran out");
   } catch (const std::exception& error) {
     return fail(ExitStatus::internal_error, error.what());
   }

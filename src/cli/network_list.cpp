@@ -3,7 +3,7 @@
 namespace provenn {
 
 Network open_network(const std::filesystem::path& file, const Settings& settings) {
-  return Network(file, settings.nnet_scaling ? NnetScaling::on : NnetScaling::off);
+  return Network(file, settings.nnet.scaling());
 }
 
 Networks open_networks(const std::map<std::string, std::string>& files, const Settings& settings) {

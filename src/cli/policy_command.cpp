@@ -28,11 +28,11 @@ class PolicyCommand final : public Command {
         {"steps", &question_.steps, "N", "The longest run that --method bmc tries"},
         expect_option(),
         proof_option(),
-        report_option(),
-        nnet_scaling_option()};
-    return {.operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
-            .required_operands = 1,
-            .options = own + option_table(settings.options, policy_methods)};
+        report_option()};
+    return {
+        .operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
+        .required_operands = 1,
+        .options = own + settings.nnet.options() + option_table(settings.options, policy_methods)};
   }
 
   ExitStatus run() override {
@@ -40,7 +40,7 @@ class PolicyCommand final : public Command {
       throw InputError("--applicability-filter and --no-applicability-filter exclude each other");
     }
     if (filter_ || no_filter_) question_.applicability_filter = filter_;
-    question_.nnet_scaling = settings.nnet_scaling;
+    question_.nnet_scaling = settings.nnet.scaling() == NnetScaling::on;
     question_.model = model_;
     question_.policy = policy_;
     question_.properties = properties_;

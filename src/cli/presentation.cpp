@@ -13,7 +13,8 @@
 namespace provenn {
 
 bool meets_expectation(const Result& result, const Settings& settings) {
-  return settings.expect.empty() || settings.expect == verdict_name(result.verdict);
+  return settings.expect.empty() ||
+         (settings.expect == verdict_name(result.verdict) && !result.vacuous);
 }
 
 namespace {
@@ -28,13 +29,15 @@ ExitStatus comment_on(const Result& result, const Settings& settings, const std:
     tell(meaning);
   }
   if (meets_expectation(result, settings)) return ExitStatus::answered;
-  tell(fmt::format("expected {}, but the verdict is {}", settings.expect,
-                   verdict_name(result.verdict)));
+  tell(fmt::format("expected {}, but the verdict is {}{}", settings.expect,
+                   verdict_name(result.verdict),
+                   result.vacuous ? fmt::format(", and vacuous: {}", why_vacuous(result)) : ""));
   return ExitStatus::unexpected;
 }
 
 ExitStatus present_as_line(const Result& result, const Settings& settings) {
   std::string line = fmt::format("{}: {}", result.property, verdict_name(result.verdict));
+  if (result.vacuous) line += ", vacuously";
   if (const auto& bounds = result.probability) {
     line += fmt::format(", probability from {} to {}", bounds->lower, bounds->upper);
   }
@@ -48,7 +51,8 @@ ExitStatus present_as_line(const Result& result, const Settings& settings) {
 
 ExitStatus ask_and_deliver(const Settings& settings,
                            const std::function<Result(const Options&)>& ask,
-                           const std::function<ExitStatus(Result)>& deliver) {
+                           const std::function<ExitStatus(Result)>& deliver,
+                           const std::function<ExitStatus(ExitStatus)>& wind_up = {}) {
   StatusLine status(!settings.quiet);
   Options options = settings.options;
   options.interrupt = &catch_interrupts();
@@ -57,10 +61,13 @@ ExitStatus ask_and_deliver(const Settings& settings,
                                              std::floor(1000 * progress.proved) / 10,
                                              progress.nodes, progress.seconds));
   };
-  return ask_with_watchdog(options, ask, [&](const Result& result) {
-    status.clear();
-    return deliver(result);
-  });
+  return ask_with_watchdog(
+      options, ask,
+      [&](const Result& result) {
+        status.clear();
+        return deliver(result);
+      },
+      wind_up);
 }
 
 }  // namespace
@@ -89,17 +96,31 @@ ExitStatus ask_about_each(Result::Kind kind, const Settings& settings, ReportFil
   }
   report.expect(properties);
   ExitStatus status = ExitStatus::answered;
-  for (const std::string& property : properties) {
-    const auto deliver = [&](Result result) {
-      result.kind = kind;
-      if (result.property.empty()) result.property = property;
-      const ExitStatus its_status =
-          (properties.size() > 1 ? present_as_line : present)(result, settings);
-      report.add(result);
-      return its_status;
-    };
-    const auto ask_this = [&](const Options& options) { return ask(property, options); };
-    status = std::max(status, ask_and_deliver(settings, ask_this, deliver));
+  auto property = properties.begin();
+  std::string memory;
+  const auto deliver = [&](Result result) {
+    result.kind = kind;
+    if (result.property.empty()) result.property = *property;
+    if (memory.empty() && !settings.quiet && !(memory = explain_memory(result)).empty())
+      tell(memory);
+    status =
+        std::max(status, (properties.size() > 1 ? present_as_line : present)(result, settings));
+    report.add(result);
+    return status;
+  };
+  const auto give_up_the_rest = [&](ExitStatus /*of_this*/) {
+    while (++property != properties.end()) {
+      deliver(
+          {.method = settings.options.method,
+           .reason =
+               "it was not tried, since an earlier property could not be stopped at its limit"});
+    }
+    return status;
+  };
+  for (; property != properties.end(); ++property) {
+    ask_and_deliver(
+        settings, [&](const Options& options) { return ask(*property, options); }, deliver,
+        give_up_the_rest);
   }
   return status;
 }

@@ -34,16 +34,16 @@ class RadiusCommand final : public Command {
         {"condition", &condition_, "FILE",
          "VNN-LIB that says what must not happen, in place of a class"},
         {"domain", &domain_, "LOW:HIGH,...", "The range of all inputs, or of each"},
-        {"at", &at_, "R", "Decide this radius first; for many points, give the certified accuracy"},
+        {"at", &at_, "R",
+         "Decide this radius first; for many points, give the share that is proved"},
         precision_option(question_.precision),
         radius_option("max-radius", question_.max_radius, "Try no larger radius"),
         expect_option(),
         proof_option(),
-        report_option(),
-        nnet_scaling_option()};
+        report_option()};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"}},
             .required_operands = 1,
-            .options = own + network_option_table(settings.options),
+            .options = own + settings.nnet.options() + network_option_table(settings.options),
             .footer = "Limits are for each point. At a limit, the bracket so far is printed."};
   }
 
@@ -105,7 +105,8 @@ class RadiusCommand final : public Command {
   ExitStatus run_many(const Network& network, const std::vector<LabelledPoint>& points,
                       Options options, const std::vector<std::string>& warnings,
                       const ReportFile& report) const {
-    RadiusTable table(settings.json, question_.at);
+    const bool has_labels = !question_.condition && points.front().label.has_value();
+    RadiusTable table(settings.json, question_.at, has_labels);
     StatusLine line(!settings.quiet);
     ExitStatus status = ExitStatus::answered;
     std::set<std::string> warned;
@@ -137,9 +138,9 @@ class RadiusCommand final : public Command {
         status = ExitStatus::bad_input;
       }
     }
-    if (done == points.size()) print_answer(table.accuracy());
+    if (done == points.size()) print_answer(table.summary());
     if (report.wanted())
-      report.write(html::radii_page(network_, question_, outcomes, points.size()));
+      report.write(html::radii_page(network_, question_, outcomes, points.size(), has_labels));
     return done == points.size() ? status : ExitStatus::interrupted;
   }
 

@@ -13,9 +13,8 @@ class RangeCommand final : public Command {
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB that gives the input region"}},
             .required_operands = 2,
-            .options = OptionTable{precision_option(precision_), proof_option(), report_option(),
-                                   nnet_scaling_option()} +
-                       network_option_table(settings.options),
+            .options = OptionTable{precision_option(precision_), proof_option(), report_option()} +
+                       settings.nnet.options() + network_option_table(settings.options),
             .footer = "What SPEC says of the outputs is left out."};
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "api/report_path.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/watchdog.hpp"
 #include "formats/whole_file.hpp"
@@ -21,10 +20,10 @@ constexpr double drawing_allowance = 0.15;
 }  // namespace
 
 ReportFile::ReportFile(const Settings& settings, const fs::path& subject,
-                       const fs::path& other_output)
+                       const Output& other_output)
     : settings_(settings), subject_(subject.filename()) {
-  if (!wanted()) return;
-  require_report_path(settings.report, std::array{other_output, fs::path(settings.options.proof)});
+  guard_outputs(std::array{Output{Output::Kind::report, settings.report}, other_output,
+                           Output{Output::Kind::proof, settings.options.proof}});
 }
 
 void ReportFile::write(const std::string& page) const { write_whole_file(settings_.report, page); }
@@ -34,7 +33,7 @@ std::vector<html::Chapter> ReportFile::outline() const {
   for (const Result& result : results_) {
     html::Chapter& chapter = chapters.emplace_back(result);
     chapter.subject = subject_;
-    if (settings_.nnet_scaling)
+    if (settings_.nnet.on)
       chapter.facts = html::fact("Scaling", "A .nnet file's header is applied.");
   }
   return chapters;

@@ -8,17 +8,17 @@
 #include "api/report.hpp"
 #include "base/context.hpp"
 #include "cli/commands.hpp"
+#include "formats/output_path.hpp"
 
 namespace provenn {
 
 /// The page that `--report` asks for. Without that option, no member does anything.
 class ReportFile {
  public:
-  /// Throws `InputError` if the file cannot be written, is neither empty nor a report, or is also
-  /// the proof or `other_output`. No input is a report, so none is ever replaced. `subject` is the
+  /// Guards all the command's outputs: the report, the proof and `other_output`. `subject` is the
   /// command's first file.
   ReportFile(const Settings& settings, const std::filesystem::path& subject,
-             const std::filesystem::path& other_output = {});
+             const Output& other_output = {});
 
   bool wanted() const { return !settings_.report.empty(); }
   void write(const std::string& page) const;

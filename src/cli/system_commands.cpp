@@ -23,14 +23,21 @@ class SystemCommand : public Command {
         {"network", &networks_, "NAME=FILE", "Replace the file of a network"}};
     return {.operands = {{"SYSTEM", &file_, "FILE", "A .system file"}},
             .required_operands = 1,
-            .options = replacements + options,
+            .options = replacements + settings.nnet.options() + options,
             .footer = footer};
   }
 
-  // The text is read once, since the file may be a pipe.
-  SystemFile open_system() const {
-    Context context;
-    return {file_, constants_, networks_, read_text(file_, context)};
+  // The text is read once, since the file may be a pipe. The wait for one counts against the
+  // limits, but a stored file is always read, so that each of its properties can get its line.
+  SystemFile open_system() {
+    Options limits = settings.options;
+    limits.interrupt = &catch_interrupts();
+    std::error_code ignored;
+    Context context(std::filesystem::is_regular_file(file_, ignored) ? Options() : limits);
+    SystemFile system{file_, constants_, networks_, read_text(file_, context),
+                      settings.nnet.scaling()};
+    settings.options.timeout = std::max(0.0, settings.options.timeout - context.seconds());
+    return system;
   }
 
  private:
@@ -53,12 +60,23 @@ class VerifySystemCommand final : public SystemCommand {
   }
 
   ExitStatus run() override {
-    const SystemFile system = open_system();
+    SystemFile system;
+    try {
+      system = open_system();
+    } catch (const Stopped& stopped) {
+      const bool is_late = stopped.cause() == Stopped::Cause::timeout;
+      return present({.kind = Result::Kind::system,
+                      .property = property_,
+                      .verdict = is_late ? Verdict::timed_out : Verdict::unknown,
+                      .method = settings.options.method,
+                      .reason = stopped.what()},
+                     settings);
+    }
     std::vector<std::string> names =
         property_.empty() ? list_properties(system) : std::vector{property_};
     if (names.empty()) names.emplace_back();
     if (!milp_.empty() && names.size() > 1) throw InputError("--write-milp needs --property NAME");
-    ReportFile report(settings, system.file, milp_);
+    ReportFile report(settings, system.file, {Output::Kind::milp, milp_});
     const ExitStatus status = ask_about_each(
         Result::Kind::system, settings, report, names,
         [&](const std::string& name, const Options& options) {
@@ -107,7 +125,7 @@ class SimulateCommand final : public SystemCommand {
     }
     const SystemFile system = open_system();
     settings.options.interrupt = &catch_interrupts();
-    Context context;
+    Context context(settings.options);
     const Simulation simulation =
         replay_.empty() ? simulate(system, steps_, runs_, settings.options)
                         : simulate(system, read_runs(replay_, context), settings.options);

@@ -30,12 +30,11 @@ class VerifyCommand final : public Command {
         report_option(),
         {"must-survive-rounding", &must_survive_rounding_, "",
          "Answer unknown if the counterexample fails in the model's own floating point"},
-        nnet_scaling_option(),
         {"dispatcher", &cluster_.dispatcher},
         {.name = "patience", .field = &cluster_.patience, .minimum = 0.001}};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet; left out with --network"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB 1 or 2"}},
-            .options = own + network_option_table(settings.options),
+            .options = own + settings.nnet.options() + network_option_table(settings.options),
             .footer =
                 "Either file may be gzipped. SPEC describes what must not happen: unsat means "
                 "that the\nproperty holds, and sat that it is violated."};
@@ -77,7 +76,7 @@ class VerifyCommand final : public Command {
   Result ask_cluster(const Options& options) {
     cluster_.networks = networks_.empty() ? split_network_list(network_) : networks_;
     cluster_.specification = specification_;
-    return verify_on_cluster(cluster_, {.options = options, .nnet_scaling = settings.nnet_scaling});
+    return verify_on_cluster(cluster_, {.options = options, .nnet = settings.nnet});
   }
 
   ClusterQuestion cluster_;

@@ -87,10 +87,15 @@ class Watchdog {
 }  // namespace
 
 ExitStatus ask_with_watchdog(Options options, const std::function<Result(const Options&)>& ask,
-                             const Deliver& deliver) {
+                             const Deliver& deliver,
+                             const std::function<ExitStatus(ExitStatus)>& wind_up) {
+  const Deliver deliver_last = [&](const Result& last) {
+    const ExitStatus status = deliver(last);
+    return wind_up ? wind_up(status) : status;
+  };
   Result result;
   {
-    Watchdog watchdog(options, deliver);
+    Watchdog watchdog(options, deliver_last);
     options.on_progress = [&watchdog, show = options.on_progress](const Progress& progress) {
       watchdog.report(progress, show);
     };

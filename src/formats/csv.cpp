@@ -44,11 +44,14 @@ char find_separator(std::string_view text) {
   return std::ranges::max({';', '\t', ','}, {}, [&](char mark) { return lines_with(mark, text); });
 }
 
-/// A row whose first cell is a spreadsheet's error must not vanish as a comment.
-bool is_comment(std::string_view line) {
-  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-  return line.starts_with('#') &&
-         std::ranges::none_of(errors, [&](const char* error) { return line.starts_with(error); });
+bool is_comment(const CsvRow& row) {
+  const std::string& first = row.cells.front();
+  if (!row.starts_with_hash || is_spreadsheet_error(first)) return false;
+  const auto is_number = [](const std::string& cell) {
+    return cell.find_first_of("+-.0123456789") == 0;
+  };
+  const bool is_set_off = first.size() > 1 && (first[1] == ' ' || first[1] == '#');
+  return is_set_off || std::none_of(row.cells.begin() + 1, row.cells.end(), is_number);
 }
 
 /// Reads from a text that ends with a line end.
@@ -60,9 +63,12 @@ class RowReader {
   bool done() const { return rest_.empty(); }
 
   CsvRow read_row() {
-    CsvRow row{.line = line_};
-    if (is_comment(rest_) || rest_.starts_with("sep=")) {
-      take(rest_.find('\n') + 1);
+    CsvRow row{.line = line_, .starts_with_hash = rest_.starts_with('#')};
+    const std::string_view line = rest_.substr(0, rest_.find('\n') + 1);
+    // A comment's quotes need not close, and must not swallow the rows after it.
+    if (line.starts_with("sep=") ||
+        (row.starts_with_hash && std::ranges::count(line, '"') % 2 == 1)) {
+      take(line.size());
       return row;
     }
     do {
@@ -109,6 +115,13 @@ std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context
 
 std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
                               Context& context) {
+  std::vector<CsvRow> rows = parse_csv_and_comments(written, source, context);
+  std::erase_if(rows, is_comment);
+  return rows;
+}
+
+std::vector<CsvRow> parse_csv_and_comments(std::string_view written, const std::string& source,
+                                           Context& context) {
   const std::string text = with_unix_line_ends(written);
   if (text.find('\0') != std::string::npos) {
     throw InputError(source + ": this is not text; save the table as CSV");
@@ -120,6 +133,20 @@ std::vector<CsvRow> parse_csv(std::string_view written, const std::string& sourc
     if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
   }
   return rows;
+}
+
+bool is_spreadsheet_error(std::string_view cell) {
+  const bool has_capitals =
+      cell.find_first_not_of("#/0_ABCDEFGHIJKLMNOPQRSTUVWXYZ!?") == std::string_view::npos;
+  return cell == "#N/A" ||
+         (cell.starts_with('#') && has_capitals && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
+bool is_remark(std::string_view title) {
+  constexpr std::array titles{"comment", "comments", "description", "evidence",
+                              "id",      "index",    "name",        "note",
+                              "notes",   "remark",   "remarks",     "unnamed: 0"};
+  return title.starts_with('#') || std::ranges::find(titles, title) != titles.end();
 }
 
 std::string csv_line(const std::vector<std::string>& cells) {

@@ -13,17 +13,33 @@ namespace provenn {
 struct CsvRow {
   std::size_t line = 0;
   std::vector<std::string> cells{};
+  bool starts_with_hash = false;  ///< With no quote before it, so it may be a comment.
 
   /// Empty beyond the end of the row.
   std::string cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
 };
 
 /// Reads a table as people and spreadsheets save it: with commas, semicolons or tabs, any line
-/// ends, and quotes. Cells are trimmed. Blank rows and lines that start with `#` are left out.
+/// ends, and quotes. Cells are trimmed. Blank rows are left out. So are lines that start with `#`,
+/// unless they look like rows of numbers: `#7,1.5,2`, or a spreadsheet's `#REF!`.
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context);
 /// The same from text. `source` names it in messages.
 std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
                               Context& context);
+
+/// The same with all the lines that start with `#`, for a reader that can tell better what is a
+/// row.
+std::vector<CsvRow> parse_csv_and_comments(std::string_view written, const std::string& source,
+                                           Context& context);
+
+/// Whether a cell is one of a spreadsheet's errors, such as `#N/A`.
+bool is_spreadsheet_error(std::string_view cell);
+
+/// Whether a column's title, in lower case, says that it holds remarks that are not to be read.
+bool is_remark(std::string_view title);
+/// How to name such a column, for messages.
+inline constexpr std::string_view remark_advice =
+    "a column that is not to be read is titled `comment`, or `#` and any name";
 
 /// One line. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string csv_line(const std::vector<std::string>& cells);

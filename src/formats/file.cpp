@@ -171,6 +171,7 @@ std::string from_utf16(std::string_view bytes, const fs::path& path) {
 }  // namespace
 
 std::string read_file(const fs::path& path, Context& context) {
+  if (context.on_open) context.on_open(path, path);
   std::string bytes = read_raw(path, context);
   if (is_gzip(bytes)) bytes = unpack(bytes, path, context);
   if (bytes.empty()) fail(path, "the file is empty");

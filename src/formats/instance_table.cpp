@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <initializer_list>
+#include <array>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "formats/csv.hpp"
+#include "formats/file.hpp"
+#include "formats/instance_columns.hpp"
+#include "formats/spelling.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -18,80 +21,77 @@ namespace fs = std::filesystem;
 
 constexpr auto nowhere = std::string::npos;
 
-struct Columns {
-  std::size_t network = 0;
-  std::size_t specification = 1;
-  std::size_t timeout = nowhere;
-  std::size_t expected = nowhere;
-  std::size_t must_mention = nowhere;
-  std::map<std::string, std::size_t> options{};
-};
-
-std::size_t find_title(const CsvRow& row, std::initializer_list<std::string_view> titles) {
-  const auto found = std::ranges::find_first_of(row.cells, titles, {}, lower_case);
-  return found == row.cells.end() ? nowhere : found - row.cells.begin();
-}
-
-/// A title may go on, as in `Timeout (s)`, but a path such as `onnx/a.onnx` is no title.
-std::size_t find_column(const CsvRow& row, std::initializer_list<std::string_view> titles) {
-  for (const std::string_view title : titles) {
-    if (const std::size_t whole = find_title(row, {title}); whole != nowhere) return whole;
-  }
-  for (const std::string_view title : titles) {
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      const std::string cell = lower_case(row.cells[column]);
-      if (cell.starts_with(title) && cell.find_first_of("./\\") == nowhere) return column;
-    }
-  }
-  return nowhere;
-}
-
-std::optional<Columns> as_header(const CsvRow& row) {
-  const bool of_policies = find_title(row, {"interface", "policy", "property_file"}) != nowhere;
-  Columns columns{
-      .network = find_column(row, {of_policies ? "model" : "onnx", "system", "network", "model"}),
-      .specification = find_column(row, {"vnnlib", "vnn-lib", "spec", "property", "prop"}),
-      .timeout = find_column(row, {"timeout", "time limit", "time_limit"}),
-      .expected = find_column(row, {"expected", "answer", "result"}),
-      .must_mention = find_column(row, {"must_mention", "must mention"}),
-      .options = {{"constants", find_title(row, {"constants", "const"})},
-                  {"networks", find_title(row, {"networks"})},
-                  {"interface", find_title(row, {"interface", "policy"})},
-                  {"property_file", find_title(row, {"property_file", "properties"})},
-                  {"applicability_filter", find_title(row, {"applicability_filter"})}}};
-  if (columns.network == nowhere || columns.specification == nowhere) return std::nullopt;
-  return columns;
-}
-
 bool asks_a_question(const CsvRow& row) {
   return std::ranges::any_of(row.cells, [](const std::string& cell) {
-    return cell.find(".vnnlib") != nowhere ||
+    constexpr std::array endings{".vnnlib", ".onnx", ".nnet"};
+    const std::string name = lower_case(cell);
+    return std::ranges::any_of(endings,
+                               [&](const char* end) {
+                                 return name.ends_with(end) ||
+                                        name.ends_with(end + std::string(".gz"));
+                               }) ||
            Instance{.network = cell}.kind() != Result::Kind::network;
   });
 }
 
-std::vector<Instance> read_table(const fs::path& table, Columns columns, Context& context) {
+Instance instance_of(const CsvRow& row, const InstanceColumns& columns) {
+  const auto cell = [&](std::string_view role) { return columns.cell(row, role); };
+  Instance instance{row.line,        cell("network"),  cell("specification"),
+                    cell("timeout"), cell("expected"), cell("must_mention")};
+  for (const char* role :
+       {"constants", "networks", "interface", "property_file", "applicability_filter"}) {
+    if (!cell(role).empty()) instance.options.emplace(role, cell(role));
+  }
+  return instance;
+}
+
+/// A line that starts with `#` is a row all the same if that is how a file's name begins, or if the
+/// first column names no file. Any other question on such a line is left out with a warning.
+bool is_comment(const CsvRow& row, const InstanceColumns& columns, const fs::path& table,
+                Context& context) {
+  const std::string& first = row.cells.front();
+  if (!row.starts_with_hash || is_spreadsheet_error(first)) return false;
+  if (row.cells.size() < 2 || !asks_a_question(row)) return true;
+  std::error_code ignored;
+  const bool names_file =
+      first == columns.cell(row, "network") || first == columns.cell(row, "specification");
+  if (names_file ? fs::exists(locate(table.parent_path(), first), ignored) : first.find(' ') != 1)
+    return false;
+  context.warn(fmt::format("{}: line {} starts with #, so its question is left out", table.string(),
+                           row.line));
+  return true;
+}
+
+std::vector<Instance> read_table(const fs::path& table, bool of_answers, Context& context) {
+  const std::string source = table.string();
+  InstanceColumns columns({"network", "specification", of_answers ? "expected" : "timeout"});
+  std::vector<CsvRow> rows = parse_csv_and_comments(read_text(table, context), source, context);
+  const auto first_question = std::ranges::find_if(
+      rows, [](const CsvRow& row) { return !row.starts_with_hash && asks_a_question(row); });
+  // Just above the questions, one known title makes a header, whose other titles may be misspelt.
+  const auto is_header = [&](const CsvRow& row) {
+    const bool is_just_above =
+        first_question != rows.end() && &row + 1 == &*first_question && row.cells.size() > 1;
+    return !asks_a_question(row) && (!row.starts_with_hash || row.cells.front() == "#") &&
+           InstanceColumns::known_titles(row) >= (is_just_above ? 1 : 2);
+  };
+  // What stands above the first header is a title.
+  auto start = std::find_if(rows.begin(), first_question, is_header);
+  if (start == first_question) start = rows.begin();
+
   std::vector<Instance> instances;
-  bool in_title = true;
-  for (const CsvRow& row : read_csv(table, context)) {
-    if (const auto header = asks_a_question(row) ? std::nullopt : as_header(row)) {
-      columns = *header;
-      if (std::exchange(in_title, false)) instances.clear();
-      continue;
-    }
-    in_title = in_title && !asks_a_question(row);
-    instances.push_back({row.line, row.cell(columns.network), row.cell(columns.specification),
-                         row.cell(columns.timeout), row.cell(columns.expected),
-                         row.cell(columns.must_mention)});
-    if (instances.back().kind() == Result::Kind::network) continue;
-    for (const auto& [title, column] : columns.options) {
-      if (!row.cell(column).empty()) instances.back().options.emplace(title, row.cell(column));
+  for (const CsvRow& row : std::span(start, rows.end())) {
+    if (is_header(row)) {
+      columns = InstanceColumns(row, of_answers, source);
+    } else if (!is_comment(row, columns, table, context)) {
+      columns.require_titles(row, source);
+      instances.push_back(instance_of(row, columns));
     }
   }
   if (std::ranges::all_of(instances, [](const Instance& row) {
         return row.specification.empty() && row.kind() == Result::Kind::network;
       })) {
-    throw InputError(table.string() +
+    throw InputError(source +
                      ": no row names a network and a specification; separate the columns with "
                      "commas, as in net.onnx,property.vnnlib,60");
   }
@@ -113,6 +113,18 @@ std::optional<std::string> standard_answer(const Instance& row) {
   if (word == "unknown" || word == "timeout" || word == "timed-out") return "unknown";
   if (word == "error") return "error";
   return std::nullopt;
+}
+
+void standardise_answer(Instance& row, const fs::path& table) {
+  const auto answer = standard_answer(row);
+  if (!answer) {
+    throw InputError(
+        fmt::format("{}: line {}: the column 'expected' must be sat, unsat, holds, violated, "
+                    "error or unknown, not '{}'",
+                    table.string(), row.line, row.expected));
+  }
+  row.allows_vacuous = lower_case(row.expected) == "unsat";
+  row.expected = *answer;
 }
 
 }  // namespace
@@ -147,20 +159,17 @@ std::string Instance::key_of(const std::string& network, const std::string& spec
 }
 
 std::vector<Instance> read_instances(const fs::path& table, Context& context) {
-  return read_table(table, {.timeout = 2}, context);
+  std::vector<Instance> instances = read_table(table, false, context);
+  for (Instance& row : instances) {
+    if (!row.expected.empty()) standardise_answer(row, table);
+  }
+  return instances;
 }
 
 std::map<std::string, Instance> read_expected(const fs::path& table, Context& context) {
   std::map<std::string, Instance> answers;
-  for (Instance& row : read_table(table, {.expected = 2}, context)) {
-    const auto answer = standard_answer(row);
-    if (!answer) {
-      throw InputError(
-          fmt::format("{}: line {}: the column 'expected' must be sat, unsat, holds, violated, "
-                      "error or unknown, not '{}'",
-                      table.string(), row.line, row.expected));
-    }
-    row.expected = *answer;
+  for (Instance& row : read_table(table, true, context)) {
+    standardise_answer(row, table);
     const Instance& first = answers.emplace(row.key(), row).first->second;
     if (first.expected != row.expected) {
       throw InputError(fmt::format("{}: line {}: line {} expects another answer of the same files",
@@ -205,13 +214,6 @@ fs::path locate(const fs::path& folder, const std::string& written) {
     if (fs::exists(folder / spelling, ignored)) return folder / spelling;
   }
   return folder / written;
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return text;
 }
 
 }  // namespace provenn

@@ -21,9 +21,11 @@ struct Instance {
   std::string timeout{};
   std::string expected{};
   std::string must_mention{};
-  /// The further cells of a system's or a policy's row that are not empty, by their usual titles:
+  /// The further cells that are not empty, by their usual titles:
   /// `constants`, `networks`, `interface`, `property_file` and `applicability_filter`.
   std::map<std::string, std::string> options{};
+  /// The expected answer is `unsat`, which is right of an empty region too. `holds` is a gate.
+  bool allows_vacuous = false;
 
   /// It follows from the ending of the file's name.
   Result::Kind kind() const;
@@ -35,7 +37,8 @@ struct Instance {
                             const std::string& options);
 };
 
-/// Without a header, the columns are network, specification and timeout.
+/// Without a header, the columns are network, specification and timeout. `expected` is as below, or
+/// empty.
 std::vector<Instance> read_instances(const std::filesystem::path& table, Context& context);
 
 /// By `Instance::key`, with `expected` an answer as the row's command prints it, or `error`.
@@ -48,7 +51,5 @@ std::map<std::string, std::string> split_network_list(std::string_view text);
 
 /// The file that a table in `folder` means: it may have been gzipped or unpacked since.
 std::filesystem::path locate(const std::filesystem::path& folder, const std::string& written);
-
-std::string lower_case(std::string text);
 
 }  // namespace provenn

@@ -9,8 +9,10 @@
 
 #include "formats/file.hpp"
 #include "formats/nnet.hpp"
+#include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/lowering.hpp"
 #include "formats/onnx/operators.hpp"
+#include "model/cone.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -44,20 +46,42 @@ bool is_nnet(std::string_view start, const std::filesystem::path& path) {
 
 NetworkFile inspect_bytes(std::string bytes, const std::filesystem::path& path,
                           const NetworkOptions& options, Context& context) {
-  const auto start =
-      std::string_view(bytes).substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
+  if (is_onnx(bytes, path)) return onnx::read_onnx(std::move(bytes), path, options, context);
+  return read_nnet(decode_text(std::move(bytes), path), path, options.nnet_scaling, context);
+}
+
+}  // namespace
+
+// A batch has a row of outputs for each row of inputs. Where the outputs are flat, what gives it
+// away is that the first and the last of them each read their own row alone.
+std::int64_t NetworkFile::batch_size() const {
+  const TensorInfo& input = inputs.front();
+  const TensorInfo& output = outputs.front();
+  if (input.shape.size() < 2 || input.shape[0] < 2 || output.values.empty()) return 1;
+  const std::int64_t rows = input.shape[0];
+  if (std::ssize(output.values) % rows != 0) return 1;
+  if (output.shape.size() > 1 && output.shape[0] == rows && std::ssize(output.values) > rows)
+    return rows;
+  const auto reads_only = [&](Value result, std::int64_t row) {
+    const std::vector<bool> is_read = read_by(*graph, {result});
+    for (std::int64_t i = 0; i < std::ssize(input.values); ++i) {
+      if (is_read[input.values[i]] && i / (std::ssize(input.values) / rows) != row) return false;
+    }
+    return true;
+  };
+  return reads_only(output.values.front(), 0) && reads_only(output.values.back(), rows - 1) ? rows
+                                                                                            : 1;
+}
+
+bool is_onnx(std::string_view bytes, const std::filesystem::path& path) {
+  const auto start = bytes.substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
   for (const Mistake& mistake : mistakes) {
     if (start.starts_with(mistake.start)) {
       throw InputError(fmt::format("{}: {}", path.string(), mistake.advice));
     }
   }
-  if (is_nnet(start, path)) {
-    return read_nnet(decode_text(std::move(bytes), path), path, options, context);
-  }
-  return onnx::read_onnx(std::move(bytes), path, options, context);
+  return !is_nnet(start, path);
 }
-
-}  // namespace
 
 NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOptions& options,
                             Context& context) {
@@ -74,21 +98,29 @@ NetworkFile parse_network(std::string bytes, const std::filesystem::path& path,
   if (bytes.empty()) throw InputError(path.string() + ": it is empty");
   NetworkFile network = inspect_bytes(std::move(bytes), path, options, context);
   if (network.unsupported.empty()) return network;
+  throw InputError(fmt::format("{}: {}", path.string(), describe_unsupported(network)));
+}
+
+std::string describe_unsupported(const NetworkFile& network) {
   const UnsupportedNode& first = network.unsupported.front();
-  std::string message = fmt::format("{}: node `{}` ({}): {}", path.string(), first.node,
-                                    first.operator_name, first.reason);
+  std::string message =
+      fmt::format("node `{}` ({}): {}", first.node, first.operator_name, first.reason);
   if (network.unsupported.size() > 1) {
     message += fmt::format(" (`provenn inspect` lists all {} unsupported nodes)",
                            network.unsupported.size());
   }
-  throw InputError(message);
+  return message;
 }
 
 std::vector<std::string> supported_operators() {
-  std::vector<std::string> names;
-  for (const onnx::Operator& each : onnx::all_operators()) names.emplace_back(each.name);
-  std::ranges::sort(names);
-  return names;
+  constexpr std::string_view only_on_constants = " And Ceil Equal Floor Greater GreaterOrEqual Less LessOrEqual Mod Not Or ";
+  std::vector<std::string> lines;
+  for (const onnx::Operator& each : onnx::all_operators()) {
+    if (onnx::is_listed_in(only_on_constants, each.name)) continue;
+    lines.push_back(fmt::format("{}{}", each.name, onnx::is_modelled_in_float32(each.name) ? "" : " real"));
+  }
+  std::ranges::sort(lines);
+  return lines;
 }
 
 }  // namespace provenn

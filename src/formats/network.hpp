@@ -6,7 +6,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/context.hpp"
@@ -29,6 +31,18 @@ struct UnsupportedNode {
   std::string reason;
 };
 
+struct NetworkFile;
+
+/// The second reading of a .nnet file whose header changes the units.
+struct PhysicalReading {
+  /// With the header applied. Null if that cannot be done, and then `obstacle` says why.
+  std::shared_ptr<const NetworkFile> network{};
+  std::string obstacle{};
+  /// The header's limits on each input: as they are written, and as the weights see them.
+  std::vector<Interval> limits{};
+  std::vector<Interval> normalised_limits{};
+};
+
 struct NetworkFile {
   /// Its inputs and outputs are those of the tensors below, one after another.
   std::shared_ptr<const Graph> graph;
@@ -44,14 +58,31 @@ struct NetworkFile {
   std::vector<UnsupportedNode> unsupported;          ///< Only ever filled by `inspect_network`.
   /// Why the graph cannot stand for float32 inference of the model; empty if it can.
   std::string float32_obstacle;
+  /// An input has a symbolic axis other than a batch, so the question has shaped the graph.
+  bool has_open_axes = false;
+  /// The one type that the model computes in. Empty for a .nnet file, and if it has several.
+  std::string own_type;
+  /// Set while the choice of units is open, which `choose_units` must end before a question.
+  std::optional<PhysicalReading> physical;
+
+  /// How many inputs of a batch it answers for at once, each with outputs of its own.
+  std::int64_t batch_size() const;
+};
+
+/// What a question says of a network's inputs. It only gives sizes to symbolic axes.
+struct InputSizes {
+  /// Of the first inputs. A shape of another rank than the input's is passed over.
+  std::vector<Shape> shapes{};
+  std::size_t count = 0;  ///< Of the numbers in all inputs; 0 if it is not known.
+  /// There is no question yet, so an axis that stays open is taken as 1, with a warning.
+  bool may_be_open = false;
+
+  bool operator==(const InputSizes&) const = default;
 };
 
 struct NetworkOptions {
-  /// Apply a .nnet file's header: clip and normalise the inputs, and scale the outputs back.
-  bool nnet_scaling = false;
-  /// The shapes that the caller expects of the first inputs. They only give sizes to symbolic axes,
-  /// which are otherwise 1; a shape of another rank than the input's is passed over.
-  std::vector<Shape> input_shapes{};
+  NnetScaling nnet_scaling = NnetScaling::automatic;
+  InputSizes sizes{};
   /// Only the order of the outputs matters, so a last node that keeps it, as Softmax does, may go.
   bool only_order = false;
 };
@@ -70,7 +101,15 @@ NetworkFile parse_network(std::string bytes, const std::filesystem::path& path,
 NetworkFile inspect_network(const std::filesystem::path& path, const NetworkOptions& options,
                             Context& context);
 
-/// The names of the ONNX operators that can be read, sorted.
+/// Whether the bytes of a file are to be read as ONNX, and not as .nnet. Throws `InputError` for
+/// what people hand over in place of either.
+bool is_onnx(std::string_view bytes, const std::filesystem::path& path);
+
+/// Names the first unsupported node, which there must be, with the reason.
+std::string describe_unsupported(const NetworkFile& network);
+
+/// The ONNX operators that can be read on values that depend on the input, sorted. ` real` follows the
+/// name of one whose rounding in float32 cannot be analysed.
 std::vector<std::string> supported_operators();
 
 inline constexpr int oldest_opset = 6;

@@ -3,30 +3,34 @@
 #include <algorithm>
 #include <chrono>
 
+#include "exact/floating_point.hpp"
 #include "formats/file.hpp"
 
 namespace provenn {
 
-std::shared_ptr<const NetworkFile> NetworkCache::read(const std::vector<Shape>& input_shapes,
-                                                      Context& context) {
+std::shared_ptr<const NetworkFile> NetworkCache::read(const InputSizes& sizes, Context& context) {
+  const DefaultFloatingPoint floating_point;
   std::unique_lock lock(mutex_, std::defer_lock);
   // Not `try_lock_for`, whose system call GCC 12's ThreadSanitizer does not know.
   while (!lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(10))) {
     context.check();
   }
 
+  const std::string& axes = context.options().axes;
   auto reading = std::ranges::find_if(readings_, [&](const Reading& earlier) {
-    return earlier.input_shapes == input_shapes ||
-           std::ranges::equal(earlier.network->inputs, input_shapes, {}, &TensorInfo::shape);
+    if (earlier.axes != axes) return false;
+    if (earlier.network->has_open_axes) return earlier.sizes == sizes;
+    return earlier.sizes.shapes == sizes.shapes ||
+           std::ranges::equal(earlier.network->inputs, sizes.shapes, {}, &TensorInfo::shape);
   });
   if (reading == readings_.end()) {
     const std::size_t other_warnings = context.warnings().size();
-    const NetworkOptions options{.nnet_scaling = nnet_scaling_, .input_shapes = input_shapes};
+    const NetworkOptions options{.nnet_scaling = nnet_scaling_, .sizes = sizes};
     auto network = std::make_shared<const NetworkFile>(
         parse_network(bytes_ ? *bytes_ : read_file(path_, context), path_, options, context));
     std::vector<std::string> warnings = context.warnings();
     warnings.erase(warnings.begin(), warnings.begin() + other_warnings);
-    reading = readings_.insert(reading, {input_shapes, std::move(network), std::move(warnings)});
+    reading = readings_.insert(reading, {sizes, axes, std::move(network), std::move(warnings)});
   }
   for (const std::string& warning : reading->warnings) context.warn(warning);
   return reading->network;

@@ -12,28 +12,29 @@
 namespace provenn {
 
 /// A network's file, read when a question first needs it, and kept. Reading waits for the question
-/// because it counts against its limits, and because VNN-LIB 2 gives sizes to symbolic axes.
+/// because it counts against its limits, and because the question gives sizes to symbolic axes.
 class NetworkCache {
  public:
   /// If there are `bytes`, they are read in place of the file, which need not exist.
-  NetworkCache(std::filesystem::path path, bool nnet_scaling,
+  NetworkCache(std::filesystem::path path, NnetScaling nnet_scaling,
                std::optional<std::string> bytes = std::nullopt)
       : path_(std::move(path)), nnet_scaling_(nnet_scaling), bytes_(std::move(bytes)) {}
 
   std::string source() const { return path_.string(); }
 
   /// May be called from several threads. Each caller's context gets the reader's warnings.
-  std::shared_ptr<const NetworkFile> read(const std::vector<Shape>& input_shapes, Context& context);
+  std::shared_ptr<const NetworkFile> read(const InputSizes& sizes, Context& context);
 
  private:
   struct Reading {
-    std::vector<Shape> input_shapes;
+    InputSizes sizes;
+    std::string axes;
     std::shared_ptr<const NetworkFile> network;
     std::vector<std::string> warnings;
   };
 
   std::filesystem::path path_;
-  bool nnet_scaling_;
+  NnetScaling nnet_scaling_;
   std::optional<std::string> bytes_;
   std::timed_mutex mutex_;
   std::vector<Reading> readings_;

@@ -4,23 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
+#include "formats/nnet_header.hpp"
 #include "formats/number_rows.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
-
-/// The limits have an entry for each input. So have the means and the ranges, which go on with one
-/// entry for all outputs, one for each, or none.
-struct Scaling {
-  Decimals minima;
-  Decimals maxima;
-  Decimals means;
-  Decimals ranges;
-};
 
 std::vector<std::size_t> read_counts(NumberRows& rows, std::string_view what) {
   constexpr double largest = 1 << 27;
@@ -38,54 +29,13 @@ std::vector<std::size_t> read_counts(NumberRows& rows, std::string_view what) {
 
 /// The number of inputs, then of each layer's neurons.
 std::vector<std::size_t> read_sizes(NumberRows& rows) {
-  // The first line goes on with the inputs, the outputs and the widest layer, but not in OVERT.
-  const auto summary = read_counts(rows, "the counts of layers, inputs and outputs");
+  // The first line only repeats what the second says, and is often stale.
+  Decimals summary;
+  rows.read(summary, "the counts of layers, inputs and outputs");
   auto sizes = read_counts(rows, "the layer sizes");
-  if (sizes.size() != summary[0] + 1) {
-    rows.fail(fmt::format("{} layers need {} sizes, but this line has {}", summary[0],
-                          summary[0] + 1, sizes.size()));
-  }
-  if (summary.size() >= 3 && (summary[1] != sizes.front() || summary[2] != sizes.back())) {
-    rows.fail(
-        fmt::format("these sizes give {} inputs and {} outputs, but the first line has {} and {}",
-                    sizes.front(), sizes.back(), summary[1], summary[2]));
-  }
+  if (sizes.size() < 2)
+    rows.fail("this line should have the number of inputs, and each layer's size");
   return sizes;
-}
-
-/// Nothing for OVERT's header, which has a bare 0 on each line.
-std::optional<Scaling> read_scaling(NumberRows& rows, std::size_t inputs, std::size_t outputs) {
-  Decimals flag;
-  if (rows.read(flag, "the unused flag") != 1)
-    rows.fail("this line should hold only the unused flag, 0");
-
-  Scaling scaling;
-  int bare_rows = 0;
-  bool is_short = false;
-  const auto read = [&](Decimals& numbers, std::string_view what, bool is_limit) {
-    const std::size_t count = rows.read(numbers, what, is_limit);
-    const bool fits =
-        count == inputs || (!is_limit && (count == inputs + 1 || count == inputs + outputs));
-    const bool is_bare = count == 1 && numbers.nearest[0] == 0;
-    if (!fits && !is_bare) {
-      rows.fail(fmt::format("{} should be {} numbers, but this line has {}", what,
-                            is_limit ? inputs : inputs + 1, count));
-    }
-    bare_rows += is_bare ? 1 : 0;
-    is_short = is_short || !fits;
-  };
-  read(scaling.minima, "the input minima", true);
-  read(scaling.maxima, "the input maxima", true);
-  read(scaling.means, "the means", false);
-  read(scaling.ranges, "the ranges", false);
-  if (bare_rows == 4) return std::nullopt;
-  if (is_short) rows.fail("of the minima, maxima, means and ranges, all or none must be a bare 0");
-  return scaling;
-}
-
-bool is_all(const Decimals& numbers, int expected) {
-  return std::ranges::all_of(numbers.written,
-                             [&](auto each) { return parse_decimal(each) == expected; });
 }
 
 Decimals read_matrix(NumberRows& rows, std::size_t height, std::size_t width,
@@ -105,89 +55,48 @@ Decimals read_matrix(NumberRows& rows, std::size_t height, std::size_t width,
   return numbers;
 }
 
-/// Combines each value with its entry in a row of the header: from `first` on, or the last one.
-Values combine(Graph& graph, Operation operation, Values values, const Decimals& row,
-               std::size_t first) {
-  if (first == row.size()) return values;
-  std::vector<std::size_t> places;
-  std::vector<Rational> constants;
-  Values operands;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    // An infinite limit is no decimal, and no limit.
-    if (auto exact = parse_decimal(row.written[std::min(first + i, row.size() - 1)])) {
-      places.push_back(i);
-      constants.push_back(std::move(*exact));
-      operands.push_back(values[i]);
-    }
-  }
-  const Values results = graph.add_binary(operation, std::move(operands),
-                                          graph.add_constants(Coefficients(std::move(constants))));
-  for (std::size_t i = 0; i < places.size(); ++i) values[places[i]] = results[i];
-  return values;
-}
+struct Layer {
+  std::shared_ptr<const Coefficients> weights;
+  Coefficients biases;
+};
 
-Values normalize(Graph& graph, Values values, const Scaling& scaling, const NumberRows& rows) {
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const double lowest = scaling.minima.nearest[i];
-    const double highest = scaling.maxima.nearest[i];
-    if (lowest > highest || lowest == infinity || highest == -infinity) {
-      rows.fail(fmt::format("the limits of input {} leave no value between them", i));
-    }
-    if (scaling.ranges.nearest[i] == 0) rows.fail(fmt::format("the range of input {} is zero", i));
+std::vector<Layer> read_layers(NumberRows& rows, const std::vector<std::size_t>& sizes) {
+  std::vector<Layer> layers;
+  for (std::size_t layer = 1; layer < sizes.size(); ++layer) {
+    const std::size_t size = sizes[layer];
+    auto weights =
+        read_matrix(rows, size, sizes[layer - 1], fmt::format("the weights of layer {}", layer));
+    auto biases = read_matrix(rows, size, 1, fmt::format("the biases of layer {}", layer));
+    layers.push_back({std::make_shared<const Coefficients>(rows.exactly(std::move(weights))),
+                      rows.exactly(std::move(biases))});
   }
-  values = combine(graph, Operation::maximum, std::move(values), scaling.minima, 0);
-  values = combine(graph, Operation::minimum, std::move(values), scaling.maxima, 0);
-  values = combine(graph, Operation::subtract, std::move(values), scaling.means, 0);
-  return combine(graph, Operation::divide, std::move(values), scaling.ranges, 0);
+  if (!rows.at_end()) rows.fail("the last layer has ended, but the file goes on");
+  return layers;
 }
 
 TensorInfo vector_info(std::string name, const Values& values) {
   return {.name = std::move(name), .shape = {std::ssize(values)}, .type = "real", .values = values};
 }
 
-}  // namespace
-
-NetworkFile read_nnet(std::string text, const std::filesystem::path& path,
-                      const NetworkOptions& options, Context& context) {
-  NumberRows rows(std::move(text), path.string(), context);
-  const std::vector<std::size_t> sizes = read_sizes(rows);
-  const std::size_t inputs = sizes.front();
-  std::optional<Scaling> scaling = read_scaling(rows, inputs, sizes.back());
-  if (scaling && !options.nnet_scaling) {
-    if (!is_all(scaling->means, 0) || !is_all(scaling->ranges, 1)) {
-      context.warn(path.string() +
-                   ": the header's means and ranges are not applied, so inputs and outputs are in "
-                   "normalised units; --nnet-scaling applies them");
-    }
-    scaling.reset();
-  }
-
+/// With the header applied, if there is one.
+NetworkFile assemble(std::size_t inputs, const std::vector<Layer>& layers,
+                     const NnetHeader* header) {
   NetworkFile network;
   network.format = "nnet";
   const auto graph = std::make_shared<Graph>();
-  context.check_room(2 * inputs * sizeof(Value));
   Values values = graph->add_inputs(inputs);
-  if (scaling) values = normalize(*graph, std::move(values), *scaling, rows);
-  for (std::size_t layer = 1; layer < sizes.size(); ++layer) {
-    const std::size_t size = sizes[layer];
-    auto weights =
-        read_matrix(rows, size, values.size(), fmt::format("the weights of layer {}", layer));
-    auto biases = read_matrix(rows, size, 1, fmt::format("the biases of layer {}", layer));
-    values = graph->add_linear(
-        std::make_shared<const Coefficients>(rows.exactly(std::move(weights))), std::move(values));
-    values = graph->add_binary(Operation::add, std::move(values),
-                               graph->add_constants(rows.exactly(std::move(biases))));
+  if (header != nullptr) values = header->normalise(*graph, std::move(values));
+  for (const Layer& layer : layers) {
+    values = graph->add_linear(layer.weights, std::move(values));
+    values =
+        graph->add_binary(Operation::add, std::move(values), graph->add_constants(layer.biases));
     ++network.operator_counts["Gemm"];
-    if (layer + 1 == sizes.size()) break;
+    if (&layer == &layers.back()) break;
     values = graph->add_relu(std::move(values));
     ++network.operator_counts["Relu"];
-    network.neuron_counts["Relu"] += size;
+    network.neuron_counts["Relu"] += values.size();
   }
-  if (!rows.at_end()) rows.fail("the last layer has ended, but the file goes on");
-  if (scaling) {
-    values = combine(*graph, Operation::multiply, std::move(values), scaling->ranges, inputs);
-    values = combine(*graph, Operation::add, std::move(values), scaling->means, inputs);
-  }
+  if (header != nullptr) values = header->scale_back(*graph, std::move(values));
 
   graph->outputs = values;
   network.inputs = {vector_info("X", graph->inputs())};
@@ -195,6 +104,56 @@ NetworkFile read_nnet(std::string text, const std::filesystem::path& path,
   network.tensors = {{"X", network.inputs[0]}, {"Y", network.outputs[0]}};
   network.graph = graph;
   return network;
+}
+
+bool meets(std::span<const Interval> region, std::span<const Interval> limits) {
+  return std::ranges::equal(region, limits,
+                            [](Interval a, Interval b) { return !intersect(a, b).empty(); });
+}
+
+}  // namespace
+
+NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetScaling scaling,
+                      Context& context) {
+  NumberRows rows(std::move(text), path.string(), context);
+  const std::vector<std::size_t> sizes = read_sizes(rows);
+  const std::size_t inputs = sizes.front();
+  const NnetHeader header(rows, inputs, sizes.back());
+  const std::vector<Layer> layers = read_layers(rows, sizes);
+  if (scaling == NnetScaling::on && !header.is_blank()) {
+    if (!header.obstacle().empty()) throw InputError(header.obstacle());
+    return assemble(inputs, layers, &header);
+  }
+  NetworkFile network = assemble(inputs, layers, nullptr);
+  if (scaling != NnetScaling::automatic || header.is_neutral()) return network;
+  network.physical = {.obstacle = header.obstacle()};
+  if (header.obstacle().empty()) {
+    network.physical = {
+        .network = std::make_shared<const NetworkFile>(assemble(inputs, layers, &header)),
+        .limits = header.limits(),
+        .normalised_limits = header.normalised_limits()};
+  }
+  return network;
+}
+
+bool choose_units(const PhysicalReading& reading, std::span<const Interval> region,
+                  const std::string& source, Context& context) {
+  if (!reading.network) {
+    throw InputError(reading.obstacle + "; --no-nnet-scaling passes over the header");
+  }
+  const bool is_physical = meets(region, reading.limits);
+  if (is_physical == meets(region, reading.normalised_limits)) {
+    throw InputError(fmt::format(
+        "{}: its header changes the units, and the question's inputs meet its limits in {}; give "
+        "--nnet-scaling if the question is in physical units, or --no-nnet-scaling if it is in the "
+        "normalised units that the weights see",
+        source, is_physical ? "both readings" : "neither reading"));
+  }
+  context.warn(fmt::format(
+      "{}: the question's inputs meet the header's limits only in {} units, so the header is {}; "
+      "--nnet-scaling or --no-nnet-scaling settles it",
+      source, is_physical ? "physical" : "normalised", is_physical ? "applied" : "not applied"));
+  return is_physical;
 }
 
 }  // namespace provenn

@@ -98,6 +98,11 @@ std::size_t NumberRows::read(Decimals& numbers, std::string_view what, bool may_
   return count;
 }
 
+void NumberRows::skip(std::string_view what) {
+  if (at_end()) fail(fmt::format("the file ends before {}; it may be cut off", what));
+  rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+}
+
 Coefficients NumberRows::exactly(Decimals numbers) const {
   const auto exact = [](std::string_view written) { return parse_decimal(written).value_or(0); };
   // Layers of small integers, as people write them, are then known to carry no rounding error.

@@ -27,6 +27,8 @@ class NumberRows {
 
   /// Appends the next row, and returns its length. `what` names the row in messages.
   std::size_t read(Decimals& numbers, std::string_view what, bool may_be_infinite = false);
+  /// Passes over the next row, whatever it holds.
+  void skip(std::string_view what);
   bool at_end();
 
   /// The numbers must be finite. The result keeps the text alive, to read it exactly on demand.

@@ -8,12 +8,13 @@
 #include <cmath>
 #include <map>
 #include <sstream>
+#include <utility>
 
 #include "exact/interval.hpp"
 #include "formats/csv.hpp"
 #include "formats/file.hpp"
-#include "formats/instance_table.hpp"
 #include "formats/npy.hpp"
+#include "formats/spelling.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -30,6 +31,23 @@ std::vector<std::string> words_of(std::string text, std::string_view separators)
 
 bool is_class(double number, std::size_t classes) {
   return number >= 0 && number < static_cast<double>(classes) && number == std::floor(number);
+}
+
+/// Whether `mark` may separate thousands in the cell, as in 1,200, and so may or may not be its
+/// point.
+bool may_group_thousands(std::string_view cell, char mark) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  const std::size_t place = cell.find_first_not_of("0123456789");
+  return place >= 1 && place <= 3 && cell[0] != '0' && cell[place] == mark &&
+         cell.size() == place + 4 &&
+         cell.find_first_not_of("0123456789", place + 1) == std::string_view::npos;
+}
+
+bool has_decimal_comma(const CsvRow& row) {
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    return cell.find(',') != std::string::npos && parse_number(cell) &&
+           !may_group_thousands(cell, ',');
+  });
 }
 
 // The rows of numbers that a user typed or saved.
@@ -98,13 +116,15 @@ class PointSource {
   // A missing number is no title.
   static bool is_title(const std::string& cell) {
     constexpr std::array missing{"nan", "inf", "-inf", "infinity", "na", "n/a", "null"};
-    return !parse_number(cell) && !cell.starts_with('#') &&
+    return !parse_number(cell) && !is_spreadsheet_error(cell) &&
            std::ranges::find(missing, lower_case(cell)) == missing.end();
   }
 
   void take_table(std::vector<CsvRow> table) {
     std::vector<std::size_t> columns;
+    const CsvRow* header = nullptr;
     std::size_t titles = 0;
+    has_decimal_commas_ = std::ranges::any_of(table, has_decimal_comma);
     for (CsvRow& row : table) {
       while (row.cells.back().empty()) row.cells.pop_back();
       if (const std::string whole = row.cells.front(); row.cells.size() == 1) {
@@ -112,11 +132,12 @@ class PointSource {
       }
       // The last of several such rows is the header, and the others are a title above it.
       if (rows.empty() && std::ranges::all_of(row.cells, is_title)) {
-        columns = choose_columns(row);
+        header = &row;
         titles = row.cells.size();
         has_header = true;
         continue;
       }
+      if (header != nullptr) columns = choose_columns(*std::exchange(header, nullptr));
       if (has_header && row.cells.size() > titles) {
         fail(fmt::format("line {}: it has {} cells, and the header has {}", row.line,
                          row.cells.size(), titles));
@@ -133,21 +154,37 @@ class PointSource {
 
   // The columns X_0, X_1, ... if there are such, and else all that have a title; then the label.
   std::vector<std::size_t> choose_columns(const CsvRow& header) {
+    const std::vector<std::string_view> label_titles{"label", "class", "target"};
+    const auto refuse = [&](std::size_t column, std::string_view cause) {
+      fail(
+          fmt::format("line {}: the column `{:.60}` {}", header.line, header.cells[column], cause));
+    };
     std::map<double, std::size_t> numbered;
-    std::vector<std::size_t> columns;
+    std::vector<std::size_t> others;
     std::optional<std::size_t> label;
     for (std::size_t column = 0; column < header.cells.size(); ++column) {
       const std::string title = lower_case(header.cells[column]);
-      if (title == "label" || title == "class" || title == "target") {
-        label = column;
-      } else if (!title.empty()) {
-        columns.push_back(column);
-        const auto index = parse_number(title.substr(title.starts_with("x_") ? 2 : 1));
-        if (title.starts_with('x') && index) numbered.emplace(*index, column);
+      if (title.empty() || is_remark(title)) continue;
+      const auto index = parse_number(title.substr(title.starts_with("x_") ? 2 : 1));
+      if (std::ranges::count(label_titles, title) > 0) {
+        if (std::exchange(label, column)) refuse(column, "is a second label");
+      } else if (!title.starts_with('x') || !index) {
+        others.push_back(column);
+      } else if (!numbered.emplace(*index, column).second) {
+        refuse(column, "stands twice");
       }
     }
-    if (!numbered.empty()) columns.clear();
-    for (const auto& [index, column] : numbered) columns.push_back(column);
+    if (!numbered.empty() && !others.empty()) {
+      const std::string nearest = suggestion(header.cells[others.front()], label_titles);
+      refuse(others.front(),
+             "is not known" + (nearest.empty() ? fmt::format("; {}", remark_advice) : nearest));
+    }
+    std::vector<std::size_t> columns = std::move(others);
+    for (const auto& [index, column] : numbered) {
+      if (index != numbered.begin()->first + static_cast<double>(columns.size()))
+        refuse(column, "leaves a gap in the numbers of the inputs");
+      columns.push_back(column);
+    }
     if (label) columns.push_back(*label);
     ends_with_label = label.has_value();
     return columns;
@@ -161,12 +198,19 @@ class PointSource {
         fail(fmt::format("{}'{}' is not a number",
                          row.line > 0 ? fmt::format("line {}: ", row.line) : "", cell));
       }
+      if (may_group_thousands(cell, has_decimal_commas_ ? '.' : ',')) {
+        fail(
+            fmt::format("line {}: '{}' may have a decimal point or a separator of thousands; write "
+                        "it without that separator, or with another digit after the point",
+                        row.line, cell));
+      }
       numbers.push_back(*number);
     }
     return numbers;
   }
 
   std::string name_;
+  bool has_decimal_commas_ = false;  // Some cell's comma can be nothing else.
 };
 
 // Tables put the label first or last. Without a header, only its values can tell which.

@@ -7,9 +7,9 @@
 
 #include <array>
 #include <cerrno>
-#include <fstream>
 #include <sstream>
 
+#include "formats/output_path.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -17,14 +17,6 @@ namespace {
 
 constexpr std::string_view proof_signature = "ProveNN proof ";
 constexpr std::string_view proof_format = "1";
-
-bool may_be_replaced(const std::filesystem::path& file) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(file, ignored)) return true;
-  if (!std::filesystem::is_regular_file(file, ignored)) return false;
-  std::string start;
-  return !std::getline(std::ifstream(file), start, '\n') || is_proof(start);
-}
 
 }  // namespace
 
@@ -35,15 +27,17 @@ std::string file_hash(const std::filesystem::path& file) {
   return stored && SHA256File(file.c_str(), digits.data()) != nullptr ? digits.data() : "-";
 }
 
+std::string text_hash(std::string_view text) {
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digits{};
+  return SHA256Data(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), digits.data());
+}
+
 bool is_proof(std::string_view bytes) { return bytes.starts_with(proof_signature); }
 
 // Where the file system allows it, the draft has no name, so even a kill leaves nothing behind.
 ProofWriter::ProofWriter(std::filesystem::path file, const ProofHeader& header)
     : file_(std::move(file)) {
-  if (!may_be_replaced(file_)) {
-    throw InputError(file_.string() +
-                     ": this is no proof, so it is left alone; give --proof another name");
-  }
+  guard_output({Output::Kind::proof, file_});
   file_ = std::filesystem::weakly_canonical(std::filesystem::absolute(file_));
   const int nameless = open(file_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   if (nameless >= 0) {

@@ -14,6 +14,8 @@ namespace provenn {
 
 /// The SHA-256 of a file as it is stored, in hexadecimal; `-` for a pipe, which can be read once.
 std::string file_hash(const std::filesystem::path& file);
+/// The same of bytes in memory.
+std::string text_hash(std::string_view text);
 
 struct ProofHeader {
   std::string kind{};  ///< The command that asked the question.

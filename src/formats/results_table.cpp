@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include "formats/csv.hpp"
-#include "formats/whole_file.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -62,10 +61,12 @@ std::vector<ResultRow> read_results(const fs::path& path, Context& context) {
   return rows;
 }
 
-void write_results(const fs::path& path, const std::vector<ResultRow>& rows) {
-  std::string text = results_header();
-  for (const ResultRow& row : rows) text += results_line(row);
-  write_whole_file(path, text);
+bool is_results_table(const fs::path& path) try {
+  Context context;
+  const std::vector<CsvRow> lines = read_csv(path, context);
+  return !lines.empty() && lines.front().cells == titles();
+} catch (const InputError&) {
+  return false;
 }
 
 }  // namespace provenn

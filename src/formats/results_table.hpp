@@ -30,7 +30,7 @@ std::string results_line(const ResultRow& row);
 /// Throws `InputError` unless the file is such a table, so that no other is ever replaced.
 std::vector<ResultRow> read_results(const std::filesystem::path& path, Context& context);
 
-/// Replaces the file in one step: a reader, or a crash, finds the old table or the new one.
-void write_results(const std::filesystem::path& path, const std::vector<ResultRow>& rows);
+/// Whether the file begins with the header of such a table, however it has been saved since.
+bool is_results_table(const std::filesystem::path& path);
 
 }  // namespace provenn

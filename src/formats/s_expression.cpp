@@ -89,10 +89,12 @@ Document::Document(std::string_view text, std::string source, Context& context)
     : source_(std::move(source)) {
   Scanner scanner(text, *this);
   std::vector<Expression> open;
+  std::size_t inner_assert = 0;  // The line of the first one inside another command.
   while (scanner.find_token()) {
     if (scanner.take('(')) {
       context.check();
       if (open.size() == nesting_limit) {
+        if (inner_assert != 0) break;  // An early slip has put all later commands inside one.
         fail(scanner.line(),
              fmt::format("parentheses are nested more than {} deep; 'and', 'or' and '+' take any "
                          "number of arguments, so write them flat",
@@ -115,12 +117,14 @@ Document::Document(std::string_view text, std::string source, Context& context)
                                     "commands such as (assert ...), and comments after ';'",
                                     word.excerpt()));
       }
-      // Said here, an early slip is found even in a file too long for the nesting limit.
-      if (word.word == "assert" && open.size() > 1) break;
+      if (word.word == "assert" && open.size() > 1 && inner_assert == 0) inner_assert = word.line;
       open.back().items.push_back(std::move(word));
     }
   }
   if (!open.empty()) fail(open.front().line, "a closing parenthesis is missing");
+  if (inner_assert != 0) {
+    fail(inner_assert, "this 'assert' is inside another command; write its condition alone");
+  }
   if (commands_.empty()) throw InputError(source_ + ": the specification is empty");
 }
 

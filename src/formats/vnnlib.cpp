@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <numeric>
 #include <set>
 #include <utility>
 
+#include "formats/nnet.hpp"
 #include "formats/vnnlib_assertion.hpp"
 #include "formats/vnnlib_declarations.hpp"
 #include "model/float32.hpp"
@@ -55,25 +58,40 @@ void check_commands(const Document& document, const auto& declaring_commands) {
   }
 }
 
-/// Whether the question is about float32 inference.
-bool choose_arithmetic(const Document& document, const Declarations& declared,
-                       std::string_view wanted, Context& context) {
+enum class Arithmetic : std::uint8_t {
+  real,
+  float32_inference,  ///< On real variables, so the specification's own terms are exact.
+  float32_variables,  ///< Constants, terms and inputs are float32 too.
+};
+
+Arithmetic choose_arithmetic(const Document& document, const Declarations& declared,
+                             std::string_view wanted, Context& context) {
   std::set<std::string> types;
   for (const DeclaredTensor& tensor : declared.tensors) types.insert(tensor.type);
-  if (wanted == "auto" && types.contains("float32") && types.size() > 1) {
+  if (wanted == "real") return Arithmetic::real;
+  if (!wanted.empty() && types == std::set<std::string>{"float32"})
+    return Arithmetic::float32_variables;
+  if (wanted == "float32") return Arithmetic::float32_inference;
+  if (wanted == "auto" && types.contains("float32")) {
     throw InputError(fmt::format(
         "{}: it declares float32 beside another type; give --arithmetic real or float32",
         document.source()));
   }
-  if (wanted == "float32" || (wanted == "auto" && types.contains("float32"))) return true;
+  types.erase("real");
+  if (wanted == "auto" && !types.empty()) {
+    throw InputError(
+        fmt::format("{}: the rounding of {} cannot be analysed; declare the type real, or give "
+                    "--arithmetic real, for an answer over the reals",
+                    document.source(), *types.begin()));
+  }
   for (const std::string& type : types) {
-    if (type == "real" || context.options().arithmetic == "real") continue;
+    if (context.options().arithmetic == "real") continue;
     context.warn(fmt::format(
         "{0}: the type {1} is read as real: the answer is about the network over the reals, and "
-        "unsat does not cover the rounding of {1} inference",
+        "does not cover the rounding of {1} inference",
         document.source(), type));
   }
-  return false;
+  return Arithmetic::real;
 }
 
 void require_float32_model(const Declarations::Network& network) {
@@ -147,13 +165,37 @@ Values join_networks(const Declarations& declared, const std::vector<std::size_t
   return values;
 }
 
+/// Among float32 numbers a strict bound on an input is the next one's closed bound. So every
+/// bound is a float32, and a region that holds none is seen to be empty.
+Formula close_bounds(const Formula& formula, const Graph& graph) {
+  return replace_atoms(formula, [&](Atom atom) {
+    const Term& term = atom.terms.front();
+    if (atom.strict && atom.terms.size() == 1 && term.value < graph.inputs().size() &&
+        abs(term.coefficient) == 1) {
+      const float next =
+          std::nextafter(round_to_float32(atom.constant), std::numeric_limits<float>::infinity());
+      if (std::isfinite(next)) atom = {atom.terms, next, false};
+    }
+    return Formula::of(std::move(atom));
+  });
+}
+
 Question build_question(const Document& document, const Declarations& declared,
-                        const std::vector<std::size_t>& leaders, bool in_float32,
-                        Context& context) {
-  Question question{.query = {.graph = {}, .violation = {}, .source = document.source()},
-                    .tensors = declared.tensors};
-  const Values values = join_networks(declared, leaders, in_float32, question.query);
-  if (in_float32) question.rounded = question.query.graph->value_count();
+                        const std::vector<std::size_t>& leaders, Arithmetic arithmetic,
+                        bool inputs_alone, Context& context) {
+  const bool is_typed = arithmetic == Arithmetic::float32_variables;
+  Question question{.query = {.graph = {},
+                              .violation = {},
+                              .source = document.source(),
+                              .float32_inputs = is_typed},
+                    .tensors = declared.tensors,
+                    .own_type = declared.networks.front().file->own_type};
+  const Values values =
+      join_networks(declared, leaders, arithmetic != Arithmetic::real, question.query);
+  question.of_networks = question.query.graph->value_count();
+  for (const auto& network : declared.networks) {
+    if (network.file->own_type != question.own_type) question.own_type.clear();
+  }
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Role role = declared.variables[i].role;
     if (role == Role::input) question.inputs.push_back(values[i]);
@@ -161,15 +203,54 @@ Question build_question(const Document& document, const Declarations& declared,
     if (role == Role::output) question.outputs.push_back(values[i]);
   }
 
-  const auto lookup = [&](const Expression& word) { return values[declared.find(word)]; };
-  AssertionReader reader(document, question.query.graph, lookup, context);
+  // The variable decides, and not its value: an output that copies an input has that input's.
+  const auto lookup = [&](const Expression& word) -> std::optional<Value> {
+    const std::size_t variable = declared.find(word);
+    if (inputs_alone && declared.variables[variable].role != Role::input) return std::nullopt;
+    return values[variable];
+  };
+  AssertionReader reader(document, question.query.graph, lookup, is_typed, context);
   std::vector<Formula> assertions;
   for (const Expression& command : document.commands()) {
     if (command.head() == "assert") assertions.push_back(reader.read(command.items[1]));
   }
-  question.query.violation = Formula::all(std::move(assertions));
-  question.query.graph = reader.graph();
+  Query& query = question.query;
+  query.violation = Formula::all(std::move(assertions));
+  query.graph = reader.graph();
+  if (is_typed) query.violation = close_bounds(query.violation, *query.graph);
+  if (arithmetic != Arithmetic::real) {
+    question.rounded = is_typed ? query.graph->value_count() : question.of_networks;
+  }
   return question;
+}
+
+std::vector<Interval> box_of(std::span<const double> point) {
+  std::vector<Interval> box(point.size());
+  std::ranges::transform(point, box.begin(), Interval::point);
+  return box;
+}
+
+/// Ends the choice of units for each .nnet file that has one open. `box` has a range for each
+/// declared input. Returns how many are scaled.
+std::size_t settle_units(Declarations& declared, std::span<const Interval> box, Context& context) {
+  std::size_t scaled = 0;
+  for (std::size_t n = 0; n < declared.networks.size(); ++n) {
+    auto& [file, source] = declared.networks[n];
+    const auto own = box.first(file->graph->inputs().size());
+    box = box.subspan(own.size());
+    if (!file->physical || !choose_units(*file->physical, own, source, context)) continue;
+    const NetworkFile& physical = *file->physical->network;
+    for (Declarations::Variable& variable : declared.variables) {
+      if (variable.network != n || variable.role == Role::input) continue;
+      const Values& outputs = file->graph->outputs;
+      const auto output = std::ranges::find(outputs, variable.value);
+      if (output != outputs.end())
+        variable.value = physical.graph->outputs[output - outputs.begin()];
+    }
+    file = file->physical->network;
+    ++scaled;
+  }
+  return scaled;
 }
 
 /// Makes one of any two inputs that the formula always equates, and says whether there were such.
@@ -206,23 +287,65 @@ bool merge_equal_inputs(const Question& question, std::vector<std::size_t>& lead
 }  // namespace
 
 Question read_vnnlib(std::string_view text, const std::string& source,
-                     const NamedNetworks& networks, Context& context, std::string_view arithmetic) {
+                     const NamedNetworks& networks, Context& context, const Reading& reading) {
   const Document document(text, source, context);
   const bool version_2 = is_version_2(document);
   check_commands(document, version_2 ? version_2_commands : version_1_commands);
-  const Declarations declared = version_2 ? declare_vnnlib2(document, networks, context)
-                                          : declare_vnnlib1(document, networks, context);
-  const bool in_float32 = choose_arithmetic(document, declared, arithmetic, context);
-  if (in_float32) std::ranges::for_each(declared.networks, require_float32_model);
+  Declarations declared = version_2 ? declare_vnnlib2(document, networks, context)
+                                    : declare_vnnlib1(document, networks, context);
+  const Arithmetic arithmetic = choose_arithmetic(document, declared, reading.arithmetic, context);
 
   std::vector<std::size_t> leaders(
       std::ranges::count(declared.variables, Role::input, &Declarations::Variable::role));
   std::iota(leaders.begin(), leaders.end(), 0);
-  Question question = build_question(document, declared, leaders, in_float32, context);
-  if (merge_equal_inputs(question, leaders)) {
-    question = build_question(document, declared, leaders, in_float32, context);
+  const auto build = [&](bool inputs_alone) {
+    Question question =
+        build_question(document, declared, leaders, arithmetic, inputs_alone, context);
+    if (!merge_equal_inputs(question, leaders)) return question;
+    return build_question(document, declared, leaders, arithmetic, inputs_alone, context);
+  };
+  std::size_t scaled = 0;
+  if (std::ranges::any_of(declared.networks,
+                          [](const auto& each) { return each.file->physical.has_value(); })) {
+    const bool has_point = reading.point.size() == leaders.size();
+    scaled =
+        settle_units(declared, has_point ? box_of(reading.point) : input_box(build(true)), context);
+    std::iota(leaders.begin(), leaders.end(), 0);
   }
+  if (arithmetic != Arithmetic::real)
+    std::ranges::for_each(declared.networks, require_float32_model);
+  Question question = build(reading.inputs_alone);
+  question.scaled_networks = scaled;
   return question;
+}
+
+std::vector<Interval> input_box(const Question& question) {
+  const std::map<Value, Interval> bounds = plain_bounds(question.query.violation);
+  std::vector<Interval> box;
+  for (const Value input : question.inputs) {
+    box.push_back(bounds.contains(input) ? bounds.at(input) : Interval::whole());
+  }
+  return box;
+}
+
+Question read_network_at(NetworkCache& network, std::span<const double> point, Context& context) {
+  auto file = network.read({.count = point.size()}, context);
+  const std::size_t inputs = file->graph->inputs().size();
+  if (inputs != point.size()) {
+    throw InputError(fmt::format("the point has {} coordinates, but {} has {} inputs", point.size(),
+                                 network.source(), inputs));
+  }
+  if (const std::int64_t rows = file->batch_size(); rows > 1) {
+    throw InputError(
+        fmt::format("{} takes a batch of {} points, each with a class of its own; ask about one "
+                    "point at a time, of a model with a batch of 1",
+                    network.source(), rows));
+  }
+  if (file->physical && choose_units(*file->physical, box_of(point), network.source(), context)) {
+    file = file->physical->network;
+  }
+  return {
+      .query = {file->graph, {}}, .inputs = file->graph->inputs(), .outputs = file->graph->outputs};
 }
 
 }  // namespace provenn

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,12 +25,34 @@ struct Question {
   std::vector<DeclaredTensor> tensors{};  ///< Empty for VNN-LIB 1.
   /// How many of the graph's values float32 inference computes; 0 in a question over the reals.
   Value rounded = 0;
+
+  /// How many of them are the networks' own. The later ones are terms of the specification.
+  Value of_networks = 0;
+  /// The one type that all the networks compute in; empty if there is none.
+  std::string own_type{};
+  /// How many networks are .nnet files whose header the question's region has caused to be applied.
+  std::size_t scaled_networks = 0;
+};
+
+/// How a specification is to be read.
+struct Reading {
+  /// As in `Options`, for `verify`. A measurement leaves it empty, and is about the reals.
+  std::string_view arithmetic{};
+  /// Keep all that it says of the inputs alone, and nothing that it says of other variables.
+  bool inputs_alone = false;
+  /// A radius's point. It shows the units of a .nnet file, in place of the input region.
+  std::span<const double> point{};
 };
 
 /// Reads VNN-LIB 1 or 2, and the networks that it speaks of. `source` names it in messages.
-/// `arithmetic` is as in `Options`, and what cannot be analysed in float32 is refused.
+/// What cannot be analysed in the arithmetic that is asked for is refused.
 Question read_vnnlib(std::string_view text, const std::string& source,
-                     const NamedNetworks& networks, Context& context,
-                     std::string_view arithmetic = "real");
+                     const NamedNetworks& networks, Context& context, const Reading& reading = {});
+
+/// For each declared input, a range that holds all that the formula allows.
+std::vector<Interval> input_box(const Question& question);
+
+/// The question on a network with no specification, around a point: its formula is true.
+Question read_network_at(NetworkCache& network, std::span<const double> point, Context& context);
 
 }  // namespace provenn

@@ -88,7 +88,7 @@ Declarations declare_vnnlib1(const Document& document, const NamedNetworks& netw
     if (command.head().starts_with("declare-")) read_declaration(document, command, indices);
   }
   NetworkCache& network = *networks.begin()->second;
-  const auto file = network.read({}, context);
+  const auto file = network.read({.count = indices.inputs.size()}, context);
   const auto& graph = file->graph;
   check_counts(document, indices, *graph, network.source(), context);
 

@@ -215,7 +215,9 @@ void read_model(const Document& document, NetworkClause& network, Context& conte
     if (clause.tensor.role == Role::input) input_shapes.push_back(clause.tensor.shape);
     if (clause.tensor.role == Role::output) ++outputs;
   }
-  network.model = network.file->read(input_shapes, context);
+  std::size_t count = 0;
+  for (const Shape& shape : input_shapes) count += element_count(shape);
+  network.model = network.file->read({input_shapes, count}, context);
   const NetworkFile& model = *network.model;
   if (input_shapes.size() != model.inputs.size() || outputs != model.outputs.size()) {
     document.fail(network.line,

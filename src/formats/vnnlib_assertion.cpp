@@ -6,6 +6,9 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "model/evaluate.hpp"
+#include "model/float32.hpp"
+
 namespace provenn {
 namespace {
 
@@ -39,16 +42,18 @@ void AssertionReader::Sum::scale(const Rational& factor) {
 }
 
 AssertionReader::AssertionReader(const Document& document, std::shared_ptr<const Graph> graph,
-                                 Lookup lookup, Context& context)
+                                 Lookup lookup, bool in_float32, Context& context)
     : document_(document),
       graph_(std::move(graph)),
       lookup_(std::move(lookup)),
+      in_float32_(in_float32),
       context_(context) {}
 
-Formula AssertionReader::read(const Expression& condition) {
+Formula AssertionReader::read(const Expression& condition, bool left_out) {
   context_.check();
-  if (is_comparison(condition.head())) return read_comparison(condition);
-  if (is_one_of(condition.head(), {"and", "or", "not", "=>"})) return read_connective(condition);
+  if (is_comparison(condition.head())) return read_comparison(condition, left_out);
+  if (is_one_of(condition.head(), {"and", "or", "not", "=>"}))
+    return read_connective(condition, left_out);
   if (is_one_of(condition.excerpt(), {"true", "false"})) {
     return Formula::constant(condition.word == "true");
   }
@@ -57,11 +62,13 @@ Formula AssertionReader::read(const Expression& condition) {
                              condition.excerpt(), advice_on(condition)));
 }
 
-Formula AssertionReader::read_connective(const Expression& list) {
+Formula AssertionReader::read_connective(const Expression& list, bool left_out) {
   const std::string_view connective = list.head();
   std::vector<Formula> parts;
   for (const Expression& part : arguments(list, connective == "=>" ? 2 : 1)) {
-    parts.push_back(read(part));
+    const bool is_negated =
+        connective == "not" || (connective == "=>" && &part != &list.items.back());
+    parts.push_back(read(part, left_out != is_negated));
   }
   if (connective == "and") return Formula::all(std::move(parts));
   if (connective == "not") {
@@ -75,7 +82,7 @@ Formula AssertionReader::read_connective(const Expression& list) {
 }
 
 // As in SMT-LIB, (< a b c) compares neighbours, and (distinct a b c) compares every pair.
-Formula AssertionReader::read_comparison(const Expression& list) {
+Formula AssertionReader::read_comparison(const Expression& list, bool left_out) {
   const std::string_view relation = list.head();
   std::vector<Sum> sides;
   sides.reserve(list.items.size());
@@ -83,17 +90,20 @@ Formula AssertionReader::read_comparison(const Expression& list) {
 
   std::vector<Formula> parts;
   const bool strict = relation == "<" || relation == ">";
+  const auto compare = [&](std::size_t i, std::size_t j, bool is_strict) {
+    if (sides[i].is_left_out || sides[j].is_left_out) return Formula::constant(left_out);
+    return at_most(sides[i], sides[j], is_strict, list.line);
+  };
   for (std::size_t i = 1; i < sides.size(); ++i) {
     if (relation == "!=" || relation == "distinct") {
       context_.check();
       for (std::size_t j = 0; j < i; ++j) {
-        parts.push_back(Formula::any({at_most(sides[j], sides[i], true, list.line),
-                                      at_most(sides[i], sides[j], true, list.line)}));
+        parts.push_back(Formula::any({compare(j, i, true), compare(i, j, true)}));
       }
       continue;
     }
-    if (relation[0] != '>') parts.push_back(at_most(sides[i - 1], sides[i], strict, list.line));
-    if (relation[0] != '<') parts.push_back(at_most(sides[i], sides[i - 1], strict, list.line));
+    if (relation[0] != '>') parts.push_back(compare(i - 1, i, strict));
+    if (relation[0] != '<') parts.push_back(compare(i, i - 1, strict));
   }
   return parts.size() == 1 ? std::move(parts.front()) : Formula::all(std::move(parts));
 }
@@ -127,14 +137,18 @@ AssertionReader::Sum AssertionReader::read_term(const Expression& term) {
   for (const Expression& operand : operands.subspan(1)) {
     context_.check();
     Sum next = read_term(operand);
-    if (operation == "*") {
+    if (result.is_left_out || next.is_left_out) {
+      result = {.is_left_out = true};
+    } else if (operation == "/" && (!next.terms.empty() || next.constant == 0)) {
+      document_.fail(operand.line, "a divisor must be a constant other than zero");
+    } else if (in_float32_) {
+      result = round_operation(operation.front(), result, next, term.line);
+    } else if (operation == "*") {
       multiply(result, std::move(next), term.line);
-    } else if (operation != "/") {
-      result.add(next, operation == "+" ? 1 : -1);
-    } else if (next.terms.empty() && next.constant != 0) {
+    } else if (operation == "/") {
       result.scale(1 / next.constant);
     } else {
-      document_.fail(operand.line, "a divisor must be a constant other than zero");
+      result.add(next, operation == "+" ? 1 : -1);
     }
   }
   return result;
@@ -143,7 +157,9 @@ AssertionReader::Sum AssertionReader::read_term(const Expression& term) {
 AssertionReader::Sum AssertionReader::read_word(const Expression& word) const {
   Sum sum;
   if (std::string_view("+-.0123456789").find(word.word.front()) == std::string_view::npos) {
-    sum.terms.push_back({.value = lookup_(word), .coefficient = 1});
+    const std::optional<Value> value = lookup_(word);
+    if (value) sum.terms.push_back({.value = *value, .coefficient = 1});
+    sum.is_left_out = !value;
     return sum;
   }
   auto number = parse_decimal(word.word);
@@ -152,8 +168,39 @@ AssertionReader::Sum AssertionReader::read_word(const Expression& word) const {
                                           "such as -0.5 or 1e-3, or a term such as (- X_0)",
                                           word.excerpt()));
   }
-  sum.constant = std::move(*number);
+  sum.constant = in_float32_ ? round_constant(*number, word.line) : std::move(*number);
   return sum;
+}
+
+Rational AssertionReader::round_constant(const Rational& number, std::size_t line) const {
+  const float rounded = round_to_float32(number);
+  if (std::isinf(rounded))
+    document_.fail(line, "a number here is beyond 3.4e38, the largest float32");
+  return rounded;
+}
+
+// Each operand is a constant, or one value with a sign: negation alone is exact.
+AssertionReader::Sum AssertionReader::round_operation(char operation, const Sum& left,
+                                                      const Sum& right, std::size_t line) {
+  const Operation kind = operation == '+'   ? Operation::add
+                         : operation == '-' ? Operation::subtract
+                         : operation == '*' ? Operation::multiply
+                                            : Operation::divide;
+  if (left.terms.empty() && right.terms.empty()) {
+    return {.constant = round_constant(apply_exactly(kind, left.constant, right.constant), line)};
+  }
+  Graph& graph = extended();
+  const auto constant = [&](const Rational& number) {
+    return graph.add_constants(Coefficients(std::vector{number}));
+  };
+  const auto value_of = [&](const Sum& operand) {
+    if (operand.terms.empty()) return constant(operand.constant);
+    const auto& [value, sign] = operand.terms.front();
+    return sign == 1 ? Values{value}
+                     : graph.add_binary(Operation::multiply, {value}, constant(sign));
+  };
+  Values first = value_of(left);
+  return {.terms = {{graph.add_binary(kind, std::move(first), value_of(right)).front(), 1}}};
 }
 
 void AssertionReader::multiply(Sum& product, Sum factor, std::size_t line) {

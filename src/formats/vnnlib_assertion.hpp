@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,15 +17,19 @@ namespace provenn {
 /// Turns the assertions of either version of VNN-LIB into formulas over a graph's values.
 class AssertionReader {
  public:
-  /// Gives the value that a word names, or fails.
-  using Lookup = std::function<Value(const Expression&)>;
+  /// Gives the value that a word names, or fails. Nothing for a variable that is to be left out.
+  using Lookup = std::function<std::optional<Value>(const Expression&)>;
 
+  /// With `in_float32`, the variables have that type. Constants are then rounded to it, and each
+  /// operation becomes a node of the graph, which inference rounds as it does the network's.
   AssertionReader(const Document& document, std::shared_ptr<const Graph> graph, Lookup lookup,
-                  Context& context);
+                  bool in_float32, Context& context);
 
-  Formula read(const Expression& condition);
+  /// A comparison with a variable that is left out counts as met, also under a negation. So the
+  /// formula holds wherever the condition can, whatever those variables are.
+  Formula read(const Expression& condition) { return read(condition, true); }
 
-  /// The given graph, or a copy that also computes the products of variables met so far.
+  /// The given graph, or a copy that also computes the terms that are no exact sums.
   std::shared_ptr<const Graph> graph() const { return extended_ ? extended_ : graph_; }
 
  private:
@@ -32,17 +37,22 @@ class AssertionReader {
   struct Sum {
     std::vector<Term> terms{};
     Rational constant{};
+    bool is_left_out = false;
 
     void add(const Sum& other, int sign);
     void scale(const Rational& factor);
   };
 
-  Formula read_connective(const Expression& list);
-  Formula read_comparison(const Expression& list);
+  /// `left_out` is the truth of a comparison that is left out.
+  Formula read(const Expression& condition, bool left_out);
+  Formula read_connective(const Expression& list, bool left_out);
+  Formula read_comparison(const Expression& list, bool left_out);
   Formula at_most(const Sum& left, const Sum& right, bool strict, std::size_t line) const;
 
   Sum read_term(const Expression& term);
   Sum read_word(const Expression& word) const;
+  Sum round_operation(char operation, const Sum& left, const Sum& right, std::size_t line);
+  Rational round_constant(const Rational& number, std::size_t line) const;
   void multiply(Sum& product, Sum factor, std::size_t line);
   Term as_one_term(const Sum& sum, std::size_t line);
   Graph& extended();
@@ -55,6 +65,7 @@ class AssertionReader {
   std::shared_ptr<Graph> extended_;
   std::map<std::pair<Value, Value>, Value> products_;
   Lookup lookup_;
+  bool in_float32_;
   Context& context_;
 };
 

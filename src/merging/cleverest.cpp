@@ -145,7 +145,7 @@ std::vector<Region> find_cases(const Query& query, Context& context) {
 // The loop stops at its first counterexample, which may have no margin in float32.
 void strengthen(Witness& witness, const Query& query, Context& context) {
   try {
-    const Decision other = decide(query, context, {.work = 3e8, .share = 0});
+    const Decision other = decide(query, context, {.work = 3e8});
     if (other.witness && other.witness->survives_rounding) witness = *other.witness;
   } catch (const Stopped&) {
     return;  // The verdict stands.
@@ -166,6 +166,7 @@ Decision decide_by_method(const Query& query, Context& context, const Effort& ef
   for (const Region& region : cases) {
     Effort part = effort;
     part.proof = nullptr;
+    part.as_run = 0;
     part.work -= whole.work;
     part.share /= static_cast<double>(cases.size());
     const Decision decision = RefinementLoop(query, region, context, part).run();
@@ -179,10 +180,14 @@ Decision decide_by_method(const Query& query, Context& context, const Effort& ef
   if (whole.witness && !whole.witness->has_margin && !effort.any_witness) {
     strengthen(*whole.witness, query, context);
   }
-  // A proof speaks of the network as it was read, so the search must find one of its own.
-  if (!whole.holds() || effort.proof == nullptr) return whole;
-  const Decision direct = decide(query, context, effort);
-  return direct.holds() ? whole : direct;
+  if (!whole.holds() || (effort.proof == nullptr && effort.as_run == 0)) return whole;
+  // A proof speaks of the network as it was read, so the search must find one of its own. A merged
+  // network also rounds differently, so the original must be attacked, which takes little work.
+  Effort rest = effort;
+  rest.share = 0;
+  if (effort.proof == nullptr) rest.work = 1e6;
+  const Decision direct = decide(query, context, rest);
+  return direct.witness || (effort.proof != nullptr && !direct.holds()) ? direct : whole;
 }
 
 }  // namespace provenn

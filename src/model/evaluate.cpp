@@ -1,7 +1,10 @@
 #include "model/evaluate.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cassert>
+#include <cmath>
+#include <limits>
 
 namespace provenn {
 namespace {
@@ -34,17 +37,32 @@ std::span<const double> row_of(const Coefficients& weights, std::size_t row, std
 template <typename Float>
 struct FloatArithmetic {
   using Number = Float;
+  Runtime runtime;
 
   static Float constant(const Coefficients& constants, std::size_t index) {
     return static_cast<Float>(constants.nearest()[index]);
   }
-  static Float linear(const Coefficients& weights, std::size_t row, std::span<const Float> x) {
+  Float linear(const Coefficients& weights, std::size_t row, std::span<const Float> x) const {
     const auto w = row_of(weights, row, x.size());
     Float sum = 0;
+    if (runtime.fuses) {
+      for (std::size_t k = 0; k < x.size(); ++k)
+        sum = std::fma(static_cast<Float>(w[k]), x[k], sum);
+      return sum;
+    }
     for (std::size_t k = 0; k < x.size(); ++k) sum += static_cast<Float>(w[k]) * x[k];
     return sum;
   }
-  static Float function(const Function& f, Float x) { return static_cast<Float>(f.value(x)); }
+  Float function(const Function& f, Float x) const {
+    using enum Runtime::Functions;
+    constexpr Float error = 4 * std::numeric_limits<Float>::epsilon();
+    const auto y = static_cast<Float>(f.value(x));
+    // IEEE 754 has a root rounded to nearest.
+    if (runtime.functions == nearest || &f == &functions::sqrt || std::abs(y) == 1) return y;
+    const bool is_odd = (std::bit_cast<std::uint32_t>(static_cast<float>(y)) & 1U) != 0;
+    const bool grows = runtime.functions == scattered ? is_odd : runtime.functions == above;
+    return y * (grows ? 1 + error : 1 - error);
+  }
   static Float binary(Operation operation, Float left, Float right) {
     return apply_plainly(operation, left, right);
   }
@@ -92,13 +110,17 @@ struct ExactArithmetic {
   }
 };
 
+/// Goes on from the `values` that are given, which include either all inputs or none.
 template <typename Arithmetic, typename Input>
-auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs) {
-  assert(inputs.size() == graph.inputs().size());
-  std::vector<typename Arithmetic::Number> values(graph.value_count());
+auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
+                 std::vector<typename Arithmetic::Number> values = {}) {
+  const std::size_t given = values.size();
+  assert(given > 0 || inputs.size() == graph.inputs().size());
+  values.resize(graph.value_count());
   std::vector<typename Arithmetic::Number> left;
   auto input = inputs.begin();
   for (const Node& node : graph.nodes()) {
+    if (node.first < given) continue;
     left.clear();
     for (const Value operand : node.left) left.push_back(values[operand]);
     for (std::size_t i = 0; i < node.size; ++i) {
@@ -121,16 +143,20 @@ auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<con
 
 }  // namespace
 
-std::vector<double> evaluate(const Graph& graph, std::span<const double> inputs) {
-  return evaluate_in(FloatArithmetic<double>{}, graph, inputs);
+std::vector<double> evaluate(const Graph& graph, std::span<const double> inputs, Runtime runtime) {
+  return evaluate_in(FloatArithmetic<double>{runtime}, graph, inputs);
 }
 
-std::vector<float> evaluate(const Graph& graph, std::span<const float> inputs) {
-  return evaluate_in(FloatArithmetic<float>{}, graph, inputs);
+std::vector<float> evaluate(const Graph& graph, std::span<const float> inputs, Runtime runtime) {
+  return evaluate_in(FloatArithmetic<float>{runtime}, graph, inputs);
 }
 
 std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs) {
   return evaluate_in(IntervalArithmetic{}, graph, inputs);
+}
+
+void evaluate_rest(const Graph& graph, std::vector<Interval>& values) {
+  values = evaluate_in(IntervalArithmetic{}, graph, std::span<const Interval>(), std::move(values));
 }
 
 std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<const Rational> inputs,

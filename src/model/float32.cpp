@@ -1,6 +1,7 @@
 #include "model/float32.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -37,6 +38,14 @@ bool holds_of(const Formula& formula, const std::vector<Rational>& values) {
 
 }  // namespace
 
+// Of the two doubles around the number, the one whose last bit is set is on no float32's tie. So
+// rounding it once more gives what rounding the number would.
+float round_to_float32(const Rational& number) {
+  const double below = round_down(number);
+  const bool is_odd = (std::bit_cast<std::uint64_t>(below) & 1U) != 0;
+  return static_cast<float>(is_odd ? below : round_up(number));
+}
+
 bool is_plain_float32(double number) {
   return number == 0 || (std::abs(number) >= least_normal_float32 && fits_float32(number) &&
                          static_cast<float>(number) == number);
@@ -66,7 +75,7 @@ std::optional<std::vector<Rational>> infer_in_float32(const Graph& graph, Value 
                                                       std::span<const Rational> inputs) {
   const DefaultFloatingPoint floating_point;
   std::vector<float> nearest;
-  for (const Rational& input : inputs) nearest.push_back(static_cast<float>(round_nearest(input)));
+  for (const Rational& input : inputs) nearest.push_back(round_to_float32(input));
   const std::vector<float> inferred = evaluate(graph, std::span<const float>(nearest));
   if (!std::all_of(inferred.begin(), inferred.begin() + rounded, fits_float32)) return std::nullopt;
 
@@ -81,12 +90,15 @@ std::optional<std::vector<Rational>> infer_in_float32(const Graph& graph, Value 
 
 std::optional<Witness> replay_in_float32(const Query& query, Value rounded,
                                          std::vector<Rational> inputs, Context& context) {
+  for (Rational& input : inputs) {
+    const float nearest = round_to_float32(input);
+    if (query.float32_inputs && std::isfinite(nearest)) input = nearest;
+  }
   const auto values = infer_in_float32(*query.graph, rounded, inputs);
   if (!values || !holds_of(query.violation, *values)) return std::nullopt;
   const std::optional<Witness> over_reals = replay(query, inputs, context);
-  const bool representable = std::ranges::all_of(inputs, [](const Rational& input) {
-    return input == static_cast<float>(round_nearest(input));
-  });
+  const bool representable = std::ranges::all_of(
+      inputs, [](const Rational& input) { return input == round_to_float32(input); });
   return Witness{.inputs = std::move(inputs),
                  .representable = representable,
                  .survives_rounding = true,

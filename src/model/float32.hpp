@@ -8,12 +8,15 @@
 #include "model/replay.hpp"
 
 // Queries about float32 inference. The first `rounded` values of such a query's graph are its real
-// inputs, and what the networks compute from them in float32. The later ones are the products in
-// the specification, which stay exact.
+// inputs, and what the networks compute from them in float32. So are the specification's terms, if
+// its variables have that type. Otherwise its products come later, and stay exact.
 namespace provenn {
 
 /// The least normal float32. Anything smaller may be flushed to zero.
 inline constexpr double least_normal_float32 = 0x1p-126;
+
+/// The nearest float32, or the even one of two; infinite beyond the largest.
+float round_to_float32(const Rational& number);
 
 /// Whether every runtime reads the number as it is: it is a float32, and zero or normal.
 bool is_plain_float32(double number);

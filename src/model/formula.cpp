@@ -63,6 +63,30 @@ Formula negation(const Formula& formula) {
                                               : Formula::all(std::move(children));
 }
 
+std::map<Value, Interval> plain_bounds(const Formula& formula) {
+  std::map<Value, Interval> bounds;
+  if (formula.kind() == Formula::Kind::atom && formula.atom().terms.size() == 1) {
+    const auto& [value, coefficient] = formula.atom().terms.front();
+    const Interval end = Interval::around(-formula.atom().constant / coefficient);
+    bounds[value] =
+        coefficient > 0 ? Interval{-infinity, end.upper} : Interval{end.lower, infinity};
+  }
+  for (const Formula& child : formula.children()) {
+    const std::map<Value, Interval> more = plain_bounds(child);
+    if (formula.kind() == Formula::Kind::all || &child == &formula.children().front()) {
+      for (const auto& [value, range] : more) {
+        Interval& known = bounds.try_emplace(value, range).first->second;
+        known = intersect(known, range);
+      }
+      continue;
+    }
+    for (auto& [value, range] : bounds) {
+      range = more.contains(value) ? hull(range, more.at(value)) : Interval::whole();
+    }
+  }
+  return bounds;
+}
+
 Formula replace_atoms(const Formula& formula, const std::function<Formula(const Atom&)>& replace) {
   if (formula.kind() == Formula::Kind::atom) return replace(formula.atom());
   std::vector<Formula> children;

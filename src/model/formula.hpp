@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "exact/rational.hpp"
@@ -64,6 +65,10 @@ class Formula {
 };
 
 Formula negation(const Formula& formula);
+
+/// The bounds on single values that the formula plainly implies: all of a conjunction's, and the
+/// hull of a disjunction's.
+std::map<Value, Interval> plain_bounds(const Formula& formula);
 
 /// The formula with each atom replaced by what `replace` makes of it.
 Formula replace_atoms(const Formula& formula, const std::function<Formula(const Atom&)>& replace);

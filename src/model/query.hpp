@@ -23,6 +23,8 @@ struct Query {
 
   /// The input must also lie in this.
   std::optional<Ball> ball{};
+  /// The inputs are float32 variables, so a counterexample must consist of such numbers.
+  bool float32_inputs = false;
 };
 
 }  // namespace provenn

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "model/evaluate.hpp"
+#include "model/float32.hpp"
 
 namespace provenn {
 namespace {
@@ -109,6 +109,58 @@ std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, 
   } else {
     replay_rounded<float>(query, exact_inputs, ranges, witness);
   }
+  return witness;
+}
+
+std::vector<double> run_in_own_type(const Graph& graph, std::span<const double> inputs,
+                                    Runtime runtime) {
+  if (graph.float64) return evaluate(graph, inputs, runtime);
+  const std::vector<float> rounded(inputs.begin(), inputs.end());
+  const std::vector<float> values = evaluate(graph, std::span(rounded), runtime);
+  return {values.begin(), values.end()};
+}
+
+std::optional<Witness> replay_as_run(const Query& query, Value computed,
+                                     std::vector<Rational> inputs) {
+  const Graph& graph = *query.graph;
+  Witness witness{.representable = true, .survives_rounding = true, .only_as_run = true};
+  ExactValues exact_inputs(graph.value_count());
+  std::vector<double> point;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    exact_inputs[graph.inputs()[i]] = inputs[i];
+    point.push_back(graph.float64 ? round_nearest(inputs[i]) : round_to_float32(inputs[i]));
+    if (!std::isfinite(point.back())) return std::nullopt;
+    witness.representable &= inputs[i] == point.back();
+  }
+
+  // Each value is taken to be anywhere among the runs so far. A run that overflows shows nothing.
+  std::vector<Interval> seen(computed, {infinity, -infinity});
+  const auto add_run = [&](Runtime runtime) {
+    const std::vector<double> values = run_in_own_type(graph, point, runtime);
+    for (Value v = 0; v < computed; ++v) {
+      seen[v] =
+          std::isfinite(values[v]) ? hull(seen[v], Interval::point(values[v])) : Interval::whole();
+    }
+  };
+  const auto holds_of_all = [&] {
+    if (std::ranges::count(seen, Interval::whole()) > 0) return false;
+    std::vector<Interval> ranges = seen;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      ranges[graph.inputs()[i]] = Interval::around(inputs[i]);
+    evaluate_rest(graph, ranges);
+    return judge_formula(query.violation, [&](const Atom& atom) {
+             return judge_atom(atom, exact_inputs, ranges);
+           }) == Truth::yes;
+  };
+  using enum Runtime::Functions;
+  add_run({.fuses = true});
+  if (std::ranges::any_of(graph.nodes(), &Node::function)) {
+    for (const auto functions : {above, below, scattered}) add_run({true, functions});
+  }
+  if (!holds_of_all()) return std::nullopt;
+  add_run({.fuses = false});
+  witness.fused_or_not = holds_of_all();
+  witness.inputs = std::move(inputs);
   return witness;
 }
 

@@ -70,6 +70,7 @@ void add_findings(Json& object, const Result& result) {
     const Json exact = describe(result.trace, true);
     if (exact != object["trace"]) object["exact"]["trace"] = exact;
   }
+  if (!result.remembers.empty()) object["remembers"] = result.remembers;
   if (!result.argument.empty()) object["argument"] = result.argument;
   if (const auto& bounds = result.probability) {
     object["probability"] = {{"lower", bounds->lower}, {"upper", bounds->upper}};
@@ -105,6 +106,7 @@ std::string to_json(const Result& result, const Labels& labels) {
   Json object = start_object(labels);
   if (!result.property.empty()) object["property"] = result.property;
   object["verdict"] = verdict_name(result.verdict);
+  if (result.vacuous) object["vacuous"] = true;
   object["rigorous"] = result.rigorous;
   object["arithmetic"] = result.arithmetic;
   object["method"] = result.method;

@@ -12,7 +12,7 @@ std::string RadiusTable::header() const {
 }
 
 std::string RadiusTable::add(const Result& result) {
-  certified_ += result.verdict == Verdict::holds ? 1 : 0;
+  certified_ += result.verdict == Verdict::holds && !result.vacuous ? 1 : 0;
   violated_ += result.verdict == Verdict::violated ? 1 : 0;
   const std::size_t point = points_++;
   if (json_) return to_json(result);
@@ -28,19 +28,19 @@ std::string RadiusTable::add_error(std::string_view message) {
   return json_ ? to_json(Labels{{"error", message}}) : fmt::format("{},,error,,,\n", point);
 }
 
-std::string RadiusTable::accuracy() const {
+std::string RadiusTable::summary() const {
   if (!at_) return "";
   const double share = static_cast<double>(certified_) / static_cast<double>(points_);
   const std::size_t undecided = points_ - certified_ - violated_;
+  const char* name = has_labels_ ? "accuracy" : "share";
   if (!json_) {
-    return fmt::format(
-        "# certified accuracy at {}: {} of {} ({:.1f}%); {} violated, {} undecided\n", *at_,
-        certified_, points_, 100 * share, violated_, undecided);
+    return fmt::format("# certified {} at {}: {} of {} ({:.1f}%); {} violated, {} undecided\n",
+                       name, *at_, certified_, points_, 100 * share, violated_, undecided);
   }
   return fmt::format(
-      R"({{"format":1,"certified_accuracy":{},"at":{},"certified":{},"violated":{},"undecided":{}}})"
+      R"({{"format":1,"certified_{}":{},"at":{},"certified":{},"violated":{},"undecided":{}}})"
       "\n",
-      share, *at_, certified_, violated_, undecided);
+      name, share, *at_, certified_, violated_, undecided);
 }
 
 }  // namespace provenn

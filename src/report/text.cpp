@@ -8,6 +8,7 @@
 #include <functional>
 #include <numeric>
 
+#include "exact/floating_point.hpp"
 #include "exact/rational.hpp"
 #include "report/trace_table.hpp"
 
@@ -98,7 +99,7 @@ std::string explain_brackets(const Result& result) {
                                 : "Each output is proved to stay from its lower to its upper bound";
   const std::string why =
       result.reason.empty() ? "" : "; the precision is not met: " + result.reason;
-  return fmt::format("{}{} ({:.3f} s).", known, why, result.seconds);
+  return fmt::format("{}, over the real numbers{} ({:.3f} s).", known, why, result.seconds);
 }
 
 }  // namespace
@@ -114,7 +115,29 @@ std::string_view answer_name(Verdict verdict) {
   return verdict == Verdict::violated ? "sat" : verdict_name(verdict);
 }
 
+std::string in_arithmetic(const Result& result) {
+  if (result.arithmetic == "real") return "over the real numbers";
+  return fmt::format("under {} inference", result.arithmetic);
+}
+
+std::string_view why_vacuous(const Result& result) {
+  if (result.kind == Result::Kind::policy) return "there is no start state";
+  return result.kind == Result::Kind::system ? "no run reaches the end of the property's window"
+                                             : "no input meets the constraints on inputs";
+}
+
+std::string explain_memory(const Result& result) {
+  std::vector<std::string> sentences;
+  for (const auto& [name, remembers] : result.remembers) {
+    sentences.push_back(
+        fmt::format("The network `{}` {}.", name,
+                    remembers ? "remembers earlier steps" : "does not remember earlier steps"));
+  }
+  return fmt::format("{}", fmt::join(sentences, " "));
+}
+
 std::string to_text(const Result& result) {
+  const DefaultFloatingPoint floating_point;
   const bool of_network = result.kind == Result::Kind::network;
   std::string text =
       fmt::format("{}\n", of_network ? answer_name(result.verdict) : verdict_name(result.verdict));
@@ -132,6 +155,10 @@ std::string to_text(const Result& result) {
 }
 
 std::string explain(const Result& result) {
+  if (result.vacuous) {
+    return fmt::format("The property holds only vacuously: {} ({:.3f} s).", why_vacuous(result),
+                       result.seconds);
+  }
   if (result.kind == Result::Kind::radius || result.kind == Result::Kind::range) {
     return explain_brackets(result);
   }
@@ -142,15 +169,15 @@ std::string explain(const Result& result) {
                        result.verdict == Verdict::violated ? ", and misses the threshold" : "",
                        result.seconds);
   }
-  const char* arithmetic = result.arithmetic == "float32" ? " under float32 inference" : "";
   if (result.verdict == Verdict::holds) {
-    return fmt::format("The property holds{}: {} ({:.3f} s).", arithmetic,
+    return fmt::format("The property holds {}: {} ({:.3f} s).", in_arithmetic(result),
                        of_network ? "no input meets all the assertions" : "no run breaks it",
                        result.seconds);
   }
   if (result.verdict == Verdict::violated) {
     return fmt::format(
-        "The property is violated{}: {} ({:.3f} s).", arithmetic,
+        "The property is violated{}: {} ({:.3f} s).",
+        result.arithmetic == "real" ? "" : ' ' + in_arithmetic(result),
         of_network ? "the counterexample meets all the assertions" : "the run shown breaks it",
         result.seconds);
   }

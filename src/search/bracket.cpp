@@ -65,11 +65,11 @@ Decision Rounds::ask(const Query& query, const Effort& effort) {
 }
 
 Decision Rounds::ask(const Query& query, bool any_witness) {
-  return ask(query, Effort{.work = work_, .any_witness = any_witness, .share = 0});
+  return ask(query, Effort{.work = work_, .any_witness = any_witness});
 }
 
 Decision Rounds::ask_to_the_end(const Query& query, bool any_witness) {
-  return ask(query, Effort{.any_witness = any_witness, .share = 0});
+  return ask(query, Effort{.any_witness = any_witness});
 }
 
 bool Rounds::next() {

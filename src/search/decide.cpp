@@ -6,6 +6,8 @@
 #include "bounds/condense.hpp"
 #include "exact/floating_point.hpp"
 #include "model/float32.hpp"
+#include "model/robustness.hpp"
+#include "search/attack_as_run.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/float32_search.hpp"
 #include "search/problem.hpp"
@@ -28,14 +30,20 @@ class Decider {
   Findings& findings() { return findings_; }
 
   Decision run() {
+    bool has_inputs = false;
     try {
       const std::vector<Region> regions =
           find_regions(query_, context_, findings_.effort().proof != nullptr);
+      has_inputs = std::ranges::any_of(regions, [&](const Region& region) {
+        return !region.empty && input_part(region.rest, *query_.graph).is_true();
+      });
       search(regions);
     } catch (const Stopped&) {
       if (!findings_.has_witness()) throw;
     }
-    return findings_.decision();
+    Decision decision = findings_.decision();
+    decision.has_inputs = has_inputs;
+    return decision;
   }
 
  private:
@@ -79,7 +87,9 @@ class Decider {
                     problem.goal.open_within(condensed->ranges)};
     const double work = 1e3 * problem.root.skeleton->pass_work();
     if (findings_.has_witness()) findings_.spend(work);
-    return solve(problem, share, !to_the_end, deductions);
+    const bool is_done = solve(problem, share, !to_the_end, deductions);
+    if (is_done) attack_as_run(problem);
+    return is_done;
   }
 
   // Some value has no bound on the region: it is vast, or a quotient or a root may be undefined.
@@ -139,8 +149,8 @@ Decision decide(const Query& query, Context& context, const Effort& effort) {
 // counterexample of its is one in float32 too.
 Decision decide_in_float32(const Query& query, Value rounded, Context& context) {
   const DefaultFloatingPoint floating_point;
-  const Decision over_reals = decide(query, context, {.share = 0});
-  Decider decider(query, context, {}, rounded);
+  const Decision over_reals = decide(query, context);
+  Decider decider(query, context, {.share = 1}, rounded);
   if (over_reals.witness) {
     if (auto witness = replay_in_float32(query, rounded, over_reals.witness->inputs, context))
       decider.findings().add_witness(std::move(*witness), over_reals.method);

@@ -21,6 +21,9 @@ struct Decision {
   double work = 0;
   bool out_of_work = false;
 
+  /// It is plain that some input meets all that the formula says of the inputs alone, linearly.
+  bool has_inputs = false;
+
   bool holds() const { return !witness && undecided.empty(); }
 };
 
@@ -33,11 +36,14 @@ struct Effort {
   /// Take the first witness, and do not look on for one with a margin in float32.
   bool any_witness = false;
   /// How much of the context's progress the query stands for.
-  double share = 1;
+  double share = 0;
   /// If the query holds, this has its proof from `record` on. The graph must be piecewise linear,
   /// and the query have no ball. On any other outcome, the records that were written mean nothing.
   ProofSink* proof = nullptr;
   RecordId record = first_record;
+  /// If it is not 0, the model computes this many of the graph's values. The attack then also runs
+  /// them in the model's own type, and a witness may be `only_as_run`.
+  Value as_run = 0;
 
   std::size_t threads_in(const Context& context) const {
     return threads > 0 ? threads : context.threads();

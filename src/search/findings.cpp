@@ -7,7 +7,8 @@ namespace provenn {
 namespace {
 
 auto quality(const Witness& witness) {
-  return std::tuple(witness.survives_rounding, witness.representable, witness.has_margin);
+  return std::tuple(witness.survives_rounding, !witness.only_as_run, witness.representable,
+                    witness.has_margin, witness.fused_or_not);
 }
 
 }  // namespace

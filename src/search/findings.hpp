@@ -34,6 +34,9 @@ class Findings {
   bool settled() const { return settled_; }
   Decision decision();
 
+  /// The multiplications that are left for running the model in its own type around near misses.
+  std::atomic<double> work_as_run = 3e7;
+
  private:
   Effort effort_;
   std::atomic<double> work_ = 0;

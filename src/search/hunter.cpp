@@ -10,6 +10,7 @@ Hunter::Hunter(const Problem& problem, std::uint64_t seed)
 
 double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
   const Candidate& best = pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from);
+  if (problem_.nearest_miss.is_nearer(best.distance)) problem_.nearest_miss.keep(best);
   if (best.distance <= 0) {
     suspect_ = best.point;
     pursue("attack");
@@ -50,12 +51,13 @@ double Hunter::look_at(const Skeleton& skeleton, const Goal::Open& open,
   for (std::size_t lane = 1; lane < toward_middle.size(); ++lane) {
     if (probe_.distance(lane) < probe_.distance(best)) best = lane;
   }
-  if (probe_.distance(best) <= 0) {
-    suspect_.resize(point.size());
-    for (Variable j = 0; j < point.size(); ++j) suspect_[j] = probe_.input(j, best);
-    pursue(method);
-  }
-  return probe_.distance(best);
+  const double distance = probe_.distance(best);
+  if (distance > 0 && !problem_.nearest_miss.is_nearer(distance)) return distance;
+  suspect_.resize(point.size());
+  for (Variable j = 0; j < point.size(); ++j) suspect_[j] = probe_.input(j, best);
+  problem_.nearest_miss.keep({suspect_, distance});
+  if (distance <= 0) pursue(method);
+  return distance;
 }
 
 // Where a bound is met exactly, points look like counterexamples without end and each replay needs

@@ -88,27 +88,29 @@ bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) 
   return witness.has_value();
 }
 
-bool Problem::try_point(std::span<const double> point, std::string_view method) const {
+std::vector<Rational> Problem::exact_inputs(std::span<const double> point, bool as_float32) const {
   std::vector<double> full(box.size());
   for (std::size_t j = 0; j < free.size(); ++j) full[free[j]] = point[j];
+  std::vector<Rational> inputs;
+  inputs.reserve(full.size());
+  for (std::size_t i = 0; i < full.size(); ++i) {
+    inputs.push_back(exact_within(region.limits[i], full[i], as_float32));
+  }
   bool has_input_atoms = false;
   for (std::size_t atom = 0; atom < goal.atoms().size(); ++atom) {
     const Value first = goal.atoms()[atom].terms.front().value;
     has_input_atoms |=
         goal.on_inputs(atom) && std::ranges::binary_search(query.graph->inputs(), first);
   }
+  if (!has_input_atoms) return inputs;
+  // A rounded point misses an equation between inputs, or a slanted face, by a hair.
+  return satisfy(region.input_constraints(*query.graph), inputs, context).value_or(inputs);
+}
 
+bool Problem::try_point(std::span<const double> point, std::string_view method) const {
   std::vector<Rational> tried;
   for (const bool as_float32 : {!query.graph->float64, false}) {
-    std::vector<Rational> inputs;
-    inputs.reserve(full.size());
-    for (std::size_t i = 0; i < full.size(); ++i) {
-      inputs.push_back(exact_within(region.limits[i], full[i], as_float32));
-    }
-    // A rounded point misses an equation between inputs, or a slanted face, by a hair.
-    if (has_input_atoms) {
-      inputs = satisfy(region.input_constraints(*query.graph), inputs, context).value_or(inputs);
-    }
+    std::vector<Rational> inputs = exact_inputs(point, as_float32);
     if (inputs == tried && !inputs.empty()) break;
     if (try_inputs(inputs, method)) return true;
     tried = std::move(inputs);

@@ -14,6 +14,7 @@
 #include "bounds/goal.hpp"
 #include "model/query.hpp"
 #include "search/findings.hpp"
+#include "search/nearest_miss.hpp"
 #include "search/region.hpp"
 
 namespace provenn {
@@ -42,6 +43,10 @@ struct Problem {
   /// A skeleton that is quick to make, and good only for attacks.
   std::optional<Condensed> condense_crudely() const;
 
+  /// All inputs for a point of the free ones, exactly in the region and as near as can be to
+  /// float32 numbers or to doubles.
+  std::vector<Rational> exact_inputs(std::span<const double> point, bool as_float32) const;
+
   /// Makes a point of the free inputs exact, rounded to the model's type where the region allows,
   /// and replays it. Returns whether it is a witness, which then goes to the findings.
   bool try_point(std::span<const double> point, std::string_view method) const;
@@ -63,6 +68,9 @@ struct Problem {
   std::vector<std::size_t> free;
   std::optional<Ball> ball;  ///< The query's, over the free inputs.
   Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
+
+  mutable NearestMiss nearest_miss;
+  mutable bool was_attacked_as_run = false;
 
  private:
   mutable std::atomic<std::uint64_t> seeds_ = 0;

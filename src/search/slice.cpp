@@ -121,7 +121,7 @@ class Quadtree {
   const Slice& slice_;
   Context& context_;
   double overhead_;  // What judging a square takes beside the search, in multiplications.
-  Effort effort_{.threads = 1, .any_witness = true, .share = 0};
+  Effort effort_{.threads = 1, .any_witness = true};
   double spent_ = 0;
   std::deque<Square> open_{Square()};
   std::vector<SliceTile> tiles_;

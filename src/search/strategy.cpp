@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bounds/refutation.hpp"
+#include "search/attack_as_run.hpp"
 #include "search/input_split.hpp"
 #include "search/lp_split.hpp"
 #include "search/neuron_split.hpp"
@@ -33,6 +34,7 @@ class Strategy {
     const bool by_lp = !brief && wanted != "input-split" && is_nearly_linear(root);
     if (!by_lp && refute(root)) return conclude(share);
     hunter_.attack(root, {.starts = 16, .steps = 12});
+    if (!brief) attack_as_run(problem_);
     if (problem_.findings.settled()) return true;
 
     const bool by_inputs = wanted == "input-split" ||

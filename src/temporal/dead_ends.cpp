@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "temporal/flowpipe.hpp"
-#include "temporal/path_search.hpp"
+#include "temporal/methods.hpp"
 #include "temporal/sampler.hpp"
 #include "temporal/settle.hpp"
+#include "temporal/stepper.hpp"
+#include "temporal/unrolling.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -22,13 +23,6 @@ bool has_assumptions(const Stage& stage) {
 // Broken by any run that has this step.
 Property never_has(const System& system, std::size_t step) {
   return {.first = step, .last = step, .keep = Condition{.truth = system.falsehood}};
-}
-
-bool no_run_has(const Task& task, std::size_t step) {
-  const Property property = never_has(task.system, step);
-  const Task probe{task.system, property, task.context};
-  return Flowpipe(probe, {}).turn(diagnosis_work / 4).kind == Finding::Kind::holds ||
-         PathSearch(probe, {}).turn(diagnosis_work).kind == Finding::Kind::holds;
 }
 
 // The steps of the run, if it gets to a state that is a dead end.
@@ -45,22 +39,13 @@ std::optional<std::vector<Step>> to_dead_end(const Task& task, const Run& run) {
 
 void diagnose(const Task& task, std::string (*show)(const std::vector<Step>&)) {
   const Property& property = task.property;
-  if (has_assumptions(task.system.start) &&
-      find_picks(task.system, nullptr, task.context).is_dead_end) {
-    task.context.warn("the start set is empty, so there is no run, and every property holds");
-    return;
-  }
   if (!has_assumptions(task.system.step)) return;
-
-  const std::size_t needed = property.goal ? *property.last : property.first;
-  bool gets_there = false;
   int suspects = 8;
   Sampler sampler(task);
-  for (int runs = 0; runs < 300 && sampler.work() < diagnosis_work; ++runs) {
+  for (int runs = 0; runs < 300 && suspects > 0 && sampler.work() < diagnosis_work; ++runs) {
     Sampler::Trial trial = sampler.draw(property.last ? *property.last + 1 : 8 << runs % 7);
     sampler.run(trial, {});
-    gets_there |= trial.steps > needed || trial.satisfied || trial.failed;
-    if (!trial.blocked || suspects == 0) continue;
+    if (!trial.blocked) continue;
     --suspects;
     if (const auto trace = to_dead_end(task, sampler.run_of(trial))) {
       task.context.warn(fmt::format(
@@ -70,11 +55,23 @@ void diagnose(const Task& task, std::string (*show)(const std::vector<Step>&)) {
       suspects = 0;
     }
   }
-  if (!gets_there && no_run_has(task, needed)) {
-    task.context.warn(
-        fmt::format("no run gets as far as step {}, so `{}` may hold only because of that", needed,
-                    property.name));
-  }
+}
+
+enum class Exists : std::uint8_t { no, perhaps, yes };
+
+Exists run_that_breaks(const System& system, const Property& property, Context& context) {
+  const Finding finding = verify_property({system, property, context}, "auto", 4 * diagnosis_work);
+  if (finding.kind == Finding::Kind::holds) return Exists::no;
+  return finding.kind == Finding::Kind::failed ? Exists::yes : Exists::perhaps;
+}
+
+// A run that meets the goal has come to the end of its own window.
+Exists run_that_meets_goal(const Task& task, const Condition& goal, Context& context) {
+  System system = task.system;
+  system.expressions.push_back({.op = Op::negation, .operands = {goal.truth}});
+  const Condition unmet{goal.checks, static_cast<Id>(system.expressions.size() - 1)};
+  return run_that_breaks(
+      system, {.first = task.property.first, .last = task.property.last, .keep = unmet}, context);
 }
 
 }  // namespace
@@ -112,6 +109,34 @@ void warn_of_dead_ends(const Task& task, std::string (*show)(const std::vector<S
   } catch (const TooManyCases&) {
     task.context.count("abandoned searches for dead ends");
   }
+}
+
+bool is_vacuous(const Task& task) {
+  const auto& [system, property, context] = task;
+  if (!has_assumptions(system.start) && !has_assumptions(system.step)) return false;
+  // These searches say nothing of the property, so their progress and their counts stay apart.
+  Options options = context.options();
+  options.timeout -= context.seconds();
+  options.on_progress = nullptr;
+  Context apart(options);
+
+  const std::size_t end = property.last.value_or(0);
+  // Where only the start has assumptions, every run goes on for ever.
+  Exists run =
+      run_that_breaks(system, never_has(system, has_assumptions(system.step) ? end : 0), apart);
+  if (run != Exists::yes && property.goal)
+    run = std::max(run, run_that_meets_goal(task, *property.goal, apart));
+  if (run == Exists::perhaps) {
+    context.warn(fmt::format(
+        "no run was found that gets as far as step {}, so `{}` may hold only because there is none",
+        end, property.name));
+  } else if (run == Exists::no && find_picks(system, nullptr, apart).is_dead_end) {
+    context.warn("the start set is empty, so there is no run, and every property holds");
+  } else if (run == Exists::no) {
+    context.warn(fmt::format("no run gets as far as step {}, so `{}` may hold only because of that",
+                             end, property.name));
+  }
+  return run == Exists::no;
 }
 
 }  // namespace provenn::systems

@@ -17,8 +17,12 @@ struct Availability {
 /// Searches for picks from a state, or for those of the start if there is none.
 Availability find_picks(const System& system, const std::vector<Ball>* state, Context& context);
 
-/// Warns of an empty start set, of a dead end that sampled runs reach, and of a window that no run
-/// gets to. `show` puts a run into words.
+/// Warns of a dead end that sampled runs reach. `show` puts a run into words.
 void warn_of_dead_ends(const Task& task, std::string (*show)(const std::vector<Step>&));
+
+/// For a property that holds: whether it is proved that no run gets to the end of its window, or to
+/// step 0 if it has no end. A warning says why, and also if no such run was found and none ruled
+/// out.
+bool is_vacuous(const Task& task);
 
 }  // namespace provenn::systems

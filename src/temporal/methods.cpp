@@ -60,11 +60,12 @@ Finding take_turn(Method& method, double work) {
 }
 
 // An attack can prove nothing, so it goes on alone only if it was asked for.
-Finding take_turns(std::vector<Entrant> entrants) {
+Finding take_turns(std::vector<Entrant> entrants, double longest_turn) {
   constexpr double first_work = 1e7;
   constexpr double most_work = 1e13;
   Finding last;
-  for (double work = first_work; !entrants.empty(); work = std::min(2 * work, most_work)) {
+  for (double work = first_work; !entrants.empty() && work <= longest_turn;
+       work = std::min(2 * work, most_work)) {
     for (Entrant& entrant : entrants) {
       Finding finding = take_turn(*entrant.method, entrant.share * work);
       if (finding.kind == Finding::Kind::open) continue;
@@ -92,7 +93,7 @@ std::span<const std::string_view> method_names() {
   return names;
 }
 
-Finding verify_property(const Task& task, std::string_view wanted) {
+Finding verify_property(const Task& task, std::string_view wanted, double longest_turn) {
   std::vector<Entrant> entrants;
   for (const auto& [name, make, share] : entries) {
     if (wanted == "auto" ? share == 0 : name != wanted) continue;
@@ -104,7 +105,7 @@ Finding verify_property(const Task& task, std::string_view wanted) {
                                  task.property.last ? "a bounded" : "an unbounded",
                                  task.property.name));
   }
-  return take_turns(std::move(entrants));
+  return take_turns(std::move(entrants), longest_turn);
 }
 
 }  // namespace provenn::systems

@@ -167,7 +167,10 @@ namespace {
 class Unroller final : public Method {
  public:
   explicit Unroller(const Task& task)
-      : last_(task.property.last), context_(task.context), search_(task, {}) {}
+      : property_(task.property),
+        last_(task.property.last),
+        context_(task.context),
+        search_(task, {}) {}
 
   Finding turn(double work) override {
     Finding finding = search_.turn(work);
@@ -181,12 +184,21 @@ class Unroller final : public Method {
  private:
   void report(std::size_t safe_steps) {
     if (safe_steps <= reported_ || safe_steps == static_cast<std::size_t>(-1)) return;
-    const std::size_t more = safe_steps - std::exchange(reported_, safe_steps);
-    context_.count(std::string(safe_steps_statistic), more);
-    if (last_)
-      context_.add_progress(static_cast<double>(more) / static_cast<double>(*last_ + 1), 0);
+    const double before = share_of(reported_);
+    context_.count(std::string(safe_steps_statistic),
+                   safe_steps - std::exchange(reported_, safe_steps));
+    context_.add_progress(share_of(safe_steps) - before, 0);
   }
 
+  /// The share of the steps at which a run can break the property that come before this one. The
+  /// search is not over, so the last of them never counts.
+  double share_of(std::size_t step) const {
+    if (!last_ || !property_.keep || step <= property_.first) return 0;
+    return static_cast<double>(std::min(step, *last_) - property_.first) /
+           static_cast<double>(*last_ + 1 - property_.first);
+  }
+
+  const Property& property_;
   std::optional<std::size_t> last_;
   Context& context_;
   std::size_t reported_ = 0;

@@ -143,25 +143,11 @@ bool bound_idle_inputs(Query& query) {
   return true;
 }
 
-// `decide` reports the share of its own query, which says nothing of the property.
-class KeptProgress {
- public:
-  explicit KeptProgress(Context& context) : context_(context), proved_(context.progress().proved) {}
-  ~KeptProgress() { context_.add_progress(proved_ - context_.progress().proved, 0); }
-  KeptProgress(const KeptProgress&) = delete;
-  KeptProgress& operator=(const KeptProgress&) = delete;
-
- private:
-  Context& context_;
-  double proved_;
-};
-
 }  // namespace
 
 Decision settle(Query query, Context& context, Effort effort) {
   context.count("queries");
   if (!bound_idle_inputs(query)) return settle_exactly(query, context);
-  const KeptProgress progress(context);
   // On an unrolling, LPs and exact leaves take far longer than their counts of work say.
   const Graph& graph = *query.graph;
   const double weight = graph.inputs().size() > 8 ? 8 : 1;

@@ -42,7 +42,10 @@ bool is_refused(const Read& read) {
 void read_as_network(const fs::path& file, Context& context) {
   const bool other_options = fs::file_size(file) % 2 == 0;
   const NetworkFile network =
-      read_network(file, {.nnet_scaling = other_options, .only_order = other_options}, context);
+      read_network(file,
+                   {.nnet_scaling = other_options ? NnetScaling::on : NnetScaling::automatic,
+                    .only_order = other_options},
+                   context);
   if (network.graph->value_count() > 10'000) return;
   const std::vector<Interval> box(network.graph->inputs().size(), {-1, 1});
   const std::vector<Interval> ranges = evaluate(*network.graph, std::span(box));
@@ -52,9 +55,11 @@ void read_as_network(const fs::path& file, Context& context) {
 }
 
 void read_as_vnnlib(const fs::path& file, Context& context) {
-  static NetworkCache braking(PROVENN_SOURCE_FOLDER "/examples/braking.nnet", false);
+  static NetworkCache braking(PROVENN_SOURCE_FOLDER "/examples/braking.nnet",
+                              NnetScaling::automatic);
   const std::string text = read_text(file, context);
-  read_vnnlib(text, file, {{"", &braking}}, context, text.size() % 2 == 0 ? "auto" : "float32");
+  read_vnnlib(text, file, {{"", &braking}}, context,
+              {text.size() % 2 == 0 ? "auto" : "float32", text.size() % 3 == 0});
 }
 
 void read_as_system(const fs::path& file, Context& context) {

@@ -177,3 +177,16 @@ def test_batch_first_layout(reader: Reader, operator: str) -> None:
         layer.output[i] = f"{name}_turned"
     twin.graph.node.append(layer)
     reader.compare(network, twin=twin)
+
+
+@pytest.mark.parametrize("shape", [(3,), (1, 1, 3), (2, 4, 3), (2, 3, 3)])
+@pytest.mark.parametrize("turned", [0, 1])
+def test_gemm_of_opset_29_keeps_its_leading_axes(reader, shape, turned):
+    rows = shape[-2] if turned and len(shape) > 1 else 3
+    matrix, bias = weights(rows, 2), weights(2)
+    network = single("Gemm", variable(*shape), matrix, bias, opset=29, transA=turned, alpha=0.5)
+    x = weights(*shape)
+    expected = 0.5 * (np.swapaxes(x, -1, -2) if turned and x.ndim > 1 else x) @ matrix + bias
+    description, result = reader.lines(network, [x])
+    assert description["outputs"] == [list(expected.shape)]
+    assert result == pytest.approx(expected.ravel(), abs=1e-5)

@@ -11,6 +11,8 @@ from command_line import ROOT
 from provenn import Result
 
 RELEASED = ROOT / "tests" / "data" / "released" / "0.1.0"
+# The steps of CHANGELOG.md, for questions that must now say what they mean.
+UPGRADES = {"normalised.proof": ["--no-nnet-scaling"]}
 
 
 def rows_of(file):
@@ -21,7 +23,8 @@ def rows_of(file):
 @pytest.mark.parametrize("row", rows_of(RELEASED / "evidence.csv"), ids=lambda row: row["file"])
 def test_proofs_counterexamples_and_runs_are_accepted(provenn, monkeypatch, row):
     monkeypatch.chdir(RELEASED)
-    assert provenn.check(row["file"], *shlex.split(row["question"])).stdout.startswith("accepted")
+    question = shlex.split(row["question"]) + UPGRADES.get(row["file"], [])
+    assert provenn.check(row["file"], *question).stdout.startswith("accepted")
 
 
 @pytest.mark.parametrize("file", ["simulation.csv", "simulation.json"])

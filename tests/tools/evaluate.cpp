@@ -1,6 +1,6 @@
 // Runs a network as it was read, for the tests to compare with other runtimes.
 //
-//   evaluate NETWORK [--nnet-scaling] [--exact] [--inspect] [--shape 1,2,3]... [--tensor NAME]
+//   evaluate NETWORK [--[no-]nnet-scaling] [--exact] [--inspect] [--shape 1,2,3]... [--tensor NAME]
 //
 // It prints a line of JSON about the network, then the outputs for each line of inputs on stdin.
 
@@ -34,7 +34,9 @@ Request parse_arguments(const std::vector<std::string>& arguments) {
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     const std::string& argument = arguments[i];
     if (argument == "--nnet-scaling") {
-      request.options.nnet_scaling = true;
+      request.options.nnet_scaling = NnetScaling::on;
+    } else if (argument == "--no-nnet-scaling") {
+      request.options.nnet_scaling = NnetScaling::off;
     } else if (argument == "--exact") {
       request.exact = true;
     } else if (argument == "--inspect") {
@@ -42,7 +44,7 @@ Request parse_arguments(const std::vector<std::string>& arguments) {
     } else if (argument == "--tensor") {
       request.tensor = arguments.at(++i);
     } else if (argument == "--shape") {
-      request.options.input_shapes.push_back(json::parse("[" + arguments.at(++i) + "]"));
+      request.options.sizes.shapes.push_back(json::parse("[" + arguments.at(++i) + "]"));
     } else {
       request.path = argument;
     }

@@ -9,6 +9,7 @@ function(provenn_unit_test layer)
 endfunction()
 
 provenn_unit_test(api api_test.cpp system_test.cpp)
+provenn_unit_test(base available_memory_test.cpp)
 provenn_unit_test(bounds bounds_test.cpp)
 provenn_unit_test(checker fuzz_findings_test.cpp ../fuzz/targets.cpp)
 provenn_unit_test(cli watchdog_test.cpp)

@@ -1,4 +1,7 @@
 #include <gtest/gtest.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
 
 #include <cmath>
 #include <filesystem>
@@ -48,6 +51,20 @@ TEST(Api, LimitsGiveResults) {
   EXPECT_EQ(result.verdict, Verdict::unknown);
   EXPECT_EQ(result.reason, "interrupted");
 }
+
+#ifdef __SSE__
+TEST(Api, ACallerThatFlushesSubnormalNumbersChangesNoWeight) {
+  const auto faults = std::filesystem::path(PROVENN_SOURCE_FOLDER) / "tests/data/faults";
+  constexpr unsigned flush_to_zero_and_read_as_zero = 0x8040;
+  const unsigned mode = _mm_getcsr();
+  _mm_setcsr(mode | flush_to_zero_and_read_as_zero);
+  const Network network(faults / "subnormal.onnx");
+  network.load();
+  const Result result = verify(network, Specification(faults / "subnormal.vnnlib"));
+  _mm_setcsr(mode);
+  EXPECT_EQ(result.verdict, Verdict::violated);
+}
+#endif
 
 TEST(Api, OptionsOutOfRangeAreRefused) {
   const Network network(example("braking.nnet"));

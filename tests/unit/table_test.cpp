@@ -51,7 +51,7 @@ TEST_F(Table, ThatCannotBeReadIsRefused) {
 
 TEST_F(Table, OfResultsKeepsTextAsText) {
   for (const char* text : {"=1+1", "@a", "-1", "'quoted'", "a,\"b\";c\nd", "\"\"", ""}) {
-    write_results(path, {{.row = 1, .network = text, .answer = "sat"}});
+    saved(results_header() + results_line({.row = 1, .network = text, .answer = "sat"}));
     EXPECT_EQ(read_results(path, context).at(0).network, text);
   }
   EXPECT_EQ(csv_line({"=1+1", "+a,b", "c"}), "'=1+1,\"'+a,b\",c\n");

@@ -21,7 +21,7 @@ constexpr std::string_view two_copies =
     "(declare-network g (equal-to f) (declare-input U Real [2,1]) (declare-output V real [2]))\n";
 
 Question read(std::string_view declarations, std::string_view rest) {
-  NetworkCache network(PROVENN_SOURCE_FOLDER "/examples/braking.nnet", false);
+  NetworkCache network(PROVENN_SOURCE_FOLDER "/examples/braking.nnet", NnetScaling::automatic);
   Context context;
   return read_vnnlib(fmt::format("{}{}", declarations, rest), "spec", {{"", &network}}, context);
 }

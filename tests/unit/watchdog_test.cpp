@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include "cli/presentation.hpp"
 #include "cli/terminal.hpp"
 #include "report/text.hpp"
 
@@ -32,6 +33,20 @@ TEST(WatchdogDeathTest, AnswersForACallThatIgnoresAnInterrupt) {
   options.interrupt = &interrupt;
   EXPECT_EXIT(ask_with_watchdog(options, never_answer, deliver), testing::ExitedWithCode(1),
               "interrupted");
+}
+
+TEST(WatchdogDeathTest, GivesEveryRemainingPropertyItsLine) {
+  Settings settings{.expect = "holds"};
+  settings.options.timeout = 0.01;
+  ReportFile report(settings, "");
+  const auto ask = [](const std::string& property, const Options& options) {
+    return property == "stuck" ? never_answer(options) : Result{.verdict = Verdict::holds};
+  };
+  const auto run = [&] {
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    ask_about_each(Result::Kind::system, settings, report, {"easy", "stuck", "last"}, ask);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(1), "easy: holds.*stuck: timed-out.*last: unknown");
 }
 
 }  // namespace

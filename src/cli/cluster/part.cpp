@@ -165,8 +165,10 @@ Part Whole::at_point(const std::vector<std::string>& inputs, Context& context) c
   for (std::size_t i = 0; i < question.inputs.size(); ++i) {
     const auto place = std::ranges::lower_bound(of_graph, question.inputs[i]) - of_graph.begin();
     const Rational value(inputs.at(i));
-    point.conditions.push_back(fmt::format("(= {} (/ {} {}))", question.query.input_names[place],
-                                           value.get_num().get_str(), value.get_den().get_str()));
+    // A quotient of large numbers would overflow among float32 variables.
+    const std::string number = to_decimal(value).value_or(
+        fmt::format("(/ {} {})", value.get_num().get_str(), value.get_den().get_str()));
+    point.conditions.push_back(fmt::format("(= {} {})", question.query.input_names[place], number));
   }
   return point;
 }

@@ -6,9 +6,11 @@
 #include <set>
 
 #include "api/answer.hpp"
+#include "api/vacuity.hpp"
 #include "cli/cluster/dispatcher.hpp"
 #include "cli/cluster/part.hpp"
 #include "cli/cluster/task.hpp"
+#include "formats/file.hpp"
 
 namespace provenn {
 
@@ -20,9 +22,30 @@ namespace {
 constexpr double growth_of_patience = 2;
 
 Job job_of(const ClusterQuestion& question, const Settings& settings) {
-  Job job{.settings = settings, .files = {question.specification}};
-  for (const auto& [name, file] : question.networks) job.files.emplace_back(file);
-  return job;
+  return {.settings = settings, .read = reader_of(question.networks, question.specification)};
+}
+
+/// A part's region may not show the units of a .nnet file, so the whole question settles them.
+Settings with_units_settled(const ClusterQuestion& question, Settings settings, Context& context) {
+  const auto is_open = [&](const auto& entry) {
+    const Network network = open_network(entry.second, settings);
+    return !is_onnx(read_file(entry.second, context), entry.second) &&
+           Internals::cache(network).read({}, context)->physical;
+  };
+  if (settings.nnet.scaling() != NnetScaling::automatic ||
+      fingerprint(job_of(question, settings)).empty() ||
+      std::ranges::none_of(question.networks, is_open)) {
+    return settings;
+  }
+  const Question whole = Internals::read(open_networks(question.networks, settings),
+                                         Specification(question.specification), context);
+  if (whole.scaled_networks > 0 && whole.scaled_networks < question.networks.size()) {
+    throw InputError(
+        "a cluster applies the headers of all .nnet files or of none; give --nnet-scaling or "
+        "--no-nnet-scaling");
+  }
+  settings.nnet = {whole.scaled_networks > 0, whole.scaled_networks == 0};
+  return settings;
 }
 
 std::vector<std::string> fractions_of(const Counterexample& found) {
@@ -67,6 +90,10 @@ class Conquest {
     if (result.counterexample) {
       result.verdict = Verdict::violated;
     } else if (nodes_.front().holds) {
+      const Reading inputs_alone{context_.options().arithmetic, true};
+      result.vacuous = has_no_input(
+          Internals::read(whole_.networks(), whole_.specification_of({}), context_, inputs_alone),
+          context_);
       result.verdict = Verdict::holds;
     } else {
       result.reason = undecided_;
@@ -218,7 +245,7 @@ Result verify_on_cluster(const ClusterQuestion& question, const Settings& settin
     throw InputError("a cluster writes no proof; use `provenn verify` for one");
   }
   return answer(Result::Kind::network, settings.options, [&](Context& context, Result& result) {
-    Conquest(question, settings, context).run(result);
+    Conquest(question, with_units_settled(question, settings, context), context).run(result);
   });
 }
 

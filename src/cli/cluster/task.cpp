@@ -45,7 +45,8 @@ std::string line_of(const Message& message) {
 Message task_for(const Job& job, const std::string& fingerprint) {
   Message task{{"version", version()},
                {"fingerprint", fingerprint},
-               {"nnet_scaling", job.settings.nnet_scaling},
+               {"nnet_scaling", job.settings.nnet.on},
+               {"no_nnet_scaling", job.settings.nnet.off},
                {"json", job.settings.json}};
   Options options = job.settings.options;
   for (const Option& option : network_option_table(options)) {
@@ -55,7 +56,8 @@ Message task_for(const Job& job, const std::string& fingerprint) {
 }
 
 Settings settings_of(const Message& task) {
-  Settings settings{.nnet_scaling = task.at("nnet_scaling"), .json = task.at("json")};
+  Settings settings{.nnet = {task.at("nnet_scaling"), task.at("no_nnet_scaling")},
+                    .json = task.at("json")};
   for (Option& option : network_option_table(settings.options)) {
     option.choices = {};  // A row may ask for a system's or a policy's method.
     option.set(task.at("options").at(std::string(option.name)).get<std::string>());

@@ -55,7 +55,9 @@ Policy read_interface(const Json& root, const Declarations& declarations, bool n
   if (const Json* filter = root.find("filter")) policy.applicability_filter = filter->boolean();
 
   policy.network = read_network(named_file(root["file"]),
-                                {.nnet_scaling = nnet_scaling, .only_order = true}, context)
+                                {.nnet_scaling = nnet_scaling ? NnetScaling::on : NnetScaling::off,
+                                 .only_order = true},
+                                context)
                        .graph;
   const auto check_count = [&](std::string_view key, std::size_t neurons) {
     if (root[key].children.size() == neurons) return;

@@ -61,7 +61,7 @@ Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& r
   if (right.is_all(neutral_element(operation))) return broadcast(left, shape);
   if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
   if (left.is_constant() && right.is_constant()) {
-    if (operation < Operation::maximum && (left.type != Type::integer || right.type != left.type)) {
+    if (operation < Operation::maximum && !(is_integer(left.type) && is_integer(right.type))) {
       // A runtime may multiply by the reciprocal, which rounds twice.
       const bool rounds_once = operation != Operation::divide ||
                                std::ranges::all_of(right.numbers->nearest(), [](double divisor) {
@@ -169,7 +169,9 @@ Tensor Builder::reduce(Operation operation, const Tensor& x, const std::vector<s
 Tensor Builder::mean(const Tensor& x, const std::vector<std::size_t>& axes) {
   double count = 1;
   for (const std::size_t axis : axes) count *= static_cast<double>(x.shape[axis]);
-  return divide(reduce(Operation::add, x, axes), scalar(count, x.type));
+  const Tensor sum = reduce(Operation::add, x, axes);
+  require_own_type(sum);
+  return divide(sum, scalar(count, x.type));
 }
 
 Tensor Builder::join(const Tensors& parts) {

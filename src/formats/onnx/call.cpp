@@ -4,6 +4,12 @@
 
 namespace provenn::onnx {
 
+bool Call::is_one_of(std::string_view operators) const { return is_listed_in(operators, node.operator_name); }
+
+bool is_listed_in(std::string_view operators, std::string_view name) {
+  return operators.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
 bool Call::has_input(std::size_t index) const {
   return index < inputs.size() && inputs[index] != nullptr;
 }

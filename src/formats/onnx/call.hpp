@@ -15,6 +15,9 @@
 
 namespace provenn::onnx {
 
+/// `operators` has names between spaces, with a space at each end too.
+bool is_listed_in(std::string_view operators, std::string_view name);
+
 /// One node with its operands: all that an operator is given.
 struct Call {
   const StoredNode& node;
@@ -24,6 +27,8 @@ struct Call {
   std::map<std::string, std::size_t>& neuron_counts;
   /// Lowers one of the node's subgraphs on these arguments, and gives its outputs.
   std::function<Tensors(const StoredGraph&, Tensors)> run;
+
+  bool is_one_of(std::string_view operators) const;
 
   bool has_input(std::size_t index) const;
   const Tensor& input(std::size_t index) const;

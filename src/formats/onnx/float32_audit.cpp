@@ -23,12 +23,8 @@ constexpr std::string_view modelled_operators =
 constexpr std::string_view jumping_operators =
     " Ceil Equal Floor Greater GreaterOrEqual Less LessOrEqual ";
 
-bool is_one_of(std::string_view operators, const Call& call) {
-  return operators.find(" " + call.node.operator_name + " ") != std::string_view::npos;
-}
-
 bool is_whole(const Tensor& tensor) {
-  return tensor.type == Type::integer || tensor.type == Type::boolean;
+  return is_integer(tensor.type) || tensor.type == Type::boolean;
 }
 
 bool is_other_float(const Tensor& tensor) {
@@ -55,7 +51,7 @@ bool folds_too_much(const Call& call, Builder::Folds folds) {
   if (folds.plain + folds.other == 0) return false;
   if (folds.plain > 1 || folds.other > 0) return true;
   if (call.node.operator_name == "BatchNormalization") return call.input(0).is_constant();
-  return call.node.operator_name != "Gemm" && !is_one_of(elementary_operators, call);
+  return call.node.operator_name != "Gemm" && !call.is_one_of(elementary_operators);
 }
 
 // The bounds rely on these limits to rule out overflow and underflow in the parts of the factor.
@@ -81,16 +77,22 @@ bool shares_a_partial_result(const Call& call) {
 
 }  // namespace
 
+bool is_modelled_in_float32(std::string_view name) {
+  // An RNN is only if its activations are changed from the default.
+  return name != "RNN" && (is_listed_in(moving_operators, name) || is_listed_in(elementary_operators, name) ||
+                           is_listed_in(modelled_operators, name));
+}
+
 std::string find_float32_obstacle(const Call& call, const Tensors& results, Builder::Folds folds) {
   if (computes_in_other_type(call, results)) return "it computes in another type than float32";
-  if (is_one_of(jumping_operators, call) ||
+  if (call.is_one_of(jumping_operators) ||
       (call.node.operator_name == "Cast" && is_whole(results.front()))) {
     const bool is_sure = !some_input(
         call, [](const Tensor& input) { return !is_whole(input) && !is_plain_constant(input); });
     return is_sure ? "" : "its result jumps at a constant that inference may round or flush";
   }
-  if (is_one_of(moving_operators, call) || !some_input(call, std::not_fn(is_whole))) return "";
-  if (!is_one_of(elementary_operators, call) && !is_one_of(modelled_operators, call)) {
+  if (call.is_one_of(moving_operators) || !some_input(call, std::not_fn(is_whole))) return "";
+  if (!call.is_one_of(elementary_operators) && !call.is_one_of(modelled_operators)) {
     return "the rounding of this operator is not modelled";
   }
   if (folds_too_much(call, folds)) {

@@ -11,4 +11,7 @@ namespace provenn::onnx {
 /// has just been lowered with these folds, and is empty if they do.
 std::string find_float32_obstacle(const Call& call, const Tensors& results, Builder::Folds folds);
 
+/// Whether the rounding of an operator is analysed, where its weights are constants.
+bool is_modelled_in_float32(std::string_view name);
+
 }  // namespace provenn::onnx

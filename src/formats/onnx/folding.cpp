@@ -13,9 +13,9 @@ constexpr std::size_t rational_bytes = 96;
 constexpr std::size_t numbers_between_checks = 64;
 constexpr std::size_t most_bits = 1 << 17;
 
-/// Integers are stored as doubles, so those from 2^53 on may have been rounded.
 void require_small(const Rational& integer) {
-  if (abs(integer) >= 0x1p53) fail<Unsupported>("integer arithmetic is supported only below 2^53");
+  if (abs(integer) >= first_inexact_integer)
+    fail<Unsupported>("integer arithmetic is supported only below 2^53");
 }
 
 std::vector<Rational> rationals_of(const Tensor& tensor, Context& context) {
@@ -34,7 +34,7 @@ std::vector<Rational> rationals_of(const Tensor& tensor, Context& context) {
 
 Tensor fold(Operation operation, const Tensor& left, const Tensor& right, Context& context) {
   require_finite(right);
-  const bool integral = left.type == Type::integer && right.type == Type::integer;
+  const bool integral = is_integer(left.type) && is_integer(right.type);
   const bool selects = operation == Operation::maximum || operation == Operation::minimum;
   std::vector<Rational> results = rationals_of(left, context);
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -74,6 +74,11 @@ Tensor fold_product(const Tensor& left, const Tensor& right, Context& context) {
     for (std::size_t k = 0; k < width; ++k) {
       if (rows[row + k] != 0) results[i] += rows[row + k] * columns[column + k];
     }
+  }
+  if (is_integer(left.type)) {
+    std::ranges::for_each(rows, require_small);
+    std::ranges::for_each(columns, require_small);
+    std::ranges::for_each(results, require_small);
   }
   return constant(shape, std::move(results), left.type);
 }

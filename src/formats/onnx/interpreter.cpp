@@ -65,9 +65,12 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
   Call call{node, {}, opset_, *builder_, neuron_counts_, run_subgraph};
   for (const std::string& name : node.inputs) {
     call.inputs.push_back(name.empty() ? nullptr : &scope.at(name));
-    if (!name.empty()) require_numbers(scope, name);
+    if (name.empty()) continue;
+    require_numbers(scope, name);
+    if (!call.inputs.back()->is_constant()) types_.insert(call.inputs.back()->type);
   }
   Tensors results = definition.lower(call);
+  std::ranges::for_each(results, require_own_type);
   if (float32_obstacle_.empty()) {
     const std::string cause = find_float32_obstacle(call, results, builder_->take_folds());
     if (!cause.empty()) float32_obstacle_ = at_node(node, InputError(cause));

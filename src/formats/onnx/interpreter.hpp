@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
 
 #include "formats/onnx/operators.hpp"
@@ -23,6 +24,8 @@ class Interpreter {
   const std::map<std::string, std::size_t>& neuron_counts() const { return neuron_counts_; }
   /// Names the first node that stands in the way of an analysis of float32 inference, if any.
   const std::string& float32_obstacle() const { return float32_obstacle_; }
+  /// Whether values of several floating-point types have been computed with.
+  bool mixes_types() const { return types_.size() > 1; }
 
  private:
   Tensors run(const StoredGraph& graph, Tensors arguments, const Scope& outer);
@@ -33,6 +36,7 @@ class Interpreter {
   Operators operators_ = all_operators();
   std::map<std::string, std::size_t> neuron_counts_;
   std::string float32_obstacle_;
+  std::set<Type> types_;
 };
 
 /// Prefixes a cause with the node that it concerns.

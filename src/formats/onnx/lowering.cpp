@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
@@ -32,7 +33,7 @@ class Lowering {
     const std::vector<Port> outputs = numeric_outputs(stored_, source, context);
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
     tensors_ = std::move(stored_.initializers);
-    add_inputs(resolve_input_shapes(stored_, options.input_shapes, source, context));
+    add_inputs(resolve_input_shapes(stored_, options.sizes, source, context));
     for (const StoredNode* node : nodes) {
       if (options.only_order && outputs.size() == 1 && keeps_order(*node, outputs.front().name)) {
         tensors_[outputs.front().name] = tensors_.at(node->inputs.front());
@@ -56,6 +57,7 @@ class Lowering {
       if (tensor.is_constant() || tensor.type == Type::other) continue;
       network_.tensors[name] = describe_tensor(name, tensor, std::move(tensor.values));
     }
+    if (!interpreter_.mixes_types()) network_.own_type = graph_->float64 ? "float64" : "float32";
     network_.graph = graph_;
     return std::move(network_);
   }
@@ -65,6 +67,9 @@ class Lowering {
     graph_->float64 = true;
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       const Port& port = stored_.inputs[i];
+      for (std::size_t axis = 0; axis < shapes[i].size(); ++axis) {
+        network_.has_open_axes |= declared_shape(port)[axis] < 0 && !is_batch_axis(port, axis);
+      }
       builder_.make_room(shapes[i]);
       const Tensor input{.shape = shapes[i],
                          .type = type_of(port.type_code),
@@ -127,11 +132,16 @@ class Lowering {
 
 }  // namespace
 
+NetworkFile lower_model(Model model, const std::string& source, const NetworkOptions& options,
+                        Context& context) {
+  return Lowering(std::move(model), context).run(options, source);
+}
+
 NetworkFile read_onnx(std::string bytes, const std::filesystem::path& path,
                       const NetworkOptions& options, Context& context) {
   try {
-    return Lowering(parse_model(std::move(bytes), path, context), context)
-        .run(options, path.string());
+    return lower_model(parse_model(std::move(bytes), path, context), path.string(), options,
+                       context);
   } catch (const InputError& error) {
     fail("{}: {}", path.string(), error.what());
   }

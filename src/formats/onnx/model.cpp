@@ -122,6 +122,26 @@ Attribute convert(AttributeProto& stored, const StoredNode& node, const fs::path
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
+/// PyTorch's exporter notes where a node comes from, as `: Agent/rnn: torch.nn.modules.rnn.RNN/add:
+/// aten.add.Tensor`. A layer that it keeps whole ends in an operator of the layer's own kind.
+std::string unrolled_layer(const schema::NodeProto& stored) {
+  for (const auto& note : stored.metadata_props()) {
+    const std::string& path = note.value();
+    const auto has = [&](std::string_view part) { return path.find(part) != std::string::npos; };
+    if (note.key() != "namespace" || has(": aten.rnn_") || has(": aten.gru") ||
+        has(": aten.lstm")) {
+      continue;
+    }
+    for (const char* kind : {"RNN", "GRU", "LSTM"}) {
+      const std::size_t end = path.find(fmt::format(": torch.nn.modules.rnn.{}/", kind));
+      if (end == std::string::npos) continue;
+      const std::size_t start = path.rfind('/', end) + 1;  // npos + 1 is 0.
+      return start == end ? kind : path.substr(start, end - start);
+    }
+  }
+  return "";
+}
+
 StoredNode convert(schema::NodeProto& stored, const fs::path& path, Context& context) {
   StoredNode node;
   node.operator_name =
@@ -129,6 +149,7 @@ StoredNode convert(schema::NodeProto& stored, const fs::path& path, Context& con
   node.inputs.assign(stored.input().begin(), stored.input().end());
   node.outputs.assign(stored.output().begin(), stored.output().end());
   node.name = stored.name().empty() && !node.outputs.empty() ? node.outputs[0] : stored.name();
+  node.unrolled_layer = unrolled_layer(stored);
   for (AttributeProto& attribute : *stored.mutable_attribute()) {
     Attribute value = convert(attribute, node, path, context);
     if (const Subgraph* body = std::get_if<Subgraph>(&value)) {

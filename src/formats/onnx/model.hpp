@@ -31,6 +31,8 @@ struct StoredNode {
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
   std::set<std::string> captures;  ///< Those of its subgraphs.
+  /// The recurrent layer that the exporter has unrolled into this node among others, if it says so.
+  std::string unrolled_layer;
 };
 
 /// An input or an output of a graph, as declared.

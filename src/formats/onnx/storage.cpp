@@ -124,6 +124,7 @@ std::string read_external_data(const std::map<std::string, std::string>& entries
   if (!entries.contains("location")) fail("its external data has no location");
   const std::string& location = entries.at("location");
   const fs::path file = locate_external_data(location, model);
+  if (context.on_open) context.on_open(model.parent_path() / location, file);
   const std::uint64_t offset = entry_or(entries, "offset", 0);
   const std::uint64_t length = entry_or(entries, "length", size);
   if (length != size) fail("its shape needs {} bytes, but its external data has {}", size, length);

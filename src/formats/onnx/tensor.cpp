@@ -17,21 +17,37 @@ struct TypeCode {
 constexpr auto type_codes = std::to_array<TypeCode>({
     {"undefined", Type::other},
     {"float32", Type::float32},
-    {"uint8", Type::integer},
-    {"int8", Type::integer},
-    {"uint16", Type::integer},
-    {"int16", Type::integer},
-    {"int32", Type::integer},
-    {"int64", Type::integer},
+    {"uint8", Type::uint8},
+    {"int8", Type::int8},
+    {"uint16", Type::uint16},
+    {"int16", Type::int16},
+    {"int32", Type::int32},
+    {"int64", Type::int64},
     {"string", Type::other},
     {"bool", Type::boolean},
     {"float16", Type::half},
     {"float64", Type::float64},
-    {"uint32", Type::integer},
-    {"uint64", Type::integer},
+    {"uint32", Type::uint32},
+    {"uint64", Type::uint64},
     {"complex64", Type::other},
     {"complex128", Type::other},
     {"bfloat16", Type::half},
+});
+
+struct IntegerRange {
+  Type type;
+  Interval numbers;  ///< The greatest of 64 bits is rounded up, as a stored one is.
+};
+
+constexpr auto integer_ranges = std::to_array<IntegerRange>({
+    {Type::int8, {-0x1p7, 0x1p7 - 1}},
+    {Type::int16, {-0x1p15, 0x1p15 - 1}},
+    {Type::int32, {-0x1p31, 0x1p31 - 1}},
+    {Type::int64, {-0x1p63, 0x1p63}},
+    {Type::uint8, {0, 0x1p8 - 1}},
+    {Type::uint16, {0, 0x1p16 - 1}},
+    {Type::uint32, {0, 0x1p32 - 1}},
+    {Type::uint64, {0, 0x1p64}},
 });
 
 bool is_listed(std::int64_t code) { return code >= 0 && code < std::ssize(type_codes); }
@@ -42,6 +58,23 @@ Type type_of(std::int64_t code) { return is_listed(code) ? type_codes[code].type
 
 std::string type_name(std::int64_t code) {
   return is_listed(code) ? std::string(type_codes[code].name) : fmt::format("type {}", code);
+}
+
+bool is_integer(Type type) {
+  return std::ranges::find(integer_ranges, type, &IntegerRange::type) != integer_ranges.end();
+}
+
+void require_own_type(const Tensor& tensor) {
+  const auto* range = std::ranges::find(integer_ranges, tensor.type, &IntegerRange::type);
+  if (range == integer_ranges.end()) return;
+  const std::string_view name = std::ranges::find(type_codes, tensor.type, &TypeCode::type)->name;
+  if (!tensor.is_constant() || !tensor.numbers->all_doubles()) {
+    fail<Unsupported>("its result is truncated to {}; cast the operands to a float first", name);
+  }
+  for (const double number : tensor.numbers->nearest()) {
+    if (number == std::trunc(number) && range->numbers.contains(number)) continue;
+    fail<Unsupported>("it computes {}, which does not fit in its type {}", number, name);
+  }
 }
 
 bool Tensor::is_all(double number) const {
@@ -110,7 +143,7 @@ Integers integers_of(const Tensor& tensor) {
   if (!tensor.is_constant()) {
     fail<Unsupported>("shapes, axes and indices must not depend on the network's input");
   }
-  constexpr double saturated = 0x1p53;
+  constexpr double saturated = first_inexact_integer;
   Integers integers;
   for (const double number : tensor.numbers->nearest()) {
     if (number != std::trunc(number) || !tensor.numbers->all_doubles()) {

@@ -28,7 +28,23 @@ template <typename Error = InputError, typename... Arguments>
   throw Error(fmt::format(cause, std::forward<Arguments>(arguments)...));
 }
 
-enum class Type : std::uint8_t { float32, float64, half, integer, boolean, other };
+enum class Type : std::uint8_t {
+  float32,
+  float64,
+  half,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  boolean,
+  other
+};
+
+bool is_integer(Type type);
 
 /// The type that ONNX's `TensorProto.DataType` code belongs to, and the code's usual name.
 Type type_of(std::int64_t code);
@@ -73,6 +89,13 @@ Tensor scalar(double number, Type type = Type::float32);
 
 /// Stored infinities are welcome as limits, but nothing can be computed with them.
 void require_finite(const Tensor& tensor);
+
+/// Integer types truncate and wrap around, which the reals do not. So a tensor of such a type must
+/// be a constant of whole numbers in the type's range; this throws `Unsupported` for any other.
+void require_own_type(const Tensor& tensor);
+
+/// Integers are stored as doubles, so one from 2^53 on may have been rounded.
+inline constexpr double first_inexact_integer = 0x1p53;
 
 /// The numbers of a constant of whole numbers. Beyond ±2^53 they saturate, which is harmless:
 /// exporters use such numbers only to mean "to the end".

@@ -1,308 +1,229 @@
 #include "formats/system/agent.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <optional>
+#include <random>
+#include <set>
 #include <utility>
 
 #include "formats/file.hpp"
-#include "formats/network.hpp"
+#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/interpreter.hpp"
-#include "formats/onnx/layout.hpp"
+#include "formats/onnx/lowering.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
-#include "model/cone.hpp"
+#include "formats/system/recurrent_cell.hpp"
+#include "formats/system/time_axis.hpp"
+#include "model/evaluate.hpp"
 
-// Exporters bake the length of the time axis into reshapes and indices, and do not say which axis
-// it is. So the model is lowered at its declared shape, but each recurrent operator takes only the
-// last time step of the first sequence, from a memory that is a new input. What it would have given
-// at other times, or for other sequences, is new inputs too. The outputs that read none of those
-// are then the last output, and the rest of the graph is cut away.
 namespace provenn::systems {
 namespace {
 
 using onnx::fail;
-using onnx::Tensor;
 
-// The model mixes time steps, at whatever size it is lowered.
-class LooksBack : public InputError {
- public:
-  using InputError::InputError;
-};
-
-bool is_recurrent(const onnx::StoredNode& node) {
-  return node.operator_name == "RNN" || node.operator_name == "GRU" || node.operator_name == "LSTM";
-}
-
-std::vector<bool> computable_from(const Graph& graph, const Values& inputs) {
-  std::vector<bool> known(graph.value_count());
-  for (const Value value : inputs) known[value] = true;
-  for (const Node& node : graph.nodes()) {
-    for (std::size_t i = 0; i < node.size && node.operation != Operation::input; ++i) {
-      bool all = true;
-      for_operands(node, i, [&](Value operand) { all = all && known[operand]; });
-      known[node.first + i] = all;
-    }
+/// The cell's outputs after it has been fed a sequence, from a memory that is off by `error`.
+std::vector<double> run_cell(const Agent& agent, const std::vector<Values>& step_inputs,
+                             const std::vector<double>& sequence, double error, Context& context) {
+  std::vector<double> outputs(agent.outputs());
+  for (const Rational& number : agent.memory) outputs.push_back(round_nearest(number));
+  for (const Values& positions : step_inputs) {
+    context.check();
+    std::vector<double> inputs;
+    for (const Value position : positions) inputs.push_back(sequence[position]);
+    for (std::size_t i = agent.outputs(); i < outputs.size(); ++i)
+      inputs.push_back(outputs[i] + error * (1 + std::abs(outputs[i])));
+    const std::vector<double> values = evaluate(*agent.graph, std::span<const double>(inputs));
+    std::ranges::transform(agent.graph->outputs, outputs.begin(),
+                           [&](Value v) { return values[v]; });
   }
-  return known;
+  return outputs;
 }
 
-// The part of a graph that computes the outputs from the inputs.
-Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
-  const std::vector<bool> needed = read_by(graph, outputs);
-  Graph part;
-  Values places(graph.value_count());
-  const auto settle = [&](const Values& old, const Values& added) {
-    for (std::size_t i = 0; i < old.size(); ++i) places[old[i]] = added[i];
-  };
-  settle(inputs, part.add_inputs(inputs.size()));
-  for (const Node& node : graph.nodes()) {
-    const bool whole = node.coefficients != nullptr;
-    Values results;
-    Values left;
-    Values right;
-    for (Value i = 0; i < node.size; ++i) {
-      if (whole || needed[node.first + i]) results.push_back(node.first + i);
-      if (whole || !needed[node.first + i] || node.left.empty()) continue;
-      left.push_back(places[node.left[i]]);
-      if (!node.right.empty()) right.push_back(places[node.right[i]]);
-    }
-    if (node.operation == Operation::input ||
-        std::ranges::none_of(results, [&](Value value) -> bool { return needed[value]; })) {
-      continue;
-    }
-    if (node.operation == Operation::constant) {
-      settle(results, part.add_constants(*node.coefficients));
-    } else if (node.operation == Operation::linear) {
-      for (const Value operand : node.left) left.push_back(places[operand]);
-      settle(results, part.add_linear(node.coefficients, left));
-    } else if (node.operation == Operation::function) {
-      settle(results, part.add_function(*node.function, left));
-    } else {
-      settle(results, part.add_binary(node.operation, left, right));
-    }
+/// The second guard, which shares no reasoning with the first: on random sequences, the agent must
+/// give what the whole model gives when it is unrolled at the shape of `layout`.
+void compare_with_unrolling(const Agent& agent, const RecurrentCell& layout, const Graph& unrolled,
+                            Context& context) {
+  if (agent.inputs() != layout.agent.inputs() || agent.outputs() != layout.agent.outputs()) {
+    fail("the size of one time step depends on the length of the sequence");
   }
-  for (const Value output : outputs) part.outputs.push_back(places[output]);
-  return part;
-}
-
-class CellLowering {
- public:
-  CellLowering(const onnx::Model& model, Context& context)
-      : stored_(model.graph), builder_(graph_, context), interpreter_(model.opset, builder_) {}
-
-  Agent run(const Shape& shape, const std::vector<onnx::Port>& outputs) {
-    const onnx::Port& port = stored_.inputs.front();
-    builder_.make_room(shape);
-    const Tensor input{.shape = shape,
-                       .type = onnx::type_of(port.type_code),
-                       .values = graph_.add_inputs(onnx::element_count(shape))};
-    scope_ = stored_.initializers;
-    scope_[port.name] = input;
-    for (const onnx::StoredNode* node : onnx::schedule(stored_, outputs)) {
-      try {
-        is_recurrent(*node) ? take_one_step(*node) : interpreter_.run(*node, scope_);
-      } catch (const InputError& error) {
-        throw InputError(onnx::at_node(*node, error));
+  std::mt19937_64 random;  // NOLINT(cert-msc32-c, cert-msc51-cpp): a file is always read alike.
+  for (const Interval range : {Interval{-1, 1}, Interval{0, 4}, Interval{-0.1, 0.1}}) {
+    std::vector<double> sequence(unrolled.inputs().size());
+    for (double& number : sequence)
+      number = std::uniform_real_distribution(range.lower, range.upper)(random);
+    const std::vector<double> whole = evaluate(unrolled, std::span<const double>(sequence));
+    const std::vector<double> stepped = run_cell(agent, layout.step_inputs, sequence, 0, context);
+    // A chaotic recurrence blows up the last digits in which the two may differ.
+    const std::vector<double> disturbed =
+        run_cell(agent, layout.step_inputs, sequence, 1e-12, context);
+    double tolerance = 0;
+    for (std::size_t i = 0; i < stepped.size(); ++i) {
+      tolerance = std::max(
+          tolerance, 1e-10 * std::abs(stepped[i]) + 100 * std::abs(stepped[i] - disturbed[i]));
+    }
+    for (std::size_t i = 0; i < agent.outputs(); ++i) {
+      const double expected = whole[unrolled.outputs[layout.last_outputs[i]]];
+      if (std::abs(stepped[i] - expected) > tolerance) {
+        fail(
+            "one time step is not the whole network: after {} steps, output {} is {} step by step, "
+            "and {} in the model",
+            layout.step_inputs.size(), i, stepped[i], expected);
       }
     }
-
-    Values inputs = last_of(input);
-    inputs.insert(inputs.end(), before_.begin(), before_.end());
-    Values results;
-    for (const onnx::Port& output : outputs) {
-      const Values values = builder_.values_of(scope_.at(output.name));
-      const std::vector<bool> known = computable_from(graph_, inputs);
-      const auto is_known = [&](Value value) -> bool { return known[value]; };
-      if (std::ranges::none_of(values, is_known) || !std::ranges::all_of(after_, is_known)) {
-        fail<LooksBack>("the output `{}` reads earlier time steps other than through the memory",
-                        output.name);
-      }
-      std::ranges::copy_if(values, std::back_inserter(results), is_known);
-    }
-    results.insert(results.end(), after_.begin(), after_.end());
-    Graph cell = cut_out(graph_, inputs, results);
-    cell.float64 = input.type == onnx::Type::float64;
-    return {std::make_shared<const Graph>(std::move(cell)), std::move(memory_)};
   }
+}
 
-  std::int64_t steps() const { return steps_; }
+class OnnxAgentReader {
+ public:
+  OnnxAgentReader(onnx::Model model, std::string source, Context& context)
+      : model_(std::move(model)),
+        source_(std::move(source)),
+        context_(context),
+        outputs_(onnx::numeric_outputs(model_.graph, source_, context)),
+        nodes_(onnx::schedule(model_.graph, outputs_)) {}
+
+  Agent read() const {
+    const bool has_memory =
+        std::ranges::any_of(nodes_, [](const auto* node) { return is_recurrent(*node); });
+    if (!has_memory || model_.graph.inputs.size() != 1) {
+      const NetworkFile network = unroll({});
+      refuse_unused_memory(network);
+      return {network.graph};
+    }
+    const RecurrentCell cell = find_cell();
+    compare_with_unrolling(cell.agent, cell, *unroll({cell.shape}).graph, context_);
+    for (const std::size_t axis : cell.time_axes) {
+      if (onnx::declared_shape(input())[axis] >= 0) continue;
+      Shape longer = cell.shape;
+      longer[axis] = 7;
+      compare_with_unrolling(cell.agent, lower_cell(model_, longer, outputs_, context_),
+                             *unroll({longer}).graph, context_);
+    }
+    return cell.agent;
+  }
 
  private:
-  // An axis of the input is time if the memory reads only its end, and the batch if only its start.
-  Values last_of(const Tensor& input) const {
-    const std::vector<bool> is_read = read_by(graph_, after_);
-    const auto count = [&](const Tensor& part) {
-      return std::ranges::count_if(part.values,
-                                   [&](Value value) -> bool { return is_read[value]; });
-    };
-    Tensor rest = input;
-    for (std::size_t axis = 0; axis < input.rank(); ++axis) {
-      const std::int64_t extent = input.shape[axis];
-      const auto reads_only = [&](std::int64_t position) {
-        return count(onnx::take(input, axis, {position})) == count(input);
-      };
-      if (extent == steps_ && reads_only(extent - 1)) {
-        rest = onnx::take(rest, axis, {extent - 1});
-      } else if (extent == batch_ && reads_only(0)) {
-        rest = onnx::take(rest, axis, {0});
+  const onnx::Port& input() const { return model_.graph.inputs.front(); }
+
+  NetworkFile unroll(std::vector<Shape> shapes) const {
+    NetworkFile network =
+        onnx::lower_model(model_, source_, {.sizes = {std::move(shapes)}}, context_);
+    if (!network.unsupported.empty()) throw InputError(describe_unsupported(network));
+    refuse_lost_memory(network);
+    return network;
+  }
+
+  /// Tries each symbolic axis as time, with two steps, and then none. The others are 1.
+  RecurrentCell find_cell() const {
+    const Shape& declared = onnx::declared_shape(input());
+    const auto given = onnx::given_axes(context_);
+    std::vector<std::size_t> open;
+    Shape shape = declared;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (declared[axis] >= 0) continue;
+      const auto size = given.find(onnx::axis_name(input(), axis));
+      shape[axis] = size == given.end() ? 1 : size->second;
+      if (size == given.end()) open.push_back(axis);
+    }
+    std::map<std::size_t, std::string> failures;
+    for (const std::size_t axis : open) {
+      Shape longer = shape;
+      longer[axis] = 2;
+      try {
+        RecurrentCell cell = lower_cell(model_, longer, outputs_, context_);
+        if (std::ranges::count(cell.time_axes, axis) > 0)
+          return with_sizes_known(std::move(cell), open);
+      } catch (const InputError& error) {
+        failures[axis] = error.what();
       }
     }
-    if (rest.size() * steps_ * batch_ != input.size()) {
-      fail<LooksBack>("its recurrent operator does not read the input one time step at a time");
+    RecurrentCell cell = lower_cell(model_, shape, outputs_, context_);
+    for (const std::size_t axis : cell.time_axes) {
+      if (failures.contains(axis) && cell.step_inputs.size() == 1)
+        throw InputError(failures.at(axis));
     }
-    return rest.values;
+    return with_sizes_known(std::move(cell), open);
   }
 
-  // One step's result at its place in a tensor of unknowns.
-  Tensor among_unknowns(const Tensor& step, Shape shape, std::int64_t offset) {
-    builder_.make_room(shape);
-    Tensor whole{.type = step.type, .values = graph_.add_inputs(onnx::element_count(shape))};
-    whole.shape = std::move(shape);
-    std::ranges::copy(builder_.values_of(step), whole.values.begin() + offset);
-    return whole;
-  }
-
-  Tensor recall(const std::string& initial, const Tensor& x, std::int64_t size) {
-    builder_.make_room({size});
-    if (initial.empty()) {
-      memory_.resize(memory_.size() + size);
-    } else {
-      const Tensor& start = scope_.at(initial);
-      if (!start.is_constant() || std::cmp_not_equal(start.size(), batch_ * size)) {
-        fail("its initial state `{}` must be a constant, with a row for each sequence", initial);
+  RecurrentCell with_sizes_known(RecurrentCell cell, const std::vector<std::size_t>& open) const {
+    for (const std::size_t axis : open) {
+      if (std::ranges::count(cell.time_axes, axis) + std::ranges::count(cell.batch_axes, axis) >
+              0 ||
+          onnx::is_batch_axis(input(), axis)) {
+        continue;
       }
-      onnx::require_finite(start);
-      for (std::int64_t i = 0; i < size; ++i) memory_.push_back(start.numbers->exact(i));
+      fail("the input axis `{0}` has no fixed size; give --axes {0}=SIZE",
+           onnx::axis_name(input(), axis));
     }
-    const Values values = graph_.add_inputs(size);
-    before_.insert(before_.end(), values.begin(), values.end());
-    return {.shape = {1, 1, size}, .type = x.type, .values = values};
+    return cell;
   }
 
-  void take_one_step(const onnx::StoredNode& original) {
-    onnx::StoredNode node = original;
-    const std::size_t states = node.operator_name == "LSTM" ? 2 : 1;
-    node.inputs.resize(std::max(node.inputs.size(), 5 + states));
-    const onnx::Call call{original, {}, 0, builder_, unused_counts_, {}};
-    if (call.text("direction", "forward") != "forward") {
-      fail("a reverse or bidirectional operator reads the future, so a system cannot call it");
+  /// A recurrent layer that was unrolled for a single step, from a constant state, leaves a graph
+  /// with no memory. Such a layer takes in just one tensor, of one row.
+  void refuse_lost_memory(const NetworkFile& network) const {
+    std::map<std::string, std::set<std::string>> taken_in;
+    std::map<std::string, std::string> made_by;
+    for (const onnx::StoredNode* node : nodes_) {
+      const std::string& layer = node->unrolled_layer;
+      if (layer.empty()) continue;
+      for (const std::string& name : node->inputs) {
+        if (network.tensors.contains(name) && made_by[name] != layer) taken_in[layer].insert(name);
+      }
+      for (const std::string& name : node->outputs) made_by[name] = layer;
     }
-    if (node.inputs[0].empty() || node.inputs[2].empty()) fail("one of its inputs is missing");
-    const Tensor x = scope_.at(node.inputs[0]);
-    if (x.rank() != 3 || x.size() == 0 || scope_.at(node.inputs[2]).rank() != 3) {
-      fail("its input and its weights must have three axes, none of them empty");
-    }
-    const std::int64_t size = scope_.at(node.inputs[2]).shape[2];
-    const bool batch_first = call.flag("layout");
-    const std::size_t time = batch_first ? 1 : 0;
-    if (!before_.empty() && (steps_ != x.shape[time] || batch_ != x.shape[1 - time])) {
-      fail("its sequences are not those of the recurrent operator before it");
-    }
-    steps_ = x.shape[time];
-    batch_ = x.shape[1 - time];
-    if (!node.inputs[4].empty() && !scope_.at(node.inputs[4]).is_all(static_cast<double>(steps_))) {
-      fail("`sequence_lens` must be the full length for every sequence");
-    }
-    node.inputs[4].clear();
-
-    // No exporter's names begin with a line break.
-    scope_[node.inputs[0] = "\nx"] = onnx::take(onnx::take(x, time, {steps_ - 1}), 1 - time, {0});
-    node.outputs = {"\ny", "\nh", "\nc"};
-    node.outputs.resize(1 + states);
-    for (std::size_t i = 0; i < states; ++i) {
-      const Tensor state = recall(node.inputs[5 + i], x, size);
-      scope_[node.inputs[5 + i] = node.outputs[1 + i] + "0"] = state;
-    }
-    interpreter_.run(node, scope_);
-
-    const Shape sequence =
-        batch_first ? Shape{batch_, steps_, 1, size} : Shape{steps_, 1, batch_, size};
-    const Shape last = batch_first ? Shape{batch_, 1, size} : Shape{1, batch_, size};
-    for (std::size_t i = 0; i <= states; ++i) {
-      const Tensor result = scope_.at(node.outputs[i]);
-      if (i > 0) std::ranges::copy(builder_.values_of(result), std::back_inserter(after_));
-      if (i >= original.outputs.size() || original.outputs[i].empty()) continue;
-      scope_[original.outputs[i]] =
-          i > 0
-              ? among_unknowns(result, last, 0)
-              : among_unknowns(result, sequence, (steps_ - 1) * (batch_first ? 1 : batch_) * size);
+    for (const auto& [layer, names] : taken_in) {
+      const TensorInfo& first = network.tensors.at(*names.begin());
+      if (names.size() > 1 || first.shape.empty() || std::ssize(first.values) != first.shape.back())
+        continue;
+      fail(
+          "the exporter unrolled the recurrent layer `{}` for one time step, so the file has lost "
+          "its memory; "
+          "export it with dynamo=False or through provenn.Network, or make its state an input and "
+          "an output",
+          layer);
     }
   }
 
-  const onnx::StoredGraph& stored_;
-  Graph graph_;
-  onnx::Builder builder_;
-  onnx::Interpreter interpreter_;
-  onnx::Scope scope_;
-  std::map<std::string, std::size_t> unused_counts_;
+  /// Of several inputs none is known to be the sequence, so such a model is called as it is. One
+  /// step from a constant state would then forget all that went before.
+  void refuse_unused_memory(const NetworkFile& network) const {
+    for (const onnx::StoredNode* node : nodes_) {
+      if (!is_recurrent(*node) || !network.tensors.contains(node->inputs[0])) continue;
+      const TensorInfo& x = network.tensors.at(node->inputs[0]);
+      const bool is_given_state =
+          node->inputs.size() > 5 && network.tensors.contains(node->inputs[5]);
+      if (is_given_state || std::ssize(x.values) != x.shape.back()) continue;
+      throw InputError(onnx::at_node(
+          *node, InputError("a model with several inputs does not remember, and this operator "
+                            "would start anew at each step; "
+                            "join the inputs into one, or make the state an input and an output")));
+    }
+  }
 
-  std::int64_t steps_ = 1;
-  std::int64_t batch_ = 1;
-  std::vector<Rational> memory_;
-  Values before_;
-  Values after_;
+  onnx::Model model_;
+  std::string source_;
+  Context& context_;
+  std::vector<onnx::Port> outputs_;
+  std::vector<const onnx::StoredNode*> nodes_;
 };
-
-// A time axis of length 1 hides what looks back along it, so each such axis is tried longer. Most
-// exports cannot be lowered then, since their reshapes have the length baked in.
-void probe_longer(const onnx::Model& model, const Shape& shape,
-                  const std::vector<onnx::Port>& outputs, Context& context) {
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 1) continue;
-    Shape longer = shape;
-    longer[axis] = 2;
-    CellLowering lowering(model, context);
-    try {
-      lowering.run(longer, outputs);
-    } catch (const LooksBack&) {
-      if (lowering.steps() == 2) throw;
-    } catch (const InputError&) {
-      continue;
-    }
-  }
-}
-
-std::optional<Agent> read_cell(const onnx::Model& model, const std::string& source,
-                               Context& context) {
-  const onnx::StoredGraph& graph = model.graph;
-  if (graph.inputs.size() != 1 || std::ranges::none_of(graph.nodes, is_recurrent)) return {};
-  const std::vector<onnx::Port> outputs = onnx::numeric_outputs(graph, source, context);
-  const auto lower = [&](std::int64_t symbolic) {
-    const Shape expected(graph.inputs[0].shape.value_or(Shape{}).size(), symbolic);
-    const Shape shape = onnx::resolve_input_shapes(graph, {expected}, source, context).front();
-    CellLowering lowering(model, context);
-    Agent agent = lowering.run(shape, outputs);
-    if (lowering.steps() == 1) probe_longer(model, shape, outputs, context);
-    return agent;
-  };
-  // Only a time axis longer than 1 shows what looks back along it. A batch may have to be 1.
-  try {
-    return lower(2);
-  } catch (const LooksBack&) {
-    throw;
-  } catch (const InputError&) {
-    return lower(1);
-  }
-}
 
 }  // namespace
 
-Agent read_agent(const std::filesystem::path& path, Context& context) {
-  // An operator's name is stored as plain text, after its length. Few other files have one.
+Agent read_agent(const std::filesystem::path& path, NnetScaling scaling, Context& context) {
   std::string bytes = read_file(path, context);
-  const auto mentions = [&](std::string_view name) {
-    return bytes.find(name) != std::string::npos;
-  };
-  if (mentions("\003RNN") || mentions("\003GRU") || mentions("\004LSTM")) {
-    try {
-      auto cell =
-          read_cell(onnx::parse_model(std::move(bytes), path, context), path.string(), context);
-      if (cell) return std::move(*cell);
-    } catch (const InputError& error) {
-      fail("{}: {}", path.string(), error.what());
-    }
+  if (!is_onnx(bytes, path)) {
+    NetworkFile network = parse_network(std::move(bytes), path, {.nnet_scaling = scaling}, context);
+    return {.graph = network.graph, .physical = std::move(network.physical)};
   }
-  return {read_network(path, {}, context).graph};
+  try {
+    return OnnxAgentReader(onnx::parse_model(std::move(bytes), path, context), path.string(),
+                           context)
+        .read();
+  } catch (const InputError& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
 }
 
 }  // namespace provenn::systems

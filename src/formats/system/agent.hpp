@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/context.hpp"
+#include "formats/network.hpp"
 #include "model/graph.hpp"
 
 namespace provenn::systems {
@@ -15,12 +17,15 @@ struct Agent {
   std::shared_ptr<const Graph> graph{};
   /// Before the first step.
   std::vector<Rational> memory{};
+  /// Of a .nnet file whose units are still to be chosen.
+  std::optional<PhysicalReading> physical{};
 
   std::size_t inputs() const { return graph->inputs().size() - memory.size(); }
   std::size_t outputs() const { return graph->outputs.size() - memory.size(); }
 };
 
 /// Reads ONNX or .nnet. A model with one input and an RNN, GRU or LSTM operator remembers.
-Agent read_agent(const std::filesystem::path& path, Context& context);
+/// Throws `InputError` for one that cannot be called one time step at a time.
+Agent read_agent(const std::filesystem::path& path, NnetScaling scaling, Context& context);
 
 }  // namespace provenn::systems

@@ -6,7 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "formats/spelling.hpp"
 #include "formats/system/number_table.hpp"
+#include "model/cut_out.hpp"
+#include "model/domain.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn::systems {
@@ -352,28 +355,61 @@ Array ExpressionParser::call_network(const Token& name, Declaration& declaration
   std::vector<Array> results;
   results.reserve(agents.size());
   for (const Agent& agent : agents) {
+    const std::size_t position = results.size();
+    const Ids arguments_and_memory = with_memory(name, agent, inputs);
+    check_domain(name, agent, arguments_and_memory, index, position);
     results.push_back(
-        Array::vector(call_agent(name, agent, declaration.network + results.size(), inputs)));
+        Array::vector(call_agent(agent, declaration.network + position, arguments_and_memory)));
   }
   return operations_.select(index, results);
 }
 
-Ids ExpressionParser::call_agent(const Token& name, const Agent& agent, std::size_t network,
-                                 Ids inputs) {
-  Composer& composer = draft_.composer;
-  const std::size_t first_slot = draft_.system.slots.size();
+Ids ExpressionParser::with_memory(const Token& name, const Agent& agent, Ids inputs) {
   for (std::size_t i = 0; i < agent.memory.size(); ++i) {
     inputs.push_back(draft_.add_slot(fmt::format("{}.memory[{}]", name.text, i),
-                                     composer.constant(agent.memory[i])));
+                                     draft_.composer.constant(agent.memory[i])));
   }
-  const Id call = composer.add({.op = Op::call, .operands = std::move(inputs), .index = network});
+  return inputs;
+}
+
+Ids ExpressionParser::call_graph(std::size_t network, const Ids& inputs) {
+  Composer& composer = draft_.composer;
+  const Id call = composer.add({.op = Op::call, .operands = inputs, .index = network});
   Ids outputs;
-  for (std::size_t i = 0; i < agent.graph->outputs.size(); ++i) {
+  for (std::size_t i = 0; i < draft_.system.networks[network]->outputs.size(); ++i) {
     outputs.push_back(composer.add({.op = Op::output, .operands = {call}, .index = i}));
   }
-  for (std::size_t i = 0; i < agent.memory.size(); ++i) {
-    draft_.system.step.next[first_slot + i] = outputs[agent.outputs() + i];
+  return outputs;
+}
+
+// A network that is undefined on a run is a modelling error, as the system's own root or quotient
+// is. Each condition has a network of its own, which stops short of the node that needs it.
+void ExpressionParser::check_domain(const Token& name, const Agent& agent, const Ids& inputs,
+                                    Id index, std::size_t position) {
+  using Need = DomainCondition::Need;
+  Composer& composer = draft_.composer;
+  for (const DomainCondition& condition : domain_conditions(*agent.graph)) {
+    auto& networks = draft_.system.networks;
+    networks.push_back(std::make_shared<const Graph>(
+        cut_out(*agent.graph, agent.graph->inputs(), condition.values)));
+    const Id zero = composer.constant(0);
+    Ids failures;
+    for (const Id value : call_graph(networks.size() - 1, inputs)) {
+      failures.push_back(condition.need == Need::not_zero
+                             ? composer.equal(value, zero)
+                             : composer.less(value, zero, condition.need == Need::not_negative));
+    }
+    const Id is_chosen = composer.equal(index, composer.constant(position));
+    operations_.add_fault(composer.all({is_chosen, composer.any(failures)}),
+                          fmt::format("the network `{}` {}", name.text, condition.failure()));
   }
+}
+
+// The memory's slots are the last that were added.
+Ids ExpressionParser::call_agent(const Agent& agent, std::size_t network, const Ids& inputs) {
+  Ids outputs = call_graph(network, inputs);
+  std::copy(outputs.begin() + agent.outputs(), outputs.end(),
+            draft_.system.step.next.end() - std::ssize(agent.memory));
   outputs.resize(agent.outputs());
   return outputs;
 }

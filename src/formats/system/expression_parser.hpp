@@ -86,7 +86,12 @@ class ExpressionParser {
   Array clock(const Token& name);
   Array load(const Token& name);
   Array call_network(const Token& name, Declaration& declaration);
-  Ids call_agent(const Token& name, const Agent& agent, std::size_t network, Ids inputs);
+  Ids with_memory(const Token& name, const Agent& agent, Ids inputs);
+  Ids call_graph(std::size_t network, const Ids& inputs);
+  /// The agent is at `position` in its list, and is called if `index` is that.
+  void check_domain(const Token& name, const Agent& agent, const Ids& inputs, Id index,
+                    std::size_t position);
+  Ids call_agent(const Agent& agent, std::size_t network, const Ids& inputs);
   /// The operations, with their errors placed at the token.
   Operations& at(const Token& token);
 

@@ -54,7 +54,4 @@ class Cursor {
 /// The tokens of each statement.
 std::vector<std::vector<Token>> split_statements(const Source& source, Context& context);
 
-/// "; did you mean `name`?" for the nearest of the names, or nothing if none is near.
-std::string suggestion(std::string_view word, const std::vector<std::string_view>& names);
-
 }  // namespace provenn::systems

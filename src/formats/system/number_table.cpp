@@ -26,7 +26,9 @@ NumberTable read_csv_numbers(const std::filesystem::path& path, Context& context
   if (rows.empty()) throw InputError(path.string() + ": there are no numbers in it");
 
   NumberTable table{.shape = {rows.size(), rows[0].cells.size()}};
-  for (const auto& [line, cells] : rows) {
+  for (const CsvRow& row : rows) {
+    const std::size_t line = row.line;
+    const std::vector<std::string>& cells = row.cells;
     context.check();
     if (cells.size() != table.shape[1]) {
       throw InputError(fmt::format("{}: line {} has {} cells, but line {} has {}", path.string(),

@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "formats/nnet.hpp"
+#include "formats/spelling.hpp"
 #include "formats/system/clock.hpp"
 #include "formats/system/expression_parser.hpp"
 #include "model/system/ball.hpp"
+#include "model/system/first_arguments.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn::systems {
@@ -30,6 +34,7 @@ class StatementReader {
     check_replacements(source.name, "network", Kind::network, replacements_.networks);
     draft_.system.falsehood = draft_.composer.constant_truth(false);
     if (draft_.system.clock) wind_clock(draft_.system, draft_.composer);
+    settle_units();
     return std::move(draft_.system);
   }
 
@@ -44,6 +49,20 @@ class StatementReader {
       read();
     } catch (const Unplaced& error) {
       draft_.operations.place->fail(error.what());
+    }
+  }
+
+  // Both readings of a .nnet file have the same inputs and outputs, so one can replace the other.
+  void settle_units() {
+    if (open_units_.empty()) return;
+    std::set<std::size_t> open;
+    for (const auto& [network, reading] : open_units_) open.insert(network);
+    const auto arguments = first_arguments(draft_.system, open);
+    for (const auto& [network, units] : open_units_) {
+      if (arguments[network].empty() ||
+          !choose_units(units.reading, arguments[network], units.file, draft_.context))
+        continue;
+      draft_.system.networks[network] = units.reading.network->graph;
     }
   }
 
@@ -139,7 +158,8 @@ class StatementReader {
       try {
         draft_.system.files.push_back(is_replaced ? replacement->second
                                                   : file_named(file, folder_).string());
-        list.agents.push_back(read_agent(draft_.system.files.back(), draft_.context));
+        list.agents.push_back(
+            read_agent(draft_.system.files.back(), replacements_.nnet_scaling, draft_.context));
       } catch (const InputError& error) {
         if (is_replaced) throw;
         file.fail(error.what());
@@ -151,7 +171,10 @@ class StatementReader {
           agent.outputs() != list.agents[0].outputs()) {
         file.fail("this network has other numbers of inputs or outputs than the first of its list");
       }
+      if (agent.physical)
+        open_units_[draft_.system.networks.size()] = {*agent.physical, draft_.system.files.back()};
       draft_.system.networks.push_back(agent.graph);
+      draft_.system.remembers[std::string(name.text)] = !agent.memory.empty();
     } while (list.is_list && cursor_->accept(",") && !cursor_->peek().is("]"));
     if (list.is_list) cursor_->expect("]");
     declare(name, std::move(list));
@@ -347,6 +370,11 @@ class StatementReader {
   std::filesystem::path folder_;
   const Replacements& replacements_;
   Draft draft_;
+  struct OpenUnits {
+    PhysicalReading reading;
+    std::string file;
+  };
+  std::map<std::size_t, OpenUnits> open_units_;  // By the network's number.
   std::optional<Cursor> cursor_;
   bool is_first_ = true;
 };

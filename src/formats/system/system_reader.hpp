@@ -13,6 +13,7 @@ namespace provenn::systems {
 struct Replacements {
   std::map<std::string, std::string> constants{};  ///< Expressions.
   std::map<std::string, std::string> networks{};   ///< Files, relative to the working folder.
+  NnetScaling nnet_scaling = NnetScaling::automatic;
 };
 
 /// Reads the `.system` language. `file` names the text in messages, and the files that the text

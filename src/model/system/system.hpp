@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -132,6 +133,8 @@ struct System {
   std::vector<Property> properties;
   /// The networks and tables that were read for it, in that order.
   std::vector<std::string> files;
+  /// By the name of each `network` line, whether it has a memory.
+  std::map<std::string, bool> remembers;
 };
 
 /// A run, as a number for each pick. One outside its range stands for the nearest that is inside,

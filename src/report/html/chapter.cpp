@@ -26,6 +26,7 @@ bool is_of_probability(const Result& result) {
 
 const char* headline(const Result& result) {
   if (result.verdict == Verdict::violated) return "Violated";
+  if (result.vacuous) return "Holds vacuously";
   if (result.verdict == Verdict::holds) return result.rigorous ? "Holds" : "Holds, not rigorously";
   return result.verdict == Verdict::unknown ? "Unknown" : "Timed out";
 }
@@ -41,6 +42,8 @@ Html radius_meaning(const Radius& radius) {
 }
 
 Html meaning(const Result& result) {
+  if (result.vacuous)
+    return markup("It is vacuous, and says nothing of the model: {}.", why_vacuous(result));
   if (result.kind == Topic::radius || result.kind == Topic::range) {
     Html text = result.kind == Topic::radius ? radius_meaning(result.radius.value_or(Radius()))
                 : result.ranges.empty()      ? "No output has a range."
@@ -54,10 +57,11 @@ Html meaning(const Result& result) {
                   result.verdict == Verdict::violated ? ", and misses the threshold" : "");
   }
   const bool of_network = result.kind == Topic::network;
-  const char* arithmetic = result.arithmetic == "float32" ? " under float32 inference" : "";
+  const std::string arithmetic = result.arithmetic == "real" ? "" : ' ' + in_arithmetic(result);
   if (result.verdict == Verdict::holds) {
-    return of_network ? markup("No input in the region breaks the property{}.", arithmetic)
-                      : "No run breaks the property.";
+    return of_network
+               ? markup("No input in the region breaks the property {}.", in_arithmetic(result))
+               : markup("No run breaks the property {}.", in_arithmetic(result));
   }
   if (result.verdict == Verdict::violated) {
     return of_network || result.trace.empty()
@@ -91,6 +95,7 @@ Html basis(const Result& result) {
 
 Html arithmetic_of(const Result& result) {
   if (result.arithmetic == "float32") return "Float32 inference, with its rounding.";
+  if (result.arithmetic == "float64") return "Float64 inference, with its rounding.";
   Html text =
       "Real numbers. The rounding of float32 inference, which usually shows in the seventh digit, "
       "is not covered.";
@@ -110,6 +115,7 @@ Html grounds(const Chapter& chapter) {
     facts +=
         fact("Argument", is_one_line ? result.argument : markup("<pre>{}</pre>", result.argument));
   }
+  if (!result.remembers.empty()) facts += fact("Memory", explain_memory(result));
   facts += fact("Arithmetic", arithmetic_of(result));
   facts +=
       fact("Scope", "The files as they are. Whether they describe the real thing is not checked.");
@@ -124,8 +130,8 @@ Html grounds(const Chapter& chapter) {
 Html body_of(const Chapter& chapter) {
   const Result& result = chapter.result;
   Html body = markup("<p class='verdict {}'><strong>{}</strong> {}</p>\n",
-                     result.rigorous ? verdict_name(result.verdict) : "unknown", headline(result),
-                     meaning(result));
+                     result.rigorous && !result.vacuous ? verdict_name(result.verdict) : "unknown",
+                     headline(result), meaning(result));
   for (const std::string& text : result.warnings) body += warning(markup("Warning: {}", text));
   body += section("The question", chapter.question);
   body += section("The picture", chapter.picture);

@@ -88,7 +88,7 @@ Points survival_curve(std::vector<double> radii, std::size_t all_points, double 
 }
 
 Html accuracy_figure(const std::vector<PointOutcome>& points, std::size_t all_points,
-                     std::optional<double> at) {
+                     std::optional<double> at, bool has_labels) {
   std::vector<double> proved;
   std::vector<double> unrefuted(all_points - points.size(), infinity);
   Extent extent;
@@ -112,8 +112,8 @@ Html accuracy_figure(const std::vector<PointOutcome>& points, std::size_t all_po
     plot.line("line dashed", {{*at, 0}, {*at, 104}});
     keys += key("line dashed", markup("the distance asked about, {}", *at));
   }
-  return figure("Certified accuracy", plot.svg("The share of robust points at each distance"), keys,
-                {});
+  return figure(has_labels ? "Certified accuracy" : "Certified share",
+                plot.svg("The share of robust points at each distance"), keys, {});
 }
 
 }  // namespace
@@ -162,7 +162,8 @@ std::string batch_page(const std::string& table_name, std::vector<ResultRow> row
 }
 
 std::string radii_page(const std::string& network, const RadiusQuestion& question,
-                       const std::vector<PointOutcome>& points, std::size_t all_points) {
+                       const std::vector<PointOutcome>& points, std::size_t all_points,
+                       bool has_labels) {
   std::map<std::string_view, std::size_t> counts;
   Html lines;
   for (const auto& point : points) {
@@ -180,7 +181,7 @@ std::string radii_page(const std::string& network, const RadiusQuestion& questio
   Html body = count_tiles(counts, points.size(), all_points);
   body += section("The question", markup("<p>For each of {}:</p>{}", counted(all_points, "point"),
                                          radius_in_words(question, {})));
-  body += section("The picture", accuracy_figure(points, all_points, question.at));
+  body += section("The picture", accuracy_figure(points, all_points, question.at, has_labels));
   body += section("The points", sortable_table({{"point", true},
                                                 {"class", true},
                                                 {"verdict"},

@@ -24,6 +24,7 @@ struct PointOutcome {
 };
 
 std::string radii_page(const std::string& network, const RadiusQuestion& question,
-                       const std::vector<PointOutcome>& points, std::size_t all_points);
+                       const std::vector<PointOutcome>& points, std::size_t all_points,
+                       bool has_labels);
 
 }  // namespace provenn::html

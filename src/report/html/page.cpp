@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "formats/output_path.hpp"
 #include "report/html/style.hpp"
 
 namespace provenn::html {

@@ -8,9 +8,6 @@
 
 namespace provenn::html {
 
-/// How every page begins. The number is the format's version.
-inline constexpr std::string_view page_signature = "<!DOCTYPE html>\n<!-- ProveNN report, format ";
-
 /// A whole document, which can load nothing. If it has a sortable table, it gets the script for it.
 std::string page(const Html& title, const Html& body);
 

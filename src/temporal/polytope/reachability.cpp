@@ -164,7 +164,7 @@ void Reachability::examine(const ReachSet& set, const Transition& failure, Expan
   }
 
   const Decision decision = decide(query_for(set, failure), task_.context,
-                                   {.work = 1e9, .threads = 1, .any_witness = true, .share = 0});
+                                   {.work = 1e9, .threads = 1, .any_witness = true});
   work_ += decision.work;
   expansion.is_ambiguous |= !decision.holds();
   if (is_reached && decision.witness) {

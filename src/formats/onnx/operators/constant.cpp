@@ -14,7 +14,7 @@ namespace {
 
 Tensor integer_vector(const Integers& numbers) {
   return constant({std::ssize(numbers)}, std::vector<double>(numbers.begin(), numbers.end()),
-                  Type::integer);
+                  Type::int64);
 }
 
 Tensors lower_constant(const Call& call) {
@@ -48,7 +48,7 @@ Tensors lower_shape(const Call& call) {
 }
 
 Tensors lower_size(const Call& call) {
-  return {scalar(static_cast<double>(call.input(0).size()), Type::integer)};
+  return {scalar(static_cast<double>(call.input(0).size()), Type::int64)};
 }
 
 /// Applies a function with jumps to two constants. A computed operand is exact here but rounded
@@ -70,6 +70,11 @@ Tensor apply_step(const Call& call, const Tensor& left, const Tensor& right, Typ
   };
   std::vector<double> results;
   for (std::size_t i = 0; i < first.size(); ++i) {
+    const double size = std::min(std::abs(as_run(first, i)), std::abs(as_run(second, i)));
+    // A huge integer is known well enough to be cast, or compared with a small one.
+    if (is_integer(left.type) && &left != &right && size >= first_inexact_integer) {
+      fail<Unsupported>("integer arithmetic is supported only below 2^53");
+    }
     results.push_back(step(as_run(first, i), as_run(second, i)));
     const Interval a = Interval::around(first.numbers->exact(i));
     const Interval b = Interval::around(second.numbers->exact(i));
@@ -104,6 +109,10 @@ Tensors lower_mod(const Call& call) {
   return {
       apply_step(call, call.input(0), call.input(1), call.input(0).type, [&](double a, double b) {
         if (b == 0) fail("a constant is divided by zero");
+        if (is_integer(call.input(0).type) &&
+            std::max(std::abs(a), std::abs(b)) >= first_inexact_integer) {
+          fail<Unsupported>("integer arithmetic is supported only below 2^53");
+        }
         const double rest = std::fmod(a, b);
         return truncates || rest == 0 || (rest < 0) == (b < 0) ? rest : rest + b;
       })};
@@ -114,7 +123,7 @@ Tensors lower_range(const Call& call) {
   const Tensor start = reshape(call.input(0), {});
   const Tensor delta = reshape(call.input(2), {});
   const Tensor span = builder.subtract(reshape(call.input(1), {}), start);
-  const Tensor steps = apply_step(call, span, delta, Type::integer, [](double a, double b) {
+  const Tensor steps = apply_step(call, span, delta, Type::int64, [](double a, double b) {
     if (b == 0) fail("its step is zero");
     return std::max(std::ceil(a / b), 0.0);
   });

@@ -39,7 +39,7 @@ Tensors lower_loop(const Call& call) {
     }
     if (iteration == longest_horizon)
       fail<Unsupported>("it runs more than {} times", longest_horizon);
-    Tensors arguments{scalar(static_cast<double>(iteration), Type::integer)};
+    Tensors arguments{scalar(static_cast<double>(iteration), Type::int64)};
     arguments.insert(arguments.end(), carried.begin(), carried.end());
     Tensors results = call.run(body, std::move(arguments));
     for (std::size_t i = 0; i < scanned.size(); ++i) {

@@ -59,29 +59,39 @@ Tensors lower_matmul(const Call& call) {
   return {result};
 }
 
+/// Gemm's first operand, turned as `transA` says. From opset 29 on it has any rank but 0, and the
+/// result keeps its leading axes.
+Tensor gemm_rows(const Call& call) {
+  Tensor rows = call.input(0);
+  const bool is_turned = call.flag("transA");
+  const bool takes_any_rank = call.opset >= 29;
+  // MATLAB's exporter feeds Gemm a single row as an image, which can mean only one thing.
+  if (!takes_any_rank && rows.rank() > 2 && rows.shape[0] == 1 && !is_turned &&
+      std::ranges::count(rows.shape, 1) + 1 >= std::ssize(rows.shape)) {
+    rows.shape = {1, element_count(rows.shape)};
+  }
+  if ((takes_any_rank ? rows.rank() == 0 : rows.rank() != 2) || call.input(1).rank() != 2) {
+    fail("it needs {}, but gets the shapes {} and {}",
+         takes_any_rank ? "rows and a matrix" : "two matrices", describe(rows.shape),
+         describe(call.input(1).shape));
+  }
+  return is_turned && rows.rank() > 1 ? transposed(rows) : rows;
+}
+
 Tensors lower_gemm(const Call& call) {
   Builder& builder = call.builder;
-  Tensor left = call.input(0);
-  const Tensor& right = call.input(1);
-  // MATLAB's exporter feeds Gemm a single row as an image, which can mean only one thing.
-  if (left.rank() > 2 && left.shape[0] == 1 && !call.flag("transA") &&
-      std::ranges::count(left.shape, 1) + 1 >= std::ssize(left.shape)) {
-    left.shape = {1, element_count(left.shape)};
+  const Tensor sums = times_matrix(builder, gemm_rows(call), call.input(1), call.flag("transB"));
+  Tensor result = builder.multiply(sums, scalar(call.real("alpha", 1)));
+  if (call.has_input(2)) {
+    const Tensor bias = builder.multiply(call.input(2), scalar(call.real("beta", 1)));
+    if (common_shape(result.shape, bias.shape) != result.shape) {
+      fail("a bias of shape {} does not fit a product of shape {}", describe(bias.shape),
+           describe(result.shape));
+    }
+    result = builder.add(result, bias);
   }
-  if (left.rank() != 2 || right.rank() != 2) {
-    fail("it needs two matrices, but gets the shapes {} and {}", describe(left.shape),
-         describe(right.shape));
-  }
-  Tensor result = times_matrix(builder, call.flag("transA") ? transposed(left) : left, right,
-                               call.flag("transB"));
-  result = builder.multiply(result, scalar(call.real("alpha", 1)));
-  if (!call.has_input(2)) return {result};
-  const Tensor bias = builder.multiply(call.input(2), scalar(call.real("beta", 1)));
-  if (common_shape(result.shape, bias.shape) != result.shape) {
-    fail("a bias of shape {} does not fit a product of shape {}", describe(bias.shape),
-         describe(result.shape));
-  }
-  return {builder.add(result, bias)};
+  result.type = sums.type;  // `alpha` and `beta` are float32 whatever the operands are.
+  return {result};
 }
 
 }  // namespace

@@ -1,0 +1,123 @@
+"""Checks an export against the PyTorch module that it came from, by running both."""
+
+import copy
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from provenn._installation import InputError
+from provenn._torch_export import evaluating
+
+Vector: TypeAlias = NDArray[np.float64]
+
+# A large network is run at no further points after this long, but always at two.
+_SECONDS = 2.0
+
+
+class Original:
+    """A module as it was when it was exported, with the examples that it was exported on."""
+
+    def __init__(self, module: Any, examples: tuple[Any, ...]) -> None:
+        self._examples = examples
+        try:
+            self._module = copy.deepcopy(module)
+        except (RuntimeError, TypeError):  # It holds a lock, say, or a computed tensor.
+            self._module, self._wide = module, None
+        else:
+            self._wide = copy.deepcopy(module).double()
+
+    @property
+    def inputs(self) -> int:
+        return sum(int(each.numel()) for each in self._examples)
+
+    def points_anywhere(self) -> Iterator[Vector]:
+        """For when no region is known: near the example, and at several scales."""
+        example = _flatten(self._examples)
+        random = np.random.default_rng(0)
+        yield example + random.normal(size=example.size)
+        yield example
+        for scale in (10, 0.1, 1, 100):
+            yield scale * random.normal(size=example.size)
+
+    @staticmethod
+    def points_in(lower: Vector, upper: Vector) -> Iterator[Vector]:
+        """Of a box, whose infinite ends are taken to be near."""
+        lower = np.where(np.isfinite(lower), lower, np.minimum(upper, 0) - 1)
+        upper = np.where(np.isfinite(upper), upper, np.maximum(lower, 0) + 1)
+        random = np.random.default_rng(0)
+        corner = random.integers(0, 2, lower.size)
+        for share in (random.random(lower.size), corner, 0.5, 0, 1, 1 - corner):
+            yield lower * (1 - share) + upper * share
+
+    def compare(self, run: Callable[[Vector], list[float]], points: Iterable[Vector]) -> None:
+        """Raises `InputError` if `run`, the export, is off by more than the module's own rounding."""
+        began = time.monotonic()
+        for count, point in enumerate(points):
+            if count >= 2 and time.monotonic() - began > _SECONDS:
+                return
+            arguments = self._arguments(point)
+            expected = _run(self._module, arguments)
+            found = np.array(run(_flatten(arguments)))
+            if found.size != expected.size:
+                self._refuse(f"it has {found.size} outputs, and the module has {expected.size}")
+            with np.errstate(invalid="ignore", over="ignore"):
+                errors = np.abs(found - expected) - self._tolerance(arguments, expected)
+            errors[~np.isfinite(errors)] = 0  # An overflow in either shows nothing.
+            if errors.max(initial=0) > 0:
+                worst = errors.argmax()
+                shown = np.array2string(_flatten(arguments), threshold=6, separator=", ")
+                self._refuse(
+                    f"at the input {shown}, output {worst} is {float(found[worst])!r} in the "
+                    f"export, and {float(expected[worst])!r} in the module"
+                )
+
+    def _tolerance(self, arguments: list[Any], expected: Vector) -> Vector:
+        """The module's rounding shows in float64, or else when its inputs move by a last digit."""
+        precision = max(torch.finfo(each.dtype).eps for each in arguments)
+        other, factor = None, 4
+        if self._wide is not None and precision > np.finfo(np.float64).eps:
+            try:
+                other = _run(self._wide, [each.double() for each in arguments])
+            except RuntimeError:  # It makes float32 tensors of its own.
+                self._wide = None
+        if other is None or other.size != expected.size:
+            other = _run(self._module, [each * (1 + 4 * precision) for each in arguments])
+            factor = 256
+        noise = np.nan_to_num(np.abs(other - expected), nan=0, posinf=0)
+        sizes = np.nan_to_num(np.abs(expected), nan=0, posinf=0)
+        last_digits = precision * (4 * sizes + sizes.max(initial=0))
+        tolerance: Vector = factor * (4 * noise + noise.max(initial=0) + last_digits)
+        return tolerance
+
+    def _arguments(self, point: Vector) -> list[Any]:
+        parts = torch.from_numpy(point).split([each.numel() for each in self._examples])
+        return [
+            part.reshape(example.shape).to(example)
+            for part, example in zip(parts, self._examples, strict=True)
+        ]
+
+    def _refuse(self, difference: str) -> None:
+        raise InputError(
+            f"PyTorch's export of {type(self._module).__name__} is not the module, so no verdict "
+            f"would be about it: {difference}. Rewrite the step that the exporter changes, such as "
+            "a pool's divisor_override, or a Python float in a float64 module"
+        )
+
+
+def _run(module: Any, arguments: list[Any]) -> Vector:
+    with evaluating(module), torch.no_grad():
+        return _flatten(module(*(each.clone() for each in arguments)))
+
+
+def _flatten(outputs: Any) -> Vector:
+    """The tensors of reals among them, which are those that a network's `Y` counts through."""
+    reals = [
+        leaf.detach().cpu().double().numpy().ravel()
+        for leaf in torch.utils._pytree.tree_leaves(outputs)
+        if torch.is_tensor(leaf) and leaf.is_floating_point()
+    ]
+    return np.concatenate([np.zeros(0), *reals])

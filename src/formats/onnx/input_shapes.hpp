@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/onnx/model.hpp"
+
+// Sizes for the symbolic axes of a model's inputs. A batch is 1. Any other axis changes what the
+// model computes, so its size must come from the user.
+namespace provenn::onnx {
+
+/// Throws `InputError` unless the input is a tensor of reals with a known rank.
+const Shape& declared_shape(const Port& input);
+
+/// The name that the model gives an axis, or else `INPUT:AXIS`.
+std::string axis_name(const Port& input, std::size_t axis);
+
+/// Whether a symbolic axis counts the inputs of a batch, going by its name and its place.
+bool is_batch_axis(const Port& input, std::size_t axis);
+
+/// The sizes that the option --axes gives, by name.
+std::map<std::string, std::int64_t> given_axes(const Context& context);
+
+/// The shape of each input, from --axes and from what the question says. Throws `InputError` if
+/// those leave a size open.
+std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSizes& sizes,
+                                        const std::string& source, Context& context);
+
+}  // namespace provenn::onnx

@@ -1,0 +1,106 @@
+#include "model/domain.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace provenn {
+namespace {
+
+/// What is known of a value wherever it is defined. Each implies those before it.
+enum class Sign : std::uint8_t { any, not_negative, positive };
+
+Sign sign_of(Interval range) {
+  if (range.lower > 0) return Sign::positive;
+  return range.lower == 0 ? Sign::not_negative : Sign::any;
+}
+
+class SignAnalysis {
+ public:
+  explicit SignAnalysis(const Graph& graph) : signs_(graph.value_count()) {
+    for (const Node& node : graph.nodes()) {
+      for (Value i = 0; i < node.size; ++i) signs_[node.first + i] = visit(node, i);
+    }
+  }
+
+  bool shows(DomainCondition::Need need, Value value) const {
+    if (need == DomainCondition::Need::not_zero && constants_.contains(value))
+      return !constants_.at(value).contains(0);
+    return signs_[value] >=
+           (need == DomainCondition::Need::not_negative ? Sign::not_negative : Sign::positive);
+  }
+
+ private:
+  Sign visit(const Node& node, Value i) {
+    switch (node.operation) {
+      case Operation::input:
+      case Operation::subtract:
+      case Operation::linear:
+        return Sign::any;
+      case Operation::constant:
+        return sign_of(constants_[node.first + i] = node.coefficients->enclosure(i));
+      case Operation::function:
+        return of_function(*node.function, signs_[node.left[i]]);
+      case Operation::add:
+      case Operation::multiply:
+      case Operation::divide:
+      case Operation::maximum:
+      case Operation::minimum:
+        break;
+    }
+    return of_pair(node.operation, node.left[i], node.right[i], node.first + i);
+  }
+
+  static Sign of_function(const Function& function, Sign argument) {
+    if (&function == &functions::exp || &function == &functions::sigmoid) return Sign::positive;
+    if (&function == &functions::sqrt) return std::max(argument, Sign::not_negative);
+    return &function == &functions::tanh ? argument : Sign::any;
+  }
+
+  Sign of_pair(Operation operation, Value left, Value right, Value result) {
+    const auto [weaker, stronger] = std::minmax(signs_[left], signs_[right]);
+    if (operation == Operation::add) return weaker == Sign::any ? Sign::any : stronger;
+    if (operation == Operation::maximum) {
+      const bool is_absolute = negations_.contains(right) && negations_.at(right) == left;
+      return is_absolute ? std::max(stronger, Sign::not_negative) : stronger;
+    }
+    if (operation != Operation::multiply) return weaker;
+    if (constants_.contains(right) && constants_.at(right) == Interval::point(-1))
+      negations_[result] = left;
+    return left == right ? std::max(weaker, Sign::not_negative) : weaker;
+  }
+
+  std::vector<Sign> signs_;
+  std::map<Value, Interval> constants_;
+  std::map<Value, Value> negations_;
+};
+
+}  // namespace
+
+std::string_view DomainCondition::failure() const {
+  if (need == Need::not_zero) return "divides by zero";
+  return need == Need::positive ? "takes the logarithm of a number that is not positive"
+                                : "takes the root of a negative number";
+}
+
+std::vector<DomainCondition> domain_conditions(const Graph& graph) {
+  using enum DomainCondition::Need;
+  std::vector<DomainCondition> conditions;
+  for (const Node& node : graph.nodes()) {
+    if (node.operation == Operation::divide) conditions.push_back({not_zero, node.right});
+    if (node.function == &functions::reciprocal) conditions.push_back({not_zero, node.left});
+    if (node.function == &functions::sqrt) conditions.push_back({not_negative, node.left});
+    if (node.function == &functions::log) conditions.push_back({positive, node.left});
+  }
+  if (conditions.empty()) return conditions;
+  const SignAnalysis signs(graph);
+  for (DomainCondition& condition : conditions) {
+    Values& values = condition.values;
+    std::erase_if(values, [&](Value value) { return signs.shows(condition.need, value); });
+    std::ranges::sort(values);
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+  }
+  std::erase_if(conditions, [](const DomainCondition& each) { return each.values.empty(); });
+  return conditions;
+}
+
+}  // namespace provenn

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "model/graph.hpp"
+
+namespace provenn {
+
+/// Values that must have a certain sign, or else a node of the graph is undefined.
+struct DomainCondition {
+  enum class Need : std::uint8_t { not_negative, positive, not_zero };
+
+  Need need = Need::not_zero;
+  Values values{};
+
+  /// What the graph does where the condition fails, such as "divides by zero".
+  std::string_view failure() const;
+};
+
+/// The conditions under which the graph is defined, in the order of its nodes. It leaves out those
+/// that hold by the graph's structure, as the divisors of a softmax and of a normalisation do.
+std::vector<DomainCondition> domain_conditions(const Graph& graph);
+
+}  // namespace provenn

@@ -1,0 +1,155 @@
+"""Whole PyTorch modules, against themselves."""
+
+import os
+import random
+
+import numpy as np
+import pytest
+
+import provenn as pn
+from provenn import Y
+
+torch = pytest.importorskip("torch", reason="PyTorch is an optional extra, and is not installed")
+nn, functional = torch.nn, torch.nn.functional
+
+SEED, ROUNDS = int(os.getenv("PROVENN_SEED", "0")), int(os.getenv("PROVENN_ROUNDS", "12"))
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+
+
+class Step(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+class Last(nn.Module):
+    def __init__(self, layer, width):
+        super().__init__()
+        self.layer, self.head = layer, nn.Linear(width, 2)
+
+    def forward(self, x):
+        return self.head(self.layer(x)[0][:, -1])
+
+
+def random_module(seed):
+    """For an input of shape (1, 2, 4, 4). It also says whether the exporter is known to change it."""
+    draw = random.Random(seed)
+    torch.manual_seed(seed)
+    divisor, is_wide = draw.choice([None, None, 3]), draw.random() < 0.25
+    on_images = [
+        nn.Conv2d(2, 2, 3, padding=1, padding_mode=draw.choice(["zeros", "reflect", "replicate"])),
+        nn.AvgPool2d(3, 1, 1, count_include_pad=draw.random() < 0.5, divisor_override=divisor),
+        nn.MaxPool2d(3, 1, 1),
+        nn.BatchNorm2d(2),
+        Step(lambda x: x.transpose(2, 3) - 0.3 * x),
+    ]
+    bidirectional = draw.random() < 0.5
+    kind = draw.choice([nn.RNN, nn.RNN, nn.GRU, nn.LSTM])
+    layer = kind(
+        8,
+        3,
+        draw.randint(1, 2),
+        bias=draw.random() < 0.7,
+        batch_first=True,
+        bidirectional=bidirectional,
+    )
+    heads = [
+        [nn.Flatten(), nn.Linear(32, 2)],
+        [Step(lambda x: x.reshape(1, 4, 8)), Last(layer, 6 if bidirectional else 3)],
+    ]
+    on_vectors = [nn.ReLU(), nn.LeakyReLU(0.25), nn.Tanh(), nn.Hardtanh(), nn.SiLU(), nn.Softmax(1)]
+    first = draw.sample(on_images, 2)
+    module = nn.Sequential(*first, *draw.choice(heads), draw.choice(on_vectors), nn.Linear(2, 2))
+    module(torch.randn(1, 2, 4, 4))  # This moves the running statistics.
+    may_change = is_wide or (divisor is not None and on_images[1] in first)
+    return (module.double() if is_wide else module).eval(), may_change
+
+
+def test_a_module_is_refused_or_is_what_is_verified():
+    read = 0
+    for seed in range(SEED, SEED + ROUNDS):
+        module, may_change = random_module(seed)
+        kind = next(module.parameters()).dtype
+        point = 3 * torch.randn(1, 2, 4, 4, dtype=kind)
+        try:
+            ranges = pn.output_range(module, pn.Specification(point, point), quiet=True).ranges
+        except pn.InputError as error:
+            assert may_change and "is not the module" in str(error), f"seed {seed}: {error}"
+            continue
+        expected = module(point).detach().numpy().ravel()
+        tolerance = 1e-5 if kind == torch.float32 else 1e-10
+        assert [each.upper for each in ranges] == pytest.approx(expected, abs=tolerance), seed
+        read += 1
+    assert read > ROUNDS / 2
+
+
+def test_an_export_that_is_not_the_module_is_refused():
+    ones = torch.ones(1, 1, 2, 2)
+    with pytest.raises(pn.InputError, match="is not the module"):
+        pn.verify(nn.AvgPool2d(2, divisor_override=1), pn.Specification(0 * ones, ones, Y[0] <= 1))
+    one = torch.ones(1, 1, dtype=torch.float64)
+    above = pn.Specification(one, 2 * one, Y[0] > 0.100000001)
+    with pytest.raises(pn.InputError, match="is not the module"):
+        pn.verify(Step(lambda x: 0.1 * x), above, example_input=one)
+
+
+def test_the_comparison_is_made_in_the_region():
+    pool = nn.AvgPool2d(2, divisor_override=1)
+    network = pn.Network(
+        nn.Sequential(Step(lambda x: functional.relu(x - 5000)), pool), torch.ones(1, 1, 2, 2)
+    )
+    assert pn.verify(network, pn.Specification(0, 1, Y[0] <= 1))
+    far = pn.Specification(5000, 5001, Y[0] <= 1)
+    for specification in far, far.to_vnnlib(network):
+        with pytest.raises(pn.InputError, match="is not the module"):
+            pn.verify(network, specification)
+
+
+@pytest.fixture
+def summing(tmp_path):
+    """An agent that sums its inputs, and a system that claims that the sum stays small."""
+    agent = Last(nn.RNN(1, 1, nonlinearity="relu", batch_first=True), 1).eval()
+    for name, weights in agent.named_parameters():
+        nn.init.constant_(weights, float("weight" in name))
+    system = tmp_path / "sum.system"
+    system.write_text(
+        'network agent = "agent.onnx"\nchoose x in 0 .. 1\nlet y = agent(x)[0]\n'
+        "property small: always y <= 2\n"
+    )
+    return agent, system
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_an_rnn_keeps_its_memory(summing, steps):
+    agent, system = summing
+    network = pn.Network(agent, torch.zeros(1, steps, 1))
+    result = pn.verify_system(system, network={"agent": network})
+    assert (result.verdict, result.remembers) == ("violated", {"agent": True})
+    assert agent(torch.tensor([[[float(step["x"])] for step in result.trace]]))[0, 0] > 2
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_file_that_has_lost_its_memory_is_refused(summing):
+    agent, system = summing
+    torch.onnx.export(agent, (torch.zeros(1, 1, 1),), system.with_name("agent.onnx"), verbose=False)
+    with pytest.raises(pn.InputError, match="lost its memory"):
+        pn.verify_system(system)
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_batch_is_not_one_point(flat):
+    module = nn.Sequential(nn.Linear(2, 2), *[nn.Flatten(0)] * flat)
+    batch = np.array([[5, 0], [0, 1], [0.5, 0.5]])
+    network = pn.Network(module, batch)
+    with pytest.raises(pn.InputError, match="batch of 3"):
+        pn.verify(network, pn.keeps_class(batch, 0.1, 0))
+    with pytest.raises(pn.InputError, match="batch of 3"):
+        pn.radius(network, batch, at=0.1)
