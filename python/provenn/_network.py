@@ -36,7 +36,7 @@ Source: TypeAlias = File | bytes | bytearray | memoryview | _ModelProto | _Modul
 
 
 class Ports(NamedTuple):
-    """The shapes of a network's input tensors, how many numbers it puts out, and its batch's size."""
+    """The shapes of a network's inputs, how many numbers it puts out, and its batch's size."""
 
     input_shapes: tuple[tuple[int, ...], ...]
     outputs: int
@@ -60,8 +60,8 @@ class Network:
 
     `source` is an ONNX or .nnet file or its bytes, an `onnx.ModelProto`, or a `torch.nn.Module`,
     which is exported now, on `example_input`, and compared with its export. `nnet_scaling` says
-    whether a .nnet file's header is applied; by default, each question's inputs decide. `name` stands
-    for a model in memory in messages.
+    whether a .nnet file's header is applied; by default, each question's inputs decide. `name`
+    stands for a model in memory in messages.
     """
 
     def __init__(
@@ -124,7 +124,7 @@ class Network:
         return export(module, tuple(each.clone() for each in examples))
 
     def _compare_on(self, lower: ArrayLike, upper: ArrayLike) -> None:
-        """Compares a module with its export in a box, which may have the inputs of several networks."""
+        """Compares a module with its export in a box, which may span several networks' inputs."""
         if self._original is None:
             return
         low, high = np.ravel(lower).astype(float), np.ravel(upper).astype(float)

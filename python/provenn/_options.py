@@ -9,7 +9,6 @@ from typing import Literal, Protocol, TypeAlias, TypedDict
 
 from provenn._progress import Progress
 
-
 Axes: TypeAlias = Mapping[str, int] | str
 
 

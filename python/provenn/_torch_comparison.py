@@ -54,7 +54,7 @@ class Original:
             yield lower * (1 - share) + upper * share
 
     def compare(self, run: Callable[[Vector], list[float]], points: Iterable[Vector]) -> None:
-        """Raises `InputError` if `run`, the export, is off by more than the module's own rounding."""
+        """Raises `InputError` if `run`, the export, is off by more than the module's rounding."""
         began = time.monotonic()
         for count, point in enumerate(points):
             if count >= 2 and time.monotonic() - began > _SECONDS:

@@ -9,7 +9,7 @@ END = 2**62
 
 
 class Recurrent:
-    """Its input is [1, time, FEATURES], or has time first. `tricks` names what in it looks along time.
+    """Its input is [1, time, FEATURES], or has time first. `tricks` names what looks along time.
 
     With `steps` given, the same seed draws the same model for another length of the time axis.
     """

@@ -44,10 +44,10 @@ def test_ctrl_c_ends_a_wait_in_python(pipe, function):
     script = f"""import provenn, signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
 provenn.{function}({str(pipe)!r})"""
-    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as process:
-        with pipe.open("w"):  # This returns once the reader is there.
-            process.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+    process = subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE)
+    with process, pipe.open("w"):  # This returns once the reader is there.
+        process.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
 
 
 @pytest.mark.parametrize("limit", ["--timeout=0", "--memory=0.001"])
@@ -79,10 +79,11 @@ def test_memory_that_the_system_refuses_is_a_limit(provenn, tmp_path):
 
 @pytest.mark.parametrize("claim", ["at[40]", "always[38..40]"])
 def test_an_undecided_system_claims_no_step_that_it_has_not_proved(provenn, tmp_path, claim):
-    """The maps are the same, which no method sees, so no step of the window is ever proved."""
+    """The bound is met exactly by smooth functions, so no step of the window is ever proved."""
     file = tmp_path / "test.system"
     file.write_text(
-        "state x in 0.1 .. 0.9\nstate y = 0\nnext x = 1 - abs(2*x - 1)\nnext y = sin(9*x)^2 + cos(9*x)^2\n"
+        "state x in 0.1 .. 0.9\nstate y = 0\nnext x = 1 - abs(2*x - 1)\n"
+        "next y = sin(9*x)^2 + cos(9*x)^2\n"
         f"property p: {claim} y <= 1"
     )
     result = provenn.json("verify-system", file, "--timeout=1")

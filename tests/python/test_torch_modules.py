@@ -40,7 +40,7 @@ class Last(nn.Module):
 
 
 def random_module(seed):
-    """For an input of shape (1, 2, 4, 4). It also says whether the exporter is known to change it."""
+    """For an input of shape (1, 2, 4, 4). It also says whether the exporter may change it."""
     draw = random.Random(seed)
     torch.manual_seed(seed)
     divisor, is_wide = draw.choice([None, None, 3]), draw.random() < 0.25

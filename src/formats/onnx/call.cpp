@@ -4,7 +4,9 @@
 
 namespace provenn::onnx {
 
-bool Call::is_one_of(std::string_view operators) const { return is_listed_in(operators, node.operator_name); }
+bool Call::is_one_of(std::string_view operators) const {
+  return is_listed_in(operators, node.operator_name);
+}
 
 bool is_listed_in(std::string_view operators, std::string_view name) {
   return operators.find(fmt::format(" {} ", name)) != std::string_view::npos;

@@ -79,8 +79,9 @@ bool shares_a_partial_result(const Call& call) {
 
 bool is_modelled_in_float32(std::string_view name) {
   // An RNN is only if its activations are changed from the default.
-  return name != "RNN" && (is_listed_in(moving_operators, name) || is_listed_in(elementary_operators, name) ||
-                           is_listed_in(modelled_operators, name));
+  return name != "RNN" &&
+         (is_listed_in(moving_operators, name) || is_listed_in(elementary_operators, name) ||
+          is_listed_in(modelled_operators, name));
 }
 
 std::string find_float32_obstacle(const Call& call, const Tensors& results, Builder::Folds folds) {
