@@ -1,24 +1,22 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "base/context.hpp"
+#include "solvers/z3_thread.hpp"
 
 namespace provenn {
 
 /// Z3, spoken to in SMT-LIB 2. Its library is loaded by the first of these. Every call throws
-/// `Stopped` at the context's limits, and the solver must not be used after that.
+/// `Stopped` at the context's limits, or `std::bad_alloc` if Z3 runs out of memory, and the solver
+/// must not be used after that.
 class SmtSolver {
  public:
-  explicit SmtSolver(Context& context);
-  ~SmtSolver();
-  SmtSolver(const SmtSolver&) = delete;
-  SmtSolver& operator=(const SmtSolver&) = delete;
+  explicit SmtSolver(Context& context) : z3_(context) {}
 
   /// Runs commands, such as declarations, assertions, `push` and `pop`, and returns their output.
   std::string run(const std::string& commands);
@@ -29,8 +27,9 @@ class SmtSolver {
   std::vector<std::int64_t> values(std::span<const std::string> names);
 
  private:
-  class Session;
-  std::unique_ptr<Session> session_;
+  std::string evaluate(std::string_view commands);
+
+  Z3Thread z3_;
 };
 
 }  // namespace provenn
