@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "model/evaluate.hpp"
 #include "model/jani/policy_proof.hpp"
+#include "model/linearity.hpp"
 #include "policy/policies.hpp"
 #include "policy/policy_task.hpp"
 #include "query_proof.hpp"
@@ -26,17 +29,19 @@ class ClosedSet {
       : task_(task),
         proof_(proof),
         context_(context),
+        poller_(context),
         domain_(task.model.domain()),
         steps_(proof.take(jani::steps_record)) {
     const ProofCursor expressions = proof.take(jani::expressions_record);
-    set_ = jani::read_diagram(expressions, proof.take(jani::set_record), domain_.size());
+    set_ = jani::read_diagram(expressions, proof.take(jani::set_record), domain_.size(), context);
+    last_visits_.resize(set_.nodes.size());
   }
 
   void check() {
     for (const jani::Expression& start : task_.starts) {
       const PolicyRule starting{.edge = {{}, start, {jani::Outcome{}}, "starting"},
                                 .faults = {jani::truth(false)}};
-      check_claim(starting, {domain_}, true);
+      check_claim(starting, {domain_, context_}, true);
     }
     check_cells();
     if (!steps_.at_end()) throw Rejection("there are steps after the last claim");
@@ -50,11 +55,12 @@ class ClosedSet {
       Region region;
       std::vector<const PolicyRule*> rules;
     };
-    std::vector<Path> paths{{set_.root, {domain_}, {}}};
+    std::vector<Path> paths{{set_.root, {domain_, context_}, {}}};
     for (const PolicyRule& rule : task_.rules) paths.back().rules.push_back(&rule);
     while (!paths.empty()) {
       Path path = std::move(paths.back());
       paths.pop_back();
+      poller_.count(static_cast<double>(domain_.size() + path.region.facts.size()));
       if (path.node == StateDiagram::inside) {
         for (const PolicyRule* rule : path.rules) {
           check_claim(*rule, path.region, !set_.is_explicit);
@@ -62,6 +68,7 @@ class ClosedSet {
         continue;
       }
       std::erase_if(path.rules, [&](const PolicyRule* rule) {
+        poller_.count(rule->edge.guard->cost);
         return truth_on(rule->edge.guard, path.region.box) == Truth::no;
       });
       const auto& [condition, next] = set_.nodes[path.node];
@@ -92,6 +99,7 @@ class ClosedSet {
   }
 
   void take_step(const PolicyRule& rule, Region& region, std::vector<Region>& open) {
+    context_.check();
     ++steps_taken_;
     switch (static_cast<PolicyStep>(steps_.index(4, "step with the code"))) {
       case PolicyStep::split: {
@@ -121,22 +129,31 @@ class ClosedSet {
     return true;
   }
 
-  // There is no fault, so every assigned value is within its bounds.
+  // There is no fault, so every assigned value is within its bounds. Where a node leads does not
+  // depend on the path to it, so each is visited once, however many paths share it.
   bool leads_inside(std::span<const jani::Assignment> assignments, const Region& region) {
     image_ = region.box;
     for (const auto& [slot, value] : assignments) {
+      poller_.count(value->cost);
       const auto [lower, upper] = range_on(value, region.box);
       image_[slot] = {std::clamp(lower, domain_[slot].lower, domain_[slot].upper),
                       std::clamp(upper, domain_[slot].lower, domain_[slot].upper)};
     }
+    ++visit_;
     for (nodes_ = {set_.root}; !nodes_.empty();) {
       const StateDiagram::NodeId node = nodes_.back();
       nodes_.pop_back();
       if (node == StateDiagram::outside) return false;
       if (node == StateDiagram::inside) continue;
+      if (std::exchange(last_visits_[node], visit_) == visit_) continue;
       const jani::Expression& condition = set_.expressions[set_.nodes[node].condition];
+      poller_.count(condition->cost);
       Truth after = truth_on(condition, image_);
-      if (after == Truth::open) after = region.truth_of(substitute(condition, assignments));
+      if (after == Truth::open) {
+        const jani::Expression before = substitute(condition, assignments);
+        jani::reject_if_too_large(before);
+        after = region.truth_of(before);
+      }
       if (after != Truth::yes) nodes_.push_back(set_.nodes[node].next[0]);
       if (after != Truth::no) nodes_.push_back(set_.nodes[node].next[1]);
     }
@@ -145,6 +162,7 @@ class ClosedSet {
 
   // Halves the network's inputs until they are fixed, and then the other slots as far as needed.
   void try_each(const PolicyRule& rule, Region& region) {
+    poller_.count(static_cast<double>(domain_.size()));
     if (region.has_false_fact()) return;
     const auto is_free = [](jani::Range range) { return !range.is_point(); };
     const auto input = std::ranges::find_if(
@@ -181,19 +199,36 @@ class ClosedSet {
   PolicyTask& task_;
   Proof& proof_;
   Context& context_;
+  jani::Poller poller_;
   jani::Ranges domain_;
   StateDiagram set_;
   ProofCursor steps_;
   std::size_t steps_taken_ = 0;
-  jani::Ranges image_;  // These two are `leads_inside`'s, kept for their memory.
+  jani::Ranges image_;  // The rest are `leads_inside`'s, kept for their memory.
   std::vector<StateDiagram::NodeId> nodes_;
+  std::vector<std::uint64_t> last_visits_;  // For each node.
+  std::uint64_t visit_ = 0;
 };
+
+// Some steps never run the network, so they would not notice where it has no value. A piecewise
+// linear network only divides by constants, so it has a value at every input if it has at one.
+void require_total(const Graph& network) {
+  if (const std::string curve = find_curve(network); !curve.empty()) {
+    throw Rejection("the network is not piecewise linear: it has " + curve);
+  }
+  const std::vector<Interval> origin(network.inputs().size());
+  const std::vector<Interval> values = evaluate(network, std::span<const Interval>(origin));
+  if (!std::ranges::all_of(network.outputs, [&](Value each) { return values[each].finite(); })) {
+    throw Rejection("an output of the network is undefined");
+  }
+}
 
 }  // namespace
 
 std::string check_policy(const Arguments& arguments, Proof& proof, Context& context) {
   PolicyTask task(arguments, context);
   check_hashes(proof, task.files);
+  require_total(*task.policy.network);
   ClosedSet(task, proof, context).check();
   return "";
 }

@@ -45,18 +45,19 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   if (has["no-applicability-filter"]) policy.applicability_filter = false;
   add_rules(safety->unsafe,
             has["goal-terminal"] && safety->goal ? *safety->goal : jani::truth(false),
-            has["stall-is-unsafe"] && !policy.applicability_filter);
+            has["stall-is-unsafe"] && !policy.applicability_filter, context);
   ranking_.emplace(policy, model.domain(), context);
 }
 
 void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expression& terminal,
-                           bool stalls) {
+                           bool stalls, Context& context) {
   const jani::Outcome failure{.undefined = jani::truth(true)};
   const jani::Expression goes_on = jani::all({!unsafe, !terminal});
   rules.push_back({.edge = {{}, unsafe, {failure}, "being unsafe"}, .is_violation = true});
 
   std::vector<jani::Expressions> guards(policy.actions.size() + 1);  // The last are of no output.
   for (const jani::Operator& edge : model.operators) {
+    context.check();
     const std::size_t output =
         std::ranges::find(policy.actions, edge.action) - policy.actions.begin();
     guards[output].push_back(edge.guard);
@@ -66,6 +67,7 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
   }
   const jani::Expression waits = jani::all({goes_on, !jani::any(guards.back())});
   for (std::size_t output = 0; output < policy.actions.size(); ++output) {
+    context.check();
     applicable_.push_back(jani::any(guards[output]));
     if (!stalls) continue;
     const std::size_t action = policy.actions[output];
@@ -75,7 +77,10 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
                      .is_violation = true});
   }
   for (PolicyRule& rule : rules) {
-    for (const jani::Outcome& each : rule.edge.outcomes) rule.faults.push_back(model.fault(each));
+    for (const jani::Outcome& each : rule.edge.outcomes) {
+      context.check();
+      rule.faults.push_back(model.fault(each));
+    }
   }
 }
 

@@ -41,7 +41,8 @@ class PolicyTask {
   std::vector<PolicyRule> rules;
 
  private:
-  void add_rules(const jani::Expression& unsafe, const jani::Expression& terminal, bool stalls);
+  void add_rules(const jani::Expression& unsafe, const jani::Expression& terminal, bool stalls,
+                 Context& context);
 
   jani::Expressions applicable_;  // For each output.
   std::optional<Ranking> ranking_;

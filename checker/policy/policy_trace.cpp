@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "formats/stored_runs.hpp"
+#include "model/proof.hpp"
 #include "policy/policies.hpp"
 #include "policy/policy_task.hpp"
+#include "provenn/error.hpp"
 
 namespace provenn::checker {
 namespace {
@@ -13,11 +16,13 @@ namespace {
 using TraceRow = std::map<std::string, std::string>;
 
 // In a printed table, two spaces or more stand between cells.
-std::vector<TraceRow> printed_rows(std::string_view saved) {
+std::vector<TraceRow> printed_rows(std::string_view saved, Context& context) {
   std::vector<TraceRow> rows;
   std::vector<std::string> titles;
+  context.check_room(saved.size());
   std::istringstream lines{std::string(saved)};
   for (std::string line; std::getline(lines, line);) {
+    context.check();
     line.erase(line.find_last_not_of(" \t\r") + 1);
     std::vector<std::string> cells;
     for (std::size_t at = 0; at < line.size(); at = line.find_first_not_of(' ', at)) {
@@ -47,6 +52,7 @@ std::vector<TraceRow> stored_rows(const std::filesystem::path& file, Context& co
   if (runs.size() > 1) throw Rejection("the file has several runs; save one, with --property");
   std::vector<TraceRow> rows;
   for (const Step& step : runs.front()) {
+    context.check();
     TraceRow& row = rows.emplace_back();
     for (const NamedValue& each : step) {
       if (each.exact.size() == 1) row[each.name] = each.exact.front();
@@ -81,17 +87,20 @@ jani::State state_in(const TraceRow& row, const jani::Model& model) {
 }
 
 // Whether a rule with the row's action leads to the next state, or without one is a violation.
-bool can_take(PolicyTask& task, const TraceRow& row, const std::optional<jani::State>& next) {
+bool can_take(PolicyTask& task, const TraceRow& row, const std::optional<jani::State>& next,
+              Context& context) {
   const jani::State state = state_in(row, task.model);
-  jani::Region point;
+  jani::Region point({}, context);
   for (const jani::Integer value : state) point.box.push_back({value, value});
   const std::string action = row.contains("action") ? row.at("action") : "";
   jani::State after(state.size());
   const auto leads_on = [&](const jani::Outcome& outcome) {
+    context.check();
     return holds(outcome.possible, state) && task.model.apply(outcome, state, after) &&
            after == next;
   };
   return std::ranges::any_of(task.rules, [&](const PolicyRule& rule) {
+    context.check();
     return action == (rule.edge.action ? task.model.actions[*rule.edge.action] : "") &&
            holds(rule.edge.guard, state) && task.lets_fire(point, rule) == jani::Truth::yes &&
            (next ? std::ranges::any_of(rule.edge.outcomes, leads_on) : rule.is_violation);
@@ -104,17 +113,20 @@ std::string check_policy_trace(const Arguments& arguments, const std::filesystem
                                std::string_view saved, Context& context) {
   PolicyTask task(arguments, context);
   const bool is_json = saved.find("\"trace\"") != std::string_view::npos;
-  const std::vector<TraceRow> rows = is_json ? stored_rows(file, context) : printed_rows(saved);
+  const std::vector<TraceRow> rows =
+      is_json ? stored_rows(file, context) : printed_rows(saved, context);
   if (rows.empty()) throw Rejection("the file has no proof, and no run");
   const jani::State first = state_in(rows.front(), task.model);
   if (std::ranges::none_of(task.starts, [&](const auto& start) { return holds(start, first); })) {
     throw Rejection("step 0 is no start state");
   }
   for (std::size_t step = 0; step + 1 < rows.size(); ++step) {
-    if (can_take(task, rows[step], state_in(rows[step + 1], task.model))) continue;
+    if (can_take(task, rows[step], state_in(rows[step + 1], task.model), context)) continue;
     throw Rejection(fmt::format("the policy does not lead from step {} to the next", step));
   }
-  if (!can_take(task, rows.back(), std::nullopt)) throw Rejection("the last step is no violation");
+  if (!can_take(task, rows.back(), std::nullopt, context)) {
+    throw Rejection("the last step is no violation");
+  }
   return fmt::format("The property is violated: the run {} at step {}.",
                      rows.back().contains("action") ? "stalls" : "is unsafe", rows.size() - 1);
 }

@@ -11,6 +11,7 @@ Ranking::Ranking(const jani::Policy& policy, const jani::Ranges& domain, Context
     : policy_(policy),
       graph_(*policy.network),
       context_(context),
+      poller_(context),
       values_(graph_.value_count()),
       inputs_(policy.inputs.size(), infinity) {
   std::vector<Interval> box;
@@ -21,6 +22,7 @@ Ranking::Ranking(const jani::Policy& policy, const jani::Ranges& domain, Context
   }
   const std::vector<Interval> ranges = evaluate(graph_, std::span<const Interval>(box));
   for (const Node& node : graph_.nodes()) {
+    context.check();
     for (std::size_t i = 0; i < node.size; ++i) {
       // The factor pays for rounding the bound itself. Below 1e100 nothing overflows, and the last
       // term is more than all underflows come to.
@@ -29,6 +31,9 @@ Ranking::Ranking(const jani::Policy& policy, const jani::Ranges& domain, Context
       if (node.operation == Operation::constant) {
         values_[node.first + i] = node.coefficients->nearest()[i];
       }
+    }
+    if (node.operation == Operation::linear) {
+      context.check_room(sizeof(double) * node.size * node.left.size());
     }
     std::vector<double>& columns = columns_.emplace_back();
     for (std::size_t k = 0; node.operation == Operation::linear && k < node.left.size(); ++k) {
@@ -80,7 +85,9 @@ void Ranking::look_at(const jani::Ranges& box) {
   enclosures_.clear();
   exact_.clear();
   for (std::size_t index = 0; index < columns_.size(); ++index) {
-    run(graph_.nodes()[index], columns_[index]);
+    const Node& node = graph_.nodes()[index];
+    poller_.count(static_cast<double>(node.size + columns_[index].size()) / 8);
+    run(node, columns_[index]);
   }
 }
 
@@ -126,6 +133,7 @@ jani::Truth Ranking::beats(std::size_t output, std::size_t other) {
   if (std::abs(lead) > 2 * (errors_[first] + errors_[second])) return truth(lead > 0);
 
   if (enclosures_.empty()) {
+    context_.check();
     std::vector<Interval> point(inputs_.size());
     std::ranges::transform(inputs_, point.begin(), Interval::point);
     enclosures_ = evaluate(graph_, std::span<const Interval>(point));

@@ -5,6 +5,7 @@
 
 #include "base/context.hpp"
 #include "model/jani/model.hpp"
+#include "model/jani/poller.hpp"
 
 namespace provenn::checker {
 
@@ -29,6 +30,7 @@ class Ranking {
   const jani::Policy& policy_;
   const Graph& graph_;
   Context& context_;
+  jani::Poller poller_;
   std::vector<std::vector<double>> columns_;  // For each linear node, its matrix transposed.
   std::vector<double> errors_;                // By value, as the next three.
   std::vector<double> values_;

@@ -46,8 +46,8 @@ struct PolicyQuestion {
 /// modelling error in a reachable state.
 Result verify_policy(const PolicyQuestion& question, const Options& options = {});
 
-/// The properties that are meant when none is named: PlaJA's safety properties that have a policy,
-/// and else its probabilities of reachability. Throws `InputError` as `verify_policy` does.
+/// Names every property of the file, also one that `verify_policy` would refuse. Properties that
+/// share a name are named by their positions. Throws `InputError` for a file that cannot be used.
 std::vector<std::string> policy_properties(const PolicyQuestion& question);
 
 }  // namespace provenn

@@ -60,7 +60,10 @@ def policy_properties(
     properties: File | None = None,
     const: Constants | None = None,
 ) -> list[str]:
-    """The names of the properties that the command line verifies when it is given none."""
+    """Names every property of the file, as the command line does when it is given none.
+
+    That includes a property that cannot be answered, for which `verify_policy` raises `InputError`.
+    """
     return native.policy_properties(_question(model, policy, properties, const))
 
 

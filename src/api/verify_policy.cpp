@@ -3,6 +3,7 @@
 #include "api/answer.hpp"
 #include "formats/jani/reader.hpp"
 #include "formats/proof_file.hpp"
+#include "model/jani/errors.hpp"
 #include "model/linearity.hpp"
 #include "policy/settle.hpp"
 
@@ -49,7 +50,9 @@ Result verify_policy(const PolicyQuestion& question, const Options& options) {
     result.property = read.name;
     if (const auto& filter = question.applicability_filter) {
       if (read.policy) read.policy->applicability_filter = *filter;
-      if (!read.policy && *filter) throw InputError("--applicability-filter needs --policy");
+      if (!read.policy && *filter) {
+        throw jani::UnanswerableProperty("--applicability-filter needs --policy");
+      }
     }
     const auto proof = open_policy_proof(read, files, options);
     settings.proof = proof.get();

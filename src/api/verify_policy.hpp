@@ -11,7 +11,7 @@ namespace provenn {
 inline constexpr std::array<std::string_view, 5> policy_methods{"auto", "explicit", "abstraction",
                                                                 "cegar", "bmc"};
 
-/// `policy_properties` within limits. The context is warned of the properties that are left out.
+/// `policy_properties` within limits.
 std::vector<std::string> policy_properties(const PolicyQuestion& question, Context& context);
 
 }  // namespace provenn

@@ -1,7 +1,7 @@
 #include "api/verify_policy.hpp"
 #include "cli/commands.hpp"
 #include "cli/presentation.hpp"
-#include "cli/terminal.hpp"
+#include "model/jani/errors.hpp"
 
 namespace provenn {
 namespace {
@@ -45,16 +45,21 @@ class PolicyCommand final : public Command {
     question_.policy = policy_;
     question_.properties = properties_;
     ReportFile report(settings, model_);
-    const ExitStatus status =
-        ask_about_each(Result::Kind::policy, settings, report, property_names(),
+    const std::vector<std::string> names = property_names();
+    const ExitStatus answered =
+        ask_about_each(Result::Kind::policy, settings, report, names,
                        [&](const std::string& name, const Options& options) {
                          PolicyQuestion named = question_;
                          named.property = name;
-                         return verify_policy(named, options);
+                         return names.size() > 1 ? verify_one_of_several(named, options)
+                                                 : verify_policy(named, options);
                        });
-    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
-      illustrate(chapter, question_, options);
-    });
+    const ExitStatus status =
+        report.finish(answered, [&](html::Chapter& chapter, const Options& options) {
+          illustrate(chapter, question_, options);
+        });
+    if (!modelling_error_.empty()) throw InputError(modelling_error_);
+    return status;
   }
 
  private:
@@ -63,20 +68,36 @@ class PolicyCommand final : public Command {
     Context context(settings.options);
     try {
       std::vector<std::string> names = policy_properties(question_, context);
-      for (const std::string& warning : context.warnings()) {
-        if (names.size() > 1 && !settings.quiet) tell("warning: " + warning);
-      }
       if (names.size() > 1) return names;
     } catch (const Stopped&) {
       return {""};  // The question meets the same limit, and answers with it.
+    } catch (const std::bad_alloc&) {
+      return {""};
     }
     return {""};
+  }
+
+  // A fault that concerns one property is the reason on its line, and the others get theirs. A
+  // modelling error is still bad input, once they have.
+  Result verify_one_of_several(const PolicyQuestion& question, const Options& options) {
+    const auto unknown = [&](const InputError& error) {
+      return Result{.verdict = Verdict::unknown, .method = options.method, .reason = error.what()};
+    };
+    try {
+      return verify_policy(question, options);
+    } catch (const jani::UnanswerableProperty& error) {
+      return unknown(error);
+    } catch (const jani::ModellingError& error) {
+      if (modelling_error_.empty()) modelling_error_ = error.what();
+      return unknown(error);
+    }
   }
 
   PolicyQuestion question_;
   std::string model_;
   std::string policy_;
   std::string properties_;
+  std::string modelling_error_;
   bool filter_ = false;
   bool no_filter_ = false;
 };

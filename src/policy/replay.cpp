@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "model/jani/errors.hpp"
 #include "policy/chooser.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -35,7 +35,9 @@ std::string describe_fault(const jani::Model& model, const jani::Operator& fired
                            const jani::Outcome& outcome, StateView state) {
   std::string cause =
       "this divides by zero, uses an index outside its array, gives an integer variable a fraction "
-      "or two values, or has a negative probability";
+      "or two values, gives a transient variable a value outside its type, or has a negative "
+      "probability";
+  if (!fired.error.empty()) cause = fired.error;
   for (const auto& [slot, value] : outcome.assignments) {
     const jani::StateVariable& target = model.variables[slot];
     if (target.range.contains(integer_value(value, state))) continue;
@@ -107,6 +109,7 @@ class Replayer {
     const std::optional<std::size_t> chosen = chosen_action(state);
     std::vector<const jani::Operator*> operators;
     for (std::size_t i = 0; i < task_.model.operators.size(); ++i) {
+      context_.check();
       const jani::Operator& each = task_.model.operators[i];
       const bool allowed = task_.controller[i] == no_output || each.action == chosen;
       if (allowed && holds(each.guard, state)) operators.push_back(&each);
@@ -130,14 +133,15 @@ class Replayer {
     State after(state.size());
     for (const jani::Operator* fired : firing(state)) {
       for (const jani::Outcome& outcome : fired->outcomes) {
+        context_.check();
         if (!holds(outcome.possible, state)) continue;
         const bool is_sound = task_.model.apply(outcome, state, after);
         if (next == nullptr ? is_sound : !is_sound || after != *next) continue;
         note(fired->action);
         if (is_sound) return;
-        throw InputError(fmt::format("{}, at the end of this run: {}",
-                                     describe_fault(task_.model, *fired, outcome, state),
-                                     describe_run(trace_)));
+        throw jani::ModellingError(fmt::format("{}, at the end of this run: {}",
+                                               describe_fault(task_.model, *fired, outcome, state),
+                                               describe_run(trace_)));
       }
     }
     confirm(false, "the policy allows no such step");

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
+#include "formats/jani/local_restriction.hpp"
+#include "formats/jani/transient_values.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn::jani {
@@ -13,10 +16,14 @@ namespace {
 constexpr Range word_range{std::numeric_limits<std::int32_t>::min(),
                            std::numeric_limits<std::int32_t>::max()};
 
-// `bool`, `int`, `real`, `array` and so on, with or without bounds.
-const std::string& base_type(const Json& type) {
-  if (type.type == Json::Type::string) return type.text;
-  return type["kind"].string() == "bounded" ? type["base"].string() : type["kind"].text;
+void require_distinct_names(const Json& owner, std::string_view list) {
+  std::set<std::string_view> seen;
+  for (const Json* each : owner.list(list)) {
+    const Json& name = (*each)["name"];
+    if (!seen.insert(name.string()).second) {
+      name.fail(fmt::format("`{}` is declared twice", name.text));
+    }
+  }
 }
 
 Symbol& declare(Scope& scope, const Json& name) {
@@ -49,20 +56,40 @@ Expression parse_given(const std::string& name, const std::string& text, const s
 
 }  // namespace
 
+const std::string& base_type(const Json& type) {
+  if (type.type == Json::Type::string) return type.text;
+  return type["kind"].string() == "bounded" ? type["base"].string() : type["kind"].text;
+}
+
 Declarations::Declarations(const Json& root, const Assignments& constants, Model& model,
                            Context& context)
-    : model_(model), reader_(model, context) {
+    : model_(model), context_(context), reader_(domain_, context) {
+  require_distinct_names(root, "actions");
+  require_distinct_names(root, "automata");
   for (const Json* each : root.list("actions")) model.actions.push_back((*each)["name"].string());
   declare_functions(root, global_);
   read_constants(root, constants);
   read_variables(root, "", global_);
   for (const Json* element : root["system"]["elements"].elements()) read_instance(root, *element);
   if (instances_.empty()) root["system"].fail("the system has no automaton");
-  for (Instance& each : instances_) read_transient_values(each);
+  for (const Json* each : root["automata"].elements()) {
+    context.check();
+    if (std::ranges::count(instances_, each, &Instance::automaton) > 0) continue;
+    context.warn(
+        fmt::format("{}: the automaton `{}` is no element of the system, so it never moves",
+                    model.source, (*each)["name"].text));
+  }
+  for (Transient& each : transients_) {
+    each.symbol->in_transition =
+        add_transient_slots((*each.declaration)["type"], each.symbol->meaning, each);
+  }
+  read_transient_values(*this, model, context);
   read_initial_states(root);
+  reader_.set_moment(Moment::state);
 
   for (const Instance& each : instances_) {
     for (const auto& [name, symbol] : each.scope.symbols) {
+      context.check();
       visible_.symbols.emplace(each.name + '.' + name, symbol);
       if (global_.symbols.contains(name)) continue;
       const auto [entry, is_new] = visible_.symbols.emplace(name, symbol);
@@ -82,6 +109,7 @@ void Declarations::read_constants(const Json& root, const Assignments& given) {
   for (const Json* each : root.list("constants")) {
     const std::string& name = (*each)["name"].string();
     const Json& type = (*each)["type"];
+    context_.check();
     Symbol symbol;
     if (given.contains(name)) {
       symbol.meaning = {parse_given(name, given.at(name), base_type(type))};
@@ -112,7 +140,7 @@ void Declarations::read_constants(const Json& root, const Assignments& given) {
 }
 
 void Declarations::read_instance(const Json& root, const Json& element) {
-  if (!element.list("input-enable").empty()) element["input-enable"].unsupported("input-enabling");
+  context_.check();
   const Json& name = element["automaton"];
   const auto automata = root["automata"].elements();
   const auto automaton = std::ranges::find_if(
@@ -128,14 +156,13 @@ void Declarations::read_instance(const Json& root, const Json& element) {
   added.location = static_cast<Slot>(model_.variables.size());
   added.scope.outer = &global_;
   StateVariable place{.name = added.name + ".location", .type = StateVariable::Type::location};
+  require_distinct_names(**automaton, "locations");
   for (const Json* each : (**automaton)["locations"].elements()) {
-    if (const Json* found = each->find("time-progress")) found->unsupported("time progress");
     place.locations.push_back((*each)["name"].string());
   }
   if (place.locations.empty()) (*automaton)->fail("the automaton has no location");
   place.range = {0, std::ssize(place.locations) - 1};
-  model_.variables.push_back(std::move(place));
-  initial_values_.emplace_back();
+  add_slot(std::move(place), std::nullopt);
 
   declare_functions(**automaton, added.scope);
   read_variables(**automaton, added.name + '.', added.scope);
@@ -145,21 +172,22 @@ void Declarations::read_variables(const Json& owner, const std::string& prefix, 
   for (const Json* each : owner.list("variables")) {
     const Json& name = (*each)["name"];
     const Json* transient = each->find("transient");
-    Symbol symbol{.role = Symbol::Role::variable};
     if (transient != nullptr && transient->boolean()) {
-      symbol = {Symbol::Role::transient, reader_.read((*each)["initial-value"], scope)};
-    } else {
-      std::optional<Meaning> initial;
-      if (const Json* value = each->find("initial-value")) initial = reader_.read(*value, scope);
-      symbol.meaning =
-          add_slots((*each)["type"], prefix + name.string(), initial ? &*initial : nullptr, scope);
+      Symbol symbol{Symbol::Role::transient, reader_.read((*each)["initial-value"], scope)};
+      transients_.push_back({&(declare(scope, name) = std::move(symbol)), each, &scope});
+      continue;
     }
-    declare(scope, name) = std::move(symbol);
+    std::optional<Meaning> initial;
+    if (const Json* value = each->find("initial-value")) initial = reader_.read(*value, scope);
+    Meaning slots =
+        add_slots((*each)["type"], prefix + name.string(), initial ? &*initial : nullptr, scope);
+    declare(scope, name) = {Symbol::Role::variable, std::move(slots)};
   }
 }
 
 Meaning Declarations::add_slots(const Json& type, const std::string& name, const Meaning* initial,
                                 const Scope& scope) {
+  context_.check();
   const std::string& base = base_type(type);
   if (base == "array") {
     if (initial == nullptr) type.unsupported("an array without an initial value");
@@ -175,17 +203,11 @@ Meaning Declarations::add_slots(const Json& type, const std::string& name, const
     type.unsupported(fmt::format("a state variable of the type `{}`", base));
   }
 
-  StateVariable added{.name = name, .range = word_range};
+  StateVariable added{.name = name, .range = range_of(type, scope)};
   Meaning meaning{variable(static_cast<Slot>(model_.variables.size()))};
   if (base == "bool") {
-    added = {.name = name, .type = StateVariable::Type::boolean, .range = {0, 1}};
+    added.type = StateVariable::Type::boolean;
     meaning.scalar = within(meaning.scalar, {.lower = 1});
-  } else if (type.type == Json::Type::object) {
-    const Json* lower = type.find("lower-bound");
-    const Json* upper = type.find("upper-bound");
-    if (lower != nullptr) added.range.lower = reader_.small_constant(*lower, scope);
-    if (upper != nullptr) added.range.upper = reader_.small_constant(*upper, scope);
-    if (added.range.empty()) type.fail("the lower bound is above the upper one");
   }
   const auto lacks = [&](const char* bound) {
     return base == "int" && (type.type != Json::Type::object || type.find(bound) == nullptr);
@@ -196,55 +218,102 @@ Meaning Declarations::add_slots(const Json& type, const std::string& name, const
   std::optional<Expression> value;
   if (initial != nullptr) {
     value = as_number(pair_up(meaning, *initial, type).front().second);
-    if (!(*value)->integral || within(*value, added.range).is_false()) {
+    if (!(*value)->integral || within(*value, added.range).is_false() ||
+        !simplify(undefined(*value), domain_).is_false()) {
       type.parent->fail(fmt::format("the initial value of `{}` is outside its type", name));
     }
   }
-  initial_values_.push_back(std::move(value));
-  model_.variables.push_back(std::move(added));
+  add_slot(std::move(added), std::move(value));
   return meaning;
 }
 
-void Declarations::read_transient_values(Instance& instance) {
-  for (const Json* place : (*instance.automaton)["locations"].elements()) {
-    const Expression is_there =
-        equal(variable(instance.location), number(location(instance, (*place)["name"])));
-    for (const Json* each : place->list("transient-values")) {
-      const Json& name = (*each)["ref"];
-      if (name.type != Json::Type::string) name.unsupported("a transient value for an array cell");
-      if (instance.scope.find(name).role != Symbol::Role::transient) {
-        name.fail(fmt::format("`{}` is not transient", name.text));
-      }
-      Scope& home = instance.scope.symbols.contains(name.text) ? instance.scope : global_;
-      Meaning& meaning = home.symbols.at(name.text).meaning;
-      meaning = either(is_there, reader_.read((*each)["value"], instance.scope), meaning, *each);
-      check_size(meaning.scalar, *each);
-    }
+void Declarations::add_slot(StateVariable added, std::optional<Expression> initial) {
+  domain_.push_back(added.range);
+  initial_values_.push_back(std::move(initial));
+  model_.variables.push_back(std::move(added));
+}
+
+Range Declarations::range_of(const Json& type, const Scope& scope) {
+  if (base_type(type) == "bool") return {0, 1};
+  Range range = word_range;
+  if (type.type != Json::Type::object) return range;
+  if (const Json* lower = type.find("lower-bound")) {
+    range.lower = reader_.small_constant(*lower, scope);
   }
+  if (const Json* upper = type.find("upper-bound")) {
+    range.upper = reader_.small_constant(*upper, scope);
+  }
+  if (range.empty()) type.fail("the lower bound is above the upper one");
+  return range;
+}
+
+Meaning Declarations::add_transient_slots(const Json& type, const Meaning& initial,
+                                          Transient& transient) {
+  context_.check();
+  const std::string& base = base_type(type);
+  const Json& given = (*transient.declaration)["initial-value"];
+  if ((base == "array") != initial.is_array()) given.fail("this is not of the variable's type");
+  if (initial.is_array()) {
+    Meaning array;
+    for (const Meaning& cell : initial.cells) {
+      array.cells.push_back(add_transient_slots(type["base"], cell, transient));
+    }
+    return array;
+  }
+  if (base != "bool" && base != "int" && base != "real") {
+    type.unsupported(fmt::format("a transient variable of the type `{}`", base));
+  }
+  if ((base == "bool") != initial.scalar.is_condition()) {
+    given.fail("this is not of the variable's type");
+  }
+  const Expression value = as_number(initial.scalar);
+  if (!value.constant()) given.fail("expected a constant");
+  if (base == "real") return initial;
+
+  const auto slot = static_cast<Slot>(domain_.size());
+  domain_.push_back(range_of(type, *transient.scope));
+  transient.resets.push_back({slot, value});
+  return {base == "bool" ? within(variable(slot), {.lower = 1}) : variable(slot)};
 }
 
 void Declarations::read_initial_states(const Json& root) {
-  Expressions conditions;
-  const auto restrict_by = [&](const Json& owner, const Scope& scope) {
+  const auto restriction_of = [&](const Json& owner, const Scope& scope) {
     const Json* restriction = owner.find("restrict-initial");
-    if (restriction == nullptr) return;
+    if (restriction == nullptr) return truth(true);
     const Expression condition = reader_.condition((*restriction)["exp"], scope);
-    conditions.push_back(all({!undefined(condition), condition}));
+    return all({!checked_undefined(condition, *restriction), condition});
   };
-  restrict_by(root, global_);
-  for (const Instance& each : instances_) {
-    restrict_by(*each.automaton, each.scope);
+  const auto values_of = [&](std::size_t first, std::size_t end) {
+    Expressions equations;
+    for (auto slot = static_cast<Slot>(first); slot < end; ++slot) {
+      if (initial_values_[slot]) equations.push_back(equal(variable(slot), *initial_values_[slot]));
+    }
+    return all(std::move(equations));
+  };
+
+  // The global slots come first, and then each automaton's location with its local slots.
+  const Slot globals = instances_.front().location;
+  const std::size_t width = model_.variables.size();
+  Expressions conditions{restriction_of(root, global_)};
+  const Expression global = all({conditions.front(), values_of(0, globals)});
+  for (std::size_t i = 0; i < instances_.size(); ++i) {
+    const Instance& each = instances_[i];
+    conditions.push_back(restriction_of(*each.automaton, each.scope));
+    if (const Json* restriction = each.automaton->find("restrict-initial")) {
+      const std::size_t end = i + 1 < instances_.size() ? instances_[i + 1].location : width;
+      require_local_effect(all({conditions.back(), values_of(each.location, end)}), global, globals,
+                           model_, *restriction, context_);
+    }
     Expressions places;
     for (const Json* name : (*each.automaton)["initial-locations"].elements()) {
+      context_.check();
       const Expression place = number(location(each, *name));
       places.push_back(equal(variable(each.location), place));
       if (name->parent->children.size() == 1) initial_values_[each.location] = place;
     }
     conditions.push_back(any(std::move(places)));
   }
-  for (Slot slot = 0; slot < initial_values_.size(); ++slot) {
-    if (initial_values_[slot]) conditions.push_back(equal(variable(slot), *initial_values_[slot]));
-  }
+  conditions.push_back(values_of(0, width));
   model_.initial = all(std::move(conditions));
 }
 

@@ -17,6 +17,15 @@ struct Instance {
   Scope scope{};
 };
 
+/// A transient variable, as it was declared.
+struct Transient {
+  Symbol* symbol = nullptr;
+  const Json* declaration = nullptr;
+  const Scope* scope = nullptr;
+  /// The initial values of its slots. A real variable has no slots.
+  std::vector<Assignment> resets{};
+};
+
 /// The names that a model declares. Reading them gives the model its variables, its actions and
 /// its initial states.
 class Declarations {
@@ -29,6 +38,9 @@ class Declarations {
   /// The global names, and the local ones that only one automaton has.
   const Scope& property_scope() const { return visible_; }
   const std::deque<Instance>& instances() const { return instances_; }
+  const std::vector<Transient>& transients() const { return transients_; }
+  /// Of the state's slots, and then of the transient variables'.
+  const Ranges& domain() const { return domain_; }
 
   /// These find what a string names, or throw. `index` is a position in the system, if given.
   const Instance& instance(const Json& name, const Json* index) const;
@@ -44,16 +56,24 @@ class Declarations {
   void read_variables(const Json& owner, const std::string& prefix, Scope& scope);
   Meaning add_slots(const Json& type, const std::string& name, const Meaning* initial,
                     const Scope& scope);
-  void read_transient_values(Instance& instance);
+  void add_slot(StateVariable added, std::optional<Expression> initial);
+  Range range_of(const Json& type, const Scope& scope);
+  Meaning add_transient_slots(const Json& type, const Meaning& initial, Transient& transient);
   void read_initial_states(const Json& root);
 
   Model& model_;
+  Context& context_;
+  Ranges domain_;
   ExpressionReader reader_;
   Scope global_;
   Scope visible_{.outer = &global_};
   std::deque<Instance> instances_;
+  std::vector<Transient> transients_;
   std::vector<std::optional<Expression>> initial_values_;
 };
+
+/// `bool`, `int`, `real`, `array` and so on, with or without bounds.
+const std::string& base_type(const Json& type);
 
 /// The slot of a variable, or of a cell of an array variable.
 inline Slot slot_of(const Expression& variable) { return variable->sum.front().slot; }

@@ -12,9 +12,12 @@ namespace {
 
 constexpr std::size_t deepest_expression = 400;
 constexpr double largest_expression = 1e7;
+constexpr double costliest_expression = 5e7;
 constexpr Integer longest_array = 1 << 20;
 constexpr Integer largest_exponent = 1024;
 constexpr std::size_t most_bits = 1 << 16;
+constexpr std::string_view too_large =
+    "the expression is too large once its names and calls are replaced";
 
 using Unary = Expression (*)(const Expression&);
 using Binary = Expression (*)(const Expression&, const Expression&);
@@ -102,9 +105,14 @@ Meaning access(const Meaning& array, const Expression& index, const Json& place)
 
 }  // namespace
 
+void check_cost(const Expression& expression, const Json& place) {
+  if (expression->cost > costliest_expression) place.fail(too_large);
+}
+
 void check_size(const Expression& expression, const Json& place) {
+  check_cost(expression, place);
   if (expression->size > largest_expression || expression->depth > 2 * deepest_expression) {
-    place.fail("the expression is too large once its names and calls are replaced");
+    place.fail(too_large);
   }
   const auto& fraction = expression->fraction;
   if (fraction &&
@@ -112,6 +120,12 @@ void check_size(const Expression& expression, const Json& place) {
           most_bits) {
     place.fail("the number has too many digits");
   }
+}
+
+Expression checked_undefined(const Expression& expression, const Json& place) {
+  Expression where = undefined(expression);
+  check_cost(where, place);
+  return where;
 }
 
 std::vector<std::pair<Expression, Expression>> pair_up(const Meaning& first, const Meaning& second,
@@ -146,18 +160,14 @@ const Symbol& Scope::find(const Json& name) const {
 }
 
 Meaning ExpressionReader::read(const Json& json, const Scope& scope) {
-  if (++count_ % 256 == 0) context_.check();
+  context_.check();
   if (json.type == Json::Type::boolean) return {truth(json.boolean())};
   if (json.type == Json::Type::number) {
     const auto value = parse_decimal(json.text);
     if (!value) json.fail("the number's exponent is too large");
     return {number(*value)};
   }
-  if (json.type == Json::Type::string) {
-    const Symbol& symbol = scope.find(json);
-    if (symbol.role == Symbol::Role::transient) transients_read_.push_back(&symbol);
-    return symbol.meaning;
-  }
+  if (json.type == Json::Type::string) return read_name(json, scope);
   if (json.type != Json::Type::object) json.fail("expected an expression");
   if (json.find("constant") != nullptr) json.unsupported("an irrational constant");
   if (json.find("distribution") != nullptr) json.unsupported("sampling from a distribution");
@@ -204,6 +214,18 @@ Integer ExpressionReader::small_constant(const Json& json, const Scope& scope) {
   if (value.get_den() != 1) json.fail("expected an integer");
   if (!value.get_num().fits_sint_p()) json.unsupported("an integer of more than 32 bits");
   return value.get_num().get_si();
+}
+
+Meaning ExpressionReader::read_name(const Json& name, const Scope& scope) {
+  const Symbol& symbol = scope.find(name);
+  if (symbol.role != Symbol::Role::transient || moment_ == Moment::state) return symbol.meaning;
+  if (moment_ == Moment::declaration) {
+    name.fail(fmt::format(
+        "`{}` is transient, so no declaration, transient value or `restrict-initial` may read it",
+        name.text));
+  }
+  transients_read_.push_back(&symbol);
+  return symbol.in_transition;
 }
 
 Meaning ExpressionReader::read_operation(const Json& json, const Scope& scope) {
@@ -261,7 +283,7 @@ Expression ExpressionReader::read_power(const Json& json, const Scope& scope) {
   const Expression base = numeric(json["left"], scope);
   const Expression exponent = numeric(json["right"], scope);
   if (!exponent->integral) json.unsupported("a power whose exponent is no integer");
-  const Range range = range_on(exponent, model_.domain());
+  const Range range = range_on(exponent, domain_);
   if (!Range{-largest_exponent, largest_exponent}.contains(range)) {
     json.unsupported(fmt::format("an exponent that may pass {}", largest_exponent));
   }
@@ -318,7 +340,10 @@ Meaning ExpressionReader::read_call(const Json& json, const Scope& scope) {
   }
   Scope inner{.outer = home};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    inner.symbols[(*parameters[i])["name"].string()].meaning = read(*arguments[i], scope);
+    const Json& parameter = (*parameters[i])["name"];
+    const auto [entry, is_new] = inner.symbols.try_emplace(parameter.string());
+    if (!is_new) parameter.fail(fmt::format("`{}` is declared twice", parameter.text));
+    entry->second.meaning = read(*arguments[i], scope);
   }
   return read(function["body"], inner);
 }

@@ -27,6 +27,10 @@ struct Symbol {
 
   Role role = Role::constant;
   Meaning meaning{};
+  /// What an assignment sees of a transient variable. For integers and Booleans these are slots
+  /// after those of the state, which exist only during a transition. Reals keep their initial
+  /// value.
+  Meaning in_transition{};
   /// Why it cannot be used, as with a constant that has no value. Unused, it does no harm.
   std::string error{};
 };
@@ -40,11 +44,20 @@ struct Scope {
   const Symbol& find(const Json& name) const;
 };
 
+/// When an expression is evaluated, which decides what a transient variable stands for in it.
+enum class Moment : std::uint8_t {
+  declaration,  ///< It must not be read.
+  state,        ///< It has the value that the current locations give it.
+  transition,   ///< It starts from its initial value, and assignments change it.
+};
+
 /// Reads expressions, with names, calls and array accesses replaced by what they stand for.
 class ExpressionReader {
  public:
-  /// The model's variables bound exponents; they may be added later.
-  ExpressionReader(const Model& model, Context& context) : model_(model), context_(context) {}
+  /// `domain` has a range for each slot, which bounds exponents. Slots may be added later.
+  ExpressionReader(const Ranges& domain, Context& context) : domain_(domain), context_(context) {}
+
+  void set_moment(Moment moment) { moment_ = moment; }
 
   Meaning read(const Json& json, const Scope& scope);
   Expression condition(const Json& json, const Scope& scope);
@@ -54,10 +67,11 @@ class ExpressionReader {
   /// A constant integer that fits 32 bits.
   Integer small_constant(const Json& json, const Scope& scope);
 
-  /// The transient variables that were read since the last call.
+  /// The transient variables that assignments have read since the last call.
   std::vector<const Symbol*> take_transients_read() { return std::exchange(transients_read_, {}); }
 
  private:
+  Meaning read_name(const Json& name, const Scope& scope);
   Meaning read_operation(const Json& json, const Scope& scope);
   Expression read_chain(const Json& json, const Scope& scope);
   Expression read_scalar(const Json& json, const Scope& scope);
@@ -65,10 +79,10 @@ class ExpressionReader {
   Meaning read_array(const Json& json, const Scope& scope);
   Meaning read_call(const Json& json, const Scope& scope);
 
-  const Model& model_;
+  const Ranges& domain_;
   Context& context_;
   std::size_t depth_ = 0;
-  std::size_t count_ = 0;
+  Moment moment_ = Moment::declaration;
   std::vector<const Symbol*> transients_read_;
 };
 
@@ -76,7 +90,12 @@ class ExpressionReader {
 Meaning either(const Expression& condition, const Meaning& yes, const Meaning& no,
                const Json& place);
 
-/// Throws at `place` if the expression is too large or too deep to work with.
+/// Throws at `place` if one evaluation, which no limit can interrupt, would take too long.
+void check_cost(const Expression& expression, const Json& place);
+/// Throws at `place` if the expression is too costly, too large or too deep to work with.
 void check_size(const Expression& expression, const Json& place);
+/// Where the expression is undefined. That condition may be far larger than the expression, so its
+/// size is checked too.
+Expression checked_undefined(const Expression& expression, const Json& place);
 
 }  // namespace provenn::jani

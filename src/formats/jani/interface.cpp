@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/jani/schema.hpp"
 #include "formats/network.hpp"
 
 namespace provenn::jani {
@@ -41,11 +42,14 @@ Slot read_input(const Json& input, const Declarations& declarations) {
 
 Policy read_interface(const Json& root, const Declarations& declarations, bool nnet_scaling,
                       Context& context) {
+  check_schema(root, Part::interface, context);
   Policy policy;
   for (const Json* input : root["input"].elements()) {
+    context.check();
     policy.inputs.push_back(read_input(*input, declarations));
   }
   for (const Json* name : root["output"].elements()) {
+    context.check();
     const std::size_t action = declarations.action(*name);
     if (std::ranges::count(policy.actions, action) > 0) {
       name->fail(fmt::format("`{}` has two outputs", name->text));

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
-#include "provenn/error.hpp"
+#include "formats/jani/schema.hpp"
 
 namespace provenn::jani {
 namespace {
 
 // A state in which a property's condition has no meaning does not meet it, and must not be reached.
 Expression where_defined(const Expression& condition, const Json& place, Model& model) {
+  const Expression meaningless = checked_undefined(condition, place);
   model.require_defined(condition, fmt::format("{} of {}", place.place(), place.file()));
-  return all({!undefined(condition), condition});
+  return all({!model.ill_formed, !meaningless, condition});
 }
 
 // What the condition's bounds on single slots say of one of them.
@@ -30,11 +31,13 @@ Range plain_limits(const Expression& condition, Slot slot) {
 }
 
 // A run that leaves 32 bits is reported, but a start state beyond them would never be seen.
-void require_words(const Expressions& starts, const Model& model, const Json& place) {
+void require_words(const Expressions& starts, const Model& model, const Json& place,
+                   Context& context) {
   for (Slot slot = 0; slot < model.variables.size(); ++slot) {
     const StateVariable& declared = model.variables[slot];
     if (!declared.open_below && !declared.open_above) continue;
     for (const Expression& start : starts) {
+      context.check();
       const Range limits = plain_limits(start, slot);
       if ((declared.open_below && limits.lower < declared.range.lower) ||
           (declared.open_above && limits.upper > declared.range.upper)) {
@@ -60,12 +63,12 @@ class SafetyReader {
     }
     if (const Json* start = expression.find("start")) {
       safety.starts = read_states(resolve(*start));
-      for (Expression& each : safety.starts) each = all({!undefined(each), each});
+      for (Expression& each : safety.starts) each = all({!checked_undefined(each, *start), each});
       add_initial_state(safety.starts, *start);
     }
-    require_words(safety.starts, model_, expression);
+    require_words(safety.starts, model_, expression, context_);
     if (const Json* objective = expression.find("objective")) {
-      if (const Json* goal = resolve(*objective).find("goal")) {
+      if (const Json* goal = resolve(*objective, Part::objective).find("goal")) {
         safety.goal = where_defined(any(read_states(resolve(*goal))), *goal, model_);
       }
     }
@@ -78,9 +81,15 @@ class SafetyReader {
   }
 
  private:
-  const Json& resolve(const Json& json) {
+  const Json& resolve(const Json& json, Part part = Part::states) {
     const Json* file = json.type == Json::Type::object ? json.find("file") : nullptr;
-    return file != nullptr && json.op().empty() ? files_.read(named_file(*file), context_) : json;
+    if (file == nullptr || !json.op().empty()) return json;
+    const Json& named = files_.read(named_file(*file), context_);
+    if (named.type == Json::Type::object && named.find("file") != nullptr) {
+      named["file"].unsupported("a file that only names another");
+    }
+    check_schema(named, part, context_);
+    return named;
   }
 
   Expression condition(const Json& json) {
@@ -116,6 +125,7 @@ class SafetyReader {
   }
 
   Expression read_state(const Json& json) {
+    context_.check();
     const Scope& scope = declarations_.property_scope();
     std::map<Slot, Expression> values = read_locations(json);
     for (const Json* each : json.list("variables")) {
@@ -127,7 +137,9 @@ class SafetyReader {
         if (!value->integral || within(as_number(value), declared.range).is_false()) {
           each->fail(fmt::format("the value of `{}` is outside its type", declared.name));
         }
-        values.insert_or_assign(slot_of(cell), as_number(value));
+        if (!values.emplace(slot_of(cell), as_number(value)).second) {
+          each->fail(fmt::format("`{}` is given two values", declared.name));
+        }
       }
     }
     Expressions equations;
@@ -145,6 +157,7 @@ class SafetyReader {
   // From its declaration, or from `restrict-initial`.
   std::optional<Expression> initial_value(Slot slot) const {
     if (const auto& declared = declarations_.initial_value(slot)) return declared;
+    context_.check();
     const Range limits = plain_limits(model_.initial, slot);
     const Range domain = model_.variables[slot].range;
     const Integer lowest = std::max(limits.lower, domain.lower);
@@ -236,15 +249,8 @@ Safety read_safety(const Json& expression, Declarations& declarations, Model& mo
   return SafetyReader(declarations, model, files, context).read(expression);
 }
 
-bool is_reachability(const Json& expression) {
-  try {
-    return Outline(expression).probability != nullptr;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model) {
+Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model,
+                               Context& context) {
   const auto [filter, comparison, probability] = Outline(expression);
   const Scope& scope = declarations.property_scope();
   const auto condition = [&](const Json& json) {
@@ -254,9 +260,9 @@ Reachability read_reachability(const Json& expression, Declarations& declaration
   // A run must not stop where this is undefined, or the error there would go unseen.
   const auto stays = [&](const Json& json) {
     const Expression stay = declarations.reader().condition(json, scope);
-    return any({undefined(stay), where_defined(stay, json, model)});
+    return any({model.ill_formed, undefined(stay), where_defined(stay, json, model)});
   };
-  require_words({model.initial}, model, expression);
+  require_words({model.initial}, model, expression, context);
   Reachability property{
       .stay = path.op() == "U" ? stays(path["left"]) : truth(true),
       .target = condition(path[path.op() == "U" ? "right" : "exp"]),

@@ -9,9 +9,7 @@ Safety read_safety(const Json& expression, Declarations& declarations, Model& mo
                    JsonFiles& files, Context& context);
 
 /// Reads a JANI property that asks for a probability of reachability, or compares one.
-Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model);
-
-/// Whether the expression has the form that `read_reachability` takes.
-bool is_reachability(const Json& expression);
+Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model,
+                               Context& context);
 
 }  // namespace provenn::jani

@@ -18,12 +18,13 @@ struct Sources {
   bool nnet_scaling = false;
 };
 
-/// The names of the properties that are meant when none is named: those of PlaJA's kind that have a
-/// policy, and else the probabilities of reachability. Warns of those that are left out.
+/// Names every property of the file, whether or not it can be answered. Properties that share a
+/// name are named by their positions.
 std::vector<std::string> list_properties(const Sources& sources, Context& context);
 
-/// `property` is a name, or a position in its file from 0. It may be empty if only one is meant.
-/// `paths` gets every file that the question was read from, in the order of reading.
+/// `property` is a name, or a position in its file from 0. It may be empty if the file has only
+/// one. `paths` gets every file that the question was read from, in the order of reading. Throws
+/// `UnanswerableProperty` for a fault in the property or in a file that it names.
 Question read_question(const Sources& sources, const std::string& property, Context& context,
                        std::vector<std::filesystem::path>* paths = nullptr);
 

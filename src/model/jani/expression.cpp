@@ -45,6 +45,32 @@ double magnitude_of(const Node& node) {
   }
 }
 
+// The length of a product or a fractional sum is that of both its operands together.
+double bits_of(const Node& node) {
+  if (node.fits_word) return std::ilogb(node.magnitude + 1) + 1;
+  if (node.kind == Kind::fraction) {
+    return static_cast<double>(mpz_sizeinbase(node.fraction->get_num_mpz_t(), 2) +
+                               mpz_sizeinbase(node.fraction->get_den_mpz_t(), 2));
+  }
+  double longest = 0;
+  double total = 0;
+  for (const Expression& operand : node.operands) {
+    longest = std::max(longest, operand->bits);
+    total += operand->bits;
+  }
+  if (node.kind == Kind::add) return 1 + (node.integral ? longest : total);
+  return node.kind == Kind::multiply || node.kind == Kind::divide ? total : longest;
+}
+
+// Rationals allocate, and reducing one takes time that is about quadratic in its length.
+double cost_of(const Node& node) {
+  const double words = node.bits / 64;
+  double cost = node.fits_word ? 1 + static_cast<double>(node.sum.size()) / 8
+                               : 4 + words + words * words / 64;
+  for (const Expression& operand : node.operands) cost += operand->cost;
+  return cost;
+}
+
 void summarise(Node& node) {
   const auto mix = [&](auto value) {
     node.hash = (node.hash ^ static_cast<std::size_t>(value)) * 0x9e3779b97f4a7c15 + 1;
@@ -79,6 +105,8 @@ void summarise(Node& node) {
     node.partial = true;
   }
   node.fits_word &= node.magnitude <= 2 * largest_linear;
+  node.bits = bits_of(node);
+  node.cost = cost_of(node);
 }
 
 Expression compound(Kind kind, Expressions operands) {

@@ -72,6 +72,8 @@ class Expression {
     std::uint32_t depth = 1;
     double size = 1;  ///< Of the tree, with shared parts counted each time.
     double magnitude = 0;
+    double bits = 0;  ///< A rough bound on the length of its exact value.
+    double cost = 0;  ///< Of one exact evaluation. A comparison of two small integers costs 1.
     std::size_t hash = 0;
 
     std::vector<Summand> sum{};  ///< By rising slot.

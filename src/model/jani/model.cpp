@@ -10,11 +10,17 @@ Ranges Model::domain() const {
   return box;
 }
 
+void Model::forbid(const Expression& condition, const std::string& place,
+                   const std::string& error) {
+  const Expression where = simplify(condition, domain());
+  if (where.is_false()) return;
+  operators.push_back(
+      {.guard = where, .outcomes = {{.undefined = truth(true)}}, .place = place, .error = error});
+}
+
 void Model::require_defined(const Expression& expression, const std::string& place) {
   if (!expression->partial) return;
-  const Expression where = simplify(undefined(expression), domain());
-  if (where.is_false()) return;
-  operators.push_back({.guard = where, .outcomes = {{.undefined = truth(true)}}, .place = place});
+  forbid(undefined(expression), place, "this divides by zero, or uses an index outside its array");
 }
 
 Expression Model::fault(const Outcome& outcome) const {

@@ -38,6 +38,8 @@ struct Operator {
   Expression guard{};
   std::vector<Outcome> outcomes{};
   std::string place{};  ///< In the file, for messages.
+  /// If it is no edge, but marks states that are a modelling error, the error in words.
+  std::string error{};
 };
 
 /// A network of automata, multiplied out into guarded commands over integer slots. Constants,
@@ -49,8 +51,13 @@ struct Model {
   std::vector<std::string> actions{};
   std::vector<Operator> operators{};
   Expression initial{};
+  /// The states whose transient variables have no proper value. No edge leaves one, and no
+  /// property's condition may end a run there, so reaching one is always reported.
+  Expression ill_formed = truth(false);
 
   Ranges domain() const;
+  /// Makes it a modelling error to reach a state that meets the condition.
+  void forbid(const Expression& condition, const std::string& place, const std::string& error);
   /// Makes it a modelling error to reach a state in which the expression is undefined.
   void require_defined(const Expression& expression, const std::string& place);
   /// Where taking the outcome is a modelling error.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "model/jani/poller.hpp"
+
 namespace provenn::jani {
 namespace {
 
@@ -29,9 +31,10 @@ constexpr std::array<StoredKind, 15> stored_kinds{{{Kind::linear},
                                                    {Kind::zero, 1},
                                                    {Kind::all, 0, any_number},
                                                    {Kind::any, 0, any_number}}};
-// Evaluation recurses, and visits a shared part each time.
+// Evaluation recurses, visits a shared part each time, and cannot be interrupted. A few bytes can
+// state a number of a billion digits by squaring, so the limit is on the cost and not on the size.
 constexpr std::uint32_t deepest_stored = 5000;
-constexpr double largest_stored = 1e9;
+constexpr double costliest_stored = 1e8;
 
 Integer read_integer(ProofCursor& cursor) {
   const Rational value = cursor.rational();
@@ -40,9 +43,10 @@ Integer read_integer(ProofCursor& cursor) {
 }
 
 // Built as a model's own are, so that no sum can overflow.
-Expression read_linear(ProofCursor& cursor, Kind kind, std::size_t slots) {
+Expression read_linear(ProofCursor& cursor, Kind kind, std::size_t slots, Poller& poller) {
   Expression sum = number(0);
   for (std::uint64_t left = cursor.count(); left > 0; --left) {
+    poller.count(sum->cost);
     const Expression read = variable(static_cast<Slot>(cursor.index(slots, "slot")));
     sum = sum + number(Rational(read_integer(cursor))) * read;
     if (sum->kind != Kind::linear) throw Rejection("a sum is too large");
@@ -52,15 +56,19 @@ Expression read_linear(ProofCursor& cursor, Kind kind, std::size_t slots) {
   return within(sum, {first, read_integer(cursor)});
 }
 
-Expression read_stored(ProofCursor& cursor, const Expressions& earlier, std::size_t slots) {
+Expression read_stored(ProofCursor& cursor, const Expressions& earlier, std::size_t slots,
+                       Poller& poller) {
   const auto [kind, fewest, most] = stored_kinds[cursor.index(stored_kinds.size(), "operation")];
   if (kind == Kind::fraction) return number(cursor.rational());
-  if (kind == Kind::linear || kind == Kind::constraint) return read_linear(cursor, kind, slots);
+  if (kind == Kind::linear || kind == Kind::constraint) {
+    return read_linear(cursor, kind, slots, poller);
+  }
 
   const std::uint64_t count = cursor.count();
   if (count < fewest || count > most) throw Rejection("an operation has the wrong operands");
   Expressions operands;
   for (std::uint64_t i = 0; i < count; ++i) {
+    poller.count(1);
     operands.push_back(earlier[cursor.index(earlier.size(), "earlier expression")]);
     const bool needs_condition = kind >= Kind::all || (kind == Kind::if_then_else && i == 0);
     if (operands.back().is_condition() != needs_condition) {
@@ -70,11 +78,7 @@ Expression read_stored(ProofCursor& cursor, const Expressions& earlier, std::siz
   if (kind == Kind::select && !operands.front()->integral) {
     throw Rejection("an index may be no whole number");
   }
-  Expression read({.kind = kind, .operands = std::move(operands)});
-  if (read->depth > deepest_stored || read->size > largest_stored) {
-    throw Rejection("an expression is too large");
-  }
-  return read;
+  return Expression({.kind = kind, .operands = std::move(operands)});
 }
 
 ProofBytes expression_bytes(const Expressions& expressions) {
@@ -117,21 +121,33 @@ void write_diagram(const StateDiagram& set, ProofSink& proof) {
   proof.write(set_record, out.bytes);
 }
 
-StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_t slots) {
+StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_t slots,
+                          Context& context) {
+  Poller poller(context);
   StateDiagram set;
   while (!expressions.at_end()) {
-    set.expressions.push_back(read_stored(expressions, set.expressions, slots));
+    context.check();
+    Expression read = read_stored(expressions, set.expressions, slots, poller);
+    reject_if_too_large(read);
+    set.expressions.push_back(std::move(read));
   }
   const auto read_node = [&] {
     return static_cast<StateDiagram::NodeId>(nodes.index(set.nodes.size(), "earlier node"));
   };
   set.is_explicit = nodes.index(2, "kind of set") == 1;
   for (std::uint64_t left = nodes.count(); left > 0; --left) {
+    poller.count(1);
     set.nodes.push_back({read_condition(nodes, set), {read_node(), read_node()}});
   }
   set.root = read_node();
   if (!nodes.at_end()) throw Rejection("the set goes on after its root");
   return set;
+}
+
+void reject_if_too_large(const Expression& expression) {
+  if (expression->depth > deepest_stored || expression->cost > costliest_stored) {
+    throw Rejection("an expression is too large");
+  }
 }
 
 std::uint32_t read_condition(ProofCursor& cursor, const StateDiagram& set) {

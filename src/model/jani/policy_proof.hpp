@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/context.hpp"
 #include "model/jani/expression.hpp"
 #include "model/proof.hpp"
 
@@ -39,8 +40,11 @@ struct StateDiagram {
 };
 
 void write_diagram(const StateDiagram& set, ProofSink& proof);
-/// For states with that many slots. Throws `Rejection`.
-StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_t slots);
+/// For states with that many slots. Throws `Rejection`, and `Stopped` at the context's limits.
+StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_t slots,
+                          Context& context);
+/// Throws `Rejection` if evaluating the expression would take too long.
+void reject_if_too_large(const Expression& expression);
 /// Reads the number of an expression, which must be a condition.
 std::uint32_t read_condition(ProofCursor& cursor, const StateDiagram& set);
 

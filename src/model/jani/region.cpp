@@ -16,6 +16,7 @@ bool Region::assume(const Expression& condition) {
   Expressions pending{condition};
   bool has_shrunk = false;
   while (!pending.empty()) {
+    poller_.count(pending.back()->cost);
     const Expression simpler = simplify(pending.back(), box);
     pending.pop_back();
     for (const Expression& part : conjuncts(simpler)) {
@@ -34,7 +35,13 @@ bool Region::assume(const Expression& condition) {
 }
 
 Truth Region::truth_of(const Expression& condition) const {
-  if (condition.is_bound() || facts.empty()) return truth_on(condition, box);
+  if (condition.is_bound() || facts.empty()) {
+    poller_.count(condition->cost);
+    return truth_on(condition, box);
+  }
+  if (condition->kind < Kind::all) {
+    poller_.count(condition->cost + static_cast<double>(facts.size()));
+  }
   if (condition->kind == Kind::constraint) {
     Range values = range_on(condition->sum, box);
     for (const Expression& fact : facts) {

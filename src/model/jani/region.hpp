@@ -1,23 +1,32 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "model/jani/model.hpp"
+#include "model/jani/poller.hpp"
 #include "model/query.hpp"
 
 namespace provenn::jani {
 
 /// What a branch of a policy's proof speaks of: the states of a box that meet some facts. It only
 /// keeps what was assumed. No method of verification uses it.
-struct Region {
-  Ranges box{};
-  Expressions facts{};
+class Region {
+ public:
+  /// Its functions throw `Stopped` at the context's limits.
+  Region(Ranges whole, Context& context) : box(std::move(whole)), poller_(context) {}
 
   /// Returns false if that plainly leaves no state. The region must then not be used.
   [[nodiscard]] bool assume(const Expression& condition);
   /// What the box says, or the facts about the very same comparisons.
   Truth truth_of(const Expression& condition) const;
   bool has_false_fact() const;
+
+  Ranges box;
+  Expressions facts;
+
+ private:
+  mutable Poller poller_;
 };
 
 /// A region over the reals, with its linear facts alone.

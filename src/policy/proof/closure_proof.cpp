@@ -26,12 +26,13 @@ struct Claim {
 };
 
 // In the order in which the checker makes them of each cell.
-std::vector<Claim> claims_on_cells(const Task& task) {
+std::vector<Claim> claims_on_cells(const Task& task, Context& context) {
   const std::vector<jani::Outcome> failure{{.undefined = jani::truth(true)}};
   const Expression goes_on = jani::all({!task.unsafe, !task.semantics.terminal});
   std::vector<Claim> claims{{task, task.unsafe, failure, no_output}};
   Expressions uncontrolled;
   for (std::size_t i = 0; i < task.model.operators.size(); ++i) {
+    context.check();
     const jani::Operator& each = task.model.operators[i];
     claims.emplace_back(task, jani::all({each.guard, goes_on}), each.outcomes, task.controller[i]);
     if (task.controller[i] == no_output) uncontrolled.push_back(each.guard);
@@ -53,17 +54,20 @@ class ClosureProver {
         diagram_(diagram),
         set_(diagram.set()),
         context_(context),
+        poller_(context),
         refuter_(task, proof, context) {}
 
   ProofBytes run() {
     for (const Expression& start : task_.starts) {
-      prove({task_, start, {jani::Outcome{}}, no_output}, {task_.domain});
+      prove({task_, start, {jani::Outcome{}}, no_output}, {task_.domain, context_});
     }
     if (set_.is_explicit) return std::move(steps_);
 
-    const std::vector<Claim> claims = claims_on_cells(task_);
-    std::vector<std::pair<StateDiagram::NodeId, Region>> paths{{set_.root, {task_.domain}}};
+    const std::vector<Claim> claims = claims_on_cells(task_, context_);
+    std::vector<std::pair<StateDiagram::NodeId, Region>> paths{
+        {set_.root, {task_.domain, context_}}};
     while (!paths.empty()) {
+      context_.check();
       const auto [node, region] = std::move(paths.back());
       paths.pop_back();
       for (std::size_t i = 0; node == StateDiagram::inside && i < claims.size(); ++i) {
@@ -148,6 +152,7 @@ class ClosureProver {
       if (node == StateDiagram::outside) return first_open;
       if (node == StateDiagram::inside) continue;
       const Expression& condition = set_.expressions[set_.nodes[node].condition];
+      poller_.count(condition->cost);
       Truth after = truth_on(condition, image);
       if (after == Truth::open) {
         const Expression before = substitute(condition, assignments);
@@ -164,6 +169,7 @@ class ClosureProver {
   DiagramBuilder& diagram_;
   const StateDiagram& set_;
   Context& context_;
+  mutable jani::Poller poller_;
   Refuter refuter_;
   ProofBytes steps_;
 };
