@@ -58,6 +58,7 @@ Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractSta
   std::vector<Arc> unsafe;
   std::vector<Arc> faults;
   for (AbstractState* source : reached) {
+    context.check();
     std::set<CellId> targets;
     for (std::uint32_t i = 0; i < source->transitions.size(); ++i) {
       const Transition& each = source->transitions[i];

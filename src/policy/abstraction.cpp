@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/jani/poller.hpp"
 #include "policy/start_states.hpp"
 #include "search/team.hpp"
 
@@ -25,6 +26,7 @@ Abstraction::Abstraction(const Task& task, StateSet invariant, const Enhancement
   for (Slot slot = 0; slot < task.width(); ++slot) {
     const auto places = std::ssize(task.model.variables[slot].locations);
     for (Integer last = 0; last + 1 < places; ++last) {
+      context.check();
       partition_.split_everywhere(within(jani::variable(slot), {.upper = last}));
     }
   }
@@ -109,8 +111,10 @@ std::vector<Abstraction::Enabled> Abstraction::enabled_rules(AbstractState& stat
   budget.spend(3000 + 20 * static_cast<double>(rules_.size()));
   if (state.coarser != nullptr) state.refuted_rules = state.coarser->refuted_rules;
   std::vector<int> rule_counts(task_.outputs());
+  jani::Poller poller(budget.context());
   for (std::uint32_t index = 0; index < rules_.size(); ++index) {
     const Rule& rule = rules_[index];
+    poller.count(rule.guard->cost);
     if (truth_on(rule.guard, set->box()) == Truth::no) continue;
     if (std::ranges::binary_search(state.refuted_rules, index)) continue;
     if (auto part = set->where(rule.guard)) {
@@ -153,6 +157,7 @@ void Abstraction::add_transitions(AbstractState& state, const std::vector<Enable
         added.status = Transition::Status::witnessed;
         added.witness = each.selection.witness;
       };
+      budget.context().check();
       const std::optional<StateSet> source = each.states.where(moves[index].guard);
       if (!source) continue;
       if (const jani::Outcome* outcome = moves[index].outcome) {

@@ -11,9 +11,10 @@ namespace {
 // One input changes, to a neighbouring value or to an end. Where that leaves the set, as it does
 // under an equation, another input makes up for it.
 void append_neighbours(const Task& task, const StateSet& set, State state, Dice& dice,
-                       std::vector<std::int32_t>& states) {
+                       std::vector<std::int32_t>& states, Context& context) {
   const std::vector<Slot>& inputs = task.policy->inputs;
   for (const Slot slot : inputs) {
+    context.check();
     const Range range = set.box()[slot];
     const Integer old = state[slot];
     for (const Integer value : {range.lower, old - 1, old + 1, range.upper}) {
@@ -62,7 +63,7 @@ std::optional<State> attack(const Task& task, const StateSet& set, Output output
     if (best.empty()) break;
     if (chooser.choose(best).front() == output) return best;
     states.clear();
-    append_neighbours(task, set, std::move(best), dice, states);
+    append_neighbours(task, set, std::move(best), dice, states, budget.context());
   }
   return std::nullopt;
 }

@@ -4,10 +4,10 @@
 
 #include <deque>
 
+#include "model/jani/errors.hpp"
 #include "policy/rules.hpp"
 #include "policy/smt_encoding.hpp"
 #include "policy/start_states.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -41,6 +41,7 @@ class Unrolling {
     add_state();
     std::string text = fmt::format("(assert (or false {}))", any_move(Ending::none));
     for (std::size_t earlier = 0; earlier + 1 < states_.size(); ++earlier) {
+      context_.check();
       text += "(assert (or";
       for (Slot slot = 0; slot < task_.width(); ++slot) {
         text += fmt::format(" (distinct {} {})", states_[earlier].slot(slot),
@@ -61,11 +62,14 @@ class Unrolling {
  private:
   void add_state() {
     const std::size_t number = states_.size();
-    const SmtState& state = states_.emplace_back(task_, number);
+    const SmtState& state = states_.emplace_back(task_, number, context_);
     solver_.run(state.declare(task_.domain));
     if (task_.policy == nullptr) return;
-    auto text = state.define_network(fix_activations_ ? &task_.domain : nullptr, context_);
-    if (!text) throw InputError("--method bmc needs a piecewise-linear network; try --method auto");
+    auto text = state.define_network(fix_activations_ ? &task_.domain : nullptr);
+    if (!text) {
+      throw jani::UnanswerableProperty(
+          "--method bmc needs a piecewise-linear network; try --method auto");
+    }
     for (Output output = 0; output < std::ssize(task_.applicable); ++output) {
       *text += fmt::format("(define-fun c{}_{} () Bool {})", number, output, state.chooses(output));
     }

@@ -23,6 +23,7 @@ StateSet conserved_states(const Task& task, Context& context) {
     bool is_kept = std::ranges::all_of(
         starts, [&](const StateSet& set) { return set.decides(candidate) == Truth::yes; });
     for (const jani::Operator& each : task.model.operators) {
+      context.check();
       for (const jani::Outcome& outcome : each.outcomes) {
         is_kept = is_kept && substitute(candidate, outcome.assignments) == candidate;
       }
@@ -39,7 +40,7 @@ Cegar::Cegar(const Task& task, const Expressions& hints, const Enhancements& enh
              Context& context)
     : context_(context),
       abstraction_(task, conserved_states(task, context), enhancements, Patience::brief, context),
-      refiner_(abstraction_, hints) {}
+      refiner_(abstraction_, hints, context) {}
 
 Conclusion Cegar::resume(Budget& budget) {
   while (true) {
@@ -192,6 +193,7 @@ bool Cegar::audit(Budget& budget) {
 void Cegar::learn_distances() {
   std::vector<std::pair<CellId, AbstractState*>> arrivals;
   for (AbstractState* source : reached_) {
+    context_.check();
     ++source->distance;
     for (const Transition& each : source->transitions) {
       if (each.status != Transition::Status::refuted) arrivals.emplace_back(each.target, source);

@@ -54,9 +54,7 @@ std::span<const Output> Chooser::choose(std::span<const std::int32_t> states) {
 std::span<const double> Chooser::estimate(std::span<const std::int32_t> states) {
   pending_.resize(states.size() / task_.width());
   std::iota(pending_.begin(), pending_.end(), 0);
-  scores_.resize(pending_.size() * task_.outputs());
-  errors_.resize(pending_.size());
-  task_.scorer->score(states, pending_, scores_.data(), errors_.data(), doubles_);
+  score(states, pending_, false);
   return scores_;
 }
 
@@ -81,13 +79,25 @@ void Chooser::score_pending(std::span<const std::int32_t> states, bool in_floats
     rows_.push_back(bucket - 1);
   }
 
-  scores_.resize(distinct_.size() * task_.outputs());
-  errors_.resize(distinct_.size());
   evaluations_ += distinct_.size();
-  if (in_floats) {
-    task_.scorer->score(states, distinct_, scores_.data(), errors_.data(), floats_);
-  } else {
-    task_.scorer->score(states, distinct_, scores_.data(), errors_.data(), doubles_);
+  score(states, distinct_, in_floats);
+}
+
+// A large network takes long for many states, so the limits are checked between batches.
+void Chooser::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+                    bool in_floats) {
+  constexpr std::size_t batch_size = 96;  // As many as the scorer takes at once in floats.
+  scores_.resize(which.size() * task_.outputs());
+  errors_.resize(which.size());
+  for (std::size_t first = 0; first < which.size(); first += batch_size) {
+    context_.check();
+    const auto batch = which.subspan(first, std::min(batch_size, which.size() - first));
+    double* scores = scores_.data() + first * task_.outputs();
+    if (in_floats) {
+      task_.scorer->score(states, batch, scores, &errors_[first], floats_);
+    } else {
+      task_.scorer->score(states, batch, scores, &errors_[first], doubles_);
+    }
   }
 }
 

@@ -36,6 +36,8 @@ class Chooser {
 
  private:
   void score_pending(std::span<const std::int32_t> states, bool in_floats);
+  void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+             bool in_floats);
   void settle_pending(Allowed allowed);
 
   const Task& task_;

@@ -22,10 +22,11 @@ class ExplicitSearch final : public Method {
   ExplicitSearch(const Task& task, Context& context, std::vector<StateSet> starts)
       : task_(task),
         context_(context),
-        guards_(task),
+        guards_(task, context),
         packing_(task.domain),
         visited_(packing_.words(), 0, context),
         unstored_(starts.empty() ? std::nullopt : std::optional(starts.front())),
+        start_cost_(unstored_ ? jani::all(unstored_->conditions())->cost : 0),
         first_starts_(task, {starts.begin(), starts.begin() + (unstored_ ? 1 : 0)}),
         other_starts_(task, {starts.begin() + (unstored_ ? 1 : 0), starts.end()}) {
     for (int i = 0; i < context.threads(); ++i) workers_.emplace_back(task, guards_, context);
@@ -34,8 +35,8 @@ class ExplicitSearch final : public Method {
   Conclusion resume(Budget& budget) override {
     while (true) {
       budget.spend(std::exchange(work_, 0));
-      if (next_ < parents_.size()) {
-        if (auto run = expand_slice()) return {.run = std::move(run), .method = "explicit"};
+      if (const std::size_t pieces = plan_slice(); pieces > 0) {
+        if (auto run = expand_slice(pieces)) return {.run = std::move(run), .method = "explicit"};
       } else if (!start_wave()) {
         return {.argument = fmt::format("all {} reachable states are safe", expanded_),
                 .method = "explicit"};
@@ -62,18 +63,22 @@ class ExplicitSearch final : public Method {
   bool keeps_statistics = true;
 
  private:
-  static constexpr std::size_t piece_size = 384;
+  static constexpr std::size_t most_pieces = 64;
   static constexpr std::size_t no_parent = -1;
 
   struct Worker {
     Worker(const Task& task, const GuardIndex& guards, Context& context)
-        : expander(task, guards, context) {}
+        : expander(task, guards, context), poller(context) {}
     Expander expander;
+    jani::Poller poller;
     std::vector<std::int32_t> states;
   };
 
-  // The successors of a few states.
+  // A few states of the wave, and the successors of those that were expanded last.
   struct alignas(64) Piece {
+    std::size_t first = 0;  // The states from here to `end` are still to be expanded.
+    std::size_t end = 0;
+    std::size_t expanded = 0;
     std::vector<Word> packed;
     std::vector<std::uint64_t> hashes;
     std::vector<std::size_t> parents;
@@ -104,6 +109,7 @@ class ExplicitSearch final : public Method {
     wave_size_ = std::min<std::size_t>(2 * wave_size_, 1 << 14);
     for (std::size_t i = 0; i < listed_.size() / task_.width(); ++i) {
       const StateView state = task_.state_at(listed_, i);
+      if (stored) context_.check();
       if (stored && unstored_->contains(state)) continue;
       packing_.pack(state, upcoming_);
       const Word* packed = &upcoming_[upcoming_.size() - packing_.words()];
@@ -113,28 +119,38 @@ class ExplicitSearch final : public Method {
     }
   }
 
+  // A piece whose states have very many successors is not finished in one slice, and stays for the
+  // next. So the work of a slice is bounded. Returns the number of its pieces.
+  std::size_t plan_slice() {
+    const auto finished =
+        std::ranges::partition(pieces_, [](const Piece& piece) { return piece.first < piece.end; });
+    std::size_t pieces = pieces_.size() - finished.size();
+    for (; pieces < most_pieces && next_ < parents_.size(); ++pieces) {
+      Piece& piece = pieces < pieces_.size() ? pieces_[pieces] : pieces_.emplace_back();
+      piece.first = next_;
+      piece.end = next_ = std::min(next_ + Expander::batch_size(task_), parents_.size());
+    }
+    return pieces;
+  }
+
   // Threads first expand pieces of the slice, and then each inserts the successors that belong to
   // its own shards. So there are no locks, and the order of states is the same for any number.
-  std::optional<Run> expand_slice() {
-    const std::size_t size = std::min(parents_.size() - next_, 64 * piece_size);
-    const std::size_t pieces = (size + piece_size - 1) / piece_size;
-    if (pieces_.size() < pieces) pieces_.resize(pieces);
+  std::optional<Run> expand_slice(std::size_t pieces) {
     const std::size_t threads = std::min(workers_.size(), pieces);
     for_each_index(threads, pieces + 1, [&](std::size_t index, std::size_t member) {
       if (index == 0) {  // Listing the next wave is one more job.
         if (upcoming_.empty()) list_upcoming();
         return;
       }
-      const std::size_t first = next_ + (index - 1) * piece_size;
-      expand(first, std::min(first + piece_size, next_ + size), workers_[member],
-             pieces_[index - 1]);
+      expand(workers_[member], pieces_[index - 1]);
     });
-    next_ += size;
+    const std::span slice(pieces_.data(), pieces);
+    std::size_t size = 0;
+    for (const Piece& piece : slice) size += piece.expanded;
     expanded_ += size;
     count("states", size);
     context_.add_progress(0, size);
 
-    const std::span slice(pieces_.data(), pieces);
     for (const Piece& piece : slice) {
       if (piece.ending != Ending::none) return run_to(piece.bad_node, piece.ending);
       if (piece.stalls > 0) count("stalling_states", piece.stalls);
@@ -147,17 +163,22 @@ class ExplicitSearch final : public Method {
     return std::nullopt;
   }
 
-  void expand(std::size_t first, std::size_t end, Worker& worker, Piece& piece) const {
+  void expand(Worker& worker, Piece& piece) const {
     context_.check();
+    const std::size_t first = piece.first;
     worker.states.clear();
-    for (std::size_t node = first; node < end; ++node) packing_.unpack(state(node), worker.states);
+    for (std::size_t node = first; node < piece.end; ++node) {
+      packing_.unpack(state(node), worker.states);
+    }
     Expander& expander = worker.expander;
-    expander.expand(worker.states);
+    piece.expanded = expander.expand(worker.states);
+    piece.first += piece.expanded;
 
     piece.packed.clear();
     piece.hashes.clear();
     piece.parents.clear();
     for (std::size_t i = 0; i < expander.branches().size(); ++i) {
+      worker.poller.count(start_cost_);
       if (unstored_->contains(expander.successor(i))) continue;
       packing_.pack(expander.successor(i), piece.packed);
       piece.hashes.push_back(visited_.hash(&piece.packed[piece.packed.size() - packing_.words()]));
@@ -167,7 +188,7 @@ class ExplicitSearch final : public Method {
     piece.stalls = expander.stalls();
     piece.work = expander.work();
     piece.ending = Ending::none;
-    for (std::size_t node = first; node < end && piece.ending == Ending::none; ++node) {
+    for (std::size_t node = first; node < piece.first && piece.ending == Ending::none; ++node) {
       piece.bad_node = node;
       piece.ending = expander.ending(node - first);
     }
@@ -220,6 +241,7 @@ class ExplicitSearch final : public Method {
   Packing packing_;
   StateTable visited_;
   std::optional<StateSet> unstored_;
+  double start_cost_;  // Of asking whether a state is one of those.
   StateLister first_starts_;
   StateLister other_starts_;
   std::deque<Worker> workers_;

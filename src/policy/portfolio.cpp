@@ -1,10 +1,10 @@
 #include "policy/portfolio.hpp"
 
-#include <fmt/core.h>
 #include <malloc.h>
 
 #include <algorithm>
 #include <functional>
+#include <new>
 
 #include "policy/cegar.hpp"
 #include "policy/explicit_search.hpp"
@@ -28,13 +28,6 @@ struct Contestant {
   }
 };
 
-std::optional<Run> look_briefly(const Task& task, Context& context) {
-  constexpr double work = 2e7;
-  auto conclusion = explicit_search(task, context)->take_turn(context, work);
-  if (!conclusion) conclusion = sampling(task, context)->take_turn(context, work);
-  return conclusion ? conclusion->run : std::nullopt;
-}
-
 }  // namespace
 
 Conclusion run_portfolio(const Task& task, const Expressions& hints,
@@ -47,16 +40,22 @@ Conclusion run_portfolio(const Task& task, const Expressions& hints,
   const auto turn = [&](Contestant& contestant, double work) -> std::optional<Conclusion> {
     if (contestant.is_out) return std::nullopt;
     const bool is_last = search.is_out || refinement.is_out;
+    // The method that meets the memory limit makes room for the other.
+    const auto make_room = [&] {
+      (&contestant == &refinement ? refinement : search).drop();
+      walks.method.reset();
+    };
     try {
       if (!contestant.method) contestant.method = contestant.make();
       auto conclusion = contestant.method->take_turn(context, work);
       if (!conclusion || conclusion->undecided.empty() || is_last) return conclusion;
       contestant.drop();
     } catch (const Stopped& stopped) {
-      // The method that meets the memory limit makes room for the other.
       if (stopped.cause() != Stopped::Cause::memory || is_last) throw;
-      (&contestant == &refinement ? refinement : search).drop();
-      walks.method.reset();
+      make_room();
+    } catch (const std::bad_alloc&) {
+      if (is_last) throw;
+      make_room();
     } catch (const UndecidedTie&) {
       // Only the refinement looks at states that no run reaches.
       if (&contestant != &refinement || is_last) throw;
@@ -80,38 +79,6 @@ Conclusion run_portfolio(const Task& task, const Expressions& hints,
     if (auto found = turn(walks, std::min(work, long_turn) + work / 16)) return *found;
     if (auto found = turn(search, work)) return finish(search, refinement, *found);
     if (auto found = turn(refinement, 2 * work)) return finish(refinement, search, *found);
-  }
-}
-
-void warn_of_stalling(const Task& task, const std::optional<Expression>& goal, Context& context) {
-  if (task.semantics.applicability_filter || task.semantics.stall_is_unsafe) return;
-  Task filtered = task;
-  filtered.semantics.applicability_filter = true;
-  Task strict = task;
-  strict.semantics.stall_is_unsafe = true;
-  if (goal) strict.semantics.terminal = *goal;
-
-  // A context of its own keeps this out of the statistics.
-  Options options = context.options();
-  options.timeout -= context.seconds();
-  options.on_progress = {};
-  Context aside(options);
-  try {
-    if (const auto run = look_briefly(filtered, aside); run && run->ending == Ending::unsafe) {
-      context.warn(fmt::format(
-          "the policy is safe only because it stalls: with --applicability-filter, it reaches an "
-          "unsafe state in {} steps",
-          run->states.size() - 1));
-    } else if (const auto stall = look_briefly(strict, aside);
-               stall && stall->ending == Ending::stall) {
-      context.warn(
-          "the policy may be safe only because it stalls: some run stops, short of any goal, at an "
-          "inapplicable action; --stall-is-unsafe shows it");
-    }
-  } catch (const Stopped&) {
-    return;  // The verdict stands.
-  } catch (const UndecidedTie&) {
-    return;
   }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "policy/enhancements.hpp"
 #include "policy/task.hpp"
 
@@ -14,8 +12,5 @@ class DiagramBuilder;
 /// reason.
 Conclusion run_portfolio(const Task& task, const Expressions& hints,
                          const Enhancements& enhancements, Context& context, DiagramBuilder* set);
-
-/// For a task that holds: looks briefly for signs that stalling is the reason, and warns of them.
-void warn_of_stalling(const Task& task, const std::optional<Expression>& goal, Context& context);
 
 }  // namespace provenn::policy

@@ -33,8 +33,9 @@ bool separates(const Expression& predicate, const Flaw& flaw) {
 
 }  // namespace
 
-Refiner::Refiner(Abstraction& abstraction, const Expressions& hints)
+Refiner::Refiner(Abstraction& abstraction, const Expressions& hints, Context& context)
     : abstraction_(abstraction),
+      context_(context),
       is_read_by_unsafe_(abstraction.task().width()),
       splits_(abstraction.task().width()) {
   mark_slots(abstraction.task().unsafe, is_read_by_unsafe_);
@@ -52,6 +53,7 @@ Refiner::Refiner(Abstraction& abstraction, const Expressions& hints)
 }
 
 void Refiner::add_native(const Expression& condition) {
+  context_.check();
   for (const Expression& predicate : predicates_in(condition)) {
     if (native_.insert(predicate).second) native_in_order_.push_back(predicate);
   }
@@ -78,6 +80,7 @@ Expression Refiner::separator_on(Slot slot, const Flaw& flaw, Range allowed) con
 }
 
 Expressions Refiner::separators(const Flaw& flaw) const {
+  context_.check();
   if (flaw.witness.empty()) return blind_separators(flaw);
   const StateSet takers = *abstraction_.takers(flaw.arc);
   Expressions found;
@@ -147,6 +150,7 @@ void Refiner::refine(const std::vector<Flaw>& flaws) {
 void Refiner::split(const Flaw& flaw, const Expression& predicate) {
   constexpr int local_uses_of_slot = 2;
   constexpr int local_uses_of_predicate = 16;
+  context_.check();
   Partition& partition = abstraction_.partition();
   partition.split_around(flaw.arc.source->cell, flaw.state, predicate);
   if (++uses_[predicate] > local_uses_of_predicate) partition.split_everywhere(predicate);

@@ -16,7 +16,7 @@ namespace provenn::policy {
 class Refiner {
  public:
   /// The hints count as native.
-  Refiner(Abstraction& abstraction, const Expressions& hints);
+  Refiner(Abstraction& abstraction, const Expressions& hints, Context& context);
 
   /// Splits by the native predicates of all the flaws. Returns false if there is none.
   bool refine_natively(const std::vector<Flaw>& flaws);
@@ -32,6 +32,7 @@ class Refiner {
   void split(const Flaw& flaw, const Expression& predicate);
 
   Abstraction& abstraction_;
+  Context& context_;
   std::unordered_set<Expression, Expression::Hash> native_;
   Expressions native_in_order_;
   std::vector<bool> is_read_by_unsafe_;

@@ -16,6 +16,7 @@ std::vector<Rule> rules_of(const Task& task, Context& context) {
     const std::optional<StateSet> enabled = everything.where(rule.guard);
     if (!enabled) continue;
     for (const jani::Outcome& outcome : each.outcomes) {
+      context.check();
       const Expression fault = simplify(task.model.fault(outcome), enabled->box());
       rule.moves.push_back({.guard = all({outcome.possible, !fault}), .outcome = &outcome});
       if (fault.is_false()) continue;
@@ -27,6 +28,7 @@ std::vector<Rule> rules_of(const Task& task, Context& context) {
   if (!task.semantics.stall_is_unsafe || task.semantics.applicability_filter) return rules;
   const Expression waits = all({goes_on, !jani::any(std::move(uncontrolled))});
   for (Output output = 0; output < std::ssize(task.applicable); ++output) {
+    context.check();
     rules.push_back({output, all({waits, !task.applicable[output]}), {{.ending = Ending::stall}}});
   }
   return rules;

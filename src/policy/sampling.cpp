@@ -16,8 +16,9 @@ class Sampling final : public Method {
   Sampling(const Task& task, Context& context)
       : task_(task),
         context_(context),
+        poller_(context),
         starts_(start_sets(task, context)),
-        guards_(task),
+        guards_(task, context),
         expander_(task, guards_, context),
         packing_(task.domain),
         seen_(std::in_place, packing_.words(), 0, context),
@@ -64,22 +65,24 @@ class Sampling final : public Method {
     states_.clear();
     for (Walk& walk : walks_) {
       if (walk.passed.empty()) continue;
-      walk.path.resize(walk.passed.back().depth);
-      walk.path.push_back(std::move(walk.passed.back().state));
-      walk.passed.pop_back();
       active_.push_back(&walk);
-      states_.insert(states_.end(), walk.path.back().begin(), walk.path.back().end());
+      const State& state = walk.passed.back().state;
+      states_.insert(states_.end(), state.begin(), state.end());
     }
-    expander_.expand(states_);
+    active_.resize(expander_.expand(states_));  // The others wait for a later step.
 
     std::size_t branch = 0;
     const auto branches = expander_.branches();
     for (std::size_t i = 0; i < active_.size(); ++i) {
       Walk& walk = *active_[i];
+      walk.path.resize(walk.passed.back().depth);
+      walk.path.push_back(std::move(walk.passed.back().state));
+      walk.passed.pop_back();
       if (expander_.ending(i) != Ending::none) return Run{walk.path, expander_.ending(i)};
       const std::size_t first = walk.passed.size();
       for (; branch < branches.size() && branches[branch].source == i; ++branch) {
         const StateView next = expander_.successor(branch);
+        poller_.count(task_.unsafe->cost);
         if (holds(task_.unsafe, next)) {
           walk.path.emplace_back(next.begin(), next.end());
           return Run{walk.path, Ending::unsafe};
@@ -102,6 +105,7 @@ class Sampling final : public Method {
 
   const Task& task_;
   Context& context_;
+  jani::Poller poller_;
   std::vector<StateSet> starts_;
   GuardIndex guards_;
   Expander expander_;

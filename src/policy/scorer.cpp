@@ -7,7 +7,7 @@
 
 #include "bounds/block_products.hpp"
 #include "bounds/condense.hpp"
-#include "provenn/error.hpp"
+#include "model/jani/errors.hpp"
 
 namespace provenn::policy {
 
@@ -28,8 +28,9 @@ Scorer::Scorer(const jani::Policy& policy, const Ranges& domain, Context& contex
   for (const Value output : policy.network->outputs) atoms.push_back({{{output, 1}}, 0});
   auto condensed = condense(*policy.network, input_box(inputs_, domain), free, atoms, context);
   if (!condensed) {
-    throw InputError(
-        "a value of the policy's network has no bound within the bounds of the model's variables");
+    throw jani::UnanswerableProperty(
+        "the policy's network may be undefined within the bounds of the model's variables, as a "
+        "quotient by 0 or the root of a negative number is, or its values are too large");
   }
   skeleton_ = std::move(condensed->skeleton);
   find_gains();

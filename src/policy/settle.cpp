@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <new>
+
 #include "exact/floating_point.hpp"
+#include "model/jani/errors.hpp"
 #include "policy/abstract_reachability.hpp"
 #include "policy/bmc.hpp"
 #include "policy/cegar.hpp"
@@ -11,8 +14,8 @@
 #include "policy/probability/bounds.hpp"
 #include "policy/proof/closure_proof.hpp"
 #include "policy/replay.hpp"
+#include "policy/stall_warning.hpp"
 #include "policy/start_states.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -24,6 +27,19 @@ bool has_start_state(const Task& task, Context& context) {
   return std::ranges::any_of(start_sets(task, context), [&](const StateSet& set) {
     return tester.test(set, no_output, budget).exists != Truth::no;
   });
+}
+
+// Runs a step that follows the verdict. A limit ends only that step, with a warning of what is
+// therefore missing.
+template <typename Step>
+void after_verdict(std::string_view missing, Context& context, const Step& step) {
+  try {
+    step();
+  } catch (const Stopped& stopped) {
+    context.warn(fmt::format("{}: {}", missing, stopped.what()));
+  } catch (const std::bad_alloc&) {
+    context.warn(fmt::format("{}: the memory ran out", missing));
+  }
 }
 
 class Settler {
@@ -55,10 +71,12 @@ class Settler {
         result_.argument = "the policy stalls: its last action is not applicable";
       }
     } else if (conclusion.holds()) {
-      if (!has_start_state(task, context_)) context_.warn("no state meets the start condition");
       result_.verdict = Verdict::holds;
       result_.argument = conclusion.argument;
       if (settings_.probability) result_.probability = {0, 0};
+      after_verdict("it is not known whether any state meets the start condition", context_, [&] {
+        if (!has_start_state(task, context_)) context_.warn("no state meets the start condition");
+      });
       warn_of_stalling(task, property.goal, context_);
       return;
     }
@@ -68,11 +86,12 @@ class Settler {
 
   void operator()(const jani::Reachability& property) {
     if (method_ != "auto" && method_ != "explicit") {
-      throw InputError(fmt::format(
+      throw jani::UnanswerableProperty(fmt::format(
           "--method {} is for PlaJA's `PA` properties; this one needs auto or explicit", method_));
     }
     if (settings_.goal_terminal || settings_.stall_is_unsafe) {
-      throw InputError("--goal-terminal and --stall-is-unsafe are for PlaJA's `PA` properties");
+      throw jani::UnanswerableProperty(
+          "--goal-terminal and --stall-is-unsafe are for PlaJA's `PA` properties");
     }
     const Semantics semantics{.applicability_filter = policy_ && policy_->applicability_filter,
                               .terminal = !property.stay};
@@ -84,7 +103,8 @@ class Settler {
     ProbabilityBounds found;
     try {
       bound_explicitly(task, question, found, context_);
-    } catch (const Stopped&) {
+    } catch (const std::exception&) {
+      // At a limit of any kind, the bounds so far are still true.
       result_.probability = {found.bounds.lower, found.bounds.upper};
       throw;
     }
@@ -118,7 +138,10 @@ class Settler {
       return run_portfolio(task, property.predicates, enhancements, context_, set_.get());
 
     given_.emplace(task, StateSet(task.domain), enhancements, Patience::endless, context_);
-    for (const Expression& each : property.predicates) given_->partition().split_everywhere(each);
+    for (const Expression& each : property.predicates) {
+      context_.check();
+      given_->partition().split_everywhere(each);
+    }
     reached_ = explore_fully(*given_, Patience::endless, context_);
     return conclude_from(*given_, reached_, context_);
   }
@@ -144,7 +167,7 @@ class Settler {
     ProbabilityQuestion question;
     if (conclusion.run) question.first_starts = {conclusion.run->states.front()};
     ProbabilityBounds found;
-    try {
+    after_verdict("the probability's bounds are not final", context_, [&] {
       if (cegar_) reached_ = explore_fully(cegar_->abstraction(), Patience::brief, context_);
       if (cegar_ || given_) {
         Abstraction& abstraction = cegar_ ? cegar_->abstraction() : *given_;
@@ -152,9 +175,7 @@ class Settler {
         question.most_states = 1 << 18;
       }
       bound_explicitly(task, question, found, context_);
-    } catch (const Stopped& stopped) {
-      context_.warn(fmt::format("the probability's bounds are not final: {}", stopped.what()));
-    }
+    });
     if (found.fault) replay(task, *found.fault, context_);
     result_.probability = {found.bounds.lower, found.bounds.upper};
   }

@@ -29,7 +29,8 @@ std::string between(const std::string& term, Range range) {
 
 }  // namespace
 
-SmtState::SmtState(const Task& task, std::size_t number) : task_(task), number_(number) {
+SmtState::SmtState(const Task& task, std::size_t number, Context& context)
+    : task_(task), number_(number), context_(context), poller_(context) {
   for (Slot index = 0; index < task.width(); ++index) {
     slots_.push_back(fmt::format("s{}_{}", number, index));
   }
@@ -60,6 +61,7 @@ std::string SmtState::selection(const Expression& select, std::size_t first,
 
 std::string SmtState::term(const Expression& expression) const {
   using jani::Kind;
+  poller_.count(20 * static_cast<double>(1 + expression->sum.size()));
   const auto operand = [&](std::size_t i) {
     return expression->integral ? term(expression[i]) : real_term(expression[i]);
   };
@@ -107,6 +109,7 @@ std::string SmtState::term(const Expression& expression) const {
 }
 
 std::string SmtState::member_of(const StateSet& set) const {
+  poller_.count(20 * static_cast<double>(slots_.size()));
   std::string text = "(and " + term(jani::all(set.conditions()));
   for (Slot index = 0; index < slots_.size(); ++index) {
     text += ' ' + between(slots_[index], set.box()[index]);
@@ -114,20 +117,20 @@ std::string SmtState::member_of(const StateSet& set) const {
   return text + ')';
 }
 
-std::optional<std::string> SmtState::define_network(const Ranges* box, Context& context) const {
+std::optional<std::string> SmtState::define_network(const Ranges* box) const {
   const auto& [network, inputs, actions, filter] = *task_.policy;
   std::optional<Condensed> bounds;
   if (box != nullptr) {
     std::vector<std::size_t> free(inputs.size());
     std::iota(free.begin(), free.end(), 0);
-    bounds = condense(*network, input_box(inputs, *box), free, {}, context);
+    bounds = condense(*network, input_box(inputs, *box), free, {}, context_);
   }
 
   std::string text;
   auto next_input = inputs.begin();
   for (const Node& node : network->nodes()) {
     for (std::uint32_t i = 0; i < node.size; ++i) {
-      context.check();
+      context_.check();
       const auto both = [&](std::string_view operation) {
         return fmt::format("({} {} {})", operation, value(node.left[i]), value(node.right[i]));
       };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/jani/poller.hpp"
 #include "policy/state_set.hpp"
 #include "solvers/smt.hpp"
 
@@ -12,14 +13,15 @@ namespace provenn::policy {
 /// Writes SMT-LIB about one state, whose slots are integer constants.
 class SmtState {
  public:
-  /// States with different numbers have different constants.
-  SmtState(const Task& task, std::size_t number);
+  /// States with different numbers have different constants. Writing throws `Stopped` at the
+  /// context's limits.
+  SmtState(const Task& task, std::size_t number, Context& context);
 
   /// Commands that declare the slots, within a box.
   std::string declare(const Ranges& box) const;
   /// Commands that define the network's values, exactly. With a box, each ReLU that is stable there
   /// loses its other case. Nothing if the network has a smooth function.
-  std::optional<std::string> define_network(const Ranges* box, Context& context) const;
+  std::optional<std::string> define_network(const Ranges* box) const;
 
   std::string term(const Expression& expression) const;
   std::string member_of(const StateSet& set) const;
@@ -36,6 +38,8 @@ class SmtState {
 
   const Task& task_;
   std::size_t number_;
+  Context& context_;
+  mutable jani::Poller poller_;
   std::vector<std::string> slots_;
 };
 

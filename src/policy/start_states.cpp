@@ -24,14 +24,17 @@ StateLister::StateLister(const Task& task, std::vector<StateSet> sets)
 }
 
 void StateLister::list(std::size_t count, std::vector<std::int32_t>& states, Context& context) {
+  constexpr std::size_t most_numbers = 1 << 22;
+  context.check();
   Budget budget(context, 2e7);
   try {
-    while (count > 0 && !finished()) {
+    while (count > 0 && states.size() < most_numbers && !finished()) {
       if (box_) {
         states.insert(states.end(), next_.begin(), next_.end());
         --count;
         if (!next_in_box(next_, *box_, order_)) box_.reset();
       } else if (!search_) {
+        context.check();
         search_.emplace(std::move(sets_.back()));
         sets_.pop_back();
       } else {

@@ -15,7 +15,7 @@ class StateLister {
  public:
   StateLister(const Task& task, std::vector<StateSet> sets);
 
-  /// Appends about `count` states, or fewer if they are slow to find.
+  /// Appends about `count` states, or fewer if they are slow to find or very wide.
   void list(std::size_t count, std::vector<std::int32_t>& states, Context& context);
   bool finished() const { return sets_.empty() && !search_; }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "model/jani/poller.hpp"
 #include "policy/chooser.hpp"
 
 namespace provenn::policy {
@@ -12,10 +13,11 @@ namespace provenn::policy {
 /// each operator whose guard allows that value, and only what a guard says besides is evaluated.
 class GuardIndex {
  public:
-  explicit GuardIndex(const Task& task);
+  GuardIndex(const Task& task, Context& context);
 
   /// Appends the operators in rising order.
-  void list_enabled(StateView state, std::vector<std::uint32_t>& operators) const;
+  void list_enabled(StateView state, std::vector<std::uint32_t>& operators,
+                    jani::Poller& poller) const;
 
  private:
   struct Table {
@@ -39,10 +41,15 @@ class Expander {
     std::uint32_t outcome = 0;
   };
 
-  Expander(const Task& task, const GuardIndex& guards, Context& context)
-      : task_(task), guards_(guards), chooser_(task, context) {}
+  Expander(const Task& task, const GuardIndex& guards, Context& context);
 
-  void expand(std::span<const std::int32_t> states);
+  /// How many states are worth giving to `expand` at once.
+  static std::size_t batch_size(const Task& task);
+
+  /// Expands the first of the states, and as many more as leave the successors within about a
+  /// megabyte. Returns how many that were. A wide model may have a thousand successors of a
+  /// thousand numbers for each state, so this is what bounds the work and memory of one call.
+  std::size_t expand(std::span<const std::int32_t> states);
 
   /// In the order of their sources, and then of their operators.
   std::span<const Branch> branches() const { return branches_; }
@@ -54,10 +61,14 @@ class Expander {
   double work() const { return work_; }
 
  private:
+  void list_enabled(std::span<const std::int32_t> states);
   void follow(std::uint32_t source, StateView state, Output choice);
 
   const Task& task_;
   const GuardIndex& guards_;
+  Context& context_;
+  jani::Poller poller_;
+  double step_cost_ = 0;  // Of the costliest outcome.
   Chooser chooser_;
   std::vector<std::uint32_t> enabled_;
   std::vector<std::size_t> enabled_from_;

@@ -20,6 +20,7 @@ Task::Task(const jani::Model& of_model, const jani::Policy* under_policy, Expres
   if (policy == nullptr) return;
   for (const Slot slot : policy->inputs) is_input[slot] = true;
   for (const std::size_t action : policy->actions) {
+    context.check();
     Expressions guards;
     for (std::size_t i = 0; i < model.operators.size(); ++i) {
       if (model.operators[i].action != action) continue;

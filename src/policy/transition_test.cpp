@@ -17,7 +17,7 @@ TransitionTest::TransitionTest(const Task& task, const Enhancements& enhancement
       branch_and_bound_(
           task, chooser_,
           [this](const StateSet& set, Budget& budget) { return test_arithmetic(set, budget); }),
-      encoding_(task, 0) {}
+      encoding_(task, 0, context) {}
 
 void TransitionTest::focus(const Ranges& box, std::uint64_t name, Patience patience) {
   focus_ = box;
@@ -107,8 +107,7 @@ Solution TransitionTest::ask_solver(const StateSet& set, Output output, Budget& 
 bool TransitionTest::prepare_solver(const Ranges& box, bool with_network) {
   if (!solver_) solver_.emplace(context_).run(encoding_.declare(task_.domain) + "(push)");
   if (!with_network || solver_has_network_) return true;
-  const auto network =
-      encoding_.define_network(enhancements_.activation_fixing ? &box : nullptr, context_);
+  const auto network = encoding_.define_network(enhancements_.activation_fixing ? &box : nullptr);
   if (!network) return false;
   solver_->run("(pop)(push)" + *network);
   solver_has_network_ = enhancements_.incremental;

@@ -119,7 +119,7 @@ TEST(Expressions, Z3ReadsThemAlike) {
   Context context;
   const jani::Model model = model_over({{-2, 3}, {-1, 2}, {0, 2}});
   const Task task(model, nullptr, {}, jani::truth(false), {}, context);
-  const SmtState encoding(task, 0);
+  const SmtState encoding(task, 0, context);
   const std::vector<State> states = states_of(task.domain);
   SmtSolver solver(context);
   Dice dice(2);

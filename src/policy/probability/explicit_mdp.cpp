@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "provenn/error.hpp"
+#include "model/jani/errors.hpp"
 
 namespace provenn::policy {
 
 ExplicitMdp::ExplicitMdp(const Task& task, Context& context)
     : task_(task),
       context_(context),
-      guards_(task),
+      guards_(task, context),
       expander_(task, guards_, context),
       packing_(task.domain),
       numbers_(packing_.words(), 1, context),
@@ -39,12 +39,20 @@ std::optional<Run> ExplicitMdp::grow(std::size_t most_expanded) {
   std::vector<std::int32_t> states;
   while (!is_closed() && expanded() < most_expanded) {
     context_.check();
-    const std::size_t count = std::min<std::size_t>(parents_.size() - expanded(), 384);
+    const std::size_t batch = std::min(parents_.size() - expanded(), Expander::batch_size(task_));
     states.clear();
-    for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t i = 0; i < batch; ++i) {
       packing_.unpack(&packed_[(expanded() + i) * packing_.words()], states);
     }
-    expander_.expand(states);
+    const std::size_t count = expander_.expand(states);
+    // A list that outgrows its room is copied, which for a moment doubles it.
+    const std::size_t added = expander_.branches().size();
+    if (mdp_.branches.size() + added > mdp_.branches.capacity()) {
+      context_.check_room(mdp_.branches.size() * sizeof(Mdp::Branch));
+    }
+    if (packed_.size() + added * packing_.words() > packed_.capacity()) {
+      context_.check_room(packed_.size() * sizeof(Word));
+    }
     context_.count("mdp_states", count);
     context_.add_progress(0, count);
 
@@ -104,14 +112,15 @@ void ExplicitMdp::add_choices(StateView state, std::size_t first_branch, std::si
 // Files often round a probability such as 1/3, so a sum that is nearly 1 is scaled to 1.
 std::vector<std::uint32_t> ExplicitMdp::weights_of(const jani::Operator& fired, StateView state,
                                                    std::size_t shares) {
+  context_.check();
   std::vector<Rational> probabilities;
   Rational sum;
   for (const jani::Outcome& outcome : fired.outcomes) {
     sum += probabilities.emplace_back(exact_value(outcome.probability, state));
   }
   if (abs(sum - 1) > 1e-3) {
-    throw InputError(fmt::format("{}: {}: the probabilities sum to {}, not 1", task_.model.source,
-                                 fired.place, round_nearest(sum)));
+    throw jani::ModellingError(fmt::format("{}: {}: the probabilities sum to {}, not 1",
+                                           task_.model.source, fired.place, round_nearest(sum)));
   }
   if (sum != 1) {
     context_.warn(task_.model.source + ": probabilities that sum to nearly 1 are scaled to 1");

@@ -20,6 +20,7 @@ class StateSorter {
       : task_(task), builder_(builder), context_(context), packing_(task.domain) {
     std::vector<int> guards(task.width());
     for (const jani::Operator& each : task.model.operators) {
+      context.check();
       std::vector<bool> is_read(task.width());
       mark_slots(each.guard, is_read);
       for (Slot slot = 0; slot < task.width(); ++slot) guards[slot] += is_read[slot] ? 1 : 0;
