@@ -278,7 +278,7 @@ def nested(name, depth):
         ),
         ('["a"]', '["a", "b"]', "syncs[0]: the vector has 2 entries"),
         ('"file": "policy.jani2nnet",', "", "names no policy; give one with --policy"),
-        ('"op": "PA"', '"op": "Emax"', "the operator `Emax` in a property is not supported"),
+        ('"op": "PA"', '"op": "Pa"', "unknown operator `Pa`; did you mean `PA`?"),
         ('"type": "mdp",', '"type": "mdp"', "not JSON: parse error at line 1"),
     ],
     ids=lambda text: text[:24],

@@ -283,7 +283,7 @@ def test_no_proof_is_accepted_for_a_changed_question_that_is_false(provenn, proo
     rejected = dict.fromkeys(["policy", "model", "property"], 0)
     for seed in range(40):
         draw, case = random.Random(seed), Draw(seed)
-        question = [case.write(tmp_path), *(f"--{flag}" for flag in case.flags)]
+        question = [case.write(tmp_path), "--property=safe", *(f"--{flag}" for flag in case.flags)]
         if is_false(*question):
             continue
         proofs = [prove(provenn, proof, *question, "--method", m) for m in ("explicit", "cegar")]

@@ -240,7 +240,7 @@ def ask(provenn, *arguments):
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_all_methods_agree_with_enumeration(provenn, tmp_path, seed):
     case = Draw(seed)
-    question = [case.write(tmp_path), *(f"--{flag}" for flag in case.flags)]
+    question = [case.write(tmp_path), "--property=safe", *(f"--{flag}" for flag in case.flags)]
     oracle = Oracle(case)
     reached = distances(oracle.starts, lambda state: successors(oracle.steps(state)))
     has_fault = None in reached
