@@ -83,8 +83,11 @@ class SafetyReader {
  private:
   const Json& resolve(const Json& json, Part part = Part::states) {
     const Json* file = json.type == Json::Type::object ? json.find("file") : nullptr;
-    if (file == nullptr || !json.op().empty()) return json;
-    const Json& named = files_.read(named_file(*file), context_);
+    return file != nullptr && json.op().empty() ? read_named(*file, part) : json;
+  }
+
+  const Json& read_named(const Json& file, Part part) {
+    const Json& named = files_.read(named_file(file), context_);
     if (named.type == Json::Type::object && named.find("file") != nullptr) {
       named["file"].unsupported("a file that only names another");
     }
