@@ -13,8 +13,8 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   jani::Sources sources;
   std::map<std::string_view, std::string> given;
   std::map<std::string_view, bool> has;
-  OptionTable table{{"const", &sources.constants, "NAME=VALUE"},
-                    {"nnet-scaling", &sources.nnet_scaling}};
+  NnetFlags nnet;
+  OptionTable table = nnet.options() + OptionTable{{"const", &sources.constants, "NAME=VALUE"}};
   for (const char* name : {"policy", "properties", "property", "disable", "steps"}) {
     table.push_back({name, &given[name]});
   }
@@ -29,6 +29,7 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   if (has["applicability-filter"] && has["no-applicability-filter"]) {
     throw InputError("--applicability-filter and --no-applicability-filter exclude each other");
   }
+  sources.nnet_scaling = nnet.scaling() == NnetScaling::on;
   sources.model = operands.front();
   sources.policy = given["policy"];
   sources.properties = given["properties"];
@@ -45,18 +46,19 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   if (has["no-applicability-filter"]) policy.applicability_filter = false;
   add_rules(safety->unsafe,
             has["goal-terminal"] && safety->goal ? *safety->goal : jani::truth(false),
-            has["stall-is-unsafe"] && !policy.applicability_filter);
+            has["stall-is-unsafe"] && !policy.applicability_filter, context);
   ranking_.emplace(policy, model.domain(), context);
 }
 
 void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expression& terminal,
-                           bool stalls) {
+                           bool stalls, Context& context) {
   const jani::Outcome failure{.undefined = jani::truth(true)};
   const jani::Expression goes_on = jani::all({!unsafe, !terminal});
   rules.push_back({.edge = {{}, unsafe, {failure}, "being unsafe"}, .is_violation = true});
 
   std::vector<jani::Expressions> guards(policy.actions.size() + 1);  // The last are of no output.
   for (const jani::Operator& edge : model.operators) {
+    context.check();
     const std::size_t output =
         std::ranges::find(policy.actions, edge.action) - policy.actions.begin();
     guards[output].push_back(edge.guard);
@@ -66,6 +68,7 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
   }
   const jani::Expression waits = jani::all({goes_on, !jani::any(guards.back())});
   for (std::size_t output = 0; output < policy.actions.size(); ++output) {
+    context.check();
     applicable_.push_back(jani::any(guards[output]));
     if (!stalls) continue;
     const std::size_t action = policy.actions[output];
@@ -75,7 +78,10 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
                      .is_violation = true});
   }
   for (PolicyRule& rule : rules) {
-    for (const jani::Outcome& each : rule.edge.outcomes) rule.faults.push_back(model.fault(each));
+    for (const jani::Outcome& each : rule.edge.outcomes) {
+      context.check();
+      rule.faults.push_back(model.fault(each));
+    }
   }
 }
 

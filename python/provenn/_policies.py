@@ -61,7 +61,10 @@ def policy_properties(
     const: Constants | None = None,
     **options: Unpack[Limits],
 ) -> list[str]:
-    """The names of the properties that the command line verifies when it is given none."""
+    """Names every property of the file, as the command line does when it is given none.
+
+    That includes a property that cannot be answered, for which `verify_policy` raises `InputError`.
+    """
     call = Call("simulate", {"quiet": True, **options})
     return call.run_for_names(native.policy_properties, _question(model, policy, properties, const))
 

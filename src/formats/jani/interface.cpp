@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/jani/schema.hpp"
 #include "formats/network.hpp"
 
 namespace provenn::jani {
@@ -41,11 +42,14 @@ Slot read_input(const Json& input, const Declarations& declarations) {
 
 Policy read_interface(const Json& root, const Declarations& declarations, bool nnet_scaling,
                       Context& context) {
+  check_schema(root, Part::interface, context);
   Policy policy;
   for (const Json* input : root["input"].elements()) {
+    context.check();
     policy.inputs.push_back(read_input(*input, declarations));
   }
   for (const Json* name : root["output"].elements()) {
+    context.check();
     const std::size_t action = declarations.action(*name);
     if (std::ranges::count(policy.actions, action) > 0) {
       name->fail(fmt::format("`{}` has two outputs", name->text));
@@ -56,7 +60,8 @@ Policy read_interface(const Json& root, const Declarations& declarations, bool n
 
   policy.network = read_network(named_file(root["file"]),
                                 {.nnet_scaling = nnet_scaling ? NnetScaling::on : NnetScaling::off,
-                                 .only_order = true},
+                                 .sizes = {.count = policy.inputs.size()},
+ .only_order = true},
                                 context)
                        .graph;
   const auto check_count = [&](std::string_view key, std::size_t neurons) {
