@@ -119,7 +119,14 @@ NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetS
   const std::vector<std::size_t> sizes = read_sizes(rows);
   const std::size_t inputs = sizes.front();
   const NnetHeader header(rows, inputs, sizes.back());
-  const std::vector<Layer> layers = read_layers(rows, sizes);
+  std::vector<Layer> layers;
+  try {
+    layers = read_layers(rows, sizes);
+  } catch (const InputError& error) {
+    if (header.obstacle().empty() || header.is_blank()) throw;
+    // A line that the header lacks has put all later ones out of step.
+    throw InputError(fmt::format("{}; the cause may be earlier, at {}", error.what(), header.obstacle()));
+  }
   if (scaling == NnetScaling::on && !header.is_blank()) {
     if (!header.obstacle().empty()) throw InputError(header.obstacle());
     return assemble(inputs, layers, &header);

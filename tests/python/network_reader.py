@@ -147,7 +147,10 @@ class Reader:
             return random.uniform(lowest, 2, shape).astype(kind)
 
         feeds = [{port.name: draw(port) for port in session.get_inputs()} for _ in range(3)]
-        description, *results = self.lines(path, [flatten(feed.values()) for feed in feeds])
+        shapes = [",".join(map(str, tensor.shape)) for tensor in feeds[0].values()]
+        options = [word for shape in shapes for word in ("--shape", shape)]
+        rows = [flatten(feed.values()) for feed in feeds]
+        description, *results = self.lines(path, rows, *options)
         for feed, result in zip(feeds, results, strict=True):
             outputs = session.run(None, feed)
             assert description["outputs"] == [list(output.shape) for output in outputs], path

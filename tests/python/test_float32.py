@@ -9,6 +9,7 @@ from command_line import BRAKING, EVERYDAY, FAILS, HOLDS
 from network_reader import floats, model, node, onnxruntime_session, single, variable, weights
 from replay import replays
 
+REAL = ("--arithmetic", "real")
 FLOAT32 = ("--arithmetic", "float32", "--threads", "1")
 ROUNDOFF = 2.0**-24
 
@@ -66,7 +67,7 @@ def backdoor():
 
 def test_a_backdoor_in_the_rounding_is_found(provenn, files):
     question = files(backdoor(), [(1, 2)], "(>= Y_0 0.5)")
-    assert provenn.json("verify", *question)["verdict"] == "holds"
+    assert provenn.json("verify", *question, *REAL)["verdict"] == "holds"
     result = provenn.json("verify", *question, *FLOAT32)
     assert (result["verdict"], result["arithmetic"]) == ("violated", "float32")
     found = result["counterexample"]
@@ -78,12 +79,12 @@ def test_a_backdoor_in_the_rounding_is_found(provenn, files):
 def test_the_checker_knows_the_arithmetic(provenn, files, tmp_path):
     question = files(backdoor(), [(1, 2)], "(>= Y_0 0.5)")
     proof, saved = tmp_path / "real.proof", tmp_path / "saved.txt"
-    provenn("verify", *question, "--proof", proof)
-    provenn.check(proof, *question, "--arithmetic", "real")
+    provenn("verify", *question, *REAL, "--proof", proof)
+    provenn.check(proof, *question, *REAL)
     assert "float32" in provenn.check(proof, *question, *FLOAT32, status=1).stdout
     saved.write_text(provenn("verify", *question, *FLOAT32).stdout)
     assert "float32" in provenn.check(saved, *question, *FLOAT32).stdout
-    provenn.check(saved, *question, status=1)
+    provenn.check(saved, *question, *REAL, status=1)
 
 
 def total(count):
@@ -268,7 +269,7 @@ def test_batch_takes_the_option(provenn, files, tmp_path):
     table = tmp_path / "table.csv"
     table.write_text("{},{}\n".format(*files(backdoor(), [(1, 2)], "(>= Y_0 0.5)")))
     results = ("--results", tmp_path / "results.csv")
-    assert provenn.json("batch", table, *results)["verdict"] == "holds"
+    assert provenn.json("batch", table, *results, *REAL)["verdict"] == "holds"
     assert provenn.json("batch", table, *results, *FLOAT32)["verdict"] == "violated"
 
 

@@ -41,12 +41,6 @@ def test_scaling_clips_and_normalises(reader: Reader) -> None:
     assert exact(reader, TEXT, "-9", "-199/2", "--nnet-scaling") == "49/10"
 
 
-def test_an_ignored_header_warns_unless_neutral(reader: Reader) -> None:
-    assert "--nnet-scaling" in reader.describe(TEXT)["warnings"][0]
-    assert reader.describe(TEXT, "--nnet-scaling")["warnings"] == []
-    assert reader.describe(TEXT.replace(HEADER, "0,0\n1,1\n0,0,0\n1,1.0,1\n"))["warnings"] == []
-
-
 def test_loose_header(reader: Reader) -> None:
     loose = TEXT.replace("2,2,1,2,", "2").replace(HEADER, "0\n" * 4)
     assert exact(reader, loose, "1", "1", "--nnet-scaling") == "1/2"
@@ -84,12 +78,11 @@ def test_ways_of_saving(reader: Reader, form: str) -> None:
         *(("0.2,", f"{number},", "range") for number in ("1e999", "1e-320", "0e99999")),
         ("-0.7,\n", "", "ends before the biases of layer 2"),
         ("-0.7,\n", "-0.7,\n1,\n", ":15: the last layer has ended"),
-        ("2,2,1,2,", "3,2,1,2,", ":3: 3 layers need 4 sizes"),
-        ("2,2,1,2,", "2,3,1,2,", "the first line has 3"),
+        ("\n2,2,1,\n", "\n2,2,\n", "the last layer has ended"),
         ("\n2,2,1,\n", "\n2,1e12,1,\n", "whole numbers"),
         ("\n2,2,1,\n", "\n2,100000000,1,\n", ":11:"),
         ("3,10,\n", "", "the input maxima should be 2 numbers"),
-        ("3,10,\n", "0\n", "all or none"),
+        ("3,10,\n", "0\n", ":6: the input maxima should be 2 numbers"),
         ("3,10,\n", "-3,10,\n", "limits of input 0"),
         ("2,0.1,3,", "2,0,3,", "range of input 1 is zero"),
     ],

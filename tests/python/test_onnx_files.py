@@ -33,7 +33,7 @@ def test_hidden_tensors_and_counts(reader: Reader) -> None:
 def test_symbolic_axes(reader: Reader) -> None:
     network = single("Relu", variable("batch", "time", 3))
     assert reader.describe(dense())["warnings"] == []
-    assert "axis 1 (time)" in reader.describe(network)["warnings"][0]
+    assert "--axes time=SIZE" in reader.refusal(network)
     given = reader.describe(network, "--shape", "1,5,3")
     assert (given["inputs"], given["warnings"]) == ([[1, 5, 3]], [])
 
@@ -197,6 +197,7 @@ def test_damaged_files_never_crash(reader: Reader, name: str) -> None:
 
 def test_the_manual_lists_exactly_the_supported_operators(reader: Reader) -> None:
     section = (ROOT / "docs/networks.md").read_text().split("## Operators")[1].split("\n## ")[0]
-    cells = [line.split("|")[2] for line in section.splitlines() if line.startswith("|")]
-    supported = {name.split(".")[-1] for name in reader.describe(dense())["supported"]}
+    rows = [line for line in section.splitlines() if line.startswith("|")]
+    cells = [line.split("|")[2] for line in rows if not line.startswith("| on constants only")]
+    supported = {line.split()[0].split(".")[-1] for line in reader.describe(dense())["supported"]}
     assert set(re.findall(r"[A-Z]\w+", " ".join(cells))) == supported

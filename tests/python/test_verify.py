@@ -124,9 +124,7 @@ def test_nnet_scaling_applies_the_header(provenn, tmp_path):
     scaled = tmp_path / "scaled.nnet"
     scaled.write_text(BRAKING.read_text().replace("\n1.0,1.0,1.0,\n", "\n0.1,1.0,1.0,\n"))
     assert provenn.json("verify", scaled, HOLDS, "--nnet-scaling")["verdict"] == "violated"
-    result = provenn.json("verify", scaled, HOLDS)
-    assert result["verdict"] == "holds"
-    assert "--nnet-scaling" in result["warnings"][0]
+    assert provenn.json("verify", scaled, HOLDS, "--no-nnet-scaling")["verdict"] == "holds"
 
 
 def test_inspect(provenn):

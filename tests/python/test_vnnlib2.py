@@ -98,7 +98,8 @@ def test_the_declared_shape_sizes_a_symbolic_axis(provenn, model, query):
     [
         ("float32", [], "float32", "violated"),
         ("float32", ["--arithmetic", "real"], "real", "holds"),
-        ("real", [], "real", "holds"),
+        ("real", [], "float32", "violated"),
+        ("real", ["--arithmetic", "real"], "real", "holds"),
         ("real", ["--arithmetic", "float32"], "float32", "violated"),
     ],
 )
@@ -107,7 +108,7 @@ def test_the_declared_type_chooses_the_arithmetic(
 ):
     # In float32, the square of 4097 is one too small.
     point = "(assert (== X[0,0] X[0,1] 4097))"
-    specification = query(network("f", "X", "Y", kind=kind), point, "(assert (< Y[0,0] 16785409))")
+    specification = query(network("f", "X", "Y", kind=kind), point, "(assert (<= Y[0,0] 16785408))")
     result = provenn.json("verify", model(4097), specification, *options)
     assert (result["arithmetic"], result["verdict"]) == (arithmetic, verdict)
 

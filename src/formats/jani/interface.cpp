@@ -61,7 +61,7 @@ Policy read_interface(const Json& root, const Declarations& declarations, bool n
   policy.network = read_network(named_file(root["file"]),
                                 {.nnet_scaling = nnet_scaling ? NnetScaling::on : NnetScaling::off,
                                  .sizes = {.count = policy.inputs.size()},
- .only_order = true},
+                                 .only_order = true},
                                 context)
                        .graph;
   const auto check_count = [&](std::string_view key, std::size_t neurons) {
