@@ -3,6 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <memory>
 
 #include "model/evaluate.hpp"
 
@@ -11,7 +15,12 @@ namespace {
 
 constexpr double largest_range = 1e101;
 
-std::vector<std::pair<Value, Interval>> negated(std::vector<std::pair<Value, Interval>> objective) {
+// The rules by which a bound may follow, the likelier one first.
+constexpr std::array rules_for_arguments{Slopes::crown, Slopes::flat};
+constexpr std::array rules_for_values{Slopes::flat, Slopes::crown};
+constexpr std::array rules_beside_multipliers{Slopes::flat};
+
+Objective negated(Objective objective) {
   for (auto& [value, factor] : objective) factor = -factor;
   return objective;
 }
@@ -48,16 +57,17 @@ std::uint32_t BoundSteps::read_neuron(ProofCursor& cursor) const {
   throw Rejection(fmt::format("value {} is no neuron", value));
 }
 
-RoundedPass::Multipliers BoundSteps::read_multipliers(ProofCursor& cursor) const {
-  RoundedPass::Multipliers multipliers;
+Multipliers BoundSteps::read_multipliers(ProofCursor& cursor) const {
+  Multipliers multipliers;
   for (std::uint64_t count = cursor.count(); count > 0; --count) {
+    if (count % 1024 == 0) context_.check();
     const std::uint32_t neuron = read_neuron(cursor);
     multipliers.emplace_back(neuron, cursor.finite());
   }
   return multipliers;
 }
 
-BoundSteps::Objective BoundSteps::argument_of(std::uint32_t neuron) const {
+Objective BoundSteps::argument_of(std::uint32_t neuron) const {
   const Value value = circuit_.neurons[neuron];
   const Node& node = circuit_.node_of(value);
   const Value left = node.left[value - node.first];
@@ -66,19 +76,22 @@ BoundSteps::Objective BoundSteps::argument_of(std::uint32_t neuron) const {
   return {{left, Interval::point(1)}, {right, Interval::point(-1)}};
 }
 
-bool BoundSteps::shows(Objective objective, double least, RoundedPass::Slopes slopes,
-                       const Knowledge& knowledge, const Ranges& ranges,
-                       const RoundedPass::Multipliers& given) {
-  pass_.run(objective, {}, ranges, knowledge.neurons, slopes, given);
-  return pass_.least(knowledge.box) >= least;
+bool BoundSteps::shows(const Objective& objective, double least, std::span<const Slopes> rules,
+                       const Knowledge& knowledge, const Ranges& ranges, const Multipliers& given) {
+  return passes_.either([&](auto& pass) {
+    return std::ranges::any_of(rules, [&](Slopes rule) {
+      pass.run(objective, {}, ranges, knowledge.neurons, rule, given);
+      return pass.least(knowledge.box) >= least;
+    });
+  });
 }
 
 // Each end must follow from `plain`, an enclosure that is at hand, or else from a pass.
 void BoundSteps::require(const Objective& objective, Interval plain, Interval stated, Value value,
-                         const Knowledge& knowledge, const Ranges& ranges) {
+                         std::span<const Slopes> rules, const Knowledge& knowledge,
+                         const Ranges& ranges) {
   const auto follows = [&](const Objective& sum, double least) {
-    return shows(sum, least, RoundedPass::Slopes::crown, knowledge, ranges) ||
-           shows(sum, least, RoundedPass::Slopes::flat, knowledge, ranges);
+    return shows(sum, least, rules, knowledge, ranges);
   };
   if (plain.lower < stated.lower && !follows(objective, stated.lower)) {
     throw Rejection(
@@ -116,18 +129,41 @@ Interval BoundSteps::enclose(Value value, const Knowledge& knowledge, const Rang
   return intersect(range, maximum ? right + excess : left - excess);
 }
 
+// A value is fixed if it is zero, an input that is a point, or made of fixed values alone. Of a
+// stable neuron's operands, only the one that it equals counts.
+bool BoundSteps::is_fixed(Value value, const Knowledge& knowledge, const Ranges& ranges) const {
+  const Interval range = ranges.of[value];
+  if (range.lower == range.upper || circuit_.is_constant[value]) return true;
+  const Node& node = circuit_.node_of(value);
+  const auto fixed = [&](Value operand) -> bool { return ranges.is_fixed[operand]; };
+  if (node.operation == Operation::input) {
+    const Values& inputs = circuit_.graph.inputs();
+    return (*knowledge.limits)[std::ranges::lower_bound(inputs, value) - inputs.begin()].is_point();
+  }
+  if (node.operation == Operation::linear) return std::ranges::all_of(node.left, fixed);
+  const Value left = node.left[value - node.first];
+  const Value right = node.right[value - node.first];
+  if (node.operation >= Operation::maximum) {
+    const Interval argument = knowledge.neurons[circuit_.neuron_index[value]].stated;
+    const bool right_wins = (argument.upper <= 0) == (node.operation == Operation::maximum);
+    if (!argument.straddles_zero()) return fixed(right_wins ? right : left);
+  }
+  return fixed(left) && fixed(right);
+}
+
 void BoundSteps::ranges(ProofCursor& cursor, Knowledge& knowledge) {
   const std::size_t size = circuit_.graph.value_count();
-  const auto ranges = std::make_shared<Ranges>(
-      std::vector<Interval>(size), std::vector<double>(size), std::vector<double>(size));
+  context_.check_room(size * (sizeof(Interval) + 3 * sizeof(double)));
+  const auto ranges = std::make_shared<Ranges>(size);
   for (Value value = 0; value < size; ++value) {
+    if (value % 64 == 0) context_.check();
     const Node& node = circuit_.node_of(value);
     if (const std::uint32_t neuron = circuit_.neuron_index[value]; neuron != Circuit::no_neuron) {
       const Interval stated = cursor.interval();
       if (!knowledge.is_absurd()) {
         const Interval plain =
             ranges->of[node.left[value - node.first]] - ranges->of[node.right[value - node.first]];
-        require(argument_of(neuron), plain, stated, value, knowledge, *ranges);
+        require(argument_of(neuron), plain, stated, value, rules_for_arguments, knowledge, *ranges);
       }
       knowledge.neurons[neuron].stated = stated;
       knowledge.narrow(knowledge.neurons[neuron].known, stated);
@@ -137,11 +173,11 @@ void BoundSteps::ranges(ProofCursor& cursor, Knowledge& knowledge) {
     if (stated.magnitude() > largest_range) throw Rejection("a range passes 1e101");
     // A pass starts from the value's operands, so it must not lean on the value's own range.
     const Interval plain = enclose(value, knowledge, *ranges);
-    ranges->of[value] = plain;
-    pass_.weigh(value, *ranges);
-    require({{value, Interval::point(1)}}, plain, stated, value, knowledge, *ranges);
-    ranges->of[value] = stated;
-    pass_.weigh(value, *ranges);
+    ranges->set(value, plain, circuit_);
+    require({{value, Interval::point(1)}}, plain, stated, value, rules_for_values, knowledge,
+            *ranges);
+    ranges->set(value, stated, circuit_);
+    ranges->is_fixed[value] = is_fixed(value, knowledge, *ranges);
     knowledge.contradictory |= stated.empty();
   }
   knowledge.ranges = ranges;
@@ -152,8 +188,8 @@ void BoundSteps::bounds(ProofCursor& cursor, Knowledge& knowledge) {
   NeuronBounds& bounds = knowledge.neurons[neuron];
   const Interval stated = cursor.interval();
   if (knowledge.is_absurd()) return;
-  require(argument_of(neuron), bounds.known, stated, circuit_.neurons[neuron], knowledge,
-          ranges_of(knowledge));
+  require(argument_of(neuron), bounds.known, stated, circuit_.neurons[neuron], rules_for_arguments,
+          knowledge, ranges_of(knowledge));
   bounds.stated = stated;
   knowledge.narrow(bounds.known, stated);
 }
@@ -162,10 +198,10 @@ void BoundSteps::tighten(ProofCursor& cursor, Knowledge& knowledge) {
   const std::uint32_t neuron = read_neuron(cursor);
   const bool upper = cursor.index(2, "side") == 1;
   const double least = cursor.finite();
-  const RoundedPass::Multipliers given = read_multipliers(cursor);
+  const Multipliers given = read_multipliers(cursor);
   if (knowledge.is_absurd()) return;
   const Objective objective = upper ? negated(argument_of(neuron)) : argument_of(neuron);
-  if (!shows(objective, least, RoundedPass::Slopes::flat, knowledge, ranges_of(knowledge), given)) {
+  if (!shows(objective, least, rules_beside_multipliers, knowledge, ranges_of(knowledge), given)) {
     throw Rejection(
         fmt::format("the multipliers do not give the bound at value {}", circuit_.neurons[neuron]));
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
+
 #include "knowledge.hpp"
 #include "model/proof.hpp"
 
@@ -9,28 +12,28 @@ namespace provenn::checker {
 /// unless they follow from what is known, and then adds them to it.
 class BoundSteps {
  public:
-  BoundSteps(const Circuit& circuit, RoundedPass& pass) : circuit_(circuit), pass_(pass) {}
+  BoundSteps(const Circuit& circuit, Passes& passes, Context& context)
+      : circuit_(circuit), passes_(passes), context_(context) {}
 
   void ranges(ProofCursor& cursor, Knowledge& knowledge);
   void bounds(ProofCursor& cursor, Knowledge& knowledge);
   void tighten(ProofCursor& cursor, Knowledge& knowledge);
 
   std::uint32_t read_neuron(ProofCursor& cursor) const;
-  RoundedPass::Multipliers read_multipliers(ProofCursor& cursor) const;
+  Multipliers read_multipliers(ProofCursor& cursor) const;
 
  private:
-  using Objective = std::vector<std::pair<Value, Interval>>;
-
   Objective argument_of(std::uint32_t neuron) const;
   Interval enclose(Value value, const Knowledge& knowledge, const Ranges& ranges) const;
-  bool shows(Objective objective, double least, RoundedPass::Slopes slopes,
-             const Knowledge& knowledge, const Ranges& ranges,
-             const RoundedPass::Multipliers& given = {});
+  bool is_fixed(Value value, const Knowledge& knowledge, const Ranges& ranges) const;
+  bool shows(const Objective& objective, double least, std::span<const Slopes> rules,
+             const Knowledge& knowledge, const Ranges& ranges, const Multipliers& given = {});
   void require(const Objective& objective, Interval plain, Interval stated, Value value,
-               const Knowledge& knowledge, const Ranges& ranges);
+               std::span<const Slopes> rules, const Knowledge& knowledge, const Ranges& ranges);
 
   const Circuit& circuit_;
-  RoundedPass& pass_;
+  Passes& passes_;
+  Context& context_;
 };
 
 /// Throws `Rejection` if no step has given them.

@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <utility>
 #include <vector>
 
+#include "base/context.hpp"
 #include "model/graph.hpp"
 
 namespace provenn::checker {
@@ -17,16 +18,17 @@ struct Circuit {
   static constexpr std::uint32_t no_neuron = -1;
 
   /// Throws `Rejection` if the graph is not piecewise linear.
-  explicit Circuit(const Graph& checked);
+  Circuit(const Graph& checked, Context& context);
 
   const Node& node_of(Value value) const { return graph.nodes()[node_index[value]]; }
   /// Of a product or a quotient that is not constant: the operand that varies, and the other.
   std::pair<Value, Value> factors(const Node& node, std::size_t i) const;
 
   const Graph& graph;
-  std::vector<std::uint32_t> node_index;  ///< By value, as the next two.
+  std::vector<std::uint32_t> node_index;  ///< By value, as the next three.
   std::vector<std::uint32_t> neuron_index;
   std::vector<bool> is_constant;
+  std::vector<double> uses;  ///< As an operand, once for each row, and once in an objective.
   Values neurons;
 };
 

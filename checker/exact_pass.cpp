@@ -33,12 +33,16 @@ bool ExactPass::contradicts(std::span<const std::pair<const Atom*, Rational>> at
     inputs[j].intersect(ExactRange::of(knowledge.box[j]));
   if (std::ranges::any_of(inputs, &ExactRange::empty)) return true;
 
+  context_.check_room(circuit_.graph.value_count() * 2 * sizeof(Rational));
   coefficients_.assign(circuit_.graph.value_count(), 0);
   least_ = 0;
   bounded_ = true;
   bool strict = false;  // The sum must be below zero, or cannot come down to `least_`.
   for (const auto& [atom, multiplier] : atoms) {
-    for (const auto& [value, factor] : atom->terms) coefficients_[value] += multiplier * factor;
+    for (const auto& [value, factor] : atom->terms) {
+      context_.check();
+      coefficients_[value] += multiplier * factor;
+    }
     least_ += multiplier * atom->constant;
     strict |= atom->strict;
   }
@@ -56,6 +60,7 @@ bool ExactPass::contradicts(std::span<const std::pair<const Atom*, Rational>> at
   }
 
   for (std::size_t j = 0; j < inputs.size(); ++j) {
+    context_.check();
     const Rational& slope = coefficients_[circuit_.graph.inputs()[j]];
     const auto least = least_multiple(slope, inputs[j]);
     if (!least) return false;
@@ -72,6 +77,7 @@ void ExactPass::pass(const Node& node, Value i, const Rational& coefficient,
     least_ += coefficient * node.coefficients->exact(i);
   } else if (node.operation == Operation::linear) {
     for (std::size_t k = 0; k < node.left.size(); ++k) {
+      context_.check();
       coefficients_[node.left[k]] +=
           coefficient * node.coefficients->exact(i * node.left.size() + k);
     }
@@ -96,6 +102,7 @@ void ExactPass::pass_neuron(const Node& node, Value i, const NeuronBounds& bound
                             const Rational* given) {
   const Rational& coefficient = coefficients_[node.first + i];
   if (coefficient == 0 && given == nullptr) return;
+  context_.check();
   const bool maximum = node.operation == Operation::maximum;
   const Rational lambda = maximum ? coefficient : -coefficient;
   const auto& [known, stated] = bounds;

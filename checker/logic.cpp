@@ -1,6 +1,8 @@
 #include "logic.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -43,11 +45,12 @@ Interval ExactRange::enclosure() const {
   return {lower ? round_down(lower->value) : -infinity, upper ? round_up(upper->value) : infinity};
 }
 
-Logic::Logic(const Formula& formula) {
+Logic::Logic(const Formula& formula, Context& context) : context_(context) {
   lay_out(formula, 0);
   std::map<Atom, std::size_t> first;
   for (std::size_t index = 0; index < size(); ++index) {
     if (part(index).kind() != Formula::Kind::atom) continue;
+    context_.check();
     const std::size_t earliest = first.try_emplace(part(index).atom(), index).first->second;
     std::swap(parts_[index].twin, parts_[earliest].twin);
   }
@@ -110,6 +113,7 @@ bool Logic::is_forced_atom(std::size_t index, const Closed& closed) const {
   std::size_t twin = index;
   do {
     if (is_forced(twin, closed)) return true;
+    context_.check();
     twin = parts_[twin].twin;
   } while (twin != index);
   return false;
@@ -130,6 +134,7 @@ Logic::Limits Logic::implied(std::size_t index, const Values& inputs, const Clos
   bool first = true;
   for (const std::size_t child : children(index)) {
     if (closed[child]) continue;
+    context_.check();
     const Limits more = implied(child, inputs, closed);
     if (std::exchange(first, false) || part(index).kind() == Formula::Kind::all) {
       for (const auto& [input, range] : more) ranges[input].intersect(range);

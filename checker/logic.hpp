@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "base/context.hpp"
 #include "exact/interval.hpp"
 #include "model/formula.hpp"
 
@@ -24,6 +26,7 @@ struct ExactRange {
   void intersect(const ExactRange& other);
   void unite(const ExactRange& other);
   bool empty() const;
+  bool is_point() const { return lower && upper && lower->value == upper->value; }
   Interval enclosure() const;
 };
 
@@ -37,7 +40,7 @@ class Logic {
   /// For each part, whether it is closed.
   using Closed = std::vector<bool>;
 
-  explicit Logic(const Formula& formula);
+  Logic(const Formula& formula, Context& context);
 
   std::size_t size() const { return parts_.size(); }
   const Formula& part(std::size_t index) const { return *parts_[index].formula; }
@@ -68,6 +71,7 @@ class Logic {
   bool has_open_child(std::size_t index, const Closed& closed, std::size_t except = 0) const;
   Limits implied(std::size_t index, const Values& inputs, const Closed& closed) const;
 
+  Context& context_;
   std::vector<Part> parts_;
 };
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cfenv>
+#include <iterator>
 #include <map>
+#include <optional>
 
 #include "bound_steps.hpp"
 #include "exact_pass.hpp"
@@ -21,10 +23,10 @@ constexpr std::array step_names{
 class QueryChecker {
  public:
   QueryChecker(const Graph& graph, const Formula& formula, Proof& proof, Context& context)
-      : circuit_(graph),
-        logic_(formula),
-        pass_(circuit_),
-        bound_steps_(circuit_, pass_),
+      : circuit_(graph, context),
+        logic_(formula, context),
+        passes_(circuit_, context),
+        bound_steps_(circuit_, passes_, context),
         exact_pass_(circuit_, context),
         proof_(proof),
         context_(context) {}
@@ -100,6 +102,7 @@ class QueryChecker {
 
   // Makes `first` one branch, and returns the other.
   Knowledge split(ProofStep step, ProofCursor& cursor, Knowledge& first) {
+    context_.check_room(first.neurons.size() * sizeof(NeuronBounds));
     Knowledge second = first;
     if (step == ProofStep::split_cases) {
       const std::vector<std::size_t> cases = logic_.children(read_disjunction(cursor));
@@ -156,12 +159,14 @@ class QueryChecker {
   }
 
   std::size_t read_case(ProofCursor& cursor, const std::vector<std::size_t>& cases) const {
+    context_.check();
     const std::size_t part = cursor.count();
     if (std::ranges::binary_search(cases, part)) return part;
     throw Rejection(fmt::format("part {} is no case of the disjunction", part));
   }
 
   const Atom* read_atom(ProofCursor& cursor, const Knowledge& knowledge) const {
+    context_.check();
     const std::size_t part = cursor.index(logic_.size(), "part");
     if (knowledge.is_absurd()) return nullptr;
     if (logic_.is_forced_atom(part, knowledge.closed)) return &logic_.part(part).atom();
@@ -183,6 +188,7 @@ class QueryChecker {
       if (knowledge.closed[part]) {
         part = logic_.last_within(part);
       } else if (logic_.part(part).kind() == Formula::Kind::atom) {
+        context_.check();
         const Atom& atom = logic_.part(part).atom();
         Rational least = atom.constant;
         for (const auto& [value, factor] : atom.terms) {
@@ -209,17 +215,19 @@ class QueryChecker {
       }
       constant = constant + multiplier * Interval::around(atom->constant);
     }
-    const auto given = clips ? RoundedPass::Multipliers() : bound_steps_.read_multipliers(cursor);
+    const auto given = clips ? Multipliers() : bound_steps_.read_multipliers(cursor);
     if (knowledge.is_absurd()) return;
-    const std::vector<std::pair<Value, Interval>> objective(factors.begin(), factors.end());
-    pass_.run(objective, constant, ranges_of(knowledge), knowledge.neurons,
-              clips ? RoundedPass::Slopes::crown : RoundedPass::Slopes::flat, given);
-    const double least = pass_.least(knowledge.box);
-    if (least > 0) {
-      knowledge.contradictory = true;
-    } else if (clips) {
-      pass_.clip(knowledge.box);
-    } else {
+    const Objective objective(factors.begin(), factors.end());
+    double least = 0;
+    // A clip states no box, so it gets the smallest one that the passes can give.
+    knowledge.contradictory = passes_.either([&](auto& pass) {
+      pass.run(objective, constant, ranges_of(knowledge), knowledge.neurons,
+               clips ? Slopes::crown : Slopes::flat, given);
+      least = pass.least(knowledge.box);
+      if (clips && least <= 0) pass.clip(knowledge.box);
+      return least > 0;
+    });
+    if (!clips && !knowledge.contradictory) {
       throw Rejection(fmt::format("the multipliers give {}, which is not above zero", least));
     }
   }
@@ -234,6 +242,7 @@ class QueryChecker {
     }
     std::map<std::uint32_t, Rational> given;
     for (std::uint64_t count = cursor.count(); count > 0; --count) {
+      context_.check();
       const std::uint32_t neuron = bound_steps_.read_neuron(cursor);
       given[neuron] = cursor.rational();
     }
@@ -287,7 +296,7 @@ class QueryChecker {
 
   Circuit circuit_;
   Logic logic_;
-  RoundedPass pass_;
+  Passes passes_;
   BoundSteps bound_steps_;
   ExactPass exact_pass_;
   Proof& proof_;
@@ -301,6 +310,8 @@ class QueryChecker {
 void check_query(const Graph& graph, const Formula& formula, Proof& proof, RecordId record,
                  Context& context) {
   std::fesetenv(FE_DFL_ENV);
+  constexpr std::size_t bytes_for_each_value = 128;
+  context.check_room(graph.value_count() * bytes_for_each_value);
   QueryChecker(graph, formula, proof, context).run(record);
 }
 

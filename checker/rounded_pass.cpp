@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
+#include <utility>
 
 namespace provenn::checker {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 constexpr double roundoff = 1.001 * 0x1p-53;
 // No range passes 1e101, so all underflows together change a sum by less than this.
 constexpr double underflow = 1e-190;
+constexpr std::size_t products_between_checks = 1 << 20;
 constexpr double none = std::numeric_limits<double>::quiet_NaN();
 
 double below(long double number) {
@@ -20,58 +23,79 @@ double below(long double number) {
 }
 
 // The least of slope · x.
-double least_product(double slope, Interval range) {
+template <typename Real>
+Real least_product(Real slope, Interval range) {
   return slope == 0 ? 0 : slope * (slope > 0 ? range.lower : range.upper);
 }
 
 }  // namespace
 
-void LowerSum::add(double term) {
-  sum_ += term;
-  size_ += std::abs(term);
-  ++terms_;
-}
+Ranges::Ranges(std::size_t values)
+    : of(values), weight(values), row_weight(values), row_error(values), is_fixed(values) {}
 
-double LowerSum::value() const {
-  const long double share =
-      3 * roundoff + (terms_ + 4) * std::numeric_limits<long double>::epsilon();
-  const long double lost = terms_ * std::numeric_limits<double>::denorm_min();
-  return below(sum_ - (share * size_ + 1.001L * error_ + lost));
-}
-
-RoundedPass::RoundedPass(const Circuit& circuit)
-    : circuit_(circuit),
-      uses_(circuit.graph.value_count(), 1),
-      coefficients_(circuit.graph.value_count()),
-      reached_(circuit.graph.nodes().size()),
-      given_(circuit.neurons.size(), none) {
-  for (const Node& node : circuit.graph.nodes()) {
-    for (const Value left : node.left)
-      uses_[left] += node.operation == Operation::linear ? node.size : 1;
-    for (const Value right : node.right) ++uses_[right];
-  }
-}
-
-void RoundedPass::weigh(Value value, Ranges& ranges) const {
-  ranges.weight[value] = (uses_[value] + 3) * roundoff * ranges.of[value].magnitude() + underflow;
-  const Node& node = circuit_.node_of(value);
+void Ranges::set(Value value, Interval range, const Circuit& circuit) {
+  of[value] = range;
+  weight[value] = (circuit.uses[value] + 3) * roundoff * range.magnitude() + underflow;
+  const Node& node = circuit.node_of(value);
   if (node.operation != Operation::linear) return;
   const double* row = &node.coefficients->nearest()[(value - node.first) * node.left.size()];
-  double sum = underflow;
-  for (std::size_t k = 0; k < node.left.size(); ++k)
-    sum += std::abs(row[k]) * ranges.weight[node.left[k]];
-  ranges.row_weight[value] = sum;
+  double weights = underflow;
+  double size = 0;
+  for (std::size_t k = 0; k < node.left.size(); ++k) {
+    weights += std::abs(row[k]) * weight[node.left[k]];
+    size += std::abs(row[k]) * of[node.left[k]].magnitude();
+  }
+  row_weight[value] = weights;
+  row_error[value] = node.coefficients->all_doubles() ? 0 : roundoff * size + underflow;
 }
 
-void RoundedPass::add(Value value, double coefficient) {
+// An addition is wrong by at most one rounding of its result (Wilkinson's running error bound).
+void LowerSum::add(long double term) {
+  sum_ += term;
+  size_ += std::abs(term);
+  partial_sizes_ += std::abs(sum_);
+}
+
+// The least normal double is more than 2^50 terms can lose to underflow.
+double LowerSum::value() const {
+  constexpr long double epsilon = std::numeric_limits<long double>::epsilon();
+  const long double rounding = (3 * roundoff + 4 * epsilon) * size_ + epsilon * partial_sizes_;
+  return below(sum_ - (rounding + 1.001L * error_ + std::numeric_limits<double>::min()));
+}
+
+template <typename Real>
+RoundedPass<Real>::RoundedPass(const Circuit& circuit, bool stops_at_fixed, Context& context)
+    : circuit_(circuit),
+      stops_at_fixed_(stops_at_fixed),
+      context_(context),
+      coefficients_(circuit.graph.value_count()),
+      reached_(circuit.graph.nodes().size()),
+      given_(circuit.neurons.size(), none) {}
+
+template <typename Real>
+void RoundedPass<Real>::give_up_rounding(Real error_in_doubles) {
+  constexpr Real share =
+      std::numeric_limits<Real>::epsilon() / std::numeric_limits<double>::epsilon();
+  offset_.subtract_error(share * error_in_doubles);
+}
+
+template <typename Real>
+bool RoundedPass<Real>::stops_at(Value value, const Ranges& ranges) const {
+  return stops_at_fixed_ && ranges.is_fixed[value];
+}
+
+template <typename Real>
+void RoundedPass<Real>::add(Value value, Real coefficient) {
   if (coefficient == 0) return;
   coefficients_[value] += coefficient;
   reached_[circuit_.node_index[value]] = 1;
 }
 
-void RoundedPass::run(std::span<const std::pair<Value, Interval>> objective, Interval constant,
-                      const Ranges& ranges, std::span<const NeuronBounds> neurons, Slopes slopes,
-                      const Multipliers& given) {
+template <typename Real>
+void RoundedPass<Real>::run(const Objective& objective, Interval constant, const Ranges& ranges,
+                            std::span<const NeuronBounds> neurons, Slopes slopes,
+                            const Multipliers& given) {
+  context_.check();
   neurons_ = neurons;
   rule_ = slopes;
   offset_ = {};
@@ -79,8 +103,8 @@ void RoundedPass::run(std::span<const std::pair<Value, Interval>> objective, Int
   offset_.subtract_error(underflow);
   for (const auto& [value, factor] : objective) {
     add(value, factor.middle());
-    offset_.subtract_error(std::abs(factor.middle()) * ranges.weight[value] +
-                           factor.radius() * ranges.of[value].magnitude());
+    give_up_rounding(std::abs(factor.middle()) * ranges.weight[value]);
+    offset_.subtract_error(factor.radius() * ranges.of[value].magnitude());
   }
   for (const auto& [neuron, mu] : given) {
     given_[neuron] = mu;
@@ -96,8 +120,10 @@ void RoundedPass::run(std::span<const std::pair<Value, Interval>> objective, Int
       continue;
     }
     for (Value i = 0; i < node.size; ++i) {
-      const double coefficient = std::exchange(coefficients_[node.first + i], 0);
-      if (node.operation >= Operation::maximum) {
+      const Real coefficient = std::exchange(coefficients_[node.first + i], 0);
+      if (stops_at(node.first + i, ranges)) {
+        offset_.add(least_product(coefficient, ranges.of[node.first + i]));
+      } else if (node.operation >= Operation::maximum) {
         pass_neuron(node, i, coefficient, ranges);
       } else if (coefficient != 0) {
         pass_element(node, i, coefficient, ranges);
@@ -111,30 +137,45 @@ void RoundedPass::run(std::span<const std::pair<Value, Interval>> objective, Int
   for (const auto& [neuron, mu] : given) given_[neuron] = none;
 }
 
-void RoundedPass::pass_linear(const Node& node, const Ranges& ranges) {
+template <typename Real>
+void RoundedPass<Real>::pass_linear(const Node& node, const Ranges& ranges) {
   const std::size_t width = node.left.size();
   row_.assign(width, 0);
-  double error = 0;
+  Real error = 0;
+  Real error_of_weights = 0;
   for (Value i = 0; i < node.size; ++i) {
-    const double coefficient = std::exchange(coefficients_[node.first + i], 0);
+    const Real coefficient = std::exchange(coefficients_[node.first + i], 0);
     if (coefficient == 0) continue;
+    if (stops_at(node.first + i, ranges)) {
+      offset_.add(least_product(coefficient, ranges.of[node.first + i]));
+      continue;
+    }
     const double* weights = &node.coefficients->nearest()[i * width];
     for (std::size_t k = 0; k < width; ++k) row_[k] += coefficient * weights[k];
     error += std::abs(coefficient) * ranges.row_weight[node.first + i];
+    error_of_weights += std::abs(coefficient) * ranges.row_error[node.first + i];
+    products_ += width;
   }
-  offset_.subtract_error(error);
+  if (products_ > products_between_checks) {
+    products_ = 0;
+    context_.check();
+  }
+  give_up_rounding(error);
+  // In doubles, the rounding of a weight is one of the three that `weight` allows for.
+  if constexpr (!std::is_same_v<Real, double>) offset_.subtract_error(error_of_weights);
   for (std::size_t k = 0; k < width; ++k) add(node.left[k], row_[k]);
 }
 
-void RoundedPass::pass_element(const Node& node, Value i, double coefficient,
-                               const Ranges& ranges) {
+template <typename Real>
+void RoundedPass<Real>::pass_element(const Node& node, Value i, Real coefficient,
+                                     const Ranges& ranges) {
   if (circuit_.is_constant[node.first + i]) {
     offset_.add(least_product(coefficient, ranges.of[node.first + i]));
   } else if (node.operation == Operation::add || node.operation == Operation::subtract) {
     add(node.left[i], coefficient);
     add(node.right[i], node.operation == Operation::add ? coefficient : -coefficient);
-    offset_.subtract_error(std::abs(coefficient) *
-                           (ranges.weight[node.left[i]] + ranges.weight[node.right[i]]));
+    give_up_rounding(std::abs(coefficient) *
+                     (ranges.weight[node.left[i]] + ranges.weight[node.right[i]]));
   } else {
     const auto [varying, fixed] = circuit_.factors(node, i);
     const Interval factor = node.operation == Operation::multiply
@@ -142,18 +183,20 @@ void RoundedPass::pass_element(const Node& node, Value i, double coefficient,
                                 : Interval::point(1) / ranges.of[fixed];
     const double middle = factor.finite() ? factor.middle() : 0;
     add(varying, coefficient * middle);
+    give_up_rounding(std::abs(coefficient) * (std::abs(middle) * ranges.weight[varying]));
     offset_.subtract_error(std::abs(coefficient) *
-                           (std::abs(middle) * ranges.weight[varying] +
-                            factor.radius() * ranges.of[varying].magnitude() + underflow));
+                           (factor.radius() * ranges.of[varying].magnitude() + underflow));
   }
 }
 
-void RoundedPass::pass_neuron(const Node& node, Value i, double coefficient, const Ranges& ranges) {
+template <typename Real>
+void RoundedPass<Real>::pass_neuron(const Node& node, Value i, Real coefficient,
+                                    const Ranges& ranges) {
   const std::uint32_t neuron = circuit_.neuron_index[node.first + i];
-  double mu = given_[neuron];
+  Real mu = given_[neuron];
   if (coefficient == 0 && std::isnan(mu)) return;
   const bool maximum = node.operation == Operation::maximum;
-  const double lambda = maximum ? coefficient : -coefficient;
+  const Real lambda = maximum ? coefficient : -coefficient;
   const auto& [known, stated] = neurons_[neuron];
   if (std::isnan(mu)) {
     if (stated.upper <= 0 || (stated.lower < 0 && rule_ == Slopes::flat)) {
@@ -166,31 +209,33 @@ void RoundedPass::pass_neuron(const Node& node, Value i, double coefficient, con
       mu = lambda * (stated.upper / stated.width());
     }
   }
-  const double to_left = maximum ? mu : coefficient + mu;
-  const double to_right = maximum ? coefficient - mu : -mu;
+  const Real to_left = maximum ? mu : coefficient + mu;
+  const Real to_right = maximum ? coefficient - mu : -mu;
   add(node.left[i], to_left);
   add(node.right[i], to_right);
-  offset_.subtract_error(std::abs(to_left) * ranges.weight[node.left[i]] +
-                         std::abs(to_right) * ranges.weight[node.right[i]]);
+  give_up_rounding(std::abs(to_left) * ranges.weight[node.left[i]] +
+                   std::abs(to_right) * ranges.weight[node.right[i]]);
 
-  const double off = least_product(-mu, {known.lower, std::min(known.upper, 0.0)});
-  const double on = least_product(lambda - mu, {std::max(known.lower, 0.0), known.upper});
+  const Real off = least_product(-mu, {known.lower, std::min(known.upper, 0.0)});
+  const Real on = least_product(lambda - mu, {std::max(known.lower, 0.0), known.upper});
   if (std::isnan(on + off)) offset_.subtract_error(infinity);
   offset_.add(known.upper <= 0 ? off : known.lower >= 0 ? on : std::min(off, on));
 }
 
-double RoundedPass::least(std::span<const Interval> box) const {
+template <typename Real>
+double RoundedPass<Real>::least(std::span<const Interval> box) const {
   LowerSum sum = offset_;
   for (std::size_t j = 0; j < box.size(); ++j) sum.add(least_product(slopes_[j], box[j]));
   return sum.value();
 }
 
 // The objective is least at a corner, and no input can be so far from it as to use up all the room.
-void RoundedPass::clip(std::span<Interval> box) const {
+template <typename Real>
+void RoundedPass<Real>::clip(std::span<Interval> box) const {
   const double room = -least(box);
   for (std::size_t j = 0; j < box.size() && std::isfinite(room); ++j) {
     if (slopes_[j] == 0) continue;
-    const double reach = std::nextafter(room / std::abs(slopes_[j]), infinity);
+    const double reach = std::nextafter(static_cast<double>(room / std::abs(slopes_[j])), infinity);
     Interval& range = box[j];
     if (slopes_[j] > 0)
       range.upper = std::min(range.upper, std::nextafter(range.lower + reach, infinity));
@@ -198,5 +243,8 @@ void RoundedPass::clip(std::span<Interval> box) const {
       range.lower = std::max(range.lower, std::nextafter(range.upper - reach, -infinity));
   }
 }
+
+template class RoundedPass<double>;
+template class RoundedPass<long double>;
 
 }  // namespace provenn::checker

@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <memory>
+#include <optional>
 
 #include "model/system/influence.hpp"
 #include "model/system/symbolic_run.hpp"
@@ -53,6 +55,7 @@ class RunChecker {
     try {
       branches_ = {{std::make_shared<SymbolicRun>(system_, property_, slots_, origin, context_)}};
       while (!branches_.empty()) {
+        context_.check();
         SymbolicRun run = *branches_.back().run;
         if (const auto taken = branches_.back().taken) run.follow(*taken);
         branches_.pop_back();
@@ -111,6 +114,7 @@ class RunChecker {
   void follow(ProofCursor& cursor, SymbolicRun& run) {
     std::vector<std::int64_t> followed;
     for (std::uint64_t count = cursor.count(); count > 0; --count) {
+      context_.check();
       const double taken = cursor.finite();
       if (std::abs(taken) > 0x1p53 || taken != std::floor(taken)) throw Rejection("no such case");
       followed.push_back(static_cast<std::int64_t>(taken));
@@ -120,6 +124,7 @@ class RunChecker {
     if (followed.size() > 1) {
       const auto rest = std::make_shared<SymbolicRun>(run);
       rest->drop_doubts();
+      context_.check_room(followed.size() * sizeof(Branch));
       for (std::size_t i = followed.size(); i-- > 1;) branches_.push_back({rest, followed[i]});
     }
     run.follow(followed.front());
@@ -137,10 +142,11 @@ class RunChecker {
   }
 
   const NamedSet& named(ProofCursor& cursor) {
+    context_.check();
     const RecordId record = cursor.count();
     if (!sets_.contains(record)) {
       ProofCursor rest = proof_.take(record);
-      sets_.emplace(record, NamedSet::read(rest, slots_.size()));
+      sets_.emplace(record, NamedSet::read(rest, slots_.size(), context_));
       unchecked_.emplace_back(record, rest);
     }
     return sets_.at(record);

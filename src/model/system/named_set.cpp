@@ -28,15 +28,17 @@ void NamedSet::write(ProofBytes& bytes) const {
   for (const Band& band : bands) band.write(bytes);
 }
 
-NamedSet NamedSet::read(ProofCursor& cursor, std::size_t slots) {
+NamedSet NamedSet::read(ProofCursor& cursor, std::size_t slots, Context& context) {
   constexpr std::size_t most_steps = 1'000'001;
   NamedSet set{.step = cursor.index(most_steps, "step"),
                .assumed = cursor.index(most_steps, "number of steps")};
   while (set.fixed.size() < slots) {
+    context.check();
     const bool is_fixed = cursor.index(2, "kind of slot") == 1;
     set.fixed.push_back(is_fixed ? std::optional(cursor.rational()) : std::nullopt);
   }
   for (std::uint64_t count = cursor.count(); count > 0; --count) {
+    context.check();
     set.bands.push_back(Band::read(cursor, slots));
   }
   return set;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/context.hpp"
 #include "model/proof.hpp"
 
 // The words of a system's proof. docs/proofs-systems.md gives each step's operands.
@@ -41,7 +42,7 @@ struct NamedSet {
   std::vector<Band> bands{};
 
   void write(ProofBytes& bytes) const;
-  static NamedSet read(ProofCursor& cursor, std::size_t slots);
+  static NamedSet read(ProofCursor& cursor, std::size_t slots, Context& context);
 };
 
 }  // namespace provenn::systems

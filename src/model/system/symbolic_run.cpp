@@ -51,6 +51,7 @@ Translation::State SymbolicRun::states_of(const NamedSet& set) {
     if (!range.finite() || range.empty()) throw Rejection("a set's first bands must be bounded");
     Equation equation{.unknowns = {}, .value = translation_.add_input(range.lower, range.upper)};
     for (Value i = 0; i < slots_.size(); ++i) {
+      translation_.context().check();
       equation.value.constant -= normal[i] * set.fixed[i].value_or(0);
       if (!set.fixed[i] && normal[i] != 0) equation.unknowns.terms.push_back({i, normal[i]});
     }
@@ -61,6 +62,7 @@ Translation::State SymbolicRun::states_of(const NamedSet& set) {
     const auto [position, weight] = pivot.unknowns.terms.front();
     pivot = {plus({}, 1 / weight, pivot.unknowns), plus({}, 1 / weight, pivot.value)};
     for (Equation& other : equations) {
+      translation_.context().check();
       const auto term = std::ranges::find(other.unknowns.terms, position, &Term::value);
       if (&other == &pivot || term == other.unknowns.terms.end()) continue;
       const Rational factor = -term->coefficient;
@@ -75,8 +77,10 @@ Translation::State SymbolicRun::states_of(const NamedSet& set) {
 }
 
 Formula SymbolicRun::within(const Band& band) const {
+  translation_.context().check();
   Linear sum;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
+    translation_.context().check();
     sum = plus(std::move(sum), band.normal[i], translation_.state().at(slots_[i]));
   }
   std::vector<Formula> ends;
@@ -94,6 +98,7 @@ Formula SymbolicRun::outside(const NamedSet& set) const {
   std::vector<Formula> parts;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     if (const std::optional<Rational>& number = set.fixed[i]) {
+      translation_.context().check();
       const Linear& slot = translation_.state().at(slots_[i]);
       parts.push_back(below(slot, {{}, *number}));
       parts.push_back(below({{}, *number}, slot));
@@ -116,6 +121,7 @@ void SymbolicRun::doubt_all_but(std::span<const std::int64_t> followed) {
   if (fork.kind == Fork::Kind::width) throw Rejection("a real choice has no cases");
   std::optional<std::int64_t> least;
   for (const std::int64_t taken : followed) {
+    translation_.context().check();
     if (taken < least) throw Rejection("the cases must rise");
     add_doubt(fork.may_take(least, taken - 1));
     least = taken + 1;
@@ -156,6 +162,7 @@ void SymbolicRun::enter(Sets sets) {
   std::vector<Formula> outside_each;
   steps_owed_ = 0;
   for (const NamedSet* set : sets) {
+    translation_.context().check();
     outside_each.push_back(outside(*set));
     steps_owed_ = std::max(steps_owed_, set->assumed);
   }
@@ -257,6 +264,7 @@ Query SymbolicRun::doubts() const {
     return Formula::any(std::exchange(later, {}));
   };
   for (const Doubt& doubt : doubts_ | std::views::reverse) {
+    translation_.context().check();
     if (doubt.guards < guards) {
       if (++depth > most_doubts) throw Rejection("too many doubts wait at once");
       const auto between = std::span(guards_).subspan(doubt.guards, guards - doubt.guards);
@@ -277,6 +285,7 @@ Query SymbolicRun::query(Formula condition) const {
 Query SymbolicRun::query(Formula condition, std::size_t guards) const {
   std::vector<Formula> parts;
   for (std::size_t i = 0; i < translation_.limits().size(); ++i) {
+    translation_.context().check();
     const auto& [lower, upper] = translation_.limits()[i];
     const Linear input = Linear::of(translation_.graph().inputs()[i]);
     parts.push_back(at_most({{}, lower}, input));

@@ -71,6 +71,7 @@ Linear Translation::add_input(const Rational& lower, const Rational& upper) {
 }
 
 Value Translation::value(const Linear& sum) {
+  context_->check();
   require_moderate(sum);
   return materialise(sum, graph_, one_);
 }
@@ -82,6 +83,7 @@ Linear Translation::shorten(const Linear& sum) {
 
 const Linear& Translation::number(Id id) {
   if (const auto known = numbers_.find(id); known != numbers_.end()) return known->second;
+  context_->check();
   Linear result = compute_number(id);
   return numbers_[id] = std::move(result);
 }
@@ -107,6 +109,7 @@ Linear Translation::compute_number(Id id) {
     case Op::sum: {
       Linear sum{{}, expression.numbers.back()};
       for (std::size_t i = 0; i < operands.size(); ++i) {
+        context_->check();
         sum = plus(std::move(sum), expression.numbers[i], number(operands[i]));
       }
       return sum;
@@ -187,6 +190,7 @@ std::size_t Translation::argmax(Id id) {
     std::vector<Formula> wins;
     wins.reserve(scores.size());
     for (std::size_t j = 0; j < scores.size(); ++j) {
+      context_->check();
       wins.push_back(j < i ? below(number(scores[j]), own) : at_most(number(scores[j]), own));
     }
     cases.push_back(Formula::all(std::move(wins)));
@@ -203,7 +207,10 @@ std::size_t Translation::index(Id id, std::size_t count) {
   }
   std::vector<Formula> cases;
   cases.reserve(count + 1);
-  for (std::size_t i = 0; i < count; ++i) cases.push_back(equal(position, {{}, i}));
+  for (std::size_t i = 0; i < count; ++i) {
+    context_->check();
+    cases.push_back(equal(position, {{}, i}));
+  }
   cases.push_back(negation(Formula::any(cases)));
   return which_case(id, 1 + count, std::move(cases));
 }
@@ -232,6 +239,7 @@ const std::vector<Linear>& Translation::outputs(Id id) {
   }
   Values arguments;
   for (const Id operand : call.operands) arguments.push_back(value(number(operand)));
+  context_->check_room(network.value_count() * 3 * sizeof(Value));
   const Values places = graph_.append(network, arguments);
   for (const Value output : network.outputs) results.push_back(Linear::of(places[output]));
   return calls_[id] = std::move(results);

@@ -58,6 +58,7 @@ class Translation {
   /// The same number, as a constant or a single value.
   Linear shorten(const Linear& sum);
 
+  Context& context() const { return *context_; }
   const Graph& graph() const { return graph_; }
   /// The ends of each input's range.
   const std::vector<std::pair<Rational, Rational>>& limits() const { return limits_; }
