@@ -107,10 +107,7 @@ void BoundSteps::require(const Objective& objective, Interval plain, Interval st
 Interval BoundSteps::enclose(Value value, const Knowledge& knowledge, const Ranges& ranges) const {
   const Node& node = circuit_.node_of(value);
   const std::size_t i = value - node.first;
-  if (node.operation == Operation::input) {
-    const Values& inputs = circuit_.graph.inputs();
-    return knowledge.box[std::ranges::lower_bound(inputs, value) - inputs.begin()];
-  }
+  if (node.operation == Operation::input) return knowledge.box[circuit_.input_index(value)];
   if (node.operation == Operation::constant) return node.coefficients->enclosure(i);
   if (node.operation == Operation::linear) {
     return enclose_row(&node.coefficients->nearest()[i * node.left.size()], node.left, ranges);
@@ -136,10 +133,8 @@ bool BoundSteps::is_fixed(Value value, const Knowledge& knowledge, const Ranges&
   if (range.lower == range.upper || circuit_.is_constant[value]) return true;
   const Node& node = circuit_.node_of(value);
   const auto fixed = [&](Value operand) -> bool { return ranges.is_fixed[operand]; };
-  if (node.operation == Operation::input) {
-    const Values& inputs = circuit_.graph.inputs();
-    return (*knowledge.limits)[std::ranges::lower_bound(inputs, value) - inputs.begin()].is_point();
-  }
+  if (node.operation == Operation::input)
+    return (*knowledge.limits)[circuit_.input_index(value)].is_point();
   if (node.operation == Operation::linear) return std::ranges::all_of(node.left, fixed);
   const Value left = node.left[value - node.first];
   const Value right = node.right[value - node.first];

@@ -1,5 +1,8 @@
 #include "circuit.hpp"
 
+#include <algorithm>
+#include <string>
+
 #include "model/linearity.hpp"
 #include "model/proof.hpp"
 
@@ -26,6 +29,10 @@ Circuit::Circuit(const Graph& checked, Context& context)
       neurons.push_back(value);
     }
   }
+}
+
+std::size_t Circuit::input_index(Value input) const {
+  return std::ranges::lower_bound(graph.inputs(), input) - graph.inputs().begin();
 }
 
 std::pair<Value, Value> Circuit::factors(const Node& node, std::size_t i) const {

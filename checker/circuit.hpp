@@ -21,6 +21,8 @@ struct Circuit {
   Circuit(const Graph& checked, Context& context);
 
   const Node& node_of(Value value) const { return graph.nodes()[node_index[value]]; }
+  /// The place of an input among the graph's inputs.
+  std::size_t input_index(Value input) const;
   /// Of a product or a quotient that is not constant: the operand that varies, and the other.
   std::pair<Value, Value> factors(const Node& node, std::size_t i) const;
 

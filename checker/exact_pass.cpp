@@ -25,16 +25,58 @@ const Rational* ExactPass::constant(Value value) {
   return constants_[value] ? &*constants_[value] : nullptr;
 }
 
+// The number that a value is at every counterexample of the branch, if that is plain.
+const Rational* ExactPass::fixed(Value value, const Knowledge& knowledge) {
+  while (fixed_.size() <= value) fixed_.push_back(compute_fixed(fixed_.size(), knowledge));
+  const std::optional<Rational>& number = fixed_[value];
+  return number ? &*number : nullptr;
+}
+
+// It is plain for an input that is a point, and for what is computed from such numbers alone. A
+// stable neuron equals one operand, whatever the other is.
+std::optional<Rational> ExactPass::compute_fixed(Value value, const Knowledge& knowledge) const {
+  context_.check();
+  const Node& node = circuit_.node_of(value);
+  const std::size_t i = value - node.first;
+  if (node.operation == Operation::input) {
+    const ExactRange& range = inputs_[circuit_.input_index(value)];
+    return range.lower && range.is_point() ? std::optional(range.lower->value) : std::nullopt;
+  }
+  if (node.operation == Operation::constant) return node.coefficients->exact(i);
+  if (node.operation == Operation::function) return std::nullopt;
+  if (node.operation == Operation::linear) {
+    Rational sum;
+    for (std::size_t k = 0; k < node.left.size(); ++k) {
+      const Rational weight = node.coefficients->exact(i * node.left.size() + k);
+      if (weight == 0) continue;
+      const std::optional<Rational>& operand = fixed_[node.left[k]];
+      if (!operand) return std::nullopt;
+      sum += weight * *operand;
+    }
+    return sum;
+  }
+  const std::optional<Rational>& left = fixed_[node.left[i]];
+  const std::optional<Rational>& right = fixed_[node.right[i]];
+  if (node.operation >= Operation::maximum) {
+    const Interval argument = knowledge.neurons[circuit_.neuron_index[value]].known;
+    const bool right_wins = (argument.upper <= 0) == (node.operation == Operation::maximum);
+    if (!argument.straddles_zero()) return right_wins ? right : left;
+  }
+  if (!left || !right || (node.operation == Operation::divide && *right == 0)) return std::nullopt;
+  return apply_exactly(node.operation, *left, *right);
+}
+
 bool ExactPass::contradicts(std::span<const std::pair<const Atom*, Rational>> atoms,
                             const std::map<std::uint32_t, Rational>& given,
                             const Knowledge& knowledge) {
-  std::vector<ExactRange> inputs = *knowledge.limits;
-  for (std::size_t j = 0; j < inputs.size(); ++j)
-    inputs[j].intersect(ExactRange::of(knowledge.box[j]));
-  if (std::ranges::any_of(inputs, &ExactRange::empty)) return true;
+  inputs_ = *knowledge.limits;
+  for (std::size_t j = 0; j < inputs_.size(); ++j)
+    inputs_[j].intersect(ExactRange::of(knowledge.box[j]));
+  if (std::ranges::any_of(inputs_, &ExactRange::empty)) return true;
 
   context_.check_room(circuit_.graph.value_count() * 2 * sizeof(Rational));
   coefficients_.assign(circuit_.graph.value_count(), 0);
+  fixed_.clear();
   least_ = 0;
   bounded_ = true;
   bool strict = false;  // The sum must be below zero, or cannot come down to `least_`.
@@ -59,13 +101,13 @@ bool ExactPass::contradicts(std::span<const std::pair<const Atom*, Rational>> at
     }
   }
 
-  for (std::size_t j = 0; j < inputs.size(); ++j) {
+  for (std::size_t j = 0; j < inputs_.size(); ++j) {
     context_.check();
     const Rational& slope = coefficients_[circuit_.graph.inputs()[j]];
-    const auto least = least_multiple(slope, inputs[j]);
+    const auto least = least_multiple(slope, inputs_[j]);
     if (!least) return false;
     least_ += *least;
-    if (slope != 0) strict |= (slope > 0 ? inputs[j].lower : inputs[j].upper)->strict;
+    if (slope != 0) strict |= (slope > 0 ? inputs_[j].lower : inputs_[j].upper)->strict;
   }
   return bounded_ && (least_ > 0 || (least_ == 0 && strict));
 }
@@ -89,7 +131,12 @@ void ExactPass::pass(const Node& node, Value i, const Rational& coefficient,
   } else if (const Rational* factor = node.right.empty() ? nullptr : constant(node.right[i]);
              factor != nullptr && (product || *factor != 0)) {
     coefficients_[node.left[i]] += apply_exactly(node.operation, coefficient, *factor);
-  } else {  // An irrational constant is on the way, such as a normalisation's root.
+  } else if (const Rational* left = product ? fixed(node.left[i], knowledge) : nullptr) {
+    // The other factor is an irrational constant, such as a normalisation's root.
+    coefficients_[node.right[i]] += coefficient * *left;
+  } else if (const Rational* right = product ? fixed(node.right[i], knowledge) : nullptr) {
+    coefficients_[node.left[i]] += coefficient * *right;
+  } else {  // An irrational constant is on the way, so only the value's enclosure is known.
     const Interval range =
         knowledge.ranges ? knowledge.ranges->of[node.first + i] : Interval::whole();
     const auto least = least_multiple(coefficient, ExactRange::of(range));

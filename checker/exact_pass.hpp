@@ -26,10 +26,14 @@ class ExactPass {
   void pass(const Node& node, Value i, const Rational& coefficient, const Knowledge& knowledge);
   void pass_neuron(const Node& node, Value i, const NeuronBounds& bounds, const Rational* given);
   const Rational* constant(Value value);
+  const Rational* fixed(Value value, const Knowledge& knowledge);
+  std::optional<Rational> compute_fixed(Value value, const Knowledge& knowledge) const;
 
   const Circuit& circuit_;
   Context& context_;
   std::vector<std::optional<Rational>> constants_;
+  std::vector<ExactRange> inputs_;
+  std::vector<std::optional<Rational>> fixed_;  // Of the first values, in the present branch.
   std::vector<Rational> coefficients_;
   Rational least_;
   bool bounded_ = true;
