@@ -20,6 +20,7 @@ from hard_query import write_network, write_specification
 
 import provenn as package
 from provenn import cluster
+from provenn.cluster._connection import connect
 
 COMMAND = [sys.executable, "-m", "provenn.cluster"]
 
@@ -246,13 +247,32 @@ def test_models_in_memory_and_bad_input(two):
             cluster.verify(*arguments, scheduler=two.client, **options)
 
 
-def test_the_default_cluster_listens_on_loopback_only():
+def test_the_default_cluster_opens_no_port():
     command = [*COMMAND, "verify", "endless.nnet", "endless.vnnlib", "--workers=1", "--quiet"]
     run = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     wait_for(lambda: len(run.children()) == 2)
-    assert {connection.laddr.ip for connection in run.net_connections()} == {"127.0.0.1"}
+    ports = [end for process in (run, *run.children()) for end in process.net_connections("inet")]
+    named = [end for end in run.net_connections("unix") if end.laddr]
     run.terminate()
     assert finish(run) == ("unknown\n", "")
+    assert ports + named == []
+
+
+def test_no_other_process_can_join_the_default_cluster(monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "0.5s")
+    join = (
+        "import sys\nfrom provenn.cluster._connection import connect\n"
+        "with connect(None, 1), connect(sys.argv[1], None): pass"
+    )
+    with connect(None, 1) as client:
+        addresses = [client.scheduler.address, *client.nthreads()]
+        assert [address.partition(":")[0] for address in addresses] == ["inproc", "inproc"]
+        for address in addresses:
+            command = [sys.executable, "-c", join, address]
+            run = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+            assert run.returncode != 0
+            assert "does not match host" in run.stderr
+        assert cluster.verify(BRAKING, HOLDS, scheduler=client).verdict == "holds"
 
 
 def test_the_loss_of_the_scheduler_is_an_error(tmp_path):
