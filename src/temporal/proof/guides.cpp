@@ -21,6 +21,33 @@ Cell::Pattern constants_of(const SymbolicRun& run) {
   return pattern;
 }
 
+// Whole numbers may be modes, indices or the clock, which mean nothing between their values.
+Cell::Pattern whole_numbers_of(const SymbolicRun& run) {
+  Cell::Pattern pattern = constants_of(run);
+  for (std::optional<Rational>& number : pattern) {
+    if (number && number->get_den() != 1) number.reset();
+  }
+  return pattern;
+}
+
+Box enclose_state(const SymbolicRun& run, RunProver& prover) {
+  std::vector<Linear> state;
+  for (const auto& [slot, number] : run.translation().state()) state.push_back(number);
+  return prover.ranges(run, state);
+}
+
+// The room lets plain bounds show that the runs are inside.
+NamedSet box_with_room(std::size_t step, const Cell::Pattern& fixed, const Box& box) {
+  constexpr double room = 1e-12;
+  NamedSet set{.step = step, .fixed = fixed};
+  for (std::size_t i = 0; i < box.size(); ++i) {
+    if (fixed[i]) continue;
+    const Interval range = box[i] + Interval::ball(0, room * box[i].magnitude());
+    set.bands.emplace_back(Band{std::vector<double>(box.size()), range}).normal[i] = 1;
+  }
+  return set;
+}
+
 bool may_agree(const Cell::Pattern& left, const Cell::Pattern& right) {
   return std::ranges::equal(left, right, [](const auto& one, const auto& other) {
     return !one || !other || *one == *other;
@@ -98,14 +125,43 @@ void prove_by_unrolling(const Task& task, RunProver& prover) {
   });
 }
 
+// A box must be known before a run can enter it, so each stride is rehearsed first.
+void prove_by_hulls(std::size_t stride, RunProver& prover) {
+  std::vector<const Named*> origins{nullptr};
+  for (std::size_t step = stride; !origins.empty(); step += stride) {
+    std::map<Cell::Pattern, Box> hulls;
+    for (const Named* origin : origins) {
+      prover.rehearse(origin, [&](SymbolicRun& run) {
+        if (run.steps_taken() < stride) return prover.take_step(run);
+        const Box box = enclose_state(run, prover);
+        Box& united = hulls.try_emplace(whole_numbers_of(run), box).first->second;
+        std::ranges::transform(united, box, united.begin(), hull);
+        prover.abandon(run);
+      });
+    }
+    std::map<Cell::Pattern, const Named*> targets;
+    for (const auto& [fixed, box] : hulls)
+      targets[fixed] = &prover.name(box_with_room(step, fixed, box));
+    for (const Named* origin : origins) {
+      prover.prove(origin, [&](SymbolicRun& run) {
+        if (run.steps_taken() < stride) return prover.take_step(run);
+        const auto target = targets.find(whole_numbers_of(run));
+        if (target == targets.end()) return prover.abandon(run);
+        prover.enter(run, std::array{target->second});
+      });
+    }
+    origins.clear();
+    for (const auto& [fixed, target] : targets) origins.push_back(target);
+  }
+  prover.finish();
+}
+
 void prove_by_returning(const Returning& argument, bool all_at_once, RunProver& prover) {
   std::vector<NamedSet> sets;
   for (const Patch& patch : argument.set) sets.push_back(as_named_set(patch, argument.assumed));
   Agenda<std::size_t> agenda(prover);
   const auto within_reach = [&](const SymbolicRun& run) {
-    std::vector<Linear> state;
-    for (const auto& [slot, number] : run.translation().state()) state.push_back(number);
-    const Box box = prover.ranges(run, state);
+    const Box box = enclose_state(run, prover);
     const Cell::Pattern constants = constants_of(run);
     std::vector<const Named*> near;
     for (std::size_t i = 0; i < sets.size(); ++i) {

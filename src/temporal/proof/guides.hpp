@@ -10,6 +10,10 @@ namespace provenn::systems {
 /// Follows every run to its end. Runs that come to one and the same state go on together.
 void prove_by_unrolling(const Task& task, RunProver& prover);
 
+/// Follows the runs of a bounded property for `stride` steps at a time, and goes on from boxes
+/// around where they get to. So branches meet again, which unrolling alone would multiply.
+void prove_by_hulls(std::size_t stride, RunProver& prover);
+
 /// Follows the runs into the set, and from there back into it. Unless `all_at_once`, a run is
 /// followed only until it first gets there.
 void prove_by_returning(const Returning& argument, bool all_at_once, RunProver& prover);

@@ -20,12 +20,15 @@ const RunProver::Named& RunProver::name(NamedSet set) {
   return sets_.emplace_back(Named{std::move(set), sink_.new_record()});
 }
 
+SymbolicRun RunProver::runs_from(const Named* origin) {
+  spend(1e6);
+  return {task_.system, task_.property, slots_, origin != nullptr ? &origin->set : nullptr,
+          task_.context};
+}
+
 void RunProver::prove(const Named* origin, const Guide& guide) {
   if (origin != nullptr) origin->set.write(steps_);
-  spend(1e6);
-  follow({task_.system, task_.property, slots_, origin != nullptr ? &origin->set : nullptr,
-          task_.context},
-         guide);
+  follow(runs_from(origin), guide);
   if (origin != nullptr) {
     sink_.write(origin->record, steps_.bytes);
     task_.context.count("proved sets");
@@ -36,6 +39,13 @@ void RunProver::prove(const Named* origin, const Guide& guide) {
 }
 
 void RunProver::finish() { sink_.write(first_record, start_.bytes); }
+
+void RunProver::rehearse(const Named* origin, const Guide& guide) {
+  is_rehearsing_ = true;
+  follow(runs_from(origin), guide);
+  is_rehearsing_ = false;
+  steps_ = {};
+}
 
 void RunProver::spend(double work) {
   task_.context.check();
@@ -85,7 +95,10 @@ void RunProver::take_fork(SymbolicRun& run, const Guide& guide) {
   }
   std::vector<std::int64_t> cases;
   list_cases(run, std::llround(reach.lower), std::llround(reach.upper), cases);
-  if (cases.empty()) return abandon(run);
+  // Whole numbers are listed without a search, and would multiply a branch that has no runs left.
+  const bool may_be_empty =
+      fork.kind == Fork::Kind::integer && cases.size() > 1 && run.has_guards();
+  if (cases.empty() || (may_be_empty && is_met(run, {}) == false)) return abandon(run);
 
   write(RunStep::follow);
   steps_.count(cases.size());
@@ -179,6 +192,7 @@ void RunProver::abandon(SymbolicRun& run) {
 }
 
 void RunProver::refute(SymbolicRun& run) {
+  if (is_rehearsing_) run.drop_doubts();
   if (!run.has_doubts()) return;
   const RecordId record = sink_.new_record();
   const Decision decision =

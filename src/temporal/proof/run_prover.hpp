@@ -40,6 +40,8 @@ class RunProver {
   /// Follows the runs from a set, or from the start. The start's steps are written by `finish`.
   void prove(const Named* origin, const Guide& guide);
   void finish();
+  /// Follows the same runs only so that the guide sees them: it writes no step and refutes nothing.
+  void rehearse(const Named* origin, const Guide& guide);
 
   /// Takes the runs to their end, and refutes their doubts.
   void follow(SymbolicRun run, const Guide& guide);
@@ -57,6 +59,7 @@ class RunProver {
   std::vector<Interval> ranges(const SymbolicRun& run, std::span<const Linear> sums);
 
  private:
+  SymbolicRun runs_from(const Named* origin);
   void take_fork(SymbolicRun& run, const Guide& guide);
   void list_cases(const SymbolicRun& run, std::int64_t least, std::int64_t most,
                   std::vector<std::int64_t>& cases);
@@ -71,6 +74,7 @@ class RunProver {
   ProofBytes start_;
   double work_left_;
   int depth_ = 0;
+  bool is_rehearsing_ = false;
 };
 
 }  // namespace provenn::systems
