@@ -140,7 +140,7 @@ void RoundedPass<Real>::run(const Objective& objective, Interval constant, const
 template <typename Real>
 void RoundedPass<Real>::pass_linear(const Node& node, const Ranges& ranges) {
   const std::size_t width = node.left.size();
-  row_.assign(width, 0);
+  rows_.clear();
   Real error = 0;
   Real error_of_weights = 0;
   for (Value i = 0; i < node.size; ++i) {
@@ -150,12 +150,11 @@ void RoundedPass<Real>::pass_linear(const Node& node, const Ranges& ranges) {
       offset_.add(least_product(coefficient, ranges.of[node.first + i]));
       continue;
     }
-    const double* weights = &node.coefficients->nearest()[i * width];
-    for (std::size_t k = 0; k < width; ++k) row_[k] += coefficient * weights[k];
+    rows_.emplace_back(coefficient, &node.coefficients->nearest()[i * width]);
     error += std::abs(coefficient) * ranges.row_weight[node.first + i];
     error_of_weights += std::abs(coefficient) * ranges.row_error[node.first + i];
-    products_ += width;
   }
+  products_ += rows_.size() * width;
   if (products_ > products_between_checks) {
     products_ = 0;
     context_.check();
@@ -163,7 +162,27 @@ void RoundedPass<Real>::pass_linear(const Node& node, const Ranges& ranges) {
   give_up_rounding(error);
   // In doubles, the rounding of a weight is one of the three that `weight` allows for.
   if constexpr (!std::is_same_v<Real, double>) offset_.subtract_error(error_of_weights);
+  sum_rows(width);
   for (std::size_t k = 0; k < width; ++k) add(node.left[k], row_[k]);
+}
+
+// Four rows go together, which saves loads and stores. In any order of summing, a term passes
+// through no more additions than there are rows.
+template <typename Real>
+void RoundedPass<Real>::sum_rows(std::size_t width) {
+  row_.assign(width, 0);
+  std::span rest(rows_);
+  for (; rest.size() >= 4; rest = rest.subspan(4)) {
+    const auto [a, row_a] = rest[0];
+    const auto [b, row_b] = rest[1];
+    const auto [c, row_c] = rest[2];
+    const auto [d, row_d] = rest[3];
+    for (std::size_t k = 0; k < width; ++k)
+      row_[k] += (a * row_a[k] + b * row_b[k]) + (c * row_c[k] + d * row_d[k]);
+  }
+  for (const auto& [coefficient, weights] : rest) {
+    for (std::size_t k = 0; k < width; ++k) row_[k] += coefficient * weights[k];
+  }
 }
 
 template <typename Real>

@@ -83,6 +83,7 @@ class RoundedPass {
   void give_up_rounding(Real error_in_doubles);
   bool stops_at(Value value, const Ranges& ranges) const;
   void pass_linear(const Node& node, const Ranges& ranges);
+  void sum_rows(std::size_t width);
   void pass_element(const Node& node, Value i, Real coefficient, const Ranges& ranges);
   void pass_neuron(const Node& node, Value i, Real coefficient, const Ranges& ranges);
 
@@ -91,8 +92,9 @@ class RoundedPass {
   Context& context_;
   std::size_t products_ = 0;  // Since the context was last checked.
   std::vector<Real> coefficients_;
-  std::vector<char> reached_;  // By node.
-  std::vector<double> given_;  // By neuron; NaN for none.
+  std::vector<char> reached_;                         // By node.
+  std::vector<double> given_;                         // By neuron; NaN for none.
+  std::vector<std::pair<Real, const double*>> rows_;  // Of a linear node, with their coefficients.
   std::vector<Real> row_;
   std::vector<Real> slopes_;  // Of the inputs, at the end.
   LowerSum offset_;
