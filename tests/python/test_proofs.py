@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from command_line import BRAKING, EVERYDAY, EXAMPLES, FAILS, HOLDS, braking_specification
+from network_reader import floats, model, node, variable
 
 ROWS = list(csv.DictReader((EVERYDAY / "expected.csv").read_text().splitlines()))
 SMOOTH = ("sigmoid", "softmax", "tanh")
@@ -99,6 +100,30 @@ def test_the_file_cannot_choose_another_question(provenn, proof, tmp_path):
     saved.write_text(provenn("verify", BRAKING, FAILS).stdout)
     provenn.check(saved, BRAKING, FAILS, "--expect=holds", status=1)
     assert "violated" in provenn.check(saved, BRAKING, FAILS, "--expect", "violated").stdout
+
+
+def test_a_root_times_a_fixed_value_is_followed_exactly(provenn, proof, tmp_path):
+    """The output is 0.1/√2 = 0.0707106781186548, and its bounds in doubles are 1e-9 apart."""
+    files = (tmp_path / "root.onnx", tmp_path / "root.vnnlib")
+    nodes = [
+        node("MatMul", "x w", "sum"),
+        node("Sqrt", "half", "root"),
+        node("Mul", "sum root", "y"),
+    ]
+    network = model(nodes, x=variable(1, 2), w=floats([[1e6 + 1], [-1e6]]), half=floats([0.5]))
+    files[0].write_bytes(network.SerializeToString())
+    declared = "".join(f"(declare-const {name} Real)" for name in ("X_0", "X_1", "Y_0"))
+    point = "(assert (<= 0.1 X_0 0.1)) (assert (<= 0.1 X_1 0.1))"
+    files[1].write_text(f"{declared} {point} (assert (>= Y_0 0.07071067811866))")
+    question = (*files, "--arithmetic", "real", "--expect", "holds")
+    provenn("verify", *question, "--proof", proof)
+    provenn.check(proof, *question)
+
+    before = hashlib.sha256(files[1].read_bytes()).hexdigest()
+    files[1].write_text(files[1].read_text().replace("866", "865"))
+    after = hashlib.sha256(files[1].read_bytes()).hexdigest()
+    proof.write_bytes(proof.read_bytes().replace(before.encode(), after.encode()))
+    assert "no contradiction" in provenn.check(proof, *question, status=1).stdout
 
 
 def test_a_stored_proof_of_format_1_is_accepted(provenn):

@@ -39,6 +39,26 @@ ARGUMENTS = {
         "0.32",
         "0.29",
     ),
+    "boxes": (
+        "zonotope",
+        "state x in 0 .. 1\nchoose w in {0, 1}\nnext x = x/2 + w\n"
+        "property p: always[1..40] x <= LIMIT",
+        "2.000000001",
+        "1.99",
+    ),
+    "runs that end early": (
+        "unroll",
+        "state x in 0 .. 1\nchoose w in {0, 1}\nnext x = if step == 1 then 1 + x else (x + w)/8\n"
+        "property p: eventually[1..40] x >= LIMIT",
+        "1",
+        "1.01",
+    ),
+    "polytope invariant": (
+        "polytope-invariant",
+        "state x in 1.2 .. 2.2\nnext x = abs(0.75*x + 0.15)/4 - x/2\nproperty p: always x <= LIMIT",
+        "2.201",
+        "2.199",
+    ),
     "invariant": (
         "invariant",
         "state x in 0 .. 1\nchoose w in 0 .. 1\nnext x = x/2 + w\nproperty p: always x <= LIMIT",

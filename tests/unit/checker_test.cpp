@@ -158,6 +158,58 @@ TEST(Checker, RejectsAMovedSplitAndNamesTheStep) {
   EXPECT_NE(rejection_of_split_at(0, -1), "");
 }
 
+// Whether weight · x - x, for x in [1, 2], is accepted to lie within `radius` of zero.
+bool accepts_difference_within(const Coefficients& weight_and_minus_one, double radius) {
+  Graph graph;
+  const Value x = graph.add_inputs(1).front();
+  const Value y =
+      graph.add_linear(std::make_shared<Coefficients>(weight_and_minus_one), {x, x}).front();
+  const Formula formula = Formula::all(
+      {Formula::of({{{x, 1}}, -2}), Formula::of({{{x, -1}}, 1}), Formula::of({{{y, -1}}, 1})});
+  ProofBytes steps;
+  steps.step(ProofStep::limits);
+  steps.step(ProofStep::ranges);
+  steps.interval({1, 2});
+  steps.interval({-radius, radius});
+  steps.step(ProofStep::closed);
+  MemoryProof proof;
+  proof.write(first_record, steps.bytes);
+  return proof.rejection(graph, formula).empty();
+}
+
+TEST(Checker, ThePrecisePassSeesPastDoublesButNotPastTheExactWeights) {
+  EXPECT_TRUE(accepts_difference_within(Coefficients(std::vector{1.0, -1.0}), 0x1p-57));
+  const Coefficients nearly_one(std::vector<Rational>{1 + Rational(0x1p-55), -1});
+  EXPECT_FALSE(accepts_difference_within(nearly_one, 0x1p-57));
+  EXPECT_TRUE(accepts_difference_within(nearly_one, 0x1p-48));
+}
+
+// Each range in this chain takes a pass to its start, so the one step would take many minutes.
+TEST(Checker, ALimitEndsALongStep) {
+  Graph graph;
+  const Value x = graph.add_inputs(1).front();
+  ProofBytes steps;
+  steps.step(ProofStep::limits);
+  steps.step(ProofStep::ranges);
+  steps.interval({0, 1});
+  Value last = x;
+  for (int link = 0; link < 100'000; ++link) {
+    last = graph.add_binary(Operation::add, {last}, {x}).front();
+    last = graph.add_binary(Operation::subtract, {last}, {x}).front();
+    steps.interval({-0.5, 2.5});
+    steps.interval({-0.5, 1.5});
+  }
+  const Formula formula = Formula::all({Formula::of({{{x, 1}}, -1}), Formula::of({{{x, -1}}, 0})});
+  MemoryProof written;
+  written.write(first_record, steps.bytes);
+  const std::string bytes = written.bytes();
+  Proof proof(bytes);
+  Options options;
+  options.timeout = 0.3;
+  Context context(options);
+  EXPECT_THROW(checker::check_query(graph, formula, proof, first_record, context), Stopped);
+}
+
 // Large enough for tightening, the LP and the ascent to close the branches.
 TEST(Checker, AcceptsTheProofsOfWideNetworks) {
   std::uint64_t tightenings = 0;
