@@ -125,7 +125,8 @@ NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetS
   } catch (const InputError& error) {
     if (header.obstacle().empty() || header.is_blank()) throw;
     // A line that the header lacks has put all later ones out of step.
-    throw InputError(fmt::format("{}; the cause may be earlier, at {}", error.what(), header.obstacle()));
+    throw InputError(
+        fmt::format("{}; the cause may be earlier, at {}", error.what(), header.obstacle()));
   }
   if (scaling == NnetScaling::on && !header.is_blank()) {
     if (!header.obstacle().empty()) throw InputError(header.obstacle());

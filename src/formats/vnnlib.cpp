@@ -187,7 +187,8 @@ Question build_question(const Document& document, const Declarations& declared,
   Question question{.query = {.graph = {},
                               .violation = {},
                               .source = document.source(),
-                              .float32_inputs = is_typed},
+                              .float32_inputs = is_typed,
+                              .must_be_defined = true},
                     .tensors = declared.tensors,
                     .own_type = declared.networks.front().file->own_type};
   const Values values =
@@ -344,8 +345,9 @@ Question read_network_at(NetworkCache& network, std::span<const double> point, C
   if (file->physical && choose_units(*file->physical, box_of(point), network.source(), context)) {
     file = file->physical->network;
   }
-  return {
-      .query = {file->graph, {}}, .inputs = file->graph->inputs(), .outputs = file->graph->outputs};
+  return {.query = {.graph = file->graph, .violation = {}, .must_be_defined = true},
+          .inputs = file->graph->inputs(),
+          .outputs = file->graph->outputs};
 }
 
 }  // namespace provenn

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "model/evaluate.hpp"
+
 namespace provenn {
 namespace {
 
@@ -101,6 +103,19 @@ std::vector<DomainCondition> domain_conditions(const Graph& graph) {
   }
   std::erase_if(conditions, [](const DomainCondition& each) { return each.values.empty(); });
   return conditions;
+}
+
+bool is_defined_on(const Graph& graph, std::span<const Interval> box) {
+  const std::vector<DomainCondition> conditions = domain_conditions(graph);
+  if (conditions.empty()) return true;
+  const std::vector<Interval> ranges = evaluate(graph, box);
+  return std::ranges::all_of(conditions, [&](const DomainCondition& condition) {
+    return std::ranges::all_of(condition.values, [&](Value value) {
+      if (condition.need == DomainCondition::Need::not_zero) return !ranges[value].contains(0);
+      return condition.need == DomainCondition::Need::positive ? ranges[value].lower > 0
+                                                               : ranges[value].lower >= 0;
+    });
+  });
 }
 
 }  // namespace provenn

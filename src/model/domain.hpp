@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -22,5 +23,8 @@ struct DomainCondition {
 /// The conditions under which the graph is defined, in the order of its nodes. It leaves out those
 /// that hold by the graph's structure, as the divisors of a softmax and of a normalisation do.
 std::vector<DomainCondition> domain_conditions(const Graph& graph);
+
+/// Whether intervals show that the graph is defined all over a box of inputs.
+bool is_defined_on(const Graph& graph, std::span<const Interval> box);
 
 }  // namespace provenn

@@ -25,6 +25,9 @@ struct Query {
   std::optional<Ball> ball{};
   /// The inputs are float32 variables, so a counterexample must consist of such numbers.
   bool float32_inputs = false;
+  /// It holds only if the whole graph is defined on the input region, also where the formula does
+  /// not read it. That is so of a user's network, and not of a system's steps, whose guards decide.
+  bool must_be_defined = false;
 };
 
 }  // namespace provenn

@@ -5,6 +5,7 @@
 
 #include "bounds/condense.hpp"
 #include "exact/floating_point.hpp"
+#include "model/domain.hpp"
 #include "model/float32.hpp"
 #include "model/robustness.hpp"
 #include "search/attack_as_run.hpp"
@@ -15,6 +16,7 @@
 #include "search/region_proof.hpp"
 #include "search/strategy.hpp"
 #include "search/team.hpp"
+#include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
 namespace {
@@ -92,6 +94,14 @@ class Decider {
     return is_done;
   }
 
+  // An exact leaf looks only at what the formula reads.
+  bool may_be_undefined(const Problem& problem) const {
+    const Graph& graph = *query_.graph;
+    return query_.must_be_defined && !is_defined_on(graph, problem.box) &&
+           satisfy(problem.region.input_constraints(graph),
+                   std::vector<Rational>(problem.box.size()), context_);
+  }
+
   // Some value has no bound on the region: it is vast, or a quotient or a root may be undefined.
   // That may come only from loose bounds, which smaller regions mend.
   bool search_unbounded(const Problem& problem, Deductions& deductions, double share,
@@ -100,8 +110,11 @@ class Decider {
     for (const std::size_t input : problem.free) box.push_back(problem.box[input]);
     const LeafOutcome outcome =
         decide_exactly(problem, box, Goal::Open(problem.goal.parts().size(), 1), deductions);
-    if (outcome == LeafOutcome::safe) context_.add_progress(share, 1);
-    if (outcome != LeafOutcome::undecided) return true;
+    if (outcome == LeafOutcome::safe && !may_be_undefined(problem)) {
+      context_.add_progress(share, 1);
+      return true;
+    }
+    if (outcome != LeafOutcome::safe && outcome != LeafOutcome::undecided) return true;
 
     const auto widest = std::ranges::max_element(box, {}, &Interval::width);
     if (halvings == 24 || widest == box.end() || !widest->finite()) {

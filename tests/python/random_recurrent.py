@@ -66,6 +66,9 @@ class Recurrent:
         order = [1, 2, 0] if self.time == 0 else [0, 2, 1]
         channels_first = self.add("Transpose", x, perm=order)
         kernel, pads = self.weights(width, width, taps), [lag * (taps - 1), 0]
+        if taps > 1 and self.draw.random() < 0.5:
+            channels_first = self.add("Pad", channels_first, ints([0, 0, pads[0], 0, 0, 0]))
+            pads = [0, 0]
         y = self.add("Conv", channels_first, kernel, dilations=[lag], pads=pads)
         return self.add("Transpose", y, perm=np.argsort(order).tolist())
 
@@ -152,14 +155,14 @@ class Recurrent:
     def head(self, x, last):
         """An output, and whether it has a part for each step."""
         kind = self.pick(
-            *["sequence", "gathered", "sliced", "memory"] * 4, "mean", "previous", "both"
+            *["sequence", "gathered", "sliced", "memory"] * 4, "mean", "previous", "both", "first"
         )
-        if kind in ("mean", "previous", "both"):
+        if kind in ("mean", "previous", "both", "first"):
             self.tricks.append(kind)
         if kind == "memory":
             x = last
-        elif kind == "gathered":
-            x = self.add("Gather", x, ints(-1), axis=self.time)
+        elif kind in ("gathered", "first"):
+            x = self.add("Gather", x, ints(0 if kind == "first" else -1), axis=self.time)
         elif kind == "sliced":
             x = self.add("Slice", x, ints([-1]), ints([END]), ints([self.time]))
         elif kind == "previous":

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from command_line import EXAMPLES, ROOT
+from network_reader import model, node, variable
 
 FAULTS = ROOT / "tests" / "data" / "faults"
 with (FAULTS / "cases.csv").open(newline="") as table:
@@ -86,3 +87,20 @@ def test_a_resumed_batch_sees_that_a_file_with_any_name_has_changed(provenn, mon
         run = provenn("batch", "table.csv", "--results=results.csv", "--json")
         assert json.loads(run.stdout)["verdict"] == verdict
         assert ("reused" in run.stderr) == is_reused
+
+
+@pytest.mark.parametrize("operator", ["Sqrt", "Log", "Reciprocal"])
+@pytest.mark.parametrize(("lowest", "verdict"), [(-1, "unknown"), (0.5, "holds")])
+def test_an_output_that_is_undefined_counts_though_it_is_not_asked_about(
+    provenn, tmp_path, operator, lowest, verdict
+):
+    nodes = [node(operator, "x", "partial"), node("Concat", "x partial", "y", axis=0)]
+    (tmp_path / "net.onnx").write_bytes(model(nodes, x=variable(1)).SerializeToString())
+    (tmp_path / "spec.vnnlib").write_text(
+        "(declare-const X_0 Real) (declare-const Y_0 Real) (declare-const Y_1 Real)"
+        f"(assert (<= {lowest} X_0 2)) (assert (>= Y_0 5))"
+    )
+    assert (
+        provenn.json("verify", tmp_path / "net.onnx", tmp_path / "spec.vnnlib")["verdict"]
+        == verdict
+    )

@@ -39,7 +39,7 @@ def files(reader, tmp_path):
 
 def verdicts(provenn, question):
     """Over the reals, and in float32."""
-    return tuple(provenn.json("verify", *question, *more)["verdict"] for more in ((), FLOAT32))
+    return tuple(provenn.json("verify", *question, *more)["verdict"] for more in (REAL, FLOAT32))
 
 
 def input_shape(network):

@@ -103,7 +103,14 @@ def test_every_option_of_a_command_is_a_typed_keyword(provenn, function):
     common = getattr(_options, re.search(r"\[(\w+)\]", parameters["options"].annotation)[1])
     keywords = {*parameters, *common.__annotations__}
     options = re.findall(r"^ +(?:-\w,)?--([\w-]+)", provenn(COMMANDS[function], "-h").stdout, re.M)
-    of_the_terminal = {"help", "json", "csv", "verbose", "no-applicability-filter", "no-nnet-scaling"}
+    of_the_terminal = {
+        "help",
+        "json",
+        "csv",
+        "verbose",
+        "no-applicability-filter",
+        "no-nnet-scaling",
+    }
     assert {name.replace("-", "_") for name in set(options) - of_the_terminal} <= keywords
 
 

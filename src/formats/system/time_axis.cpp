@@ -113,6 +113,7 @@ TimeAxis::TimeAxis(const std::string& input, const Shape& declared) : time_(step
   for (std::size_t axis = 0; axis < declared.size(); ++axis) {
     traces_[input].axes.push_back(Labels{1} << axis);
     if (declared[axis] < 0) symbolic_ |= Labels{1} << axis;
+    if (declared[axis] == 1) single_ |= Labels{1} << axis;
   }
 }
 
@@ -142,6 +143,15 @@ void TimeAxis::work_along(const Call& call, Labels labels) {
 // Weights fix the size of the axis. If that is 1, it cannot be the axis of a longer sequence.
 void TimeAxis::weigh_along(const Call& call, std::size_t input, std::size_t axis) {
   if (call.input(input).shape[axis] > 1) work_along(call, axes_of(call, input)[axis]);
+}
+
+// In a sequence of one step, place 0 may mean the first step as well as the last. That is harmless
+// only if time may be another axis still, or if its last step has been picked already.
+void TimeAxis::pick_first_of_one(const Call& call, std::size_t axis, Labels picked) {
+  const Axes axes = axes_of(call, 0);
+  object(call, axes[axis] & ~all_of(without(axes, {axis})) & ~picked,
+         "it picks time step 0, which is the last only in a sequence of one step; pick the last "
+         "with -1");
 }
 
 void TimeAxis::require_stepwise() const {
@@ -225,7 +235,9 @@ void TimeAxis::follow_recurrent(const Call& call, Labels picked) {
   const bool batch_first = call.flag("layout");
   const Labels time = x[batch_first ? 1 : 0] | steps_label;
   const Labels batch = x[batch_first ? 0 : 1] & ~time;
-  time_ |= time;
+  // Where the operator's time axis has no label, any axis of size 1 may have lost its own on the
+  // way.
+  time_ |= time == steps_label ? single_ : time;
   batch_ |= batch;
   weigh_along(call, 0, 2);
   for (std::size_t i = 1; i < call.inputs.size(); ++i) {
@@ -388,6 +400,7 @@ TimeAxis::Axes TimeAxis::gather(const Call& call, Labels& picked) {
       (labels & symbolic_ & ~lengths) == 0 && places == Integers{extent - 1};
   if (places != Integers{-1} && !counts_from_start) work_along(call, labels);
   object(call, lengths & ~labels, "it picks a place by the length of the sequence");
+  if (extent == 1 && places == Integers{0} && lengths == 0) pick_first_of_one(call, axis, picked);
   if (extent > 1 || places == Integers{-1}) picked |= labels;
   axes.erase(axes.begin() + axis);
   axes.insert(axes.begin() + axis, call.input(1).rank(), labels);
@@ -416,6 +429,8 @@ TimeAxis::Axes TimeAxis::slice(const Call& call, Labels& picked) {
     const bool is_whole = starts[i] == 0 && lengths_in(1) == 0;
     const bool is_last = starts[i] == -1 || (knows_size(1) && starts[i] == extent - 1);
     if (!reaches_end || !(is_whole || is_last)) work_along(call, labels);
+    if (extent == 1 && is_whole && ends[i] == 1 && lengths_in(2) == 0)
+      pick_first_of_one(call, cut[i], picked);
     if (!is_whole) picked |= labels;
     all_cut |= labels;
   }
@@ -465,7 +480,10 @@ TimeAxis::Axes TimeAxis::work_along_some(const Call& call, const Shape& shape) {
     for (std::size_t k = 0; lines_up && k < worked.size(); ++k) work_along(call, axes[worked[k]]);
     operands.push_back({call.inputs[i], std::move(axes)});
   }
-  return broadcast(call, operands, shape);
+  Axes result = broadcast(call, operands, shape);
+  for (const std::size_t axis : worked)
+    result[axis] |= axes_of(call, 0)[axis];  // Its size may have changed.
+  return result;
 }
 
 }  // namespace provenn::systems

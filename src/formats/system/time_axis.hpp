@@ -57,6 +57,7 @@ class TimeAxis {
   Axes axes_of(const onnx::Call& call, std::size_t input) const;
   void object(const onnx::Call& call, Labels labels, std::string_view cause);
   void work_along(const onnx::Call& call, Labels labels);
+  void pick_first_of_one(const onnx::Call& call, std::size_t axis, Labels picked);
   void weigh_along(const onnx::Call& call, std::size_t input, std::size_t axis);
 
   Trace follow_constant(const onnx::Call& call) const;
@@ -80,6 +81,7 @@ class TimeAxis {
   std::map<std::string, Trace> traces_;
   std::vector<Objection> objections_;
   Labels symbolic_ = 0;
+  Labels single_ = 0;  // The input's axes of size 1.
   Labels time_;
   Labels batch_ = 0;
 };
