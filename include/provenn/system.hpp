@@ -22,7 +22,7 @@ struct SystemFile {
   std::map<std::string, std::string> networks{};
   /// If there is one, it is read in place of the file, which need not exist.
   std::optional<std::string> text{};
-  /// For its .nnet files. `automatic` goes by the arguments that each gets at step 0.
+  /// For its .nnet files. `automatic` goes by the arguments that each gets at the first steps.
   NnetScaling nnet_scaling = NnetScaling::automatic;
 };
 

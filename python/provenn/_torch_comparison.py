@@ -62,6 +62,8 @@ class Original:
             arguments = self._arguments(point)
             expected = _run(self._module, arguments)
             found = np.array(run(_flatten(arguments)))
+            if not np.array_equal(expected, _run(self._module, arguments), equal_nan=True):
+                self._refuse("the module gives other outputs when it is run again")
             if found.size != expected.size:
                 self._refuse(f"it has {found.size} outputs, and the module has {expected.size}")
             with np.errstate(invalid="ignore", over="ignore"):
@@ -76,21 +78,23 @@ class Original:
                 )
 
     def _tolerance(self, arguments: list[Any], expected: Vector) -> Vector:
-        """The module's rounding shows in float64, or else when its inputs move by a last digit."""
+        """An output's rounding shows in float64, and when the inputs move by a few last digits."""
         precision = max(torch.finfo(each.dtype).eps for each in arguments)
-        other, factor = None, 4
+        others = [
+            _run(self._module, [each * (1 + digits * precision) for each in arguments])
+            for digits in (2, -3)
+        ]
         if self._wide is not None and precision > np.finfo(np.float64).eps:
             try:
-                other = _run(self._wide, [each.double() for each in arguments])
+                others.append(_run(self._wide, [each.double() for each in arguments]))
             except RuntimeError:  # It makes float32 tensors of its own.
                 self._wide = None
-        if other is None or other.size != expected.size:
-            other = _run(self._module, [each * (1 + 4 * precision) for each in arguments])
-            factor = 256
-        noise = np.nan_to_num(np.abs(other - expected), nan=0, posinf=0)
+        noise = np.nan_to_num(np.abs(np.array(others) - expected), nan=0, posinf=0).max(axis=0)
         sizes = np.nan_to_num(np.abs(expected), nan=0, posinf=0)
-        last_digits = precision * (4 * sizes + sizes.max(initial=0))
-        tolerance: Vector = factor * (4 * noise + noise.max(initial=0) + last_digits)
+        # An output that is exactly 0 has no last digit, so it borrows one from the others.
+        sizes += min(1.0, sizes.max(initial=0)) / 8
+        factor = 32 if len(others) > 2 else 256
+        tolerance: Vector = factor * (noise + precision * sizes)
         return tolerance
 
     def _arguments(self, point: Vector) -> list[Any]:

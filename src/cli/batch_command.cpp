@@ -128,7 +128,11 @@ void run_here(const BatchRequest& request, std::span<const Job> jobs,
 
 ExitStatus run_batch(const BatchRequest& request, const Settings& settings) {
   const ReportFile report(settings, request.table, {Output::Kind::results, request.results});
-  Context context;
+  // The limits are for the rows, but a table that is a stalled pipe must not outlast them either.
+  constexpr double least_seconds = 1;
+  Options limits;
+  limits.timeout = std::max(settings.options.timeout, least_seconds);
+  Context context(limits);
   std::vector<Job> jobs;
   for (const Instance& instance : read_instances(request.table, context)) {
     jobs.push_back(prepare_job(instance, request, settings));

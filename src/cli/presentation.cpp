@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "cli/interrupt.hpp"
 #include "cli/terminal.hpp"
@@ -97,14 +98,14 @@ ExitStatus ask_about_each(Result::Kind kind, const Settings& settings, ReportFil
   report.expect(properties);
   ExitStatus status = ExitStatus::answered;
   auto property = properties.begin();
-  std::string memory;
+  bool has_told_of_memory = settings.quiet;
   const auto deliver = [&](Result result) {
     result.kind = kind;
     if (result.property.empty()) result.property = *property;
-    if (memory.empty() && !settings.quiet && !(memory = explain_memory(result)).empty())
-      tell(memory);
     status =
         std::max(status, (properties.size() > 1 ? present_as_line : present)(result, settings));
+    if (!result.remembers.empty() && !std::exchange(has_told_of_memory, true))
+      tell(explain_memory(result));
     report.add(result);
     return status;
   };

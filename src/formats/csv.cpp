@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
+#include "exact/rational.hpp"
 #include "formats/file.hpp"
 #include "provenn/error.hpp"
 
@@ -44,14 +46,10 @@ char find_separator(std::string_view text) {
   return std::ranges::max({';', '\t', ','}, {}, [&](char mark) { return lines_with(mark, text); });
 }
 
-bool is_comment(const CsvRow& row) {
-  const std::string& first = row.cells.front();
-  if (!row.starts_with_hash || is_spreadsheet_error(first)) return false;
-  const auto is_number = [](const std::string& cell) {
-    return cell.find_first_of("+-.0123456789") == 0;
-  };
-  const bool is_set_off = first.size() > 1 && (first[1] == ' ' || first[1] == '#');
-  return is_set_off || std::none_of(row.cells.begin() + 1, row.cells.end(), is_number);
+/// Without the empty cells that spreadsheets add at the end.
+std::size_t width_of(const CsvRow& row) {
+  return row.cells.rend() -
+         std::find_if_not(row.cells.rbegin(), row.cells.rend(), std::mem_fn(&std::string::empty));
 }
 
 /// Reads from a text that ends with a line end.
@@ -65,12 +63,11 @@ class RowReader {
   CsvRow read_row() {
     CsvRow row{.line = line_, .starts_with_hash = rest_.starts_with('#')};
     const std::string_view line = rest_.substr(0, rest_.find('\n') + 1);
-    // A comment's quotes need not close, and must not swallow the rows after it.
-    if (line.starts_with("sep=") ||
-        (row.starts_with_hash && std::ranges::count(line, '"') % 2 == 1)) {
+    if (line.starts_with("sep=")) {
       take(line.size());
       return row;
     }
+    is_confined_ = row.starts_with_hash;
     do {
       row.cells.push_back(read_cell());
     } while (take(1) != "\n");
@@ -83,6 +80,7 @@ class RowReader {
     std::string cell;
     for (bool first = true; rest_.starts_with('"'); first = false) {
       const std::size_t end = rest_.find('"', 1);
+      if (is_confined_ && end > rest_.find('\n')) break;
       if (end == std::string::npos) {
         throw InputError(fmt::format("{}: line {}: a closing quote is missing", source_, line_));
       }
@@ -105,6 +103,7 @@ class RowReader {
   std::string ends_;
   std::string source_;
   std::size_t line_ = 1;
+  bool is_confined_ = false;  // A comment's quote need not close, and must not swallow later rows.
 };
 
 }  // namespace
@@ -116,8 +115,23 @@ std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context
 std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
                               Context& context) {
   std::vector<CsvRow> rows = parse_csv_and_comments(written, source, context);
-  std::erase_if(rows, is_comment);
+  drop_comments(rows);
   return rows;
+}
+
+void drop_comments(std::vector<CsvRow>& rows) {
+  const auto plain =
+      std::find_if_not(rows.rbegin(), rows.rend(), std::mem_fn(&CsvRow::starts_with_hash));
+  const std::size_t width = plain == rows.rend() ? 0 : width_of(*plain);
+  std::erase_if(rows, [&](const CsvRow& row) {
+    if (!row.starts_with_hash || is_spreadsheet_error(row.cells.front())) return false;
+    const auto is_number = [](std::string cell) {
+      std::ranges::replace(cell, ',', '.');
+      return parse_decimal(cell).has_value();
+    };
+    return width_of(row) != width ||
+           std::none_of(row.cells.begin() + 1, row.cells.end(), is_number);
+  });
 }
 
 std::vector<CsvRow> parse_csv_and_comments(std::string_view written, const std::string& source,

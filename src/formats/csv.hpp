@@ -21,7 +21,7 @@ struct CsvRow {
 
 /// Reads a table as people and spreadsheets save it: with commas, semicolons or tabs, any line
 /// ends, and quotes. Cells are trimmed. Blank rows are left out. So are lines that start with `#`,
-/// unless they look like rows of numbers: `#7,1.5,2`, or a spreadsheet's `#REF!`.
+/// unless `drop_comments` keeps them.
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context);
 /// The same from text. `source` names it in messages.
 std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
@@ -31,6 +31,10 @@ std::vector<CsvRow> parse_csv(std::string_view written, const std::string& sourc
 /// row.
 std::vector<CsvRow> parse_csv_and_comments(std::string_view written, const std::string& source,
                                            Context& context);
+
+/// Leaves out the rows that start with `#`, but not a spreadsheet's error, nor a row that is as
+/// wide as the table and has a number in it.
+void drop_comments(std::vector<CsvRow>& rows);
 
 /// Whether a cell is one of a spreadsheet's errors, such as `#N/A`.
 bool is_spreadsheet_error(std::string_view cell);

@@ -72,7 +72,7 @@ std::vector<Instance> read_table(const fs::path& table, bool of_answers, Context
   const auto is_header = [&](const CsvRow& row) {
     const bool is_just_above =
         first_question != rows.end() && &row + 1 == &*first_question && row.cells.size() > 1;
-    return !asks_a_question(row) && (!row.starts_with_hash || row.cells.front() == "#") &&
+    return !asks_a_question(row) && (!row.starts_with_hash || row.cells.front().find(' ') != 1) &&
            InstanceColumns::known_titles(row) >= (is_just_above ? 1 : 2);
   };
   // What stands above the first header is a title.

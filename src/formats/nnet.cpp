@@ -144,13 +144,22 @@ NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetS
   return network;
 }
 
-bool choose_units(const PhysicalReading& reading, std::span<const Interval> region,
+bool choose_units(const PhysicalReading& reading, const std::vector<std::vector<Interval>>& regions,
                   const std::string& source, Context& context) {
   if (!reading.network) {
     throw InputError(reading.obstacle + "; --no-nnet-scaling passes over the header");
   }
-  const bool is_physical = meets(region, reading.limits);
-  if (is_physical == meets(region, reading.normalised_limits)) {
+  bool is_physical = false;
+  bool is_normalised = false;
+  for (const std::vector<Interval>& region : regions) {
+    const bool physical = meets(region, reading.limits);
+    const bool normalised = meets(region, reading.normalised_limits);
+    // Ranges of later steps soon grow wide, so that they meet both says nothing.
+    if (physical && normalised && &region != &regions.front()) continue;
+    is_physical |= physical;
+    is_normalised |= normalised;
+  }
+  if (is_physical == is_normalised) {
     throw InputError(fmt::format(
         "{}: its header changes the units, and the question's inputs meet its limits in {}; give "
         "--nnet-scaling if the question is in physical units, or --no-nnet-scaling if it is in the "

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "formats/network.hpp"
 
@@ -12,9 +12,10 @@ namespace provenn {
 NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetScaling scaling,
                       Context& context);
 
-/// Whether a question whose inputs lie in `region` is in physical units. A warning says which
-/// reading is taken. Throws `InputError` unless the region meets the limits in exactly one.
-bool choose_units(const PhysicalReading& reading, std::span<const Interval> region,
+/// Whether a question is in physical units. Its inputs lie in the first of the `regions`, and at a
+/// system's later steps in the others. A warning says which reading is taken. Throws `InputError`
+/// unless the first meets the limits in exactly one, and no later one meets them only in the other.
+bool choose_units(const PhysicalReading& reading, const std::vector<std::vector<Interval>>& regions,
                   const std::string& source, Context& context);
 
 }  // namespace provenn

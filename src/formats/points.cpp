@@ -50,6 +50,34 @@ bool has_decimal_comma(const CsvRow& row) {
   });
 }
 
+bool is_label_title(std::string_view title) {
+  return title == "label" || title == "class" || title == "target";
+}
+
+/// The i of the title `x_i` or `xi`.
+std::optional<double> input_number(const std::string& title) {
+  if (!title.starts_with('x')) return std::nullopt;
+  return parse_number(title.substr(title.starts_with("x_") ? 2 : 1));
+}
+
+/// NumPy writes `# ` before a header. A `#` with no blank begins the title of a column of remarks.
+void uncomment_header(CsvRow& row) {
+  const auto is_known = [](const std::string& cell) {
+    const std::string title = lower_case(cell);
+    return is_label_title(title) || input_number(title);
+  };
+  const std::string bare = row.cells.front().substr(
+      std::min(row.cells.front().find_first_not_of("# "), row.cells.front().size()));
+  std::vector<std::string> titles = row.cells.size() == 1 ? words_of(bare, "") : row.cells;
+  if (row.cells.size() > 1 && (is_known(bare) || row.cells.front().starts_with("# ")))
+    titles.front() = bare;
+  // A sentence may well have the word `class` in it.
+  const bool is_header = row.cells.size() == 1
+                             ? !titles.empty() && std::ranges::all_of(titles, is_known)
+                             : std::ranges::any_of(titles, is_known);
+  if (is_header) row = {.line = row.line, .cells = std::move(titles)};
+}
+
 // The rows of numbers that a user typed or saved.
 class PointSource {
  public:
@@ -70,7 +98,7 @@ class PointSource {
     } else if (std::string bytes = read_file(given, context); is_npy(bytes)) {
       take_array(read_npy(bytes, given));
     } else {
-      take_table(parse_csv(decode_text(std::move(bytes), given), given, context));
+      take_table(parse_csv_and_comments(decode_text(std::move(bytes), given), given, context));
       if (!has_header && counts_columns()) {
         context.warn(given +
                      ": the first row, 0, 1, ..., is taken as a point; if it is a header, write "
@@ -124,6 +152,11 @@ class PointSource {
     std::vector<std::size_t> columns;
     const CsvRow* header = nullptr;
     std::size_t titles = 0;
+    for (CsvRow& row : table) {
+      if (!row.starts_with_hash) break;
+      uncomment_header(row);
+    }
+    drop_comments(table);
     has_decimal_commas_ = std::ranges::any_of(table, has_decimal_comma);
     for (CsvRow& row : table) {
       while (row.cells.back().empty()) row.cells.pop_back();
@@ -154,7 +187,6 @@ class PointSource {
 
   // The columns X_0, X_1, ... if there are such, and else all that have a title; then the label.
   std::vector<std::size_t> choose_columns(const CsvRow& header) {
-    const std::vector<std::string_view> label_titles{"label", "class", "target"};
     const auto refuse = [&](std::size_t column, std::string_view cause) {
       fail(
           fmt::format("line {}: the column `{:.60}` {}", header.line, header.cells[column], cause));
@@ -165,17 +197,18 @@ class PointSource {
     for (std::size_t column = 0; column < header.cells.size(); ++column) {
       const std::string title = lower_case(header.cells[column]);
       if (title.empty() || is_remark(title)) continue;
-      const auto index = parse_number(title.substr(title.starts_with("x_") ? 2 : 1));
-      if (std::ranges::count(label_titles, title) > 0) {
+      const auto index = input_number(title);
+      if (is_label_title(title)) {
         if (std::exchange(label, column)) refuse(column, "is a second label");
-      } else if (!title.starts_with('x') || !index) {
+      } else if (!index) {
         others.push_back(column);
       } else if (!numbered.emplace(*index, column).second) {
         refuse(column, "stands twice");
       }
     }
     if (!numbered.empty() && !others.empty()) {
-      const std::string nearest = suggestion(header.cells[others.front()], label_titles);
+      const std::string nearest =
+          suggestion(header.cells[others.front()], {"label", "class", "target"});
       refuse(others.front(),
              "is not known" + (nearest.empty() ? fmt::format("; {}", remark_advice) : nearest));
     }

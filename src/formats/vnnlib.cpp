@@ -144,6 +144,7 @@ Values join_networks(const Declarations& declared, const std::vector<std::size_t
   }
 
   graph->float64 = true;
+  graph->overflows_as_run = true;
   for (std::size_t n = 0; n < moved.size(); ++n) {
     const Graph& network = *declared.networks[n].file->graph;
     Values arguments;
@@ -152,6 +153,7 @@ Values join_networks(const Declarations& declared, const std::vector<std::size_t
     moved[n] = graph->append(network, arguments);
     for (const Value output : network.outputs) graph->outputs.push_back(moved[n][output]);
     graph->float64 = graph->float64 && network.float64;
+    graph->overflows_as_run &= network.overflows_as_run;
   }
   query.graph = graph;
 
@@ -239,7 +241,9 @@ std::size_t settle_units(Declarations& declared, std::span<const Interval> box, 
     auto& [file, source] = declared.networks[n];
     const auto own = box.first(file->graph->inputs().size());
     box = box.subspan(own.size());
-    if (!file->physical || !choose_units(*file->physical, own, source, context)) continue;
+    if (!file->physical ||
+        !choose_units(*file->physical, {{own.begin(), own.end()}}, source, context))
+      continue;
     const NetworkFile& physical = *file->physical->network;
     for (Declarations::Variable& variable : declared.variables) {
       if (variable.network != n || variable.role == Role::input) continue;
@@ -342,7 +346,7 @@ Question read_network_at(NetworkCache& network, std::span<const double> point, C
                     "point at a time, of a model with a batch of 1",
                     network.source(), rows));
   }
-  if (file->physical && choose_units(*file->physical, box_of(point), network.source(), context)) {
+  if (file->physical && choose_units(*file->physical, {box_of(point)}, network.source(), context)) {
     file = file->physical->network;
   }
   return {.query = {.graph = file->graph, .violation = {}, .must_be_defined = true},

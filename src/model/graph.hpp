@@ -65,6 +65,9 @@ class Graph {
   Values outputs;
   /// The model is stored, and run by its users, in float64 and not float32. Only replay cares.
   bool float64 = false;
+  /// Each node is an operator of the model, or rounds as one, so it overflows where a runtime does.
+  /// A runtime computes the likes of LogSoftmax in a way that does not. Only replay cares.
+  bool overflows_as_run = false;
 
  private:
   Values add(Node node, std::size_t size);

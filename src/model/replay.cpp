@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "model/float32.hpp"
 
@@ -133,13 +134,17 @@ std::optional<Witness> replay_as_run(const Query& query, Value computed,
     witness.representable &= inputs[i] == point.back();
   }
 
-  // Each value is taken to be anywhere among the runs so far. A run that overflows shows nothing.
+  // Each value is taken to be anywhere among the runs so far. An infinity compares as the largest
+  // number does. A run with a NaN, or with an overflow that a runtime need not have, shows nothing.
+  constexpr double largest = std::numeric_limits<double>::max();
   std::vector<Interval> seen(computed, {infinity, -infinity});
   const auto add_run = [&](Runtime runtime) {
     const std::vector<double> values = run_in_own_type(graph, point, runtime);
     for (Value v = 0; v < computed; ++v) {
-      seen[v] =
-          std::isfinite(values[v]) ? hull(seen[v], Interval::point(values[v])) : Interval::whole();
+      const bool counts =
+          graph.overflows_as_run ? !std::isnan(values[v]) : std::isfinite(values[v]);
+      seen[v] = counts ? hull(seen[v], Interval::point(std::clamp(values[v], -largest, largest)))
+                       : Interval::whole();
     }
   };
   const auto holds_of_all = [&] {

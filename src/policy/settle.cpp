@@ -73,10 +73,12 @@ class Settler {
     } else if (conclusion.holds()) {
       result_.verdict = Verdict::holds;
       result_.argument = conclusion.argument;
+      result_.vacuous = property.lacks_reach;
       if (settings_.probability) result_.probability = {0, 0};
       after_verdict("it is not known whether any state meets the start condition", context_, [&] {
-        result_.vacuous = !has_start_state(task, context_);
-        if (result_.vacuous) context_.warn("no state meets the start condition");
+        if (has_start_state(task, context_)) return;
+        result_.vacuous = true;
+        context_.warn("no state meets the start condition");
       });
       warn_of_stalling(task, property.goal, context_);
       return;

@@ -121,7 +121,7 @@ std::string in_arithmetic(const Result& result) {
 }
 
 std::string_view why_vacuous(const Result& result) {
-  if (result.kind == Result::Kind::policy) return "there is no start state";
+  if (result.kind == Result::Kind::policy) return "there is no start state, or no `reach`";
   return result.kind == Result::Kind::system ? "no run reaches the end of the property's window"
                                              : "no input meets the constraints on inputs";
 }

@@ -93,7 +93,7 @@ class AttackAsRun {
         sum += term;
         size = std::max(size, std::abs(term));
       }
-      if (!std::isfinite(sum)) return infinity;
+      if (std::isnan(sum)) return infinity;
       return goal.on_inputs(what.atom) && sum <= 0 ? -infinity : sum;
     }
     const bool all = what.kind == Formula::Kind::all;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <new>
 
-#include "temporal/methods.hpp"
+#include "temporal/flowpipe.hpp"
+#include "temporal/path_search.hpp"
 #include "temporal/sampler.hpp"
 #include "temporal/settle.hpp"
 #include "temporal/stepper.hpp"
@@ -59,10 +61,28 @@ void diagnose(const Task& task, std::string (*show)(const std::vector<Step>&)) {
 
 enum class Exists : std::uint8_t { no, perhaps, yes };
 
-Exists run_that_breaks(const System& system, const Property& property, Context& context) {
-  const Finding finding = verify_property({system, property, context}, "auto", 4 * diagnosis_work);
-  if (finding.kind == Finding::Kind::holds) return Exists::no;
-  return finding.kind == Finding::Kind::failed ? Exists::yes : Exists::perhaps;
+// The work is limited, so that this question never costs much beside the verdict that it is about.
+Exists run_that_breaks(const System& system, const Property& property, Context& context) try {
+  const Task probe{system, property, context};
+  Sampler sampler(probe);
+  for (int runs = 0, replays = 0; runs < 300 && replays < 4 && sampler.work() < diagnosis_work;
+       ++runs) {
+    Sampler::Trial trial = sampler.draw(*property.last + 1);
+    sampler.run(trial, {});
+    if (!trial.failed) continue;
+    if (confirm(probe, sampler.run_of(trial))) return Exists::yes;
+    ++replays;
+  }
+  if (Flowpipe(probe, {}).turn(diagnosis_work / 4).kind == Finding::Kind::holds) return Exists::no;
+  const Finding::Kind found = PathSearch(probe, {}).turn(diagnosis_work).kind;
+  if (found == Finding::Kind::holds) return Exists::no;
+  return found == Finding::Kind::failed ? Exists::yes : Exists::perhaps;
+} catch (const TooManyCases&) {
+  return Exists::perhaps;
+} catch (const Stopped&) {
+  return Exists::perhaps;
+} catch (const std::bad_alloc&) {
+  return Exists::perhaps;
 }
 
 // A run that meets the goal has come to the end of its own window.
@@ -130,10 +150,10 @@ bool is_vacuous(const Task& task) {
     context.warn(fmt::format(
         "no run was found that gets as far as step {}, so `{}` may hold only because there is none",
         end, property.name));
-  } else if (run == Exists::no && find_picks(system, nullptr, apart).is_dead_end) {
+  } else if (run == Exists::no && !has_assumptions(system.step)) {
     context.warn("the start set is empty, so there is no run, and every property holds");
   } else if (run == Exists::no) {
-    context.warn(fmt::format("no run gets as far as step {}, so `{}` may hold only because of that",
+    context.warn(fmt::format("no run gets as far as step {}, so `{}` holds only because of that",
                              end, property.name));
   }
   return run == Exists::no;

@@ -60,12 +60,11 @@ Finding take_turn(Method& method, double work) {
 }
 
 // An attack can prove nothing, so it goes on alone only if it was asked for.
-Finding take_turns(std::vector<Entrant> entrants, double longest_turn) {
+Finding take_turns(std::vector<Entrant> entrants) {
   constexpr double first_work = 1e7;
   constexpr double most_work = 1e13;
   Finding last;
-  for (double work = first_work; !entrants.empty() && work <= longest_turn;
-       work = std::min(2 * work, most_work)) {
+  for (double work = first_work; !entrants.empty(); work = std::min(2 * work, most_work)) {
     for (Entrant& entrant : entrants) {
       Finding finding = take_turn(*entrant.method, entrant.share * work);
       if (finding.kind == Finding::Kind::open) continue;
@@ -93,7 +92,7 @@ std::span<const std::string_view> method_names() {
   return names;
 }
 
-Finding verify_property(const Task& task, std::string_view wanted, double longest_turn) {
+Finding verify_property(const Task& task, std::string_view wanted) {
   std::vector<Entrant> entrants;
   for (const auto& [name, make, share] : entries) {
     if (wanted == "auto" ? share == 0 : name != wanted) continue;
@@ -105,7 +104,7 @@ Finding verify_property(const Task& task, std::string_view wanted, double longes
                                  task.property.last ? "a bounded" : "an unbounded",
                                  task.property.name));
   }
-  return take_turns(std::move(entrants), longest_turn);
+  return take_turns(std::move(entrants));
 }
 
 }  // namespace provenn::systems

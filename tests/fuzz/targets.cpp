@@ -44,6 +44,7 @@ void read_as_network(const fs::path& file, Context& context) {
   const NetworkFile network =
       read_network(file,
                    {.nnet_scaling = other_options ? NnetScaling::on : NnetScaling::automatic,
+                    .sizes = {.may_be_open = true},
                     .only_order = other_options},
                    context);
   if (network.graph->value_count() > 10'000) return;

@@ -79,7 +79,9 @@ class Recurrent:
                 x, width
             )
         if self.draw.random() < 0.15:
-            trick = self.pick(self.lagged, self.shifted, self.centred, self.positional, self.scaled)
+            trick = self.pick(
+                self.lagged, self.shifted, self.centred, self.positional, self.scaled, self.counted
+            )
             x = trick(x, width)
             self.tricks.append(trick.__name__)
         return x
@@ -137,6 +139,12 @@ class Recurrent:
     def scaled(self, x, width):
         length = self.add("Cast", self.length(x), to=onnx.TensorProto.FLOAT)
         return self.add("Div", x, self.add("Max", length, floats(self.pick(1, 8))))
+
+    def counted(self, x, width):
+        one = onnx.numpy_helper.from_array(floats([1]))
+        ones = self.add("ConstantOfShape", self.add("Shape", x), value=one)
+        count = self.add("ReduceSum", ones, ints([self.time]))
+        return self.add("Div", x, self.add("Max", count, floats(8)))
 
     def recur(self, x, width):
         kind, gates = self.pick(("RNN", 1), ("GRU", 3), ("LSTM", 4))

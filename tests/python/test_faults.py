@@ -94,7 +94,11 @@ def test_a_resumed_batch_sees_that_a_file_with_any_name_has_changed(provenn, mon
 def test_an_output_that_is_undefined_counts_though_it_is_not_asked_about(
     provenn, tmp_path, operator, lowest, verdict
 ):
-    nodes = [node(operator, "x", "partial"), node("Concat", "x partial", "y", axis=0)]
+    nodes = [
+        node(operator, "x", "partial"),
+        node("Neg", "x", "total"),
+        node("Concat", "total partial", "y", axis=0),
+    ]
     (tmp_path / "net.onnx").write_bytes(model(nodes, x=variable(1)).SerializeToString())
     (tmp_path / "spec.vnnlib").write_text(
         "(declare-const X_0 Real) (declare-const Y_0 Real) (declare-const Y_1 Real)"

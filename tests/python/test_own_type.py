@@ -164,3 +164,14 @@ def test_supports_claims_float32_only_of_operators_that_have_it(provenn, files):
             2,
         )
         provenn("verify", *question, status=2 if types[name] == ["real"] else 0)
+
+
+def test_an_overflow_counts_only_where_the_runtime_has_it_too(provenn, files):
+    large = ["(<= 90 X[0] 100)", "(>= Y[0] 1000)"]
+    naive = model([node("Exp", "x", "e"), node("Log", "e", "y")], x=variable(1))
+    result = provenn.json("verify", *files(naive, large))
+    assert result["verdict"] == "violated"
+    assert run(naive, result["counterexample"]["inputs"])[0] == np.inf
+    stable = single("ReduceLogSumExp", variable(1))
+    assert run(stable, [95])[0] == 95
+    assert provenn.json("verify", *files(stable, large))["verdict"] == "holds"

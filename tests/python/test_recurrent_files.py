@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from network_reader import floats, ints, model, node, onnxruntime_session, single, variable, weights
+from onnx import helper
 from random_recurrent import FEATURES, Recurrent
 
 SEED, ROUNDS = int(os.getenv("PROVENN_SEED", "0")), int(os.getenv("PROVENN_ROUNDS", "300"))
@@ -42,7 +43,7 @@ def test_a_model_is_refused_or_is_its_last_output_at_every_step(provenn, system)
             refused += 1
             continue
         # In a file of one fixed length, the length is a constant like any other.
-        is_constant = {"scaled"} if drawn.declared != 1 else {"scaled", "positional"}
+        is_constant = {"scaled", "counted"} | ({"positional"} if drawn.declared == 1 else set())
         if drawn.declared != "time" and set(drawn.tricks) & is_constant:
             lengths = [drawn.declared]
         else:
@@ -114,3 +115,12 @@ def test_a_guarded_call_may_be_undefined_elsewhere(provenn, system):
         provenn.json("verify-system", system(single("Sqrt", variable(1)), text))["verdict"]
         == "holds"
     )
+
+
+def test_a_recurrent_operator_inside_control_flow_is_refused(provenn, system):
+    nodes, tensors = recurrent(x=variable(1, 1, 2), always=np.array(True))
+    branch = helper.make_graph(nodes, "branch", [], [helper.make_empty_tensor_value_info("y")])
+    network = model(
+        [node("If", "always", "z", then_branch=branch, else_branch=branch)], 17, "z", **tensors
+    )
+    assert "inside it" in provenn("simulate", system(network, "let y = net(1, 2)"), status=2).stderr

@@ -127,3 +127,21 @@ def test_only_points_with_labels_have_an_accuracy(provenn, saved, tmp_path, labe
     assert f"# certified {name} at 1: 2 of 2" in text
     assert ("accuracy" in (tmp_path / "page.html").read_text()) == bool(labels)
     assert json.loads(provenn(*command, "--json").stdout.splitlines()[-1])[f"certified_{name}"] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# x1,x0,label\n5,90,0\n20,20,0",
+        "# x1 x0 label\n5 90 0\n20 20 0",
+        "#group,x0,x1,label\n1,90,5,0\n0,20,20,0",
+        "# The class is last\nid,x0,x1,label\n# 1,90,5,0\n2,20,20,0",
+        'name,x0,x1,label\n#3 5" bolt,90,5,0\n# a "note\nb,20,20,0',
+    ],
+)
+def test_no_header_or_point_vanishes_as_a_comment(provenn, saved, text):
+    lines = provenn("radius", BRAKING, "--point", saved(text), "--at=1").stdout.splitlines()
+    assert [line.split(",")[:3] for line in lines[1:-1]] == [
+        ["0", "0", "holds"],
+        ["1", "0", "violated"],
+    ]

@@ -101,6 +101,15 @@ def test_an_export_that_is_not_the_module_is_refused():
         pn.verify(Step(lambda x: 0.1 * x), above, example_input=one)
 
 
+def test_a_large_output_hides_no_mismatch_in_a_small_one():
+    def both(x):
+        pooled = functional.avg_pool2d(x, 2, divisor_override=1).flatten(1)
+        return torch.cat([torch.sigmoid(pooled), pooled + 1e9], 1)
+
+    with pytest.raises(pn.InputError, match="output 0 is"):
+        pn.Network(Step(both), torch.zeros(1, 1, 2, 2))
+
+
 def test_the_comparison_is_made_in_the_region():
     pool = nn.AvgPool2d(2, divisor_override=1)
     network = pn.Network(
@@ -137,8 +146,9 @@ def test_an_rnn_keeps_its_memory(summing, steps):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_file_that_has_lost_its_memory_is_refused(summing):
-    agent, system = summing
+@pytest.mark.parametrize("kind", [nn.RNN, type("Subclass", (nn.RNN,), {})])
+def test_a_file_that_has_lost_its_memory_is_refused(summing, kind):
+    agent, system = Last(kind(1, 1, batch_first=True), 1).eval(), summing[1]
     torch.onnx.export(agent, (torch.zeros(1, 1, 1),), system.with_name("agent.onnx"), verbose=False)
     with pytest.raises(pn.InputError, match="lost its memory"):
         pn.verify_system(system)

@@ -125,3 +125,12 @@ def test_axes_that_the_question_leaves_open_need_the_option(tmp_path):
     with pytest.raises(pn.InputError, match="--axes width=SIZE"):
         pn.verify(rows, pn.Specification(0, 1, Y[0] <= 1), axes="height=2")
     assert not pn.verify(rows, pn.Specification(0, 1, Y[0] <= 1), axes="height=2,width=2")
+
+
+def test_a_system_that_starts_in_one_reading_and_goes_on_in_the_other_is_refused(provenn, network):
+    system = network.with_name("test.system")
+    system.write_text(
+        'network n = "net.nnet"\nstate x = -0.25\nchoose s in 10 .. 20\nnext x = s\n'
+        "property p: always[1..3] n(x)[0] > 0"
+    )
+    assert "both readings" in provenn.refuses("verify-system", system)

@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
+import shutil
 
 import pytest
-from command_line import BRAKING, braking_specification
+from command_line import BRAKING, EXAMPLES, braking_specification
 from network_reader import model, node, single, variable
 
 import provenn as pn
@@ -101,3 +103,33 @@ def test_a_batch_keeps_it_when_it_resumes(provenn, tmp_path, expected, check):
     assert (row["answer"], row["check"]) == ("unsat", check)
     resumed = provenn(*command, "--json", status=int(check == "wrong"))
     assert '"vacuous":true' in resumed.stdout and "reused" in resumed.stderr
+
+
+def test_a_run_that_is_hard_to_find_costs_no_verdict(provenn, tmp_path):
+    file = tmp_path / "test.system"
+    file.write_text(
+        "state x in 0 .. 1\nchoose w in -1 .. 1\nassume abs(w - sin(7*x)) <= 0.0001\n"
+        "next x = clip(0.5*x + 0.4*w, 0, 1)\nproperty p: always[0..2000] x <= 1"
+    )
+    result = provenn.json("verify-system", file, "--timeout=60")
+    assert result["verdict"] == "holds" and "vacuous" not in result
+    assert "no run was found" in result["warnings"][-1]
+
+
+@pytest.mark.parametrize(
+    "change", [{"reach": None}, {"start": {"op": "state-condition", "exp": False}}]
+)
+def test_a_policy_with_nothing_to_reach_or_nowhere_to_start(tmp_path, change):
+    folder = shutil.copytree(EXAMPLES / "policy", tmp_path / "policy")
+    shuttle, safety = (
+        json.loads((folder / f"{name}.jani").read_text()) for name in ("shuttle", "safety")
+    )
+    # A single initial state would always be a start.
+    del shuttle["variables"][0]["initial-value"]
+    safety["properties"][0]["expression"] |= change
+    (folder / "shuttle.jani").write_text(json.dumps(shuttle))
+    (folder / "safety.jani").write_text(json.dumps(safety))
+    result = pn.verify_policy(
+        folder / "shuttle.jani", properties=folder / "safety.jani", property=0, quiet=True
+    )
+    assert result.verdict == "holds" and result.vacuous

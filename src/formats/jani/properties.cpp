@@ -59,6 +59,7 @@ class SafetyReader {
     if (const Json* reach = expression.find("reach")) {
       safety.unsafe = where_defined(any(read_states(resolve(*reach))), *reach, model_);
     } else {
+      safety.lacks_reach = true;
       context_.warn(expression.file() + ": the property has no `reach`, so no state is unsafe");
     }
     if (const Json* start = expression.find("start")) {

@@ -84,6 +84,16 @@ bool is_modelled_in_float32(std::string_view name) {
           is_listed_in(modelled_operators, name));
 }
 
+bool overflows_as_lowered(std::string_view name) {
+  // A subgraph may hold any operator.
+  return is_listed_in(moving_operators, name)
+             ? !is_listed_in(" If Loop ", name)
+             : is_listed_in(elementary_operators, name) ||
+                   is_listed_in(
+                       " Clip Conv Exp Gemm Log MatMul Max Min Reciprocal Relu Sigmoid Sqrt Tanh ",
+                       name);
+}
+
 std::string find_float32_obstacle(const Call& call, const Tensors& results, Builder::Folds folds) {
   if (computes_in_other_type(call, results)) return "it computes in another type than float32";
   if (call.is_one_of(jumping_operators) ||

@@ -14,4 +14,7 @@ std::string find_float32_obstacle(const Call& call, const Tensors& results, Buil
 /// Whether the rounding of an operator is analysed, where its weights are constants.
 bool is_modelled_in_float32(std::string_view name);
 
+/// Whether an operator, as it is lowered, overflows only where a runtime's does.
+bool overflows_as_lowered(std::string_view name);
+
 }  // namespace provenn::onnx

@@ -1,8 +1,10 @@
 #include "formats/onnx/lowering.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/ports.hpp"
@@ -58,6 +60,9 @@ class Lowering {
       network_.tensors[name] = describe_tensor(name, tensor, std::move(tensor.values));
     }
     if (!interpreter_.mixes_types()) network_.own_type = graph_->float64 ? "float64" : "float32";
+    graph_->overflows_as_run = std::ranges::all_of(network_.operator_counts, [](const auto& count) {
+      return overflows_as_lowered(count.first);
+    });
     network_.graph = graph_;
     return std::move(network_);
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <limits>
+#include <string_view>
 #include <utility>
 
 #include "formats/onnx/storage.hpp"
@@ -122,24 +124,27 @@ Attribute convert(AttributeProto& stored, const StoredNode& node, const fs::path
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-/// PyTorch's exporter notes where a node comes from, as `: Agent/rnn: torch.nn.modules.rnn.RNN/add:
-/// aten.add.Tensor`. A layer that it keeps whole ends in an operator of the layer's own kind.
+/// PyTorch's exporter notes the call that made a node, and its place, as in `: Agent/rnn:
+/// torch.nn.modules.rnn.RNN/add: aten.add.Tensor`. A layer that it keeps whole ends in an operator
+/// of the layer's own kind.
 std::string unrolled_layer(const schema::NodeProto& stored) {
+  std::string_view place;
+  std::string_view call;
   for (const auto& note : stored.metadata_props()) {
-    const std::string& path = note.value();
-    const auto has = [&](std::string_view part) { return path.find(part) != std::string::npos; };
-    if (note.key() != "namespace" || has(": aten.rnn_") || has(": aten.gru") ||
-        has(": aten.lstm")) {
-      continue;
-    }
-    for (const char* kind : {"RNN", "GRU", "LSTM"}) {
-      const std::size_t end = path.find(fmt::format(": torch.nn.modules.rnn.{}/", kind));
-      if (end == std::string::npos) continue;
-      const std::size_t start = path.rfind('/', end) + 1;  // npos + 1 is 0.
-      return start == end ? kind : path.substr(start, end - start);
-    }
+    if (note.key() == "namespace") place = note.value();
+    if (note.key() == "pkg.torch.onnx.stack_trace") call = note.value();
   }
-  return "";
+  const auto has = [](std::string_view text, std::initializer_list<std::string_view> parts) {
+    return std::ranges::any_of(
+        parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
+  };
+  const bool is_recurrent = has(place, {".rnn.RNN/", ".rnn.GRU/", ".rnn.LSTM/"}) ||
+                            has(call, {"_VF.rnn_relu(", "_VF.rnn_tanh(", "_VF.gru(", "_VF.lstm("});
+  if (!is_recurrent || has(place, {": aten.rnn_", ": aten.gru", ": aten.lstm"})) return "";
+  const std::string_view layer = place.substr(0, place.rfind('/'));
+  const std::size_t start = layer.rfind('/') + 1;  // npos + 1 is 0.
+  const std::string_view name = layer.substr(start, layer.find(':', start) - start);
+  return std::string(name.empty() ? "RNN" : name);
 }
 
 StoredNode convert(schema::NodeProto& stored, const fs::path& path, Context& context) {

@@ -14,6 +14,7 @@
 #include "formats/onnx/lowering.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
+#include "formats/spelling.hpp"
 #include "formats/system/recurrent_cell.hpp"
 #include "formats/system/time_axis.hpp"
 #include "model/evaluate.hpp"
@@ -75,6 +76,16 @@ void compare_with_unrolling(const Agent& agent, const RecurrentCell& layout, con
   }
 }
 
+bool has_recurrence_within(const onnx::StoredNode& node) {
+  return std::ranges::any_of(node.attributes, [](const auto& attribute) {
+    const auto* body = std::get_if<onnx::Subgraph>(&attribute.second);
+    return body != nullptr &&
+           std::ranges::any_of((*body)->nodes, [](const onnx::StoredNode& inner) {
+             return is_recurrent(inner) || has_recurrence_within(inner);
+           });
+  });
+}
+
 class OnnxAgentReader {
  public:
   OnnxAgentReader(onnx::Model model, std::string source, Context& context)
@@ -85,6 +96,7 @@ class OnnxAgentReader {
         nodes_(onnx::schedule(model_.graph, outputs_)) {}
 
   Agent read() const {
+    for (const onnx::StoredNode* node : nodes_) refuse_hidden_memory(*node);
     const bool has_memory =
         std::ranges::any_of(nodes_, [](const auto* node) { return is_recurrent(*node); });
     if (!has_memory || model_.graph.inputs.size() != 1) {
@@ -158,6 +170,29 @@ class OnnxAgentReader {
            onnx::axis_name(input(), axis));
     }
     return cell;
+  }
+
+  /// Control flow may go through time in a way that one step does not show.
+  void refuse_hidden_memory(const onnx::StoredNode& node) const {
+    const auto refuse = [&](const std::string& cause) {
+      throw InputError(onnx::at_node(node, InputError(cause)));
+    };
+    if (has_recurrence_within(node))
+      refuse(
+          "a system cannot step the recurrent operator inside it; export the model with fixed "
+          "shapes");
+    if (node.operator_name != "Loop") return;
+    for (const onnx::Port& port : model_.graph.inputs) {
+      const Shape& declared = onnx::declared_shape(port);
+      if (declared.empty() || declared[0] >= 0) continue;
+      const std::string name = onnx::axis_name(port, 0);
+      if (lower_case(name).find("batch") != std::string::npos ||
+          onnx::given_axes(context_).contains(name))
+        continue;
+      refuse(fmt::format(
+          "it may go along the input axis `{0}`, which has no fixed size; give --axes {0}=SIZE",
+          name));
+    }
   }
 
   /// A recurrent layer that was unrolled for a single step, from a constant state, leaves a graph

@@ -57,10 +57,14 @@ class StatementReader {
     if (open_units_.empty()) return;
     std::set<std::size_t> open;
     for (const auto& [network, reading] : open_units_) open.insert(network);
-    const auto arguments = first_arguments(draft_.system, open);
+    constexpr std::size_t steps = 32;
+    const std::vector<Arguments> arguments = first_arguments(draft_.system, open, steps);
     for (const auto& [network, units] : open_units_) {
-      if (arguments[network].empty() ||
-          !choose_units(units.reading, arguments[network], units.file, draft_.context))
+      std::vector<std::vector<Interval>> regions;
+      regions.reserve(steps);
+      for (const Arguments& step : arguments) regions.push_back(step[network]);
+      if (regions.front().empty() ||
+          !choose_units(units.reading, regions, units.file, draft_.context))
         continue;
       draft_.system.networks[network] = units.reading.network->graph;
     }

@@ -192,6 +192,9 @@ void TimeAxis::follow(const Call& call, const Tensor& result) {
     }
     if (is_recurrent(node)) return follow_recurrent(call, trace.picked);
     trace.axes = follow_variable(call, result.shape, trace.picked);
+    Labels spans = node.operator_name == "Expand" ? trace_of(node.inputs[1]).lengths : 0;
+    for (const std::string& name : node.inputs) spans |= trace_of(name).spans;
+    object(call, spans & ~all_of(trace.axes), "it repeats a value for the length of the sequence");
   }
   for (const std::string& output : node.outputs) {
     if (!output.empty()) traces_[output] = trace;
@@ -211,12 +214,22 @@ TimeAxis::Trace TimeAxis::follow_constant(const Call& call) const {
     const std::int64_t start = bound(call.integer("start", 0));
     sizes = Axes(sizes.begin() + start,
                  sizes.begin() + std::max(start, bound(call.integer("end", rank))));
+    const Labels spans =
+        trace_of(call.node.inputs[0]).spans | trace_of(call.node.inputs[0]).lengths;
+    for (Labels& labels : sizes) labels |= spans;
     return {.lengths = all_of(sizes), .sizes = name == "Shape" ? sizes : Axes()};
   }
   for (std::size_t i = 0; i < call.node.inputs.size(); ++i) {
     const Trace& operand = trace_of(call.node.inputs[i]);
-    // These repeat their numbers, however often.
-    if (name == "ConstantOfShape" || (i > 0 && (name == "Expand" || name == "Tile"))) continue;
+    // These repeat their numbers, so the length shows in their shape alone. Whatever sums, counts
+    // or cuts along that shape brings it back into the numbers.
+    if (name == "ConstantOfShape" || (i > 0 && (name == "Expand" || name == "Tile"))) {
+      trace.spans |= operand.lengths;
+      continue;
+    }
+    const bool keeps_numbers_apart = call.is_one_of(elementwise_operators) ||
+                                     call.is_one_of(" CastLike Squeeze Transpose Unsqueeze ");
+    (keeps_numbers_apart ? trace.spans : trace.lengths) |= operand.spans;
     if (name != "Gather" || i > 0 || operand.sizes.empty()) {
       trace.lengths |= operand.lengths;
       continue;

@@ -45,6 +45,7 @@ class TimeAxis {
     Axes axes{};         // Of a tensor that depends on the input.
     Labels picked = 0;   // The axes of which only the last place went into it.
     Labels lengths = 0;  // Of a constant: the symbolic axes whose sizes it was computed from.
+    Labels spans = 0;    // Of a constant: the symbolic axes whose sizes its own shape follows.
     Axes sizes{};        // Of a tensor's shape: those for each of its entries.
   };
 

@@ -80,6 +80,7 @@ struct Safety {
   Expression unsafe{};
   std::optional<Expression> goal{};
   Expressions predicates{};
+  bool lacks_reach = false;  ///< It names no unsafe states at all.
 };
 
 enum class Optimum : std::uint8_t { least, greatest };

@@ -1,16 +1,18 @@
 #include "model/system/first_arguments.hpp"
 
 #include <map>
+#include <utility>
 
 #include "model/evaluate.hpp"
 
 namespace provenn::systems {
 namespace {
 
-class FirstStep {
+class IntervalStep {
  public:
-  FirstStep(const System& system, const std::set<std::size_t>& unknown)
-      : system_(system), unknown_(unknown) {}
+  IntervalStep(const System& system, const std::set<std::size_t>& unknown,
+               std::vector<Interval> state)
+      : system_(system), unknown_(unknown), state_(std::move(state)) {}
 
   /// Conditions are passed over, so both cases of a choice between values count.
   Interval range(Id id) {
@@ -19,10 +21,22 @@ class FirstStep {
     return ranges_[id] = found;
   }
 
-  std::vector<Interval> arguments(const Expression& call) {
+  std::vector<Interval> ranges(const Ids& ids) {
     std::vector<Interval> box;
-    for (const Id operand : call.operands) box.push_back(range(operand));
+    for (const Id id : ids) box.push_back(range(id));
     return box;
+  }
+
+  Arguments arguments() {
+    Arguments boxes(system_.networks.size());
+    for (const Expression& expression : system_.expressions) {
+      if (expression.op != Op::call) continue;
+      const std::vector<Interval> box = ranges(expression.operands);
+      std::vector<Interval>& all = boxes[expression.index];
+      if (all.empty()) all = box;
+      for (std::size_t i = 0; i < box.size(); ++i) all[i] = hull(all[i], box[i]);
+    }
+    return boxes;
   }
 
  private:
@@ -41,7 +55,7 @@ class FirstStep {
         return sum;
       }
       case Op::state:
-        return range(system_.start.next[expression.index]);
+        return state_[expression.index];
       case Op::real_choice:
       case Op::integer_choice:
         return hull(range(operands[0]), range(operands[1]));
@@ -74,29 +88,29 @@ class FirstStep {
   Interval output(const Expression& call, std::size_t index) {
     if (unknown_.contains(call.index)) return Interval::whole();
     const Graph& network = *system_.networks[call.index];
-    const std::vector<Interval> box = arguments(call);
+    const std::vector<Interval> box = ranges(call.operands);
     return evaluate(network, std::span(box))[network.outputs[index]];
   }
 
   const System& system_;
   const std::set<std::size_t>& unknown_;
+  std::vector<Interval> state_;
   std::map<Id, Interval> ranges_;
 };
 
 }  // namespace
 
-std::vector<std::vector<Interval>> first_arguments(const System& system,
-                                                   const std::set<std::size_t>& unknown) {
-  FirstStep step(system, unknown);
-  std::vector<std::vector<Interval>> boxes(system.networks.size());
-  for (const Expression& expression : system.expressions) {
-    if (expression.op != Op::call) continue;
-    const std::vector<Interval> box = step.arguments(expression);
-    std::vector<Interval>& all = boxes[expression.index];
-    if (all.empty()) all = box;
-    for (std::size_t i = 0; i < box.size(); ++i) all[i] = hull(all[i], box[i]);
+std::vector<Arguments> first_arguments(const System& system, const std::set<std::size_t>& unknown,
+                                       std::size_t steps) {
+  const std::vector<Interval> no_state(system.slots.size(), Interval::whole());
+  std::vector<Interval> state = IntervalStep(system, unknown, no_state).ranges(system.start.next);
+  std::vector<Arguments> all;
+  while (all.size() < steps) {
+    IntervalStep step(system, unknown, std::move(state));
+    all.push_back(step.arguments());
+    state = step.ranges(system.step.next);
   }
-  return boxes;
+  return all;
 }
 
 }  // namespace provenn::systems
