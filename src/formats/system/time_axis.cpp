@@ -49,7 +49,19 @@ bool is_uniform_along(const Tensor& constant, std::size_t axis) {
 /// An axis gets the labels of those whose elements it shares. Axes of size 1 cannot be told apart,
 /// so each gets the labels of all such axes at its place.
 AxisLabels reshaped(const AxisLabels& axes, const Shape& from, const Shape& to) {
-  AxisLabels result(to.size());
+  // Exporters drop the axis of a recurrent operator's direction by a reshape.
+  Shape squeezed;
+  AxisLabels result;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    if (from[i] == 1 && axes[i] == 0) continue;
+    squeezed.push_back(from[i]);
+    result.push_back(axes[i]);
+  }
+  if (from.size() == 4 && squeezed.size() == 3 && squeezed == to &&
+      (all_of(axes) & steps_label) != 0)
+    return result;
+
+  result.assign(to.size(), 0);
   for (std::size_t i = 0; i < from.size(); ++i) {
     for (std::size_t j = 0; j < to.size(); ++j) {
       const std::int64_t a = onnx::extent_of(from, 0, i);
@@ -146,12 +158,19 @@ void TimeAxis::weigh_along(const Call& call, std::size_t input, std::size_t axis
 }
 
 // In a sequence of one step, place 0 may mean the first step as well as the last. That is harmless
-// only if time may be another axis still, or if its last step has been picked already.
-void TimeAxis::pick_first_of_one(const Call& call, std::size_t axis, Labels picked) {
-  const Axes axes = axes_of(call, 0);
-  object(call, axes[axis] & ~all_of(without(axes, {axis})) & ~picked,
+// only if the last step has been picked already, or if it is picked later on from another axis,
+// which shows that this one was not time.
+void TimeAxis::pick_first_of_one(const Call& call, Labels labels, Trace& trace) {
+  if ((labels & ~trace.picked) == 0) return;
+  trace.doubts.push_back(objections_.size());
+  object(call, labels & ~trace.picked,
          "it picks time step 0, which is the last only in a sequence of one step; pick the last "
          "with -1");
+}
+
+void TimeAxis::pick_last(Labels labels, Trace& trace) {
+  trace.picked |= labels;
+  for (const std::size_t doubt : trace.doubts) objections_[doubt].labels &= ~labels;
 }
 
 void TimeAxis::require_stepwise() const {
@@ -181,9 +200,11 @@ void TimeAxis::follow(const Call& call, const Tensor& result) {
     trace = follow_constant(call);
   } else {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      trace.picked |= trace_of(node.inputs[i]).picked;
+      const Trace& operand = trace_of(node.inputs[i]);
+      trace.picked |= operand.picked;
+      if (i == 0) trace.doubts = operand.doubts;
       if (may_follow_lengths(call, i)) continue;
-      object(call, trace_of(node.inputs[i]).lengths,
+      object(call, operand.lengths,
              "it computes with the length of the sequence, so its time steps are not all alike");
     }
     for (const std::string& name : node.captures) {
@@ -191,7 +212,7 @@ void TimeAxis::follow(const Call& call, const Tensor& result) {
       work_along(call, all_of(trace_of(name).axes) | trace_of(name).lengths);
     }
     if (is_recurrent(node)) return follow_recurrent(call, trace.picked);
-    trace.axes = follow_variable(call, result.shape, trace.picked);
+    trace.axes = follow_variable(call, result.shape, trace);
     Labels spans = node.operator_name == "Expand" ? trace_of(node.inputs[1]).lengths : 0;
     for (const std::string& name : node.inputs) spans |= trace_of(name).spans;
     object(call, spans & ~all_of(trace.axes), "it repeats a value for the length of the sequence");
@@ -271,14 +292,14 @@ void TimeAxis::follow_recurrent(const Call& call, Labels picked) {
   }
 }
 
-TimeAxis::Axes TimeAxis::follow_variable(const Call& call, const Shape& shape, Labels& picked) {
+TimeAxis::Axes TimeAxis::follow_variable(const Call& call, const Shape& shape, Trace& trace) {
   const std::string& name = call.node.operator_name;
   // Before opset 7, `axis` lines the operands up in another way.
   if (call.is_one_of(elementwise_operators) && !call.has("axis"))
     return element_by_element(call, shape);
   if (name == "MatMul" || name == "Gemm") return multiply_matrices(call, shape);
-  if (name == "Gather") return gather(call, picked);
-  if (name == "Slice") return slice(call, picked);
+  if (name == "Gather") return gather(call, trace);
+  if (name == "Slice") return slice(call, trace);
   if (name.starts_with("Reduce")) return reduce(call);
   if (call.is_one_of(operators_along_some_axes)) return work_along_some(call, shape);
   if (call.is_one_of(window_operators)) return slide_window(call);
@@ -402,7 +423,7 @@ TimeAxis::Axes TimeAxis::reduce(const Call& call) {
 
 // A place that is counted from the start is the last only of an axis whose size is fixed, or if it
 // was computed from that size.
-TimeAxis::Axes TimeAxis::gather(const Call& call, Labels& picked) {
+TimeAxis::Axes TimeAxis::gather(const Call& call, Trace& trace) {
   Axes axes = axes_of(call, 0);
   const std::size_t axis = resolve_axis(call.integer("axis", 0), axes.size());
   const Labels labels = axes[axis];
@@ -413,14 +434,14 @@ TimeAxis::Axes TimeAxis::gather(const Call& call, Labels& picked) {
       (labels & symbolic_ & ~lengths) == 0 && places == Integers{extent - 1};
   if (places != Integers{-1} && !counts_from_start) work_along(call, labels);
   object(call, lengths & ~labels, "it picks a place by the length of the sequence");
-  if (extent == 1 && places == Integers{0} && lengths == 0) pick_first_of_one(call, axis, picked);
-  if (extent > 1 || places == Integers{-1}) picked |= labels;
+  if (extent == 1 && places == Integers{0} && lengths == 0) pick_first_of_one(call, labels, trace);
+  if (extent > 1 || places == Integers{-1}) pick_last(labels, trace);
   axes.erase(axes.begin() + axis);
   axes.insert(axes.begin() + axis, call.input(1).rank(), labels);
   return axes;
 }
 
-TimeAxis::Axes TimeAxis::slice(const Call& call, Labels& picked) {
+TimeAxis::Axes TimeAxis::slice(const Call& call, Trace& trace) {
   constexpr std::int64_t to_the_end = onnx::largest_size;
   Axes axes = axes_of(call, 0);
   const Integers starts = call.list("starts", 1).value_or(Integers{});
@@ -443,8 +464,8 @@ TimeAxis::Axes TimeAxis::slice(const Call& call, Labels& picked) {
     const bool is_last = starts[i] == -1 || (knows_size(1) && starts[i] == extent - 1);
     if (!reaches_end || !(is_whole || is_last)) work_along(call, labels);
     if (extent == 1 && is_whole && ends[i] == 1 && lengths_in(2) == 0)
-      pick_first_of_one(call, cut[i], picked);
-    if (!is_whole) picked |= labels;
+      pick_first_of_one(call, labels, trace);
+    if (!is_whole) pick_last(labels, trace);
     all_cut |= labels;
   }
   object(call, (lengths_in(1) | lengths_in(2) | lengths_in(4)) & ~all_cut,
@@ -482,6 +503,14 @@ TimeAxis::Axes TimeAxis::work_along_some(const Call& call, const Shape& shape) {
   }
 
   const std::vector<std::size_t> worked = resolve_axes(along, rank);
+  // The parts of a concatenation agree on which axis is which. So where a reshape has left it open
+  // whether an axis of size 1 is time, another part may settle that it is not.
+  Labels elsewhere = 0;
+  for (std::size_t i = 0; name == "Concat" && !worked.empty() && i < call.inputs.size(); ++i) {
+    elsewhere |= all_of(axes_of(call, i)) & ~axes_of(call, i)[worked.front()];
+  }
+  Axes kept(
+      shape.size());  // The sizes of these axes may change, and their labels must not be lost.
   std::vector<Operand> operands;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     if (!call.has_input(i)) continue;
@@ -490,12 +519,16 @@ TimeAxis::Axes TimeAxis::work_along_some(const Call& call, const Shape& shape) {
     if (!lines_up) work_along(call, all_of(axes));
     // The scale and the bias of a layer's normalisation may have further axes.
     if (!lines_up && name != "LayerNormalization") continue;
-    for (std::size_t k = 0; lines_up && k < worked.size(); ++k) work_along(call, axes[worked[k]]);
+    for (std::size_t k = 0; lines_up && k < worked.size(); ++k) {
+      Labels& labels = axes[worked[k]];
+      if (call.input(i).shape[worked[k]] == 1) labels &= ~elsewhere;
+      work_along(call, labels);
+      kept[worked[k]] |= labels;
+    }
     operands.push_back({call.inputs[i], std::move(axes)});
   }
   Axes result = broadcast(call, operands, shape);
-  for (const std::size_t axis : worked)
-    result[axis] |= axes_of(call, 0)[axis];  // Its size may have changed.
+  for (const std::size_t axis : worked) result[axis] |= kept[axis];
   return result;
 }
 

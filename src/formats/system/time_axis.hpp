@@ -47,6 +47,7 @@ class TimeAxis {
     Labels lengths = 0;  // Of a constant: the symbolic axes whose sizes it was computed from.
     Labels spans = 0;    // Of a constant: the symbolic axes whose sizes its own shape follows.
     Axes sizes{};        // Of a tensor's shape: those for each of its entries.
+    std::vector<std::size_t> doubts{};  // The objections that picking the last step withdraws.
   };
 
   struct Objection {
@@ -58,12 +59,13 @@ class TimeAxis {
   Axes axes_of(const onnx::Call& call, std::size_t input) const;
   void object(const onnx::Call& call, Labels labels, std::string_view cause);
   void work_along(const onnx::Call& call, Labels labels);
-  void pick_first_of_one(const onnx::Call& call, std::size_t axis, Labels picked);
+  void pick_first_of_one(const onnx::Call& call, Labels labels, Trace& trace);
+  void pick_last(Labels labels, Trace& trace);
   void weigh_along(const onnx::Call& call, std::size_t input, std::size_t axis);
 
   Trace follow_constant(const onnx::Call& call) const;
   void follow_recurrent(const onnx::Call& call, Labels picked);
-  Axes follow_variable(const onnx::Call& call, const Shape& shape, Labels& picked);
+  Axes follow_variable(const onnx::Call& call, const Shape& shape, Trace& trace);
 
   /// An operand of an operation that broadcasts, or some of its axes.
   struct Operand {
@@ -75,8 +77,8 @@ class TimeAxis {
   Axes multiply_matrices(const onnx::Call& call, const Shape& shape);
   Axes slide_window(const onnx::Call& call);
   Axes reduce(const onnx::Call& call);
-  Axes gather(const onnx::Call& call, Labels& picked);
-  Axes slice(const onnx::Call& call, Labels& picked);
+  Axes gather(const onnx::Call& call, Trace& trace);
+  Axes slice(const onnx::Call& call, Trace& trace);
   Axes work_along_some(const onnx::Call& call, const Shape& shape);
 
   std::map<std::string, Trace> traces_;
