@@ -128,6 +128,7 @@ std::string_view why_vacuous(const Result& result) {
 
 std::string explain_memory(const Result& result) {
   std::vector<std::string> sentences;
+  sentences.reserve(result.remembers.size());
   for (const auto& [name, remembers] : result.remembers) {
     sentences.push_back(
         fmt::format("The network `{}` {}.", name,
