@@ -127,6 +127,14 @@ def test_axes_that_the_question_leaves_open_need_the_option(tmp_path):
     assert not pn.verify(rows, pn.Specification(0, 1, Y[0] <= 1), axes="height=2,width=2")
 
 
+def test_a_misspelt_axis_does_not_give_another_model():
+    sums = pn.Network(single("ReduceSum", variable("rows", "width"), ints([1])))
+    box = pn.Specification(np.zeros(6), 1, Y[0] <= 3)
+    assert pn.verify(sums, box, axes="rows=2")
+    with pytest.raises(pn.InputError, match="--axes names `row`"):
+        pn.verify(sums, box, axes="row=2")
+
+
 def test_a_system_that_starts_in_one_reading_and_goes_on_in_the_other_is_refused(provenn, network):
     system = network.with_name("test.system")
     system.write_text(

@@ -136,6 +136,7 @@ std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSiz
   const std::vector<Port>& inputs = graph.inputs;
   const auto given = given_axes(context);
   Shapes shapes(graph);
+  const std::set<std::string> symbolic = shapes.open_names();
   shapes.fill([&](std::size_t i, std::size_t axis) -> std::int64_t {
     if (const auto size = given.find(axis_name(inputs[i], axis)); size != given.end()) {
       return size->second;
@@ -152,6 +153,13 @@ std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSiz
       sizes.count > 0 &&
       (open.size() == 1 || shapes.count_with(1) == static_cast<double>(sizes.count));
   if (!open.empty() && count_decides) {
+    // A name may be meant for another network. But if it is misspelt, the count would put the
+    // numbers along the wrong axis.
+    for (const auto& [name, given_size] : given) {
+      if (symbolic.contains(name)) continue;
+      fail("--axes names `{}`, but the model's symbolic axes are `{}`; give the size of `{}`", name,
+           fmt::join(symbolic, "` and `"), fmt::join(open, "` and `"));
+    }
     size = size_from_count(shapes, *open.begin(), sizes.count);
   } else if (!open.empty()) {
     const std::string cause =
