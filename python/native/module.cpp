@@ -20,6 +20,7 @@
 #include "exact/floating_point.hpp"
 #include "formats/output_path.hpp"
 #include "formats/stored_runs.hpp"
+#include "formats/system/agent.hpp"
 #include "formats/whole_file.hpp"
 #include "job.hpp"
 #include "keywords.hpp"
@@ -224,6 +225,27 @@ void bind_radius(nb::module_& module) {
 }
 
 void bind_systems(nb::module_& module) {
+  using systems::Agent;
+  nb::class_<Agent>(module, "Agent")
+      .def_static("from_file",
+                  [](const fs::path& file) {
+                    const nb::gil_scoped_release others_run;
+                    const DefaultFloatingPoint floating_point;
+                    Context context;
+                    return systems::read_agent(file, NnetScaling::off, context);
+                  })
+      .def_prop_ro("remembers", [](const Agent& agent) { return !agent.memory.empty(); })
+      .def("run", [](const Agent& agent, const std::vector<std::vector<double>>& steps) {
+        const nb::gil_scoped_release others_run;
+        const DefaultFloatingPoint floating_point;
+        if (std::ranges::any_of(steps,
+                                [&](const auto& step) { return step.size() != agent.inputs(); }))
+          throw InputError("a time step has another size than the network's input");
+        Context context;
+        std::vector<double> outputs = agent.run(steps, context);
+        outputs.resize(agent.outputs());
+        return outputs;
+      });
   nb::class_<SystemFile>(module, "SystemFile")
       .def(nb::init<>())
       .def_rw("file", &SystemFile::file)

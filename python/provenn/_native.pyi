@@ -56,6 +56,13 @@ class RadiusQuestion:
     max_radius: float
     at: float | None
 
+class Agent:
+    @staticmethod
+    def from_file(file: _Path, /) -> Agent: ...
+    @property
+    def remembers(self) -> bool: ...
+    def run(self, steps: Sequence[Sequence[float]], /) -> list[float]: ...
+
 class SystemFile:
     file: _Path
     constants: Mapping[str, str]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
 import math
 import os
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
@@ -110,9 +112,12 @@ class Network:
 
     def __getstate__(self) -> dict[str, Any]:
         source = self._file() if self._content is None else self._content
-        return {"source": source, "nnet_scaling": self._nnet_scaling, "name": self._name}
+        given = {"source": source, "nnet_scaling": self._nnet_scaling, "name": self._name}
+        # A module stays behind, so what only it can show goes along.
+        return given | {"why_not_stepped": self._why_not_stepped}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        self._why_not_stepped = state.pop("why_not_stepped", None)
         Network.__init__(self, **state)
 
     def _export(self, module: Any, example_input: object) -> bytes:
@@ -164,6 +169,21 @@ class Network:
             return self._file()
         spare.write_bytes(self._content)
         return str(spare)
+
+    @functools.cached_property
+    def _why_not_stepped(self) -> str | None:
+        """Why a system, which feeds a recurrent module sequences of any length, cannot call it."""
+        if self._original is None:
+            return None
+        from provenn._torch_sequences import compare_on_longer_sequence
+
+        with tempfile.TemporaryDirectory() as folder:
+            file = self._as_file(Path(folder) / "network")
+            try:
+                compare_on_longer_sequence(self._original, file)
+            except InputError as error:
+                return str(error).removeprefix(f"{file}: ")
+        return None
 
 
 NetworkLike: TypeAlias = Network | Source

@@ -44,16 +44,7 @@ def verify(
     network may be a dictionary of networks by their declared names.
     """
     call = Call("verify", options)
-    if isinstance(network, Mapping):
-        networks = {name: open_network(each, nnet_scaling) for name, each in network.items()}
-    else:
-        networks = {
-            "": open_network(network, nnet_scaling, _shape_of(specification), example_input)
-        }
-    if isinstance(specification, Specification):
-        if len(networks) != 1:
-            raise InputError("a Specification is about one network; for several, use VNN-LIB 2")
-        specification._require_claim()
+    networks = _open_for(specification, network, nnet_scaling, example_input)
     stated = _state(specification, networks, call)
     if isinstance(stated, Result):
         return call.deliver(stated)
@@ -192,6 +183,26 @@ def _read_vnnlib(specification: VnnLib) -> native.Specification:
     if content is None:
         return native.Specification.from_file(os.fsdecode(specification))
     return native.Specification.from_bytes(content)
+
+
+def _open_for(
+    specification: SpecificationLike,
+    network: NetworkLike | Mapping[str, NetworkLike],
+    nnet_scaling: bool | None,
+    example_input: object,
+) -> dict[str, Network]:
+    """The networks of a `verify` by their names. One that is given alone has the empty name."""
+    if isinstance(network, Mapping):
+        networks = {name: open_network(each, nnet_scaling) for name, each in network.items()}
+    else:
+        networks = {
+            "": open_network(network, nnet_scaling, _shape_of(specification), example_input)
+        }
+    if isinstance(specification, Specification):
+        if len(networks) != 1:
+            raise InputError("a Specification is about one network; for several, use VNN-LIB 2")
+        specification._require_claim()
+    return networks
 
 
 def _state(

@@ -142,4 +142,7 @@ def network_files(networks: Mapping[str, NetworkLike], folder: Path) -> dict[str
     opened = {name: open_network(network) for name, network in networks.items()}
     if any(network._nnet_scaling is not None for network in opened.values()):
         raise InputError("give nnet_scaling to the question on the system, and not to its Network")
+    for name, network in opened.items():
+        if network._why_not_stepped is not None:
+            raise InputError(f"the network `{name}`: {network._why_not_stepped}")
     return {name: opened[name]._as_file(folder / f"network-{i}") for i, name in enumerate(opened)}

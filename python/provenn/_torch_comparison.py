@@ -22,21 +22,21 @@ class Original:
     """A module as it was when it was exported, with the examples that it was exported on."""
 
     def __init__(self, module: Any, examples: tuple[Any, ...]) -> None:
-        self._examples = examples
+        self.examples = examples
         try:
-            self._module = copy.deepcopy(module)
+            self.module = copy.deepcopy(module)
         except (RuntimeError, TypeError):  # It holds a lock, say, or a computed tensor.
-            self._module, self._wide = module, None
+            self.module, self._wide = module, None
         else:
             self._wide = copy.deepcopy(module).double()
 
     @property
     def inputs(self) -> int:
-        return sum(int(each.numel()) for each in self._examples)
+        return sum(int(each.numel()) for each in self.examples)
 
     def points_anywhere(self) -> Iterator[Vector]:
         """For when no region is known: near the example, and at several scales."""
-        example = _flatten(self._examples)
+        example = _flatten(self.examples)
         random = np.random.default_rng(0)
         yield example + random.normal(size=example.size)
         yield example
@@ -60,9 +60,9 @@ class Original:
             if count >= 2 and time.monotonic() - began > _SECONDS:
                 return
             arguments = self._arguments(point)
-            expected = _run(self._module, arguments)
+            expected = self._run(self.module, arguments)
             found = np.array(run(_flatten(arguments)))
-            if not np.array_equal(expected, _run(self._module, arguments), equal_nan=True):
+            if not np.array_equal(expected, self._run(self.module, arguments), equal_nan=True):
                 self._refuse("the module gives other outputs when it is run again")
             if found.size != expected.size:
                 self._refuse(f"it has {found.size} outputs, and the module has {expected.size}")
@@ -81,12 +81,12 @@ class Original:
         """An output's rounding shows in float64, and when the inputs move by a few last digits."""
         precision = max(torch.finfo(each.dtype).eps for each in arguments)
         others = [
-            _run(self._module, [each * (1 + digits * precision) for each in arguments])
+            self._run(self.module, [each * (1 + digits * precision) for each in arguments])
             for digits in (2, -3)
         ]
         if self._wide is not None and precision > np.finfo(np.float64).eps:
             try:
-                others.append(_run(self._wide, [each.double() for each in arguments]))
+                others.append(self._run(self._wide, [each.double() for each in arguments]))
             except RuntimeError:  # It makes float32 tensors of its own.
                 self._wide = None
         noise = np.nan_to_num(np.abs(np.array(others) - expected), nan=0, posinf=0).max(axis=0)
@@ -98,30 +98,33 @@ class Original:
         return tolerance
 
     def _arguments(self, point: Vector) -> list[Any]:
-        parts = torch.from_numpy(point).split([each.numel() for each in self._examples])
+        parts = torch.from_numpy(point).split([each.numel() for each in self.examples])
         return [
             part.reshape(example.shape).to(example)
-            for part, example in zip(parts, self._examples, strict=True)
+            for part, example in zip(parts, self.examples, strict=True)
         ]
+
+    def _run(self, module: Any, arguments: list[Any]) -> Vector:
+        with evaluating(module), torch.no_grad():
+            return _flatten(self._compared(module(*(each.clone() for each in arguments))))
+
+    def _compared(self, outputs: Any) -> Any:
+        return outputs
 
     def _refuse(self, difference: str) -> None:
         raise InputError(
-            f"PyTorch's export of {type(self._module).__name__} is not the module, so no verdict "
+            f"PyTorch's export of {type(self.module).__name__} is not the module, so no verdict "
             f"would be about it: {difference}. Rewrite the step that the exporter changes, such as "
             "a pool's divisor_override, or a Python float in a float64 module"
         )
 
 
-def _run(module: Any, arguments: list[Any]) -> Vector:
-    with evaluating(module), torch.no_grad():
-        return _flatten(module(*(each.clone() for each in arguments)))
+def real_tensors(outputs: Any) -> list[Any]:
+    """The tensors of reals among them, which are those that a network's `Y` counts through."""
+    leaves = torch.utils._pytree.tree_leaves(outputs)
+    return [leaf for leaf in leaves if torch.is_tensor(leaf) and leaf.is_floating_point()]
 
 
 def _flatten(outputs: Any) -> Vector:
-    """The tensors of reals among them, which are those that a network's `Y` counts through."""
-    reals = [
-        leaf.detach().cpu().double().numpy().ravel()
-        for leaf in torch.utils._pytree.tree_leaves(outputs)
-        if torch.is_tensor(leaf) and leaf.is_floating_point()
-    ]
+    reals = [leaf.detach().cpu().double().numpy().ravel() for leaf in real_tensors(outputs)]
     return np.concatenate([np.zeros(0), *reals])

@@ -60,7 +60,10 @@ def export(module: Any, examples: tuple[Any, ...]) -> bytes:
             )
     except Exception as error:
         shapes = " and ".join(str(tuple(each.shape)) for each in examples)
-        cause = str(error).strip().partition("\n")[0]
+        root: BaseException = error
+        while isinstance(root, torch.onnx.OnnxExporterError) and root.__cause__ is not None:
+            root = root.__cause__
+        cause = str(root).strip().partition("\n")[0]
         raise InputError(
             f"PyTorch cannot export {type(module).__name__} on an input of shape {shapes}: {cause}"
         ) from error

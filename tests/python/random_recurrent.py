@@ -162,10 +162,9 @@ class Recurrent:
 
     def head(self, x, last):
         """An output, and whether it has a part for each step."""
-        kind = self.pick(
-            *["sequence", "gathered", "sliced", "memory"] * 4, "mean", "previous", "both", "first"
-        )
-        if kind in ("mean", "previous", "both", "first"):
+        tricks = ["mean", "previous", "both", "first", "flat first"]
+        kind = self.pick(*["sequence", "gathered", "sliced", "memory", "flat last"] * 4, *tricks)
+        if kind in tricks:
             self.tricks.append(kind)
         if kind == "memory":
             x = last
@@ -173,6 +172,10 @@ class Recurrent:
             x = self.add("Gather", x, ints(0 if kind == "first" else -1), axis=self.time)
         elif kind == "sliced":
             x = self.add("Slice", x, ints([-1]), ints([END]), ints([self.time]))
+        elif kind in ("flat first", "flat last"):
+            start, end = (0, HIDDEN) if kind == "flat first" else (-HIDDEN, END)
+            row = self.add("Flatten", x, axis=0)
+            x = self.add("Slice", row, ints([start]), ints([end]), ints([1]))
         elif kind == "previous":
             x = self.add("Gather", self.shifted(x, HIDDEN), ints(-1), axis=self.time)
         elif kind != "sequence":

@@ -1,13 +1,14 @@
 """Whole PyTorch modules, against themselves."""
 
 import os
+import pickle
 import random
 
 import numpy as np
 import pytest
 
 import provenn as pn
-from provenn import Y
+from provenn import Y, cluster
 
 torch = pytest.importorskip("torch", reason="PyTorch is an optional extra, and is not installed")
 nn, functional = torch.nn, torch.nn.functional
@@ -118,8 +119,9 @@ def test_the_comparison_is_made_in_the_region():
     assert pn.verify(network, pn.Specification(0, 1, Y[0] <= 1))
     far = pn.Specification(5000, 5001, Y[0] <= 1)
     for specification in far, far.to_vnnlib(network):
-        with pytest.raises(pn.InputError, match="is not the module"):
-            pn.verify(network, specification)
+        for verify in pn.verify, cluster.verify:
+            with pytest.raises(pn.InputError, match="is not the module"):
+                verify(network, specification)
 
 
 @pytest.fixture
@@ -143,6 +145,57 @@ def test_an_rnn_keeps_its_memory(summing, steps):
     result = pn.verify_system(system, network={"agent": network})
     assert (result.verdict, result.remembers) == ("violated", {"agent": True})
     assert agent(torch.tensor([[[float(step["x"])] for step in result.trace]]))[0, 0] > 2
+
+
+@pytest.fixture
+def stepping(tmp_path):
+    system = tmp_path / "steps.system"
+    system.write_text('network agent = "agent.onnx"\nchoose x in -1 .. 1\nlet y = agent(x)\n')
+    return system
+
+
+def around_gru(before, after):
+    layer = nn.GRU(1, 7, batch_first=True)
+    return nn.Sequential(Step(before), layer, Step(lambda outputs: after(outputs[0]))).eval()
+
+
+@pytest.mark.parametrize(
+    ("shape", "before", "after"),
+    [
+        ((1, 1, 1), lambda x: x - x[:, :1], lambda y: y[:, -1]),
+        ((1, 1, 1), lambda x: x + torch.arange(3.0).view(3, 1)[: x.shape[1]], lambda y: y),
+        ((1, 1, 1), lambda x: x, lambda y: y.flatten(1)[:, :7]),
+        ((2, 3, 1), lambda x: x, lambda y: y[:, -1] / y.shape[1]),
+    ],
+)
+def test_a_system_refuses_a_use_of_time_that_the_export_hides(stepping, shape, before, after):
+    network = pn.Network(around_gru(before, after), torch.zeros(shape))
+    for agent in network, pickle.loads(pickle.dumps(network)):
+        with pytest.raises(pn.InputError, match="is not the whole module"):
+            pn.simulate(stepping, network={"agent": agent})
+
+
+@pytest.mark.parametrize(
+    ("shape", "after"),
+    [
+        ((1, 1, 1), torch.squeeze),
+        ((1, 1, 1), torch.flatten),
+        ((2, 3, 1), torch.tanh),
+        ((3, 1), lambda y: y[-1]),
+        ((1, 3, 1), lambda y: y.flatten(1)[:, -7:]),
+    ],
+)
+def test_a_system_steps_a_module_as_it_runs_on_the_sequence(stepping, shape, after):
+    module = around_gru(lambda x: x, after)
+    network = pn.Network(module, torch.zeros(shape))
+    (run,) = pn.simulate(stepping, network={"agent": network}, steps=8).runs
+    sequence = torch.tensor([float(step["x"]) for step in run]).view(*[1] * (len(shape) - 2), 9, 1)
+    assert run[-1]["y"] == pytest.approx(module(sequence).flatten()[-7:].tolist(), abs=1e-5)
+
+
+def test_a_failed_export_names_its_cause():
+    with pytest.raises(pn.InputError, match="rrelu"):
+        pn.Network(nn.RReLU(), torch.zeros(2))
 
 
 @pytest.mark.filterwarnings("ignore")

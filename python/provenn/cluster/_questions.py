@@ -13,7 +13,13 @@ from provenn._call import Call
 from provenn._checking import _flags, _operand, _state_network
 from provenn._installation import InputError
 from provenn._network import File, NetworkLike
-from provenn._questions import SpecificationLike, _shape_of
+from provenn._questions import (
+    SpecificationLike,
+    _compare_at_counterexample,
+    _open_for,
+    _shape_of,
+    _state,
+)
 from provenn._result import Result
 
 if TYPE_CHECKING:
@@ -44,11 +50,19 @@ def verify(
     of `provenn-cluster verify`.
     """
     call = Call("verify", {name: options.pop(name, None) for name in ("expect", "quiet")})
+    networks = _open_for(specification, network, None, options.pop("example_input", None))
+    # The workers see only a module's export, so the two are compared here.
+    if any(each._original is not None for each in networks.values()):
+        reading = Call("verify", {"quiet": True, "axes": options.get("axes")})
+        if isinstance(stated := _state(specification, networks, reading), Result):
+            return call.deliver(stated)
+    subject = networks if isinstance(network, Mapping) else networks[""]
     with tempfile.TemporaryDirectory() as folder:
-        operands = _state_network("verify", network, specification, options, Path(folder))
+        operands = _state_network("verify", subject, specification, options, Path(folder))
         (line,) = _run("verify", operands, options, scheduler, workers)
     result = Result.from_json(line)
     result._input_shape = _shape_of(specification)
+    _compare_at_counterexample(result, networks.values())
     return call.deliver(result)
 
 

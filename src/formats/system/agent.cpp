@@ -1,6 +1,7 @@
 #include "formats/system/agent.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -24,24 +25,6 @@ namespace {
 
 using onnx::fail;
 
-/// The cell's outputs after it has been fed a sequence, from a memory that is off by `error`.
-std::vector<double> run_cell(const Agent& agent, const std::vector<Values>& step_inputs,
-                             const std::vector<double>& sequence, double error, Context& context) {
-  std::vector<double> outputs(agent.outputs());
-  for (const Rational& number : agent.memory) outputs.push_back(round_nearest(number));
-  for (const Values& positions : step_inputs) {
-    context.check();
-    std::vector<double> inputs;
-    for (const Value position : positions) inputs.push_back(sequence[position]);
-    for (std::size_t i = agent.outputs(); i < outputs.size(); ++i)
-      inputs.push_back(outputs[i] + error * (1 + std::abs(outputs[i])));
-    const std::vector<double> values = evaluate(*agent.graph, std::span<const double>(inputs));
-    std::ranges::transform(agent.graph->outputs, outputs.begin(),
-                           [&](Value v) { return values[v]; });
-  }
-  return outputs;
-}
-
 /// The second guard, which shares no reasoning with the first: on random sequences, the agent must
 /// give what the whole model gives when it is unrolled at the shape of `layout`.
 void compare_with_unrolling(const Agent& agent, const RecurrentCell& layout, const Graph& unrolled,
@@ -55,10 +38,14 @@ void compare_with_unrolling(const Agent& agent, const RecurrentCell& layout, con
     for (double& number : sequence)
       number = std::uniform_real_distribution(range.lower, range.upper)(random);
     const std::vector<double> whole = evaluate(unrolled, std::span<const double>(sequence));
-    const std::vector<double> stepped = run_cell(agent, layout.step_inputs, sequence, 0, context);
+    std::vector<std::vector<double>> steps;
+    for (const Values& positions : layout.step_inputs) {
+      std::vector<double>& step = steps.emplace_back();
+      for (const Value position : positions) step.push_back(sequence[position]);
+    }
+    const std::vector<double> stepped = agent.run(steps, context);
     // A chaotic recurrence blows up the last digits in which the two may differ.
-    const std::vector<double> disturbed =
-        run_cell(agent, layout.step_inputs, sequence, 1e-12, context);
+    const std::vector<double> disturbed = agent.run(steps, context, 1e-12);
     double tolerance = 0;
     for (std::size_t i = 0; i < stepped.size(); ++i) {
       tolerance = std::max(
@@ -100,18 +87,18 @@ class OnnxAgentReader {
     const bool has_memory =
         std::ranges::any_of(nodes_, [](const auto* node) { return is_recurrent(*node); });
     if (!has_memory || model_.graph.inputs.size() != 1) {
-      const NetworkFile network = unroll({});
+      const NetworkFile network = unroll();
       refuse_unused_memory(network);
       return {network.graph};
     }
     const RecurrentCell cell = find_cell();
-    compare_with_unrolling(cell.agent, cell, *unroll({cell.shape}).graph, context_);
+    compare_with_unrolling(cell.agent, cell, *unroll(cell.shape).graph, context_);
     for (const std::size_t axis : cell.time_axes) {
-      if (onnx::declared_shape(input())[axis] >= 0) continue;
-      Shape longer = cell.shape;
-      longer[axis] = 7;
-      compare_with_unrolling(cell.agent, lower_cell(model_, longer, outputs_, context_),
-                             *unroll({longer}).graph, context_);
+      if (const std::optional<NetworkFile> longer = unroll_longer(cell.shape, axis)) {
+        const Shape& shape = longer->inputs.front().shape;
+        compare_with_unrolling(cell.agent, lower_cell(model_, shape, outputs_, context_),
+                               *longer->graph, context_);
+      }
     }
     return cell.agent;
   }
@@ -119,12 +106,41 @@ class OnnxAgentReader {
  private:
   const onnx::Port& input() const { return model_.graph.inputs.front(); }
 
-  NetworkFile unroll(std::vector<Shape> shapes) const {
-    NetworkFile network =
-        onnx::lower_model(model_, source_, {.sizes = {std::move(shapes)}}, context_);
+  /// The whole model, with `shape` in place of its input's declared one.
+  NetworkFile unroll(const std::optional<Shape>& shape = std::nullopt) const {
+    onnx::Model model = model_;
+    if (shape) model.graph.inputs.front().shape = shape;
+    NetworkFile network = onnx::lower_model(std::move(model), source_, {}, context_);
     if (!network.unsupported.empty()) throw InputError(describe_unsupported(network));
     refuse_lost_memory(network);
     return network;
+  }
+
+  /// The model on a longer sequence, where that can show more: if its length is symbolic, or is 1.
+  /// An axis of size 1 leaves no trace when it is flattened into another, so the first step and the
+  /// last look alike there. A model whose weights or reshapes fit one step alone has no other
+  /// length.
+  std::optional<NetworkFile> unroll_longer(Shape shape, std::size_t axis) const {
+    const std::int64_t declared = onnx::declared_shape(input())[axis];
+    if (declared > 1) return std::nullopt;
+    shape[axis] = declared < 0 ? 7 : 3;
+    if (declared < 0) return unroll(shape);
+    try {
+      NetworkFile network = unroll(shape);
+      if (takes_several_steps(network)) return network;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its shapes do not fit.
+    }
+    return std::nullopt;
+  }
+
+  bool takes_several_steps(const NetworkFile& network) const {
+    return std::ranges::any_of(nodes_, [&](const onnx::StoredNode* node) {
+      if (!is_recurrent(*node) || !network.tensors.contains(node->inputs[0])) return false;
+      const auto layout = node->attributes.find("layout");
+      const bool batch_first =
+          layout != node->attributes.end() && std::get<std::int64_t>(layout->second) != 0;
+      return network.tensors.at(node->inputs[0]).shape[batch_first ? 1 : 0] > 1;
+    });
   }
 
   /// Tries each symbolic axis as time, with two steps, and then none. The others are 1.
@@ -245,6 +261,21 @@ class OnnxAgentReader {
 };
 
 }  // namespace
+
+std::vector<double> Agent::run(const std::vector<std::vector<double>>& steps, Context& context,
+                               double error) const {
+  std::vector<double> results(outputs());
+  for (const Rational& number : memory) results.push_back(round_nearest(number));
+  for (std::vector<double> given : steps) {
+    context.check();
+    assert(given.size() == inputs());
+    for (std::size_t i = outputs(); i < results.size(); ++i)
+      given.push_back(results[i] + error * (1 + std::abs(results[i])));
+    const std::vector<double> values = evaluate(*graph, std::span<const double>(given));
+    std::ranges::transform(graph->outputs, results.begin(), [&](Value v) { return values[v]; });
+  }
+  return results;
+}
 
 Agent read_agent(const std::filesystem::path& path, NnetScaling scaling, Context& context) {
   std::string bytes = read_file(path, context);

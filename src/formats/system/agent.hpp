@@ -22,6 +22,11 @@ struct Agent {
 
   std::size_t inputs() const { return graph->inputs().size() - memory.size(); }
   std::size_t outputs() const { return graph->outputs.size() - memory.size(); }
+
+  /// The outputs and then the memory after these steps' inputs, in doubles. Before each step, the
+  /// memory is moved by the share `error`.
+  std::vector<double> run(const std::vector<std::vector<double>>& steps, Context& context,
+                          double error = 0) const;
 };
 
 /// Reads ONNX or .nnet. A model with one input and an RNN, GRU or LSTM operator remembers.

@@ -37,12 +37,13 @@ std::vector<bool> computable_from(const Graph& graph, const Values& inputs) {
 
 class CellLowering {
  public:
-  CellLowering(const onnx::Model& model, Context& context)
+  CellLowering(const onnx::Model& model, const Shape& shape, Context& context)
       : stored_(model.graph),
         opset_(model.opset),
         builder_(graph_, context),
         interpreter_(model.opset, builder_),
-        time_axis_(stored_.inputs.front().name, onnx::declared_shape(stored_.inputs.front())) {}
+        time_axis_(stored_.inputs.front().name, onnx::declared_shape(stored_.inputs.front()),
+                   shape) {}
 
   RecurrentCell run(const Shape& shape, const std::vector<onnx::Port>& outputs) {
     const onnx::Port& port = stored_.inputs.front();
@@ -230,7 +231,7 @@ class CellLowering {
 
 RecurrentCell lower_cell(const onnx::Model& model, const Shape& shape,
                          const std::vector<onnx::Port>& outputs, Context& context) {
-  return CellLowering(model, context).run(shape, outputs);
+  return CellLowering(model, shape, context).run(shape, outputs);
 }
 
 }  // namespace provenn::systems

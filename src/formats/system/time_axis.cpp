@@ -120,7 +120,8 @@ bool is_recurrent(const onnx::StoredNode& node) {
   return node.operator_name == "RNN" || node.operator_name == "GRU" || node.operator_name == "LSTM";
 }
 
-TimeAxis::TimeAxis(const std::string& input, const Shape& declared) : time_(steps_label) {
+TimeAxis::TimeAxis(const std::string& input, const Shape& declared, Shape shape)
+    : shape_(std::move(shape)), time_(steps_label) {
   if (declared.size() > 63) onnx::fail("its input has more than 63 axes");
   for (std::size_t axis = 0; axis < declared.size(); ++axis) {
     traces_[input].axes.push_back(Labels{1} << axis);
@@ -133,6 +134,14 @@ const TimeAxis::Trace& TimeAxis::trace_of(const std::string& name) const {
   static const Trace none;
   const auto found = traces_.find(name);
   return found == traces_.end() ? none : found->second;
+}
+
+std::int64_t TimeAxis::places_of(Labels labels) const {
+  std::int64_t places = 1;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if ((labels >> axis & 1U) != 0) places *= std::max<std::int64_t>(shape_[axis], 1);
+  }
+  return places;
 }
 
 TimeAxis::Axes TimeAxis::axes_of(const Call& call, std::size_t input) const {
@@ -462,7 +471,15 @@ TimeAxis::Axes TimeAxis::slice(const Call& call, Trace& trace) {
     const bool reaches_end = steps[i] == 1 && ends[i] >= (knows_size(2) ? extent : to_the_end);
     const bool is_whole = starts[i] == 0 && lengths_in(1) == 0;
     const bool is_last = starts[i] == -1 || (knows_size(1) && starts[i] == extent - 1);
-    if (!reaches_end || !(is_whole || is_last)) work_along(call, labels);
+    // Time may be flattened with the features. A tail no longer than one step is then a part of the
+    // last step, unless it reads an earlier one, which the cell's outputs show.
+    const bool is_tail = reaches_end && lengths_in(1) == 0 && starts[i] < -1 &&
+                         starts[i] >= -(extent / places_of(labels));
+    if (is_tail) {
+      axes[cut[i]] = 0;
+    } else if (!reaches_end || !(is_whole || is_last)) {
+      work_along(call, labels);
+    }
     if (extent == 1 && is_whole && ends[i] == 1 && lengths_in(2) == 0)
       pick_first_of_one(call, labels, trace);
     if (!is_whole) pick_last(labels, trace);

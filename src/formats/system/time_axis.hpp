@@ -24,8 +24,8 @@ class TimeAxis {
   /// A set of the input's axes, a bit for each.
   using Labels = std::uint64_t;
 
-  /// `declared` is the input's shape, with -1 for a symbolic axis.
-  TimeAxis(const std::string& input, const Shape& declared);
+  /// `declared` is the input's shape, with -1 for a symbolic axis; in `shape` those have a size.
+  TimeAxis(const std::string& input, const Shape& declared, Shape shape);
 
   /// Takes the nodes in their order, each with its first result.
   void follow(const onnx::Call& call, const onnx::Tensor& result);
@@ -56,6 +56,7 @@ class TimeAxis {
   };
 
   const Trace& trace_of(const std::string& name) const;
+  std::int64_t places_of(Labels labels) const;
   Axes axes_of(const onnx::Call& call, std::size_t input) const;
   void object(const onnx::Call& call, Labels labels, std::string_view cause);
   void work_along(const onnx::Call& call, Labels labels);
@@ -81,6 +82,7 @@ class TimeAxis {
   Axes slice(const onnx::Call& call, Trace& trace);
   Axes work_along_some(const onnx::Call& call, const Shape& shape);
 
+  Shape shape_;
   std::map<std::string, Trace> traces_;
   std::vector<Objection> objections_;
   Labels symbolic_ = 0;
