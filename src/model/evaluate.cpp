@@ -1,6 +1,7 @@
 #include "model/evaluate.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cassert>
 #include <cmath>
@@ -30,9 +31,34 @@ Number apply_plainly(Operation operation, const Number& left, const Number& righ
   }
 }
 
-std::span<const double> row_of(const Coefficients& weights, std::size_t row, std::size_t width) {
-  return weights.nearest().subspan(row * width, width);
+/// Sums each row from left to right. A term must wait for the one before it, so several rows go
+/// side by side.
+template <bool fuses, std::size_t at_once = 8, typename Float>
+[[gnu::always_inline]] inline void sum_rows(const double* weights, std::span<const Float> x,
+                                            std::span<Float> results) {
+  for (; results.size() >= at_once; results = results.subspan(at_once)) {
+    std::array<Float, at_once> sums{};
+    for (std::size_t k = 0; k < x.size(); ++k) {
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < at_once; ++row) {
+        const auto weight = static_cast<Float>(weights[row * x.size() + k]);
+        sums[row] = fuses ? std::fma(weight, x[k], sums[row]) : sums[row] + weight * x[k];
+      }
+    }
+    std::ranges::copy(sums, results.begin());
+    weights += at_once * x.size();
+  }
+  if constexpr (at_once > 1) sum_rows<fuses, 1>(weights, x, results);
 }
+
+#ifdef __x86_64__
+/// The same sums, with the processor's instruction in place of a call to `std::fma`.
+template <typename Float>
+[[gnu::target("fma")]] void fuse_rows_natively(const double* weights, std::span<const Float> x,
+                                               std::span<Float> results) {
+  sum_rows<true>(weights, x, results);
+}
+#endif
 
 template <typename Float>
 struct FloatArithmetic {
@@ -42,16 +68,14 @@ struct FloatArithmetic {
   static Float constant(const Coefficients& constants, std::size_t index) {
     return static_cast<Float>(constants.nearest()[index]);
   }
-  Float linear(const Coefficients& weights, std::size_t row, std::span<const Float> x) const {
-    const auto w = row_of(weights, row, x.size());
-    Float sum = 0;
-    if (runtime.fuses) {
-      for (std::size_t k = 0; k < x.size(); ++k)
-        sum = std::fma(static_cast<Float>(w[k]), x[k], sum);
-      return sum;
-    }
-    for (std::size_t k = 0; k < x.size(); ++k) sum += static_cast<Float>(w[k]) * x[k];
-    return sum;
+  void linear(const Coefficients& weights, std::span<const Float> x,
+              std::span<Float> results) const {
+    const double* rows = weights.nearest().data();
+    if (!runtime.fuses) return sum_rows<false>(rows, x, results);
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("fma")) return fuse_rows_natively(rows, x, results);
+#endif
+    sum_rows<true>(rows, x, results);
   }
   Float function(const Function& f, Float x) const {
     using enum Runtime::Functions;
@@ -74,9 +98,10 @@ struct IntervalArithmetic {
   static Interval constant(const Coefficients& constants, std::size_t index) {
     return constants.enclosure(index);
   }
-  static Interval linear(const Coefficients& weights, std::size_t row,
-                         std::span<const Interval> x) {
-    return dot(row_of(weights, row, x.size()), x);
+  static void linear(const Coefficients& weights, std::span<const Interval> x,
+                     std::span<Interval> results) {
+    for (std::size_t row = 0; row < results.size(); ++row)
+      results[row] = dot(weights.nearest().subspan(row * x.size(), x.size()), x);
   }
   static Interval function(const Function& f, Interval x) {
     return x == Interval::whole() ? x : f.enclose(x);
@@ -93,7 +118,11 @@ struct ExactArithmetic {
   static Number constant(const Coefficients& constants, std::size_t index) {
     return constants.exact(index);
   }
-  Number linear(const Coefficients& weights, std::size_t row, std::span<const Number> x) const {
+  void linear(const Coefficients& weights, std::span<const Number> x,
+              std::span<Number> results) const {
+    for (std::size_t row = 0; row < results.size(); ++row) results[row] = sum_row(weights, row, x);
+  }
+  Number sum_row(const Coefficients& weights, std::size_t row, std::span<const Number> x) const {
     context->check();
     Rational sum;
     for (std::size_t k = 0; k < x.size(); ++k) {
@@ -123,14 +152,16 @@ auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<con
     if (node.first < given) continue;
     left.clear();
     for (const Value operand : node.left) left.push_back(values[operand]);
+    if (node.operation == Operation::linear) {
+      arithmetic.linear(*node.coefficients, left, std::span(values).subspan(node.first, node.size));
+      continue;
+    }
     for (std::size_t i = 0; i < node.size; ++i) {
       auto& result = values[node.first + i];
       if (node.operation == Operation::input) {
         result = *input++;
       } else if (node.operation == Operation::constant) {
         result = arithmetic.constant(*node.coefficients, i);
-      } else if (node.operation == Operation::linear) {
-        result = arithmetic.linear(*node.coefficients, i, left);
       } else if (node.operation == Operation::function) {
         result = arithmetic.function(*node.function, left[i]);
       } else {
