@@ -17,10 +17,12 @@
 
 #include "api/answer.hpp"
 #include "api/verify_policy.hpp"
+#include "api/verify_system.hpp"
 #include "exact/floating_point.hpp"
 #include "formats/output_path.hpp"
 #include "formats/stored_runs.hpp"
 #include "formats/system/agent.hpp"
+#include "formats/system/system_reader.hpp"
 #include "formats/whole_file.hpp"
 #include "job.hpp"
 #include "keywords.hpp"
@@ -30,6 +32,7 @@
 #include "provenn/report.hpp"
 #include "report/stored_runs.hpp"
 #include "stored_result.hpp"
+#include "temporal/network_inputs.hpp"
 
 namespace provenn::python {
 namespace {
@@ -266,6 +269,25 @@ void bind_systems(nb::module_& module) {
                  return verify_system(system, property, given);
                });
              });
+  // The trace of its result has a step for each of some calls of a network. They are from the run
+  // of the result in `json`, or from random runs if that is empty.
+  module.def("network_inputs", [](const Options& options, const SystemFile& system,
+                                  const std::string& property, const std::string& json) {
+    const std::vector<Step> run = json.empty() ? std::vector<Step>() : result_from_json(json).trace;
+    return start(options, [=](const Options& given) {
+      return answer(Result::Kind::system, given, [&](Context& context, Result& result) {
+        result.property = property;
+        const systems::System model = load_system(system, context);
+        const systems::Task task{model, systems::find_property(model, property, system.file),
+                                 context};
+        result.property = task.property.name;
+        for (NamedValue& call : run.empty() ? systems::inputs_in_random_runs(task)
+                                            : systems::inputs_in_run(model, run, context)) {
+          result.trace.push_back({std::move(call)});
+        }
+      });
+    });
+  });
   module.def("write_milp", [](const Options& options, const SystemFile& system,
                               const std::string& property, const fs::path& file) {
     return start(options, [=](const Options& given) {

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from provenn._call import Call
 from provenn._installation import InputError, native
-from provenn._network import File, NetworkLike, open_network
+from provenn._network import File, Network, NetworkLike, open_network
 from provenn._numbers import Constants, as_whole, spell_constants
 from provenn._result import Result, Trace
 
@@ -60,9 +60,13 @@ def verify_system(
             return call.draw(json, file)
 
     with _system_file(system, constants, networks, nnet_scaling) as file:
+        if (stopped := _compare_modules(call, file, property, networks)) is not None:
+            return call.deliver(stopped)
         if write_milp is not None:
             call.warn(call.run(native.write_milp, file, property or "", write_milp).warnings)
         result = call.run(native.verify_system, file, property or "")
+        if result.trace:
+            _compare_modules(call, file, property, networks, result.to_json())
     return call.deliver(result, draw)
 
 
@@ -106,6 +110,25 @@ def simulate(
     simulation = Simulation(lines, json.loads(head)["warnings"])
     call.warn(simulation.warnings)
     return simulation
+
+
+def _compare_modules(
+    call: Call,
+    file: native.SystemFile,
+    property: str | None,
+    networks: Mapping[str, Network],
+    violation: str = "",
+) -> Result | None:
+    """Compares each module with its export on what the system gives it: in random runs, or in the
+    run of the `violation`, a result's JSON. Returns the call's result if a limit comes first."""
+    if all(network._original is None for network in networks.values()):
+        return None
+    found = call.run(native.network_inputs, file, property or "", violation)
+    if found.reason:
+        return found
+    for name, network in networks.items():
+        network._compare_at_calls([step[name] for step in found.trace or [] if name in step])
+    return None
 
 
 def _stored(runs: File | Result | Simulation, folder: Path) -> File:

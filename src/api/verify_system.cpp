@@ -1,3 +1,5 @@
+#include "api/verify_system.hpp"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -27,11 +29,6 @@ using systems::System;
 
 std::string system_text(const SystemFile& system, Context& context) {
   return system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
-}
-
-System load_system(const SystemFile& system, Context& context) {
-  return systems::read_system(system_text(system, context), system.file,
-                              {system.constants, system.networks, system.nnet_scaling}, context);
 }
 
 std::string run_table(const std::vector<Step>& trace) {
@@ -127,6 +124,11 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
 }
 
 }  // namespace
+
+System load_system(const SystemFile& system, Context& context) {
+  return systems::read_system(system_text(system, context), system.file,
+                              {system.constants, system.networks, system.nnet_scaling}, context);
+}
 
 std::vector<std::string> list_properties(const SystemFile& system, const Options& options) {
   std::vector<std::string> names;

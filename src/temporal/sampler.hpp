@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "model/system/evaluator.hpp"
@@ -44,6 +45,9 @@ class Sampler {
   /// The picks of the steps that it has, and of the one at which it had a fault.
   Run run_of(const Trial& trial) const;
 
+  void observe_calls(Evaluator<Tape>::CallObserver observer) {
+    evaluator_.observe_calls(std::move(observer));
+  }
   Tape& tape() { return tape_; }
   double random_share() { return std::uniform_real_distribution()(random_); }
   double work() const { return work_ + tape_.work(); }

@@ -23,6 +23,10 @@ class Simulation {
             256, false, [this](const auto&... given) { return pick(given...); }, context),
         evaluator_(system, arithmetic_) {}
 
+  void observe_calls(const Evaluator<BallArithmetic>::CallObserver& observer) {
+    evaluator_.observe_calls(observer);
+  }
+
   // `choose` settles the picks of a stage, and returns the check that stops them, if any does.
   template <typename Choose>
   Replay run(std::size_t steps, const Choose& choose) {
@@ -151,9 +155,10 @@ Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Co
 }
 
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
-             Context& context) {
+             Context& context, const Evaluator<BallArithmetic>::CallObserver& observer) {
   if (stored.empty()) throw InputError(source + ": the run has no step");
   Simulation simulation(system, context.options().seed, context);
+  simulation.observe_calls(observer);
   return simulation.run(stored.size(), [&](const Stage& stage, std::size_t step) {
     return simulation.choose_as_stored(
         stage, stored[step], fmt::format("{}: step {}", source, step), step + 1 == stored.size());

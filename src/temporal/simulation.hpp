@@ -17,6 +17,6 @@ Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Co
 /// is drawn at random. Throws `InputError`, naming `source`, if the system has no such run, and
 /// warns if another stored value differs from the run's.
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
-             Context& context);
+             Context& context, const Evaluator<BallArithmetic>::CallObserver& observer = {});
 
 }  // namespace provenn::systems

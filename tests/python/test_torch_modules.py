@@ -124,6 +124,46 @@ def test_the_comparison_is_made_in_the_region():
                 verify(network, specification)
 
 
+def changed_where(gate, recurrent=False):
+    """A network of one input whose export is the module only where `gate` is 0."""
+    pool = nn.AvgPool2d(2, divisor_override=1)
+    head = Step(lambda x: pool(gate(x).view(1, 1, 1, 1).expand(1, 1, 2, 2)).flatten())
+    if not recurrent:
+        return pn.Network(head, torch.zeros(1))
+    copying = nn.RNN(1, 1, nonlinearity="relu", bias=False, batch_first=True)
+    nn.init.ones_(copying.weight_ih_l0)
+    nn.init.zeros_(copying.weight_hh_l0)
+    last = Step(lambda outputs: outputs[0][:, -1])
+    return pn.Network(nn.Sequential(copying, last, head), torch.zeros(1, 3, 1))
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_the_comparison_is_made_where_a_system_goes(tmp_path, recurrent):
+    system = tmp_path / "climb.system"
+    system.write_text(
+        'network agent = "agent.onnx"\nstate height in 0 .. 1\nlet y = agent(height)[0]\n'
+        "next height = height + 10\nproperty early: always[0 .. 400] y <= 2\n"
+        "property late: always[0 .. 501] y <= 2\n"
+    )
+    agent = changed_where(lambda x: functional.hardtanh(x - 5000, 0, 1), recurrent)
+    assert pn.verify_system(system, "early", network={"agent": agent})
+    with pytest.raises(pn.InputError, match="is not the module"):
+        pn.verify_system(system, "late", network={"agent": agent})
+    stopped = pn.verify_system(system, "late", network={"agent": agent}, timeout=0)
+    assert (stopped.verdict, stopped.property, stopped.trace) == ("timed-out", "late", None)
+
+
+def test_the_comparison_is_made_on_a_failing_run(tmp_path):
+    system = tmp_path / "spike.system"
+    system.write_text(
+        'network agent = "agent.onnx"\nchoose x in 0 .. 10000\nlet y = agent(x)[0]\n'
+        "property flat: always[0 .. 1] y <= 0.05\n"
+    )
+    agent = changed_where(lambda x: functional.relu(0.125 - (x - 7000).abs()))
+    with pytest.raises(pn.InputError, match="is not the module"):
+        pn.verify_system(system, network={"agent": agent})
+
+
 @pytest.fixture
 def summing(tmp_path):
     """An agent that sums its inputs, and a system that claims that the sum stays small."""

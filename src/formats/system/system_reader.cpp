@@ -178,6 +178,7 @@ class StatementReader {
       if (agent.physical)
         open_units_[draft_.system.networks.size()] = {*agent.physical, draft_.system.files.back()};
       draft_.system.networks.push_back(agent.graph);
+      draft_.system.signatures.push_back({std::string(name.text), agent.inputs()});
       draft_.system.remembers[std::string(name.text)] = !agent.memory.empty();
     } while (list.is_list && cursor_->accept(",") && !cursor_->peek().is("]"));
     if (list.is_list) cursor_->expect("]");

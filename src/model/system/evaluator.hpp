@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -31,6 +32,8 @@ class Evaluator {
  public:
   using Number = typename Arithmetic::Number;
   using Numbers = std::vector<Number>;
+  /// It is given the index of a network that is called, and the call's operands.
+  using CallObserver = std::function<void(std::size_t, const Numbers&)>;
 
   Evaluator(const System& system, Arithmetic& arithmetic)
       : system_(system), arithmetic_(arithmetic), memo_(system.expressions.size()) {}
@@ -45,6 +48,7 @@ class Evaluator {
     restart();
   }
   const Numbers& state() const { return state_; }
+  void observe_calls(CallObserver observer) { observer_ = std::move(observer); }
 
   /// The first check that stops the run, if any does.
   const Check* stop(const Checks& checks) {
@@ -165,7 +169,9 @@ class Evaluator {
   const Numbers& outputs(Id id) {
     if (const auto known = calls_.find(id); known != calls_.end()) return known->second;
     const Expression& call = system_.expressions[id];
-    Numbers results = arithmetic_.call(*system_.networks[call.index], numbers(call.operands));
+    const Numbers operands = numbers(call.operands);
+    if (observer_) observer_(call.index, operands);
+    Numbers results = arithmetic_.call(*system_.networks[call.index], operands);
     return calls_[id] = std::move(results);
   }
 
@@ -175,6 +181,7 @@ class Evaluator {
   std::uint64_t round_ = 1;
   std::vector<Memo> memo_;
   std::map<Id, Numbers> calls_;
+  CallObserver observer_;
 };
 
 }  // namespace provenn::systems

@@ -117,10 +117,17 @@ struct Clock {
   std::optional<std::size_t> limit{};
 };
 
+/// How a network is called. After its arguments, a call's operands are the network's memory.
+struct Signature {
+  std::string name{};  ///< Of its `network` line.
+  std::size_t arguments = 0;
+};
+
 struct System {
   std::vector<Expression> expressions;
   Id falsehood = 0;
   std::vector<std::shared_ptr<const Graph>> networks;
+  std::vector<Signature> signatures;  ///< One for each network.
 
   /// A name for each number of the state: the `state` variables, the networks' memory, and the
   /// clock if `step` is used.
