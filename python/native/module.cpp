@@ -270,7 +270,7 @@ void bind_systems(nb::module_& module) {
                });
              });
   // The trace of its result has a step for each of some calls of a network. They are from the run
-  // of the result in `json`, or from random runs if that is empty.
+  // of the result in `json`, or from the property's window if that is empty.
   module.def("network_inputs", [](const Options& options, const SystemFile& system,
                                   const std::string& property, const std::string& json) {
     const std::vector<Step> run = json.empty() ? std::vector<Step>() : result_from_json(json).trace;
@@ -281,8 +281,8 @@ void bind_systems(nb::module_& module) {
         const systems::Task task{model, systems::find_property(model, property, system.file),
                                  context};
         result.property = task.property.name;
-        for (NamedValue& call : run.empty() ? systems::inputs_in_random_runs(task)
-                                            : systems::inputs_in_run(model, run, context)) {
+        for (NamedValue& call :
+             run.empty() ? systems::inputs_in_window(task) : systems::inputs_in_run(task, run)) {
           result.trace.push_back({std::move(call)});
         }
       });

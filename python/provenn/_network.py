@@ -141,14 +141,8 @@ class Network:
             self._original.compare(self._native.run, points)
 
     def _compare_at_calls(self, calls: list[Any]) -> None:
-        """At each of a system's calls. A recurrent module gets other calls as the earlier steps."""
-        if self._original is None or not calls:
-            return
-        rows = np.array(calls, float)
-        steps = math.ceil(self._original.inputs / rows.shape[1])
-        sequences = (rows[(last - np.arange(steps)[::-1]) % len(rows)] for last in range(len(rows)))
-        points = (np.resize(sequence, self._original.inputs) for sequence in sequences)
-        self._original.compare(self._native.run, points)
+        if self._original is not None and calls:
+            self._original.compare(self._native.run, self._original.points_of_calls(calls))
 
     def _ports_within(self, call: Call, shape: tuple[int, ...]) -> Ports | Result:
         """For a box or a point of this shape; the call's result, if a limit is reached first."""

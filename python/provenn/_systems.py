@@ -66,7 +66,8 @@ def verify_system(
             call.warn(call.run(native.write_milp, file, property or "", write_milp).warnings)
         result = call.run(native.verify_system, file, property or "")
         if result.trace:
-            _compare_modules(call, file, property, networks, result.to_json())
+            stopped = _compare_modules(call, file, property, networks, result.to_json())
+            result = result if stopped is None else stopped
     return call.deliver(result, draw)
 
 
@@ -119,8 +120,8 @@ def _compare_modules(
     networks: Mapping[str, Network],
     violation: str = "",
 ) -> Result | None:
-    """Compares each module with its export on what the system gives it: in random runs, or in the
-    run of the `violation`, a result's JSON. Returns the call's result if a limit comes first."""
+    """Compares each module with its export on what the system gives it in the property's window,
+    or in the run of `violation`, a JSON result. Returns the call's result at a limit."""
     if all(network._original is None for network in networks.values()):
         return None
     found = call.run(native.network_inputs, file, property or "", violation)

@@ -1,6 +1,7 @@
 """Checks an export against the PyTorch module that it came from, by running both."""
 
 import copy
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
@@ -52,6 +53,18 @@ class Original:
         corner = random.integers(0, 2, lower.size)
         for share in (random.random(lower.size), corner, 0.5, 0, 1, 1 - corner):
             yield lower * (1 - share) + upper * share
+
+    def points_of_calls(self, calls: list[Any]) -> Iterator[Vector]:
+        """Of a system's calls. A recurrent module gets other calls as the earlier steps, with time
+        before the features, and also after them if the example's shape allows that."""
+        rows, shape = np.array(calls, float), self.examples[0].shape
+        width = rows.shape[1]
+        steps = math.ceil(self.inputs / width)
+        for last in range(len(rows)):
+            sequence = rows[(last - np.arange(steps)[::-1]) % len(rows)]
+            yield np.resize(sequence, self.inputs)
+            if steps > 1 and shape[-2:-1] == (width,):
+                yield sequence.reshape(-1, shape[-1], width).swapaxes(1, 2).ravel()
 
     def compare(self, run: Callable[[Vector], list[float]], points: Iterable[Vector]) -> None:
         """Raises `InputError` if `run`, the export, is off by more than the module's rounding."""

@@ -1,10 +1,12 @@
 #include "temporal/network_inputs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 #include <utility>
 
+#include "model/system/first_arguments.hpp"
 #include "temporal/sampler.hpp"
 #include "temporal/simulation.hpp"
 
@@ -64,30 +66,67 @@ class CallSample {
   std::minstd_rand random_{};
 };
 
-}  // namespace
+std::size_t steps_in_window(const Property& property, std::size_t most) {
+  return std::min(property.last.value_or(most), most - 1) + 1;
+}
 
 std::vector<NamedValue> inputs_in_random_runs(const Task& task) {
   constexpr std::size_t most_runs = 24;
-  constexpr std::size_t most_steps = 2000;
   constexpr double most_work = 2e9;
   CallSample calls(task.system);
   Sampler sampler(task);
   sampler.observe_calls([&](std::size_t network, const auto& operands) {
     calls.add(network, operands, [](const Tape::Number& number) { return number.value; });
   });
-  const std::size_t steps = std::min(task.property.last.value_or(most_steps), most_steps) + 1;
   // Short runs come first, so that a large network's work goes to more than one start.
+  const std::size_t steps = steps_in_window(task.property, 100'000);
   for (std::size_t run = 0, horizon = 2; run < most_runs && sampler.work() < most_work; ++run) {
-    Sampler::Trial trial = sampler.draw(horizon = std::min(2 * horizon, steps));
+    horizon = std::min(2 * horizon, steps);
+    Sampler::Trial trial = sampler.draw(horizon);
     sampler.run(trial, {});
   }
   return calls.values();
 }
 
-std::vector<NamedValue> inputs_in_run(const System& system, const std::vector<Step>& run,
-                                      Context& context) {
-  CallSample calls(system);
-  rerun(system, run, "the run", context, [&](std::size_t network, const auto& operands) {
+// Intervals pass over conditions, so they show the calls that no random run gets to, such as those
+// behind an equality in a `start` line.
+std::vector<NamedValue> inputs_in_ranges(const Task& task) {
+  constexpr std::size_t most_values = 200'000;
+  constexpr double blown_up = 1e12;  // A range this wide comes from intervals, and not from runs.
+  std::size_t values = task.system.expressions.size();
+  for (const auto& network : task.system.networks) values += network->value_count();
+  const std::size_t steps = steps_in_window(task.property, 1 + most_values / values);
+  CallSample calls(task.system);
+  for (const Arguments& step : first_arguments(task.system, {}, steps)) {
+    for (std::size_t network = 0; network < step.size(); ++network) {
+      const std::vector<Interval>& box = step[network];
+      const auto is_narrow = [](Interval range) { return range.width() < blown_up; };
+      if (box.empty() || !std::ranges::all_of(box, is_narrow)) continue;
+      calls.add(network, box, [](Interval range) { return range.lower; });
+      calls.add(network, box, [](Interval range) { return range.middle(); });
+      calls.add(network, box, [](Interval range) { return range.upper; });
+    }
+  }
+  return calls.values();
+}
+
+}  // namespace
+
+std::vector<NamedValue> inputs_in_window(const Task& task) {
+  // The two take turns, since a large network is compared at the first few only.
+  const std::array sources{inputs_in_random_runs(task), inputs_in_ranges(task)};
+  std::vector<NamedValue> all;
+  for (std::size_t i = 0; i < std::max(sources[0].size(), sources[1].size()); ++i) {
+    for (const auto& source : sources) {
+      if (i < source.size()) all.push_back(source[i]);
+    }
+  }
+  return all;
+}
+
+std::vector<NamedValue> inputs_in_run(const Task& task, const std::vector<Step>& run) {
+  CallSample calls(task.system);
+  observe_rerun(task, run, [&](std::size_t network, const auto& operands) {
     calls.add(network, operands, [](const Ball& number) { return round_nearest(number.centre); });
   });
   return calls.values();

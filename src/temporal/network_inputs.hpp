@@ -8,11 +8,11 @@
 // exported from. Each value is named after a `network` line, and has the arguments of one call.
 namespace provenn::systems {
 
-/// Some of the calls in random runs through the property's window.
-std::vector<NamedValue> inputs_in_random_runs(const Task& task);
+/// Some of the calls in the property's window: those of random runs, and the ends and middles of
+/// the ranges that intervals give.
+std::vector<NamedValue> inputs_in_window(const Task& task);
 
 /// Some of the calls in this run.
-std::vector<NamedValue> inputs_in_run(const System& system, const std::vector<Step>& run,
-                                      Context& context);
+std::vector<NamedValue> inputs_in_run(const Task& task, const std::vector<Step>& run);
 
 }  // namespace provenn::systems

@@ -23,9 +23,7 @@ class Simulation {
             256, false, [this](const auto&... given) { return pick(given...); }, context),
         evaluator_(system, arithmetic_) {}
 
-  void observe_calls(const Evaluator<BallArithmetic>::CallObserver& observer) {
-    evaluator_.observe_calls(observer);
-  }
+  Evaluator<BallArithmetic>& evaluator() { return evaluator_; }
 
   // `choose` settles the picks of a stage, and returns the check that stops them, if any does.
   template <typename Choose>
@@ -155,13 +153,25 @@ Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Co
 }
 
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
-             Context& context, const Evaluator<BallArithmetic>::CallObserver& observer) {
+             Context& context) {
   if (stored.empty()) throw InputError(source + ": the run has no step");
   Simulation simulation(system, context.options().seed, context);
-  simulation.observe_calls(observer);
   return simulation.run(stored.size(), [&](const Stage& stage, std::size_t step) {
     return simulation.choose_as_stored(
         stage, stored[step], fmt::format("{}: step {}", source, step), step + 1 == stored.size());
+  });
+}
+
+void observe_rerun(const Task& task, const std::vector<Step>& stored,
+                   const Evaluator<BallArithmetic>::CallObserver& observer) {
+  Simulation simulation(task.system, task.context.options().seed, task.context);
+  simulation.evaluator().observe_calls(observer);
+  simulation.run(stored.size(), [&](const Stage& stage, std::size_t step) {
+    const Check* stop =
+        simulation.choose_as_stored(stage, stored[step], "the run", step + 1 == stored.size());
+    if (stop == nullptr && &stage == &task.system.step)
+      simulation.evaluator().judge(task.property, step, stop);
+    return stop;
   });
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/system/run_replay.hpp"
+#include "temporal/method.hpp"
 
 // Runs for people to look at. They are exact while the numbers are short, and then have 256 bits.
 namespace provenn::systems {
@@ -17,6 +18,10 @@ Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Co
 /// is drawn at random. Throws `InputError`, naming `source`, if the system has no such run, and
 /// warns if another stored value differs from the run's.
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
-             Context& context, const Evaluator<BallArithmetic>::CallObserver& observer = {});
+             Context& context);
+
+/// Does the same, and shows the observer each call of a network, also one in the property.
+void observe_rerun(const Task& task, const std::vector<Step>& stored,
+                   const Evaluator<BallArithmetic>::CallObserver& observer);
 
 }  // namespace provenn::systems

@@ -153,15 +153,45 @@ def test_the_comparison_is_made_where_a_system_goes(tmp_path, recurrent):
     assert (stopped.verdict, stopped.property, stopped.trace) == ("timed-out", "late", None)
 
 
-def test_the_comparison_is_made_on_a_failing_run(tmp_path):
-    system = tmp_path / "spike.system"
-    system.write_text(
-        'network agent = "agent.onnx"\nchoose x in 0 .. 10000\nlet y = agent(x)[0]\n'
-        "property flat: always[0 .. 1] y <= 0.05\n"
-    )
-    agent = changed_where(lambda x: functional.relu(0.125 - (x - 7000).abs()))
+def expect_refusal(tmp_path, agent, lines):
+    system = tmp_path / "loop.system"
+    system.write_text("\n".join(['network agent = "agent.onnx"', *lines.split("; "), ""]))
     with pytest.raises(pn.InputError, match="is not the module"):
         pn.verify_system(system, network={"agent": agent})
+
+
+def test_the_comparison_reaches_what_random_runs_seldom_do(tmp_path):
+    agent = changed_where(lambda x: functional.hardtanh(x - 5000, 0, 1))
+    low = "let y = agent(x)[0]; property low: always[0 .. 3] y <= 2"
+    for lines in (
+        f"choose x in 6000 .. 7000; choose z in 0 .. 2000; assume x + z == 7321.5; {low}",
+        f"state x in 6000 .. 7000; start 3 * x == 19000; next x = x; {low}",
+        f"state x in 0 .. 1; next x = x + 1; {low.replace('3]', '6000]')}",
+    ):
+        expect_refusal(tmp_path, agent, lines)
+
+
+def test_the_comparison_knows_a_sequence_whose_time_is_last(tmp_path):
+    first = nn.RNN(2, 1, nonlinearity="relu", bias=False, batch_first=True)
+    first.weight_ih_l0.data = torch.tensor([[1.0, 0.0]])
+    nn.init.zeros_(first.weight_hh_l0)
+    module = nn.Sequential(
+        Step(lambda x: x.transpose(1, 2)),
+        first,
+        Step(lambda y: functional.hardtanh(y[0][:, -1] - 5000, 0, 1).view(1, 1, 1, 1)),
+        Step(lambda y: functional.avg_pool2d(y.expand(1, 1, 2, 2), 2, divisor_override=1)),
+    )
+    lines = "choose x in 6000 .. 7000; let y = agent(x, 0)[0]; property low: always[0 .. 3] y <= 2"
+    expect_refusal(tmp_path, pn.Network(module, torch.zeros(1, 2, 4)), lines)
+
+
+def test_the_comparison_is_made_on_a_failing_run(tmp_path):
+    agent = changed_where(lambda x: functional.relu(0.125 - (x - 7000).abs()))
+    for lines in (
+        "choose x in 0 .. 10000; let y = agent(x)[0]; property flat: always[0 .. 1] y <= 0.05",
+        "choose x in 0 .. 10000; property flat: always[0 .. 1] agent(x)[0] <= 0.05",
+    ):
+        expect_refusal(tmp_path, agent, lines)
 
 
 @pytest.fixture
