@@ -33,7 +33,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model formats kernels solvers bounds attack search merging temporal policy report api cli)
+foreach(layer base exact model formats kernels solvers bounds attack search merging systems policy report api cli)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(checker)

@@ -1,7 +1,7 @@
 #include "keywords.hpp"
 
 #include "api/verify_policy.hpp"
-#include "temporal/methods.hpp"
+#include "systems/methods.hpp"
 
 namespace provenn::python {
 

@@ -32,7 +32,7 @@
 #include "provenn/report.hpp"
 #include "report/stored_runs.hpp"
 #include "stored_result.hpp"
-#include "temporal/network_inputs.hpp"
+#include "systems/step/network_inputs.hpp"
 
 namespace provenn::python {
 namespace {

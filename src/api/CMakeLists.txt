@@ -1,2 +1,2 @@
-provenn_layer(api provenn_report provenn_temporal provenn_merging provenn_policy)
+provenn_layer(api provenn_report provenn_systems provenn_merging provenn_policy)
 target_compile_definitions(provenn_api PRIVATE PROVENN_VERSION="${PROJECT_VERSION}")

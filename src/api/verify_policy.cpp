@@ -5,7 +5,7 @@
 #include "formats/proof_file.hpp"
 #include "model/jani/errors.hpp"
 #include "model/linearity.hpp"
-#include "policy/settle.hpp"
+#include "policy/transition/settle.hpp"
 
 namespace provenn {
 namespace {

@@ -13,12 +13,12 @@
 #include "formats/whole_file.hpp"
 #include "provenn/system.hpp"
 #include "report/trace_table.hpp"
-#include "temporal/dead_ends.hpp"
-#include "temporal/methods.hpp"
-#include "temporal/milp_method.hpp"
-#include "temporal/proof/write_proof.hpp"
-#include "temporal/simulation.hpp"
-#include "temporal/stepper.hpp"
+#include "systems/bmc/milp_method.hpp"
+#include "systems/methods.hpp"
+#include "systems/proof/write_proof.hpp"
+#include "systems/reach/dead_ends.hpp"
+#include "systems/step/simulation.hpp"
+#include "systems/step/stepper.hpp"
 
 namespace provenn {
 namespace {

@@ -15,7 +15,7 @@
 #include "formats/system/system_reader.hpp"
 #include "provenn/policy.hpp"
 #include "provenn/system.hpp"
-#include "temporal/methods.hpp"
+#include "systems/methods.hpp"
 
 namespace provenn {
 namespace {

@@ -10,7 +10,7 @@
 #include "formats/stored_runs.hpp"
 #include "provenn/system.hpp"
 #include "report/stored_runs.hpp"
-#include "temporal/methods.hpp"
+#include "systems/methods.hpp"
 
 namespace provenn {
 namespace {

@@ -6,9 +6,9 @@
 #include <functional>
 #include <new>
 
-#include "policy/cegar.hpp"
-#include "policy/explicit_search.hpp"
-#include "policy/sampling.hpp"
+#include "policy/abstraction/cegar.hpp"
+#include "policy/explicit/explicit_search.hpp"
+#include "policy/explicit/sampling.hpp"
 
 namespace provenn::policy {
 namespace {

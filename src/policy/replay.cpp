@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "model/jani/errors.hpp"
-#include "policy/chooser.hpp"
+#include "policy/network/chooser.hpp"
 
 namespace provenn::policy {
 namespace {

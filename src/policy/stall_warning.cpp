@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <new>
 
-#include "policy/chooser.hpp"
-#include "policy/explicit_search.hpp"
-#include "policy/sampling.hpp"
+#include "policy/explicit/explicit_search.hpp"
+#include "policy/explicit/sampling.hpp"
+#include "policy/network/chooser.hpp"
 
 namespace provenn::policy {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "policy/scorer.hpp"
+#include "policy/network/scorer.hpp"
 
 namespace provenn::policy {
 

@@ -21,6 +21,6 @@ provenn_unit_test(merging brackets_test.cpp checker_test.cpp merging_test.cpp ra
 provenn_unit_test(model evaluate_test.cpp)
 provenn_unit_test(policy policy_test.cpp)
 provenn_unit_test(search decide_test.cpp searches_test.cpp)
-provenn_unit_test(temporal polytope_test.cpp)
+provenn_unit_test(systems polytope_test.cpp)
 find_library(Z3_LIBRARY z3 REQUIRED)
 target_link_libraries(test_merging PRIVATE provenn_checker ${Z3_LIBRARY})

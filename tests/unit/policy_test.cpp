@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "model/evaluate.hpp"
-#include "policy/scorer.hpp"
-#include "policy/state_table.hpp"
-#include "policy/transition_test.hpp"
+#include "policy/network/scorer.hpp"
+#include "policy/states/state_table.hpp"
+#include "policy/transition/transition_test.hpp"
 
 namespace provenn::policy {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
-#include "temporal/polytope/convex_hull.hpp"
+#include "systems/domains/convex_hull.hpp"
 
 namespace provenn::systems::polytopes {
 namespace {

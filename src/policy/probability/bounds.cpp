@@ -7,7 +7,7 @@
 #include "policy/probability/elimination.hpp"
 #include "policy/probability/explicit_mdp.hpp"
 #include "policy/probability/interval_iteration.hpp"
-#include "policy/start_states.hpp"
+#include "policy/states/start_states.hpp"
 
 namespace provenn::policy {
 namespace {

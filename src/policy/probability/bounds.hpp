@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "policy/abstraction.hpp"
+#include "policy/abstraction/abstraction.hpp"
 #include "policy/probability/mdp.hpp"
 
 namespace provenn::policy {

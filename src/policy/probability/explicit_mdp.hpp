@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "policy/probability/mdp.hpp"
-#include "policy/state_table.hpp"
-#include "policy/successors.hpp"
+#include "policy/states/state_table.hpp"
+#include "policy/states/successors.hpp"
 
 namespace provenn::policy {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "model/jani/policy_proof.hpp"
-#include "policy/abstraction.hpp"
-#include "policy/state_table.hpp"
+#include "policy/abstraction/abstraction.hpp"
+#include "policy/states/state_table.hpp"
 
 namespace provenn::policy {
 

@@ -5,8 +5,8 @@
 
 #include "model/jani/policy_proof.hpp"
 #include "model/jani/region.hpp"
-#include "policy/chooser.hpp"
-#include "policy/state_set.hpp"
+#include "policy/network/chooser.hpp"
+#include "policy/states/state_set.hpp"
 
 namespace provenn::policy {
 

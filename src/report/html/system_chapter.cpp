@@ -6,10 +6,10 @@
 
 #include "formats/system/lexer.hpp"
 #include "report/html/runs.hpp"
-#include "temporal/band.hpp"
-#include "temporal/envelope.hpp"
-#include "temporal/simulation.hpp"
-#include "temporal/stepper.hpp"
+#include "systems/reach/band.hpp"
+#include "systems/reach/envelope.hpp"
+#include "systems/step/simulation.hpp"
+#include "systems/step/stepper.hpp"
 
 namespace provenn::html {
 namespace {

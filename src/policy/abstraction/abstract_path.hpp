@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policy/abstraction/abstraction.hpp"
+
+namespace provenn::policy {
+
+/// From a start to a transition with an ending.
+struct AbstractPath {
+  AbstractStart start{};
+  std::vector<Arc> arcs{};
+};
+
+/// Follows the marks that the last search left, back from the arc.
+AbstractPath path_to(const Arc& last, const std::vector<AbstractStart>& starts);
+
+/// Where a run cannot follow a path: it has come to `state`, which does not take the arc.
+struct Flaw {
+  Arc arc{};
+  State state{};
+  /// A state of the same cell that does, and differs in few slots. Empty if none is known.
+  State witness{};
+};
+
+/// A run along the path, or else its flaws. After each flaw, the walk goes on from the witness.
+struct Walkthrough {
+  State start{};  ///< Empty if none was found.
+  std::optional<Run> run{};
+  std::vector<Flaw> flaws{};
+};
+
+Walkthrough walk_through(Abstraction& abstraction, const AbstractPath& path, Budget& budget);
+
+}  // namespace provenn::policy

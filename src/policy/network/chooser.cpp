@@ -1,0 +1,165 @@
+#include "policy/network/chooser.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "model/evaluate.hpp"
+#include "policy/budget.hpp"
+#include "policy/network/scorer.hpp"
+
+namespace provenn::policy {
+
+std::span<const Output> Chooser::choose(std::span<const std::int32_t> states, Allowed allowed) {
+  const std::size_t outputs = task_.outputs();
+  choices_.assign(states.size() / task_.width(), no_output);
+  pending_.clear();
+  for (std::uint32_t i = 0; i < choices_.size(); ++i) {
+    std::size_t options = 0;
+    for (std::size_t output = 0; output < outputs; ++output) {
+      if (!allowed.empty() && allowed[i * outputs + output] == 0) continue;
+      ++options;
+      choices_[i] = static_cast<Output>(output);
+    }
+    if (options > 1) pending_.push_back(i);
+  }
+
+  if (!pending_.empty() && task_.scorer->suits_floats() && float_credit_ > 0) {
+    const auto tried = static_cast<double>(pending_.size());
+    score_pending(states, true);
+    settle_pending(allowed);
+    float_credit_ += tried - 2 * static_cast<double>(pending_.size());
+  }
+  if (!pending_.empty()) {
+    score_pending(states, false);
+    settle_pending(allowed);
+  }
+  for (const std::uint32_t i : pending_) {
+    const Allowed own = allowed.empty() ? allowed : allowed.subspan(i * outputs, outputs);
+    choices_[i] = choose_as_read(task_, task_.state_at(states, i), own, context_);
+  }
+  return choices_;
+}
+
+std::span<const Output> Chooser::choose(std::span<const std::int32_t> states) {
+  allowed_.clear();
+  for (std::size_t i = 0; i < states.size() / task_.width(); ++i) {
+    append_allowed(task_, task_.state_at(states, i), allowed_);
+  }
+  return choose(states, allowed_);
+}
+
+std::span<const double> Chooser::estimate(std::span<const std::int32_t> states) {
+  pending_.resize(states.size() / task_.width());
+  std::iota(pending_.begin(), pending_.end(), 0);
+  score(states, pending_, false);
+  return scores_;
+}
+
+// States that differ only in what the network does not see share one evaluation.
+void Chooser::score_pending(std::span<const std::int32_t> states, bool in_floats) {
+  const std::vector<Slot>& inputs = task_.policy->inputs;
+  distinct_.clear();
+  rows_.clear();
+  buckets_.assign(std::bit_ceil(4 * pending_.size()), 0);
+  for (const std::uint32_t index : pending_) {
+    const StateView state = task_.state_at(states, index);
+    std::uint64_t hash = 0;
+    for (const Slot slot : inputs) hash = hash * 61 + static_cast<std::uint32_t>(state[slot]);
+    std::uint32_t& bucket = buckets_[scramble(hash) & (buckets_.size() - 1)];
+    const auto agrees = [&](Slot slot) {
+      return state[slot] == task_.state_at(states, distinct_[bucket - 1])[slot];
+    };
+    if (bucket == 0 || !std::ranges::all_of(inputs, agrees)) {
+      distinct_.push_back(index);
+      bucket = distinct_.size();
+    }
+    rows_.push_back(bucket - 1);
+  }
+
+  evaluations_ += distinct_.size();
+  score(states, distinct_, in_floats);
+}
+
+// A large network takes long for many states, so the limits are checked between batches.
+void Chooser::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+                    bool in_floats) {
+  constexpr std::size_t batch_size = 96;  // As many as the scorer takes at once in floats.
+  scores_.resize(which.size() * task_.outputs());
+  errors_.resize(which.size());
+  for (std::size_t first = 0; first < which.size(); first += batch_size) {
+    context_.check();
+    const auto batch = which.subspan(first, std::min(batch_size, which.size() - first));
+    double* scores = scores_.data() + first * task_.outputs();
+    if (in_floats) {
+      task_.scorer->score(states, batch, scores, &errors_[first], floats_);
+    } else {
+      task_.scorer->score(states, batch, scores, &errors_[first], doubles_);
+    }
+  }
+}
+
+void Chooser::settle_pending(Allowed allowed) {
+  const std::size_t outputs = task_.outputs();
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < pending_.size(); ++i) {
+    const std::uint32_t index = pending_[i];
+    double best = -infinity;
+    double second = -infinity;
+    double total = 0;
+    for (std::size_t output = 0; output < outputs; ++output) {
+      if (!allowed.empty() && allowed[index * outputs + output] == 0) continue;
+      const double score = scores_[rows_[i] * outputs + output];
+      total += score;
+      second = std::max(second, std::min(best, score));
+      if (score > best) choices_[index] = static_cast<Output>(output);
+      best = std::max(best, score);
+    }
+    const bool settled = std::isfinite(total) && best - second > 2 * errors_[rows_[i]];
+    if (!settled) pending_[kept++] = index;
+  }
+  pending_.resize(kept);
+}
+
+void append_allowed(const Task& task, StateView state, std::vector<std::uint8_t>& allowed) {
+  for (const Expression& applicable : task.applicable) {
+    allowed.push_back(static_cast<std::uint8_t>(!task.semantics.applicability_filter ||
+                                                holds(applicable, state)));
+  }
+}
+
+Output choose_as_read(const Task& task, StateView state, Allowed allowed, Context& context) {
+  context.check();
+  const Graph& network = *task.policy->network;
+  std::vector<Interval> point;
+  point.reserve(task.policy->inputs.size());
+  for (const Slot slot : task.policy->inputs) point.push_back(Interval::point(state[slot]));
+  const std::vector<Interval> near = evaluate(network, std::span<const Interval>(point));
+
+  std::vector<Output> contenders;
+  double floor = -infinity;
+  for (std::size_t output = 0; output < task.outputs(); ++output) {
+    if (!allowed.empty() && allowed[output] == 0) continue;
+    contenders.push_back(static_cast<Output>(output));
+    floor = std::max(floor, near[network.outputs[output]].lower);
+  }
+  std::erase_if(contenders, [&](Output each) { return near[network.outputs[each]].upper < floor; });
+  if (contenders.size() <= 1) return contenders.empty() ? no_output : contenders.front();
+
+  context.count("exact_choices");
+  std::vector<Rational> inputs;
+  inputs.reserve(point.size());
+  for (const Slot slot : task.policy->inputs) inputs.emplace_back(state[slot]);
+  const auto exact = evaluate(network, std::span<const Rational>(inputs), context);
+  const auto value = [&](Output output) -> const Rational& {
+    if (const auto& known = exact[network.outputs[output]]) return *known;
+    throw UndecidedTie(fmt::format(
+        "in the state ({}), two irrational outputs of the policy are too close to be ordered",
+        fmt::join(state, ", ")));
+  };
+  return *std::ranges::max_element(contenders, {}, value);
+}
+
+}  // namespace provenn::policy

@@ -1,0 +1,52 @@
+#include "policy/states/rules.hpp"
+
+namespace provenn::policy {
+
+std::vector<Rule> rules_of(const Task& task, Context& context) {
+  using jani::all;
+  const StateSet everything(task.domain);
+  const Expression goes_on = all({!task.unsafe, !task.semantics.terminal});
+  std::vector<Rule> rules{{.guard = task.unsafe, .moves = {{.ending = Ending::unsafe}}}};
+  Expressions uncontrolled;
+  for (std::size_t i = 0; i < task.model.operators.size(); ++i) {
+    context.check();
+    const jani::Operator& each = task.model.operators[i];
+    if (task.controller[i] == no_output) uncontrolled.push_back(each.guard);
+    Rule rule{.output = task.controller[i], .guard = all({each.guard, goes_on})};
+    const std::optional<StateSet> enabled = everything.where(rule.guard);
+    if (!enabled) continue;
+    for (const jani::Outcome& outcome : each.outcomes) {
+      context.check();
+      const Expression fault = simplify(task.model.fault(outcome), enabled->box());
+      rule.moves.push_back({.guard = all({outcome.possible, !fault}), .outcome = &outcome});
+      if (fault.is_false()) continue;
+      rule.moves.push_back({.guard = all({outcome.possible, fault}), .ending = Ending::fault});
+    }
+    rules.push_back(std::move(rule));
+  }
+
+  if (!task.semantics.stall_is_unsafe || task.semantics.applicability_filter) return rules;
+  const Expression waits = all({goes_on, !jani::any(std::move(uncontrolled))});
+  for (Output output = 0; output < std::ssize(task.applicable); ++output) {
+    context.check();
+    rules.push_back({output, all({waits, !task.applicable[output]}), {{.ending = Ending::stall}}});
+  }
+  return rules;
+}
+
+bool restrict_to_preimage(StateSet& source, std::span<const jani::Assignment> assignments,
+                          const StateSet& target) {
+  Ranges unchanged = target.box();
+  for (const auto& [slot, value] : assignments) unchanged[slot] = {};
+  if (!source.restrict(unchanged)) return false;
+  for (const auto& [slot, value] : assignments) {
+    if (target.box()[slot].contains(range_on(value, source.box()))) continue;
+    if (!source.restrict(within(value, target.box()[slot]))) return false;
+  }
+  for (const Expression& condition : target.conditions()) {
+    if (!source.restrict(substitute(condition, assignments))) return false;
+  }
+  return true;
+}
+
+}  // namespace provenn::policy

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policy/states/state_set.hpp"
+
+namespace provenn::policy {
+
+/// The sets that a task's start conditions describe, without those that are plainly empty.
+std::vector<StateSet> start_sets(const Task& task, Context& context);
+
+/// Lists the states of some sets, a few at a time. A state of two sets comes twice.
+class StateLister {
+ public:
+  StateLister(const Task& task, std::vector<StateSet> sets);
+
+  /// Appends about `count` states, or fewer if they are slow to find or very wide.
+  void list(std::size_t count, std::vector<std::int32_t>& states, Context& context);
+  bool finished() const { return sets_.empty() && !search_; }
+
+ private:
+  std::vector<StateSet> sets_;  // The next one is last.
+  std::vector<Slot> order_;
+  std::optional<BoxSearch> search_;
+  std::optional<Ranges> box_;
+  State next_;
+};
+
+}  // namespace provenn::policy

@@ -1,0 +1,210 @@
+#include "policy/transition/settle.hpp"
+
+#include <fmt/core.h>
+
+#include <new>
+
+#include "exact/floating_point.hpp"
+#include "model/jani/errors.hpp"
+#include "policy/abstraction/abstract_reachability.hpp"
+#include "policy/abstraction/cegar.hpp"
+#include "policy/explicit/explicit_search.hpp"
+#include "policy/portfolio.hpp"
+#include "policy/probability/bounds.hpp"
+#include "policy/proof/closure_proof.hpp"
+#include "policy/replay.hpp"
+#include "policy/smt/bmc.hpp"
+#include "policy/stall_warning.hpp"
+#include "policy/states/start_states.hpp"
+
+namespace provenn::policy {
+namespace {
+
+bool has_start_state(const Task& task, Context& context) {
+  TransitionTest tester(task, {}, context);
+  tester.focus(task.domain, 0, Patience::brief);
+  Budget budget(context);
+  return std::ranges::any_of(start_sets(task, context), [&](const StateSet& set) {
+    return tester.test(set, no_output, budget).exists != Truth::no;
+  });
+}
+
+// Runs a step that follows the verdict. A limit ends only that step, with a warning of what is
+// therefore missing.
+template <typename Step>
+void after_verdict(std::string_view missing, Context& context, const Step& step) {
+  try {
+    step();
+  } catch (const Stopped& stopped) {
+    context.warn(fmt::format("{}: {}", missing, stopped.what()));
+  } catch (const std::bad_alloc&) {
+    context.warn(fmt::format("{}: the memory ran out", missing));
+  }
+}
+
+class Settler {
+ public:
+  Settler(const jani::Question& question, const Settings& settings, Context& context,
+          Result& result)
+      : model_(question.model),
+        policy_(question.policy ? &*question.policy : nullptr),
+        settings_(settings),
+        method_(context.options().method),
+        context_(context),
+        result_(result) {}
+
+  void operator()(const jani::Safety& property) {
+    Semantics semantics{policy_->applicability_filter, settings_.stall_is_unsafe};
+    if (settings_.goal_terminal && property.goal) semantics.terminal = *property.goal;
+    if (settings_.goal_terminal && !property.goal) {
+      context_.warn("--goal-terminal changes nothing: the property has no `objective` with a goal");
+    }
+    const Task task(model_, policy_, property.starts, property.unsafe, semantics, context_);
+    if (settings_.proof != nullptr) set_ = std::make_unique<DiagramBuilder>();
+    const Conclusion conclusion = conclude(task, property);
+    result_.method = conclusion.method;
+    if (set_ && conclusion.holds()) write_proof(task, property);
+    if (conclusion.run) {
+      result_.trace = replay(task, *conclusion.run, context_);
+      result_.verdict = Verdict::violated;
+      if (conclusion.run->ending == Ending::stall) {
+        result_.argument = "the policy stalls: its last action is not applicable";
+      }
+    } else if (conclusion.holds()) {
+      result_.verdict = Verdict::holds;
+      result_.argument = conclusion.argument;
+      result_.vacuous = property.lacks_reach;
+      if (settings_.probability) result_.probability = {0, 0};
+      after_verdict("it is not known whether any state meets the start condition", context_, [&] {
+        if (has_start_state(task, context_)) return;
+        result_.vacuous = true;
+        context_.warn("no state meets the start condition");
+      });
+      warn_of_stalling(task, property.goal, context_);
+      return;
+    }
+    result_.reason = conclusion.undecided;
+    if (settings_.probability) bound_risk(task, conclusion);
+  }
+
+  void operator()(const jani::Reachability& property) {
+    if (method_ != "auto" && method_ != "explicit") {
+      throw jani::UnanswerableProperty(fmt::format(
+          "--method {} is for PlaJA's `PA` properties; this one needs auto or explicit", method_));
+    }
+    if (settings_.goal_terminal || settings_.stall_is_unsafe) {
+      throw jani::UnanswerableProperty(
+          "--goal-terminal and --stall-is-unsafe are for PlaJA's `PA` properties");
+    }
+    const Semantics semantics{.applicability_filter = policy_ && policy_->applicability_filter,
+                              .terminal = !property.stay};
+    const Task task(model_, policy_, {model_.initial}, property.target, semantics, context_);
+    if (!has_start_state(task, context_)) throw InputError(model_.source + ": no state is initial");
+    ProbabilityQuestion question{property.over_choices, property.over_initial_states};
+    if (property.threshold) question.threshold = property.threshold->value;
+    result_.method = "explicit";
+    ProbabilityBounds found;
+    try {
+      bound_explicitly(task, question, found, context_);
+    } catch (const std::exception&) {
+      // At a limit of any kind, the bounds so far are still true.
+      result_.probability = {found.bounds.lower, found.bounds.upper};
+      throw;
+    }
+    if (found.fault) replay(task, *found.fault, context_);
+
+    result_.probability = {found.bounds.lower, found.bounds.upper};
+    result_.verdict = Verdict::holds;
+    if (const auto& threshold = property.threshold) {
+      const int side = found.side.value_or(cmp(Rational(found.bounds.lower), threshold->value));
+      const bool is_met = side == 0 ? !threshold->strict : (side > 0) == threshold->above;
+      result_.verdict = is_met ? Verdict::holds : Verdict::violated;
+    }
+  }
+
+ private:
+  Conclusion conclude(const Task& task, const jani::Safety& property) {
+    const Enhancements& enhancements = settings_.enhancements;
+    const auto run = [&](Method& method) {
+      Budget unlimited(context_);
+      Conclusion conclusion = method.resume(unlimited);
+      if (set_ && conclusion.holds()) method.hand_over(*set_);
+      return conclusion;
+    };
+    if (method_ == "explicit") return run(*explicit_search(task, context_));
+    if (method_ == "cegar") return run(cegar_.emplace(task, Expressions{}, enhancements, context_));
+    if (method_ == "bmc") {
+      return bounded_model_checking(task, settings_.most_steps, enhancements.activation_fixing,
+                                    context_);
+    }
+    if (method_ != "abstraction")
+      return run_portfolio(task, property.predicates, enhancements, context_, set_.get());
+
+    given_.emplace(task, StateSet(task.domain), enhancements, Patience::endless, context_);
+    for (const Expression& each : property.predicates) {
+      context_.check();
+      given_->partition().split_everywhere(each);
+    }
+    reached_ = explore_fully(*given_, Patience::endless, context_);
+    return conclude_from(*given_, reached_, context_);
+  }
+
+  // Bounded model checking finds no set, and an abstraction's may leave a modelling error open.
+  // Then the default method finds one.
+  void write_proof(const Task& task, const jani::Safety& property) {
+    if (given_ && !may_fault(*given_, reached_)) {
+      set_->take_cells(given_->partition(), reached_);
+    } else if (given_ || method_ == "bmc") {
+      const Conclusion again =
+          run_portfolio(task, property.predicates, settings_.enhancements, context_, set_.get());
+      if (again.run) replay(task, *again.run, context_);
+      if (again.run) throw std::logic_error("a task that held has a run that is not safe");
+      if (!again.holds()) throw InputError("no proof can be written: " + again.undecided);
+    }
+    prove_closed(task, *set_, *settings_.proof, context_);
+  }
+
+  // An abstraction gives the upper bound alone. The lower one comes from the runs of some start
+  // states. A limit leaves the verdict as it is.
+  void bound_risk(const Task& task, const Conclusion& conclusion) {
+    ProbabilityQuestion question;
+    if (conclusion.run) question.first_starts = {conclusion.run->states.front()};
+    ProbabilityBounds found;
+    after_verdict("the probability's bounds are not final", context_, [&] {
+      if (cegar_) reached_ = explore_fully(cegar_->abstraction(), Patience::brief, context_);
+      if (cegar_ || given_) {
+        Abstraction& abstraction = cegar_ ? cegar_->abstraction() : *given_;
+        found.bounds.upper = bound_abstractly(abstraction, reached_, context_);
+        question.most_states = 1 << 18;
+      }
+      bound_explicitly(task, question, found, context_);
+    });
+    if (found.fault) replay(task, *found.fault, context_);
+    result_.probability = {found.bounds.lower, found.bounds.upper};
+  }
+
+  const jani::Model& model_;
+  const jani::Policy* policy_;
+  const Settings& settings_;
+  const std::string& method_;
+  Context& context_;
+  Result& result_;
+  std::optional<Cegar> cegar_;
+  std::optional<Abstraction> given_;
+  std::vector<AbstractState*> reached_;
+  std::unique_ptr<DiagramBuilder> set_;  // Only for a proof.
+};
+
+}  // namespace
+
+void settle(const jani::Question& question, const Settings& settings, Context& context,
+            Result& result) {
+  const DefaultFloatingPoint floating_point;
+  try {
+    std::visit(Settler(question, settings, context, result), question.property);
+  } catch (const UndecidedTie& tie) {
+    if (result.verdict == Verdict::unknown) result.reason = tie.what();
+  }
+}
+
+}  // namespace provenn::policy

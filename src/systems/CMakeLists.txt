@@ -1,0 +1,1 @@
+provenn_layer(systems provenn_search)

@@ -1,0 +1,182 @@
+#include "systems/domains/polytope.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/kernels.hpp"
+
+namespace provenn::systems::polytopes {
+
+double inner(std::span<const double> left, std::span<const double> right) {
+  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+void add_scaled(std::span<double> target, double factor, std::span<const double> source) {
+  for (std::size_t i = 0; i < source.size(); ++i) target[i] += factor * source[i];
+}
+
+Vector negated(Vector vector) {
+  for (double& entry : vector) entry = -entry;
+  return vector;
+}
+
+Vector unit_vector(std::size_t dimension, std::size_t coordinate) {
+  Vector vector(dimension);
+  vector[coordinate] = 1;
+  return vector;
+}
+
+double normalise(Vector& vector) {
+  const double length = std::sqrt(inner(vector, vector));
+  if (length > 0) {
+    for (double& entry : vector) entry /= length;
+  }
+  return length;
+}
+
+Maximiser::Maximiser(const Polytope& polytope, Meter& meter)
+    : polytope_(polytope),
+      meter_(meter),
+      unwatched_(kernels::padded(polytope.slabs.size()), Interval::whole()) {
+  for (const Interval range : polytope.box)
+    tolerance_ = std::max(tolerance_, 1e-12 * range.width());
+  normals_.resize(unwatched_.size() * polytope.dimension());
+  for (std::size_t i = 0; i < polytope.slabs.size(); ++i) {
+    const auto& [normal, range] = polytope.slabs[i];
+    for (std::size_t j = 0; j < normal.size(); ++j) normals_[j * unwatched_.size() + i] = normal[j];
+    unwatched_[i] = range;
+  }
+  meter.work += static_cast<double>(10 * normals_.size() + 10000);
+}
+
+Support Maximiser::maximise(std::span<const double> direction) {
+  meter_.context.check();
+  const std::size_t dimension = polytope_.dimension();
+  costs_.assign(dimension, 0);
+  add_scaled(costs_, -1, direction);
+  Support support{.point = Vector(dimension)};
+
+  // Rounding builds up in a tableau. It shows as a gap between the bound and the point.
+  if (is_warm_ && rows_.size() <= 48 + 4 * dimension &&
+      mend(simplex_.change_costs(costs_, 20 + 4 * dimension), support.point) == Status::optimal) {
+    support.bound = dual_bound(direction);
+    const double gap = support.bound - inner(direction, support.point);
+    if (std::abs(gap) <= 1e-11 * size_on_box(direction) + 1e-100) return support;
+  }
+
+  const Status status = mend(start({}), support.point);
+  is_warm_ = status == Status::optimal;
+  if (status == Status::infeasible) {
+    if (dual_bound({}) < 0) return {.point = std::move(support.point)};
+    // It is empty but for rounding. Without its last slab, the LP has multipliers for a bound.
+    start({rows_.begin(), rows_.end() - (rows_.empty() ? 0 : 1)});
+  }
+  support.bound = dual_bound(direction);
+  return support;
+}
+
+Interval Maximiser::range(const Vector& direction) {
+  const double upper = maximise(direction).bound;
+  return {-maximise(negated(direction)).bound, upper};
+}
+
+Maximiser::Status Maximiser::start(const std::vector<std::size_t>& rows) {
+  for (const std::size_t slab : rows_) unwatched_[slab] = polytope_.slabs[slab].range;
+  rows_.clear();
+  simplex_.reset(polytope_.box, costs_);
+  for (const std::size_t slab : rows) add_row(slab);
+  return simplex_.solve(50 + 10 * rows.size());
+}
+
+// Few of a polytope's slabs meet at the optimum, so one enters the LP only once it is broken.
+Maximiser::Status Maximiser::mend(Status status, Vector& point) {
+  while (true) {
+    meter_.work += static_cast<double>((80 * rows_.size() + 600) * point.size() + 6000);
+    for (std::size_t i = 0; i < point.size(); ++i)
+      point[i] = polytope_.box[i].clamp(simplex_.value(i));
+    const auto broken = status == Status::optimal ? most_broken_slab(point) : std::nullopt;
+    if (!broken) return status;
+    add_row(*broken);
+    status = simplex_.solve(50 + 10 * point.size());
+  }
+}
+
+std::optional<std::size_t> Maximiser::most_broken_slab(const Vector& point) {
+  numbers_.assign(unwatched_.size(), 0);
+  kernels::widest().multiply_add({.rows = 1,
+                                  .columns = numbers_.size(),
+                                  .depth = point.size(),
+                                  .left = point.data(),
+                                  .left_depth_stride = 1,
+                                  .right = {normals_.data(), numbers_.size()},
+                                  .result = {numbers_.data()}});
+  meter_.work += static_cast<double>(numbers_.size() * (10 + 2 * point.size()));
+  std::optional<std::size_t> worst;
+  double most = tolerance_;
+  for (std::size_t i = 0; i < numbers_.size(); ++i) {
+    const double excess =
+        std::max(numbers_[i] - unwatched_[i].upper, unwatched_[i].lower - numbers_[i]);
+    if (excess > most) {
+      most = excess;
+      worst = i;
+    }
+  }
+  return worst;
+}
+
+void Maximiser::add_row(std::size_t slab) {
+  numbers_ = polytope_.slabs[slab].normal;
+  numbers_.resize(polytope_.dimension());
+  simplex_.add_row(numbers_, polytope_.slabs[slab].range);
+  rows_.push_back(slab);
+  unwatched_[slab] = Interval::whole();
+}
+
+double Maximiser::size_on_box(std::span<const double> weights) const {
+  double size = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    size += std::abs(weights[i]) * polytope_.box[i].magnitude();
+  }
+  return size;
+}
+
+// For any multipliers y, direction · x = Σ y · (normal · x) + (direction - Σ y · normal) · x. The
+// slabs bound the first sum, and the box the second.
+double Maximiser::dual_bound(std::span<const double> direction) {
+  const Box& box = polytope_.box;
+  numbers_.assign(box.size(), 0);
+  add_scaled(numbers_, 1, direction);
+  double sum = 0;
+  double size = size_on_box(direction);
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    const double multiplier = simplex_.multiplier(row);
+    if (multiplier == 0) continue;
+    const auto& [normal, range] = polytope_.slabs[rows_[row]];
+    const double term = multiplier * (multiplier > 0 ? range.upper : range.lower);
+    if (!std::isfinite(term)) continue;
+    add_scaled(numbers_, -multiplier, normal);
+    sum += term;
+    size += std::abs(term) + std::abs(multiplier) * size_on_box(normal);
+  }
+  for (std::size_t i = 0; i < box.size(); ++i) {
+    sum += numbers_[i] * (numbers_[i] > 0 ? box[i].upper : box[i].lower);
+  }
+  const double bound =
+      sum + (rounding_share(2 * rows_.size() + box.size() + 4) * size + underflow_allowance);
+  return std::isfinite(bound) ? bound : infinity;
+}
+
+bool contains(const Polytope& outer, const Polytope& inner, Meter& meter) {
+  for (std::size_t i = 0; i < outer.dimension(); ++i) {
+    if (hull(outer.box[i], inner.box[i]) != outer.box[i]) return false;
+  }
+  Maximiser maximiser(inner, meter);
+  return std::ranges::all_of(outer.slabs, [&](const Slab& slab) {
+    const auto [lower, upper] = slab.range;
+    return (upper == infinity || maximiser.maximise(slab.normal).bound <= upper) &&
+           (lower == -infinity || maximiser.maximise(negated(slab.normal)).bound <= -lower);
+  });
+}
+
+}  // namespace provenn::systems::polytopes

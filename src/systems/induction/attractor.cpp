@@ -1,0 +1,161 @@
+#include "systems/induction/attractor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "systems/reach/tiling.hpp"
+
+namespace provenn::systems {
+namespace {
+
+// The slots that are constants on every path, since no real choice or network flows into them.
+std::vector<bool> discrete_slots(const System& system) {
+  std::vector<bool> slots(system.slots.size(), true);
+  for (std::vector<bool> before; before != slots;) {
+    before = slots;
+    std::vector<bool> discrete;
+    for (const auto& [op, operands, index, numbers, nearest, function] : system.expressions) {
+      const auto first = operands.begin() + (op == Op::select ? 1 : 0);
+      const bool inherits =
+          std::all_of(first, operands.end(), [&](Id id) -> bool { return discrete[id]; });
+      if (op == Op::state) {
+        discrete.push_back(slots[index]);
+      } else {
+        discrete.push_back(
+            op == Op::integer_choice || op == Op::indicator || op == Op::argmax ||
+            (inherits && op != Op::real_choice && op != Op::call && op != Op::function));
+      }
+    }
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      slots[i] = discrete[system.start.next[i]] && discrete[system.step.next[i]];
+    }
+  }
+  return slots;
+}
+
+double sum_at(const Patch::Side& side, const std::vector<double>& point) {
+  return std::inner_product(side.slant.begin(), side.slant.end(), point.begin(), point[side.pivot]);
+}
+
+Interval inflated(Interval range, double room) {
+  return rounded_outward(range + Interval{-room, room});
+}
+
+}  // namespace
+
+Attractor::Attractor(const Task& task, Sampler& sampler, std::size_t horizon) : horizon_(horizon) {
+  constexpr int runs = 36;
+  const System& system = task.system;
+  const std::vector<std::size_t> slots = Stepper(task).slots();
+  const auto observe = [&](std::size_t step, const std::vector<Tape::Number>& state) {
+    Point point;
+    for (const std::size_t slot : slots) point.push_back(state[slot].value);
+    if (std::ranges::all_of(point, [](double x) { return std::abs(x) < 1e50; })) {
+      samples_.emplace_back(step, std::move(point));
+    }
+  };
+  for (int run = 0; run < runs; ++run) {
+    Sampler::Trial trial = sampler.draw(horizon);
+    sampler.run(trial, {.observe = observe});
+  }
+
+  const std::vector<bool> discrete = discrete_slots(system);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    std::set<double> values;
+    for (const auto& [step, point] : samples_) values.insert(point[i]);
+    const Expression& next = system.expressions[system.step.next[slots[i]]];
+    const bool is_clock = system.clock && system.clock->slot == slots[i] && system.clock->limit;
+    is_constant_.push_back(next.op == Op::state && next.index == slots[i]);
+    is_mode_.push_back(discrete[slots[i]] && (is_clock || values.size() <= 64) &&
+                       std::ranges::all_of(values, [](double x) { return x == std::floor(x); }));
+    spans_.push_back(values.empty() ? 1 : std::max(*values.rbegin() - *values.begin(), 1e-6));
+  }
+}
+
+Cell::Pattern Attractor::pattern_of(const Point& point) const {
+  Cell::Pattern pattern(point.size());
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    if (is_mode_[i]) pattern[i] = point[i];
+  }
+  return pattern;
+}
+
+// A coordinate that never changes gets no slant, since only its own side can keep it in.
+Patch Attractor::enclose(const Cell::Pattern& pattern, const std::vector<const Point*>& points,
+                         Style style) const {
+  const std::size_t size = pattern.size();
+  const auto count = static_cast<double>(points.size());
+  Point mean(size);
+  for (const Point* point : points) {
+    for (std::size_t i = 0; i < size; ++i) mean[i] += (*point)[i] / count;
+  }
+  std::vector<Point> covariance(size, Point(size));
+  for (std::size_t i = 0; i < size; ++i) {
+    for (const Point* point : points) {
+      for (std::size_t j = 0; j < size; ++j) {
+        covariance[i][j] += ((*point)[i] - mean[i]) * ((*point)[j] - mean[j]) / count;
+      }
+    }
+    covariance[i][i] += std::pow(0.3 * style.thickness * spans_[i], 2);
+  }
+
+  const std::vector<bool> upright = style.slanted ? is_constant_ : std::vector<bool>(size, true);
+  Patch patch{pattern, fit_sides(std::move(covariance), pattern, spans_, upright)};
+  for (Patch::Side& side : patch.sides) {
+    const double span = spans_[side.pivot];
+    for (std::size_t j = 0; j < side.slant.size(); ++j) {
+      const double effect = std::abs(side.slant[j]) * spans_[j] / span;
+      side.slant[j] = effect > 1e-3 && effect < 1e6 ? with_few_digits(side.slant[j]) : 0;
+    }
+    for (const Point* point : points)
+      side.range = hull(side.range, Interval::point(sum_at(side, *point)));
+    const double room = style.margin * side.range.width() + style.thickness * span;
+    side.range = inflated(side.range, is_constant_[side.pivot] ? 1e-6 * span : room);
+  }
+  return patch;
+}
+
+StateSet Attractor::guess(Style style) const {
+  std::map<Cell::Pattern, std::vector<const Point*>> groups;
+  for (const auto& [step, point] : samples_) {
+    if (2 * step >= horizon_) groups[pattern_of(point)].push_back(&point);
+  }
+  StateSet set;
+  for (const auto& [pattern, points] : groups) set.push_back(enclose(pattern, points, style));
+  return set;
+}
+
+bool Attractor::include(StateSet& set, const Cell& cell) const {
+  Cell::Pattern pattern = cell.fixed;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (is_mode_[i] && !pattern[i]) return false;
+    if (!is_mode_[i]) pattern[i].reset();
+  }
+  auto patch = std::ranges::find(set, pattern, &Patch::fixed);
+  if (patch == set.end()) patch = set.insert(patch, Patch::of(pattern, cell.bounds.box()));
+  for (Patch::Side& side : patch->sides) {
+    const Interval reach = Patch::range_on(side, cell.bounds);
+    if (!reach.finite()) return false;
+    if (hull(side.range, reach) == side.range) continue;
+    side.range = hull(side.range, inflated(reach, 0.05 * reach.width()));
+  }
+  return true;
+}
+
+std::size_t Attractor::settling_time(const StateSet& set) const {
+  std::size_t time = 0;
+  for (const auto& [step, point] : samples_) {
+    if (step < time) continue;
+    const auto patch = std::ranges::find(set, pattern_of(point), &Patch::fixed);
+    const auto is_inside = [&, &at = point](const Patch::Side& side) {
+      return side.range.contains(sum_at(side, at));
+    };
+    if (patch == set.end() || !std::ranges::all_of(patch->sides, is_inside)) time = step + 1;
+  }
+  return time;
+}
+
+}  // namespace provenn::systems

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "systems/method.hpp"
+
+namespace provenn::systems {
+
+/// Proves an unbounded `always` by k-induction (Sheeran, Singh and Stålmarck 2000), for ever
+/// greater k: the first k steps are safe, and any k safe steps are followed by another.
+std::unique_ptr<Method> k_induction(const Task& task);
+
+/// The same for k = 1 alone. This is Algorithm 2 of Hosseini and Lomuscio (2023) with what it needs
+/// to be sound: the start is checked, and the set of memories is shown to be closed.
+std::unique_ptr<Method> induction(const Task& task);
+
+}  // namespace provenn::systems

@@ -1,0 +1,107 @@
+#include "systems/induction/recurrent_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "systems/induction/attractor.hpp"
+#include "systems/reach/flowpipe.hpp"
+#include "systems/reach/path_search.hpp"
+
+namespace provenn::systems {
+namespace {
+
+class RecurrentSet final : public Method {
+ public:
+  explicit RecurrentSet(const Task& task) : task_(task), sampler_(task) {}
+
+  Finding turn(double work) override {
+    if (!approach_ && !find_set(work)) {
+      return horizon_ > longest ? Finding::gave_up("no set was found that runs return to")
+                                : Finding{};
+    }
+    if (!is_approach_coarse_) {
+      const Finding::Kind kind = approach_->turn(work).kind;
+      if (kind == Finding::Kind::holds) return conclude(approach_->longest());
+      is_approach_coarse_ = kind == Finding::Kind::gave_up;
+    }
+    Finding finding = search_->turn(is_approach_coarse_ ? work : work / 16);
+    if (finding.kind == Finding::Kind::holds) return conclude(arrival_);
+    if (finding.kind != Finding::Kind::gave_up) return finding;
+    arrival_ += 2 + arrival_ / 4;
+    if (arrival_ > 4 * horizon_ + 50) return Finding::gave_up("not every run was seen to settle");
+    search_.emplace(task_, Claim{.steps = arrival_, .target = &set_});
+    return {};
+  }
+
+ private:
+  static constexpr std::size_t longest = 4096;
+
+  Finding conclude(std::size_t arrival) const {
+    return Returning{set_, arrival, return_}.holds(fmt::format(
+        "Proved by a recurrent set: every run gets into it within {}, and from anywhere in it "
+        "returns within {}, all of them safe:{}",
+        counted(arrival, "step"), counted(return_, "step"), describe(set_, task_)));
+  }
+
+  // Runs that end up beside the set make it grow.
+  bool returns(const Attractor& attractor, double work) {
+    for (int round = 0; round < 4 && work > 0; ++round) {
+      Flowpipe flowpipe(task_, {.origin = &set_, .steps = horizon_, .target = &set_});
+      Finding::Kind kind = Finding::Kind::open;
+      while (kind == Finding::Kind::open && flowpipe.work() < work && flowpipe.strays().empty()) {
+        kind = flowpipe.turn(1).kind;
+      }
+      return_ = std::max<std::size_t>(flowpipe.longest(), 1);
+      if (kind == Finding::Kind::holds) return true;
+      is_short_of_work_ |= flowpipe.work() >= work;
+      work -= flowpipe.work();
+      const auto include = [&](const Cell& cell) { return attractor.include(set_, cell); };
+      if (flowpipe.strays().empty() || !std::ranges::all_of(flowpipe.strays(), include)) break;
+    }
+    return false;
+  }
+
+  // Runs are watched for longer once that costs little beside a turn.
+  bool find_set(double work) {
+    constexpr auto styles =
+        std::to_array<Attractor::Style>({{true, 0.003}, {false, 0.003}, {true, 0.05}});
+    const double before = sampler_.work();
+    allowed_ += work / 4;
+    if (before > allowed_) return false;
+    const Attractor attractor(task_, sampler_, horizon_);
+    is_short_of_work_ = false;
+    for (const Attractor::Style style : styles) {
+      set_ = attractor.guess(style);
+      if (!returns(attractor, work / styles.size())) continue;
+      arrival_ = attractor.settling_time(set_) + 1;
+      approach_.emplace(task_, Claim{.steps = 4 * horizon_, .target = &set_});
+      search_.emplace(task_, Claim{.steps = arrival_, .target = &set_});
+      return true;
+    }
+    if (!is_short_of_work_ || 64 * (sampler_.work() - before) < work) horizon_ *= 2;
+    return false;
+  }
+
+  Task task_;
+  Sampler sampler_;
+  double allowed_ = 0;
+  std::size_t horizon_ = 64;
+  bool is_short_of_work_ = false;
+
+  StateSet set_;
+  std::size_t return_ = 0;
+  std::size_t arrival_ = 0;
+  std::optional<Flowpipe> approach_;
+  bool is_approach_coarse_ = false;
+  std::optional<PathSearch> search_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> recurrent_set(const Task& task) {
+  return task.property.last ? nullptr : std::make_unique<RecurrentSet>(task);
+}
+
+}  // namespace provenn::systems

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "systems/domains/pieces.hpp"
+
+namespace provenn::systems::polytopes {
+
+/// A box around a set in the set's own axes. They are orthonormal but for
+/// rounding, and leave out the coordinates that hardly vary.
+using Frame = std::vector<Slab>;
+
+/// The union of the outputs of some pieces, known by how far it reaches in each direction.
+class Image {
+ public:
+  /// There must be a piece.
+  Image(std::vector<Piece> pieces, Meter& meter);
+
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+  ~Image() = default;
+
+  /// If this is certain, nothing else may be asked.
+  bool is_empty() const { return is_empty_; }
+  const Box& box() const { return box_; }
+  const Frame& frame();
+  /// The extreme points that making the box and the frame has met.
+  const std::vector<Vector>& points() const { return points_; }
+  Vector centre() const;
+  /// The coordinate has more than rounding in its range.
+  bool varies(std::size_t coordinate) const;
+
+  Support support(const Vector& direction);
+  Interval range(const Vector& direction);
+  /// The image's slab for each normal.
+  std::vector<Slab> enclose(std::vector<Vector> normals);
+
+ private:
+  Interval explore(const Vector& direction);
+  Vector widest_direction() const;
+  void orthogonalise(Vector& vector) const;
+
+  std::vector<Piece> pieces_;
+  std::vector<Maximiser> maximisers_;
+  bool is_empty_ = false;
+  Box box_;
+  Frame frame_;
+  std::vector<Vector> points_;
+};
+
+/// The difference of two points that are about as far apart as any.
+Vector long_chord(const std::vector<Vector>& points);
+
+/// Roughly, how much direction · x varies in the frame.
+double width_along(const Frame& frame, const Vector& direction);
+
+/// Encloses x - Σ (axis · x) · axis for every x in the box: what the frame does not account for.
+Box residual(const Frame& frame, const Box& box);
+
+}  // namespace provenn::systems::polytopes

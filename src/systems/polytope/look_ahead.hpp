@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "bounds/goal.hpp"
+#include "systems/polytope/reach_set.hpp"
+
+namespace provenn::systems::polytopes {
+
+/// The steps to come, where each has one way onward whatever the state.
+class Future {
+ public:
+  struct Step {
+    std::optional<Transition> onward{};
+    std::vector<Transition> failures{};
+  };
+
+  explicit Future(Stepper& stepper) : stepper_(stepper) {}
+
+  /// Nothing if the step branches, or its choices have no bounds of their own.
+  const Step* at(std::size_t step);
+
+ private:
+  Stepper& stepper_;
+  std::map<std::size_t, std::optional<Step>> steps_;
+};
+
+/// Judges all the runs from a set by back-substitution through the steps that are left.
+class LookAhead {
+ public:
+  enum class Outlook : std::uint8_t {
+    safe,    ///< Rigorously.
+    doomed,  ///< Every run seems to fail.
+    unsure,
+  };
+
+  enum class Strength : std::uint8_t {
+    plain,      ///< One pass of CROWN.
+    optimised,  ///< Then again whenever the failure narrows the choices, and with optimised slopes.
+  };
+
+  /// A pass costs the square of its steps, or more.
+  static constexpr std::size_t most_steps = 500;
+
+  LookAhead(const Task& task, Future& future, Strength strength)
+      : task_(task), future_(future), strength_(strength) {}
+
+  Outlook judge(const ReachSet& set);
+  double work() const { return work_; }
+
+ private:
+  // The steps from one on. The state is axes · y + rest, and the inputs are y, the rest, and then
+  // the choices.
+  struct Remainder {
+    Graph graph;
+    std::shared_ptr<Coefficients> axes;  // Overwritten for each set.
+    Box choices;
+    Goal failure;
+  };
+
+  std::optional<Remainder> unroll(std::size_t first, std::size_t dimension);
+  Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);
+
+  Task task_;
+  Future& future_;
+  Strength strength_;
+  std::optional<std::size_t> unrolled_from_;
+  std::optional<Remainder> remainder_;
+  double work_ = 0;
+};
+
+}  // namespace provenn::systems::polytopes

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "model/formula.hpp"
+#include "model/graph.hpp"
+#include "systems/domains/zonotope.hpp"
+#include "systems/method.hpp"
+
+namespace provenn::systems {
+
+/// A set of states. It has a coordinate for each of `Stepper::slots`.
+struct Cell {
+  /// The coordinates that have one known value. Tables, lists of networks and `if` fold on them.
+  using Pattern = std::vector<std::optional<Rational>>;
+
+  Pattern fixed{};
+  Zonotope bounds{};
+
+  bool is_point() const;
+};
+
+/// One way through a stage: one outcome of each `if`, index, argmax and finite choice that matters.
+struct Transition {
+  enum class End : std::uint8_t {
+    onward,     ///< The property is still pending.
+    satisfied,  ///< Only on request.
+    broken,
+    fault,
+  };
+
+  End end = End::onward;
+  /// Its inputs are the coordinates of the state, of which the start has none, and then the real
+  /// choices. It does not read the fixed coordinates.
+  std::shared_ptr<const Graph> graph{};
+  /// Bounds on the choices' inputs. One lacks an end only if the cell has no bounds either.
+  Formula choices{};
+  /// Where a run goes this way, and ends so: the branches, `assume` lines and goal, and what
+  /// breaks the property or makes the fault.
+  Formula guard{};
+  /// The `keep` of the property, on the way onward. `after` covers only runs that meet it, but the
+  /// guard leaves it out: a run that does not has already taken a broken transition.
+  Formula kept{};
+  /// For each pick of the stage, its value, if it matters.
+  std::vector<std::optional<Value>> picks{};
+
+  /// On the way onward: each coordinate of the next state, and the set of those states.
+  Values next{};
+  Cell after{};
+};
+
+/// Thrown for a stage with too many ways through it. A method that lets it pass has given up.
+class TooManyCases : public std::runtime_error {
+ public:
+  TooManyCases() : std::runtime_error("one step has too many cases to go through") {}
+};
+
+struct StepperOptions {
+  /// The runs that satisfy the property get transitions too.
+  bool endings = false;
+  /// The bounds do not decide the property's own conditions: that is left to a solver.
+  bool open_property = false;
+  /// A choice among more whole numbers than this counts as one among reals, which adds runs.
+  std::size_t most_integers = 20000;
+};
+
+/// Executes a system symbolically, a stage at a time. Every run from the cell takes one of the
+/// transitions; one that the cell's bounds rule out is left out.
+class Stepper {
+ public:
+  explicit Stepper(const Task& task, StepperOptions options = {});
+
+  /// The slots that can matter to the property, in rising order. The rest are left out.
+  const std::vector<std::size_t>& slots() const { return slots_; }
+
+  std::vector<Transition> start();
+  /// `step` places the property's window. The clock is in the cell.
+  std::vector<Transition> step(const Cell& cell, std::size_t step);
+
+  /// A box of states at this step. It may be unbounded. Only the clock is fixed.
+  Cell box_at(std::size_t step, std::span<const Interval> box) const;
+
+  /// Multiplications so far, roughly.
+  double work() const { return work_; }
+
+ private:
+  std::vector<Transition> explore(const Cell& cell, std::optional<std::size_t> step);
+
+  Task task_;
+  StepperOptions options_;
+  std::vector<std::size_t> slots_;
+  std::vector<bool> partial_;  // Of each expression: it is not defined everywhere.
+  double work_ = 0;
+};
+
+}  // namespace provenn::systems

@@ -1,1 +1,0 @@
-provenn_layer(temporal provenn_search)
