@@ -10,10 +10,12 @@
 #include <utility>
 
 #include "base/available_memory.hpp"
+#include "base/parameters.hpp"
 
 namespace provenn {
 namespace {
 
+constexpr Parameters usual_parameters;
 constexpr double gibibyte = 1 << 30;
 constexpr double poll_interval = 0.01;
 constexpr double report_interval = 0.1;
@@ -47,8 +49,11 @@ const char* Stopped::what() const noexcept {
   return "interrupted";
 }
 
-Context::Context(Options options)
+Context::Context(Options options) : Context(std::move(options), usual_parameters) {}
+
+Context::Context(Options options, const Parameters& parameters)
     : options_(std::move(options)),
+      parameters_(parameters),
       memory_limit_(options_.memory * gibibyte),
       next_report_(report_interval) {}
 

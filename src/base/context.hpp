@@ -16,7 +16,9 @@
 
 namespace provenn {
 
-/// Those that this process may run on.
+struct Parameters;
+
+/// The number of cores that this process may run on.
 int available_cores();
 
 /// Thrown by a context whose limit is reached. It unwinds to whoever owns the question.
@@ -37,8 +39,11 @@ class Stopped : public std::exception {
 class Context {
  public:
   explicit Context(Options options = {});
+  /// With other tuning constants than the usual ones. They must outlive the context.
+  Context(Options options, const Parameters& parameters);
 
   const Options& options() const { return options_; }
+  const Parameters& parameters() const { return parameters_; }
   int threads() const;
   double seconds() const;
 
@@ -66,6 +71,7 @@ class Context {
   bool has_room(double bytes) const;
 
   Options options_;
+  const Parameters& parameters_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   mutable std::atomic<double> memory_limit_;  // In bytes. The default is 0 until it is needed.
   std::atomic<double> next_poll_ = 0;
