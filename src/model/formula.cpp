@@ -5,19 +5,6 @@
 #include <utility>
 
 namespace provenn {
-namespace {
-
-void merge_terms(std::vector<Term>& terms) {
-  std::ranges::sort(terms, {}, &Term::value);
-  for (std::size_t i = 1; i < terms.size(); ++i) {
-    if (terms[i].value != terms[i - 1].value) continue;
-    terms[i].coefficient += terms[i - 1].coefficient;
-    terms[i - 1].coefficient = 0;
-  }
-  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
-}
-
-}  // namespace
 
 Atom negation(Atom atom) {
   for (Term& term : atom.terms) term.coefficient = -term.coefficient;
@@ -33,6 +20,10 @@ Formula Formula::of(Atom atom) {
   formula.kind_ = Kind::atom;
   formula.atom_.push_back(std::move(atom));
   return formula;
+}
+
+Formula Formula::at_most_zero(LinearSum sum, bool strict) {
+  return of({std::move(sum.terms), std::move(sum.constant), strict});
 }
 
 Formula Formula::all(std::vector<Formula> children) { return join(Kind::all, std::move(children)); }

@@ -8,18 +8,9 @@
 
 #include "exact/rational.hpp"
 #include "model/graph.hpp"
+#include "model/linear_sum.hpp"
 
 namespace provenn {
-
-struct Term {
-  Value value = 0;
-  Rational coefficient;
-
-  bool operator==(const Term&) const = default;
-  std::strong_ordering operator<=>(const Term& other) const {
-    return value != other.value ? value <=> other.value : cmp(coefficient, other.coefficient) <=> 0;
-  }
-};
 
 /// Σ terms + constant <= 0, or < 0 if strict.
 struct Atom {
@@ -46,6 +37,8 @@ class Formula {
 
   Formula() = default;
   static Formula of(Atom atom);
+  /// sum <= 0, or sum < 0 if strict.
+  static Formula at_most_zero(LinearSum sum, bool strict = false);
   static Formula all(std::vector<Formula> children);
   static Formula any(std::vector<Formula> children);
   static Formula constant(bool truth) { return truth ? all({}) : any({}); }
