@@ -1,109 +1,147 @@
 #include "attack/pgd.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
+
+#include "base/parameters.hpp"
+#include "kernels/kernels.hpp"
 
 namespace provenn {
 
-void Pgd::choose_starts(std::span<const Interval> box, std::span<const double> from,
-                        std::size_t steps) {
-  const auto uniform = [&] { return static_cast<double>(random_() >> 11) * 0x1p-53; };
-  const std::size_t lanes = probe_.lanes();
-  targets_.resize(lanes);
-  strides_.resize(lanes);
-  decays_.resize(lanes);
-  momenta_.assign(box.size() * lanes, 0);
-  const std::uint64_t first_target = random_() >> 1;
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    targets_[lane] = lane % 4 == 0 || !from.empty() ? 0 : first_target + lane - lane / 4;
-    strides_[lane] =
-        from.empty() ? 0.4 * std::exp2(-3 * uniform()) : std::exp2(-2 - 10 * uniform());
-    decays_[lane] = std::exp2(-(3 + 5 * uniform()) / static_cast<double>(steps));
-    // Extremes often lie on the faces of the box, so some lanes start there.
+Descent::Schedule Descent::Schedule::usual(std::size_t steps, const Context& context) {
+  const Parameters& parameters = context.parameters();
+  return {.steps = steps,
+          .momentum = parameters.pgd_momentum,
+          .widening_steps = parameters.pgd_widening_steps,
+          .wide_margin = parameters.pgd_wide_margin};
+}
+
+void Descent::start(std::span<const Interval> box, const Ball* ball, std::size_t lanes) {
+  assert(lanes > 0 && (ball == nullptr || ball->centre.size() == box.size()));
+  box_ = box;
+  ball_ = ball;
+  strides_.assign(lanes, 1);
+  decays_.assign(lanes, 1);
+  targets_.assign(lanes, 0);
+  directions_.assign(box.size() * lanes, 0);
+  points_.resize(box.size() * lanes);
+  for (std::size_t j = 0; j < box.size(); ++j) {
+    std::fill_n(&points_[j * lanes], lanes, box[j].middle());
+  }
+}
+
+// No one stride suits every network, so the lanes spread theirs over some octaves. Every fourth
+// lane follows the nearest case of a disjunction, and the others take the cases in turn. Extremes
+// often lie on the faces of the box, so every second lane draws from twice the box, and is clamped.
+void Descent::randomise(std::mt19937_64& random, std::size_t steps, const Context& context,
+                        std::span<const double> from) {
+  assert(from.empty() || from.size() == box_.size());
+  const Parameters& parameters = context.parameters();
+  const auto uniform = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
+  const std::uint64_t first_target = random() >> 1;
+  for (std::size_t lane = 0; lane < lanes(); ++lane) {
+    set_target(lane, lane % 4 == 0 || !from.empty() ? 0 : first_target + lane - lane / 4);
+    const double stride =
+        from.empty() ? parameters.pgd_stride * std::exp2(-parameters.pgd_stride_octaves * uniform())
+                     : std::exp2(-2 - parameters.pgd_local_stride_octaves * uniform());
+    const double halvings =
+        parameters.pgd_least_halvings + parameters.pgd_more_halvings * uniform();
+    set_stride(lane, stride, std::exp2(-halvings / static_cast<double>(steps)));
     const double spread = lane % 2 == 0 ? 1 : 2;
-    for (Variable j = 0; j < box.size(); ++j) {
-      const double drawn = box[j].middle() + spread * (uniform() - 0.5) * box[j].width();
-      probe_.input(j, lane) = box[j].clamp(from.empty() ? drawn : from[j]);
+    for (std::size_t j = 0; j < box_.size(); ++j) {
+      const double drawn = box_[j].middle() + spread * (uniform() - 0.5) * box_[j].width();
+      set_coordinate(j, lane, from.empty() ? drawn : from[j]);
     }
   }
 }
 
-void Pgd::keep_best(std::size_t inputs) {
-  for (std::size_t lane = 0; lane < probe_.lanes(); ++lane) {
-    if (!(probe_.distance(lane) < best_.distance)) continue;
-    best_.distance = probe_.distance(lane);
-    for (Variable j = 0; j < inputs; ++j) best_.point[j] = probe_.input(j, lane);
+bool Descent::keep_best(std::span<const double> distances) {
+  std::size_t best = lanes();
+  for (std::size_t lane = 0; lane < lanes(); ++lane) {
+    if (!(distances[lane] < best_.distance)) continue;
+    best_.distance = distances[lane];
+    best = lane;
   }
+  if (best == lanes()) return false;
+  for (std::size_t j = 0; j < box_.size(); ++j) best_.point[j] = points_[j * lanes() + best];
+  return true;
 }
 
-void Pgd::step(std::span<const Interval> box) {
-  const std::size_t lanes = probe_.lanes();
-  probe_.differentiate(targets_);
-  for (Variable j = 0; j < box.size(); ++j) {
-    const Interval range = box[j];
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      double& momentum = momenta_[j * lanes + lane];
-      momentum = 0.5 * momentum + probe_.gradient(j, lane);
-      const double sign = static_cast<double>(momentum > 0) - static_cast<double>(momentum < 0);
-      double& input = probe_.input(j, lane);
-      input = range.clamp(input - sign * strides_[lane] * range.width());
+void Descent::step_along_signs(std::span<const double> gradients, double momentum) {
+  const std::size_t count = lanes();
+  for (std::size_t j = 0; j < box_.size(); ++j) {
+    const Interval range = box_[j];
+    for (std::size_t lane = 0, at = j * count; lane < count; ++lane, ++at) {
+      const double direction = directions_[at] = momentum * directions_[at] + gradients[at];
+      const double sign = static_cast<double>(direction > 0) - static_cast<double>(direction < 0);
+      points_[at] = range.clamp(points_[at] - sign * strides_[lane] * range.width());
     }
   }
-  for (std::size_t lane = 0; lane < lanes; ++lane) strides_[lane] *= decays_[lane];
 }
 
-void Pgd::step_within(const Ball& ball, std::span<const Interval> box) {
-  probe_.differentiate(targets_);
-  for (std::size_t lane = 0; lane < probe_.lanes(); ++lane) {
-    const auto slope = [&](Variable j) {
-      const double gradient = probe_.gradient(j, lane);
-      const bool blocked = probe_.input(j, lane) == (gradient > 0 ? box[j].lower : box[j].upper);
-      return blocked ? 0 : gradient;
+// A stride of 1 is two diameters long. Coordinates that the box blocks take no share of it.
+void Descent::step_along_gradients(std::span<const double> gradients) {
+  for (std::size_t lane = 0; lane < lanes(); ++lane) {
+    const auto slope = [&](std::size_t j) {
+      const double gradient = gradients[j * lanes() + lane];
+      const double limit = gradient > 0 ? box_[j].lower : box_[j].upper;
+      return points_[j * lanes() + lane] == limit ? 0 : gradient;
     };
     double squares = 0;
-    for (Variable j = 0; j < box.size(); ++j) squares += slope(j) * slope(j);
-    const double scale = 4 * strides_[lane] * ball.radius / std::sqrt(squares);
-    for (Variable j = 0; j < box.size() && std::isfinite(scale); ++j) {
-      probe_.input(j, lane) -= scale * slope(j);
+    for (std::size_t j = 0; j < box_.size(); ++j) squares += slope(j) * slope(j);
+    const double scale = 4 * strides_[lane] * ball_->radius / std::sqrt(squares);
+    for (std::size_t j = 0; j < box_.size() && std::isfinite(scale); ++j) {
+      set_coordinate(j, lane, points_[j * lanes() + lane] - scale * slope(j));
     }
-    strides_[lane] *= decays_[lane];
   }
 }
 
-void Pgd::confine(const Ball& ball, std::span<const Interval> box) {
-  point_.resize(box.size());
-  for (std::size_t lane = 0; lane < probe_.lanes(); ++lane) {
-    for (Variable j = 0; j < box.size(); ++j) point_[j] = box[j].clamp(probe_.input(j, lane));
-    ball.project(point_);
-    for (Variable j = 0; j < box.size(); ++j) probe_.input(j, lane) = box[j].clamp(point_[j]);
+void Descent::project_into_ball() {
+  projected_.resize(box_.size());
+  for (std::size_t lane = 0; lane < lanes(); ++lane) {
+    for (std::size_t j = 0; j < box_.size(); ++j) projected_[j] = points_[j * lanes() + lane];
+    ball_->project(projected_);
+    for (std::size_t j = 0; j < box_.size(); ++j) set_coordinate(j, lane, projected_[j]);
+  }
+}
+
+const Candidate& Descent::run(Objective& objective, const Schedule& schedule, Context& context) {
+  assert(lanes() > 0 && (schedule.backtracking == 0 || lanes() == 1));
+  best_.distance = infinity;
+  best_.point.resize(box_.size());
+  std::span<const double> gradients;
+  for (std::size_t done = 0, last = schedule.steps;; ++done) {
+    context.check();
+    if (ball_ != nullptr) project_into_ball();
+    const bool improved = keep_best(objective.evaluate(points_, lanes()));
+    if (best_.distance <= 0) last = std::min(last, done + schedule.widening_steps);
+    if (done == last || best_.distance < -schedule.wide_margin || objective.is_finished()) {
+      return best_;
+    }
+    if (improved || schedule.backtracking == 0 || best_.distance == infinity) {
+      gradients = objective.differentiate(targets_);
+      assert(gradients.size() == points_.size());
+    } else {
+      points_ = best_.point;
+      strides_[0] *= schedule.backtracking;
+    }
+    if (ball_ != nullptr && schedule.is_euclidean_in_ball) {
+      step_along_gradients(gradients);
+    } else {
+      step_along_signs(gradients, schedule.momentum);
+    }
+    for (std::size_t lane = 0; lane < lanes(); ++lane) strides_[lane] *= decays_[lane];
   }
 }
 
 const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                              Context& context, std::span<const double> from) {
-  constexpr std::size_t widening_steps = 10;
-  constexpr double wide_margin = 0.01;
-  const auto box = skeleton.box();
-  const Ball* ball = skeleton.ball();
   goal_.list_atoms(open, atoms_);
-  probe_.start(skeleton, open, atoms_, effort.starts);
-  choose_starts(box, from, effort.steps);
-  best_.distance = infinity;
-  best_.point.resize(box.size());
-
-  for (std::size_t done = 0, last = effort.steps;; ++done) {
-    context.check();
-    if (ball != nullptr) confine(*ball, box);
-    probe_.run();
-    keep_best(box.size());
-    if (best_.distance <= 0) last = std::min(last, done + widening_steps);
-    if (done == last || best_.distance < -wide_margin) return best_;
-    if (ball != nullptr) {
-      step_within(*ball, box);
-    } else {
-      step(box);
-    }
-  }
+  objective_.aim(skeleton, open, atoms_);
+  descent_.start(skeleton.box(), skeleton.ball(), kernels::padded(effort.starts));
+  descent_.randomise(random_, effort.steps, context, from);
+  return descent_.run(objective_, Descent::Schedule::usual(effort.steps, context), context);
 }
 
 }  // namespace provenn

@@ -6,19 +6,84 @@
 #include <span>
 #include <vector>
 
-#include "attack/probe.hpp"
+#include "attack/objective.hpp"
+#include "attack/skeleton_objective.hpp"
 #include "base/context.hpp"
+#include "exact/interval.hpp"
+#include "model/ball.hpp"
 
 namespace provenn {
 
 struct Candidate {
   std::vector<double> point;
-  double distance = infinity;  ///< As `Probe::distance`.
+  double distance = infinity;  ///< The value of the `Objective` there.
 };
 
-/// Projected gradient descent on a skeleton (Madry et al. 2018), from many starts at once. Steps
-/// follow the signs of a gradient with momentum, and shrink by a rate that differs between lanes.
-/// In a ball they follow the gradient itself.
+/// Projected gradient descent (Madry et al. 2018) on any objective, from one start in each lane.
+/// Steps follow the signs of a gradient with momentum (Dong et al. 2018), and are projected back
+/// into a box, and into a ball if there is one. A descent keeps its memory from one start to the
+/// next, and a step allocates nothing.
+class Descent {
+ public:
+  struct Schedule {
+    /// The objective is evaluated once more than this, at the start.
+    std::size_t steps = 0;
+    /// The share of the last direction that is kept in the next.
+    double momentum = 0;
+    /// Once a distance is not positive, at most this many more steps widen the margin.
+    std::size_t widening_steps = 0;
+    /// The descent ends at once at a distance below minus this.
+    double wide_margin = infinity;
+    /// If positive, a step that finds no better point is taken back, and the stride is multiplied
+    /// by this. It needs a single lane.
+    double backtracking = 0;
+    /// In a ball the steepest descent is along the gradient itself, and not along its signs.
+    bool is_euclidean_in_ball = true;
+
+    /// With the momentum and the widening that suit attacks on networks.
+    static Schedule usual(std::size_t steps, const Context& context);
+  };
+
+  /// Starts every lane at the centre of the box, with no target and a constant stride of 1, so that
+  /// the first step goes to a corner as FGSM does (Goodfellow et al. 2015). The box and the ball
+  /// must outlive the runs.
+  void start(std::span<const Interval> box, const Ball* ball, std::size_t lanes);
+  /// Gives each lane a random stride that shrinks over `steps`, and a random point and target. With
+  /// `from`, all lanes start there instead, with shorter strides and no targets.
+  void randomise(std::mt19937_64& random, std::size_t steps, const Context& context,
+                 std::span<const double> from = {});
+  void set_coordinate(std::size_t index, std::size_t lane, double value) {
+    points_[index * lanes() + lane] = box_[index].clamp(value);
+  }
+  /// A stride is a share of the box's width, and is multiplied by `decay` after each step.
+  void set_stride(std::size_t lane, double stride, double decay = 1) {
+    strides_[lane] = stride;
+    decays_[lane] = decay;
+  }
+  void set_target(std::size_t lane, std::uint64_t target) { targets_[lane] = target; }
+  std::size_t lanes() const { return strides_.size(); }
+
+  /// Returns the best point of this run. Another run goes on from where the lanes stand.
+  const Candidate& run(Objective& objective, const Schedule& schedule, Context& context);
+
+ private:
+  bool keep_best(std::span<const double> distances);
+  void step_along_signs(std::span<const double> gradients, double momentum);
+  void step_along_gradients(std::span<const double> gradients);
+  void project_into_ball();
+
+  std::span<const Interval> box_;
+  const Ball* ball_ = nullptr;
+  std::vector<double> points_;  // These two are laid out as `Objective` says.
+  std::vector<double> directions_;
+  std::vector<double> strides_;
+  std::vector<double> decays_;
+  std::vector<std::uint64_t> targets_;
+  std::vector<double> projected_;
+  Candidate best_;
+};
+
+/// The attack on a skeleton: a `Descent` from many random starts at once.
 class Pgd {
  public:
   struct Effort {
@@ -26,31 +91,18 @@ class Pgd {
     std::size_t steps;
   };
 
-  Pgd(const Goal& goal, std::uint64_t seed) : goal_(goal), probe_(goal), random_(seed) {}
+  Pgd(const Goal& goal, std::uint64_t seed) : goal_(goal), objective_(goal), random_(seed) {}
 
-  /// The best point seen. Starts are random, or at `from` if it is given. The search ends some
-  /// steps after it first meets the goal, which it spends on widening the margin, if that is thin.
+  /// Returns the best point seen. Starts are random, or at `from` if it is given.
   const Candidate& attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});
 
  private:
-  void choose_starts(std::span<const Interval> box, std::span<const double> from,
-                     std::size_t steps);
-  void keep_best(std::size_t inputs);
-  void step(std::span<const Interval> box);
-  void step_within(const Ball& ball, std::span<const Interval> box);
-  void confine(const Ball& ball, std::span<const Interval> box);
-
   const Goal& goal_;
-  Probe probe_;
+  SkeletonObjective objective_;
+  Descent descent_;
   std::mt19937_64 random_;
-  Candidate best_;
   std::vector<std::uint32_t> atoms_;
-  std::vector<std::uint64_t> targets_;
-  std::vector<double> strides_;  // Of each lane, as a share of the box.
-  std::vector<double> decays_;
-  std::vector<double> momenta_;
-  std::vector<double> point_;
 };
 
 }  // namespace provenn

@@ -2,18 +2,24 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
+
+#include "base/parameters.hpp"
 
 namespace provenn {
 
 Hunter::Hunter(const Problem& problem, std::uint64_t seed)
-    : problem_(problem), probe_(problem.goal), pgd_(problem.goal, seed) {}
+    : problem_(problem),
+      objective_(problem.goal),
+      pgd_(problem.goal, seed),
+      credit_(-problem.context.parameters().attack_first_debt) {}
 
 double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
   const Candidate& best = pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from);
   if (problem_.nearest_miss.is_nearer(best.distance)) problem_.nearest_miss.keep(best);
   if (best.distance <= 0) {
     suspect_ = best.point;
-    pursue("attack");
+    polish_and_replay("attack");
   }
   return part.skeleton->pass_work() * static_cast<double>(effort.starts * (2 * effort.steps + 1));
 }
@@ -21,17 +27,18 @@ double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const doub
 // With few inputs a descent soon ends in a local minimum, so it is short, and half of the work goes
 // to plain samples.
 void Hunter::attack_in_proportion(double work) {
-  const bool few_inputs = problem_.free.size() < 20;
-  credit_ += 0.1 * work;
+  const Parameters& parameters = problem_.context.parameters();
+  const bool few_inputs = problem_.free.size() < parameters.attack_few_inputs;
+  const Pgd::Effort samples{.starts = parameters.attack_samples, .steps = 0};
+  const Pgd::Effort descent =
+      few_inputs ? Pgd::Effort{parameters.attack_short_starts, parameters.attack_short_steps}
+                 : Pgd::Effort{parameters.attack_long_starts, parameters.attack_long_steps};
+  credit_ += parameters.attack_share * work;
   while (credit_ > 0 && !problem_.findings.settled()) {
-    if (few_inputs && ++turns_ % 5 != 0) {
-      credit_ -= 1e4 + attack(problem_.root, {.starts = 48, .steps = 0});
-      continue;
-    }
-    const bool from_suggestion = ++attacks_ % 4 == 0;
-    const Pgd::Effort effort = few_inputs ? Pgd::Effort{8, 12} : Pgd::Effort{12, 40};
-    credit_ -=
-        1e4 + attack(problem_.root, effort, from_suggestion ? suggested_ : std::span<double>());
+    const bool descends = !few_inputs || ++turns_ % parameters.attack_descent_period == 0;
+    const bool is_suggested = descends && ++attacks_ % parameters.attack_suggestion_period == 0;
+    credit_ -= parameters.attack_overhead + attack(problem_.root, descends ? descent : samples,
+                                                   is_suggested ? suggested_ : std::span<double>());
   }
 }
 
@@ -39,36 +46,38 @@ double Hunter::look_at(const Skeleton& skeleton, const Goal::Open& open,
                        std::span<const std::uint32_t> atoms, std::span<const double> point,
                        std::string_view method) {
   constexpr std::array toward_middle{0.0, 0.25, 0.5, 1.0};
-  probe_.start(skeleton, open, atoms, toward_middle.size());
+  constexpr std::size_t lanes = toward_middle.size();
+  assert(point.size() == skeleton.inputs());
+  points_.resize(point.size() * lanes);
   for (Variable j = 0; j < point.size(); ++j) {
     const double way = skeleton.range(j).middle() - point[j];
-    for (std::size_t lane = 0; lane < toward_middle.size(); ++lane) {
-      probe_.input(j, lane) = point[j] + toward_middle[lane] * way;
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      points_[j * lanes + lane] = point[j] + toward_middle[lane] * way;
     }
   }
-  probe_.run();
-  std::size_t best = 0;
-  for (std::size_t lane = 1; lane < toward_middle.size(); ++lane) {
-    if (probe_.distance(lane) < probe_.distance(best)) best = lane;
-  }
-  const double distance = probe_.distance(best);
+  objective_.aim(skeleton, open, atoms);
+  const auto distances = objective_.evaluate(points_, lanes);
+  const std::size_t best = std::ranges::min_element(distances) - distances.begin();
+  const double distance = distances[best];
   if (distance > 0 && !problem_.nearest_miss.is_nearer(distance)) return distance;
   suspect_.resize(point.size());
-  for (Variable j = 0; j < point.size(); ++j) suspect_[j] = probe_.input(j, best);
+  for (Variable j = 0; j < point.size(); ++j) suspect_[j] = points_[j * lanes + best];
   problem_.nearest_miss.keep({suspect_, distance});
-  if (distance <= 0) pursue(method);
+  if (distance <= 0) polish_and_replay(method);
   return distance;
 }
 
 // Where a bound is met exactly, points look like counterexamples without end and each replay needs
 // rationals. So after every failure more suspects are passed over; the exact leaves miss none.
-void Hunter::pursue(std::string_view method) {
+void Hunter::polish_and_replay(std::string_view method) {
   if (to_skip_ > 0) {
     --to_skip_;
     return;
   }
-  const Candidate& improved = pgd_.attack(*problem_.root.skeleton, problem_.root.open,
-                                          {.starts = 8, .steps = 10}, problem_.context, suspect_);
+  const Parameters& parameters = problem_.context.parameters();
+  const Pgd::Effort effort{parameters.attack_polish_starts, parameters.attack_polish_steps};
+  const Candidate& improved =
+      pgd_.attack(*problem_.root.skeleton, problem_.root.open, effort, problem_.context, suspect_);
   const bool moved = improved.distance <= 0 && improved.point != suspect_;
   if (moved && problem_.try_point(improved.point, method) && problem_.findings.settled()) return;
   if (problem_.try_point(suspect_, method)) return;

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "attack/pgd.hpp"
-#include "attack/probe.hpp"
+#include "attack/skeleton_objective.hpp"
 #include "search/problem.hpp"
 
 namespace provenn {
 
 /// One thread's search for counterexamples. Whatever looks like one is improved by gradient descent
-/// and replayed, and goes to the findings if it stands.
+/// and replayed, and goes to the findings if the replay confirms it.
 class Hunter {
  public:
   Hunter(const Problem& problem, std::uint64_t seed);
@@ -30,14 +30,15 @@ class Hunter {
                  std::string_view method);
 
  private:
-  void pursue(std::string_view method);
+  void polish_and_replay(std::string_view method);
 
   const Problem& problem_;
-  Probe probe_;
+  SkeletonObjective objective_;
   Pgd pgd_;
-  std::vector<double> suspect_;
+  std::vector<double> points_;
+  std::vector<double> suspect_;  // The likely counterexample that is to be replayed.
   std::vector<double> suggested_;
-  double credit_ = -1e6;
+  double credit_;  // The work that attacks may still spend.
   std::uint64_t turns_ = 0;
   std::uint64_t attacks_ = 0;
   std::uint64_t failures_ = 0;
