@@ -15,8 +15,8 @@ namespace provenn::checker {
 namespace {
 
 using jani::PolicyStep;
-using jani::Region;
 using jani::StateDiagram;
+using jani::StateRegion;
 using jani::Truth;
 
 // Every *claim* is of a rule and a region: wherever the rule fires there, each possible outcome is
@@ -52,7 +52,7 @@ class ClosedSet {
   void check_cells() {
     struct Path {
       StateDiagram::NodeId node;
-      Region region;
+      StateRegion region;
       std::vector<const PolicyRule*> rules;
     };
     std::vector<Path> paths{{set_.root, {domain_, context_}, {}}};
@@ -83,9 +83,9 @@ class ClosedSet {
     }
   }
 
-  void check_claim(const PolicyRule& rule, Region region, bool has_steps) {
+  void check_claim(const PolicyRule& rule, StateRegion region, bool has_steps) {
     if (!region.assume(rule.edge.guard)) return;
-    std::vector<Region> open;
+    std::vector<StateRegion> open;
     try {
       if (!has_steps) return try_each(rule, region);
       for (take_step(rule, region, open); !open.empty(); take_step(rule, region, open)) {
@@ -98,14 +98,14 @@ class ClosedSet {
     }
   }
 
-  void take_step(const PolicyRule& rule, Region& region, std::vector<Region>& open) {
+  void take_step(const PolicyRule& rule, StateRegion& region, std::vector<StateRegion>& open) {
     context_.check();
     ++steps_taken_;
     switch (static_cast<PolicyStep>(steps_.index(4, "step with the code"))) {
       case PolicyStep::split: {
         const jani::Expression& condition = set_.expressions[read_condition(steps_, set_)];
         for (const jani::Expression& side : {condition, !condition}) {
-          if (Region part = region; part.assume(side)) open.push_back(std::move(part));
+          if (StateRegion part = region; part.assume(side)) open.push_back(std::move(part));
         }
         return;
       }
@@ -119,7 +119,7 @@ class ClosedSet {
     }
   }
 
-  bool stays(const PolicyRule& rule, const Region& region) {
+  bool stays(const PolicyRule& rule, const StateRegion& region) {
     for (std::size_t i = 0; i < rule.faults.size(); ++i) {
       const jani::Outcome& outcome = rule.edge.outcomes[i];
       if (region.truth_of(outcome.possible) == Truth::no) continue;
@@ -131,7 +131,7 @@ class ClosedSet {
 
   // There is no fault, so every assigned value is within its bounds. Where a node leads does not
   // depend on the path to it, so each is visited once, however many paths share it.
-  bool leads_inside(std::span<const jani::Assignment> assignments, const Region& region) {
+  bool leads_inside(std::span<const jani::Assignment> assignments, const StateRegion& region) {
     image_ = region.box;
     for (const auto& [slot, value] : assignments) {
       poller_.count(value->cost);
@@ -161,7 +161,7 @@ class ClosedSet {
   }
 
   // Halves the network's inputs until they are fixed, and then the other slots as far as needed.
-  void try_each(const PolicyRule& rule, Region& region) {
+  void try_each(const PolicyRule& rule, StateRegion& region) {
     poller_.count(static_cast<double>(domain_.size()));
     if (region.has_false_fact()) return;
     const auto is_free = [](jani::Range range) { return !range.is_point(); };
@@ -184,7 +184,7 @@ class ClosedSet {
   }
 
   // Where the rule fires, its output is above each earlier rival, and not below any later one.
-  void relax(const PolicyRule& rule, const Region& region, RecordId record) {
+  void relax(const PolicyRule& rule, const StateRegion& region, RecordId record) {
     const Query query = jani::Relaxation(region, rule.output ? &task_.policy : nullptr).query;
     const Values& outputs = query.graph->outputs;
     std::vector<Formula> parts{query.violation};
@@ -204,7 +204,7 @@ class ClosedSet {
   StateDiagram set_;
   ProofCursor steps_;
   std::size_t steps_taken_ = 0;
-  jani::Ranges image_;  // The rest are `leads_inside`'s, kept for their memory.
+  jani::Ranges image_;  // `leads_inside` keeps its buffers in this and the members below.
   std::vector<StateDiagram::NodeId> nodes_;
   std::vector<std::uint64_t> last_visits_;  // For each node.
   std::uint64_t visit_ = 0;

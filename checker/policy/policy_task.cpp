@@ -56,7 +56,7 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
   const jani::Expression goes_on = jani::all({!unsafe, !terminal});
   rules.push_back({.edge = {{}, unsafe, {failure}, "being unsafe"}, .is_violation = true});
 
-  std::vector<jani::Expressions> guards(policy.actions.size() + 1);  // The last are of no output.
+  std::vector<jani::Expressions> guards(policy.actions.size() + 1);  // The last need no output.
   for (const jani::Operator& edge : model.operators) {
     context.check();
     const std::size_t output =
@@ -85,11 +85,11 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
   }
 }
 
-jani::Truth PolicyTask::allows(const jani::Region& region, std::size_t output) const {
+jani::Truth PolicyTask::allows(const jani::StateRegion& region, std::size_t output) const {
   return policy.applicability_filter ? region.truth_of(applicable_[output]) : jani::Truth::yes;
 }
 
-jani::Truth PolicyTask::lets_fire(const jani::Region& region, const PolicyRule& rule) {
+jani::Truth PolicyTask::lets_fire(const jani::StateRegion& region, const PolicyRule& rule) {
   using jani::Truth;
   if (!rule.output) return Truth::yes;
   ranking_->look_at(region.box);

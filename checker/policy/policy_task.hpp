@@ -15,8 +15,8 @@ namespace provenn::checker {
 /// fault. So the property holds if no run takes an outcome where that is a fault.
 struct PolicyRule {
   jani::Operator edge{};
-  std::optional<std::size_t> output{};  ///< That the policy must choose.
-  jani::Expressions faults{};           ///< For each outcome.
+  std::optional<std::size_t> output{};  ///< The policy must choose this for the rule to fire.
+  jani::Expressions faults{};           ///< Where each outcome is a fault.
   bool is_violation = false;            ///< Any other rule's fault is a modelling error.
 };
 
@@ -29,9 +29,9 @@ class PolicyTask {
   PolicyTask& operator=(const PolicyTask&) = delete;
 
   /// Whether the policy may choose an output at all.
-  jani::Truth allows(const jani::Region& region, std::size_t output) const;
+  jani::Truth allows(const jani::StateRegion& region, std::size_t output) const;
   /// Whether it lets a rule fire where the guard holds. The region must fix the network's inputs.
-  jani::Truth lets_fire(const jani::Region& region, const PolicyRule& rule);
+  jani::Truth lets_fire(const jani::StateRegion& region, const PolicyRule& rule);
   std::string describe(const jani::Ranges& box) const;
 
   std::vector<std::filesystem::path> files;

@@ -90,7 +90,7 @@ jani::State state_in(const TraceRow& row, const jani::Model& model) {
 bool can_take(PolicyTask& task, const TraceRow& row, const std::optional<jani::State>& next,
               Context& context) {
   const jani::State state = state_in(row, task.model);
-  jani::Region point({}, context);
+  jani::StateRegion point({}, context);
   for (const jani::Integer value : state) point.box.push_back({value, value});
   const std::string action = row.contains("action") ? row.at("action") : "";
   jani::State after(state.size());

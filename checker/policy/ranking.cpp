@@ -1,6 +1,7 @@
 #include "policy/ranking.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "model/evaluate.hpp"
@@ -49,32 +50,46 @@ double Ranking::rounding_error(const Node& node, std::size_t i,
                                const std::vector<Interval>& ranges) const {
   const double magnitude = ranges[node.first + i].magnitude();
   const auto size = [&](Value value) { return ranges[value].magnitude() + errors_[value]; };
-  if (node.operation <= Operation::constant) return unit_roundoff * magnitude;
-  if (node.operation == Operation::function) return infinity;
-  if (node.operation == Operation::linear) {
-    const std::size_t width = node.left.size();
-    double sum = 0;
-    for (std::size_t k = 0; k < width; ++k) {
-      sum += std::abs(node.coefficients->nearest()[i * width + k]) *
-             (errors_[node.left[k]] + rounding_share(width + 1) * size(node.left[k]));
+  const auto left = [&] { return node.left[i]; };
+  const auto right = [&] { return node.right[i]; };
+  switch (node.operation) {
+    case Operation::input:
+    case Operation::constant:
+      return unit_roundoff * magnitude;
+    case Operation::function:
+      break;
+    case Operation::linear: {
+      const std::size_t width = node.left.size();
+      double sum = 0;
+      for (std::size_t k = 0; k < width; ++k) {
+        sum += std::abs(node.coefficients->nearest()[i * width + k]) *
+               (errors_[node.left[k]] + rounding_share(width + 1) * size(node.left[k]));
+      }
+      return sum;
     }
-    return sum;
+    case Operation::add:
+    case Operation::subtract:
+      return errors_[left()] + errors_[right()] + unit_roundoff * (size(left()) + size(right()));
+    case Operation::multiply:
+      return size(left()) * errors_[right()] +
+             size(right()) * (errors_[left()] + unit_roundoff * size(left()));
+    case Operation::divide: {
+      const Interval divisor = ranges[right()];
+      const double least = std::max(divisor.lower, -divisor.upper) - errors_[right()];
+      const double excess =
+          errors_[left()] + magnitude * errors_[right()] + unit_roundoff * size(left());
+      return least > 0 ? excess / least : infinity;
+    }
+    case Operation::maximum:
+    case Operation::minimum:
+      return std::max(errors_[left()], errors_[right()]);
   }
-  const Value left = node.left[i];
-  const Value right = node.right[i];
-  if (node.operation >= Operation::maximum) return std::max(errors_[left], errors_[right]);
-  if (node.operation == Operation::multiply) {
-    return size(left) * errors_[right] + size(right) * (errors_[left] + unit_roundoff * size(left));
-  }
-  if (node.operation == Operation::divide) {
-    const double least = std::max(ranges[right].lower, -ranges[right].upper) - errors_[right];
-    const double excess = errors_[left] + magnitude * errors_[right] + unit_roundoff * size(left);
-    return least > 0 ? excess / least : infinity;
-  }
-  return errors_[left] + errors_[right] + unit_roundoff * (size(left) + size(right));
+  return infinity;
 }
 
 void Ranking::look_at(const jani::Ranges& box) {
+  assert(
+      std::ranges::all_of(policy_.inputs, [&](jani::Slot slot) { return box[slot].is_point(); }));
   bool is_new = false;
   for (std::size_t j = 0; j < inputs_.size(); ++j) {
     const auto input = static_cast<double>(box[policy_.inputs[j]].lower);
@@ -120,7 +135,9 @@ void Ranking::run(const Node& node, const std::vector<double>& columns) {
       return combine([](double left, double right) { return std::max(left, right); });
     case Operation::minimum:
       return combine([](double left, double right) { return std::min(left, right); });
-    default:
+    case Operation::input:
+    case Operation::constant:
+    case Operation::function:
       return;  // Inputs and constants are in place, and a function's error is infinite.
   }
 }

@@ -32,7 +32,7 @@ class Ranking {
   Context& context_;
   jani::Poller poller_;
   std::vector<std::vector<double>> columns_;  // For each linear node, its matrix transposed.
-  std::vector<double> errors_;                // By value, as the next three.
+  std::vector<double> errors_;  // This and the next three have an entry for each value.
   std::vector<double> values_;
   std::vector<Interval> enclosures_;  // These two are empty until a near tie needs them.
   std::vector<std::optional<Rational>> exact_;

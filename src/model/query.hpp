@@ -28,6 +28,10 @@ struct Query {
   /// It holds only if the whole graph is defined on the input region, also where the formula does
   /// not read it. That is so of a user's network, and not of a system's steps, whose guards decide.
   bool must_be_defined = false;
+  /// For each of the graph's inputs, whether it must be an integer. Empty means that none must.
+  std::vector<bool> is_integer{};
+
+  bool must_be_integer(std::size_t input) const { return !is_integer.empty() && is_integer[input]; }
 };
 
 }  // namespace provenn

@@ -17,12 +17,12 @@ struct Enhancements {
   bool activation_fixing = true;
   bool attacks = true;
   bool parallel = true;
-  /// Keep bounds, witnesses and Z3's state between the tests of one abstract state.
+  /// Keep witnesses and Z3's state between the tests of one abstract state.
   bool incremental = true;
 };
 
-/// All but those in a list with commas, such as `attacks,branch-and-bound`, or `all`. Throws
-/// `InputError` for an unknown name.
+/// Returns all enhancements but those in a list with commas, such as `attacks,branch-and-bound`, or
+/// `all`. Throws `InputError` for an unknown name.
 Enhancements enhancements_without(std::string_view names);
 
 }  // namespace provenn::policy

@@ -4,28 +4,30 @@
 #include <optional>
 #include <stdexcept>
 
-#include "policy/budget.hpp"
+#include "base/budget.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
 
 class DiagramBuilder;
 
-/// A way to settle a task that can take turns with others.
-class Method {
+/// A way to decide a task. It can stop and resume, so it can take turns with others.
+class SafetyMethod {
  public:
-  Method() = default;
-  virtual ~Method() = default;
-  Method(const Method&) = delete;
-  Method& operator=(const Method&) = delete;
+  SafetyMethod() = default;
+  virtual ~SafetyMethod() = default;
+  SafetyMethod(const SafetyMethod&) = delete;
+  SafetyMethod& operator=(const SafetyMethod&) = delete;
 
   /// Works until it has a conclusion, or until the budget throws.
   virtual Conclusion resume(Budget& budget) = 0;
-  /// After concluding that the task holds, gives up the closed set that this rests on.
-  virtual void hand_over(DiagramBuilder& /*set*/) {
+  /// Moves into `set` the inductive invariant by which the method has concluded that the task
+  /// holds. The method must not be used afterwards.
+  virtual void export_invariant(DiagramBuilder& /*set*/) {
     throw std::logic_error("this method finds no closed set");
   }
 
+  /// Returns nothing if the work runs out first.
   std::optional<Conclusion> take_turn(Context& context, double work) {
     Budget budget(context, work);
     try {

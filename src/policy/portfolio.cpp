@@ -1,84 +1,67 @@
 #include "policy/portfolio.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
-#include <functional>
 #include <new>
 
+#include "base/parameters.hpp"
 #include "policy/abstraction/cegar.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/explicit/sampling.hpp"
+#include "policy/network/chooser.hpp"
+#include "search/portfolio.hpp"
 
 namespace provenn::policy {
-namespace {
 
-// A method is set up at its first turn, and dropped if it gives up.
-struct Contestant {
-  std::function<std::unique_ptr<Method>()> make;
-  std::unique_ptr<Method> method{};
-  bool is_out = false;
-
-  void drop() {
-    is_out = true;
-    method.reset();
-#ifdef __GLIBC__
-    malloc_trim(0);  // The memory limit counts what the allocator keeps.
-#endif
-  }
-};
-
-}  // namespace
-
+// A method is set up at its first turn. The explicit search and the refinement are complete, and
+// while both are in, one that gives up or meets the memory limit just makes room for the other.
 Conclusion run_portfolio(const Task& task, const Expressions& hints,
                          const Enhancements& enhancements, Context& context, DiagramBuilder* set) {
-  Contestant walks{[&] { return sampling(task, context); }};
-  Contestant search{[&] { return explicit_search(task, context); }};
-  Contestant refinement{
-      [&] { return std::make_unique<Cegar>(task, hints, enhancements, context); }};
+  const Parameters& parameters = context.parameters();
+  std::unique_ptr<SafetyMethod> walks;
+  std::unique_ptr<SafetyMethod> search;
+  std::unique_ptr<SafetyMethod> cegar;
+  Portfolio<std::unique_ptr<SafetyMethod>*> portfolio(
+      {parameters.policy_first_turn, parameters.policy_turn_growth});
+  portfolio.add(&walks);
+  portfolio.add(&search);
+  portfolio.add(&cegar, parameters.policy_cegar_share);
 
-  const auto turn = [&](Contestant& contestant, double work) -> std::optional<Conclusion> {
-    if (contestant.is_out) return std::nullopt;
-    const bool is_last = search.is_out || refinement.is_out;
-    // The method that meets the memory limit makes room for the other.
-    const auto make_room = [&] {
-      (&contestant == &refinement ? refinement : search).drop();
-      walks.method.reset();
-    };
+  for (bool has_both = true;;) {
+    const auto turn = portfolio.next();
+    std::unique_ptr<SafetyMethod>& method = *turn.method;
+    double work = turn.work;
+    if (&method == &walks) {
+      work =
+          std::min(work, parameters.policy_sampling_turn) + parameters.policy_sampling_share * work;
+    }
+    std::optional<Conclusion> conclusion;
     try {
-      if (!contestant.method) contestant.method = contestant.make();
-      auto conclusion = contestant.method->take_turn(context, work);
-      if (!conclusion || conclusion->undecided.empty() || is_last) return conclusion;
-      contestant.drop();
+      if (!method) {
+        method = &method == &walks    ? sampling(task, context)
+                 : &method == &search ? explicit_search(task, context)
+                                      : std::make_unique<Cegar>(task, hints, enhancements, context);
+      }
+      conclusion = method->take_turn(context, work);
+      if (!conclusion) continue;
     } catch (const Stopped& stopped) {
-      if (stopped.cause() != Stopped::Cause::memory || is_last) throw;
-      make_room();
+      if (stopped.cause() != Stopped::Cause::memory || !has_both) throw;
     } catch (const std::bad_alloc&) {
-      if (is_last) throw;
-      make_room();
+      if (!has_both) throw;
     } catch (const UndecidedTie&) {
       // Only the refinement looks at states that no run reaches.
-      if (&contestant != &refinement || is_last) throw;
-      refinement.drop();
+      if (&method != &cegar || !has_both) throw;
     }
-    return std::nullopt;
-  };
 
-  const auto finish = [&](Contestant& winner, Contestant& loser, const Conclusion& conclusion) {
-    if (set == nullptr || !conclusion.holds()) return conclusion;
-    walks.drop();
-    loser.drop();
-    winner.method->hand_over(*set);
-    return conclusion;
-  };
-
-  // What sampling finds at all, it mostly finds early. The other two get about equal time: a unit
-  // of refinement is the quicker.
-  constexpr double long_turn = 2e8;
-  for (double work = 1e6;; work *= 1.25) {
-    if (auto found = turn(walks, std::min(work, long_turn) + work / 16)) return *found;
-    if (auto found = turn(search, work)) return finish(search, refinement, *found);
-    if (auto found = turn(refinement, 2 * work)) return finish(refinement, search, *found);
+    walks.reset();
+    if (conclusion && (conclusion->undecided.empty() || !has_both)) {
+      (&method == &cegar ? search : cegar).reset();  // A proof needs the memory.
+      if (set != nullptr && conclusion->holds()) method->export_invariant(*set);
+      return *conclusion;
+    }
+    auto* const loser = &method == &cegar ? &cegar : &search;
+    loser->reset();
+    portfolio.drop_if([&](const auto* each) { return each == loser; });
+    has_both = false;
   }
 }
 

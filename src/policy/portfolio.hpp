@@ -9,7 +9,7 @@ class DiagramBuilder;
 
 /// Lets sampling, explicit search and refinement take turns, of growing length, until one
 /// concludes. The hints are predicates for the refinement. If the task holds, `set` gets the
-/// reason.
+/// inductive invariant that shows it.
 Conclusion run_portfolio(const Task& task, const Expressions& hints,
                          const Enhancements& enhancements, Context& context, DiagramBuilder* set);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <new>
 
+#include "base/parameters.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/explicit/sampling.hpp"
 #include "policy/network/chooser.hpp"
@@ -13,7 +14,7 @@ namespace provenn::policy {
 namespace {
 
 std::optional<Run> look_briefly(const Task& task, Context& context) {
-  constexpr double work = 2e7;
+  const double work = context.parameters().policy_stall_search_work;
   auto conclusion = explicit_search(task, context)->take_turn(context, work);
   if (!conclusion) conclusion = sampling(task, context)->take_turn(context, work);
   return conclusion ? conclusion->run : std::nullopt;
@@ -33,7 +34,7 @@ Options options_aside(const Context& context) {
 
 void look_and_warn(const Task& task, const std::optional<Expression>& goal, Context& context) {
   // A context of its own keeps this out of the statistics.
-  Context aside(options_aside(context));
+  Context aside(options_aside(context), context.parameters());
   Task filtered = task;
   filtered.semantics.applicability_filter = true;
   if (const auto run = look_briefly(filtered, aside); run && run->ending == Ending::unsafe) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "policy/network/scorer.hpp"
+#include "policy/states/state_set.hpp"
 
 namespace provenn::policy {
 
@@ -19,6 +20,9 @@ Task::Task(const jani::Model& of_model, const jani::Policy* under_policy, Expres
       is_input(domain.size()) {
   if (policy == nullptr) return;
   for (const Slot slot : policy->inputs) is_input[slot] = true;
+  for (Slot slot = 0; slot < width(); ++slot) {
+    if (is_input[slot]) input_slots.push_back(slot);
+  }
   for (const std::size_t action : policy->actions) {
     context.check();
     Expressions guards;
@@ -28,8 +32,31 @@ Task::Task(const jani::Model& of_model, const jani::Policy* under_policy, Expres
       guards.push_back(model.operators[i].guard);
     }
     applicable.push_back(jani::any(std::move(guards)));
+    inapplicable.push_back(!applicable.back());
   }
   scorer = std::make_shared<const Scorer>(*policy, domain, context);
+}
+
+double Task::count_inputs(const Ranges& box) const {
+  double count = 1;
+  for (const Slot slot : input_slots)
+    count *= static_cast<double>(box[slot].upper - box[slot].lower + 1);
+  return count;
+}
+
+std::vector<std::int32_t> Task::list_inputs(const Ranges& box) const {
+  std::vector<std::int32_t> states;
+  State state = jani::lowest_corner(box);
+  do {
+    states.insert(states.end(), state.begin(), state.end());
+  } while (next_in_box(state, box, input_slots));
+  return states;
+}
+
+Ranges Task::fix_inputs(StateView state) const {
+  Ranges fixed(width());
+  for (const Slot slot : input_slots) fixed[slot] = {state[slot], state[slot]};
+  return fixed;
 }
 
 }  // namespace provenn::policy

@@ -28,7 +28,7 @@ class Scorer;
 using Output = std::int32_t;
 inline constexpr Output no_output = -1;
 
-/// Why a run is not safe. A fault is a modelling error.
+/// The way in which a run is not safe, if any. A fault is a modelling error.
 enum class Ending : std::uint8_t { none, unsafe, stall, fault };
 
 struct Run {
@@ -66,6 +66,13 @@ struct Task {
     return states.subspan(index * width(), width());
   }
 
+  /// How many different inputs the states of a box give the network.
+  double count_inputs(const Ranges& box) const;
+  /// One state of the box for each of those inputs. Its other slots are at their lower ends.
+  std::vector<std::int32_t> list_inputs(const Ranges& box) const;
+  /// The box of all states that give the network the same input as this one.
+  Ranges fix_inputs(StateView state) const;
+
   const jani::Model& model;
   const jani::Policy* policy;
   Ranges domain;
@@ -75,9 +82,11 @@ struct Task {
 
   /// For each operator, the output that must be chosen for it to fire, if any.
   std::vector<Output> controller;
-  /// For each output, where an operator of its action is enabled.
+  /// For each output, where an operator of its action is enabled, and where none is.
   Expressions applicable;
-  std::vector<bool> is_input;  ///< For each slot.
+  Expressions inapplicable;
+  std::vector<bool> is_input;     ///< For each slot, whether the network reads it.
+  std::vector<Slot> input_slots;  ///< Those slots, each once.
   std::shared_ptr<const Scorer> scorer;
 };
 

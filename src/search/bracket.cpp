@@ -1,8 +1,11 @@
 #include "search/bracket.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <utility>
+
+#include "base/parameters.hpp"
 
 namespace provenn {
 namespace {
@@ -19,8 +22,9 @@ bool is_between(double low, double number, double high) { return low < number &&
 
 void narrow_bracket(const Interval& bracket, double precision,
                     const std::function<Probed(double)>& probe) {
+  assert(precision > 0);
   const double least_step = 0.9 * precision;
-  double barren = bracket.lower;  // Nothing was found up to here.
+  double barren = bracket.lower;  // No probe up to this threshold has found a point.
   for (double step = least_step; bracket.upper - barren > precision;) {
     const double deepest = std::max(bracket.upper - step, barren / 2 + bracket.upper / 2);
     const double threshold = shorten(std::min(deepest, bracket.upper - least_step), precision);
@@ -36,7 +40,7 @@ void narrow_bracket(const Interval& bracket, double precision,
     }
   }
 
-  double open = barren;
+  double open = barren;  // The least threshold at which a proof has failed.
   for (int misses = 0; misses < 2 && bracket.width() > precision;) {
     open = std::min(open, bracket.upper);
     const double threshold = shorten(bracket.lower / 2 + open / 2, precision);
@@ -49,9 +53,13 @@ void narrow_bracket(const Interval& bracket, double precision,
 
 // The first round lets a search cost about as much as setting it up.
 Rounds::Rounds(const Graph& graph, Decide decide, Context& context)
-    : decide_(std::move(decide)), context_(context), work_(1e8) {
+    : decide_(std::move(decide)),
+      context_(context),
+      schedule_{context.parameters().bracket_first_round, context.parameters().bracket_growth} {
   for (const Node& node : graph.nodes()) {
-    if (node.coefficients) work_ += 1e3 * static_cast<double>(node.coefficients->size());
+    if (!node.coefficients) continue;
+    schedule_.first_turn += context.parameters().bracket_work_for_weight *
+                            static_cast<double>(node.coefficients->size());
   }
 }
 
@@ -65,7 +73,7 @@ Decision Rounds::ask(const Query& query, const Effort& effort) {
 }
 
 Decision Rounds::ask(const Query& query, bool any_witness) {
-  return ask(query, Effort{.work = work_, .any_witness = any_witness});
+  return ask(query, Effort{.work = schedule_.turn_after(granted_), .any_witness = any_witness});
 }
 
 Decision Rounds::ask_to_the_end(const Query& query, bool any_witness) {
@@ -73,8 +81,7 @@ Decision Rounds::ask_to_the_end(const Query& query, bool any_witness) {
 }
 
 bool Rounds::next() {
-  work_ *= 4;
-  first_ = false;
+  granted_ += schedule_.turn_after(granted_);
   return std::exchange(lacked_work_, false);
 }
 

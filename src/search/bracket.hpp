@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "search/decide.hpp"
+#include "search/portfolio.hpp"
 
 namespace provenn {
 
@@ -27,19 +29,22 @@ enum class Probed : std::uint8_t {
 void narrow_bracket(const Interval& bracket, double precision,
                     const std::function<Probed(double threshold)>& probe);
 
-/// Asks queries in rounds, each of which allows a query four times the work of the last.
+/// Asks queries in rounds. Each round allows a query several times the work of the round before, so
+/// one hard query never keeps the easy ones from narrowing a bracket.
 class Rounds {
  public:
   Rounds(const Graph& graph, Decide decide, Context& context);
 
+  /// Asks with the work of the current round.
   Decision ask(const Query& query, bool any_witness);
   Decision ask_to_the_end(const Query& query, bool any_witness);
   /// Starts the next round. Returns false if more work would not have helped this one.
   bool next();
-  bool is_first() const { return first_; }
+  bool is_first() const { return granted_ == 0; }
 
   /// Why the last query that more work would not help stayed open.
   const std::string& undecided() const { return undecided_; }
+  /// The method of the last query that held.
   const std::string& method() const { return method_; }
 
  private:
@@ -47,8 +52,8 @@ class Rounds {
 
   Decide decide_;
   Context& context_;
-  double work_;
-  bool first_ = true;
+  Schedule schedule_;
+  double granted_ = 0;  // The work that the earlier rounds together allowed a query.
   bool lacked_work_ = false;
   std::string undecided_ = "the precision is finer than floating point can resolve";
   std::string method_;

@@ -8,7 +8,7 @@
 namespace provenn {
 namespace {
 
-// `box` and `blame` are over the free inputs. Among equals in blame, the widest is halved.
+// `box` and `blame` are over the free inputs. Of inputs with equal blame, the widest is halved.
 std::optional<Halving> halve_guiltiest(const Problem& problem, const Box& box,
                                        const std::vector<double>& blame, double shortfall) {
   std::optional<Halving> best;

@@ -1,10 +1,12 @@
 #include "search/input_split.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <deque>
 #include <numeric>
 
+#include "base/parameters.hpp"
 #include "bounds/condense.hpp"
 #include "bounds/narrow.hpp"
 #include "bounds/refutation.hpp"
@@ -12,6 +14,7 @@
 #include "search/float32_search.hpp"
 #include "search/frontier.hpp"
 #include "search/hunter.hpp"
+#include "search/integer_inputs.hpp"
 #include "search/phase_search.hpp"
 
 namespace provenn {
@@ -23,27 +26,25 @@ struct Branch {
   Goal::Open open;
   double share = 1;
   double priority = 0;
-  std::uint32_t age = 0;     // Levels since its skeleton was made from the graph.
-  std::uint32_t stalls = 0;  // Ancestors that only rounding kept open.
-  bool noisy = false;        // Float32's noise cost its parent's bound much.
+  std::uint32_t age = 0;     // The levels since its skeleton was made from the graph.
+  std::uint32_t stalls = 0;  // The ancestors that halving alone would never close.
+  bool noisy = false;        // The rounding of float32 cost its parent's bound much.
   RecordId record = 0;
 };
 
-struct Task : Branch {
+// A branch that waits in the frontier, with the skeleton that it is to narrow.
+struct Subproblem : Branch {
   std::shared_ptr<const Skeleton> parent;
 
   std::size_t bytes() const { return parent->bytes(); }
 };
 
-// Least first: a box comes early if a point of it is near the goal, if its bound leaves much more
-// room than that, and if it is large.
+// The frontier takes the least priority first. A box comes early if one of its points is near the
+// goal, if its bound leaves much more room than that, and if it is large.
 double promise(double distance, double bound, double share) {
   const double priority = distance * distance / (distance - bound) / std::sqrt(share);
   return distance > 0 && priority > 0 ? priority : 0;
 }
-
-constexpr std::size_t few_units = 20;
-constexpr std::size_t frontier_bytes = std::size_t{48} << 20;
 
 class InputSplit final : public Search {
  public:
@@ -61,7 +62,7 @@ class InputSplit final : public Search {
   class Diver;
   std::unique_ptr<Worker> hire(std::uint64_t seed) override;
 
-  Frontier<Task> frontier_;
+  Frontier<Subproblem> frontier_;
 };
 
 // Dives depth first from the most promising open node. It keeps a skeleton for each level of its
@@ -71,17 +72,19 @@ class InputSplit::Diver final : public Worker {
   Diver(InputSplit& search, std::uint64_t seed)
       : search_(search),
         problem_(search.problem()),
+        parameters_(problem_.context.parameters()),
         deductions_(problem_.deductions()),
         narrower_(&deductions_),
         refuter_(problem_.goal, problem_.context, deductions_),
         hunter_(problem_, seed),
-        phase_search_(problem_, hunter_) {}
+        phase_search_(problem_, hunter_),
+        integers_(problem_) {}
 
   void work() override {
     while (search_.goes_on()) {
-      const std::optional<Task> task = search_.frontier_.pop();
-      if (!task) return;
-      dive(*task);
+      const std::optional<Subproblem> subproblem = search_.frontier_.pop();
+      if (!subproblem) return;
+      dive(*subproblem);
     }
   }
 
@@ -92,16 +95,27 @@ class InputSplit::Diver final : public Worker {
     bool has_sibling = false;
   };
 
-  void dive(const Task& task) {
+  // The halves of a real input share an end, and those of an integer do not.
+  struct Cut {
+    double last_below;
+    double first_above;
+  };
+  // What is left to do with a branch that exact arithmetic does not close.
+  enum class Fallback : std::uint8_t { none, halve, cut_integer };
+
+  void dive(const Subproblem& subproblem) {
     // Short dives make the order nearly best first, which finds counterexamples. Long ones bound
     // the memory.
-    const bool crowded = search_.frontier_.bytes() > frontier_bytes;
-    const double length = crowded ? infinity : 16 + 0.01 * static_cast<double>(all_nodes_);
-    branch_ = static_cast<const Branch&>(task);
+    const bool crowded = search_.frontier_.bytes() > parameters_.input_split_frontier_bytes;
+    const double length =
+        crowded ? infinity
+                : parameters_.input_split_dive_nodes +
+                      parameters_.input_split_dive_share * static_cast<double>(all_nodes_);
+    branch_ = static_cast<const Branch&>(subproblem);
     std::size_t depth = 0;
     for (double done = 1;; ++done) {
       if (levels_.size() == depth) levels_.emplace_back();
-      const Skeleton& parent = depth == 0 ? *task.parent : levels_[depth - 1].skeleton;
+      const Skeleton& parent = depth == 0 ? *subproblem.parent : levels_[depth - 1].skeleton;
       const RecordId record = branch_.record;
       const bool stays_open = expand(*refreshed(&parent), levels_[depth]);
       deductions_.write(record);
@@ -113,7 +127,7 @@ class InputSplit::Diver final : public Worker {
         std::swap(branch_, levels_[depth - 1].sibling);
         levels_[depth - 1].has_sibling = false;
       }
-      if (work_ > 1e6) report();
+      if (work_ > parameters_.input_split_report_work) report();
       if (done >= length || !search_.goes_on() || (done >= 4 && search_.team().has_vacancy())) {
         hand_back(depth);
         break;
@@ -122,6 +136,7 @@ class InputSplit::Diver final : public Worker {
     report();
   }
 
+  // Ends a dive early: the open siblings and the current branch go back to the frontier.
   void hand_back(std::size_t depth) {
     for (std::size_t level = 0; level < depth; ++level) {
       const bool deepest = level + 1 == depth;
@@ -141,11 +156,14 @@ class InputSplit::Diver final : public Worker {
 
   // A skeleton inherits the rounding errors of larger boxes. Once they matter, it is made anew.
   const Skeleton* refreshed(const Skeleton* parent) {
-    const auto blurred = [](const Unit& unit) { return unit.slack > 1e-4 * unit.bounds.width(); };
+    const auto is_imprecise = [&](const Unit& unit) {
+      return unit.slack > parameters_.input_split_stale_slack * unit.bounds.width();
+    };
     ++branch_.age;
     const bool stale = problem_.in_float32()
-                           ? branch_.age >= 4 && branch_.noisy
-                           : branch_.age >= 16 && std::ranges::any_of(parent->units(), blurred);
+                           ? branch_.age >= parameters_.input_split_float32_age && branch_.noisy
+                           : branch_.age >= parameters_.input_split_age &&
+                                 std::ranges::any_of(parent->units(), is_imprecise);
     if (!stale) return parent;
     branch_.age = 0;
     work_ += 100 * problem_.root.skeleton->pass_work();
@@ -159,28 +177,26 @@ class InputSplit::Diver final : public Worker {
     Skeleton& skeleton = level.skeleton;
     ++nodes_;
     ++all_nodes_;
-    problem_.goal.list_atoms(branch_.open, atoms_);
-    const bool consistent =
-        narrower_.narrow(parent, branch_.box, atoms_, skeleton, problem_.context);
-    work_ +=
-        skeleton.pass_work() * static_cast<double>(parent.units().size() + atoms_.size() + 8) + 1e4;
-    if (!consistent || refuter_.refute(skeleton, atoms_, branch_.open, branch_.box)) {
+    if (refute(parent, skeleton)) {
       deductions_.closed();
       proved_ += branch_.share;
       return false;
     }
 
     const Weakest& weakest = refuter_.weakest();
+    const bool has_integers = integers_.can_vary(branch_.box);
     const double distance =
-        hunter_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
+        has_integers
+            ? integers_.try_nearest(skeleton, branch_.open, atoms_, weakest.point)
+            : hunter_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
     hunter_.suggest(weakest.point);
-    if (problem_.findings.settled() || finish_by_phases(skeleton)) return false;
+    if (problem_.findings.settled() || (!has_integers && finish_by_phases(skeleton))) return false;
 
     // Splitting the input cannot close a node whose bound is met exactly, nor one whose bound would
     // be negative with no gaps at all.
     narrower_.blame_inputs(skeleton, weakest.coefficients, blame_);
     const double loss = std::reduce(blame_.begin(), blame_.end());
-    const std::optional<Variable> input = choose_input(skeleton);
+    std::optional<Variable> input = choose_input(skeleton);
     const bool is_tight = problem_.in_float32() ? distance < weakest.rounding
                                                 : weakest.bound > -16 * weakest.rounding;
     const bool stalled =
@@ -189,8 +205,15 @@ class InputSplit::Diver final : public Worker {
     if (stalled) ++branch_.stalls;
     const bool by_cases =
         stalled && weakest.disjunction != 0 && (branch_.stalls % 2 == 0 || !input);
-    if (stalled && weakest.disjunction == 0 && settle_exactly(skeleton, input.has_value()))
-      return false;
+    // While an integer input can vary, cutting it makes progress even in a stalled node. Exact
+    // arithmetic is over the reals, so it is then worth trying only where rounding is in the way.
+    const auto integer = stalled && has_integers ? choose_input(skeleton, true) : std::nullopt;
+    if (integer) {
+      input = integer;
+      if (is_tight && close_exactly(skeleton, Fallback::cut_integer)) return false;
+    } else if (stalled && weakest.disjunction == 0) {
+      if (close_exactly(skeleton, input ? Fallback::halve : Fallback::none)) return false;
+    }
 
     branch_.share /= 2;
     branch_.priority = promise(distance, weakest.bound, branch_.share);
@@ -203,26 +226,54 @@ class InputSplit::Diver final : public Worker {
       level.has_sibling = false;
       branch_.share *= 2;
     } else {
-      const double middle = branch_.box[*input].middle();
-      const bool lower_first = weakest.point[*input] <= middle;
-      (lower_first ? branch_ : level.sibling).box[*input].upper = middle;
-      (lower_first ? level.sibling : branch_).box[*input].lower = middle;
-      deductions_.split_input(*input, middle, !lower_first);
+      const Cut cut = cut_of(*input);
+      const bool lower_first = weakest.point[*input] <= branch_.box[*input].middle();
+      (lower_first ? branch_ : level.sibling).box[*input].upper = cut.last_below;
+      (lower_first ? level.sibling : branch_).box[*input].lower = cut.first_above;
+      deductions_.split_input(*input, cut.last_below, !lower_first);
     }
     branch_.record = deductions_.postpone();
     if (level.has_sibling) level.sibling.record = deductions_.postpone();
     return true;
   }
 
+  // Makes the branch's skeleton, and clips its box to where the goal may hold. Returns true if it
+  // holds nowhere. A box of few integer points is cheaper to evaluate than to bound.
+  bool refute(const Skeleton& parent, Skeleton& skeleton) {
+    Box& box = branch_.box;
+    problem_.goal.list_atoms(branch_.open, atoms_);
+    const auto refutes_integers = [&](const Skeleton& around) {
+      return !integers_.round_inwards(box) ||
+             integers_.refute_each_point(around, branch_.open, atoms_, box, work_);
+    };
+    if (refutes_integers(parent)) return true;
+    const bool consistent = narrower_.narrow(parent, box, atoms_, skeleton, problem_.context);
+    work_ +=
+        skeleton.pass_work() * static_cast<double>(parent.units().size() + atoms_.size() + 8) + 1e4;
+    return !consistent || refuter_.refute(skeleton, atoms_, branch_.open, box) ||
+           refutes_integers(skeleton);
+  }
+
+  Cut cut_of(Variable input) const {
+    const Interval range = branch_.box[input];
+    if (!integers_.contains(input)) return {range.middle(), range.middle()};
+    const double last =
+        std::floor(std::min(range.middle(), std::nextafter(range.upper, -infinity)));
+    return {last, next_integer(last)};
+  }
+
   // Along a kink the gap shrinks only as fast as the box does. Splitting the last few ReLUs instead
   // closes it, or shows that the bound is met exactly.
   bool finish_by_phases(const Skeleton& skeleton) {
-    if (skeleton.units().size() > few_units || !TriangleLp::suits(skeleton)) return false;
+    if (skeleton.units().size() > parameters_.input_split_phase_units ||
+        !TriangleLp::suits(skeleton))
+      return false;
     phases_.reset(skeleton, branch_.open);
-    const auto& outcome = phase_search_.search(skeleton, branch_.box, phases_, 3e6);
+    const auto& outcome =
+        phase_search_.search(skeleton, branch_.box, phases_, parameters_.input_split_phase_work);
     work_ += outcome.work;
     nodes_ += outcome.nodes;
-    if (outcome.stalled) return !problem_.in_float32() && settle_exactly(skeleton, false);
+    if (outcome.stalled) return !problem_.in_float32() && close_exactly(skeleton, Fallback::none);
     if (!outcome.closed()) return false;
     deductions_.append(phase_search_.deductions());
     proved_ += branch_.share;
@@ -230,34 +281,49 @@ class InputSplit::Diver final : public Worker {
   }
 
   // An input that is much wider than the others, relative to the root, is split whatever its
-  // blame, so that every box shrinks to a point in the end.
-  std::optional<Variable> choose_input(const Skeleton& skeleton) {
-    const std::size_t inputs = skeleton.inputs();
+  // blame, so that every box shrinks to a point in the end. A cut between integers also removes
+  // the fractions, so an integer input is blamed for its own term of the bound as well.
+  std::optional<Variable> choose_input(const Skeleton& skeleton, bool only_integers = false) const {
+    double most = 0;
     std::optional<Variable> guiltiest;
     std::optional<Variable> widest;
     const auto width = [&](Variable j) {
       return branch_.box[j].width() / problem_.root.skeleton->range(j).width();
     };
-    for (Variable j = 0; j < inputs; ++j) {
+    for (Variable j = 0; j < skeleton.inputs(); ++j) {
       const Interval range = branch_.box[j];
-      if (range.middle() == range.lower || range.middle() == range.upper) continue;
-      blame_[j] *= range.width() / skeleton.range(j).width();
-      if (blame_[j] > (guiltiest ? blame_[*guiltiest] : 0)) guiltiest = j;
+      const Cut cut = cut_of(j);
+      if (cut.first_above <= range.lower || cut.last_below >= range.upper) continue;
+      double blame = blame_[j] * (range.width() / skeleton.range(j).width());
+      if (integers_.contains(j)) {
+        const double term = std::abs(refuter_.weakest().coefficients[j]) * range.width();
+        blame += parameters_.input_split_integer_term * term;
+      } else if (only_integers) {
+        continue;
+      }
+      if (blame > most) guiltiest = j;
+      most = std::max(most, blame);
       if (!widest || width(j) > width(*widest)) widest = j;
     }
-    return guiltiest && widest && width(*guiltiest) > 1e-6 * width(*widest) ? guiltiest : widest;
+    if (!guiltiest || !widest) return widest;
+    return width(*guiltiest) > parameters_.input_split_thinness * width(*widest) ? guiltiest
+                                                                                 : widest;
   }
 
   // The longer a node has been stalled, the more unstable units the exact decision takes on.
-  bool settle_exactly(const Skeleton& skeleton, bool can_split) {
-    if (problem_.in_float32()) return give_up_to_noise(can_split);
+  // Returns true if the branch needs no more work, which it also does after giving up on it.
+  bool close_exactly(const Skeleton& skeleton, Fallback fallback) {
+    const bool can_split = fallback != Fallback::none;
+    if (problem_.in_float32())
+      return fallback != Fallback::cut_integer && give_up_to_noise(can_split);
     if (can_split && 2 * relevant_units(skeleton, atoms_) > branch_.stalls + 8) return false;
     if (problem_.findings.has_witness()) return true;
     const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open, deductions_);
     work_ += 1000 * problem_.root.skeleton->pass_work();
     if (outcome == LeafOutcome::safe) proved_ += branch_.share;
     if (outcome != LeafOutcome::undecided) return true;
-    if (can_split && branch_.stalls < 64) return false;
+    if (fallback == Fallback::cut_integer) return false;
+    if (can_split && branch_.stalls < parameters_.input_split_most_stalls) return false;
     problem_.findings.add_undecided(
         "a bound is met to within rounding, and the network has a smooth function that exact "
         "arithmetic cannot follow");
@@ -280,11 +346,13 @@ class InputSplit::Diver final : public Worker {
 
   InputSplit& search_;
   const Problem& problem_;
+  const Parameters& parameters_;
   Deductions deductions_;
   Narrower narrower_;
   Refuter refuter_;
   Hunter hunter_;
   PhaseSearch phase_search_;
+  IntegerInputs integers_;
   PhaseCase phases_;
   std::deque<Level> levels_;
   std::optional<Condensed> fresh_;
@@ -293,7 +361,7 @@ class InputSplit::Diver final : public Worker {
   std::vector<double> blame_;
   std::uint64_t all_nodes_ = 0;
 
-  // Since the last report.
+  // What has been done since the last report.
   double proved_ = 0;
   double work_ = 0;
   std::uint64_t nodes_ = 0;
@@ -307,6 +375,20 @@ std::unique_ptr<Search::Worker> InputSplit::hire(std::uint64_t seed) {
 
 std::unique_ptr<Search> input_split(const Problem& problem, const Case& start) {
   return std::make_unique<InputSplit>(problem, start);
+}
+
+Decision decide_by_input_split(const Query& query, const Region& region, Context& context,
+                               const Effort& effort) {
+  assert(effort.proof == nullptr && !query.ball);
+  Findings findings(effort);
+  Problem problem(query, region, findings, context);
+  std::optional<Condensed> condensed = problem.condense_on(problem.box, true);
+  if (!condensed) return {.undecided = "a value of the network has no bound on the input region"};
+  problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
+                  problem.goal.open_within(condensed->ranges)};
+  if (problem.root.open[0] != 0)
+    InputSplit(problem, problem.root).run(infinity, effort.threads_in(context));
+  return findings.decision();
 }
 
 }  // namespace provenn

@@ -52,6 +52,9 @@ Problem::Problem(const Query& whole, const Region& part, Findings& found, Contex
       goal(part.outline ? *part.outline : Outline::of(part.rest), mark_inputs(whole)),
       box(part.box()),
       free(part.free_inputs()) {
+  for (std::size_t i = 0; i < box.size(); ++i) {
+    if (query.must_be_integer(i)) box[i] = {std::ceil(box[i].lower), std::floor(box[i].upper)};
+  }
   // Noise is charged by its true multiplier only in a skeleton, and that needs an input.
   if (in_float32() && free.empty() && !box.empty()) free.push_back(0);
   if (!query.ball) return;
@@ -81,6 +84,9 @@ std::optional<Condensed> Problem::condense_crudely() const {
 }
 
 bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) const {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (query.must_be_integer(i) && inputs[i].get_den() != 1) return false;
+  }
   context.count("replays");
   auto witness = in_float32() ? replay_in_float32(query, rounded, std::move(inputs), context)
                               : replay(query, std::move(inputs), context);
@@ -93,8 +99,15 @@ std::vector<Rational> Problem::exact_inputs(std::span<const double> point, bool 
   for (std::size_t j = 0; j < free.size(); ++j) full[free[j]] = point[j];
   std::vector<Rational> inputs;
   inputs.reserve(full.size());
+  bool can_move = false;
   for (std::size_t i = 0; i < full.size(); ++i) {
-    inputs.push_back(exact_within(region.limits[i], full[i], as_float32));
+    const bool is_free = !region.limits[i].is_point();
+    if (is_free && query.must_be_integer(i)) {
+      inputs.emplace_back(box[i].clamp(std::isfinite(full[i]) ? std::round(full[i]) : 0));
+    } else {
+      inputs.push_back(exact_within(region.limits[i], full[i], as_float32));
+      can_move |= is_free;
+    }
   }
   bool has_input_atoms = false;
   for (std::size_t atom = 0; atom < goal.atoms().size(); ++atom) {
@@ -102,9 +115,15 @@ std::vector<Rational> Problem::exact_inputs(std::span<const double> point, bool 
     has_input_atoms |=
         goal.on_inputs(atom) && std::ranges::binary_search(query.graph->inputs(), first);
   }
-  if (!has_input_atoms) return inputs;
-  // A rounded point misses an equation between inputs, or a slanted face, by a hair.
-  return satisfy(region.input_constraints(*query.graph), inputs, context).value_or(inputs);
+  if (!has_input_atoms || !can_move) return inputs;
+  // A rounded point misses an equation between inputs, or a slanted face, by a hair. Only the real
+  // inputs may move to mend that.
+  std::vector<Formula> constraints;
+  constraints.push_back(region.input_constraints(*query.graph));
+  for (Value i = 0; i < inputs.size(); ++i) {
+    if (query.must_be_integer(i)) constraints.push_back(within(i, {{{inputs[i]}}, {{inputs[i]}}}));
+  }
+  return satisfy(Formula::all(std::move(constraints)), inputs, context).value_or(inputs);
 }
 
 bool Problem::try_point(std::span<const double> point, std::string_view method) const {

@@ -44,12 +44,13 @@ struct Problem {
   std::optional<Condensed> condense_crudely() const;
 
   /// All inputs for a point of the free ones, exactly in the region and as near as can be to
-  /// float32 numbers or to doubles.
+  /// float32 numbers or to doubles. Integer inputs are rounded.
   std::vector<Rational> exact_inputs(std::span<const double> point, bool as_float32) const;
 
   /// Makes a point of the free inputs exact, rounded to the model's type where the region allows,
   /// and replays it. Returns whether it is a witness, which then goes to the findings.
   bool try_point(std::span<const double> point, std::string_view method) const;
+  /// Replays exactly these inputs, unless one of them is a fraction that must be an integer.
   bool try_inputs(std::vector<Rational> inputs, std::string_view method) const;
 
   /// An empty record of the proof. It ignores all that it is told if no proof is wanted.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parameters.hpp"
 #include "model/robustness.hpp"
 
 namespace provenn {
@@ -42,6 +43,7 @@ class RadiusSearch {
            *known_.robust_at >= question_.limit;
   }
 
+  // Looks for a first counterexample at growing radii, from a hundredth of the point's scale on.
   void grow() {
     double scale = 0;
     for (const double coordinate : point_) scale = std::max(scale, std::abs(coordinate));
@@ -54,11 +56,12 @@ class RadiusSearch {
   }
 
   Probed probe(double radius, bool to_the_end = false) {
+    const Parameters& parameters = context_.parameters();
     Query query = within_radius(radius);
-    // What earlier steps proved is left out of a cube. That pays where it is most of the cube, the
-    // proofs are hard, and the rest has few pieces.
-    if (!euclidean_ && inputs_.size() <= 8 && !rounds_.is_first() &&
-        bracket_.lower > 0.9 * radius) {
+    // The query leaves out the cube that earlier ones proved. That pays where this is most of the
+    // new cube, the proofs are hard, and the shell that remains has few faces.
+    if (!euclidean_ && inputs_.size() <= parameters.radius_shell_inputs && !rounds_.is_first() &&
+        bracket_.lower > parameters.radius_shell_share * radius) {
       query.violation = Formula::all({query.violation, outside(bracket_.lower)});
     }
     const Decision decision =
@@ -125,7 +128,7 @@ class RadiusSearch {
     return query;
   }
 
-  // Disjoint slabs: input i is the first that is beyond the radius.
+  // The outside of a cube, as disjoint slabs. In slab i, input i is the first beyond the radius.
   Formula outside(double radius) const {
     std::vector<Formula> slabs;
     Formula earlier;

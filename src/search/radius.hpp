@@ -10,7 +10,7 @@ namespace provenn {
 
 /// How far from a point is the nearest violation of a query?
 struct RadiusQuery {
-  Query query;  ///< Its formula need not bound the inputs, except for a count.
+  Query query;  ///< Its formula need not bound the inputs, except for a sparse radius.
   std::vector<double> point;
   double precision = 0;
   double limit = 0;                ///< No larger radius is tried.
@@ -21,16 +21,16 @@ struct RadiusQuery {
 struct RadiusBracket {
   std::optional<double> robust_at{};
   std::optional<double> violated_at{};
-  std::optional<Witness> witness{};  ///< Within `violated_at`.
+  std::optional<Witness> witness{};  ///< It is no further away than `violated_at`.
   std::string undecided{};           ///< Why the search ended with a wide bracket, if it did.
   std::string method{};
 };
 
-/// By the largest difference in any input, or by the Euclidean distance.
+/// Measures distance by the largest difference in any input, or else as Euclidean distance.
 void find_radius(const RadiusQuery& question, bool euclidean, const Decide& decide,
                  Context& context, RadiusBracket& known);
 
-/// By the number of inputs that differ.
+/// Measures distance by the number of inputs that differ.
 void find_sparse_radius(const RadiusQuery& question, const Decide& decide, Context& context,
                         RadiusBracket& known);
 

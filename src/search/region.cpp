@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
 
@@ -19,6 +20,15 @@ bool tighter(const End& a, const End& b, int side) {
   if (!a || !b) return a.has_value();
   const int order = side * cmp(a->value, b->value);
   return order < 0 || (order == 0 && a->strict && !b->strict);
+}
+
+void round_to_integer(End& end, int side) {
+  if (!end) return;
+  mpz_class whole;
+  (side < 0 ? mpz_cdiv_q : mpz_fdiv_q)(whole.get_mpz_t(), end->value.get_num_mpz_t(),
+                                       end->value.get_den_mpz_t());
+  if (end->strict && whole == end->value) whole -= side;
+  end = Limits::End{whole};
 }
 
 std::optional<std::size_t> input_position(const Graph& graph, Value value) {
@@ -38,6 +48,10 @@ class RegionFinder {
       : query_(query), graph_(*query.graph), context_(context), for_proof_(for_proof) {}
 
   std::vector<Region> run() {
+    assert(query_.is_integer.empty() || query_.is_integer.size() == graph_.inputs().size());
+    if (for_proof_ && std::ranges::count(query_.is_integer, true) > 0) {
+      throw InputError("no proof can be written for a query with integer inputs");
+    }
     Region whole{std::vector<Limits>(graph_.inputs().size()), {}};
     std::vector<Formula> rest;
     const Formula* boxes = choose_disjunction();
@@ -204,6 +218,11 @@ class RegionFinder {
         }
       }
     }
+    for (std::size_t input = 0; input < query_.is_integer.size(); ++input) {
+      if (!query_.is_integer[input]) continue;
+      region.limits[input].round_inwards();
+      if (region.limits[input].empty()) return false;
+    }
     return true;
   }
 
@@ -259,6 +278,11 @@ bool Limits::empty() const {
 void Limits::narrow(const Limits& other) {
   if (tighter(other.lower, lower, -1)) lower = other.lower;
   if (tighter(other.upper, upper, 1)) upper = other.upper;
+}
+
+void Limits::round_inwards() {
+  round_to_integer(lower, -1);
+  round_to_integer(upper, 1);
 }
 
 Interval Limits::enclosure() const {

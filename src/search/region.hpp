@@ -27,6 +27,8 @@ struct Limits {
   bool empty() const;
   bool is_point() const { return lower && upper && lower->value == upper->value; }
   void narrow(const Limits& other);
+  /// Moves each end to the nearest integer that it allows.
+  void round_inwards();
   Interval enclosure() const;
 };
 
@@ -54,7 +56,8 @@ struct Region {
 /// Bounded, non-empty boxes whose cases together are the query. Only one disjunction is taken
 /// apart, the one that says most about the inputs, so there are no more regions than the formula
 /// has parts. Throws `InputError` if the formula does not bound some input. A proof must cover
-/// the empty regions too, so for one they are listed.
+/// the empty regions too, so for one they are listed. The limits of integer inputs are rounded
+/// inwards. Proofs have no step for that, so asking for one then throws `InputError` as well.
 std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof = false);
 
 /// That an input, named by `value`, is within its limits.

@@ -24,7 +24,7 @@ class Search {
   Search& operator=(const Search&) = delete;
 
   virtual std::string_view name() const = 0;
-  /// No subproblem is left.
+  /// Whether no subproblem is left.
   virtual bool finished() const = 0;
 
   /// Searches on for about `work` multiplications.
@@ -32,10 +32,10 @@ class Search {
   /// The share of the case that is proved safe, and the work that took.
   double proved() const { return proved_; }
   double work_done() const { return work_done_; }
-  /// It met a subproblem that it cannot decide, so another search must take over.
+  /// Whether it has met a subproblem that it cannot decide, so that another search must take over.
   bool gave_up() const { return gave_up_; }
 
-  /// Once it is finished, this record of the proof closes the case.
+  /// The record of the proof that closes the case. It is complete once the search is finished.
   RecordId record() const { return record_; }
 
   // The rest is for the search's workers.
@@ -43,11 +43,12 @@ class Search {
   const Case& start() const { return start_; }
   Team& team() { return team_; }
   bool goes_on() const;
+  /// Adds to the counts. Throws `Stopped` at the context's limits.
   void report(double proved, std::uint64_t nodes, double work);
   void give_up() { gave_up_ = true; }
 
  protected:
-  /// One thread's part. It takes subproblems while `goes_on`.
+  /// One thread's part of the search, with its own buffers. It takes subproblems while `goes_on`.
   class Worker {
    public:
     Worker() = default;

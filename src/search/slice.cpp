@@ -50,14 +50,14 @@ class Quadtree {
  private:
   using Mark = SliceTile::Mark;
 
-  /// One of `count` parts along each side.
+  // A tile of the grid that cuts each side into `count` parts.
   struct Square {
     int count = 1;
     std::array<int, 2> place{};
     Mark mark = Mark::undecided;
   };
 
-  // A square gives way only once all its parts are judged: `some` says nothing of a part.
+  // A square is replaced only once all its parts are judged, since `some` says nothing of a part.
   void refine_coarsest() {
     const Square whole = open_.front();
     const bool is_flat = slice_.sides.size() == 1;
@@ -76,7 +76,7 @@ class Quadtree {
     open_.pop_front();
   }
 
-  /// The square's lower end along a side, plus so many halves of its width.
+  // The square's lower end along a side, plus so many halves of its width.
   Rational along(const Square& square, std::size_t side, int halves) const {
     const auto& [input, lower, upper] = slice_.sides[side];
     return lower + (upper - lower) * (2 * square.place[side] + halves) / (2 * square.count);
@@ -127,7 +127,7 @@ class Quadtree {
   std::vector<SliceTile> tiles_;
 };
 
-/// Negative where the formula holds.
+// How far the formula is from holding. It is negative where the formula holds.
 double shortfall(const Formula& formula, const std::vector<double>& values) {
   if (formula.kind() == Formula::Kind::atom) {
     double sum = formula.atom().constant.get_d();

@@ -6,9 +6,9 @@
 namespace provenn {
 namespace {
 
-// A branch and bound on which inputs change. A node lets `changed` inputs of each of some runs of
-// inputs differ. Its relaxation lets all the inputs of those runs differ, which is a box; a proof
-// of that box closes every choice within it at once.
+// A branch and bound on which inputs change. A node lets `changed` inputs of each of some groups of
+// consecutive inputs differ. Its relaxation lets all the inputs of those groups differ, which is a
+// box; a proof of that box closes every choice within it at once.
 class SparseSearch {
  public:
   SparseSearch(const RadiusQuery& question, const Decide& decide, Context& context,
@@ -47,49 +47,50 @@ class SparseSearch {
   }
 
  private:
-  struct Run {
+  struct Group {
     std::size_t first;
     std::size_t size;
     std::size_t changed;
 
     std::size_t spare() const { return size - changed; }
   };
-  using Runs = std::vector<Run>;
+  using Groups = std::vector<Group>;
 
   bool is_violated_by(std::size_t count) const {
     return known_.violated_at.value_or(infinity) <= static_cast<double>(count);
   }
 
-  // Halves the run with the most choice left, and shares its changes between the halves.
-  void explore(Runs runs) {
-    const auto widest = std::ranges::max_element(runs, {}, &Run::spare);
-    const Run run = *widest;
-    if (run.spare() == 0) {
-      closes(runs);
+  // Halves the group with the most choice left, and shares its changes between the halves.
+  void explore(Groups groups) {
+    const auto widest = std::ranges::max_element(groups, {}, &Group::spare);
+    const Group group = *widest;
+    if (group.spare() == 0) {
+      closes(groups);
       return;
     }
-    runs.erase(widest);
-    const std::size_t half = run.size / 2;
-    for (std::size_t changed = 0; changed <= std::min(half, run.changed); ++changed) {
-      const Run first{run.first, half, changed};
-      const Run second{run.first + half, run.size - half, run.changed - changed};
+    groups.erase(widest);
+    const std::size_t half = group.size / 2;
+    for (std::size_t changed = 0; changed <= std::min(half, group.changed); ++changed) {
+      const Group first{group.first, half, changed};
+      const Group second{group.first + half, group.size - half, group.changed - changed};
       if (second.changed > second.size || is_violated_by(count_)) continue;
-      Runs child = runs;
-      for (const Run& part : {first, second}) {
+      Groups child = groups;
+      for (const Group& part : {first, second}) {
         if (part.changed > 0) child.push_back(part);
       }
-      const bool same_box = child.size() == runs.size() + 2;
+      const bool same_box = child.size() == groups.size() + 2;
       if (same_box || is_leaf(child) || !closes(child)) explore(std::move(child));
     }
   }
 
-  static bool is_leaf(const Runs& runs) {
-    return std::ranges::all_of(runs, [](const Run& run) { return run.spare() == 0; });
+  static bool is_leaf(const Groups& groups) {
+    return std::ranges::all_of(groups, [](const Group& group) { return group.spare() == 0; });
   }
 
-  bool closes(const Runs& runs) {
+  bool closes(const Groups& groups) {
     std::vector<bool> may_change(inputs_.size());
-    for (const Run& run : runs) std::fill_n(may_change.begin() + run.first, run.size, true);
+    for (const Group& group : groups)
+      std::fill_n(may_change.begin() + group.first, group.size, true);
     Query query = question_.query;
     std::vector<Formula> parts{query.violation};
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -98,7 +99,7 @@ class SparseSearch {
     }
     query.violation = Formula::all(std::move(parts));
 
-    const bool leaf = is_leaf(runs);
+    const bool leaf = is_leaf(groups);
     const Decision decision =
         leaf ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, true);
     if (decision.witness) keep(thin_out(*decision.witness));

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
+#include <utility>
 
+#include "base/parameters.hpp"
 #include "model/evaluate.hpp"
 #include "policy/network/scorer.hpp"
 #include "policy/states/state_table.hpp"
+#include "policy/transition/settle.hpp"
 #include "policy/transition/transition_test.hpp"
 
 namespace provenn::policy {
@@ -29,17 +33,17 @@ std::vector<State> states_of(const Ranges& box) {
   return states;
 }
 
-Expression random_condition(Dice& dice, int depth);
+Expression random_condition(Random& random, int depth);
 
-Expression random_number(Dice& dice, int depth) {
-  const auto operand = [&] { return random_number(dice, depth - 1); };
+Expression random_number(Random& random, int depth) {
+  const auto operand = [&] { return random_number(random, depth - 1); };
   if (depth == 0) {
-    if (dice.below(8) == 0) return number(Rational(dice.between(-5, 5)) / 3);
-    const Expression factor = number(dice.between(-3, 3));
-    return dice.below(3) == 0 ? factor : factor * jani::variable(dice.below(3));
+    if (random.below(8) == 0) return number(Rational(random.between(-5, 5)) / 3);
+    const Expression factor = number(random.between(-3, 3));
+    return random.below(3) == 0 ? factor : factor * jani::variable(random.below(3));
   }
   const Expression first = operand();
-  switch (dice.below(10)) {
+  switch (random.below(10)) {
     case 0:
       return first * operand();
     case 1:
@@ -47,7 +51,7 @@ Expression random_number(Dice& dice, int depth) {
     case 2:
       return minimum(first, operand());
     case 3:
-      return if_then_else(random_condition(dice, 0), first, number(2));
+      return if_then_else(random_condition(random, 0), first, number(2));
     case 4:
       return select(jani::variable(0), {first, operand(), number(7)});
     default:
@@ -55,21 +59,22 @@ Expression random_number(Dice& dice, int depth) {
   }
 }
 
-Expression random_condition(Dice& dice, int depth) {
+Expression random_condition(Random& random, int depth) {
   if (depth > 0) {
-    const Expressions parts{random_condition(dice, depth - 1), !random_condition(dice, depth - 1)};
-    return dice.below(2) == 0 ? jani::all(parts) : jani::any(parts);
+    const Expressions parts{random_condition(random, depth - 1),
+                            !random_condition(random, depth - 1)};
+    return random.below(2) == 0 ? jani::all(parts) : jani::any(parts);
   }
-  const Expression left = random_number(dice, 1);
-  const Expression right = random_number(dice, static_cast<int>(dice.below(2)));
-  return dice.below(4) == 0 ? equal(left, right) : less(left, right);
+  const Expression left = random_number(random, 1);
+  const Expression right = random_number(random, static_cast<int>(random.below(2)));
+  return random.below(4) == 0 ? equal(left, right) : less(left, right);
 }
 
 // Its weights are tenths, which no float holds.
-jani::Policy random_policy(Dice& dice, std::size_t hidden) {
+jani::Policy random_policy(Random& random, std::size_t hidden) {
   const auto tenths = [&](std::size_t count) {
     std::vector<Rational> values;
-    while (values.size() < count) values.emplace_back(Rational(dice.between(-20, 20)) / 10);
+    while (values.size() < count) values.emplace_back(Rational(random.between(-20, 20)) / 10);
     return Coefficients(std::move(values));
   };
   const auto graph = std::make_shared<Graph>();
@@ -86,10 +91,10 @@ jani::Policy random_policy(Dice& dice, std::size_t hidden) {
 
 TEST(Expressions, RewritingKeepsTheMeaning) {
   const Ranges box{{-2, 3}, {-1, 2}, {0, 2}};
-  Dice dice(1);
+  Random random(1);
   for (int round = 0; round < 300; ++round) {
-    const Expression condition = random_condition(dice, round % 3);
-    const std::vector<jani::Assignment> assignments{{1, floor(random_number(dice, 1))}};
+    const Expression condition = random_condition(random, round % 3);
+    const std::vector<jani::Assignment> assignments{{1, floor(random_number(random, 1))}};
     const Expression before = substitute(condition, assignments);
     const Expression negated = !condition;
     const Expression simpler = simplify(condition, box);
@@ -122,10 +127,10 @@ TEST(Expressions, Z3ReadsThemAlike) {
   const SmtState encoding(task, 0, context);
   const std::vector<State> states = states_of(task.domain);
   SmtSolver solver(context);
-  Dice dice(2);
+  Random random(2);
   for (int round = 0; round < 200; ++round) {
-    const Expression condition = random_condition(dice, round % 2);
-    const State& state = states[dice.below(states.size())];
+    const Expression condition = random_condition(random, round % 2);
+    const State& state = states[random.below(states.size())];
     std::string question = "(simplify (let (";
     for (Slot slot = 0; slot < state.size(); ++slot) {
       question += '(' + encoding.slot(slot) + ' ' + encoding.term(number(state[slot])) + ')';
@@ -150,20 +155,20 @@ TEST(Packing, KeepsExtremeValues) {
 
 TEST(Scorer, ErrorsEncloseTheExactOutputs) {
   Context context;
-  Dice dice(3);
-  const jani::Policy policy = random_policy(dice, 24);
+  Random random(3);
+  const jani::Policy policy = random_policy(random, 24);
   const Scorer scorer(policy, Ranges(3, {-100'000, 100'000}), context);
   ASSERT_TRUE(scorer.suits_floats());
   std::vector<std::uint32_t> which(101);
   std::iota(which.begin(), which.end(), 0);
   std::vector<std::int32_t> states(3 * which.size());
   for (std::int32_t& value : states) {
-    value = static_cast<std::int32_t>(dice.between(-100'000, 100'000) >> dice.below(16));
+    value = static_cast<std::int32_t>(random.between(-100'000, 100'000) >> random.below(16));
   }
-  const auto check = [&](auto scratch, double share) {
+  const auto check = [&](auto pass, double share) {
     std::vector<double> outputs(4 * which.size());
     std::vector<double> errors(which.size());
-    scorer.score(states, which, outputs.data(), errors.data(), scratch);
+    scorer.score(states, which, outputs.data(), errors.data(), pass);
     for (std::size_t i = 0; i < which.size(); ++i) {
       std::vector<Rational> inputs;
       inputs.reserve(policy.inputs.size());
@@ -175,29 +180,31 @@ TEST(Scorer, ErrorsEncloseTheExactOutputs) {
       ASSERT_LT(errors[i], share * 1e8);
     }
   };
-  check(std::vector<float>(), 1e-4);
-  check(std::vector<double>(), 1e-11);
+  check(ForwardPass<float>(), 1e-4);
+  check(ForwardPass<double>(), 1e-11);
 }
 
 // The sets are large enough for bounds and branching, and the outputs that few states choose are
 // the ones that an unsound bound would lose.
 TEST(TransitionTest, AgreesWithEnumeration) {
-  Context context;
-  Budget budget(context);
-  Dice dice(4);
+  Random random(4);
   std::array<int, 2> answers{};
-  for (int round = 0; round < 24; ++round) {
+  for (int round = 0; round < 48; ++round) {
+    Parameters parameters = round < 24 ? Parameters() : Parameters::drawn(round);
+    parameters.transition_endless_bounds = Parameters().transition_endless_bounds;  // Z3 is slow.
+    Context context({}, parameters);
+    Budget budget(context);
     jani::Model model = model_over({{-6, 9}, {0, 11}, {-9, 4}, {0, 1}});
     const auto half_space = [&] {
-      Expression sum = number(dice.between(-9, 9));
+      Expression sum = number(random.between(-9, 9));
       for (Slot slot = 0; slot < 4; ++slot)
-        sum = sum + number(dice.between(-2, 2)) * jani::variable(slot);
+        sum = sum + number(random.between(-2, 2)) * jani::variable(slot);
       return at_most(sum, number(0));
     };
     for (std::size_t action = 0; action < 4; ++action) {
       model.operators.push_back({.action = action, .guard = half_space()});
     }
-    const jani::Policy policy = random_policy(dice, 8);
+    const jani::Policy policy = random_policy(random, 8);
     const Task task(model, &policy, {}, jani::truth(false), {round % 2 == 0}, context);
     const std::vector<State> states = states_of(task.domain);
     Chooser chooser(task, context);
@@ -216,7 +223,7 @@ TEST(TransitionTest, AgreesWithEnumeration) {
         expected = expected || (choices[i] == output % 4 && set->contains(states[i]));
       }
       tester.focus(set->box(), round, Patience::endless);
-      const Solution found = tester.test(*set, output % 4, budget);
+      const SatResult found = tester.test(*set, output % 4, budget);
       ASSERT_EQ(found.exists, expected ? Truth::yes : Truth::no) << round;
       ++answers[expected ? 1 : 0];
       if (!expected) continue;
@@ -227,6 +234,81 @@ TEST(TransitionTest, AgreesWithEnumeration) {
     }
   }
   EXPECT_GT(std::min(answers[0], answers[1]), 50);
+}
+
+// Each action moves along one slot, with a second outcome now and then.
+jani::Question random_question(Random& random) {
+  jani::Question question{.model = model_over({{-4, 5}, {0, 7}, {-6, 3}, {0, 1}}),
+                          .policy = random_policy(random, 6)};
+  question.policy->applicability_filter = random.below(2) == 0;
+  question.model.actions = {"a", "b", "c", "d"};
+  const Ranges domain = question.model.domain();
+  for (std::size_t action = 0; action < 8; ++action) {
+    const auto slot = static_cast<Slot>(random.below(4));
+    const Expression moved = jani::variable(slot) + number(random.below(2) == 0 ? 1 : -1);
+    jani::Operator each{
+        .action = action % 4,
+        .guard = jani::all({within(moved, domain[slot]), random_condition(random, 0)}),
+        .outcomes = {{.assignments = {{slot, moved}}}}};
+    if (random.below(3) == 0) each.outcomes.push_back({.assignments = {{3, number(1)}}});
+    question.model.operators.push_back(std::move(each));
+  }
+  const Expression sum = jani::variable(0) + jani::variable(1) + jani::variable(2);
+  const Integer last_start = random.between(-2, 6);
+  question.property =
+      jani::Safety{.starts = {within(sum, {.upper = last_start})},
+                   .unsafe = within(sum, {.lower = last_start + random.between(1, 4)})};
+  return question;
+}
+
+// The oracle is a plain search, with the network as it was read.
+bool reaches_unsafe(const jani::Question& question) {
+  Context context;
+  const auto& property = std::get<jani::Safety>(question.property);
+  const Task task(question.model, &*question.policy, property.starts, property.unsafe,
+                  {question.policy->applicability_filter}, context);
+  std::vector<State> open = states_of(task.domain);
+  std::erase_if(open, [&](const State& state) { return !holds(property.starts.front(), state); });
+  for (std::set<State> seen(open.begin(), open.end()); !open.empty();) {
+    const State state = open.back();
+    open.pop_back();
+    if (holds(property.unsafe, state)) return true;
+    std::vector<std::uint8_t> allowed;
+    append_allowed(task, state, allowed);
+    const Output choice = choose_as_read(task, state, allowed, context);
+    for (const jani::Operator& each : question.model.operators) {
+      if (std::cmp_not_equal(*each.action, choice) || !holds(each.guard, state)) continue;
+      for (const jani::Outcome& outcome : each.outcomes) {
+        State next = state;
+        question.model.apply(outcome, state, next);
+        if (seen.insert(next).second) open.push_back(next);
+      }
+    }
+  }
+  return false;
+}
+
+TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
+  std::array<int, 2> answers{};
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const jani::Question question = random_question(random);
+    const bool is_violated = reaches_unsafe(question);
+    ++answers[is_violated ? 1 : 0];
+    const Parameters parameters = Parameters::drawn(seed);
+    for (const char* method : {"auto", "cegar", "explicit"}) {
+      Options options;
+      options.method = method;
+      options.threads = 1;
+      options.seed = seed;
+      Context context(options, parameters);
+      Result result;
+      settle(question, {}, context, result);
+      ASSERT_EQ(result.verdict, is_violated ? Verdict::violated : Verdict::holds) << method;
+    }
+  }
+  EXPECT_GT(std::min(answers[0], answers[1]), 10);
 }
 
 }  // namespace

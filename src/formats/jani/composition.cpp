@@ -21,7 +21,7 @@ struct Write {
 struct Destination {
   Expression probability = number(1);
   std::vector<Write> writes{};
-  std::vector<std::pair<Integer, Expression>> undefined{};  // By level.
+  std::vector<std::pair<Integer, Expression>> undefined{};  // Each goes with its level.
   std::vector<const Json*> unread{};                        // Assignments to transient variables.
 };
 
@@ -324,11 +324,11 @@ class Composer {
   Model& model_;
   const Ranges& domain_;
   Context& context_;
-  std::vector<std::vector<Edge>> edges_;  // Of each instance.
+  std::vector<std::vector<Edge>> edges_;  // Each instance has its own.
   std::set<std::pair<std::size_t, std::size_t>> synchronised_;
   std::size_t outcomes_ = 0;
-  std::map<const Symbol*, Integer> last_transient_read_;  // The level, of any assignment.
-  std::vector<Assignment> resets_;  // Of the transient variables that some assignment reads.
+  std::map<const Symbol*, Integer> last_transient_read_;  // The last level that reads each.
+  std::vector<Assignment> resets_;  // These reset the transient variables that are read.
 };
 
 }  // namespace

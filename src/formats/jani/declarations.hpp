@@ -39,7 +39,7 @@ class Declarations {
   const Scope& property_scope() const { return visible_; }
   const std::deque<Instance>& instances() const { return instances_; }
   const std::vector<Transient>& transients() const { return transients_; }
-  /// Of the state's slots, and then of the transient variables'.
+  /// The ranges of the state's slots, and then those of the transient variables.
   const Ranges& domain() const { return domain_; }
 
   /// These find what a string names, or throw. `index` is a position in the system, if given.
@@ -72,7 +72,7 @@ class Declarations {
   std::vector<std::optional<Expression>> initial_values_;
 };
 
-/// `bool`, `int`, `real`, `array` and so on, with or without bounds.
+/// The name of a type, such as `bool`, `int`, `real` or `array`, whatever its bounds.
 const std::string& base_type(const Json& type);
 
 /// The slot of a variable, or of a cell of an array variable.

@@ -19,9 +19,9 @@ struct Json {
 
   Type type = Type::null;
   std::string text{};
-  std::string key{};  ///< In its object. The root has the file's name here.
+  std::string key{};  ///< Its name in its object. The root has the file's name here.
   const Json* parent = nullptr;
-  std::size_t position = 0;  ///< Among the parent's children.
+  std::size_t position = 0;  ///< Its index among the parent's children.
   std::vector<const Json*> children{};
 
   /// A member of an object. Null counts as absent.
@@ -37,7 +37,7 @@ struct Json {
   std::string_view op() const;
 
   const std::string& file() const;
-  /// Such as `automata[0].edges[3].guard`.
+  /// The way to it from the root, such as `automata[0].edges[3].guard`.
   std::string place() const;
   [[noreturn]] void fail(std::string_view cause) const;
   [[noreturn]] void unsupported(std::string_view feature) const;

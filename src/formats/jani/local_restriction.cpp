@@ -16,16 +16,16 @@ class RestrictionSearch {
   RestrictionSearch(const Json& place, Context& context) : place_(place), context_(context) {}
 
   // A box that fixes the slots, has a state of `whole`, and has none that meets `local`.
-  std::optional<Ranges> find_excluded(const Region& whole, const Expression& local,
+  std::optional<Ranges> find_excluded(const StateRegion& whole, const Expression& local,
                                       std::span<const Slot> slots) {
-    for (std::vector<Region> open{whole}; !open.empty();) {
-      const Region region = take_last(open);
+    for (std::vector<StateRegion> open{whole}; !open.empty();) {
+      const StateRegion region = take_last(open);
       const auto is_free = [&](Slot slot) { return !region.box[slot].is_point(); };
       if (const auto slot = std::ranges::find_if(slots, is_free); slot != slots.end()) {
         if (truth_on(local, region.box) != Truth::yes) add_halves(region, *slot, open);
         continue;
       }
-      Region restricted(region.box, context_);
+      StateRegion restricted(region.box, context_);
       if (restricted.assume(local) && has_state(restricted)) continue;
       if (has_state(region)) return region.box;
     }
@@ -34,30 +34,30 @@ class RestrictionSearch {
 
  private:
   // The box does not decide a region's fact, so each fact reads a slot that is still free.
-  bool has_state(const Region& whole) {
-    for (std::vector<Region> open{whole}; !open.empty();) {
-      const Region region = take_last(open);
+  bool has_state(const StateRegion& whole) {
+    for (std::vector<StateRegion> open{whole}; !open.empty();) {
+      const StateRegion region = take_last(open);
       if (region.facts.empty()) return true;
       add_halves(region, *free_slot(region.facts.front(), region.box), open);
     }
     return false;
   }
 
-  Region take_last(std::vector<Region>& open) {
+  StateRegion take_last(std::vector<StateRegion>& open) {
     constexpr std::size_t most_regions = 1'000'000;
     context_.check();
     if (++regions_ > most_regions) {
       place_.unsupported("an automaton's restriction that reads so many initial global values");
     }
-    Region last = std::move(open.back());
+    StateRegion last = std::move(open.back());
     open.pop_back();
     return last;
   }
 
-  static void add_halves(const Region& region, Slot slot, std::vector<Region>& open) {
+  static void add_halves(const StateRegion& region, Slot slot, std::vector<StateRegion>& open) {
     const Integer middle = std::midpoint(region.box[slot].lower, region.box[slot].upper);
     for (const Range range : {Range{.lower = middle + 1}, Range{.upper = middle}}) {
-      Region half = region;
+      StateRegion half = region;
       if (half.assume(within(variable(slot), range))) open.push_back(std::move(half));
     }
   }
@@ -78,7 +78,7 @@ void require_local_effect(const Expression& local, const Expression& global, Slo
     if (is_read[slot]) slots.push_back(slot);
   }
   if (slots.empty()) return;
-  Region initial(model.domain(), context);
+  StateRegion initial(model.domain(), context);
   if (!initial.assume(global)) return;
   const auto excluded = RestrictionSearch(place, context).find_excluded(initial, local, slots);
   if (!excluded) return;

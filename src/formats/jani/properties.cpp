@@ -100,7 +100,7 @@ class SafetyReader {
     return declarations_.reader().condition(json, declarations_.property_scope());
   }
 
-  // Alternatives, of which a state meets one.
+  // Reads alternatives, of which a state must meet one.
   Expressions read_states(const Json& json) {
     if (json.op() == "states-values") {
       Expressions states;
@@ -158,7 +158,7 @@ class SafetyReader {
     return all(std::move(equations));
   }
 
-  // From its declaration, or from `restrict-initial`.
+  // An initial value comes from the declaration, or from `restrict-initial`.
   std::optional<Expression> initial_value(Slot slot) const {
     if (const auto& declared = declarations_.initial_value(slot)) return declared;
     context_.check();

@@ -28,7 +28,7 @@ const Json& read_model_file(const std::filesystem::path& path, JsonFiles& files,
   if (root.find("automata") == nullptr && root.find("system") == nullptr) {
     root.fail("this is no JANI model: it has no `automata`");
   }
-  // A model of another version or type has keys of its own, which would be the lesser complaint.
+  // A model of another version or type has keys of its own, so those two are checked first.
   const Json* version = root.find("jani-version");
   if (version != nullptr && version->integer() != 1) version->unsupported("this version of JANI");
   const Json* type = root.find("type");
@@ -75,7 +75,7 @@ const Json& find_property(const Json& root, const std::string& name) {
   root.fail(fmt::format("there is no property `{}`; it has: {}", name, fmt::join(names, ", ")));
 }
 
-// Calls `read`, and lays any fault that it finds to the property.
+// Calls `read`, and reports any fault that it finds as one of the property.
 template <typename Read>
 void as_part_of_property(const Read& read) {
   try {

@@ -85,7 +85,7 @@ void read_transient_values(Declarations& declarations, Model& model, Context& co
       declaration.fail(fmt::format("the initial value of `{}` is outside its type", name));
     }
 
-    Expressions is_set;  // By each setting so far.
+    Expressions is_set;  // Where each setting so far applies.
     Expression is_set_by_earlier_instance = truth(false);
     const Instance* current = nullptr;
     for (const auto& [instance, location, json] : settings[transient.symbol]) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace provenn::jani {
 namespace {
@@ -57,7 +58,7 @@ Interval interval_by_kind(const Expression& number, const Ranges& box) {
       if (condition == Truth::open) return hull(operand(1), operand(2));
       return operand(condition == Truth::yes ? 1 : 2);
     }
-    default: {
+    case Kind::select: {
       const Range index = range_on(number[0], box);
       const Integer first = std::clamp<Integer>(index.lower, 0, last_cell(number));
       Interval cells = operand(1 + first);
@@ -66,7 +67,15 @@ Interval interval_by_kind(const Expression& number, const Ranges& box) {
       }
       return cells;
     }
+    case Kind::constraint:
+    case Kind::negative:
+    case Kind::not_positive:
+    case Kind::zero:
+    case Kind::all:
+    case Kind::any:
+      break;
   }
+  throw std::logic_error("a condition stands for a number");
 }
 
 Interval interval_on(const Expression& number, const Ranges& box) {
@@ -98,13 +107,26 @@ bool holds(const Expression& condition, StateView state) {
       return std::ranges::all_of(condition->operands, operand_holds);
     case Kind::any:
       return std::ranges::any_of(condition->operands, operand_holds);
-    default: {
+    case Kind::negative:
+    case Kind::not_positive:
+    case Kind::zero: {
       const Expression& number = condition[0];
       if (!number->fits_word) return sign_meets(condition->kind, sgn(exact_value(number, state)));
       const Integer sign = std::clamp<Integer>(integer_value(number, state), -1, 1);
       return sign_meets(condition->kind, static_cast<int>(sign));
     }
+    case Kind::linear:
+    case Kind::fraction:
+    case Kind::add:
+    case Kind::multiply:
+    case Kind::divide:
+    case Kind::floor:
+    case Kind::minimum:
+    case Kind::if_then_else:
+    case Kind::select:
+      break;
   }
+  throw std::logic_error("a number stands for a condition");
 }
 
 Integer integer_value(const Expression& number, StateView state) {
@@ -125,9 +147,21 @@ Integer integer_value(const Expression& number, StateView state) {
     }
     case Kind::minimum:
       return std::min(operand(0), operand(1));
-    default:
+    case Kind::if_then_else:
+    case Kind::select:
       return integer_value(chosen(number, state), state);
+    case Kind::linear:
+    case Kind::fraction:
+    case Kind::divide:
+    case Kind::constraint:
+    case Kind::negative:
+    case Kind::not_positive:
+    case Kind::zero:
+    case Kind::all:
+    case Kind::any:
+      break;
   }
+  throw std::logic_error("a condition stands for a number");
 }
 
 Rational exact_value(const Expression& number, StateView state) {
@@ -148,9 +182,19 @@ Rational exact_value(const Expression& number, StateView state) {
       return floor(operand(0));
     case Kind::minimum:
       return std::min(operand(0), operand(1));
-    default:
+    case Kind::if_then_else:
+    case Kind::select:
       return exact_value(chosen(number, state), state);
+    case Kind::linear:
+    case Kind::constraint:
+    case Kind::negative:
+    case Kind::not_positive:
+    case Kind::zero:
+    case Kind::all:
+    case Kind::any:
+      break;
   }
+  throw std::logic_error("a condition stands for a number");
 }
 
 Truth truth_on(const Expression& condition, const Ranges& box) {
@@ -160,7 +204,7 @@ Truth truth_on(const Expression& condition, const Ranges& box) {
     if (values.lower > allowed.upper || values.upper < allowed.lower) return Truth::no;
     return allowed.contains(values) ? Truth::yes : Truth::open;
   }
-  if (condition->kind < Kind::all) return comparison_on(condition, box);
+  if (!condition.is_junction()) return comparison_on(condition, box);
   const Truth decisive = condition->kind == Kind::all ? Truth::no : Truth::yes;
   Truth whole = condition->kind == Kind::all ? Truth::yes : Truth::no;
   for (const Expression& operand : condition->operands) {

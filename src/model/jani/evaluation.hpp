@@ -11,7 +11,7 @@
 namespace provenn::jani {
 
 bool holds(const Expression& condition, StateView state);
-/// Of an integral expression. A value beyond `unbounded` is cut there.
+/// The expression must be integral. A value beyond `unbounded` is cut there.
 Integer integer_value(const Expression& number, StateView state);
 Rational exact_value(const Expression& number, StateView state);
 
@@ -20,7 +20,7 @@ using Ranges = std::vector<Range>;
 
 enum class Truth : std::uint8_t { no, yes, open };
 
-/// Never `open` if every slot that the condition reads is fixed.
+/// The result is never `open` if every slot that the condition reads is fixed.
 Truth truth_on(const Expression& condition, const Ranges& box);
 /// An enclosure of an integral expression.
 Range range_on(const Expression& number, const Ranges& box);

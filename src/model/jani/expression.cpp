@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
 #include "exact/interval.hpp"
@@ -40,9 +41,15 @@ double magnitude_of(const Node& node) {
     case Kind::select:
       for (const Expression& each : node.operands) magnitude = std::max(magnitude, each->magnitude);
       return magnitude;
-    default:
-      return 1;
+    case Kind::constraint:
+    case Kind::negative:
+    case Kind::not_positive:
+    case Kind::zero:
+    case Kind::all:
+    case Kind::any:
+      break;
   }
+  return 1;
 }
 
 // The length of a product or a fractional sum is that of both its operands together.
@@ -89,20 +96,38 @@ void summarise(Node& node) {
     node.fits_word &= operand->fits_word;
   }
   node.magnitude = magnitude_of(node);
-  if (node.kind >= Kind::constraint) {
-    node.integral = node.fits_word = true;
-  } else if (node.kind == Kind::fraction) {
-    node.integral = node.fraction->get_den() == 1;
-    node.fits_word = false;
-  } else if (node.kind == Kind::divide) {
-    node.integral = node.fits_word = false;
-    node.partial = true;
-  } else if (node.kind == Kind::floor) {
-    const Expression& inner = node.operands[0];
-    node.integral = true;
-    node.fits_word = inner->kind == Kind::divide && inner[0]->fits_word && inner[1]->fits_word;
-  } else if (node.kind == Kind::select) {
-    node.partial = true;
+  node.is_condition = false;
+  switch (node.kind) {
+    case Kind::linear:
+    case Kind::add:
+    case Kind::multiply:
+    case Kind::minimum:
+    case Kind::if_then_else:
+      break;
+    case Kind::fraction:
+      node.integral = node.fraction->get_den() == 1;
+      node.fits_word = false;
+      break;
+    case Kind::divide:
+      node.integral = node.fits_word = false;
+      node.partial = true;
+      break;
+    case Kind::floor: {
+      const Expression& inner = node.operands[0];
+      node.integral = true;
+      node.fits_word = inner->kind == Kind::divide && inner[0]->fits_word && inner[1]->fits_word;
+      break;
+    }
+    case Kind::select:
+      node.partial = true;
+      break;
+    case Kind::constraint:
+    case Kind::negative:
+    case Kind::not_positive:
+    case Kind::zero:
+    case Kind::all:
+    case Kind::any:
+      node.is_condition = node.integral = node.fits_word = true;
   }
   node.fits_word &= node.magnitude <= 2 * largest_linear;
   node.bits = bits_of(node);
@@ -341,12 +366,24 @@ Expression operator!(const Expression& condition) {
       return less(number(0), condition[0]);
     case Kind::zero:
       return any({less(condition[0], number(0)), less(number(0), condition[0])});
-    default: {
+    case Kind::all:
+    case Kind::any: {
       Expressions negated;
       for (const Expression& operand : condition->operands) negated.push_back(!operand);
       return join(condition->kind == Kind::all ? Kind::any : Kind::all, std::move(negated));
     }
+    case Kind::linear:
+    case Kind::fraction:
+    case Kind::add:
+    case Kind::multiply:
+    case Kind::divide:
+    case Kind::floor:
+    case Kind::minimum:
+    case Kind::if_then_else:
+    case Kind::select:
+      break;
   }
+  throw std::logic_error("a number stands for a condition");
 }
 
 Expression as_number(const Expression& expression) {

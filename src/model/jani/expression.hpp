@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,7 +18,7 @@ using State = std::vector<std::int32_t>;
 using StateView = std::span<const std::int32_t>;
 
 using Integer = std::int64_t;
-/// As an end of a range, no limit. No linear sum comes near it.
+/// As an end of a range, this stands for no limit. No linear sum comes near it.
 inline constexpr Integer unbounded = Integer{1} << 62;
 
 struct Range {
@@ -66,24 +67,25 @@ class Expression {
 
   struct Node {
     Kind kind = Kind::all;
+    bool is_condition = true;
     bool integral = true;
     bool fits_word = true;  ///< It can be evaluated in 64 bits.
     bool partial = false;   ///< It may be undefined.
     std::uint32_t depth = 1;
-    double size = 1;  ///< Of the tree, with shared parts counted each time.
+    double size = 1;  ///< The nodes of its tree, with shared parts counted each time.
     double magnitude = 0;
     double bits = 0;  ///< A rough bound on the length of its exact value.
-    double cost = 0;  ///< Of one exact evaluation. A comparison of two small integers costs 1.
+    double cost = 0;  ///< The time of one exact evaluation, in comparisons of small integers.
     std::size_t hash = 0;
 
-    std::vector<Summand> sum{};  ///< By rising slot.
+    std::vector<Summand> sum{};  ///< It is sorted by slot.
     Integer offset = 0;
     Range range{};
     std::optional<Rational> fraction{};
     std::vector<Expression> operands{};
   };
 
-  /// True.
+  /// Makes the condition that is always true.
   Expression();
   /// Fills in the node's summary, and simplifies nothing.
   explicit Expression(Node node);
@@ -93,10 +95,12 @@ class Expression {
   bool is(const Expression& other) const { return node_ == other.node_; }
   bool operator==(const Expression& other) const;
 
-  bool is_condition() const { return node_->kind >= Kind::constraint; }
+  bool is_condition() const { return node_->is_condition; }
+  /// Whether it is a conjunction or a disjunction. Every other condition is a comparison.
+  bool is_junction() const { return node_->kind == Kind::all || node_->kind == Kind::any; }
   bool is_true() const { return node_->kind == Kind::all && node_->operands.empty(); }
   bool is_false() const { return node_->kind == Kind::any && node_->operands.empty(); }
-  /// A constraint on one slot.
+  /// Whether it is a constraint on one slot.
   bool is_bound() const { return node_->kind == Kind::constraint && node_->sum.size() == 1; }
   std::optional<Rational> constant() const;
 
@@ -129,7 +133,7 @@ Expression truth(bool value);
 Expression within(const Expression& value, Range range);
 Expression less(const Expression& left, const Expression& right);
 Expression at_most(const Expression& left, const Expression& right);
-/// Of two numbers, or of two conditions.
+/// Compares two numbers, or two conditions.
 Expression equal(const Expression& left, const Expression& right);
 Expression all(Expressions conditions);
 Expression any(Expressions conditions);
@@ -142,6 +146,7 @@ std::span<const Expression> conjuncts(const Expression& condition);
 
 /// The quotient, rounded down or up. The divisor must not be zero.
 constexpr Integer divide_down(Integer left, Integer right) {
+  assert(right != 0);
   return left / right - (left % right != 0 && (left < 0) != (right < 0) ? 1 : 0);
 }
 constexpr Integer divide_up(Integer left, Integer right) { return -divide_down(-left, right); }

@@ -37,7 +37,7 @@ struct Operator {
   std::optional<std::size_t> action{};
   Expression guard{};
   std::vector<Outcome> outcomes{};
-  std::string place{};  ///< In the file, for messages.
+  std::string place{};  ///< Where it stands in the file, for messages.
   /// If it is no edge, but marks states that are a modelling error, the error in words.
   std::string error{};
 };
@@ -70,7 +70,7 @@ struct Model {
 struct Policy {
   std::shared_ptr<const Graph> network{};
   std::vector<Slot> inputs{};
-  std::vector<std::size_t> actions{};  ///< Of each output.
+  std::vector<std::size_t> actions{};  ///< The action of each output.
   bool applicability_filter = false;
 };
 
@@ -97,7 +97,7 @@ struct Reachability {
   Expression stay{};
   Expression target{};
   Optimum over_choices = Optimum::greatest;
-  /// Nothing if the property asks for the value of each.
+  /// It is empty if the property asks for the value of each.
   std::optional<Optimum> over_initial_states{};
   std::optional<Threshold> threshold{};
 };

@@ -42,7 +42,7 @@ Integer read_integer(ProofCursor& cursor) {
   return value.get_num().get_si();
 }
 
-// Built as a model's own are, so that no sum can overflow.
+// A stored sum is built as a model's own are, so that no sum can overflow.
 Expression read_linear(ProofCursor& cursor, Kind kind, std::size_t slots, Poller& poller) {
   Expression sum = number(0);
   for (std::uint64_t left = cursor.count(); left > 0; --left) {
@@ -70,7 +70,8 @@ Expression read_stored(ProofCursor& cursor, const Expressions& earlier, std::siz
   for (std::uint64_t i = 0; i < count; ++i) {
     poller.count(1);
     operands.push_back(earlier[cursor.index(earlier.size(), "earlier expression")]);
-    const bool needs_condition = kind >= Kind::all || (kind == Kind::if_then_else && i == 0);
+    const bool needs_condition =
+        kind == Kind::all || kind == Kind::any || (kind == Kind::if_then_else && i == 0);
     if (operands.back().is_condition() != needs_condition) {
       throw Rejection("an operation has the wrong operands");
     }

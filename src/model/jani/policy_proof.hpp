@@ -31,7 +31,7 @@ struct StateDiagram {
     bool operator==(const Node&) const = default;
   };
 
-  /// Conditions, each after its parts. Splits name them too.
+  /// The conditions of the nodes and of the proof's splits. Each stands after its operands.
   Expressions expressions{};
   std::vector<Node> nodes = std::vector<Node>(2);
   NodeId root = outside;
@@ -40,7 +40,8 @@ struct StateDiagram {
 };
 
 void write_diagram(const StateDiagram& set, ProofSink& proof);
-/// For states with that many slots. Throws `Rejection`, and `Stopped` at the context's limits.
+/// Reads a set of states with that many slots. Throws `Rejection`, and `Stopped` at the context's
+/// limits.
 StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_t slots,
                           Context& context);
 /// Throws `Rejection` if evaluating the expression would take too long.

@@ -12,7 +12,7 @@ Range overlap(Range first, Range second) {
 
 }  // namespace
 
-bool Region::assume(const Expression& condition) {
+bool StateRegion::assume(const Expression& condition) {
   Expressions pending{condition};
   bool has_shrunk = false;
   while (!pending.empty()) {
@@ -34,12 +34,12 @@ bool Region::assume(const Expression& condition) {
   return !has_false_fact();
 }
 
-Truth Region::truth_of(const Expression& condition) const {
+Truth StateRegion::truth_of(const Expression& condition) const {
   if (condition.is_bound() || facts.empty()) {
     poller_.count(condition->cost);
     return truth_on(condition, box);
   }
-  if (condition->kind < Kind::all) {
+  if (!condition.is_junction()) {
     poller_.count(condition->cost + static_cast<double>(facts.size()));
   }
   if (condition->kind == Kind::constraint) {
@@ -50,7 +50,7 @@ Truth Region::truth_of(const Expression& condition) const {
     if (overlap(values, condition->range).empty()) return Truth::no;
     return condition->range.contains(values) ? Truth::yes : Truth::open;
   }
-  if (condition->kind < Kind::all) {
+  if (!condition.is_junction()) {
     if (const Truth on_box = truth_on(condition, box); on_box != Truth::open) return on_box;
     if (std::ranges::count(facts, !condition) > 0) return Truth::no;
     return std::ranges::count(facts, condition) > 0 ? Truth::yes : Truth::open;
@@ -65,11 +65,11 @@ Truth Region::truth_of(const Expression& condition) const {
   return whole;
 }
 
-bool Region::has_false_fact() const {
+bool StateRegion::has_false_fact() const {
   return std::ranges::any_of(facts, [&](const auto& fact) { return truth_of(fact) == Truth::no; });
 }
 
-Relaxation::Relaxation(const Region& region, const Policy* policy) {
+Relaxation::Relaxation(const StateRegion& region, const Policy* policy) {
   const auto graph = std::make_shared<Graph>();
   std::vector<bool> is_read(region.box.size());
   for (const Expression& fact : region.facts) {

@@ -11,14 +11,14 @@ namespace provenn::jani {
 
 /// What a branch of a policy's proof speaks of: the states of a box that meet some facts. It only
 /// keeps what was assumed. No method of verification uses it.
-class Region {
+class StateRegion {
  public:
   /// Its functions throw `Stopped` at the context's limits.
-  Region(Ranges whole, Context& context) : box(std::move(whole)), poller_(context) {}
+  StateRegion(Ranges whole, Context& context) : box(std::move(whole)), poller_(context) {}
 
   /// Returns false if that plainly leaves no state. The region must then not be used.
   [[nodiscard]] bool assume(const Expression& condition);
-  /// What the box says, or the facts about the very same comparisons.
+  /// The truth of a condition, if the box or a fact about the very same comparison shows it.
   Truth truth_of(const Expression& condition) const;
   bool has_false_fact() const;
 
@@ -32,10 +32,10 @@ class Region {
 /// A region over the reals, with its linear facts alone.
 struct Relaxation {
   /// If there is a policy, the graph's outputs are its network's.
-  Relaxation(const Region& region, const Policy* policy);
+  Relaxation(const StateRegion& region, const Policy* policy);
 
   Query query{};
-  std::vector<Slot> slots{};  ///< Of the graph's inputs: those that a fact or the network reads.
+  std::vector<Slot> slots{};  ///< The graph's inputs: the slots that a fact or the network reads.
 };
 
 }  // namespace provenn::jani

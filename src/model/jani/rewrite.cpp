@@ -1,6 +1,8 @@
 #include "model/jani/rewrite.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <stdexcept>
 #include <utility>
 
 namespace provenn::jani {
@@ -30,9 +32,14 @@ Expression rebuild(Kind kind, Expressions operands) {
       return equal(operands[0], number(0));
     case Kind::all:
       return all(std::move(operands));
-    default:
+    case Kind::any:
       return any(std::move(operands));
+    case Kind::linear:
+    case Kind::fraction:
+    case Kind::constraint:
+      break;
   }
+  throw std::logic_error("an expression without operands cannot be rebuilt");
 }
 
 Expression substitute_in_sum(const Expression& expression,
@@ -79,7 +86,8 @@ Expression substitute(const Expression& expression, std::span<const Assignment> 
 }
 
 Expression simplify(const Expression& condition, const Ranges& box) {
-  if (condition->kind < Kind::all) {
+  assert(condition.is_condition());
+  if (!condition.is_junction()) {
     const Truth known = truth_on(condition, box);
     return known == Truth::open ? condition : truth(known == Truth::yes);
   }
@@ -104,7 +112,7 @@ Expression simplify(const Expression& condition, const Ranges& box) {
 Expression undefined(const Expression& expression) {
   if (!expression->partial) return truth(false);
   const Expressions& operands = expression->operands;
-  if (expression->kind >= Kind::all) return undefined_among(expression->kind, operands);
+  if (expression.is_junction()) return undefined_among(expression->kind, operands);
 
   Expressions causes{undefined(operands[0])};
   for (std::size_t i = 1; i < operands.size(); ++i) {
@@ -124,7 +132,7 @@ Expression undefined(const Expression& expression) {
 }
 
 void list_atoms(const Expression& condition, Expressions& atoms) {
-  if (condition->kind < Kind::all) {
+  if (!condition.is_junction()) {
     atoms.push_back(condition);
     return;
   }

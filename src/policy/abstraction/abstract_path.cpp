@@ -1,8 +1,10 @@
 #include "policy/abstraction/abstract_path.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
 
+#include "base/parameters.hpp"
 #include "policy/network/scorer.hpp"
 
 namespace provenn::policy {
@@ -11,7 +13,7 @@ namespace {
 // A start state from which the path's moves are possible, if one is found quickly: their weakest
 // precondition is taken from the end back.
 State promising_start(Abstraction& abstraction, const AbstractPath& path, Budget& budget) {
-  constexpr double most_work = 3e4;
+  const double most_work = budget.context().parameters().cegar_precondition_work;
   const Task& task = abstraction.task();
   StateSet wanted(task.domain);
   for (auto arc = path.arcs.rbegin(); arc != path.arcs.rend(); ++arc) {
@@ -27,7 +29,7 @@ State promising_start(Abstraction& abstraction, const AbstractPath& path, Budget
   }
   const Output first = abstraction.rules()[path.arcs.front().transition().rule].output;
   abstraction.tester().focus(wanted.box(), path.start.cell, Patience::brief);
-  const Solution found = abstraction.tester().test(wanted, first, budget);
+  const SatResult found = abstraction.tester().test(wanted, first, budget);
   return found.exists == Truth::yes ? found.witness : path.start.witness;
 }
 
@@ -42,26 +44,28 @@ AbstractPath path_to(const Arc& last, const std::vector<AbstractStart>& starts) 
   return path;
 }
 
-Walkthrough walk_through(Abstraction& abstraction, const AbstractPath& path, Budget& budget) {
+Concretisation concretise(Abstraction& abstraction, const AbstractPath& path, Budget& budget) {
+  assert(!path.arcs.empty());
   const Task& task = abstraction.task();
   Chooser chooser(task, budget.context());
-  // A witness gives up its differences in the widest slots first: they are the dearest to track.
+  // A flaw's witness is moved towards the run's state, slot by slot, while it still takes the arc.
+  // The widest slots go first, since predicates on them multiply the abstract states most.
   std::vector<Slot> slots(task.width());
   std::iota(slots.begin(), slots.end(), 0);
   std::ranges::stable_sort(
       slots, {}, [&](Slot slot) { return task.domain[slot].lower - task.domain[slot].upper; });
 
-  Walkthrough walk{.start = promising_start(abstraction, path, budget)};
+  Concretisation attempt{.start = promising_start(abstraction, path, budget)};
   Run run;
-  State state = walk.start;
-  if (state.empty()) return walk;
+  State state = attempt.start;
+  if (state.empty()) return attempt;
   for (const Arc& arc : path.arcs) {
-    const Transition& transition = arc.transition();
+    const AbstractTransition& transition = arc.transition();
     const Output output = abstraction.rules()[transition.rule].output;
-    const std::optional<StateSet> takers = abstraction.takers(arc);
+    const std::optional<StateSet> enabling_states = abstraction.enabling_states(arc);
     const auto takes_it = [&](const State& candidate) {
-      budget.spend(2000 + (task.scorer ? 8 * task.scorer->work() : 0));
-      return takers && takers->contains(candidate) &&
+      budget.spend(2e4 + (task.scorer ? 8 * task.scorer->work() : 0));
+      return enabling_states && enabling_states->contains(candidate) &&
              (output == no_output || chooser.choose(candidate).front() == output);
     };
     if (!takes_it(state)) {
@@ -71,8 +75,8 @@ Walkthrough walk_through(Abstraction& abstraction, const AbstractPath& path, Bud
         const std::int32_t own = std::exchange(witness[slot], state[slot]);
         if (!takes_it(witness)) witness[slot] = own;
       }
-      walk.flaws.push_back({arc, std::move(state), witness});
-      if (witness.empty()) return walk;
+      attempt.flaws.push_back({arc, std::move(state), witness});
+      if (witness.empty()) return attempt;
       state = std::move(witness);
     }
     run.states.push_back(state);
@@ -80,8 +84,8 @@ Walkthrough walk_through(Abstraction& abstraction, const AbstractPath& path, Bud
     run.ending = move.ending;
     if (move.outcome != nullptr) task.model.apply(*move.outcome, run.states.back(), state);
   }
-  if (walk.flaws.empty()) walk.run = std::move(run);
-  return walk;
+  if (attempt.flaws.empty()) attempt.run = std::move(run);
+  return attempt;
 }
 
 }  // namespace provenn::policy

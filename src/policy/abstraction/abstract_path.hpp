@@ -7,7 +7,7 @@
 
 namespace provenn::policy {
 
-/// From a start to a transition with an ending.
+/// A path from an abstract start state. Its last arc usually has an ending.
 struct AbstractPath {
   AbstractStart start{};
   std::vector<Arc> arcs{};
@@ -16,7 +16,7 @@ struct AbstractPath {
 /// Follows the marks that the last search left, back from the arc.
 AbstractPath path_to(const Arc& last, const std::vector<AbstractStart>& starts);
 
-/// Where a run cannot follow a path: it has come to `state`, which does not take the arc.
+/// A place where a run cannot follow a path: it has come to `state`, which does not take the arc.
 struct Flaw {
   Arc arc{};
   State state{};
@@ -24,13 +24,13 @@ struct Flaw {
   State witness{};
 };
 
-/// A run along the path, or else its flaws. After each flaw, the walk goes on from the witness.
-struct Walkthrough {
-  State start{};  ///< Empty if none was found.
+/// A run along a path, or else its flaws. After each flaw, the attempt goes on from the witness.
+struct Concretisation {
+  State start{};  ///< It is empty if no start state was found.
   std::optional<Run> run{};
   std::vector<Flaw> flaws{};
 };
 
-Walkthrough walk_through(Abstraction& abstraction, const AbstractPath& path, Budget& budget);
+Concretisation concretise(Abstraction& abstraction, const AbstractPath& path, Budget& budget);
 
 }  // namespace provenn::policy

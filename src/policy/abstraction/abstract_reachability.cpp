@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/parameters.hpp"
 #include "policy/abstraction/abstract_path.hpp"
 #include "policy/explicit/explicit_search.hpp"
 
@@ -29,8 +30,9 @@ std::vector<AbstractState*> explore_fully(Abstraction& abstraction, Patience pat
   for (std::uint32_t i = 0; i < starts.size(); ++i) reach(starts[i].cell, nullptr, i);
 
   for (std::size_t next = 0; next < reached.size();) {
-    const auto some =
-        std::span(reached).subspan(next).first(std::min<std::size_t>(reached.size() - next, 512));
+    const std::size_t count =
+        std::min(reached.size() - next, context.parameters().abstraction_batch);
+    const auto some = std::span(reached).subspan(next, count);
     next += some.size();
     abstraction.expand(some, budget);
     std::vector<Arc> arcs;
@@ -38,14 +40,14 @@ std::vector<AbstractState*> explore_fully(Abstraction& abstraction, Patience pat
     for (AbstractState* source : some) {
       for (std::uint32_t i = 0; i < source->transitions.size(); ++i) {
         arcs.push_back({source, i});
-        if (source->transitions[i].status == Transition::Status::untested)
+        if (source->transitions[i].status == AbstractTransition::Status::untested)
           untested.push_back({source, i});
       }
     }
     abstraction.test(untested, patience, budget);
     for (const Arc& arc : arcs) {
-      const Transition& each = arc.transition();
-      if (each.status == Transition::Status::refuted || each.target == no_cell) continue;
+      const AbstractTransition& each = arc.transition();
+      if (each.status == AbstractTransition::Status::refuted || each.target == no_cell) continue;
       reach(each.target, arc.source, arc.index);
     }
   }
@@ -61,8 +63,8 @@ Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractSta
     context.check();
     std::set<CellId> targets;
     for (std::uint32_t i = 0; i < source->transitions.size(); ++i) {
-      const Transition& each = source->transitions[i];
-      if (each.status == Transition::Status::refuted) continue;
+      const AbstractTransition& each = source->transitions[i];
+      if (each.status == AbstractTransition::Status::refuted) continue;
       const Ending ending = abstraction.move(each).ending;
       if (ending == Ending::none) targets.insert(each.target);
       if (ending != Ending::none)
@@ -77,22 +79,23 @@ Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractSta
   context.count("abstract_transitions", transitions);
   context.count("predicates", predicates);
 
-  constexpr std::size_t most_tries = 200;
+  const std::size_t most_tries = context.parameters().abstraction_path_tries;
   Budget budget(context);
   const std::vector<AbstractStart>& starts = abstraction.starts(budget);
   std::vector<State> witnesses;
   for (const std::vector<Arc>* endings : {&unsafe, &faults}) {
     for (const Arc& arc : std::span(*endings).first(std::min(endings->size(), most_tries))) {
-      Walkthrough walk = walk_through(abstraction, path_to(arc, starts), budget);
-      if (walk.run) return {.run = std::move(walk.run), .method = "abstraction"};
-      if (!walk.start.empty()) witnesses.push_back(std::move(walk.start));
+      Concretisation attempt = concretise(abstraction, path_to(arc, starts), budget);
+      if (attempt.run) return {.run = std::move(attempt.run), .method = "abstraction"};
+      if (!attempt.start.empty()) witnesses.push_back(std::move(attempt.start));
     }
   }
   if (!unsafe.empty()) {
     for (const AbstractStart& start : starts) {
       if (!start.witness.empty()) witnesses.push_back(start.witness);
     }
-    if (auto run = search_from(abstraction.task(), witnesses, 1e8, context)) {
+    const double work = context.parameters().abstraction_search_work;
+    if (auto run = search_from(abstraction.task(), witnesses, work, context)) {
       return {.run = std::move(run), .method = "abstraction"};
     }
     return {.undecided =
@@ -112,8 +115,8 @@ Conclusion conclude_from(Abstraction& abstraction, const std::vector<AbstractSta
 
 bool may_fault(const Abstraction& abstraction, const std::vector<AbstractState*>& reached) {
   return std::ranges::any_of(reached, [&](const AbstractState* state) {
-    return std::ranges::any_of(state->transitions, [&](const Transition& each) {
-      return each.status != Transition::Status::refuted &&
+    return std::ranges::any_of(state->transitions, [&](const AbstractTransition& each) {
+      return each.status != AbstractTransition::Status::refuted &&
              abstraction.move(each).ending == Ending::fault;
     });
   });

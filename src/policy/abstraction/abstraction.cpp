@@ -1,6 +1,7 @@
 #include "policy/abstraction/abstraction.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "model/jani/poller.hpp"
@@ -27,7 +28,7 @@ Abstraction::Abstraction(const Task& task, StateSet invariant, const Enhancement
     const auto places = std::ssize(task.model.variables[slot].locations);
     for (Integer last = 0; last + 1 < places; ++last) {
       context.check();
-      partition_.split_everywhere(within(jani::variable(slot), {.upper = last}));
+      partition_.split_everywhere(up_to(slot, last));
     }
   }
 }
@@ -60,7 +61,7 @@ const std::vector<AbstractStart>& Abstraction::starts(Budget& budget) {
     tester().focus(task_.domain, whole.cell, patience_);
     partition_.descend(whole.cell, whole.states, {}, budget,
                        [&](CellId cell, const StateSet& part) {
-                         Solution found{Truth::yes, whole.witness};
+                         SatResult found{Truth::yes, whole.witness};
                          if (whole.witness.empty() || !part.contains(whole.witness)) {
                            found = tester().test(part, no_output, budget);
                          }
@@ -81,8 +82,9 @@ void Abstraction::focus(TransitionTest& tester, const AbstractState& state, cons
   tester.focus(set.box(), state.cell, patience);
   const AbstractState* known = state.is_expanded ? &state : state.coarser;
   if (known == nullptr) return;
-  for (const Transition& each : known->transitions) {
-    if (each.status != Transition::Status::witnessed || !set.contains(each.witness)) continue;
+  for (const AbstractTransition& each : known->transitions) {
+    if (each.status != AbstractTransition::Status::witnessed || !set.contains(each.witness))
+      continue;
     tester.remember(each.witness, rules_[each.rule].output);
   }
 }
@@ -108,7 +110,7 @@ std::vector<Abstraction::Enabled> Abstraction::enabled_rules(AbstractState& stat
   std::vector<Enabled> enabled;
   const std::optional<StateSet> set = partition_.states(state.cell);
   if (!set) return enabled;
-  budget.spend(3000 + 20 * static_cast<double>(rules_.size()));
+  budget.spend(3e4 + 200 * static_cast<double>(rules_.size()));
   if (state.coarser != nullptr) state.refuted_rules = state.coarser->refuted_rules;
   std::vector<int> rule_counts(task_.outputs());
   jani::Poller poller(budget.context());
@@ -137,7 +139,7 @@ std::vector<Abstraction::Enabled> Abstraction::enabled_rules(AbstractState& stat
     const Output output = rules_[rule].output;
     if (!is_watched(output)) continue;
     const bool is_refuted = output != no_output && is_never_chosen[output];
-    selection = is_refuted ? Solution{} : tester.test(states, output, budget);
+    selection = is_refuted ? SatResult{} : tester.test(states, output, budget);
     if (selection.exists != Truth::no) continue;
     state.refuted_rules.insert(std::ranges::lower_bound(state.refuted_rules, rule), rule);
   }
@@ -147,14 +149,15 @@ std::vector<Abstraction::Enabled> Abstraction::enabled_rules(AbstractState& stat
 
 void Abstraction::add_transitions(AbstractState& state, const std::vector<Enabled>& enabled,
                                   Budget& budget) {
-  std::vector<Transition> transitions;
+  std::vector<AbstractTransition> transitions;
   for (const Enabled& each : enabled) {
     const std::vector<Move>& moves = rules_[each.rule].moves;
     for (std::uint32_t index = 0; index < moves.size(); ++index) {
       const auto add = [&](CellId target, const StateSet& part) {
-        Transition& added = transitions.emplace_back(Transition{each.rule, index, target});
+        AbstractTransition& added =
+            transitions.emplace_back(AbstractTransition{each.rule, index, target});
         if (each.selection.exists != Truth::yes || !part.contains(each.selection.witness)) return;
-        added.status = Transition::Status::witnessed;
+        added.status = AbstractTransition::Status::witnessed;
         added.witness = each.selection.witness;
       };
       budget.context().check();
@@ -174,39 +177,41 @@ void Abstraction::add_transitions(AbstractState& state, const std::vector<Enable
 // A transition into a cell that was split becomes transitions into its parts. The witness stays
 // with one of them.
 void Abstraction::refresh(AbstractState& state, Budget& budget) {
-  const auto is_stale = [&](const Transition& each) {
-    return each.status != Transition::Status::refuted && each.target != no_cell &&
+  const auto is_stale = [&](const AbstractTransition& each) {
+    return each.status != AbstractTransition::Status::refuted && each.target != no_cell &&
            !partition_.is_leaf(each.target);
   };
-  budget.spend(300 + 100 * static_cast<double>(state.transitions.size()));
+  budget.spend(3000 + 1000 * static_cast<double>(state.transitions.size()));
   if (std::ranges::none_of(state.transitions, is_stale)) return;
 
-  std::vector<Transition> transitions;
+  std::vector<AbstractTransition> transitions;
   for (std::uint32_t index = 0; index < state.transitions.size(); ++index) {
-    const Transition& old = state.transitions[index];
+    const AbstractTransition& old = state.transitions[index];
     if (!is_stale(old)) {
-      if (old.status != Transition::Status::refuted) transitions.push_back(old);
+      if (old.status != AbstractTransition::Status::refuted) transitions.push_back(old);
       continue;
     }
-    budget.spend(3000);
-    const std::optional<StateSet> source = takers({&state, index});
+    budget.spend(3e4);
+    const std::optional<StateSet> source = enabling_states({&state, index});
     if (!source) continue;
-    partition_.descend(old.target, *source, move(old).outcome->assignments, budget,
-                       [&](CellId target, const StateSet& part) {
-                         const bool keeps = !old.witness.empty() && part.contains(old.witness);
-                         transitions.push_back(keeps ? old : Transition{old.rule, old.move});
-                         transitions.back().target = target;
-                       });
+    partition_.descend(
+        old.target, *source, move(old).outcome->assignments, budget,
+        [&](CellId target, const StateSet& part) {
+          const bool keeps = !old.witness.empty() && part.contains(old.witness);
+          transitions.push_back(keeps ? old : AbstractTransition{old.rule, old.move});
+          transitions.back().target = target;
+        });
   }
   state.transitions = std::move(transitions);
 }
 
-std::optional<StateSet> Abstraction::takers(const Arc& arc) const {
-  const Transition& transition = arc.transition();
+std::optional<StateSet> Abstraction::enabling_states(const Arc& arc) const {
+  const AbstractTransition& transition = arc.transition();
   std::optional<StateSet> set = partition_.states(arc.source->cell);
   if (!set || !set->restrict(rules_[transition.rule].guard)) return std::nullopt;
   if (!set->restrict(move(transition).guard)) return std::nullopt;
   if (transition.target == no_cell) return set;
+  assert(move(transition).outcome != nullptr);
   const std::optional<StateSet> target = partition_.states(transition.target);
   if (!target || !restrict_to_preimage(*set, move(transition).outcome->assignments, *target)) {
     return std::nullopt;
@@ -224,15 +229,15 @@ void Abstraction::test(std::span<const Arc> arcs, Patience patience, Budget& bud
     const AbstractState& source = *groups[i].front().source;
     focus(testers_[member], source, *partition_.states(source.cell), patience);
     for (const Arc& arc : groups[i]) {
-      budget.spend(4000);
-      Transition& transition = arc.transition();
-      const std::optional<StateSet> set = takers(arc);
-      Solution found;
+      budget.spend(4e4);
+      AbstractTransition& transition = arc.transition();
+      const std::optional<StateSet> set = enabling_states(arc);
+      SatResult found;
       if (set) found = testers_[member].test(*set, rules_[transition.rule].output, budget);
       transition.witness = std::move(found.witness);
-      transition.status = found.exists == Truth::yes  ? Transition::Status::witnessed
-                          : found.exists == Truth::no ? Transition::Status::refuted
-                                                      : Transition::Status::open;
+      transition.status = found.exists == Truth::yes  ? AbstractTransition::Status::witnessed
+                          : found.exists == Truth::no ? AbstractTransition::Status::refuted
+                                                      : AbstractTransition::Status::open;
     }
   });
   if (!arcs.empty()) budget.context().count("transition_tests", arcs.size());

@@ -10,9 +10,9 @@
 
 namespace provenn::policy {
 
-/// A move from an abstract state, into another or to an ending.
-struct Transition {
-  /// All but `refuted` may exist. `open` is what a test could not decide.
+/// A move from an abstract state, into another or to an `Ending`.
+struct AbstractTransition {
+  /// A transition may exist unless it is `refuted`. It is `open` if a test could not decide.
   enum class Status : std::uint8_t { untested, open, witnessed, refuted };
 
   std::uint32_t rule = 0;
@@ -24,11 +24,11 @@ struct Transition {
 
 struct AbstractState {
   CellId cell = no_cell;
-  const AbstractState* coarser = nullptr;  ///< The one that it was split from.
+  const AbstractState* coarser = nullptr;  ///< The expanded state that this was split from.
   bool is_expanded = false;
-  std::vector<Transition> transitions{};
+  std::vector<AbstractTransition> transitions{};
   std::vector<std::uint32_t> refuted_rules{};  ///< In rising order.
-  /// A guess at the steps to an ending, which it has from the coarser state at first.
+  /// A guess at the number of steps to an ending. At first it is the coarser state's.
   std::uint32_t distance = 1 << 20;
 
   /// Which search last reached it, and how: by a transition of `from`, or else from a start.
@@ -37,18 +37,19 @@ struct AbstractState {
   std::uint32_t via = 0;
 };
 
+/// A reference to one transition of an abstract state.
 struct Arc {
   AbstractState* source = nullptr;
   std::uint32_t index = 0;
 
-  Transition& transition() const { return source->transitions[index]; }
+  AbstractTransition& transition() const { return source->transitions[index]; }
 };
 
 /// The start states within one abstract state.
 struct AbstractStart {
   CellId cell = Partition::root;
   StateSet states{};
-  State witness{};  ///< Empty if there may be none.
+  State witness{};  ///< One of the states, or empty if none is known.
 };
 
 /// The policy predicate abstraction (Vinzent, Steinmetz and Hoffmann 2022) over a partition that
@@ -59,13 +60,13 @@ struct AbstractStart {
 /// When a budget throws, nothing is lost but the call's own work, and the call can be made again.
 class Abstraction {
  public:
-  /// `invariant` has all the reachable states.
+  /// `invariant` must contain all the reachable states.
   Abstraction(const Task& task, StateSet invariant, const Enhancements& enhancements,
               Patience patience, Context& context);
 
   const Task& task() const { return task_; }
   const std::vector<Rule>& rules() const { return rules_; }
-  const Move& move(const Transition& of) const { return rules_[of.rule].moves[of.move]; }
+  const Move& move(const AbstractTransition& of) const { return rules_[of.rule].moves[of.move]; }
   Partition& partition() { return partition_; }
   AbstractState& state(CellId cell);
 
@@ -73,7 +74,7 @@ class Abstraction {
   void watch(Output output) { watched_[output] = true; }
   bool is_watched(Output output) const { return output == no_output || watched_[output]; }
 
-  /// One for each pair of a leaf and a start condition that meet.
+  /// Returns an entry for each pair of a leaf and a start condition that may share a state.
   const std::vector<AbstractStart>& starts(Budget& budget);
   /// Gives leaves their transitions, or brings the targets of those up to date.
   void expand(std::span<AbstractState* const> states, Budget& budget);
@@ -81,15 +82,15 @@ class Abstraction {
   void test(std::span<const Arc> arcs, Patience patience, Budget& budget);
 
   /// The states of an arc's source that take it if the policy lets them.
-  std::optional<StateSet> takers(const Arc& arc) const;
-  /// For the caller's thread, between the calls above.
+  std::optional<StateSet> enabling_states(const Arc& arc) const;
+  /// The caller's thread may use this tester between the calls above.
   TransitionTest& tester() { return testers_.front(); }
 
  private:
   struct Enabled {
     std::uint32_t rule;
     StateSet states;
-    Solution selection;
+    SatResult selection;
   };
 
   std::vector<Enabled> enabled_rules(AbstractState& state, TransitionTest& tester, Budget& budget);

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
+#include "base/parameters.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/proof/diagram_builder.hpp"
 #include "policy/states/start_states.hpp"
@@ -11,8 +13,8 @@
 namespace provenn::policy {
 namespace {
 
-// The constraints of the start condition whose sum no outcome changes, such as a number of
-// packages.
+// An invariant: the constraints of the start condition whose sum no outcome changes, such as the
+// number of packages. They hold in every start state and every step keeps them.
 StateSet conserved_states(const Task& task, Context& context) {
   StateSet invariant(task.domain);
   const std::vector<StateSet> starts = start_sets(task, context);
@@ -64,11 +66,13 @@ Conclusion Cegar::resume(Budget& budget) {
           .method = "cegar"};
 }
 
-void Cegar::hand_over(DiagramBuilder& set) { set.take_cells(abstraction_.partition(), reached_); }
+void Cegar::export_invariant(DiagramBuilder& set) {
+  set.take_cells(abstraction_.partition(), reached_);
+}
 
 void Cegar::begin_search(Budget& budget) {
   starts_ = &abstraction_.starts(budget);
-  budget.spend(1e4 + 200 * static_cast<double>(starts_->size() + reached_.size()));
+  budget.spend(1e5 + 2000 * static_cast<double>(starts_->size() + reached_.size()));
   context_.count("abstract_searches");
   ++search_;
   queue_.clear();
@@ -76,7 +80,7 @@ void Cegar::begin_search(Budget& budget) {
   reached_.clear();
   expanded_ = 0;
   ending_.reset();
-  next_audit_ = 4096 + 3 * starts_->size();
+  next_audit_ = context_.parameters().cegar_first_audit + 3 * starts_->size();
   for (std::uint32_t i = 0; i < starts_->size(); ++i) {
     queue_[abstraction_.state((*starts_)[i].cell).distance].push_back({nullptr, i});
   }
@@ -85,7 +89,8 @@ void Cegar::begin_search(Budget& budget) {
 
 // Batches grow with the search: a short one stays greedy, and a long one keeps the threads busy.
 void Cegar::take_batch() {
-  const std::size_t size = std::min<std::size_t>(1 + reached_.size() / 8, 512);
+  const std::size_t size =
+      std::min(1 + reached_.size() / 8, context_.parameters().abstraction_batch);
   while (batch_.size() < size && !queue_.empty()) {
     std::deque<Arc>& first = queue_.begin()->second;
     const Arc arc = first.front();
@@ -102,8 +107,8 @@ std::optional<Arc> Cegar::search(Budget& budget) {
     for (; expanded_ < reached_.size(); ++expanded_) {
       AbstractState* source = reached_[expanded_];
       for (std::uint32_t i = 0; i < source->transitions.size(); ++i) {
-        const Transition& each = source->transitions[i];
-        if (each.status == Transition::Status::refuted) continue;
+        const AbstractTransition& each = source->transitions[i];
+        if (each.status == AbstractTransition::Status::refuted) continue;
         const auto* target = each.target == no_cell ? nullptr : &abstraction_.state(each.target);
         if (target != nullptr && target->search == search_) continue;
         queue_[target != nullptr ? target->distance : 0].push_back({source, i});
@@ -115,14 +120,16 @@ std::optional<Arc> Cegar::search(Budget& budget) {
     if (batch_.empty()) return std::nullopt;
     std::vector<Arc> untested;
     std::ranges::copy_if(batch_, std::back_inserter(untested), [&](const Arc& arc) {
-      return arc.source != nullptr && arc.transition().status == Transition::Status::untested &&
+      return arc.source != nullptr &&
+             arc.transition().status == AbstractTransition::Status::untested &&
              abstraction_.is_watched(abstraction_.rules()[arc.transition().rule].output);
     });
     std::ranges::stable_sort(untested, {}, [](const Arc& arc) { return arc.source->cell; });
     abstraction_.test(untested, Patience::brief, budget);
 
     for (const Arc& arc : std::exchange(batch_, {})) {
-      if (arc.source != nullptr && arc.transition().status == Transition::Status::refuted) continue;
+      if (arc.source != nullptr && arc.transition().status == AbstractTransition::Status::refuted)
+        continue;
       const CellId cell = arc.source ? arc.transition().target : (*starts_)[arc.index].cell;
       if (cell == no_cell) return arc;
       AbstractState& target = abstraction_.state(cell);
@@ -134,12 +141,12 @@ std::optional<Arc> Cegar::search(Budget& budget) {
   }
 }
 
-bool Cegar::refutes_path(const AbstractPath& path, Transition::Status status, Patience patience,
-                         Budget& budget) {
+bool Cegar::refutes_path(const AbstractPath& path, AbstractTransition::Status status,
+                         Patience patience, Budget& budget) {
   bool refuted = false;
   for (const Arc& arc : path.arcs) {
     if (arc.transition().status == status) abstraction_.test({&arc, 1}, patience, budget);
-    if (arc.transition().status != Transition::Status::refuted) continue;
+    if (arc.transition().status != AbstractTransition::Status::refuted) continue;
     refuted = true;
     const Output output = abstraction_.rules()[arc.transition().rule].output;
     if (output != no_output) abstraction_.watch(output);
@@ -148,23 +155,23 @@ bool Cegar::refutes_path(const AbstractPath& path, Transition::Status status, Pa
 }
 
 std::optional<Conclusion> Cegar::examine(const AbstractPath& path, Budget& budget) {
-  using Status = Transition::Status;
+  using Status = AbstractTransition::Status;
   if (refutes_path(path, Status::untested, Patience::brief, budget)) return std::nullopt;
-  Walkthrough walk = walk_through(abstraction_, path, budget);
-  if (!walk.run && !walk.flaws.empty()) {  // The policy may have its own way to an ending.
-    constexpr double work = 1e6;
+  Concretisation attempt = concretise(abstraction_, path, budget);
+  if (!attempt.run && !attempt.flaws.empty()) {  // The policy may have its own way to an ending.
+    const double work = context_.parameters().cegar_search_work;
     budget.spend(work);
-    walk.run = search_from(abstraction_.task(), {&walk.start, 1}, work, context_);
+    attempt.run = search_from(abstraction_.task(), {&attempt.start, 1}, work, context_);
   }
-  if (!walk.run && !refiner_.refine_natively(walk.flaws)) {
-    if (refutes_path(path, Status::open, Patience::long_while, budget)) return std::nullopt;
-    walk = walk_through(abstraction_, path, budget);
-    if (!walk.run && walk.flaws.empty()) {
+  if (!attempt.run && !refiner_.refine_natively(attempt.flaws)) {
+    if (refutes_path(path, Status::open, Patience::thorough, budget)) return std::nullopt;
+    attempt = concretise(abstraction_, path, budget);
+    if (!attempt.run && attempt.flaws.empty()) {
       return Conclusion{.undecided = "the start condition is too hard to solve", .method = "cegar"};
     }
-    if (!walk.run && !refiner_.refine_natively(walk.flaws)) refiner_.refine(walk.flaws);
+    if (!attempt.run && !refiner_.refine_natively(attempt.flaws)) refiner_.refine(attempt.flaws);
   }
-  if (walk.run) return Conclusion{.run = std::move(walk.run), .method = "cegar"};
+  if (attempt.run) return Conclusion{.run = std::move(attempt.run), .method = "cegar"};
   context_.count("refinements");
   return std::nullopt;
 }
@@ -172,31 +179,34 @@ std::optional<Conclusion> Cegar::examine(const AbstractPath& path, Budget& budge
 // A search that grows large may be lost among states that no run reaches, far from any ending. The
 // paths to its latest states show whether a native predicate, or the policy, would keep it out.
 bool Cegar::audit(Budget& budget) {
-  constexpr std::size_t paths = 8;
+  const std::size_t paths = context_.parameters().cegar_audit_paths;
+  assert(!reached_.empty());
   std::vector<Flaw> flaws;
   bool refuted = false;
   for (std::size_t i = 0; i < paths; ++i) {
     const AbstractState& late = *reached_[reached_.size() - 1 - i * reached_.size() / (4 * paths)];
     if (late.from == nullptr) continue;
     const AbstractPath path = path_to({late.from, late.via}, *starts_);
-    refuted |= refutes_path(path, Transition::Status::untested, Patience::brief, budget);
+    refuted |= refutes_path(path, AbstractTransition::Status::untested, Patience::brief, budget);
     if (refuted) continue;
-    for (Flaw& flaw : walk_through(abstraction_, path, budget).flaws) {
+    for (Flaw& flaw : concretise(abstraction_, path, budget).flaws) {
       if (!flaw.witness.empty()) flaws.push_back(std::move(flaw));
     }
   }
   return refiner_.refine_natively(flaws) || refuted;
 }
 
-// Breadth first, back from the ending through what this search saw. The parts of a state that is
-// split inherit its distance, which leads the next search to what is left of the path.
+// Measures distances breadth first, back from the ending through what this search saw. The parts of
+// a state that is split inherit its distance, which leads the next search to what is left of the
+// path.
 void Cegar::learn_distances() {
   std::vector<std::pair<CellId, AbstractState*>> arrivals;
   for (AbstractState* source : reached_) {
     context_.check();
     ++source->distance;
-    for (const Transition& each : source->transitions) {
-      if (each.status != Transition::Status::refuted) arrivals.emplace_back(each.target, source);
+    for (const AbstractTransition& each : source->transitions) {
+      if (each.status != AbstractTransition::Status::refuted)
+        arrivals.emplace_back(each.target, source);
     }
   }
   const auto cell_of = &std::pair<CellId, AbstractState*>::first;

@@ -14,27 +14,28 @@ namespace provenn::policy {
 /// Vinzent, Sharma and Hoffmann 2023). It searches for an abstract path to an ending, and refines
 /// where a run cannot follow it, until one can or there is no such path.
 ///
-/// The policy is checked lazily. An action is taken on trust until the policy refutes a path
+/// The policy is checked lazily. An action is assumed possible until the policy refutes a path
 /// through it. From then on, a transition is tested when the search wants to reach a new state by
 /// it.
-class Cegar final : public Method {
+class Cegar final : public SafetyMethod {
  public:
   /// The hints are predicates that are tried before most others.
   Cegar(const Task& task, const Expressions& hints, const Enhancements& enhancements,
         Context& context);
 
   Conclusion resume(Budget& budget) override;
-  void hand_over(DiagramBuilder& set) override;
+  void export_invariant(DiagramBuilder& set) override;
   Abstraction& abstraction() { return abstraction_; }
 
  private:
   void begin_search(Budget& budget);
-  /// Nothing if the queue is empty, or if an audit is due.
+  /// Returns an arc with an ending, or nothing if the queue is empty or an audit is due.
   std::optional<Arc> search(Budget& budget);
   void take_batch();
   std::optional<Conclusion> examine(const AbstractPath& path, Budget& budget);
-  bool refutes_path(const AbstractPath& path, Transition::Status status, Patience patience,
+  bool refutes_path(const AbstractPath& path, AbstractTransition::Status status, Patience patience,
                     Budget& budget);
+  /// Returns true if it has refined the abstraction or refuted a transition.
   bool audit(Budget& budget);
   void learn_distances();
 

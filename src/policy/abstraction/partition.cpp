@@ -1,6 +1,7 @@
 #include "policy/abstraction/partition.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace provenn::policy {
 
@@ -17,6 +18,7 @@ void Partition::split_everywhere(const Expression& predicate) {
 
 void Partition::split_around(CellId cell, StateView state, const Expression& predicate) {
   while (!is_leaf(cell)) cell = child(cell, holds(predicates_[nodes_[cell].predicate][1], state));
+  assert(states(cell).has_value());
   if (states(cell)->decides(predicate) == Truth::open) nodes_[cell].predicate = intern(predicate);
 }
 
@@ -83,8 +85,8 @@ void Partition::descend(CellId cell, const StateSet& source,
     if (image[slot].empty()) return;
   }
 
-  double work = 500;
-  for (; !is_leaf(cell); work += 40) {
+  double work = 5e3;
+  for (; !is_leaf(cell); work += 400) {
     const auto& sides = predicates_[nodes_[cell].predicate];
     const Truth known = truth_on(sides[1], image);
     if (known != Truth::open) {

@@ -16,7 +16,7 @@ using CellId = std::uint32_t;
 inline constexpr CellId no_cell = -1;
 
 /// A decision tree of predicates, whose leaves are the abstract states. A predicate may split one
-/// leaf, or all of them; the tree grows only where somebody looks. Each node keeps its number.
+/// leaf, or all of them; the tree grows only where it is visited. Each node keeps its number.
 class Partition {
  public:
   static constexpr CellId root = 0;
@@ -30,15 +30,15 @@ class Partition {
 
   bool is_leaf(CellId cell);
   CellId parent(CellId cell) const { return nodes_[cell].parent; }
-  /// Where a cell's predicate is false, and true; `no_cell` where nobody has looked.
+  /// The cells in which a cell's predicate is false, and true. One never visited is `no_cell`.
   std::array<CellId, 2> children(CellId cell) const { return nodes_[cell].children; }
   const Expression& predicate(CellId cell) const { return predicates_[nodes_[cell].predicate][1]; }
   const StateSet& whole() const { return whole_; }
   std::size_t size() const { return nodes_.size(); }
-  /// Nothing if the cell is plainly empty.
+  /// Returns nothing if the cell is plainly empty.
   std::optional<StateSet> states(CellId cell) const;
 
-  /// Called with a leaf, and the part of the source that leads there.
+  /// A visitor gets a leaf, and the part of the source that leads there.
   using Visit = std::function<void(CellId, const StateSet&)>;
   /// Visits the leaves below `cell` to which the assignments may lead from `source`, given that
   /// they lead into `cell`.
@@ -52,7 +52,7 @@ class Partition {
     CellId parent = no_cell;
     std::array<CellId, 2> children{no_cell, no_cell};  // Where the predicate is false, and true.
     std::uint32_t predicate = no_predicate;
-    std::uint32_t considered = 0;  // So many of `everywhere_` are decided on it.
+    std::uint32_t considered = 0;  // The first so many of `everywhere_` are decided on it.
   };
 
   std::uint32_t intern(const Expression& predicate);
@@ -61,7 +61,7 @@ class Partition {
 
   StateSet whole_;
   std::vector<Node> nodes_;
-  std::vector<std::array<Expression, 2>> predicates_;  // Negated, and as they are.
+  std::vector<std::array<Expression, 2>> predicates_;  // Each is negated, and then as it is.
   std::unordered_map<Expression, std::uint32_t, Expression::Hash> numbers_;
   std::vector<std::uint32_t> everywhere_;
   // Nodes keep no sets, which would fill the memory. A descent into new nodes carries one along.

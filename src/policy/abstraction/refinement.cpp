@@ -1,12 +1,13 @@
 #include "policy/abstraction/refinement.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
+
+#include "base/parameters.hpp"
 
 namespace provenn::policy {
 namespace {
-
-Expression up_to(Slot slot, Integer last) { return within(jani::variable(slot), {.upper = last}); }
 
 // A constraint becomes `sum <= limit` for each of its ends, so that both sides are convex, and so
 // that a predicate and its negation are the same.
@@ -44,7 +45,7 @@ Refiner::Refiner(Abstraction& abstraction, const Expressions& hints, Context& co
     for (const Move& move : rule.moves) add_native(move.guard);
   }
   for (const Expression& hint : hints) add_native(hint);
-  constexpr Integer few_values = 16;
+  const Integer few_values = context.parameters().cegar_tracked_width;
   for (Slot slot = 0; slot < splits_.size(); ++slot) {
     const auto [lower, upper] = abstraction.task().domain[slot];
     if (!is_read_by_unsafe_[slot] || upper - lower > few_values) continue;
@@ -64,8 +65,9 @@ bool Refiner::is_native(const Expression& predicate) const {
          (predicate.is_bound() && is_read_by_unsafe_[predicate->sum.front().slot]);
 }
 
-// Where the state is outside what the arc's takers allow, their limit is a weakest precondition.
-// Where it is inside, the policy is the cause, and the split is between the state and the witness.
+// If the state's value is outside the range that enables the arc, that range's end is a weakest
+// precondition. If it is inside, the policy is the cause, and the split is between the state and
+// the witness.
 Expression Refiner::separator_on(Slot slot, const Flaw& flaw, Range allowed) const {
   const Integer value = flaw.state[slot];
   const auto [low, high] = std::minmax(flaw.state[slot], flaw.witness[slot]);
@@ -82,21 +84,21 @@ Expression Refiner::separator_on(Slot slot, const Flaw& flaw, Range allowed) con
 Expressions Refiner::separators(const Flaw& flaw) const {
   context_.check();
   if (flaw.witness.empty()) return blind_separators(flaw);
-  const StateSet takers = *abstraction_.takers(flaw.arc);
+  const StateSet enabling_states = *abstraction_.enabling_states(flaw.arc);
   Expressions found;
-  for (const Expression& condition : takers.conditions()) {
+  for (const Expression& condition : enabling_states.conditions()) {
     if (holds(condition, flaw.state)) continue;
     std::ranges::copy_if(predicates_in(condition), std::back_inserter(found),
                          [&](const Expression& each) { return separates(each, flaw); });
   }
   for (Slot slot = 0; slot < flaw.state.size(); ++slot) {
     if (flaw.state[slot] == flaw.witness[slot]) continue;
-    found.push_back(separator_on(slot, flaw, takers.box()[slot]));
+    found.push_back(separator_on(slot, flaw, enabling_states.box()[slot]));
   }
   return found;
 }
 
-// The test was too hard, and is easier on a smaller cell.
+// A flaw has no witness if its test was too hard. Any split makes that easier.
 Expressions Refiner::blind_separators(const Flaw& flaw) const {
   const Task& task = abstraction_.task();
   const StateSet cell = *abstraction_.partition().states(flaw.arc.source->cell);
@@ -104,15 +106,9 @@ Expressions Refiner::blind_separators(const Flaw& flaw) const {
       native_in_order_, [&](const Expression& each) { return cell.decides(each) == Truth::open; });
   if (open != native_in_order_.end()) return {*open};
 
-  const auto worth = [&](Slot slot) {
-    const Integer width = cell.box()[slot].upper - cell.box()[slot].lower;
-    return std::pair(width > 0 && task.is_input[slot], width);
-  };
-  Slot widest = 0;
-  for (Slot slot = 1; slot < task.width(); ++slot) {
-    if (worth(slot) > worth(widest)) widest = slot;
-  }
-  return {up_to(widest, std::midpoint(cell.box()[widest].lower, cell.box()[widest].upper))};
+  const bool has_free_input = task.count_inputs(cell.box()) > 1;
+  return {
+      halve_widest(has_free_input ? task.is_input : std::vector(task.width(), true), cell.box())};
 }
 
 bool Refiner::refine_natively(const std::vector<Flaw>& flaws) {
@@ -141,6 +137,7 @@ void Refiner::refine(const std::vector<Flaw>& flaws) {
       best_score = score;
     }
   }
+  assert(best_flaw != nullptr);
   split(*best_flaw, best);
 }
 
@@ -148,16 +145,15 @@ void Refiner::refine(const std::vector<Flaw>& flaws) {
 // saves a search for each. A slot's native predicates go together: a slot that is half tracked lets
 // in many abstract states that no run reaches.
 void Refiner::split(const Flaw& flaw, const Expression& predicate) {
-  constexpr int local_uses_of_slot = 2;
-  constexpr int local_uses_of_predicate = 16;
+  const Parameters& parameters = context_.parameters();
   context_.check();
   Partition& partition = abstraction_.partition();
   partition.split_around(flaw.arc.source->cell, flaw.state, predicate);
-  if (++uses_[predicate] > local_uses_of_predicate) partition.split_everywhere(predicate);
+  if (++uses_[predicate] > parameters.cegar_local_uses) partition.split_everywhere(predicate);
   if (!predicate.is_bound()) return;
 
   const Slot slot = predicate->sum.front().slot;
-  if (++splits_[slot] <= local_uses_of_slot || !is_native(predicate)) return;
+  if (++splits_[slot] <= parameters.cegar_local_splits || !is_native(predicate)) return;
   partition.split_everywhere(predicate);
   for (const Expression& each : native_in_order_) {
     if (each.is_bound() && each->sum.front().slot == slot) partition.split_everywhere(each);

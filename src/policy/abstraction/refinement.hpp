@@ -37,7 +37,7 @@ class Refiner {
   Expressions native_in_order_;
   std::vector<bool> is_read_by_unsafe_;
   std::unordered_map<Expression, int, Expression::Hash> uses_;
-  std::vector<int> splits_;  // For each slot.
+  std::vector<int> splits_;  // For each slot, how often a predicate on it was used.
 };
 
 }  // namespace provenn::policy

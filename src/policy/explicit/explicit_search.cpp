@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/parameters.hpp"
 #include "policy/proof/diagram_builder.hpp"
 #include "policy/states/start_states.hpp"
 #include "policy/states/state_table.hpp"
@@ -14,10 +15,13 @@
 namespace provenn::policy {
 namespace {
 
+// A wave is some start states, with all that they reach and no earlier wave did. It is expanded in
+// rounds, each of a few chunks of states that the threads share.
+//
 // Only the current wave remembers how its states were reached, so a state of an earlier one costs
 // just its entry in the table. The states of the first start set cost nothing: each comes in some
 // wave, so a successor that is one of them can be passed over.
-class ExplicitSearch final : public Method {
+class ExplicitSearch final : public SafetyMethod {
  public:
   ExplicitSearch(const Task& task, Context& context, std::vector<StateSet> starts)
       : task_(task),
@@ -35,8 +39,8 @@ class ExplicitSearch final : public Method {
   Conclusion resume(Budget& budget) override {
     while (true) {
       budget.spend(std::exchange(work_, 0));
-      if (const std::size_t pieces = plan_slice(); pieces > 0) {
-        if (auto run = expand_slice(pieces)) return {.run = std::move(run), .method = "explicit"};
+      if (const std::size_t chunks = plan_round(); chunks > 0) {
+        if (auto run = expand_round(chunks)) return {.run = std::move(run), .method = "explicit"};
       } else if (!start_wave()) {
         return {.argument = fmt::format("all {} reachable states are safe", expanded_),
                 .method = "explicit"};
@@ -44,7 +48,7 @@ class ExplicitSearch final : public Method {
     }
   }
 
-  void hand_over(DiagramBuilder& set) override {
+  void export_invariant(DiagramBuilder& set) override {
     std::vector<Word> states;
     states.reserve(expanded_ * packing_.words());
     visited_.move_into(states);
@@ -63,7 +67,7 @@ class ExplicitSearch final : public Method {
   bool keeps_statistics = true;
 
  private:
-  static constexpr std::size_t most_pieces = 64;
+  static constexpr std::size_t most_chunks = 64;
   static constexpr std::size_t no_parent = -1;
 
   struct Worker {
@@ -75,7 +79,7 @@ class ExplicitSearch final : public Method {
   };
 
   // A few states of the wave, and the successors of those that were expanded last.
-  struct alignas(64) Piece {
+  struct alignas(64) Chunk {
     std::size_t first = 0;  // The states from here to `end` are still to be expanded.
     std::size_t end = 0;
     std::size_t expanded = 0;
@@ -97,8 +101,8 @@ class ExplicitSearch final : public Method {
     nodes_.swap(upcoming_);
     parents_.assign(nodes_.size() / packing_.words(), no_parent);
     count("start_states", parents_.size());
-    work_ += 1e4;
-    if (nodes_.empty()) work_ += 2e7;
+    work_ += 1e5;
+    if (nodes_.empty()) work_ += StateLister::listing_work;
     return !nodes_.empty() || !first_starts_.finished() || !other_starts_.finished();
   }
 
@@ -106,7 +110,7 @@ class ExplicitSearch final : public Method {
     const bool stored = first_starts_.finished();
     listed_.clear();
     (stored ? other_starts_ : first_starts_).list(wave_size_, listed_, context_);
-    wave_size_ = std::min<std::size_t>(2 * wave_size_, 1 << 14);
+    wave_size_ = std::min(2 * wave_size_, context_.parameters().policy_largest_wave);
     for (std::size_t i = 0; i < listed_.size() / task_.width(); ++i) {
       const StateView state = task_.state_at(listed_, i);
       if (stored) context_.check();
@@ -119,104 +123,104 @@ class ExplicitSearch final : public Method {
     }
   }
 
-  // A piece whose states have very many successors is not finished in one slice, and stays for the
-  // next. So the work of a slice is bounded. Returns the number of its pieces.
-  std::size_t plan_slice() {
+  // A chunk whose states have very many successors is not finished in one round, and stays for the
+  // next. So the work of a round is bounded. Returns the number of its chunks.
+  std::size_t plan_round() {
     const auto finished =
-        std::ranges::partition(pieces_, [](const Piece& piece) { return piece.first < piece.end; });
-    std::size_t pieces = pieces_.size() - finished.size();
-    for (; pieces < most_pieces && next_ < parents_.size(); ++pieces) {
-      Piece& piece = pieces < pieces_.size() ? pieces_[pieces] : pieces_.emplace_back();
-      piece.first = next_;
-      piece.end = next_ = std::min(next_ + Expander::batch_size(task_), parents_.size());
+        std::ranges::partition(chunks_, [](const Chunk& chunk) { return chunk.first < chunk.end; });
+    std::size_t chunks = chunks_.size() - finished.size();
+    for (; chunks < most_chunks && next_ < parents_.size(); ++chunks) {
+      Chunk& chunk = chunks < chunks_.size() ? chunks_[chunks] : chunks_.emplace_back();
+      chunk.first = next_;
+      chunk.end = next_ = std::min(next_ + Expander::batch_size(task_), parents_.size());
     }
-    return pieces;
+    return chunks;
   }
 
-  // Threads first expand pieces of the slice, and then each inserts the successors that belong to
+  // Threads first expand chunks of the round, and then each inserts the successors that belong to
   // its own shards. So there are no locks, and the order of states is the same for any number.
-  std::optional<Run> expand_slice(std::size_t pieces) {
-    const std::size_t threads = std::min(workers_.size(), pieces);
-    for_each_index(threads, pieces + 1, [&](std::size_t index, std::size_t member) {
+  std::optional<Run> expand_round(std::size_t chunks) {
+    const std::size_t threads = std::min(workers_.size(), chunks);
+    for_each_index(threads, chunks + 1, [&](std::size_t index, std::size_t member) {
       if (index == 0) {  // Listing the next wave is one more job.
         if (upcoming_.empty()) list_upcoming();
         return;
       }
-      expand(workers_[member], pieces_[index - 1]);
+      expand(workers_[member], chunks_[index - 1]);
     });
-    const std::span slice(pieces_.data(), pieces);
+    const std::span round(chunks_.data(), chunks);
     std::size_t size = 0;
-    for (const Piece& piece : slice) size += piece.expanded;
+    for (const Chunk& chunk : round) size += chunk.expanded;
     expanded_ += size;
     count("states", size);
     context_.add_progress(0, size);
 
-    for (const Piece& piece : slice) {
-      if (piece.ending != Ending::none) return run_to(piece.bad_node, piece.ending);
-      if (piece.stalls > 0) count("stalling_states", piece.stalls);
-      work_ += piece.work / static_cast<double>(threads);
+    for (const Chunk& chunk : round) {
+      if (chunk.ending != Ending::none) return run_to(chunk.bad_node, chunk.ending);
+      if (chunk.stalls > 0) count("stalling_states", chunk.stalls);
+      work_ += chunk.work / static_cast<double>(threads);
     }
     for_each_index(threads, threads, [&](std::size_t share, std::size_t /*member*/) {
-      for (Piece& piece : slice) insert(piece, share, threads);
+      for (Chunk& chunk : round) insert(chunk, share, threads);
     });
-    for (const Piece& piece : slice) keep_new_states(piece);
+    for (const Chunk& chunk : round) keep_new_states(chunk);
     return std::nullopt;
   }
 
-  void expand(Worker& worker, Piece& piece) const {
+  void expand(Worker& worker, Chunk& chunk) const {
     context_.check();
-    const std::size_t first = piece.first;
+    const std::size_t first = chunk.first;
     worker.states.clear();
-    for (std::size_t node = first; node < piece.end; ++node) {
+    for (std::size_t node = first; node < chunk.end; ++node) {
       packing_.unpack(state(node), worker.states);
     }
     Expander& expander = worker.expander;
-    piece.expanded = expander.expand(worker.states);
-    piece.first += piece.expanded;
+    chunk.expanded = expander.expand(worker.states);
+    chunk.first += chunk.expanded;
 
-    piece.packed.clear();
-    piece.hashes.clear();
-    piece.parents.clear();
+    chunk.packed.clear();
+    chunk.hashes.clear();
+    chunk.parents.clear();
     for (std::size_t i = 0; i < expander.branches().size(); ++i) {
       worker.poller.count(start_cost_);
       if (unstored_->contains(expander.successor(i))) continue;
-      packing_.pack(expander.successor(i), piece.packed);
-      piece.hashes.push_back(visited_.hash(&piece.packed[piece.packed.size() - packing_.words()]));
-      piece.parents.push_back(first + expander.branches()[i].source);
+      packing_.pack(expander.successor(i), chunk.packed);
+      chunk.hashes.push_back(visited_.hash(&chunk.packed[chunk.packed.size() - packing_.words()]));
+      chunk.parents.push_back(first + expander.branches()[i].source);
     }
-    piece.is_new.assign(piece.hashes.size(), 0);
-    piece.stalls = expander.stalls();
-    piece.work = expander.work();
-    piece.ending = Ending::none;
-    for (std::size_t node = first; node < piece.first && piece.ending == Ending::none; ++node) {
-      piece.bad_node = node;
-      piece.ending = expander.ending(node - first);
+    chunk.is_new.assign(chunk.hashes.size(), 0);
+    chunk.stalls = expander.stalls();
+    chunk.work = expander.work();
+    chunk.ending = Ending::none;
+    for (std::size_t node = first; node < chunk.first && chunk.ending == Ending::none; ++node) {
+      chunk.bad_node = node;
+      chunk.ending = expander.ending(node - first);
     }
   }
 
-  void insert(Piece& piece, std::size_t share, std::size_t shares) {
+  void insert(Chunk& chunk, std::size_t share, std::size_t shares) {
     std::vector<std::size_t> own;
-    own.reserve(piece.hashes.size());
-    for (std::size_t i = 0; i < piece.hashes.size(); ++i) {
-      if (StateTable::shard_of(piece.hashes[i]) * shares / StateTable::shards != share) continue;
-      visited_.prefetch(piece.hashes[i]);
+    own.reserve(chunk.hashes.size());
+    for (std::size_t i = 0; i < chunk.hashes.size(); ++i) {
+      if (StateTable::shard_of(chunk.hashes[i]) * shares / StateTable::shards != share) continue;
+      visited_.prefetch(chunk.hashes[i]);
       own.push_back(i);
     }
     for (const std::size_t i : own) {
-      const Word* packed = &piece.packed[i * packing_.words()];
-      if (visited_.insert(packed, piece.hashes[i]).second) piece.is_new[i] = 1;
+      const Word* packed = &chunk.packed[i * packing_.words()];
+      if (visited_.insert(packed, chunk.hashes[i]).second) chunk.is_new[i] = 1;
     }
   }
 
-  void keep_new_states(const Piece& piece) {
-    if (nodes_.size() + piece.packed.size() > nodes_.capacity()) {
+  void keep_new_states(const Chunk& chunk) {
+    if (nodes_.size() + chunk.packed.size() > nodes_.capacity()) {
       context_.check_room(nodes_.size() * sizeof(Word));
     }
-    for (std::size_t i = 0; i < piece.is_new.size(); ++i) {
-      if (piece.is_new[i] == 0) continue;
-      const Word* packed = &piece.packed[i * packing_.words()];
+    for (std::size_t i = 0; i < chunk.is_new.size(); ++i) {
+      if (chunk.is_new[i] == 0) continue;
+      const Word* packed = &chunk.packed[i * packing_.words()];
       nodes_.insert(nodes_.end(), packed, packed + packing_.words());
-      parents_.push_back(piece.parents[i]);
+      parents_.push_back(chunk.parents[i]);
     }
   }
 
@@ -241,13 +245,13 @@ class ExplicitSearch final : public Method {
   Packing packing_;
   StateTable visited_;
   std::optional<StateSet> unstored_;
-  double start_cost_;  // Of asking whether a state is one of those.
+  double start_cost_;  // The cost of asking whether a state is in that set.
   StateLister first_starts_;
   StateLister other_starts_;
   std::deque<Worker> workers_;
-  std::vector<Piece> pieces_;
+  std::vector<Chunk> chunks_;
 
-  std::size_t wave_size_ = 1024;
+  std::size_t wave_size_ = context_.parameters().policy_first_wave;
   std::vector<std::int32_t> listed_;
   std::vector<Word> upcoming_;
   std::vector<Word> nodes_;  // The wave's states, packed, in the order of their discovery.
@@ -259,7 +263,7 @@ class ExplicitSearch final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> explicit_search(const Task& task, Context& context) {
+std::unique_ptr<SafetyMethod> explicit_search(const Task& task, Context& context) {
   return std::make_unique<ExplicitSearch>(task, context, start_sets(task, context));
 }
 

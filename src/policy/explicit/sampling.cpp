@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/parameters.hpp"
+#include "policy/random.hpp"
 #include "policy/states/start_states.hpp"
 #include "policy/states/state_table.hpp"
 #include "policy/states/successors.hpp"
@@ -11,7 +13,7 @@ namespace {
 
 // A walk steps to a state that no walk has seen. Where there is none it goes back to a state that
 // it passed by, as depth-first search does, and after a while it starts anew.
-class Sampling final : public Method {
+class Sampling final : public SafetyMethod {
  public:
   Sampling(const Task& task, Context& context)
       : task_(task),
@@ -22,12 +24,12 @@ class Sampling final : public Method {
         expander_(task, guards_, context),
         packing_(task.domain),
         seen_(std::in_place, packing_.words(), 0, context),
-        dice_(context.options().seed) {}
+        random_(context.options().seed) {}
 
   Conclusion resume(Budget& budget) override {
     while (true) {
-      budget.spend(1e4 + 2 * expander_.work());
-      if (walks_.size() < most_walks) walks_.resize(walks_.size() + 4);
+      budget.spend(1e5 + 2 * expander_.work());
+      if (walks_.size() < context_.parameters().policy_walks) walks_.resize(walks_.size() + 4);
       for (Walk& walk : walks_) {
         if (walk.passed.empty() && !starts_.empty()) start(walk, budget);
       }
@@ -36,7 +38,6 @@ class Sampling final : public Method {
   }
 
  private:
-  static constexpr std::size_t most_walks = 96;
   static constexpr std::size_t most_remembered = 1 << 22;
 
   struct Option {
@@ -50,14 +51,14 @@ class Sampling final : public Method {
   };
 
   void start(Walk& walk, Budget& budget) {
-    const StateSet& set = starts_[dice_.below(starts_.size())];
-    Solution found = find_state(set, budget, 64 * task_.width(), &dice_);
+    const StateSet& set = starts_[random_.below(starts_.size())];
+    SatResult found = find_state(set, budget, 64 * task_.width(), &random_);
     if (found.exists != Truth::yes || !is_new(found.witness)) return;
     context_.count("sampled_starts");
     walk.passed.push_back({0, std::move(found.witness)});
     // Most walks are short, and each length gets about the same work.
-    walk.steps_left = 256;
-    while (walk.steps_left < 1 << 16 && dice_.below(2) == 0) walk.steps_left *= 2;
+    walk.steps_left = context_.parameters().policy_walk_steps;
+    while (walk.steps_left < 1 << 16 && random_.below(2) == 0) walk.steps_left *= 2;
   }
 
   std::optional<Run> step() {
@@ -89,7 +90,8 @@ class Sampling final : public Method {
         }
         if (!is_new(next)) continue;
         walk.passed.push_back({walk.path.size(), {next.begin(), next.end()}});
-        std::swap(walk.passed.back(), walk.passed[first + dice_.below(walk.passed.size() - first)]);
+        std::swap(walk.passed.back(),
+                  walk.passed[first + random_.below(walk.passed.size() - first)]);
       }
       if (--walk.steps_left == 0) walk.passed.clear();
     }
@@ -112,7 +114,7 @@ class Sampling final : public Method {
   Packing packing_;
   std::optional<StateTable> seen_;
   std::size_t lookups_ = 0;
-  Dice dice_;
+  Random random_;
   std::vector<Walk> walks_;
   std::vector<Walk*> active_;
   std::vector<std::int32_t> states_;
@@ -121,7 +123,7 @@ class Sampling final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> sampling(const Task& task, Context& context) {
+std::unique_ptr<SafetyMethod> sampling(const Task& task, Context& context) {
   return std::make_unique<Sampling>(task, context);
 }
 

@@ -4,16 +4,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <numeric>
 
 #include "model/evaluate.hpp"
-#include "policy/budget.hpp"
 #include "policy/network/scorer.hpp"
+#include "policy/random.hpp"
 
 namespace provenn::policy {
 
 std::span<const Output> Chooser::choose(std::span<const std::int32_t> states, Allowed allowed) {
   const std::size_t outputs = task_.outputs();
+  assert(allowed.empty() || allowed.size() == states.size() / task_.width() * outputs);
   choices_.assign(states.size() / task_.width(), no_output);
   pending_.clear();
   for (std::uint32_t i = 0; i < choices_.size(); ++i) {
@@ -29,12 +31,12 @@ std::span<const Output> Chooser::choose(std::span<const std::int32_t> states, Al
   if (!pending_.empty() && task_.scorer->suits_floats() && float_credit_ > 0) {
     const auto tried = static_cast<double>(pending_.size());
     score_pending(states, true);
-    settle_pending(allowed);
+    choose_where_clear(allowed);
     float_credit_ += tried - 2 * static_cast<double>(pending_.size());
   }
   if (!pending_.empty()) {
     score_pending(states, false);
-    settle_pending(allowed);
+    choose_where_clear(allowed);
   }
   for (const std::uint32_t i : pending_) {
     const Allowed own = allowed.empty() ? allowed : allowed.subspan(i * outputs, outputs);
@@ -51,10 +53,25 @@ std::span<const Output> Chooser::choose(std::span<const std::int32_t> states) {
   return choose(states, allowed_);
 }
 
+std::vector<std::size_t> Chooser::list_wins(std::span<const std::int32_t> states, Output output,
+                                            Allowed contenders) {
+  assert(contenders.size() == task_.outputs() && contenders[output] != 0);
+  allowed_.clear();
+  for (std::size_t i = 0; i < states.size() / task_.width(); ++i) {
+    allowed_.insert(allowed_.end(), contenders.begin(), contenders.end());
+  }
+  choose(states, allowed_);
+  std::vector<std::size_t> wins;
+  for (std::size_t i = 0; i < choices_.size(); ++i) {
+    if (choices_[i] == output) wins.push_back(i);
+  }
+  return wins;
+}
+
 std::span<const double> Chooser::estimate(std::span<const std::int32_t> states) {
   pending_.resize(states.size() / task_.width());
   std::iota(pending_.begin(), pending_.end(), 0);
-  score(states, pending_, false);
+  score(states, pending_, task_.scorer->suits_floats() && float_credit_ > 0);
   return scores_;
 }
 
@@ -101,7 +118,9 @@ void Chooser::score(std::span<const std::int32_t> states, std::span<const std::u
   }
 }
 
-void Chooser::settle_pending(Allowed allowed) {
+// No computed output is further than the error from the true one, so a lead of more than twice the
+// error is a true lead. The other states stay pending.
+void Chooser::choose_where_clear(Allowed allowed) {
   const std::size_t outputs = task_.outputs();
   std::size_t kept = 0;
   for (std::size_t i = 0; i < pending_.size(); ++i) {
@@ -117,8 +136,8 @@ void Chooser::settle_pending(Allowed allowed) {
       if (score > best) choices_[index] = static_cast<Output>(output);
       best = std::max(best, score);
     }
-    const bool settled = std::isfinite(total) && best - second > 2 * errors_[rows_[i]];
-    if (!settled) pending_[kept++] = index;
+    const bool is_clear = std::isfinite(total) && best - second > 2 * errors_[rows_[i]];
+    if (!is_clear) pending_[kept++] = index;
   }
   pending_.resize(kept);
 }

@@ -2,8 +2,10 @@
 
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
+#include "attack/forward_pass.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
@@ -14,21 +16,24 @@ class UndecidedTie : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A flag for each output, of one state after another. Empty allows all.
+/// A flag for each output, for one state after another. An empty list allows all outputs.
 using Allowed = std::span<const std::uint8_t>;
 
 /// Finds the policy's choices exactly: the largest allowed output, and of equals the first. It
-/// tries float32, then float64 where the errors leave a doubt, and then `choose_as_read`. For one
-/// thread.
+/// tries float32, then float64 where the errors leave a doubt, and then `choose_as_read`. It is for
+/// one thread.
 class Chooser {
  public:
   Chooser(const Task& task, Context& context) : task_(task), context_(context) {}
 
-  /// `no_output` for a state in which none is allowed. Valid until the next call.
+  /// The choice is `no_output` where none is allowed. The list is valid until the next call.
   std::span<const Output> choose(std::span<const std::int32_t> states, Allowed allowed);
-  /// The same among the outputs that the task's semantics allow.
+  /// This one chooses among the outputs that the task's semantics allow.
   std::span<const Output> choose(std::span<const std::int32_t> states);
-  /// Rough outputs, a row for each state.
+  /// The indices of the states in which the output beats the contenders, which all states share.
+  std::vector<std::size_t> list_wins(std::span<const std::int32_t> states, Output output,
+                                     Allowed contenders);
+  /// Returns a row of outputs for each state, with no bound on their errors.
   std::span<const double> estimate(std::span<const std::int32_t> states);
 
   /// How many states the network was run on since the last call.
@@ -38,7 +43,7 @@ class Chooser {
   void score_pending(std::span<const std::int32_t> states, bool in_floats);
   void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
              bool in_floats);
-  void settle_pending(Allowed allowed);
+  void choose_where_clear(Allowed allowed);
 
   const Task& task_;
   Context& context_;
@@ -49,10 +54,10 @@ class Chooser {
   std::vector<std::uint32_t> buckets_;
   std::vector<double> scores_;
   std::vector<double> errors_;
-  std::vector<float> floats_;
-  std::vector<double> doubles_;
+  ForwardPass<float> floats_;
+  ForwardPass<double> doubles_;
   std::vector<std::uint8_t> allowed_;
-  double float_credit_ = 1000;  // Floats are given up if they settle under half of the states.
+  double float_credit_ = 1000;  // Floats are given up if they decide under half of the states.
   std::size_t evaluations_ = 0;
 };
 

@@ -1,7 +1,10 @@
 #include "policy/network/scorer.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cassert>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <type_traits>
 
@@ -10,6 +13,19 @@
 #include "model/jani/errors.hpp"
 
 namespace provenn::policy {
+
+namespace {
+
+// Below this, a skeleton's numbers are far from overflowing a float, even in a product of three.
+constexpr double moderate_magnitude = 1e12;
+// With moderate numbers and fewer variables than this, all that a row of floats can lose to
+// underflow is below `float_underflow`, and its γ stays within `second_order`.
+constexpr std::size_t most_float_variables = 1 << 14;
+constexpr double float_underflow = 1e-18;
+// This factor pays for the terms of second order in γ, and for rounding the error bound itself.
+constexpr double second_order = 1.02;
+
+}  // namespace
 
 Box input_box(std::span<const Slot> inputs, const Ranges& box) {
   Box intervals;
@@ -26,6 +42,8 @@ Scorer::Scorer(const jani::Policy& policy, const Ranges& domain, Context& contex
   std::iota(free.begin(), free.end(), 0);
   std::vector<Atom> atoms;
   for (const Value output : policy.network->outputs) atoms.push_back({{{output, 1}}, 0});
+  atoms_.resize(atoms.size());
+  std::iota(atoms_.begin(), atoms_.end(), 0);
   auto condensed = condense(*policy.network, input_box(inputs_, domain), free, atoms, context);
   if (!condensed) {
     throw jani::UnanswerableProperty(
@@ -36,15 +54,15 @@ Scorer::Scorer(const jani::Policy& policy, const Ranges& domain, Context& contex
   find_gains();
 
   // Within these limits the inputs are floats, and no sum overflows.
-  const auto moderate = [](double value) { return std::abs(value) < 1e12; };
-  suits_floats_ = skeleton_.variables() < 1 << 14 && moderate(all_gains_) && moderate(constants_) &&
-                  std::ranges::all_of(skeleton_.all_weights(), moderate);
+  const auto moderate = [](double value) { return std::abs(value) < moderate_magnitude; };
+  suits_floats_ = skeleton_.variables() < most_float_variables && moderate(all_gains_) &&
+                  moderate(constants_) && std::ranges::all_of(skeleton_.all_weights(), moderate);
   for (const Interval range : skeleton_.box()) suits_floats_ &= range.magnitude() <= 0x1p24;
-  work_ = 60 + skeleton_.pass_work() / 40;
+  work_ = 600 + skeleton_.pass_work() / 4;
   for (const Unit& unit : skeleton_.units()) {
     suits_floats_ &=
         unit.function == nullptr && moderate(unit.bounds.magnitude()) && moderate(unit.constant);
-    if (unit.function != nullptr) work_ += 2000;
+    if (unit.function != nullptr) work_ += 2e4;
   }
   if (!suits_floats_) return;
   float_weights_.assign(skeleton_.all_weights().begin(), skeleton_.all_weights().end());
@@ -85,98 +103,65 @@ void Scorer::find_gains() {
 }
 
 template <typename Number>
-void Scorer::activate(std::size_t unit, Number* values, std::size_t lanes, double* errors) const {
-  const Function* function = skeleton_.units()[unit].function;
-  if (function == nullptr) {
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      values[lane] = values[lane] < 0 ? 0 : values[lane];
-    }
-    return;
-  }
-  // The true argument is within the bounds, so clamping to them adds no error.
-  const Interval bounds = skeleton_.units()[unit].bounds;
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const Interval value = function->enclose(Interval::point(bounds.clamp(values[lane])));
-    values[lane] = static_cast<Number>(value.middle());
-    errors[lane] += gains_[skeleton_.inputs() + unit] * value.radius();
-  }
-}
-
-template <typename Number>
 void Scorer::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
-                   double* outputs, double* errors, std::vector<Number>& scratch) const {
+                   double* outputs, double* errors, ForwardPass<Number>& pass) const {
   constexpr bool in_floats = std::is_same_v<Number, float>;
   constexpr std::size_t most_lanes = 384 / sizeof(Number);
   const double rounding = static_cast<double>(widest_row_ + 4) * (in_floats ? 0x1p-23 : 0x1p-52);
-  const double underflow = (in_floats ? 1e-18 : underflow_allowance) * all_gains_;
-  const auto weights = [&](const double* row) {
+  const double underflow = (in_floats ? float_underflow : underflow_allowance) * all_gains_;
+  assert(!in_floats || suits_floats_);
+  const auto [weights, gains] = [&] {
     if constexpr (in_floats) {
-      return float_weights_.data() + (row - skeleton_.all_weights().data());
+      return std::pair(std::span(float_weights_), float_gains_.data());
     } else {
-      return row;
+      return std::pair(skeleton_.all_weights(), gains_.data());
+    }
+  }();
+
+  // The true argument of a smooth unit is within its bounds, so clamping to them adds no error.
+  std::array<double, most_lanes> smooth_errors{};
+  const auto enclose = [&](std::size_t index, std::span<Number> values) {
+    const Unit& unit = skeleton_.units()[index];
+    for (std::size_t lane = 0; lane < values.size(); ++lane) {
+      const Interval value =
+          unit.function->enclose(Interval::point(unit.bounds.clamp(values[lane])));
+      values[lane] = static_cast<Number>(value.middle());
+      smooth_errors[lane] += gains_[skeleton_.inputs() + index] * value.radius();
     }
   };
-  const std::size_t variables = skeleton_.variables();
-  const std::size_t atoms = skeleton_.atoms();
-  scratch.resize((variables + atoms + 1) * most_lanes);
 
   for (std::size_t first = 0; first < which.size(); first += most_lanes) {
     const std::size_t count = std::min(most_lanes, which.size() - first);
     const std::size_t lanes = count <= 4 ? count + count / 3 : (count + 15) / 16 * 16;
-    const auto row_of = [&](std::size_t variable) { return scratch.data() + variable * lanes; };
-    std::array<double, most_lanes> smooth_errors{};
+    pass.start(skeleton_, weights, lanes);
+    const std::span<Number> values = pass.values();
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const std::int32_t* state = &states[which[first + std::min(lane, count - 1)] * width_];
       for (std::size_t j = 0; j < inputs_.size(); ++j) {
-        row_of(j)[lane] = static_cast<Number>(state[inputs_[j]]);
+        values[j * lanes + lane] = static_cast<Number>(state[inputs_[j]]);
       }
     }
-    for (const Block& block : skeleton_.blocks()) {
-      Number* values = row_of(inputs_.size() + block.first_unit);
-      for (std::size_t i = 0; i < block.units; ++i) {
-        const double constant = skeleton_.units()[block.first_unit + i].constant;
-        std::fill_n(values + i * lanes, lanes, static_cast<Number>(constant));
-      }
-      multiply_forward<Number>(
-          {skeleton_.columns(block), weights(skeleton_.weights(block)), block.units}, row_of(0),
-          values, lanes);
-      for (std::size_t i = 0; i < block.units; ++i) {
-        activate(block.first_unit + i, values + i * lanes, lanes, smooth_errors.data());
-      }
-    }
-    for (std::size_t atom = 0; atom < atoms; ++atom) {
-      const Row row = skeleton_.atom(atom);
-      std::fill_n(row_of(variables + atom), lanes, static_cast<Number>(row.constant));
-      multiply_forward<Number>({row.columns, weights(row.weights)}, row_of(0),
-                               row_of(variables + atom), lanes);
-    }
+    smooth_errors.fill(0);
+    pass.run(std::cref(enclose));
+    const std::span<const Number> sums = pass.sum_atoms(atoms_);
 
     // Floats are only used with ReLUs, which are their own magnitudes.
-    const std::size_t signed_values = (in_floats ? inputs_.size() : variables) * lanes;
-    for (std::size_t i = 0; i < signed_values; ++i) scratch[i] = std::abs(scratch[i]);
-    Number* sizes = row_of(variables + atoms);
-    std::fill_n(sizes, lanes, 0);
-    if constexpr (in_floats) {
-      multiply_forward<float>({skeleton_.all_columns(), float_gains_.data()}, row_of(0), sizes,
-                              lanes);
-    } else {
-      multiply_forward<double>({skeleton_.all_columns(), gains_.data()}, row_of(0), sizes, lanes);
-    }
+    for (Number& value : in_floats ? pass.inputs() : values) value = std::abs(value);
+    std::array<Number, most_lanes> sizes{};
+    multiply_forward<Number>({skeleton_.all_columns(), gains}, values.data(), sizes.data(), lanes);
     for (std::size_t lane = 0; lane < count; ++lane) {
-      for (std::size_t atom = 0; atom < atoms; ++atom) {
-        outputs[(first + lane) * atoms + atom] = row_of(variables + atom)[lane];
+      for (const std::uint32_t atom : atoms_) {
+        outputs[(first + lane) * atoms_.size() + atom] = sums[atom * lanes + lane];
       }
-      // The last factor pays for the rounding of the bound itself.
-      errors[first + lane] =
-          (rounding * (sizes[lane] + constants_) + slacks_ + smooth_errors[lane] + underflow) *
-          1.02;
+      errors[first + lane] = second_order * (rounding * (sizes[lane] + constants_) + slacks_ +
+                                             smooth_errors[lane] + underflow);
     }
   }
 }
 
 template void Scorer::score(std::span<const std::int32_t>, std::span<const std::uint32_t>, double*,
-                            double*, std::vector<float>&) const;
+                            double*, ForwardPass<float>&) const;
 template void Scorer::score(std::span<const std::int32_t>, std::span<const std::uint32_t>, double*,
-                            double*, std::vector<double>&) const;
+                            double*, ForwardPass<double>&) const;
 
 }  // namespace provenn::policy

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "attack/forward_pass.hpp"
 #include "bounds/skeleton.hpp"
 #include "policy/task.hpp"
 
@@ -15,24 +16,24 @@ class Scorer {
   Scorer(const jani::Policy& policy, const Ranges& domain, Context& context);
 
   /// Writes a row of outputs for each of the states that `which` lists, and for each a number that
-  /// no output's error passes. `scratch` is the caller's, so that threads can share the rest.
+  /// no output's error passes. `pass` is the caller's, so that threads can share the scorer. Floats
+  /// need `suits_floats()`.
   template <typename Number>
   void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
-             double* outputs, double* errors, std::vector<Number>& scratch) const;
+             double* outputs, double* errors, ForwardPass<Number>& pass) const;
 
   bool suits_floats() const { return suits_floats_; }
   const Skeleton& skeleton() const { return skeleton_; }
-  /// Of one state, in a `Budget`'s units.
+  /// The work of scoring one state.
   double work() const { return work_; }
 
  private:
   void find_gains();
-  template <typename Number>
-  void activate(std::size_t unit, Number* values, std::size_t lanes, double* errors) const;
 
   std::vector<Slot> inputs_;
   std::size_t width_;
   Skeleton skeleton_;
+  std::vector<std::uint32_t> atoms_;  // It lists them all.
   std::vector<float> float_weights_;
   // For each variable, a bound on how far an error of 1 in it moves any output.
   std::vector<double> gains_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/parameters.hpp"
 #include "policy/probability/elimination.hpp"
 #include "policy/probability/explicit_mdp.hpp"
 #include "policy/probability/interval_iteration.hpp"
@@ -36,6 +37,8 @@ Rational exact_over_starts(const ReducedMdp& reduced, const std::vector<std::uin
   return best;
 }
 
+// Counting the unexpanded states as dead ends can only lower a probability, and as targets only
+// raise it. While start states are missing, a greatest value may still rise and a least one fall.
 void solve_partly(ExplicitMdp& graph, bool has_all_starts, const ProbabilityQuestion& question,
                   ProbabilityBounds& found, Context& context) {
   const auto solve = [&](bool frontier_is_target) {
@@ -81,7 +84,7 @@ void bound_explicitly(const Task& task, const ProbabilityQuestion& question,
   for (const State& start : question.first_starts) graph.add_start(start);
   StateLister starts(task, start_sets(task, context));
   std::vector<std::int32_t> listed;
-  for (std::size_t size = 1 << 14; !found.is_finished; size *= 4) {
+  for (std::size_t size = context.parameters().mdp_first_states; !found.is_finished; size *= 4) {
     size = std::min(size, question.most_states);
     while (graph.expanded() < size && !(graph.is_closed() && starts.finished())) {
       if (graph.is_closed()) {
@@ -124,8 +127,8 @@ double bound_abstractly(Abstraction& abstraction, const std::vector<AbstractStat
     context.check();
     if (state->from == nullptr) starts.push_back(mdp.states());
     std::map<std::uint32_t, std::map<std::uint32_t, std::vector<std::uint32_t>>> targets;
-    for (const Transition& each : state->transitions) {
-      if (each.status == Transition::Status::refuted) continue;
+    for (const AbstractTransition& each : state->transitions) {
+      if (each.status == AbstractTransition::Status::refuted) continue;
       if (abstraction.move(each).ending == Ending::fault) continue;
       targets[each.rule][each.move].push_back(numbers.at(each.target));
     }

@@ -11,7 +11,7 @@ namespace provenn::policy {
 /// Which probability of reaching an unsafe state is asked for.
 struct ProbabilityQuestion {
   Optimum over_choices = Optimum::greatest;
-  /// Nothing asks for bounds that hold for each start state.
+  /// If this is empty, the bounds must hold for each start state.
   std::optional<Optimum> over_starts = Optimum::greatest;
   /// The work goes on, exactly if need be, until the probability is compared with this.
   std::optional<Rational> threshold{};
@@ -19,7 +19,7 @@ struct ProbabilityQuestion {
   std::size_t most_states = -1;
 };
 
-/// It is kept up to date, so it is true when a limit ends the work.
+/// What is known of a probability so far. It stays true when a limit ends the work.
 struct ProbabilityBounds {
   Interval bounds{0, 1};
   /// The sign of the probability less the threshold, where the bounds alone do not tell it.
@@ -28,8 +28,8 @@ struct ProbabilityBounds {
   std::optional<Run> fault{};  ///< A modelling error that was met, which ends the work.
 };
 
-/// On the explicit state space. It solves what it has from time to time, so that a space that is
-/// too large still gives bounds.
+/// Bounds the probability on the explicit state space. It solves what it has from time to time, so
+/// that a space that is too large still gives bounds.
 void bound_explicitly(const Task& task, const ProbabilityQuestion& question,
                       ProbabilityBounds& found, Context& context);
 

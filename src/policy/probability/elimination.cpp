@@ -1,5 +1,6 @@
 #include "policy/probability/elimination.hpp"
 
+#include <cassert>
 #include <map>
 
 namespace provenn::policy {
@@ -14,10 +15,11 @@ struct Equation {
 void add_product(Rational& sum, const Rational& left, const Rational& right, Budget& budget) {
   sum += left * right;
   const auto limbs = static_cast<double>(mpz_size(sum.get_den_mpz_t()));
-  budget.spend(400 + 100 * limbs + 5 * limbs * limbs);
+  budget.spend(4000 + 1000 * limbs + 50 * limbs * limbs);
 }
 
-// Gaussian elimination. Every state leaves in the end, so no state returns to itself for certain.
+// Gaussian elimination. In a reduced MDP every run leaves the component in the end, so no state
+// returns to itself with probability 1, and no pivot is zero.
 std::vector<Rational> solve_chain(std::vector<Equation> equations, Budget& budget) {
   for (std::uint32_t state = 0; state < equations.size(); ++state) {
     auto& [constant, factors] = equations[state];
@@ -31,6 +33,7 @@ std::vector<Rational> solve_chain(std::vector<Equation> equations, Budget& budge
     }
     if (const auto loop = factors.extract(state)) {
       const Rational leaving = 1 - loop.mapped();
+      assert(leaving > 0);
       constant /= leaving;
       for (auto& [next, factor] : factors) factor /= leaving;
     }

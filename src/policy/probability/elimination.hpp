@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "policy/budget.hpp"
+#include "base/budget.hpp"
 #include "policy/probability/mdp.hpp"
 
 namespace provenn::policy {
@@ -15,7 +15,7 @@ std::vector<Rational> solve_exactly(const Mdp& mdp, Optimum optimum, std::uint32
                                     const std::function<Rational(std::uint32_t)>& earlier_value,
                                     Budget& budget);
 
-/// The same for all states.
+/// The exact values of all states, one component after another.
 std::vector<Rational> solve_exactly(const ReducedMdp& reduced, Optimum optimum, Context& context);
 
 }  // namespace provenn::policy

@@ -16,7 +16,8 @@ class ExplicitMdp {
   ExplicitMdp(const Task& task, Context& context);
 
   void add_start(StateView state);
-  /// Expands until so many states are, or all. Returns a run to a modelling error, if it meets one.
+  /// Expands states until none is left, or `most_expanded` are done. Returns a run to a modelling
+  /// error, if it meets one.
   std::optional<Run> grow(std::size_t most_expanded);
 
   bool is_closed() const { return mdp_.states() == parents_.size(); }
@@ -38,7 +39,7 @@ class ExplicitMdp {
   Packing packing_;
   StateTable numbers_;
   std::vector<Word> packed_;
-  std::vector<std::uint32_t> parents_;  // A start state is its own.
+  std::vector<std::uint32_t> parents_;  // A start state is its own parent.
   std::vector<std::uint32_t> starts_;
   std::vector<std::vector<std::uint32_t>> constant_weights_;  // For each operator, once known.
   Mdp mdp_;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "base/parameters.hpp"
 #include "policy/probability/elimination.hpp"
 
 namespace provenn::policy {
 namespace {
 
-// More than all that one sum can lose to underflow, even if that is flushed to zero.
+// Iteration ends once a component adds only this to the relative width of its bounds.
+constexpr double relative_precision = 1e-10;
+// This is more than all that one sum can lose to underflow, even if that is flushed to zero.
 constexpr double least_probability = 1e-295;
 
 double relative_width(Interval value) {
@@ -35,11 +38,11 @@ class IntervalIteration {
       const std::uint32_t target = mdp_.branches[i].target;
       if (target < first) inherited = std::max(inherited, relative_width(values_[target]));
     }
-    for (std::size_t sweeps = 1000;; sweeps *= 2) {
+    for (std::size_t sweeps = context_.parameters().mdp_first_sweeps;; sweeps *= 2) {
       for (std::size_t i = 0; i < sweeps; ++i) {
-        if (sweep(first, end) <= inherited + 1e-10) return;
+        if (sweep(first, end) <= inherited + relative_precision) return;
       }
-      if (eliminate(first, end, 10 * static_cast<double>(sweeps * (to - from)))) return;
+      if (eliminate(first, end, 100 * static_cast<double>(sweeps * (to - from)))) return;
     }
   }
 
@@ -74,6 +77,8 @@ class IntervalIteration {
             sum.upper * (1 + error) + least_probability};
   }
 
+  // The values rise with those of earlier states, so exact solutions from their lower bounds and
+  // from their upper bounds enclose the true ones. Returns false if the work runs out.
   bool eliminate(std::uint32_t first, std::uint32_t end, double work) {
     Budget budget(context_, work);
     const auto solve_from = [&](double Interval::* side) {

@@ -13,7 +13,8 @@ void poll(Context& context, std::size_t count) {
   if (count % 4096 == 0) context.check();
 }
 
-// The goal, and the states from which some choice, or else every choice, may lead into the result.
+// The least set that has the goal, and each state from which some choice may lead into the set.
+// With `by_every_choice`, all of the state's choices must be able to.
 std::vector<bool> attractor(const Mdp& mdp, std::vector<bool> goal, bool by_every_choice,
                             Context& context) {
   context.check_room(8 * mdp.branches.size() + 24 * mdp.states());

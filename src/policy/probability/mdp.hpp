@@ -46,14 +46,14 @@ struct Mdp {
 /// value 0, and state 1 for those of value 1; every scheduler reaches one of the two.
 struct ReducedMdp {
   Mdp mdp{};
-  std::vector<std::uint32_t> state_of{};  ///< For each state of the original.
+  std::vector<std::uint32_t> state_of{};  ///< What each state of the original MDP has become.
   /// Where each strongly connected component ends. The first begins at 2, and each leads only to
   /// itself and to earlier ones.
   std::vector<std::uint32_t> component_ends{};
 };
 
-/// By graph analysis alone: it finds the values 0 and 1, and collapses the maximal end components
-/// (de Alfaro 1997; Haddad and Monmege 2014).
+/// Reduces an MDP by graph analysis alone: it finds the values 0 and 1, and collapses the maximal
+/// end components (de Alfaro 1997; Haddad and Monmege 2014).
 ReducedMdp reduce(const Mdp& mdp, Optimum optimum, Context& context);
 
 }  // namespace provenn::policy

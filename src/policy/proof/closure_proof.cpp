@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "policy/proof/refuter.hpp"
+#include "policy/proof/choice_refuter.hpp"
 
 namespace provenn::policy {
 namespace {
 
-using jani::Region;
 using jani::StateDiagram;
+using jani::StateRegion;
 
 // Wherever the guard holds and the policy chooses the output, each possible outcome is no fault and
 // leads into the set.
@@ -25,7 +25,7 @@ struct Claim {
   Expressions faults;
 };
 
-// In the order in which the checker makes them of each cell.
+// The claims about each cell, in the order in which the checker makes them.
 std::vector<Claim> claims_on_cells(const Task& task, Context& context) {
   const std::vector<jani::Outcome> failure{{.undefined = jani::truth(true)}};
   const Expression goes_on = jani::all({!task.unsafe, !task.semantics.terminal});
@@ -40,7 +40,7 @@ std::vector<Claim> claims_on_cells(const Task& task, Context& context) {
   if (!task.semantics.stall_is_unsafe || task.semantics.applicability_filter) return claims;
   const Expression waits = jani::all({goes_on, !jani::any(std::move(uncontrolled))});
   for (Output output = 0; output < std::ssize(task.applicable); ++output) {
-    claims.emplace_back(task, jani::all({waits, !task.applicable[output]}), failure, output);
+    claims.emplace_back(task, jani::all({waits, task.inapplicable[output]}), failure, output);
   }
   return claims;
 }
@@ -64,7 +64,7 @@ class ClosureProver {
     if (set_.is_explicit) return std::move(steps_);
 
     const std::vector<Claim> claims = claims_on_cells(task_, context_);
-    std::vector<std::pair<StateDiagram::NodeId, Region>> paths{
+    std::vector<std::pair<StateDiagram::NodeId, StateRegion>> paths{
         {set_.root, {task_.domain, context_}}};
     while (!paths.empty()) {
       context_.check();
@@ -77,7 +77,7 @@ class ClosureProver {
         const StateDiagram::NodeId next = set_.nodes[node].next[side];
         if (next == StateDiagram::outside) continue;
         const Expression& condition = set_.expressions[set_.nodes[node].condition];
-        Region part = region;
+        StateRegion part = region;
         if (part.assume(side == 1 ? condition : !condition)) paths.emplace_back(next, part);
       }
     }
@@ -85,12 +85,12 @@ class ClosureProver {
   }
 
  private:
-  void prove(const Claim& claim, Region whole) {
-    std::vector<Region> open;
+  void prove(const Claim& claim, StateRegion whole) {
+    std::vector<StateRegion> open;
     if (whole.assume(claim.guard)) open.push_back(std::move(whole));
     while (!open.empty()) {
       context_.check();
-      const Region region = std::move(open.back());
+      const StateRegion region = std::move(open.back());
       open.pop_back();
       const auto [step, condition, record] = next_step(claim, region);
       steps_.count(static_cast<std::uint64_t>(step));
@@ -98,47 +98,50 @@ class ClosureProver {
       if (step != jani::PolicyStep::split) continue;
       steps_.count(diagram_.number_of(condition));
       for (const Expression& side : {condition, !condition}) {
-        if (Region part = region; part.assume(side)) open.push_back(std::move(part));
+        if (StateRegion part = region; part.assume(side)) open.push_back(std::move(part));
       }
     }
   }
 
-  NextStep next_step(const Claim& claim, const Region& region) {
-    const std::optional<Expression> doubt = find_doubt(claim, region);
-    if (!doubt) return {jani::PolicyStep::stays};
-    // Halving meets few dead ends under one linear fact, and the states were listed before.
+  NextStep next_step(const Claim& claim, const StateRegion& region) {
+    const std::optional<Expression> obligation = find_obligation(claim, region);
+    if (!obligation) return {jani::PolicyStep::stays};
+    // The checker can list the start states of an explicit set, as the search did. Under a single
+    // linear fact, its halving meets few empty boxes.
     if (set_.is_explicit && region.facts.size() == 1 &&
         region.facts.front()->kind == jani::Kind::constraint) {
       return {jani::PolicyStep::each};
     }
     std::optional<NextStep> refuting;
-    if (doubt->is_true() || claim.output != no_output) {
+    if (obligation->is_true() || claim.output != no_output) {
       refuting = refuter_.next_step(region, claim.output);
     }
-    if (refuting && (doubt->is_true() || refuting->step != jani::PolicyStep::split)) {
+    if (refuting && (obligation->is_true() || refuting->step != jani::PolicyStep::split)) {
       return *refuting;
     }
-    if (doubt->is_true()) throw std::logic_error("a set that was found closed is not");
-    return split_for(*doubt, region);
+    if (obligation->is_true()) throw std::logic_error("a set that was found closed is not");
+    return split_for(*obligation, region);
   }
 
-  // An open condition on which a failure depends; true if the failure is certain.
-  std::optional<Expression> find_doubt(const Claim& claim, const Region& region) const {
+  // The proof obligation that is left: an open condition on which a failure of the claim depends.
+  // It is true if the failure is certain, and there is none if no outcome can fail.
+  std::optional<Expression> find_obligation(const Claim& claim, const StateRegion& region) const {
     for (std::size_t i = 0; i < claim.outcomes.size(); ++i) {
       const jani::Outcome& outcome = claim.outcomes[i];
       const Truth possible = region.truth_of(outcome.possible);
       if (possible == Truth::no) continue;
       const Truth fault = region.truth_of(claim.faults[i]);
-      std::optional<Expression> doubt = fault == Truth::open ? claim.faults[i] : jani::truth(true);
-      if (fault == Truth::no) doubt = find_way_out(outcome.assignments, region);
-      if (doubt) return possible == Truth::open ? outcome.possible : doubt;
+      std::optional<Expression> obligation =
+          fault == Truth::open ? claim.faults[i] : jani::truth(true);
+      if (fault == Truth::no) obligation = find_way_out(outcome.assignments, region);
+      if (obligation) return possible == Truth::open ? outcome.possible : obligation;
     }
     return std::nullopt;
   }
 
-  // The first open condition on some path to `outside`.
+  // Returns the first open condition, if the assignments may take some path to `outside`.
   std::optional<Expression> find_way_out(std::span<const jani::Assignment> assignments,
-                                         const Region& region) const {
+                                         const StateRegion& region) const {
     Ranges image = region.box;
     for (const auto& [slot, value] : assignments) {
       const auto [lower, upper] = range_on(value, region.box);
@@ -170,7 +173,7 @@ class ClosureProver {
   const StateDiagram& set_;
   Context& context_;
   mutable jani::Poller poller_;
-  Refuter refuter_;
+  ChoiceRefuter refuter_;
   ProofBytes steps_;
 };
 

@@ -43,7 +43,7 @@ class StateSorter {
   }
 
  private:
-  // Values of a slot with which the same states go on.
+  // Consecutive values of a slot that lead to the same node.
   struct Stretch {
     Range values;
     NodeId next;
@@ -105,7 +105,7 @@ void DiagramBuilder::take_states(const Task& task, std::vector<Word> states, Con
   set_.root = StateSorter(task, *this, context).build(states, 0);
 }
 
-// A cell's number is above its parent's.
+// A cell's number is above its parent's, so going down the numbers makes children first.
 void DiagramBuilder::take_cells(const Partition& partition,
                                 std::span<AbstractState* const> reached) {
   std::vector<NodeId> nodes(partition.size(), StateDiagram::outside);

@@ -5,6 +5,7 @@
 
 #include "model/jani/policy_proof.hpp"
 #include "policy/abstraction/abstraction.hpp"
+#include "policy/random.hpp"
 #include "policy/states/state_table.hpp"
 
 namespace provenn::policy {

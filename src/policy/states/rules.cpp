@@ -29,7 +29,7 @@ std::vector<Rule> rules_of(const Task& task, Context& context) {
   const Expression waits = all({goes_on, !jani::any(std::move(uncontrolled))});
   for (Output output = 0; output < std::ssize(task.applicable); ++output) {
     context.check();
-    rules.push_back({output, all({waits, !task.applicable[output]}), {{.ending = Ending::stall}}});
+    rules.push_back({output, all({waits, task.inapplicable[output]}), {{.ending = Ending::stall}}});
   }
   return rules;
 }

@@ -10,7 +10,7 @@ namespace provenn::policy {
 
 /// One way in which a rule goes on: by an outcome, or by ending the run as not safe.
 struct Move {
-  Expression guard{};  ///< Besides the rule's.
+  Expression guard{};  ///< It must hold as well as the rule's guard.
   const jani::Outcome* outcome = nullptr;
   Ending ending = Ending::none;
 };
@@ -18,7 +18,7 @@ struct Move {
 /// A task in one form for the symbolic methods. Each operator is a rule, and so are being unsafe
 /// and stalling. The task is violated exactly if a sequence of moves leads to one with an ending.
 struct Rule {
-  Output output = no_output;  ///< That the policy must choose.
+  Output output = no_output;  ///< The policy must choose this for the rule to fire.
   Expression guard{};
   std::vector<Move> moves{};
 };

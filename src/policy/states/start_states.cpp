@@ -26,7 +26,7 @@ StateLister::StateLister(const Task& task, std::vector<StateSet> sets)
 void StateLister::list(std::size_t count, std::vector<std::int32_t>& states, Context& context) {
   constexpr std::size_t most_numbers = 1 << 22;
   context.check();
-  Budget budget(context, 2e7);
+  Budget budget(context, listing_work);
   try {
     while (count > 0 && states.size() < most_numbers && !finished()) {
       if (box_) {

@@ -13,6 +13,9 @@ std::vector<StateSet> start_sets(const Task& task, Context& context);
 /// Lists the states of some sets, a few at a time. A state of two sets comes twice.
 class StateLister {
  public:
+  /// The most work that one call of `list` spends on finding boxes of states.
+  static constexpr double listing_work = 2e8;
+
   StateLister(const Task& task, std::vector<StateSet> sets);
 
   /// Appends about `count` states, or fewer if they are slow to find or very wide.
@@ -22,7 +25,7 @@ class StateLister {
  private:
   std::vector<StateSet> sets_;  // The next one is last.
   std::vector<Slot> order_;
-  std::optional<BoxSearch> search_;
+  std::optional<BoxEnumerator> search_;
   std::optional<Ranges> box_;
   State next_;
 };

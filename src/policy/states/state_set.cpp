@@ -1,7 +1,11 @@
 #include "policy/states/state_set.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <stdexcept>
 #include <utility>
+
+#include "base/parameters.hpp"
 
 namespace provenn::policy {
 
@@ -51,8 +55,8 @@ Truth StateSet::decides(const Expression& condition) const {
 }
 
 double StateSet::work() const {
-  double work = 100;
-  for (const Expression& condition : conditions_) work += 40 + 15 * condition->size;
+  double work = 1e3;
+  for (const Expression& condition : conditions_) work += 400 + 150 * condition->size;
   return work;
 }
 
@@ -89,7 +93,8 @@ bool StateSet::narrow(Slot slot, Range range) {
   return !own.empty();
 }
 
-// A summand can leave its least value only by as much as the whole sum can, and so its greatest.
+// Bounds propagation. A summand can rise above its least value only by as much as the whole sum may
+// rise above its own, and the same holds for falling below the greatest value.
 bool StateSet::tighten(const Expression& constraint) {
   const Range sum = range_on(constraint->sum, box_);
   const Integer rise = std::min(constraint->range.upper, sum.upper) - sum.lower;
@@ -132,8 +137,8 @@ bool StateSet::propagate() {
   return true;
 }
 
-std::optional<Ranges> BoxSearch::next(Budget& budget, std::size_t most_cuts) {
-  constexpr Integer few_values = 64;
+std::optional<Ranges> BoxEnumerator::next(Budget& budget, std::size_t most_cuts) {
+  const Integer few_values = budget.context().parameters().policy_stepwise_width;
   for (std::size_t cuts = 0; !stack_.empty(); ++cuts) {
     if (stack_.back().conditions().empty()) {
       Ranges box = stack_.back().box();
@@ -147,10 +152,10 @@ std::optional<Ranges> BoxSearch::next(Budget& budget, std::size_t most_cuts) {
     const Slot slot = choose_slot(first);
     const auto [lower, upper] = first.box()[slot];
     Integer cut = upper - lower < few_values ? lower : lower + (upper - lower) / 2;
-    if (dice_ != nullptr) cut = dice_->between(lower, upper - 1);
+    if (random_ != nullptr) cut = random_->between(lower, upper - 1);
     Range now{lower, cut};
     Range later{cut + 1, upper};
-    if (dice_ != nullptr && dice_->below(2) == 0) std::swap(now, later);
+    if (random_ != nullptr && random_->below(2) == 0) std::swap(now, later);
     if (!stack_.back().restrict(slot, later)) stack_.pop_back();
     if (first.restrict(slot, now)) stack_.push_back(std::move(first));
   }
@@ -158,25 +163,45 @@ std::optional<Ranges> BoxSearch::next(Budget& budget, std::size_t most_cuts) {
 }
 
 // The smallest condition is the first to be decided, so dead ends show early.
-Slot BoxSearch::choose_slot(const StateSet& set) {
+Slot BoxEnumerator::choose_slot(const StateSet& set) {
   const Expression& smallest =
       *std::ranges::min_element(set.conditions(), {}, [](const auto& each) { return each->size; });
-  for (std::size_t i = 0; dice_ != nullptr && i < 2 * smallest->sum.size(); ++i) {
-    const Slot slot = smallest->sum[dice_->below(smallest->sum.size())].slot;
+  for (std::size_t i = 0; random_ != nullptr && i < 2 * smallest->sum.size(); ++i) {
+    const Slot slot = smallest->sum[random_->below(smallest->sum.size())].slot;
     if (!set.box()[slot].is_point()) return slot;
   }
   return *free_slot(smallest, set.box());
 }
 
-Solution find_state(const StateSet& set, Budget& budget, std::size_t most_cuts, Dice* dice) {
-  BoxSearch search(set, dice);
+SatResult find_state(const StateSet& set, Budget& budget, std::size_t most_cuts, Random* random) {
+  BoxEnumerator search(set, random);
   const std::optional<Ranges> box = search.next(budget, most_cuts);
   if (!box) return {search.finished() ? Truth::no : Truth::open};
   State state = jani::lowest_corner(*box);
-  for (Slot slot = 0; dice != nullptr && slot < state.size(); ++slot) {
-    state[slot] = static_cast<std::int32_t>(dice->between((*box)[slot].lower, (*box)[slot].upper));
+  for (Slot slot = 0; random != nullptr && slot < state.size(); ++slot) {
+    state[slot] =
+        static_cast<std::int32_t>(random->between((*box)[slot].lower, (*box)[slot].upper));
   }
   return {Truth::yes, std::move(state)};
+}
+
+Expression up_to(Slot slot, Integer last) { return within(jani::variable(slot), {.upper = last}); }
+
+Expression halve(Slot slot, const Ranges& box) {
+  if (box[slot].is_point()) throw std::logic_error("a box has nothing left to split");
+  return up_to(slot, std::midpoint(box[slot].lower, box[slot].upper));
+}
+
+Expression halve_widest(const std::vector<bool>& candidates, const Ranges& box) {
+  const auto width = [&](Slot slot) {
+    return candidates[slot] ? box[slot].upper - box[slot].lower : -1;
+  };
+  Slot widest = 0;
+  for (Slot slot = 1; slot < box.size(); ++slot) {
+    if (width(slot) > width(widest)) widest = slot;
+  }
+  if (!candidates[widest]) throw std::logic_error("a box has no slot to split");
+  return halve(widest, box);
 }
 
 bool next_in_box(State& state, const Ranges& box, std::span<const Slot> slots) {

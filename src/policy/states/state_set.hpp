@@ -3,7 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "policy/budget.hpp"
+#include "base/budget.hpp"
+#include "policy/random.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
@@ -20,15 +21,15 @@ class StateSet {
   [[nodiscard]] bool restrict(Slot slot, Range range);
   [[nodiscard]] bool restrict(const Ranges& box);
 
-  /// A copy that is restricted, unless that is found empty.
+  /// Returns a restricted copy, or nothing if that is found empty.
   std::optional<StateSet> where(const Expression& condition) const;
   bool contains(StateView state) const;
-  /// What the box says, or a constraint on the same sum.
+  /// The truth of the condition all over the set, if the box or a constraint on its sum shows it.
   Truth decides(const Expression& condition) const;
 
   const Ranges& box() const { return box_; }
   const Expressions& conditions() const { return conditions_; }
-  /// Of one change, in a `Budget`'s units.
+  /// The work of one call of `restrict`.
   double work() const;
 
  private:
@@ -43,14 +44,14 @@ class StateSet {
 };
 
 /// Cuts a set, depth first, into boxes that lie wholly inside it.
-class BoxSearch {
+class BoxEnumerator {
  public:
-  /// With dice, the cuts and their order are random.
-  explicit BoxSearch(StateSet set, Dice* dice = nullptr) : dice_(dice) {
+  /// With a generator, the cuts and their order are random.
+  explicit BoxEnumerator(StateSet set, Random* random = nullptr) : random_(random) {
     stack_.push_back(std::move(set));
   }
 
-  /// Nothing when all is done, or after that many cuts.
+  /// Returns the next box. Returns nothing if there is none, or if that many cuts do not find it.
   std::optional<Ranges> next(Budget& budget, std::size_t most_cuts = -1);
   bool finished() const { return stack_.empty(); }
 
@@ -58,18 +59,25 @@ class BoxSearch {
   Slot choose_slot(const StateSet& set);
 
   std::vector<StateSet> stack_;
-  Dice* dice_;
+  Random* random_;
 };
 
 /// Whether some state meets a test, and if so one that does.
-struct Solution {
+struct SatResult {
   Truth exists = Truth::no;
   State witness{};
 };
 
-/// Leaves the question open after that many cuts. With dice, the state is a random one.
-Solution find_state(const StateSet& set, Budget& budget, std::size_t most_cuts,
-                    Dice* dice = nullptr);
+/// Leaves the question open after that many cuts. With a generator, the state is a random one.
+SatResult find_state(const StateSet& set, Budget& budget, std::size_t most_cuts,
+                     Random* random = nullptr);
+
+/// The condition that a slot is at most `last`.
+Expression up_to(Slot slot, Integer last);
+/// The condition that a slot is in the lower half of its range.
+Expression halve(Slot slot, const Ranges& box);
+/// Halves the widest of the flagged slots. The box must not fix all of them.
+Expression halve_widest(const std::vector<bool>& candidates, const Ranges& box);
 
 /// Moves on to the next state of a box, changing only the given slots, the first of them fastest.
 /// After the last state it returns false, and is at the first again.

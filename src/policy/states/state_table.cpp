@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 
-#include "policy/budget.hpp"
+#include "policy/random.hpp"
 
 namespace provenn::policy {
 
@@ -21,6 +22,7 @@ void Packing::pack(StateView state, std::vector<Word>& packed) const {
   std::uint64_t held = 1;
   unsigned count = 1;
   for (std::size_t slot = 0; slot < fields_.size(); ++slot) {
+    assert(state[slot] >= fields_[slot].lowest);
     held |= static_cast<std::uint64_t>(state[slot] - fields_[slot].lowest) << count;
     count += fields_[slot].bits;
     if (count < 32) continue;
@@ -58,7 +60,7 @@ void StateTable::prefetch(std::uint64_t hash) const {
   __builtin_prefetch(shard.entries.data() + home(shard, hash) * stride_);
 }
 
-// The state's entry, or else the empty one where it belongs.
+// Returns the state's entry, or else the empty one where it belongs.
 Word* StateTable::find(Shard& shard, const Word* state, std::uint64_t hash) const {
   for (std::size_t at = home(shard, hash);; at = at + 1 == shard.capacity ? 0 : at + 1) {
     Word* entry = &shard.entries[at * stride_];

@@ -17,7 +17,7 @@ class Packing {
   explicit Packing(const Ranges& domain);
 
   std::size_t words() const { return words_; }
-  /// These append.
+  /// Both of these append to their second argument.
   void pack(StateView state, std::vector<Word>& packed) const;
   void unpack(const Word* packed, std::vector<std::int32_t>& states) const;
   Integer value(const Word* packed, Slot slot) const {
@@ -53,7 +53,8 @@ class StateTable {
   std::uint64_t hash(const Word* state) const;
   static std::size_t shard_of(std::uint64_t hash) { return hash % shards; }
   void prefetch(std::uint64_t hash) const;
-  /// Returns the entry's extra words, which stay in place until the next call, and if it is new.
+  /// Returns the entry's extra words, which stay in place until the next call, and whether the
+  /// state is new.
   std::pair<Word*, bool> insert(const Word* state, std::uint64_t hash);
   std::size_t size() const;
   /// Appends all the states, and frees their memory.

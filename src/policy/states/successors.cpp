@@ -84,7 +84,7 @@ std::size_t Expander::expand(std::span<const std::int32_t> states) {
   for (; count < listed && branches_.size() * task_.width() < most_numbers_at_once; ++count) {
     if (stopped_[count] == 0) follow(count, task_.state_at(states, count), choices[count]);
   }
-  work_ = static_cast<double>((listed + branches_.size()) * (50 + 3 * task_.width()));
+  work_ = static_cast<double>((listed + branches_.size()) * (500 + 30 * task_.width()));
   if (task_.scorer) {
     work_ += static_cast<double>(chooser_.take_evaluations()) * task_.scorer->work();
   }

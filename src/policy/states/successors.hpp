@@ -23,7 +23,7 @@ class GuardIndex {
   struct Table {
     Slot slot = 0;
     Integer lowest = 0;
-    std::vector<std::uint64_t> bits{};  // `words_` for each value.
+    std::vector<std::uint64_t> bits{};  // It has `words_` words for each value.
   };
 
   std::size_t words_;
@@ -32,7 +32,7 @@ class GuardIndex {
   Expressions rests_;
 };
 
-/// The steps that the policy allows from many states at once. For one thread.
+/// Finds the steps that the policy allows from many states at once. It is for one thread.
 class Expander {
  public:
   struct Branch {
@@ -51,12 +51,12 @@ class Expander {
   /// thousand numbers for each state, so this is what bounds the work and memory of one call.
   std::size_t expand(std::span<const std::int32_t> states);
 
-  /// In the order of their sources, and then of their operators.
+  /// The steps found, in the order of their sources, and then of their operators.
   std::span<const Branch> branches() const { return branches_; }
   StateView successor(std::size_t branch) const { return task_.state_at(successors_, branch); }
   /// Whether a run that has come to a source is not safe.
   Ending ending(std::size_t source) const { return endings_[source]; }
-  /// Of the last call: the sources at which the policy stalls, and the work.
+  /// The number of sources at which the policy stalls, and the work, both in the last call.
   std::size_t stalls() const { return stalls_; }
   double work() const { return work_; }
 
@@ -68,7 +68,7 @@ class Expander {
   const GuardIndex& guards_;
   Context& context_;
   jani::Poller poller_;
-  double step_cost_ = 0;  // Of the costliest outcome.
+  double step_cost_ = 0;  // The cost of applying the costliest outcome.
   Chooser chooser_;
   std::vector<std::uint32_t> enabled_;
   std::vector<std::size_t> enabled_from_;

@@ -4,6 +4,8 @@
 
 #include <new>
 
+#include "base/budget.hpp"
+#include "base/parameters.hpp"
 #include "exact/floating_point.hpp"
 #include "model/jani/errors.hpp"
 #include "policy/abstraction/abstract_reachability.hpp"
@@ -42,10 +44,10 @@ void after_verdict(std::string_view missing, Context& context, const Step& step)
   }
 }
 
-class Settler {
+class Answerer {
  public:
-  Settler(const jani::Question& question, const Settings& settings, Context& context,
-          Result& result)
+  Answerer(const jani::Question& question, const Settings& settings, Context& context,
+           Result& result)
       : model_(question.model),
         policy_(question.policy ? &*question.policy : nullptr),
         settings_(settings),
@@ -125,10 +127,10 @@ class Settler {
  private:
   Conclusion conclude(const Task& task, const jani::Safety& property) {
     const Enhancements& enhancements = settings_.enhancements;
-    const auto run = [&](Method& method) {
+    const auto run = [&](SafetyMethod& method) {
       Budget unlimited(context_);
       Conclusion conclusion = method.resume(unlimited);
-      if (set_ && conclusion.holds()) method.hand_over(*set_);
+      if (set_ && conclusion.holds()) method.export_invariant(*set_);
       return conclusion;
     };
     if (method_ == "explicit") return run(*explicit_search(task, context_));
@@ -175,7 +177,7 @@ class Settler {
       if (cegar_ || given_) {
         Abstraction& abstraction = cegar_ ? cegar_->abstraction() : *given_;
         found.bounds.upper = bound_abstractly(abstraction, reached_, context_);
-        question.most_states = 1 << 18;
+        question.most_states = context_.parameters().mdp_states_beside_abstraction;
       }
       bound_explicitly(task, question, found, context_);
     });
@@ -201,7 +203,7 @@ void settle(const jani::Question& question, const Settings& settings, Context& c
             Result& result) {
   const DefaultFloatingPoint floating_point;
   try {
-    std::visit(Settler(question, settings, context, result), question.property);
+    std::visit(Answerer(question, settings, context, result), question.property);
   } catch (const UndecidedTie& tie) {
     if (result.verdict == Verdict::unknown) result.reason = tie.what();
   }

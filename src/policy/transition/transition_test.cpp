@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
-#include "policy/explicit/attack.hpp"
-#include "policy/transition/relaxed_test.hpp"
+#include "base/parameters.hpp"
+#include "policy/transition/attack.hpp"
 
 namespace provenn::policy {
 
@@ -14,7 +15,7 @@ TransitionTest::TransitionTest(const Task& task, const Enhancements& enhancement
       enhancements_(enhancements),
       context_(context),
       chooser_(task, context),
-      branch_and_bound_(
+      selection_(
           task, chooser_,
           [this](const StateSet& set, Budget& budget) { return test_arithmetic(set, budget); }),
       encoding_(task, 0, context) {}
@@ -22,57 +23,57 @@ TransitionTest::TransitionTest(const Task& task, const Enhancements& enhancement
 void TransitionTest::focus(const Ranges& box, std::uint64_t name, Patience patience) {
   focus_ = box;
   patience_ = patience;
-  dice_ = Dice(scramble(context_.options().seed) + name);
+  random_ = Random(scramble(context_.options().seed) + name);
   known_.clear();
   solver_has_network_ = false;
-  if (enhancements_.incremental && task_.policy != nullptr) branch_and_bound_.focus(box);
 }
 
-Solution TransitionTest::test(const StateSet& set, Output output, Budget& budget) {
+SatResult TransitionTest::test(const StateSet& set, Output output, Budget& budget) {
+  assert(std::ranges::equal(focus_, set.box(),
+                            [](Range all, Range own) { return all.contains(own); }));
   if (output == no_output) return test_arithmetic(set, budget);
   if (!enhancements_.incremental) return test_selection(set, output, budget);
   for (const auto& [state, choice] : known_) {
     if (choice == output && set.contains(state)) return {Truth::yes, state};
   }
-  Solution found = test_selection(set, output, budget);
+  SatResult found = test_selection(set, output, budget);
   if (found.exists == Truth::yes) remember(found.witness, output);
   return found;
 }
 
-Solution TransitionTest::test_selection(const StateSet& set, Output output, Budget& budget) {
+SatResult TransitionTest::test_selection(const StateSet& set, Output output, Budget& budget) {
+  const Parameters& parameters = context_.parameters();
   const bool branches = enhancements_.relaxation && enhancements_.branch_and_bound;
   if (enhancements_.necessary_conditions && !set.conditions().empty() &&
       test_arithmetic(set, budget).exists == Truth::no) {
     return {};
   }
-  if (branches) {
-    Solution at_root = branch_and_bound_.search(set, output, 1, budget);
-    if (at_root.exists != Truth::open) return at_root;
-  }
-  if (enhancements_.attacks) {
-    if (auto state = attack(task_, set, output, chooser_, dice_, budget)) {
+  const bool is_small = branches && selection_.has_few_inputs(set.box(), context_);
+  if (enhancements_.attacks && !is_small) {
+    if (auto state = attack(task_, set, output, chooser_, random_, budget)) {
       context_.count("attack_witnesses");
       return {Truth::yes, std::move(*state)};
     }
   }
   if (branches) {
-    context_.count("branching_tests");
-    const std::size_t nodes = patience_ == Patience::brief        ? 300
-                              : patience_ == Patience::long_while ? 20'000
-                                                                  : 2'000'000;
-    Solution found = branch_and_bound_.search(set, output, nodes, budget);
+    if (!is_small) context_.count("branching_tests");
+    const double most_bounds = patience_ == Patience::brief ? parameters.transition_brief_bounds
+                               : patience_ == Patience::thorough
+                                   ? parameters.transition_thorough_bounds
+                                   : parameters.transition_endless_bounds;
+    SatResult found = selection_.over_integers(set, output, most_bounds, budget);
     // Z3 does better only where the network's outputs tie, which takes long to show.
     if (found.exists != Truth::open || patience_ != Patience::endless) return found;
   } else if (enhancements_.relaxation) {
     context_.count("relaxed_tests");
-    Solution found = relaxed_test(task_, set, output, chooser_, budget);
+    SatResult found = selection_.over_reals(set, output, budget);
     if (found.exists != Truth::open) return found;
   }
   return ask_solver(set, output, budget);
 }
 
-Solution TransitionTest::test_arithmetic(const StateSet& set, Budget& budget) {
-  Solution found = find_state(set, budget, 100);
+SatResult TransitionTest::test_arithmetic(const StateSet& set, Budget& budget) {
+  SatResult found = find_state(set, budget, context_.parameters().transition_cuts);
   if (found.exists != Truth::open) return found;
   // Only linear constraints shrink a box, so only for them do more cuts beat Z3.
   Expressions atoms;
@@ -80,15 +81,18 @@ Solution TransitionTest::test_arithmetic(const StateSet& set, Budget& budget) {
   const auto is_linear = [](const Expression& atom) {
     return atom->kind == jani::Kind::constraint;
   };
-  if (std::ranges::all_of(atoms, is_linear)) found = find_state(set, budget, 2000);
+  if (std::ranges::all_of(atoms, is_linear)) {
+    found = find_state(set, budget, context_.parameters().transition_linear_cuts);
+  }
   return found.exists == Truth::open ? ask_solver(set, no_output, budget) : found;
 }
 
-Solution TransitionTest::ask_solver(const StateSet& set, Output output, Budget& budget) {
-  const std::uint32_t effort = patience_ == Patience::brief        ? 200'000
-                               : patience_ == Patience::long_while ? 2'000'000
-                                                                   : 0;
-  budget.spend(2e6 + 50.0 * effort);
+SatResult TransitionTest::ask_solver(const StateSet& set, Output output, Budget& budget) {
+  const std::uint32_t steps = context_.parameters().transition_z3_steps;
+  const std::uint32_t effort = patience_ == Patience::brief      ? steps
+                               : patience_ == Patience::thorough ? 10 * steps
+                                                                 : 0;
+  budget.spend(2e7 + 500.0 * effort);
   const bool with_network = output != no_output;
   if (!prepare_solver(enhancements_.incremental ? focus_ : set.box(), with_network)) {
     return {Truth::open};
@@ -97,7 +101,7 @@ Solution TransitionTest::ask_solver(const StateSet& set, Output output, Budget& 
   solver_->run(fmt::format("(push)(assert {})(assert {})", encoding_.member_of(set),
                            with_network ? encoding_.chooses(output) : "true"));
   const std::optional<bool> satisfiable = solver_->check(effort);
-  Solution found{satisfiable ? Truth::no : Truth::open};
+  SatResult found{satisfiable ? Truth::no : Truth::open};
   if (satisfiable == true) found = {Truth::yes, encoding_.read(*solver_)};
   solver_->run("(pop)");
   return found;

@@ -5,15 +5,15 @@
 
 #include "policy/enhancements.hpp"
 #include "policy/smt/smt_encoding.hpp"
-#include "policy/transition/branch_and_bound.hpp"
+#include "policy/transition/selection_test.hpp"
 
 namespace provenn::policy {
 
 /// How long a test may take before it is left open.
-enum class Patience : std::uint8_t { brief, long_while, endless };
+enum class Patience : std::uint8_t { brief, thorough, endless };
 
 /// Decides whether a set has a state in which the policy chooses an output, by the cheapest means
-/// that the enhancements allow, and in the end by Z3. For one thread.
+/// that the enhancements allow, and in the end by Z3. It is for one thread.
 class TransitionTest {
  public:
   TransitionTest(const Task& task, const Enhancements& enhancements, Context& context);
@@ -26,27 +26,27 @@ class TransitionTest {
   void remember(const State& state, Output output) { known_.emplace_back(state, output); }
 
   /// With `no_output`, any state will do. Otherwise the output must be allowed all over the set.
-  Solution test(const StateSet& set, Output output, Budget& budget);
+  SatResult test(const StateSet& set, Output output, Budget& budget);
 
  private:
-  Solution test_selection(const StateSet& set, Output output, Budget& budget);
-  Solution test_arithmetic(const StateSet& set, Budget& budget);
-  Solution ask_solver(const StateSet& set, Output output, Budget& budget);
+  SatResult test_selection(const StateSet& set, Output output, Budget& budget);
+  SatResult test_arithmetic(const StateSet& set, Budget& budget);
+  SatResult ask_solver(const StateSet& set, Output output, Budget& budget);
   bool prepare_solver(const Ranges& box, bool with_network);
 
   const Task& task_;
   Enhancements enhancements_;
   Context& context_;
   Chooser chooser_;
-  BranchAndBound branch_and_bound_;
+  SelectionTest selection_;
   SmtState encoding_;
   std::optional<SmtSolver> solver_;
 
   Ranges focus_;
   Patience patience_ = Patience::endless;
-  Dice dice_{0};
+  Random random_{0};
   std::vector<std::pair<State, Output>> known_;
-  bool solver_has_network_ = false;  // As it is on the focus.
+  bool solver_has_network_ = false;  // Z3 has the network, with its ReLUs fixed on the focus.
 };
 
 }  // namespace provenn::policy

@@ -18,30 +18,32 @@ struct NextStep {
 };
 
 /// A split that brings a region nearer to deciding the condition, which its box leaves open.
-NextStep split_for(const Expression& condition, const jani::Region& region);
+NextStep split_for(const Expression& condition, const jani::StateRegion& region);
 
 /// Finds the steps by which the checker sees that a region has no state in which the policy chooses
-/// an output, or with `no_output` no state at all.
-class Refuter {
+/// an output, or with `no_output` no state at all. The proof of a query has no step that rounds, so
+/// every cut between integers is a step here, and the engine is asked only over the reals.
+class ChoiceRefuter {
  public:
-  Refuter(const Task& task, ProofSink& proof, Context& context)
+  ChoiceRefuter(const Task& task, ProofSink& proof, Context& context)
       : task_(task), proof_(proof), context_(context), chooser_(task, context) {}
 
-  /// A step that ends the branch, or else a split. Nothing if it meets such a state.
-  std::optional<NextStep> next_step(const jani::Region& region, Output output);
+  /// Returns a step that ends the branch, or else a split. Returns nothing if it meets such a
+  /// state.
+  std::optional<NextStep> next_step(const jani::StateRegion& region, Output output);
 
  private:
   std::optional<State> sample(const StateSet& linear, int tries);
   std::optional<State> first_winner(std::span<const std::int32_t> states);
-  std::optional<State> first_winning_input(jani::Region region);
-  std::optional<NextStep> exclude(const State& state, const jani::Region& region);
-  std::optional<NextStep> relax(const jani::Region& region);
+  std::optional<State> first_winning_input(jani::StateRegion region);
+  std::optional<NextStep> exclude(const State& state, const jani::StateRegion& region);
+  std::optional<NextStep> relax(const jani::StateRegion& region);
 
   const Task& task_;
   ProofSink& proof_;
   Context& context_;
   Chooser chooser_;
-  Dice dice_{0};
+  Random random_{0};
 
   Output output_ = no_output;
   std::vector<std::uint8_t> contenders_;  // The output, and those allowed all over the region.

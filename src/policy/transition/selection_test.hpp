@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "policy/network/chooser.hpp"
+#include "policy/states/state_set.hpp"
+
+namespace provenn::policy {
+
+/// An output that may be allowed somewhere in a box. Where it is, the chosen one must beat it.
+struct Rival {
+  Output output = 0;
+  bool always_allowed = true;
+};
+using Rivals = std::vector<Rival>;
+Rivals rivals_on(const Task& task, const Ranges& box, Output chosen);
+
+/// Decides whether the policy chooses an output in some state of a set, by queries to the engine.
+/// The output must be allowed all over the set. It is for one thread.
+///
+/// A query has only what is linear in the network's inputs: the box, the linear conditions, and
+/// that the output beats the rivals that are allowed everywhere. Leaving the rest out only adds
+/// points, so a query that holds refutes the set. A counterexample is checked against the rest, as
+/// in lazy SMT solving, and if it fails, the set is split so that the next queries say more.
+class SelectionTest {
+ public:
+  /// Decides whether a set has a state, whatever the policy chooses there.
+  using Arithmetic = std::function<SatResult(const StateSet&, Budget&)>;
+
+  SelectionTest(const Task& task, Chooser& chooser, Arithmetic arithmetic)
+      : task_(task), chooser_(chooser), arithmetic_(std::move(arithmetic)) {}
+
+  /// Whether the box has so few inputs that `over_integers` just runs the policy on each.
+  bool has_few_inputs(const Ranges& box, const Context& context) const;
+  /// The answer is open once the work equals that of bounding the network `most_bounds` times.
+  SatResult over_integers(const StateSet& set, Output output, double most_bounds, Budget& budget);
+  /// Asks one query over the reals. The answer is open if that has a counterexample whose nearest
+  /// state is no witness.
+  SatResult over_reals(const StateSet& set, Output output, Budget& budget);
+
+ private:
+  SatResult try_each_input(const StateSet& set, Output output, const Rivals& rivals,
+                           Budget& budget);
+  SatResult try_input(StateSet set, StateView inputs, Output output, Budget& budget);
+  Expression split_against(StateView inputs, const StateSet& set, Output output,
+                           const Rivals& rivals);
+
+  const Task& task_;
+  Chooser& chooser_;
+  Arithmetic arithmetic_;
+};
+
+}  // namespace provenn::policy
