@@ -33,6 +33,7 @@ class Budget {
       throw OutOfWork();
     }
   }
+  double left() const { return static_cast<double>(left_.load(std::memory_order_relaxed)); }
   Context& context() const { return context_; }
 
  private:

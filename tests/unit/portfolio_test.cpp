@@ -48,6 +48,7 @@ TEST(Budget, RefusesTheStepAfterTheOneThatUsesItUp) {
   Context context;
   Budget budget(context, 100);
   budget.spend(99);
+  EXPECT_EQ(budget.left(), 1);
   budget.spend(1000);
   EXPECT_THROW(budget.spend(1), OutOfWork);
 }

@@ -104,14 +104,18 @@ SatResult SelectionTest::over_integers(const StateSet& set, Output output, doubl
     }
 
     if (work_left <= 0) return {Truth::open};
+    budget.spend(bound_work);
     const Region region = linear_part(task_, part, output, rivals);
     const Query query{.graph = task_.policy->network,
                       .violation = region.rest,
                       .is_integer = std::vector(region.limits.size(), true)};
+    const double work = std::min(work_left, std::max(budget.left(), bound_work));
     const Decision decision = decide_by_input_split(
-        query, region, budget.context(), {.work = work_left, .threads = 1, .any_witness = true});
+        query, region, budget.context(), {.work = work, .threads = 1, .any_witness = true});
     work_left -= bound_work + decision.work;
-    budget.spend(bound_work + decision.work);
+    budget.spend(decision.work);
+    // If the turn's work has run out first, the test starts over in a longer turn.
+    if (decision.out_of_work && work_left > 0) throw OutOfWork();
     if (decision.holds()) continue;
     if (!decision.witness) return {Truth::open};
 
