@@ -30,9 +30,9 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkgconf coinor-libcbc-dev libcli11-dev libfmt-dev \
-    libgmp-dev libmd-dev libmpfr-dev libonnx-dev libprotobuf-dev libz3-4 nlohmann-json3-dev \
-    protobuf-compiler zlib1g-dev
+  install_packages g++ cmake ninja-build pkgconf coinor-libcbc-dev libcli11-dev libeigen3-dev \
+    libfmt-dev libgmp-dev libmd-dev libmpfr-dev libonnx-dev libprotobuf-dev libz3-4 \
+    nlohmann-json3-dev protobuf-compiler zlib1g-dev
 }
 
 install_test_packages() {

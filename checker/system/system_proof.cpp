@@ -59,7 +59,7 @@ class RunChecker {
         SymbolicRun run = *branches_.back().run;
         if (const auto taken = branches_.back().taken) run.follow(*taken);
         branches_.pop_back();
-        while (run.halt() != SymbolicRun::Halt::end || run.has_doubts()) {
+        while (run.halt() != SymbolicRun::Halt::end || run.has_obligations()) {
           context_.check();
           ++steps;
           step = cursor.index(run_step_names.size(), "kind of step");
@@ -80,9 +80,9 @@ class RunChecker {
         run.abandon();
         break;
       case RunStep::refute: {
-        const Query query = run.doubts();
+        const Query query = run.obligations();
         check_query(*query.graph, query.violation, proof_, cursor.count(), context_);
-        run.drop_doubts();
+        run.drop_obligations();
         break;
       }
       case RunStep::follow:
@@ -110,7 +110,7 @@ class RunChecker {
     }
   }
 
-  // The first branch keeps the doubts, so that they are refuted once.
+  // The first branch keeps the obligations, so that they are refuted once.
   void follow(ProofCursor& cursor, SymbolicRun& run) {
     std::vector<std::int64_t> followed;
     for (std::uint64_t count = cursor.count(); count > 0; --count) {
@@ -120,10 +120,10 @@ class RunChecker {
       followed.push_back(static_cast<std::int64_t>(taken));
     }
     if (followed.empty()) throw Rejection("no case is followed");
-    run.doubt_all_but(followed);
+    run.owe_one_of(followed);
     if (followed.size() > 1) {
       const auto rest = std::make_shared<SymbolicRun>(run);
-      rest->drop_doubts();
+      rest->drop_obligations();
       context_.check_room(followed.size() * sizeof(Branch));
       for (std::size_t i = followed.size(); i-- > 1;) branches_.push_back({rest, followed[i]});
     }
@@ -135,7 +135,7 @@ class RunChecker {
     while (normal.size() < slots_.size()) normal.push_back(cursor.finite());
     const double at = cursor.finite();
     const auto above = std::make_shared<SymbolicRun>(run);
-    above->drop_doubts();
+    above->drop_obligations();
     above->keep_within({normal, {at, infinity}});
     branches_.push_back({above});
     run.keep_within({normal, {-infinity, at}});

@@ -124,7 +124,10 @@ const Candidate& Descent::run(Objective& objective, const Schedule& schedule, Co
       assert(gradients.size() == points_.size());
     } else {
       points_ = best_.point;
-      strides_[0] *= schedule.backtracking;
+      // With no gradient the point was the objective's own move, so the stride is not to blame.
+      if (std::ranges::count(gradients, 0.0) < std::ssize(gradients))
+        strides_[0] *= schedule.backtracking;
+      if (strides_[0] <= schedule.least_stride) return best_;
     }
     if (ball_ != nullptr && schedule.is_euclidean_in_ball) {
       step_along_gradients(gradients);

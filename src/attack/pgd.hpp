@@ -37,6 +37,8 @@ class Descent {
     /// If positive, a step that finds no better point is taken back, and the stride is multiplied
     /// by this. It needs a single lane.
     double backtracking = 0;
+    /// Backtracking ends the descent once the stride is no longer than this.
+    double least_stride = 0;
     /// In a ball the steepest descent is along the gradient itself, and not along its signs.
     bool is_euclidean_in_ball = true;
 

@@ -4,20 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "merging/dense_layer.hpp"
+
 namespace provenn {
-
-/// A layer in doubles, row-major.
-struct DenseLayer {
-  std::size_t width = 0;
-  std::vector<double> weights{};
-  std::vector<double> biases{};
-
-  std::span<const double> row(std::size_t neuron) const {
-    return std::span(weights).subspan(neuron * width, width);
-  }
-};
-
-using Point = std::vector<double>;
 
 /// Runs a perceptron in plain floating point, at one point in each vector lane.
 class DensePass {

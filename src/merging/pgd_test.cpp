@@ -1,17 +1,56 @@
 #include "merging/pgd_test.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cassert>
+#include <functional>
+
+#include "attack/forward_pass.hpp"
+#include "attack/pgd.hpp"
 
 namespace provenn {
 namespace {
 
-std::optional<Point> highest_violation(const DensePass& pass, std::span<const Point> points) {
-  std::optional<std::size_t> best;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (pass.output(i) >= (best ? pass.output(*best) : 0)) best = i;
+// The distance from a violation is minus the network's output.
+class OutputObjective final : public Objective {
+ public:
+  /// Adds the points that it is given to `samples`, unless that is null, and its work to `work`.
+  OutputObjective(const MergedNetwork& network, std::vector<Point>* samples, double& work)
+      : skeleton_(skeleton_for_evaluation(network.layers())),
+        pass_work_(network.pass_work()),
+        samples_(samples),
+        work_(work) {}
+
+  std::span<const double> evaluate(std::span<double> points, std::size_t lanes) override {
+    work_ += (samples_ != nullptr ? 2 : 1) * pass_work_ * static_cast<double>(lanes);
+    for (std::size_t lane = 0; lane < lanes && samples_ != nullptr; ++lane) {
+      Point& sample = samples_->emplace_back();
+      for (std::size_t at = lane; at < points.size(); at += lanes) sample.push_back(points[at]);
+    }
+    pass_.start(skeleton_, skeleton_.all_weights(), lanes);
+    std::ranges::copy(points, pass_.inputs().begin());
+    pass_.run();
+    distances_.resize(lanes);
+    std::ranges::transform(pass_.sum_atoms(output), distances_.begin(), std::negate());
+    return distances_;
   }
-  return best ? std::optional(points[*best]) : std::nullopt;
-}
+
+  std::span<const double> differentiate(std::span<const std::uint64_t> targets) override {
+    weights_.assign(targets.size(), -1);
+    return pass_.differentiate(output, weights_).first(pass_.inputs().size());
+  }
+
+ private:
+  static constexpr std::array<std::uint32_t, 1> output{0};
+
+  Skeleton skeleton_;
+  double pass_work_;
+  std::vector<Point>* samples_;
+  double& work_;
+  ForwardPass<double> pass_;
+  std::vector<double> distances_;
+  std::vector<double> weights_;
+};
 
 }  // namespace
 
@@ -20,51 +59,44 @@ PgdTest::PgdTest(Box box, std::optional<Ball> ball, Context& context)
       ball_(std::move(ball)),
       context_(context),
       options_(context.options().merging),
-      random_(context.options().seed) {}
-
-void PgdTest::confine(Point& point) const {
-  if (ball_) ball_->project(point);
-  for (std::size_t j = 0; j < point.size(); ++j) point[j] = box_[j].clamp(point[j]);
+      random_(context.options().seed) {
+  assert(options_.pgd_restarts > 0 && options_.pgd_steps > 0);
 }
 
 PgdTest::Outcome PgdTest::run(const MergedNetwork& network) {
   std::normal_distribution<double> noise(0, 0.25);
-  std::vector<Point> points(options_.pgd_restarts);
-  for (Point& point : points) {
-    for (const Interval range : box_)
-      point.push_back(range.middle() + noise(random_) * range.width());
-  }
-  Outcome outcome;
-  for (int step = 0; step < options_.pgd_steps; ++step) {
-    context_.check();
-    work_ += 2 * network.pass_work() * static_cast<double>(points.size());
-    for (Point& point : points) confine(point);
-    DensePass pass(network.layers(), points);
-    outcome.samples.insert(outcome.samples.end(), points.begin(), points.end());
-    outcome.violation = highest_violation(pass, points);
-    if (outcome.violation) break;
-
-    pass.differentiate();
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      for (std::size_t j = 0; j < box_.size(); ++j) {
-        const double slope = pass.gradient(0, j, i);
-        const double stride = options_.pgd_step_size * box_[j].width();
-        if (slope > 0) points[i][j] += stride;
-        if (slope < 0) points[i][j] -= stride;
-      }
+  Descent descent;
+  descent.start(box_, ball_ ? &*ball_ : nullptr, options_.pgd_restarts);
+  for (std::size_t lane = 0; lane < descent.lanes(); ++lane) {
+    descent.set_stride(lane, options_.pgd_step_size);
+    for (std::size_t j = 0; j < box_.size(); ++j) {
+      descent.set_coordinate(j, lane, box_[j].middle() + noise(random_) * box_[j].width());
     }
   }
+  Outcome outcome;
+  OutputObjective objective(network, &outcome.samples, work_);
+  const auto moves = static_cast<std::size_t>(options_.pgd_steps - 1);
+  const Candidate& best =
+      descent.run(objective, {.steps = moves, .is_euclidean_in_ball = false}, context_);
+  if (best.distance <= 0) outcome.violation = best.point;
   return outcome;
 }
 
 std::optional<Point> PgdTest::violation_among(const MergedNetwork& network,
                                               std::span<const Point> points) {
-  constexpr std::size_t lanes = 48;
-  for (std::size_t first = 0; first < points.size(); first += lanes) {
+  constexpr std::size_t most_lanes = 48;
+  OutputObjective objective(network, nullptr, work_);
+  std::vector<double> batch;
+  for (std::size_t first = 0; first < points.size(); first += most_lanes) {
     context_.check();
-    const auto some = points.subspan(first, std::min(lanes, points.size() - first));
-    work_ += network.pass_work() * static_cast<double>(some.size());
-    if (auto found = highest_violation(DensePass(network.layers(), some), some)) return found;
+    const auto some = points.subspan(first, std::min(most_lanes, points.size() - first));
+    batch.clear();
+    for (std::size_t j = 0; j < box_.size(); ++j) {
+      for (const Point& point : some) batch.push_back(point[j]);
+    }
+    const auto distances = objective.evaluate(batch, some.size());
+    const auto least = std::ranges::min_element(distances);
+    if (*least <= 0) return some[least - distances.begin()];
   }
   return std::nullopt;
 }
@@ -75,7 +107,8 @@ std::vector<Point> PgdTest::uniform_samples() {
   for (Point& point : points) {
     context_.check();
     for (const Interval range : box_) point.push_back(range.lower + share(random_) * range.width());
-    confine(point);
+    if (ball_) ball_->project(point);
+    std::ranges::transform(box_, point, point.begin(), &Interval::clamp);
   }
   return points;
 }

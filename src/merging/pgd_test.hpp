@@ -2,10 +2,12 @@
 
 #include <optional>
 #include <random>
+#include <span>
 #include <vector>
 
 #include "base/context.hpp"
 #include "bounds/skeleton.hpp"
+#include "merging/dense_layer.hpp"
 #include "merging/neuron_merge.hpp"
 #include "model/ball.hpp"
 
@@ -17,7 +19,7 @@ class PgdTest {
  public:
   struct Outcome {
     std::optional<Point> violation{};
-    std::vector<Point> samples{};
+    std::vector<Point> samples{};  ///< Every point that the run has visited.
   };
 
   PgdTest(Box box, std::optional<Ball> ball, Context& context);
@@ -25,16 +27,16 @@ class PgdTest {
   /// CLEVEREST's Algorithm 2, with all restarts at once: Gaussian starts around the middle, then
   /// steps of a fixed length along the gradient's signs.
   Outcome run(const MergedNetwork& network);
+  /// The points are tried in batches, and the worst of the first batch with a violation is
+  /// returned.
   std::optional<Point> violation_among(const MergedNetwork& network, std::span<const Point> points);
-  /// As many as a run visits.
+  /// Returns as many points as a run visits.
   std::vector<Point> uniform_samples();
 
   /// The multiplications so far.
   double work() const { return work_; }
 
  private:
-  void confine(Point& point) const;
-
   Box box_;
   std::optional<Ball> ball_;
   Context& context_;

@@ -1,6 +1,12 @@
 #include "systems/method.hpp"
 
+#include <fmt/core.h>
+
 namespace provenn::systems {
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::optional<Finding> confirm(const Task& task, const Run& run) {
   task.context.count("replayed runs");

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "base/context.hpp"
 #include "model/system/run_replay.hpp"
@@ -21,23 +24,25 @@ struct Task {
   Context& context;
 };
 
-struct Returning;
+struct RecurrenceCertificate;
 
 /// What a method has to say after a turn.
 struct Finding {
   enum class Kind : std::uint8_t {
     open,     ///< More work may help.
-    gave_up,  ///< It would not. `text` says why.
+    gave_up,  ///< More work would not help. `text` says why.
     holds,    ///< No run breaks the property or reaches a fault. `text` is the argument.
-    failed,   ///< `replay` does. Only `confirm` makes this.
+    failed,   ///< The run in `replay` fails. Only `confirm` makes this.
   };
 
   Kind kind = Kind::open;
   std::string text{};
   Replay replay{};
   bool rigorous = true;
-  std::string method{};                          ///< If it is not the name in the table of methods.
-  std::shared_ptr<const Returning> returning{};  ///< If the argument has that form.
+  /// The method that found it. A method sets this only to give another name than its own.
+  std::string method{};
+  /// The set and the steps of the argument, if it has that form. A proof is written from them.
+  std::shared_ptr<const RecurrenceCertificate> recurrence{};
 
   static Finding gave_up(std::string reason) { return {Kind::gave_up, std::move(reason)}; }
   static Finding holds(std::string argument) { return {Kind::holds, std::move(argument)}; }
@@ -45,6 +50,9 @@ struct Finding {
 
 /// Replays a proposed run. Nothing unless it breaks the property or reaches a fault.
 std::optional<Finding> confirm(const Task& task, const Run& run);
+
+/// "1 step", "2 steps" and so on.
+std::string counted(std::size_t count, std::string_view noun);
 
 /// A way to decide a property. To add one, list its factory in methods.cpp.
 class Method {
@@ -54,8 +62,8 @@ class Method {
   Method(const Method&) = delete;
   Method& operator=(const Method&) = delete;
 
-  /// Works on for about this many multiplications, of which 1e10 take a second. Each turn is about
-  /// twice as long as the last, so a method that cannot resume may start over.
+  /// Goes on for about this much work, in the unit of base/budget.hpp. Each turn is about twice as
+  /// long as the last, so a method that cannot resume may start over.
   virtual Finding turn(double work) = 0;
 };
 

@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
+#include <cmath>
+#include <utility>
 
+#include "base/parameters.hpp"
+#include "model/system/influence.hpp"
 #include "provenn/error.hpp"
+#include "search/portfolio.hpp"
 #include "systems/bmc/milp_method.hpp"
 #include "systems/falsify/falsify.hpp"
 #include "systems/falsify/momentum_attack.hpp"
@@ -21,62 +25,100 @@
 namespace provenn::systems {
 namespace {
 
+struct Entrant {
+  std::unique_ptr<Method> method;  // None if the method is not for the task.
+  double weight = 1;               // It scales the method's share.
+  double entry_cost = 0;           // The method saves up this much work before its first turn.
+  std::string_view name{};
+};
+
+// The methods for long runs handle one step at a time, so their cost grows with the horizon only
+// linearly, but steeply with the dimension of a step: its state and its picks. Unrolling is the
+// reverse. So the ratio of the two says how much of their share these methods deserve. They cannot
+// stop within a step or a descent, so they wait until their turns would have paid for one.
+struct Depth {
+  explicit Depth(const Task& task)
+      : steps(static_cast<double>(task.property.last.value_or(0)) + 1),
+        dimension(static_cast<double>(relevant_slots(task.system, task.property).size() +
+                                      task.system.step.picks.size())),
+        weight(std::min(
+            steps / std::max(dimension, 1.0) / task.context.parameters().system_full_depth, 1.0)) {}
+
+  double steps;
+  double dimension;
+  double weight;
+};
+
+// A look-ahead has a row and a column for each number of each step. A step solves some LPs for each
+// dimension, and each of those takes about the cube of the dimension.
+Entrant enter_template(const Task& task) {
+  if (!task.property.last) return {};
+  const auto [steps, dimension, weight] = Depth(task);
+  return {template_union(task, false), weight,
+          std::pow(steps * dimension, 2) + 300 * std::pow(dimension, 4)};
+}
+
+// A descent runs every step many times, and each number of a step costs some hundreds on the tape.
+Entrant enter_momentum_attack(const Task& task) {
+  if (task.system.step.picks.empty()) return {};
+  const auto [steps, dimension, weight] = Depth(task);
+  const auto runs = static_cast<double>(task.context.parameters().momentum_steps);
+  return {momentum_attack(task), weight, 300 * runs * steps * dimension};
+}
+
 struct Entry {
   std::string_view name;
   /// Gives nothing if the method is not for the task.
   std::unique_ptr<Method> (*make)(const Task&);
-  /// Its part of the work of `auto`, in which the methods take turns in this order.
-  double share;
+  /// Its part of the work of `auto`, in which the methods take turns in this order. Those with none
+  /// are the papers' own algorithms, which serve as baselines.
+  double Parameters::* share = nullptr;
+  /// Takes the place of `make` in `auto`.
+  Entrant (*enter)(const Task&) = nullptr;
 };
 
 constexpr auto entries = std::to_array<Entry>({
-    {"attack", falsify, 0.5},
-    {"zonotope", reach, 0.5},
-    {"template", template_union, 8},
-    {"momentum-attack", momentum_attack, 2},
-    {"unroll", unroll, 1},
-    {"recurrent-set", recurrent_set, 2},
-    {"invariant", synthesise_invariant, 0.5},
-    {"k-induction", k_induction, 0.5},
-    {"induction", induction, 0},
-    {"milp", solve_milp, 0},
-    {"polytope", polytope_propagation, 0},
-    {"polytope-cegar", polytope_cegar, 0},
-    {"polytope-invariant", polytope_invariants, 0},
+    {"attack", falsify, &Parameters::system_attack_share},
+    {"zonotope", reach, &Parameters::system_zonotope_share},
+    {"unroll", unroll, &Parameters::system_unroll_share},
+    {"template", [](const Task& task) { return template_union(task, true); },
+     &Parameters::system_template_share, enter_template},
+    {"momentum-attack", momentum_attack, &Parameters::system_momentum_share, enter_momentum_attack},
+    {"recurrent-set", recurrent_set, &Parameters::system_recurrent_set_share},
+    {"invariant", synthesise_invariant, &Parameters::system_invariant_share},
+    {"k-induction", k_induction, &Parameters::system_k_induction_share},
+    {"induction", induction},
+    {"milp", solve_milp},
+    {"polytope", polytope_propagation},
+    {"polytope-cegar", polytope_cegar},
+    {"polytope-invariant", polytope_invariants},
 });
 
-struct Entrant {
-  std::string_view name;
-  std::unique_ptr<Method> method;
-  double share;
-};
-
-Finding take_turn(Method& method, double work) {
+Finding take_turn(Entrant& entrant, double work) {
+  entrant.entry_cost -= work;
+  if (entrant.entry_cost > 0) return {};
   try {
-    return method.turn(work);
+    return entrant.method->turn(work);
   } catch (const TooManyCases& error) {
     return Finding::gave_up(error.what());
   }
 }
 
-// An attack can prove nothing, so it goes on alone only if it was asked for.
-Finding take_turns(std::vector<Entrant> entrants) {
-  constexpr double first_work = 1e7;
-  constexpr double most_work = 1e13;
+// If all give up, the reason shown is unrolling's, since that method is exact. An attack can prove
+// nothing, so it goes on alone for ever only if it was asked for.
+Finding take_turns(Portfolio<Entrant>& portfolio, double last_lone_turn) {
+  const auto is_attack = [](const Entrant& entrant) { return entrant.name.ends_with("attack"); };
   Finding last;
-  for (double work = first_work; !entrants.empty(); work = std::min(2 * work, most_work)) {
-    for (Entrant& entrant : entrants) {
-      Finding finding = take_turn(*entrant.method, entrant.share * work);
-      if (finding.kind == Finding::Kind::open) continue;
-      if (finding.method.empty()) finding.method = entrant.name;
-      if (finding.kind != Finding::Kind::gave_up) return finding;
-      entrant.method.reset();
-      if (last.method != "unroll") last = std::move(finding);
-    }
-    std::erase_if(entrants, [](const Entrant& entrant) { return !entrant.method; });
-    const bool only_attack = std::ranges::all_of(
-        entrants, [](const Entrant& entrant) { return entrant.name.ends_with("attack"); });
-    if (only_attack && !last.method.empty() && work > 1e3 * first_work) break;
+  while (!portfolio.empty()) {
+    const auto [entrant, work] = portfolio.next();
+    if (!last.method.empty() && work > last_lone_turn && portfolio.all_of(is_attack)) break;
+    Finding finding = take_turn(entrant, work);
+    if (finding.kind == Finding::Kind::open) continue;
+    if (finding.method.empty()) finding.method = entrant.name;
+    if (finding.kind != Finding::Kind::gave_up) return finding;
+    if (last.method != "unroll") last = std::move(finding);
+    entrant.method.reset();
+    portfolio.drop_if([](const Entrant& other) { return !other.method; });
   }
   return last;
 }
@@ -93,18 +135,24 @@ std::span<const std::string_view> method_names() {
 }
 
 Finding verify_property(const Task& task, std::string_view wanted) {
-  std::vector<Entrant> entrants;
-  for (const auto& [name, make, share] : entries) {
-    if (wanted == "auto" ? share == 0 : name != wanted) continue;
-    if (auto method = make(task))
-      entrants.push_back({name, std::move(method), wanted == "auto" ? share : 1});
+  constexpr double longest_turn = 1e13;
+  const Parameters& parameters = task.context.parameters();
+  const bool is_auto = wanted == "auto";
+  Portfolio<Entrant> portfolio(
+      {.first_turn = parameters.system_first_turn, .longest_turn = longest_turn});
+  for (const auto& [name, make, share, enter] : entries) {
+    if (is_auto ? share == nullptr : name != wanted) continue;
+    Entrant entrant = is_auto && enter != nullptr ? enter(task) : Entrant{make(task)};
+    entrant.name = name;
+    const double part = is_auto ? parameters.*share * entrant.weight : 1;
+    if (entrant.method) portfolio.add(std::move(entrant), part);
   }
-  if (entrants.empty()) {
+  if (portfolio.empty()) {
     throw InputError(fmt::format("--method {} is not for {} property such as `{}`", wanted,
                                  task.property.last ? "a bounded" : "an unbounded",
                                  task.property.name));
   }
-  return take_turns(std::move(entrants));
+  return take_turns(portfolio, parameters.system_last_lone_turn);
 }
 
 }  // namespace provenn::systems

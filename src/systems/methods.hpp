@@ -10,7 +10,7 @@ namespace provenn::systems {
 /// What `--method` may name, with `auto` first.
 std::span<const std::string_view> method_names();
 
-/// Decides the property by the context's method. The finding is never open, and has its method's
+/// Decides the property by the wanted method. The finding is never open, and has its method's
 /// name. Throws `Stopped` at a limit, and `InputError` if the method is not for such a property.
 Finding verify_property(const Task& task, std::string_view wanted);
 

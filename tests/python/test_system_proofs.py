@@ -203,10 +203,10 @@ def test_a_run_whose_choices_are_long_fractions_is_replayed(provenn, proof, tmp_
     assert "at step 60" in provenn.check(proof, file).stdout
 
 
-def test_doubts_cannot_nest_without_limit(provenn, proof, tmp_path):
+def test_obligations_cannot_nest_without_limit(provenn, proof, tmp_path):
     file = write_system(tmp_path, "state n in 0 .. 1\nproperty p: always n <= 1")
     by_hand(proof, (b"\7\1" + enter(2)) * 9000 + b"\1\3", point(0), point(1, assumed=1))
-    assert "too many doubts" in provenn.check(proof, file, status=1).stdout
+    assert "too many obligations" in provenn.check(proof, file, status=1).stdout
 
 
 def test_a_saved_run_is_replayed(provenn, proof):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
@@ -15,10 +16,10 @@ constexpr std::size_t all_cuts = 1000;
 
 class Polytopes : public testing::Test {
  protected:
-  std::vector<Piece> pieces(const Graph& graph, const Box& box, const Formula& guard = {},
-                            std::size_t most_cuts = all_cuts) {
-    return split_into_pieces(graph, {box}, guard, graph.outputs, most_cuts, meter)
-        .value_or(std::vector<Piece>{});
+  std::vector<StarSet> stars(const Graph& graph, const Box& box, const Formula& guard = {},
+                             std::size_t most_cuts = all_cuts) {
+    return split_into_stars(graph, {box}, guard, graph.outputs, most_cuts, meter)
+        .value_or(std::vector<StarSet>{});
   }
 
   Polytope hull_of(Image& image) {
@@ -34,7 +35,7 @@ class Polytopes : public testing::Test {
   }
 
   Context context;
-  Meter meter{context};
+  WorkMeter meter{context};
   std::mt19937_64 random{1};
 };
 
@@ -64,18 +65,18 @@ TEST_F(Polytopes, FollowExample61OfThePaper) {
       layer.add_binary(Operation::add, sums, layer.add_constants(Coefficients(Vector{-0.2, 0.5}))));
 
   std::vector<std::pair<Box, std::size_t>> found;
-  for (Piece& piece : pieces(layer, {{0.1, 0.2}, {1.0, 1.2}, {-1, 1}})) {
-    Image image({std::move(piece)}, meter);
+  for (StarSet& star : stars(layer, {{0.1, 0.2}, {1.0, 1.2}, {-1, 1}})) {
+    Image image({std::move(star)}, meter);
     found.emplace_back(image.box(), convex_hull(image, context).size());
   }
   const std::vector<std::pair<Box, std::size_t>> expected{
       {{{0, 0.25}, {0, 0.17}}, 5}, {{{0.15, 0.26}, {0, 0}}, 0}, {{{0, 0}, {0.075, 0.26}}, 0}};
   ASSERT_EQ(found.size(), 3);
-  for (std::size_t piece = 0; piece < 3; ++piece) {
-    EXPECT_EQ(found[piece].second, expected[piece].second);
+  for (std::size_t star = 0; star < 3; ++star) {
+    EXPECT_EQ(found[star].second, expected[star].second);
     for (std::size_t i = 0; i < 2; ++i) {
-      EXPECT_NEAR(found[piece].first[i].lower, expected[piece].first[i].lower, 1e-9);
-      EXPECT_NEAR(found[piece].first[i].upper, expected[piece].first[i].upper, 1e-9);
+      EXPECT_NEAR(found[star].first[i].lower, expected[star].first[i].lower, 1e-9);
+      EXPECT_NEAR(found[star].first[i].upper, expected[star].first[i].upper, 1e-9);
     }
   }
 }
@@ -93,7 +94,7 @@ TEST_F(Polytopes, HaveTheFacetsOfAZonotope) {
         std::make_shared<Coefficients>(gaussians(span * cube)), graph.add_inputs(cube));
     graph.outputs =
         graph.add_linear(std::make_shared<Coefficients>(gaussians(space * span)), inner_values);
-    Image image(pieces(graph, Box(cube, {-1, 1})), meter);
+    Image image(stars(graph, Box(cube, {-1, 1})), meter);
     const Polytope hull = hull_of(image);
     EXPECT_EQ(hull.slabs.size() - image.frame().size(), facets);
 
@@ -107,6 +108,26 @@ TEST_F(Polytopes, HaveTheFacetsOfAZonotope) {
       EXPECT_NEAR(Maximiser(hull, meter).maximise(direction).bound, reach, 1e-6 * reach);
     }
   }
+}
+
+// A QR decomposition is known by what it promises: the parts are orthogonal, and ever shorter.
+TEST_F(Polytopes, HaveOrthogonalPivots) {
+  std::vector<Vector> vectors(5);
+  for (Vector& vector : vectors) vector = gaussians(7);
+  std::vector<Vector> earlier;
+  double last = infinity;
+  for (const auto& [index, distance, weights] : pivoted_qr(vectors)) {
+    Vector part(7);
+    for (std::size_t i = 0; i < vectors.size(); ++i) add_scaled(part, weights[i], vectors[i]);
+    Vector projected = vectors[index];
+    project_out(earlier, {&projected, 1});
+    for (std::size_t i = 0; i < part.size(); ++i) EXPECT_NEAR(part[i], projected[i], 1e-12);
+    for (const Vector& other : earlier) EXPECT_NEAR(inner(part, other), 0, 1e-12);
+    EXPECT_NEAR(normalise(part), distance, 1e-12);
+    EXPECT_LE(distance, std::exchange(last, distance));
+    earlier.push_back(vectors[index]);
+  }
+  EXPECT_EQ(earlier.size(), vectors.size());
 }
 
 TEST_F(Polytopes, AreEmptyOnlyIfTheyHaveNoPoint) {
@@ -133,8 +154,8 @@ TEST_F(Polytopes, ContainEveryPlantedOutput) {
     const Atom second{problem.terms(graph.outputs), problem.decimal()};
     const Formula guard = Formula::any({Formula::of(first), Formula::of(second)});
     std::vector<Polytope> images;
-    for (Piece& piece : pieces(graph, box, guard, seed % 3 == 0 ? 1 : all_cuts)) {
-      Image image({std::move(piece)}, meter);
+    for (StarSet& star : stars(graph, box, guard, seed % 3 == 0 ? 1 : all_cuts)) {
+      Image image({std::move(star)}, meter);
       if (!image.is_empty()) images.push_back(hull_of(image));
     }
 

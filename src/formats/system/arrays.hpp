@@ -43,7 +43,7 @@ class Operations {
 
   /// The token that the operations from now on stand for.
   const Token* place = nullptr;
-  /// What a run has met to get to them.
+  /// The conditions under which a run evaluates those operations.
   Ids guards;
   Checks checks;
   void add_fault(Id condition, std::string_view cause);

@@ -34,7 +34,7 @@ std::optional<std::size_t> clock_limit(const System& system, Id clock) {
 
 }  // namespace
 
-void wind_clock(System& system, Composer& composer) {
+void define_clock(System& system, Composer& composer) {
   Id& next = system.step.next[system.clock->slot];
   const auto limit = system.clock->limit = clock_limit(system, next);
   next = composer.sum({next, composer.constant(1)}, {1, 1});

@@ -10,6 +10,6 @@ namespace provenn::systems {
 inline constexpr std::size_t most_steps = 1'000'000;
 
 /// Makes the clock of a system that has been read count up, as far as that makes a difference.
-void wind_clock(System& system, Composer& composer);
+void define_clock(System& system, Composer& composer);
 
 }  // namespace provenn::systems

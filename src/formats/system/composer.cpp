@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "model/system/ball.hpp"
@@ -19,7 +20,8 @@ constexpr std::size_t most_inlined_terms = 16;
 
 }  // namespace
 
-// Bounds would meet zero exactly in sqrt(abs(x)), which is the hardest case for them.
+// A sign that shows in the expression's form saves a fault check. That matters in sqrt(abs(x)),
+// where bounds would meet zero exactly, which is the hardest case for them.
 bool Composer::is_never_negative(const Expression& expression) const {
   const Ids& operands = expression.operands;
   const auto is_known = [&](Id id) -> bool { return never_negative_[id]; };
@@ -45,9 +47,21 @@ bool Composer::is_never_negative(const Expression& expression) const {
     case Op::maximum:
       return std::ranges::any_of(operands, is_known) || is_opposite(operands[0], operands[1]) ||
              is_opposite(operands[1], operands[0]);
-    default:
+    case Op::function:
       return expression.function == &functions::sqrt || expression.function == &functions::exp;
+    case Op::state:
+    case Op::real_choice:
+    case Op::integer_choice:
+    case Op::divide:
+    case Op::select:
+    case Op::indicator:
+    case Op::argmax:
+    case Op::call:
+    case Op::output:
+    case PROVENN_TRUTH_OPS:
+      break;
   }
+  return false;
 }
 
 Id Composer::add(Expression expression) {
@@ -91,6 +105,7 @@ bool Composer::is(Id id, bool holds) const {
 }
 
 Id Composer::sum(const Ids& operands, const std::vector<Rational>& weights) {
+  assert(operands.size() == weights.size());
   std::map<Id, Rational> terms;
   Rational offset;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -118,6 +133,7 @@ Id Composer::sum(const Ids& operands, const std::vector<Rational>& weights) {
 }
 
 Id Composer::combine(Op op, Id left, Id right) {
+  assert(op == Op::multiply || op == Op::divide || op == Op::maximum || op == Op::minimum);
   const Rational* a = literal(left);
   const Rational* b = literal(right);
   if (op == Op::multiply) {

@@ -24,8 +24,9 @@ class Composer {
 
   Id constant(const Rational& number);
   Id constant_truth(bool holds) { return holds ? all({}) : any({}); }
-  /// The number, if the expression is plainly one.
+  /// The value of a constant expression, and null for any other.
   const Rational* literal(Id id) const;
+  /// Whether the expression is this constant truth value.
   bool is(Id id, bool holds) const;
 
   Id sum(const Ids& operands, const std::vector<Rational>& weights);
@@ -46,7 +47,7 @@ class Composer {
   Id any(const Ids& operands) { return connect(Op::any, operands); }
   Id negation(Id operand);
 
-  /// Adds an expression as it is, unless it is there.
+  /// Adds an expression as it is, unless an equal one is there already.
   Id add(Expression expression);
 
  private:

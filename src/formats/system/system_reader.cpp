@@ -33,8 +33,8 @@ class StatementReader {
     check_replacements(source.name, "constant", Kind::constant, replacements_.constants);
     check_replacements(source.name, "network", Kind::network, replacements_.networks);
     draft_.system.falsehood = draft_.composer.constant_truth(false);
-    if (draft_.system.clock) wind_clock(draft_.system, draft_.composer);
-    settle_units();
+    if (draft_.system.clock) define_clock(draft_.system, draft_.composer);
+    resolve_units();
     return std::move(draft_.system);
   }
 
@@ -53,7 +53,7 @@ class StatementReader {
   }
 
   // Both readings of a .nnet file have the same inputs and outputs, so one can replace the other.
-  void settle_units() {
+  void resolve_units() {
     if (open_units_.empty()) return;
     std::set<std::size_t> open;
     for (const auto& [network, reading] : open_units_) open.insert(network);

@@ -171,7 +171,7 @@ void TimeAxis::weigh_along(const Call& call, std::size_t input, std::size_t axis
 // which shows that this one was not time.
 void TimeAxis::pick_first_of_one(const Call& call, Labels labels, Trace& trace) {
   if ((labels & ~trace.picked) == 0) return;
-  trace.doubts.push_back(objections_.size());
+  trace.provisional.push_back(objections_.size());
   object(call, labels & ~trace.picked,
          "it picks time step 0, which is the last only in a sequence of one step; pick the last "
          "with -1");
@@ -179,7 +179,7 @@ void TimeAxis::pick_first_of_one(const Call& call, Labels labels, Trace& trace) 
 
 void TimeAxis::pick_last(Labels labels, Trace& trace) {
   trace.picked |= labels;
-  for (const std::size_t doubt : trace.doubts) objections_[doubt].labels &= ~labels;
+  for (const std::size_t objection : trace.provisional) objections_[objection].labels &= ~labels;
 }
 
 void TimeAxis::require_stepwise() const {
@@ -211,7 +211,7 @@ void TimeAxis::follow(const Call& call, const Tensor& result) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Trace& operand = trace_of(node.inputs[i]);
       trace.picked |= operand.picked;
-      if (i == 0) trace.doubts = operand.doubts;
+      if (i == 0) trace.provisional = operand.provisional;
       if (may_follow_lengths(call, i)) continue;
       object(call, operand.lengths,
              "it computes with the length of the sequence, so its time steps are not all alike");
@@ -521,7 +521,7 @@ TimeAxis::Axes TimeAxis::work_along_some(const Call& call, const Shape& shape) {
 
   const std::vector<std::size_t> worked = resolve_axes(along, rank);
   // The parts of a concatenation agree on which axis is which. So where a reshape has left it open
-  // whether an axis of size 1 is time, another part may settle that it is not.
+  // whether an axis of size 1 is time, another part may show that it is not.
   Labels elsewhere = 0;
   for (std::size_t i = 0; name == "Concat" && !worked.empty() && i < call.inputs.size(); ++i) {
     elsewhere |= all_of(axes_of(call, i)) & ~axes_of(call, i)[worked.front()];

@@ -47,7 +47,7 @@ class TimeAxis {
     Labels lengths = 0;  // Of a constant: the symbolic axes whose sizes it was computed from.
     Labels spans = 0;    // Of a constant: the symbolic axes whose sizes its own shape follows.
     Axes sizes{};        // Of a tensor's shape: those for each of its entries.
-    std::vector<std::size_t> doubts{};  // The objections that picking the last step withdraws.
+    std::vector<std::size_t> provisional{};  // The objections that picking the last step withdraws.
   };
 
   struct Objection {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -58,7 +59,7 @@ class Evaluator {
     return found == checks.end() ? nullptr : &*found;
   }
 
-  /// Sets `fault` instead if a condition has one.
+  /// If a condition of the property has a fault, it sets `fault` and returns `pending`.
   Standing judge(const Property& property, std::size_t step, const Check*& fault) {
     if (step < property.first) return Standing::pending;
     if (const auto& goal = property.goal) {
@@ -130,9 +131,16 @@ class Evaluator {
         return arithmetic_.whole(argmax(operands));
       case Op::output:
         return outputs(operands[0])[expression.index];
-      default:
+      case Op::multiply:
+      case Op::divide:
+      case Op::maximum:
+      case Op::minimum:
         return arithmetic_.combine(expression.op, operand(0), operand(1));
+      case Op::call:
+      case PROVENN_TRUTH_OPS:
+        break;
     }
+    throw std::logic_error("the expression is no number");
   }
 
   bool compute_truth(const Expression& expression) {
@@ -151,9 +159,12 @@ class Evaluator {
         return arithmetic_.sign(number(operands[0])) < 0;
       case Op::nonpositive:
         return arithmetic_.sign(number(operands[0])) <= 0;
-      default:
+      case Op::zero:
         return arithmetic_.sign(number(operands[0])) == 0;
+      case PROVENN_NUMBER_OPS:
+        break;
     }
+    throw std::logic_error("the expression is no truth value");
   }
 
   std::size_t argmax(const Ids& ids) {

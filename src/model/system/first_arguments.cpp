@@ -80,9 +80,11 @@ class IntervalStep {
         return {0, static_cast<double>(operands.size() - 1)};
       case Op::output:
         return output(system_.expressions[operands[0]], expression.index);
-      default:
-        return Interval::whole();
+      case Op::call:
+      case PROVENN_TRUTH_OPS:
+        break;
     }
+    return Interval::whole();
   }
 
   Interval output(const Expression& call, std::size_t index) {

@@ -53,11 +53,21 @@ std::vector<bool> find_continuous(const System& system) {
       case Op::indicator:
       case Op::argmax:
         return false;
-      default:
-        return std::ranges::any_of(
-            std::span(expression.operands).subspan(expression.op == Op::select ? 1 : 0),
-            is_continuous);
+      case Op::select:
+        return std::ranges::any_of(std::span(expression.operands).subspan(1), is_continuous);
+      case Op::constant:
+      case Op::sum:
+      case Op::multiply:
+      case Op::divide:
+      case Op::maximum:
+      case Op::minimum:
+      case Op::function:
+      case Op::call:
+      case Op::output:
+      case PROVENN_TRUTH_OPS:
+        break;
     }
+    return std::ranges::any_of(expression.operands, is_continuous);
   };
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     for (Id id = 0; id < continuous.size(); ++id) {

@@ -1,21 +1,8 @@
 #include "model/system/named_set.hpp"
 
+#include <cassert>
+
 namespace provenn::systems {
-
-void Band::write(ProofBytes& bytes) const {
-  for (const double weight : normal) bytes.real(weight);
-  bytes.interval(range);
-}
-
-Band Band::read(ProofCursor& cursor, std::size_t slots) {
-  Band band;
-  while (band.normal.size() < slots) band.normal.push_back(cursor.finite());
-  band.range = cursor.interval();
-  if (band.range.lower == infinity || band.range.upper == -infinity) {
-    throw Rejection("a range is infinite on the wrong side");
-  }
-  return band;
-}
 
 void NamedSet::write(ProofBytes& bytes) const {
   bytes.count(step);
@@ -24,8 +11,12 @@ void NamedSet::write(ProofBytes& bytes) const {
     bytes.count(number ? 1 : 0);
     if (number) bytes.rational(*number);
   }
-  bytes.count(bands.size());
-  for (const Band& band : bands) band.write(bytes);
+  bytes.count(slabs.size());
+  for (const auto& [normal, range] : slabs) {
+    assert(normal.size() == fixed.size());
+    for (const double weight : normal) bytes.real(weight);
+    bytes.interval(range);
+  }
 }
 
 NamedSet NamedSet::read(ProofCursor& cursor, std::size_t slots, Context& context) {
@@ -39,7 +30,12 @@ NamedSet NamedSet::read(ProofCursor& cursor, std::size_t slots, Context& context
   }
   for (std::uint64_t count = cursor.count(); count > 0; --count) {
     context.check();
-    set.bands.push_back(Band::read(cursor, slots));
+    auto& [normal, range] = set.slabs.emplace_back();
+    while (normal.size() < slots) normal.push_back(cursor.finite());
+    range = cursor.interval();
+    if (range.lower == infinity || range.upper == -infinity) {
+      throw Rejection("a range is infinite on the wrong side");
+    }
   }
   return set;
 }

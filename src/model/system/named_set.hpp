@@ -7,6 +7,7 @@
 
 #include "base/context.hpp"
 #include "model/proof.hpp"
+#include "model/system/slab.hpp"
 
 // The words of a system's proof. docs/proofs-systems.md gives each step's operands.
 namespace provenn::systems {
@@ -23,23 +24,15 @@ enum class RunStep : std::uint8_t {
   leave_out = 7,
 };
 
-/// The states at which normal · state lies in the range. An infinite end says nothing.
-struct Band {
-  std::vector<double> normal{};  ///< A number for each relevant slot.
-  Interval range{};
-
-  void write(ProofBytes& bytes) const;
-  static Band read(ProofCursor& cursor, std::size_t slots);
-};
-
 /// A polytope of states, over the relevant slots. A proof claims that no run from it fails for the
 /// first time after `assumed` or more steps.
 struct NamedSet {
   std::size_t step = 0;  ///< Where its states stand in the property's window.
   std::size_t assumed = 0;
   std::vector<std::optional<Rational>> fixed{};
-  /// The first of these, one for each slot that is not fixed, are bounded and independent.
-  std::vector<Band> bands{};
+  /// Each normal has a number for each relevant slot. The first slabs, one for each slot that is
+  /// not fixed, are bounded and independent.
+  std::vector<Slab> slabs{};
 
   void write(ProofBytes& bytes) const;
   static NamedSet read(ProofCursor& cursor, std::size_t slots, Context& context);

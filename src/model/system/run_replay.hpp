@@ -31,7 +31,8 @@ struct Replay {
   /// If it is unfinished: the state after its last step.
   std::vector<Ball> state{};
 
-  /// Ends it there, if there is a check.
+  /// If `check` is not null, gives the replay the ending that the check calls for, and returns
+  /// true.
   bool is_stopped_by(const Check* check);
 };
 
@@ -44,7 +45,8 @@ Step describe_step(const System& system, Evaluator<BallArithmetic>& evaluator,
 /// The values of the `state` variables.
 Step describe_state(const System& system, const std::vector<Ball>& state, Context& context);
 
-/// Its numbers, exactly, with 0 and 1 for truth values. Nothing for text, or if one is not finite.
+/// The numbers of a value, exactly, with 0 and 1 for truth values. Nothing for text, or if one is
+/// not finite.
 std::optional<std::vector<Rational>> numbers_of(const NamedValue& value);
 
 }  // namespace provenn::systems

@@ -1,6 +1,7 @@
 #include "model/system/symbolic_run.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <memory>
 #include <ranges>
@@ -25,11 +26,11 @@ SymbolicRun::SymbolicRun(const System& system, const Property& property,
   assumed_ = origin->assumed;
   translation_.enter(states_of(*origin));
   const auto free = std::ranges::count(origin->fixed, std::optional<Rational>());
-  for (const Band& band : origin->bands | std::views::drop(free)) add_guard(within(band));
+  for (const Slab& slab : origin->slabs | std::views::drop(free)) add_guard(within(slab));
 }
 
-// Each of the first bands gets an input for its normal · state. Gauss and Jordan's elimination
-// solves those equations for the state, so the inputs' box is exactly the bands' parallelotope.
+// Each of the first slabs gets an input for its normal · state. Gauss and Jordan's elimination
+// solves those equations for the state, so the inputs' box is exactly the slabs' parallelotope.
 Translation::State SymbolicRun::states_of(const NamedSet& set) {
   Translation::State state;
   std::vector<std::size_t> free;
@@ -40,15 +41,15 @@ Translation::State SymbolicRun::states_of(const NamedSet& set) {
       free.push_back(i);
     }
   }
-  if (set.bands.size() < free.size()) throw Rejection("a set has too few bands");
+  if (set.slabs.size() < free.size()) throw Rejection("a set has too few slabs");
 
   struct Equation {
-    Linear unknowns;  // Over the positions of the slots.
-    Linear value;
+    LinearSum unknowns;  // Over the positions of the slots.
+    LinearSum value;
   };
   std::vector<Equation> equations;
-  for (const auto& [normal, range] : set.bands | std::views::take(free.size())) {
-    if (!range.finite() || range.empty()) throw Rejection("a set's first bands must be bounded");
+  for (const auto& [normal, range] : set.slabs | std::views::take(free.size())) {
+    if (!range.finite() || range.empty()) throw Rejection("a set's first slabs must be bounded");
     Equation equation{.unknowns = {}, .value = translation_.add_input(range.lower, range.upper)};
     for (Value i = 0; i < slots_.size(); ++i) {
       translation_.context().check();
@@ -58,7 +59,7 @@ Translation::State SymbolicRun::states_of(const NamedSet& set) {
     equations.push_back(std::move(equation));
   }
   for (Equation& pivot : equations) {
-    if (pivot.unknowns.is_constant()) throw Rejection("a set's first bands are not independent");
+    if (pivot.unknowns.is_constant()) throw Rejection("a set's first slabs are not independent");
     const auto [position, weight] = pivot.unknowns.terms.front();
     pivot = {plus({}, 1 / weight, pivot.unknowns), plus({}, 1 / weight, pivot.value)};
     for (Equation& other : equations) {
@@ -76,21 +77,24 @@ Translation::State SymbolicRun::states_of(const NamedSet& set) {
   return state;
 }
 
-Formula SymbolicRun::within(const Band& band) const {
+Formula SymbolicRun::within(const Slab& slab) const {
   translation_.context().check();
-  Linear sum;
+  assert(slab.normal.size() == slots_.size());
+  LinearSum sum;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     translation_.context().check();
-    sum = plus(std::move(sum), band.normal[i], translation_.state().at(slots_[i]));
+    sum = plus(std::move(sum), slab.normal[i], translation_.state().at(slots_[i]));
   }
   std::vector<Formula> ends;
-  if (std::isfinite(band.range.lower)) ends.push_back(at_most({{}, band.range.lower}, sum));
-  if (std::isfinite(band.range.upper)) ends.push_back(at_most(sum, {{}, band.range.upper}));
+  if (std::isfinite(slab.range.lower)) ends.push_back(at_most({{}, slab.range.lower}, sum));
+  if (std::isfinite(slab.range.upper)) ends.push_back(at_most(sum, {{}, slab.range.upper}));
   return Formula::all(std::move(ends));
 }
 
-// A set answers for a run only once that has come a step nearer to its failure. So the shortest
-// failing run from any set would lead to a shorter one, and there is none.
+// A proof of a set may rely on other sets, and on itself. That is no circular argument, since a run
+// from a set must take a step before it enters one. Among all failing runs from all named sets,
+// take a shortest. It cannot fail before it enters a set, for the obligations rule that out. So it
+// enters one, and its rest is a shorter failing run from that set, which is absurd.
 Formula SymbolicRun::outside(const NamedSet& set) const {
   expect(Halt::state);
   if (has_origin_ && taken_ == 0) throw Rejection("a set's runs must take a step first");
@@ -99,12 +103,12 @@ Formula SymbolicRun::outside(const NamedSet& set) const {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     if (const std::optional<Rational>& number = set.fixed[i]) {
       translation_.context().check();
-      const Linear& slot = translation_.state().at(slots_[i]);
+      const LinearSum& slot = translation_.state().at(slots_[i]);
       parts.push_back(below(slot, {{}, *number}));
       parts.push_back(below({{}, *number}, slot));
     }
   }
-  for (const Band& band : set.bands) parts.push_back(negation(within(band)));
+  for (const Slab& slab : set.slabs) parts.push_back(negation(within(slab)));
   return Formula::any(std::move(parts));
 }
 
@@ -115,7 +119,7 @@ void SymbolicRun::expect(Halt halt) const {
                                         : "the runs are at no fork here");
 }
 
-void SymbolicRun::doubt_all_but(std::span<const std::int64_t> followed) {
+void SymbolicRun::owe_one_of(std::span<const std::int64_t> followed) {
   expect(Halt::fork);
   const Fork& fork = translation_.fork();
   if (fork.kind == Fork::Kind::width) throw Rejection("a real choice has no cases");
@@ -123,10 +127,10 @@ void SymbolicRun::doubt_all_but(std::span<const std::int64_t> followed) {
   for (const std::int64_t taken : followed) {
     translation_.context().check();
     if (taken < least) throw Rejection("the cases must rise");
-    add_doubt(fork.may_take(least, taken - 1));
+    add_obligation(fork.may_take(least, taken - 1));
     least = taken + 1;
   }
-  add_doubt(fork.may_take(least, std::nullopt));
+  add_obligation(fork.may_take(least, std::nullopt));
 }
 
 void SymbolicRun::follow(std::int64_t taken) {
@@ -142,7 +146,7 @@ void SymbolicRun::bound_width(double widest) {
   expect(Halt::fork);
   const Fork& fork = translation_.fork();
   if (fork.kind != Fork::Kind::width || widest < 0) throw Rejection("this is no width of a choice");
-  add_doubt(below({{}, widest}, minus(fork.upper, fork.lower)));
+  add_obligation(below({{}, widest}, minus(fork.upper, fork.lower)));
   translation_.answer(widest);
   resume();
 }
@@ -152,9 +156,9 @@ void SymbolicRun::take_step() {
   resume();
 }
 
-void SymbolicRun::keep_within(const Band& band) {
+void SymbolicRun::keep_within(const Slab& slab) {
   expect(Halt::state);
-  add_guard(within(band));
+  add_guard(within(slab));
 }
 
 // The sets answer only for failures after the steps that they assume, so those are still followed.
@@ -166,7 +170,7 @@ void SymbolicRun::enter(Sets sets) {
     outside_each.push_back(outside(*set));
     steps_owed_ = std::max(steps_owed_, set->assumed);
   }
-  add_doubt(Formula::all(std::move(outside_each)));
+  add_obligation(Formula::all(std::move(outside_each)));
   if (steps_owed_ == 0) halt_ = Halt::end;
 }
 
@@ -176,7 +180,7 @@ void SymbolicRun::leave_out(const NamedSet& set) {
 }
 
 void SymbolicRun::abandon() {
-  add_doubt(Formula::constant(true));
+  add_obligation(Formula::constant(true));
   halt_ = Halt::end;
 }
 
@@ -230,7 +234,7 @@ bool SymbolicRun::judge() {
 bool SymbolicRun::fail_if(const Formula& condition) {
   if (taken_ < assumed_) return go_on_if(negation(condition));
   if (++conditions_met_ > conditions_noted_) {
-    add_doubt(condition);
+    add_obligation(condition);
     ++conditions_noted_;
   }
   return !condition.is_true();
@@ -245,35 +249,37 @@ bool SymbolicRun::go_on_if(const Formula& condition) {
   return true;
 }
 
-void SymbolicRun::add_doubt(Formula condition) {
+void SymbolicRun::add_obligation(Formula condition) {
   const bool has_runs = std::ranges::none_of(guards_, &Formula::is_false);
-  if (has_runs && !condition.is_false()) doubts_.push_back({std::move(condition), guards_.size()});
+  if (has_runs && !condition.is_false())
+    obligations_.push_back({std::move(condition), guards_.size()});
 }
 
 void SymbolicRun::add_guard(Formula condition) {
   if (!condition.is_true()) guards_.push_back(std::move(condition));
 }
 
-// A doubt is about the runs that meet the guards before it.
-Query SymbolicRun::doubts() const {
+// An obligation is about the runs that meet the guards before it.
+Query SymbolicRun::obligations() const {
   std::vector<Formula> later;
   std::size_t depth = 0;
-  std::size_t guards = doubts_.empty() ? 0 : doubts_.back().guards;
+  std::size_t guards = obligations_.empty() ? 0 : obligations_.back().guards;
   const auto either = [&] {
     std::ranges::reverse(later);
     return Formula::any(std::exchange(later, {}));
   };
-  for (const Doubt& doubt : doubts_ | std::views::reverse) {
+  for (const Obligation& obligation : obligations_ | std::views::reverse) {
     translation_.context().check();
-    if (doubt.guards < guards) {
-      if (++depth > most_doubts) throw Rejection("too many doubts wait at once");
-      const auto between = std::span(guards_).subspan(doubt.guards, guards - doubt.guards);
+    if (obligation.guards < guards) {
+      if (++depth > most_obligations) throw Rejection("too many obligations wait at once");
+      const auto between =
+          std::span(guards_).subspan(obligation.guards, guards - obligation.guards);
       std::vector<Formula> parts(between.begin(), between.end());
       parts.push_back(either());
       later.push_back(Formula::all(std::move(parts)));
-      guards = doubt.guards;
+      guards = obligation.guards;
     }
-    later.push_back(doubt.condition);
+    later.push_back(obligation.condition);
   }
   return query(either(), guards);
 }
@@ -287,7 +293,7 @@ Query SymbolicRun::query(Formula condition, std::size_t guards) const {
   for (std::size_t i = 0; i < translation_.limits().size(); ++i) {
     translation_.context().check();
     const auto& [lower, upper] = translation_.limits()[i];
-    const Linear input = Linear::of(translation_.graph().inputs()[i]);
+    const LinearSum input = LinearSum::of(translation_.graph().inputs()[i]);
     parts.push_back(at_most({{}, lower}, input));
     parts.push_back(at_most(input, {{}, upper}));
   }

@@ -11,7 +11,8 @@
 #include "exact/rational.hpp"
 #include "model/graph.hpp"
 
-// A discrete-time system, with its vectors taken apart into single numbers.
+// A discrete-time system, with its vectors taken apart into single numbers. A *slot* is one number
+// of the state, and a *pick* is one number that the start or a step chooses freely.
 namespace provenn::systems {
 
 /// Names an expression of a system.
@@ -23,7 +24,7 @@ enum class Op : std::uint8_t {
   constant,        ///< `numbers[0]`
   state,           ///< The slot `index` of the state.
   real_choice,     ///< The pick `index` of its stage, between the two operands.
-  integer_choice,  ///< The same, but whole. If none is in range, the one below.
+  integer_choice,  ///< A whole pick. If none is in range, it is the one below the range.
   sum,             ///< Σ numbers · operands, plus the last of the numbers.
   multiply,
   divide,
@@ -45,13 +46,35 @@ enum class Op : std::uint8_t {
   negation,
 };
 
-/// Its operands come before it in the system.
+// Labels for a switch that handles all the operators of one type alike: `case PROVENN_TRUTH_OPS:`.
+// No switch has a default, so a new operator does not compile until every one of them handles it.
+// clang-format off
+#define PROVENN_NUMBER_OPS \
+  Op::constant: case Op::state: case Op::real_choice: case Op::integer_choice: case Op::sum: \
+  case Op::multiply: case Op::divide: case Op::maximum: case Op::minimum: case Op::function: \
+  case Op::select: case Op::indicator: case Op::argmax: case Op::call: case Op::output
+#define PROVENN_TRUTH_OPS \
+  Op::negative: case Op::nonpositive: case Op::zero: case Op::is_index: case Op::all: \
+  case Op::any: case Op::negation
+// clang-format on
+
+constexpr bool is_truth(Op op) {
+  switch (op) {
+    case PROVENN_TRUTH_OPS:
+      return true;
+    case PROVENN_NUMBER_OPS:
+      break;
+  }
+  return false;
+}
+
+/// An operator on operands, which come before it in the system's list.
 struct Expression {
   Op op = Op::constant;
   Ids operands{};
   std::size_t index = 0;
   std::vector<Rational> numbers{};
-  std::vector<double> nearest{};  ///< To each of the numbers.
+  std::vector<double> nearest{};  ///< The double nearest to each of the numbers.
   const Function* function = nullptr;
 };
 
@@ -69,13 +92,13 @@ struct Check {
 };
 using Checks = std::vector<Check>;
 
-/// The making of a state: of the first, or of the next from the one before.
+/// The start, which makes the first state, or a step, which makes the next from the one before.
 struct Stage {
   Ids picks;      ///< Its choices.
   Checks checks;  ///< In the file's order.
   /// The faults of `next`, which count only if another step is needed.
   Checks late_checks;
-  Ids next;  ///< For each slot. A truth value is kept as 0 or 1.
+  Ids next;  ///< The next value of each slot. A truth value is kept as 0 or 1.
 };
 
 /// A name that a run shows.

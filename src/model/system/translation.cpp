@@ -1,6 +1,8 @@
 #include "model/system/translation.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <stdexcept>
 
 #include "model/proof.hpp"
 #include "model/system/ball.hpp"
@@ -11,14 +13,14 @@ namespace {
 // A longer constant is left to the graph. That is just as exact, but its bounds are looser.
 constexpr std::size_t longest_constant = 1 << 16;
 
-Linear whole_number(std::int64_t number) { return {{}, Rational(number)}; }
+LinearSum whole_number(std::int64_t number) { return {{}, Rational(number)}; }
 
-Formula equal(const Linear& left, const Linear& right) {
+Formula equal(const LinearSum& left, const LinearSum& right) {
   return Formula::all({at_most(left, right), at_most(right, left)});
 }
 
 // A graph's coefficients must be near a double.
-void require_moderate(const Linear& sum) {
+void require_moderate(const LinearSum& sum) {
   const auto is_vast = [](const Rational& number) { return abs(number) > 1e300; };
   if (is_vast(sum.constant) || std::ranges::any_of(sum.terms, is_vast, &Term::coefficient)) {
     throw Rejection("a number passes 1e300");
@@ -27,13 +29,15 @@ void require_moderate(const Linear& sum) {
 
 }  // namespace
 
-Formula at_most(Linear left, const Linear& right) {
-  Linear excess = minus(std::move(left), right);
+Formula at_most(LinearSum left, const LinearSum& right) {
+  LinearSum excess = minus(std::move(left), right);
   require_moderate(excess);
   return Formula::of({std::move(excess.terms), std::move(excess.constant)});
 }
 
-Formula below(const Linear& left, const Linear& right) { return negation(at_most(right, left)); }
+Formula below(const LinearSum& left, const LinearSum& right) {
+  return negation(at_most(right, left));
+}
 
 // If no whole number is in range, the choice is the one below. So k is chosen where k <= upper, and
 // lower <= k or upper < k + 1.
@@ -63,28 +67,28 @@ void Translation::enter(State state) {
   answers_.clear();
 }
 
-Linear Translation::add_input(const Rational& lower, const Rational& upper) {
+LinearSum Translation::add_input(const Rational& lower, const Rational& upper) {
   if (lower == upper) return {{}, lower};
   for (const Rational& end : {lower, upper}) require_moderate({{}, end});
   limits_.emplace_back(lower, upper);
-  return Linear::of(graph_.add_inputs(1).front());
+  return LinearSum::of(graph_.add_inputs(1).front());
 }
 
-Value Translation::value(const Linear& sum) {
+Value Translation::value(const LinearSum& sum) {
   context_->check();
   require_moderate(sum);
   return materialise(sum, graph_, one_);
 }
 
-Linear Translation::shorten(const Linear& sum) {
+LinearSum Translation::shorten(const LinearSum& sum) {
   const bool is_short = sum.is_constant() && bits_of(sum.constant) <= longest_constant;
-  return is_short ? sum : Linear::of(value(sum));
+  return is_short ? sum : LinearSum::of(value(sum));
 }
 
-const Linear& Translation::number(Id id) {
+const LinearSum& Translation::number(Id id) {
   if (const auto known = numbers_.find(id); known != numbers_.end()) return known->second;
   context_->check();
-  Linear result = compute_number(id);
+  LinearSum result = compute_number(id);
   return numbers_[id] = std::move(result);
 }
 
@@ -95,7 +99,7 @@ const Formula& Translation::truth(Id id) {
   return truths_[id] = std::move(result);
 }
 
-Linear Translation::compute_number(Id id) {
+LinearSum Translation::compute_number(Id id) {
   const Expression& expression = system_->expressions[id];
   const Ids& operands = expression.operands;
   switch (expression.op) {
@@ -107,7 +111,7 @@ Linear Translation::compute_number(Id id) {
     case Op::integer_choice:
       return pick(id);
     case Op::sum: {
-      Linear sum{{}, expression.numbers.back()};
+      LinearSum sum{{}, expression.numbers.back()};
       for (std::size_t i = 0; i < operands.size(); ++i) {
         context_->check();
         sum = plus(std::move(sum), expression.numbers[i], number(operands[i]));
@@ -115,7 +119,7 @@ Linear Translation::compute_number(Id id) {
       return sum;
     }
     case Op::function: {
-      Linear argument = number(operands[0]);
+      LinearSum argument = number(operands[0]);
       if (expression.function == &functions::sqrt)
         argument = combine_numbers(Op::maximum, argument, {});
       const auto exact = exactly(*context_, [&](const BallArithmetic& arithmetic) {
@@ -123,7 +127,7 @@ Linear Translation::compute_number(Id id) {
         return std::vector{arithmetic.apply(*expression.function, {argument.constant})};
       });
       if (exact) return {{}, exact->front()};
-      return Linear::of(graph_.add_function(*expression.function, {value(argument)}).front());
+      return LinearSum::of(graph_.add_function(*expression.function, {value(argument)}).front());
     }
     case Op::select: {
       const std::size_t count = operands.size() - 1;
@@ -135,16 +139,24 @@ Linear Translation::compute_number(Id id) {
       return {{}, argmax(id)};
     case Op::output:
       return outputs(operands[0])[expression.index];
-    default: {
-      const Linear& left = number(operands[0]);
+    case Op::multiply:
+    case Op::divide:
+    case Op::maximum:
+    case Op::minimum: {
+      const LinearSum& left = number(operands[0]);
       return combine_numbers(expression.op, left, number(operands[1]));
     }
+    case Op::call:
+    case PROVENN_TRUTH_OPS:
+      break;
   }
+  throw std::logic_error("the expression is no number");
 }
 
 // A quotient by zero is never used: a check has ended the run.
-Linear Translation::combine_numbers(Op op, const Linear& left, const Linear& right) {
-  const auto is_factor = [](const Linear& sum) {
+LinearSum Translation::combine_numbers(Op op, const LinearSum& left, const LinearSum& right) {
+  assert(op == Op::multiply || op == Op::divide || op == Op::maximum || op == Op::minimum);
+  const auto is_factor = [](const LinearSum& sum) {
     return sum.is_constant() && bits_of(sum.constant) <= longest_constant;
   };
   Operation operation = op == Op::maximum ? Operation::maximum : Operation::minimum;
@@ -156,24 +168,24 @@ Linear Translation::combine_numbers(Op op, const Linear& left, const Linear& rig
     if (right.is_constant())
       return right.constant == 0 ? right : plus({}, 1 / right.constant, left);
     operation = Operation::divide;
-  } else if (const Linear lead = minus(left, right); lead.is_constant()) {
+  } else if (const LinearSum lead = minus(left, right); lead.is_constant()) {
     return (lead.constant > 0) == (op == Op::maximum) ? left : right;
   }
   const Value first = value(left);
-  return Linear::of(graph_.add_binary(operation, {first}, {value(right)}).front());
+  return LinearSum::of(graph_.add_binary(operation, {first}, {value(right)}).front());
 }
 
 // A real choice is at its upper end if the range is empty. Else it is lower + min(input, width),
 // which reaches the whole range if the input goes as far as the width can.
-Linear Translation::pick(Id id) {
+LinearSum Translation::pick(Id id) {
   const Expression& choice = system_->expressions[id];
-  const Linear& lower = number(choice.operands[0]);
-  const Linear& upper = number(choice.operands[1]);
+  const LinearSum& lower = number(choice.operands[0]);
+  const LinearSum& upper = number(choice.operands[1]);
   if (choice.op == Op::integer_choice)
     return {{}, ask({Fork::Kind::integer, {id, 0}, {}, lower, upper})};
-  const Linear width = minus(upper, lower);
+  const LinearSum width = minus(upper, lower);
   if (!width.is_constant()) {
-    const Linear input = add_input(0, ask({Fork::Kind::width, {id, 0}, {}, lower, upper}));
+    const LinearSum input = add_input(0, ask({Fork::Kind::width, {id, 0}, {}, lower, upper}));
     return plus(lower, 1, combine_numbers(Op::minimum, input, width));
   }
   if (width.constant <= 0) return upper;
@@ -186,7 +198,7 @@ std::size_t Translation::argmax(Id id) {
   std::vector<Formula> cases;
   for (std::size_t i = 0; i < scores.size(); ++i) {
     context_->check();
-    const Linear& own = number(scores[i]);
+    const LinearSum& own = number(scores[i]);
     std::vector<Formula> wins;
     wins.reserve(scores.size());
     for (std::size_t j = 0; j < scores.size(); ++j) {
@@ -200,7 +212,7 @@ std::size_t Translation::argmax(Id id) {
 
 // `count` stands for a number that is no index.
 std::size_t Translation::index(Id id, std::size_t count) {
-  const Linear& position = number(id);
+  const LinearSum& position = number(id);
   if (position.is_constant()) {
     const Rational& whole = position.constant;
     return whole.get_den() != 1 || whole < 0 || whole >= count ? count : whole.get_num().get_ui();
@@ -215,7 +227,7 @@ std::size_t Translation::index(Id id, std::size_t count) {
   return which_case(id, 1 + count, std::move(cases));
 }
 
-const std::vector<Linear>& Translation::outputs(Id id) {
+const std::vector<LinearSum>& Translation::outputs(Id id) {
   if (const auto known = calls_.find(id); known != calls_.end()) return known->second;
   const Expression& call = system_->expressions[id];
   const Graph& network = *system_->networks[call.index];
@@ -223,7 +235,7 @@ const std::vector<Linear>& Translation::outputs(Id id) {
   for (const Id operand : call.operands) {
     if (number(operand).is_constant()) constants.push_back({number(operand).constant});
   }
-  std::vector<Linear> results;
+  std::vector<LinearSum> results;
   if (constants.size() == call.operands.size() &&
       std::ranges::none_of(network.nodes(), &Node::function)) {
     const BallArithmetic arithmetic(longest_constant, true, {}, *context_);
@@ -241,7 +253,7 @@ const std::vector<Linear>& Translation::outputs(Id id) {
   for (const Id operand : call.operands) arguments.push_back(value(number(operand)));
   context_->check_room(network.value_count() * 3 * sizeof(Value));
   const Values places = graph_.append(network, arguments);
-  for (const Value output : network.outputs) results.push_back(Linear::of(places[output]));
+  for (const Value output : network.outputs) results.push_back(LinearSum::of(places[output]));
   return calls_[id] = std::move(results);
 }
 
@@ -258,8 +270,11 @@ Formula Translation::compute_truth(const Expression& expression) {
       return Formula::constant(index(operands[0], expression.index) < expression.index);
     case Op::negation:
       return negation(truth(operands[0]));
-    default:
+    case Op::all:
+    case Op::any:
       break;
+    case PROVENN_NUMBER_OPS:
+      throw std::logic_error("the expression is no truth value");
   }
   const bool all = expression.op == Op::all;
   std::vector<Formula> parts;

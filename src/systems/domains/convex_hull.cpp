@@ -19,7 +19,7 @@ class DoubleDescription {
     double offset = 0;
     Indices vertices{};
     bool is_gone = false;
-    double height = 0;  // Of the newest point above it.
+    double height = 0;  // How far the newest point is above it.
   };
 
   // Starts as a simplex. Points within `tolerance` of a facet lie on it.
@@ -79,17 +79,13 @@ class DoubleDescription {
   // The unit vector from the base's span straight to the apex.
   Vector altitude(Indices base, std::uint32_t apex) const {
     base.push_back(apex);
-    std::vector<Vector> basis;
+    std::vector<Vector> edges;
     for (std::size_t i = 1; i < base.size(); ++i) {
-      Vector edge = points_[base[i]];
-      add_scaled(edge, -1, points_[base.front()]);
-      for (int pass = 0; pass < 2; ++pass) {
-        for (const Vector& axis : basis) add_scaled(edge, -inner(edge, axis), axis);
-      }
-      normalise(edge);
-      basis.push_back(std::move(edge));
+      add_scaled(edges.emplace_back(points_[base[i]]), -1, points_[base.front()]);
     }
-    return basis.back();
+    project_out({edges.begin(), edges.end() - 1}, std::span(edges).last(1));
+    normalise(edges.back());
+    return edges.back();
   }
 
   void add_facet(Facet facet) {
@@ -164,15 +160,11 @@ struct Subspace {
 // Corners that span as much as they can: each is the point furthest from the span of those before.
 std::vector<Vector> find_simplex(const std::vector<Vector>& points) {
   std::vector<Vector> corners{points.front()};
-  std::vector<Vector> rests = points;
-  for (Vector& rest : rests) add_scaled(rest, -1, points.front());
-  while (corners.size() <= points.front().size()) {
-    const auto best =
-        std::ranges::max_element(rests, {}, [](const Vector& v) { return inner(v, v); });
-    Vector axis = *best;
-    if (normalise(axis) < 1e-6) break;
-    corners.push_back(points[best - rests.begin()]);
-    for (Vector& rest : rests) add_scaled(rest, -inner(rest, axis), axis);
+  std::vector<Vector> edges = points;
+  for (Vector& edge : edges) add_scaled(edge, -1, points.front());
+  for (const Pivot& pivot : pivoted_qr(edges)) {
+    if (pivot.distance < 1e-6) break;
+    corners.push_back(points[pivot.index]);
   }
   return corners;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "systems/polytope/image.hpp"
+#include "systems/domains/image.hpp"
 
 namespace provenn::systems::polytopes {
 

@@ -1,41 +1,14 @@
 #include "systems/domains/polytope.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/kernels.hpp"
 
 namespace provenn::systems::polytopes {
 
-double inner(std::span<const double> left, std::span<const double> right) {
-  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
-}
-
-void add_scaled(std::span<double> target, double factor, std::span<const double> source) {
-  for (std::size_t i = 0; i < source.size(); ++i) target[i] += factor * source[i];
-}
-
-Vector negated(Vector vector) {
-  for (double& entry : vector) entry = -entry;
-  return vector;
-}
-
-Vector unit_vector(std::size_t dimension, std::size_t coordinate) {
-  Vector vector(dimension);
-  vector[coordinate] = 1;
-  return vector;
-}
-
-double normalise(Vector& vector) {
-  const double length = std::sqrt(inner(vector, vector));
-  if (length > 0) {
-    for (double& entry : vector) entry /= length;
-  }
-  return length;
-}
-
-Maximiser::Maximiser(const Polytope& polytope, Meter& meter)
+Maximiser::Maximiser(const Polytope& polytope, WorkMeter& meter)
     : polytope_(polytope),
       meter_(meter),
       unwatched_(kernels::padded(polytope.slabs.size()), Interval::whole()) {
@@ -44,6 +17,7 @@ Maximiser::Maximiser(const Polytope& polytope, Meter& meter)
   normals_.resize(unwatched_.size() * polytope.dimension());
   for (std::size_t i = 0; i < polytope.slabs.size(); ++i) {
     const auto& [normal, range] = polytope.slabs[i];
+    assert(normal.size() <= polytope.dimension());
     for (std::size_t j = 0; j < normal.size(); ++j) normals_[j * unwatched_.size() + i] = normal[j];
     unwatched_[i] = range;
   }
@@ -59,13 +33,14 @@ Support Maximiser::maximise(std::span<const double> direction) {
 
   // Rounding builds up in a tableau. It shows as a gap between the bound and the point.
   if (is_warm_ && rows_.size() <= 48 + 4 * dimension &&
-      mend(simplex_.change_costs(costs_, 20 + 4 * dimension), support.point) == Status::optimal) {
+      add_broken_slabs(simplex_.change_costs(costs_, 20 + 4 * dimension), support.point) ==
+          Status::optimal) {
     support.bound = dual_bound(direction);
     const double gap = support.bound - inner(direction, support.point);
     if (std::abs(gap) <= 1e-11 * size_on_box(direction) + 1e-100) return support;
   }
 
-  const Status status = mend(start({}), support.point);
+  const Status status = add_broken_slabs(start({}), support.point);
   is_warm_ = status == Status::optimal;
   if (status == Status::infeasible) {
     if (dual_bound({}) < 0) return {.point = std::move(support.point)};
@@ -90,7 +65,7 @@ Maximiser::Status Maximiser::start(const std::vector<std::size_t>& rows) {
 }
 
 // Few of a polytope's slabs meet at the optimum, so one enters the LP only once it is broken.
-Maximiser::Status Maximiser::mend(Status status, Vector& point) {
+Maximiser::Status Maximiser::add_broken_slabs(Status status, Vector& point) {
   while (true) {
     meter_.work += static_cast<double>((80 * rows_.size() + 600) * point.size() + 6000);
     for (std::size_t i = 0; i < point.size(); ++i)
@@ -141,33 +116,17 @@ double Maximiser::size_on_box(std::span<const double> weights) const {
   return size;
 }
 
-// For any multipliers y, direction · x = Σ y · (normal · x) + (direction - Σ y · normal) · x. The
-// slabs bound the first sum, and the box the second.
 double Maximiser::dual_bound(std::span<const double> direction) {
-  const Box& box = polytope_.box;
-  numbers_.assign(box.size(), 0);
-  add_scaled(numbers_, 1, direction);
-  double sum = 0;
-  double size = size_on_box(direction);
+  dual_rows_.clear();
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    const double multiplier = simplex_.multiplier(row);
-    if (multiplier == 0) continue;
     const auto& [normal, range] = polytope_.slabs[rows_[row]];
-    const double term = multiplier * (multiplier > 0 ? range.upper : range.lower);
-    if (!std::isfinite(term)) continue;
-    add_scaled(numbers_, -multiplier, normal);
-    sum += term;
-    size += std::abs(term) + std::abs(multiplier) * size_on_box(normal);
+    dual_rows_.push_back({simplex_.multiplier(row), normal, range});
   }
-  for (std::size_t i = 0; i < box.size(); ++i) {
-    sum += numbers_[i] * (numbers_[i] > 0 ? box[i].upper : box[i].lower);
-  }
-  const double bound =
-      sum + (rounding_share(2 * rows_.size() + box.size() + 4) * size + underflow_allowance);
-  return std::isfinite(bound) ? bound : infinity;
+  return safe_dual_bound(direction, polytope_.box, dual_rows_);
 }
 
-bool contains(const Polytope& outer, const Polytope& inner, Meter& meter) {
+bool contains(const Polytope& outer, const Polytope& inner, WorkMeter& meter) {
+  assert(outer.dimension() == inner.dimension());
   for (std::size_t i = 0; i < outer.dimension(); ++i) {
     if (hull(outer.box[i], inner.box[i]) != outer.box[i]) return false;
   }

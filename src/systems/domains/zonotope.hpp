@@ -8,24 +8,14 @@
 #include "exact/interval.hpp"
 #include "model/formula.hpp"
 #include "model/graph.hpp"
+#include "systems/domains/affine_form.hpp"
 
 // Affine arithmetic (Comba and Stolfi 1993), which carries bounds through any number of steps at
-// the same price for each. Every operation adds its own rounding error to the noise.
+// the same price for each. Every operation adds its own rounding error to the form's error.
 namespace provenn::systems {
 
-/// A number in `range`, and within `noise` of centre + Σ weights · symbols, where every symbol lies
-/// from -1 to 1. Weights that are missing at the end are 0. The noise may be infinite.
-struct AffineForm {
-  double centre = 0;
-  std::vector<double> weights{};
-  double noise = 0;
-  Interval range{};
-
-  /// Any number in the range, with no tie to a symbol.
-  static AffineForm within(Interval range);
-};
-
-/// A set of points, with a form for each coordinate over the same symbols.
+/// A set of points, with a form for each coordinate over the same noise symbols, each from -1 to 1.
+/// The forms' ranges are a box that the set lies in too, which is often tighter after a guard.
 struct Zonotope {
   std::vector<AffineForm> rows{};
   std::size_t symbols = 0;
@@ -43,7 +33,9 @@ struct Zonotope {
 /// Encloses the convex hull of both (Girard 2005).
 Zonotope join(const Zonotope& left, const Zonotope& right);
 
-/// Bounds on the values of a graph that is still growing.
+/// Bounds on the values of a graph that is still growing. A non-linear operation is replaced by a
+/// linear one and an interval that encloses the difference. That interval becomes a new symbol, so
+/// that later uses of the result cancel.
 class AffineBounds {
  public:
   /// The graph's first inputs lie in `start`.
@@ -73,13 +65,13 @@ class AffineBounds {
   AffineForm product(const AffineForm& left, const AffineForm& right);
   AffineForm smooth(const Function& function, const AffineForm& operand);
   AffineForm finish(AffineForm form, Interval range);
-  void name_noise(AffineForm& form);
+  void give_error_a_symbol(AffineForm& form);
 
   std::vector<AffineForm> inputs_;
   std::size_t inputs_used_ = 0;
   std::vector<AffineForm> forms_;
   std::size_t nodes_ = 0;
-  std::vector<Interval> symbols_;  // Assumptions narrow them.
+  std::vector<Interval> symbols_;  // The range of each, which assumptions narrow.
   bool narrowed_ = false;
   double work_ = 0;
 };

@@ -3,22 +3,31 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
-#include "systems/step/sampler.hpp"
+#include "base/parameters.hpp"
+#include "systems/falsify/run_objective.hpp"
 
 namespace provenn::systems {
 namespace {
 
-class Falsifier final : public Method {
+// Robustness-guided falsification (Annpureddy et al. 2011): random runs, of which the one nearest
+// to failing is improved by descent on its margin. A run is *fragile* if it fails over the reals,
+// but not with the networks in float32.
+class RunAttack final : public Method, RunObjective {
  public:
-  explicit Falsifier(const Task& task) : task_(task), sampler_(task) {}
+  explicit RunAttack(const Task& task)
+      : task_(task),
+        parameters_(task.context.parameters()),
+        sampler_(task),
+        patience_(parameters_.run_attack_patience) {}
 
   Finding turn(double work) override {
     allowed_ += work;
     const bool is_random = !task_.system.start.picks.empty() || !task_.system.step.picks.empty();
     while (sampler_.work() + replay_work_ < allowed_ || (fragile_ && patience_ > 0)) {
       const std::size_t steps = horizon(is_random);
-      Trial best = best_of(is_random ? 6 : 1, steps);
+      Trial best = best_of(is_random ? parameters_.run_attack_samples : 1, steps);
       if (is_random) descend(best);
       if (is_random && best.failed && !fragile_) {
         const Trial shorter = shorten(best);
@@ -38,19 +47,21 @@ class Falsifier final : public Method {
   }
 
  private:
-  using Trial = Sampler::Trial;
-  static constexpr std::size_t longest = std::size_t{1} << 17;
+  static constexpr std::size_t longest = std::size_t{1} << 17;  // Steps, for memory's sake.
 
   // Each doubling of the length comes half as often, so that all lengths get the same work.
   std::size_t horizon(bool is_random) {
     ++rounds_;
     if (task_.property.last) return *task_.property.last + 1;
     const int doublings = is_random ? std::countr_zero(rounds_) : static_cast<int>(rounds_);
-    return std::min(std::size_t{16} << std::min(doublings, 20), longest);
+    return std::min(parameters_.run_attack_first_horizon << std::min(doublings, 20), longest);
   }
 
-  static bool is_better(const Trial& trial, const Trial& other) {
-    return trial.failed != other.failed ? trial.failed : trial.margin.value < other.margin.value;
+  // The margin, but that it is positive unless the run fails, and else is not.
+  static double distance_of(const Trial& trial) {
+    using Limits = std::numeric_limits<double>;
+    return trial.failed ? std::min(trial.margin.value, 0.0)
+                        : std::clamp(trial.margin.value, Limits::min(), Limits::max());
   }
 
   Trial best_of(int count, std::size_t steps) {
@@ -59,59 +70,66 @@ class Falsifier final : public Method {
       Trial trial = sampler_.draw(steps);
       sampler_.run(trial, {});
       task_.context.count("simulated runs");
-      if (i == 0 || is_better(trial, best)) best = std::move(trial);
+      if (i == 0 || distance_of(trial) < distance_of(best)) best = std::move(trial);
     }
     return best;
   }
 
-  // Moves each pick against the sign of its gradient. Picks that have none, such as an index into a
-  // table, change at random, a few at a time. It goes on after a failure, to widen the margin.
-  void descend(Trial& best) {
-    double stride = 0.1 + 0.9 * sampler_.random_share();
-    std::vector<double> slopes;
-    for (int step = 0; step < 12 && stride > 1e-3; ++step) {
-      if (slopes.empty()) {
-        sampler_.run(best, {.recording = true});
-        slopes = sampler_.tape().gradient(best.margin);
-      }
-      const auto is_flat = [&](const Tape::Pick& pick) {
-        return !(std::abs(slopes[pick.node]) > 0);
-      };
-      const auto flat = static_cast<double>(std::ranges::count_if(best.picks, is_flat));
-      const bool is_stuck = flat == static_cast<double>(best.picks.size());
-      Trial trial = best;
-      for (Tape::Pick& pick : trial.picks) {
-        if (!is_flat(pick)) {
-          pick.share = std::clamp(pick.share - std::copysign(stride, slopes[pick.node]), 0.0, 1.0);
-        } else if ((is_stuck || step % 2 == 1) && sampler_.random_share() * flat < 2) {
-          pick.share = sampler_.random_share();
-        }
-      }
-      sampler_.run(trial, {});
-      if (is_better(trial, best)) {
-        best = std::move(trial);
-        slopes.clear();
-      } else if (!is_stuck) {
-        stride *= 0.4;
-      }
-    }
+  // The descent goes on after a failure, to widen the margin.
+  void descend(Trial& trial) {
+    best_ = &trial;
+    evaluations_ = 0;
+    const std::size_t steps = parameters_.run_attack_steps;
+    descend_from(trial, 0.1 + 0.9 * sampler_.random_share(), 1,
+                 {.steps = steps,
+                  .widening_steps = steps,
+                  .backtracking = parameters_.run_attack_backtracking,
+                  .least_stride = parameters_.run_attack_least_stride},
+                 task_.context);
   }
 
-  // A short run is easier to read, which is worth a few milliseconds.
+  // The first point is the run that was drawn, which is known. Picks that have no gradient, such as
+  // an index into a table, change at random, about two at a time: at every other step, or at every
+  // step if no pick has one.
+  std::span<const double> evaluate(std::span<double> point, std::size_t /*lanes*/) override {
+    distance_ = distance_of(*best_);
+    if (evaluations_++ == 0) return {&distance_, 1};
+    const auto flat = std::ranges::count(gradient_, 0.0);
+    if (flat == std::ssize(point) || evaluations_ % 2 == 1) {
+      for (std::size_t i = 0; i < point.size(); ++i) {
+        if (gradient_[i] == 0 && sampler_.random_share() * static_cast<double>(flat) < 2)
+          point[i] = sampler_.random_share();
+      }
+    }
+    Trial trial = *best_;
+    run_at(point, trial, sampler_, {});
+    distance_ = distance_of(trial);
+    if (distance_ < distance_of(*best_)) *best_ = std::move(trial);
+    return {&distance_, 1};
+  }
+
+  // Backtracking asks only at the best point, so no other run needs to be recorded.
+  std::span<const double> differentiate(std::span<const std::uint64_t> /*targets*/) override {
+    sampler_.run(*best_, {.recording = true});
+    return gradient_ = gradient_of(*best_, sampler_);
+  }
+
+  // Looks for a failing run with fewer steps, until four attempts in a row have found none.
   Trial shorten(const Trial& failing) {
-    const double limit = sampler_.work() + 2e7;
+    const double limit = sampler_.work() + parameters_.run_attack_shortening_work;
     std::optional<Trial> shortest;
     std::size_t steps = failing.steps;
     for (int misses = 0; misses < 4 && !task_.property.goal && steps > task_.property.first + 1 &&
                          sampler_.work() < limit;) {
-      Trial trial = best_of(6, steps - 1);
+      Trial trial = best_of(parameters_.run_attack_samples, steps - 1);
       descend(trial);
       misses = trial.failed ? 0 : misses + 1;
       if (!trial.failed) continue;
       steps = std::min(trial.steps, steps - 1);
       shortest = std::move(trial);
     }
-    return without_detours(shortest.value_or(failing), limit + 2e7);
+    return without_detours(shortest.value_or(failing),
+                           limit + parameters_.run_attack_shortening_work);
   }
 
   // Leaves out a few steps at a time, wherever the rest still fails.
@@ -132,7 +150,7 @@ class Falsifier final : public Method {
     return best;
   }
 
-  // A run that float32 inference would not follow is kept, in case no better one turns up soon.
+  // Replays a run. A fragile one is held back, in case no better one turns up soon.
   std::optional<Finding> judge(const Trial& trial) {
     Trial rounded = trial;
     sampler_.run(rounded, {.rounded = true});
@@ -146,16 +164,23 @@ class Falsifier final : public Method {
   }
 
   Task task_;
+  const Parameters& parameters_;
   Sampler sampler_;
   double allowed_ = 0;
   double replay_work_ = 0;
   std::size_t rounds_ = 0;
   std::optional<Finding> fragile_;
-  int patience_ = 8;
+  int patience_;  // The rounds that a fragile run will still be held back.
+
+  // The state of a descent.
+  Trial* best_ = nullptr;
+  std::size_t evaluations_ = 0;
+  double distance_ = 0;
+  std::vector<double> gradient_;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> falsify(const Task& task) { return std::make_unique<Falsifier>(task); }
+std::unique_ptr<Method> falsify(const Task& task) { return std::make_unique<RunAttack>(task); }
 
 }  // namespace provenn::systems

@@ -4,19 +4,24 @@
 #include <cmath>
 #include <utility>
 
-#include "systems/step/sampler.hpp"
+#include "base/parameters.hpp"
+#include "systems/falsify/run_objective.hpp"
 
 namespace provenn::systems {
 namespace {
 
-// A recurrent network that has settled in an attractor has forgotten its inputs, so the property's
-// own margin is flat. Two things keep the gradient telling. The descent aims at the property's
-// condition at an earlier step, soon after the last choice. And most starts end on a stretch of
-// constant choices, which leaves the earlier ones something to decide.
-class MomentumAttack final : public Method {
+// A recurrent network that has converged to an attractor has forgotten its inputs, so the
+// property's own margin is flat. Two things keep the gradient useful. The descent aims at the
+// property's condition at an earlier step, soon after the last choice. And most starts end on a
+// stretch of constant choices, which leaves the earlier ones something to decide.
+class MomentumAttack final : public Method, RunObjective {
  public:
   explicit MomentumAttack(const Task& task)
-      : task_(task), aim_(task.property), judge_(task), guide_({task.system, aim_, task.context}) {}
+      : task_(task),
+        parameters_(task.context.parameters()),
+        aim_(task.property),
+        judge_(task),
+        guide_({task.system, aim_, task.context}) {}
 
   Finding turn(double work) override {
     allowed_ += work;
@@ -29,15 +34,12 @@ class MomentumAttack final : public Method {
   }
 
  private:
-  using Trial = Sampler::Trial;
-  static constexpr int iterations = 60;
-
   std::size_t horizon() const { return task_.property.last.value_or(0) + 1; }
   std::size_t first_pick_of(std::size_t step) const {
     return task_.system.start.picks.size() + step * task_.system.step.picks.size();
   }
 
-  // The steps up to the last at which a choice has more than one value.
+  // Counts the steps up to the last at which a choice has more than one value.
   std::size_t count_free_steps() {
     Trial low = judge_.draw(horizon());
     Trial high = low;
@@ -73,32 +75,39 @@ class MomentumAttack final : public Method {
 
   std::optional<Finding> descend(Trial trial) {
     task_.context.count("descents");
-    std::vector<double> momenta(trial.picks.size());
-    for (int iteration = 1; iteration <= iterations; ++iteration) {
-      guide_.run(trial, {.recording = true});
-      const std::vector<double> slopes = guide_.tape().gradient(trial.margin);
-      const auto slope = [&](const Tape::Pick& pick) {
-        return pick.node == 0 ? 0 : slopes[pick.node];
-      };
-      double steepest = 0;
-      for (const Tape::Pick& pick : trial.picks)
-        steepest = std::max(steepest, std::abs(slope(pick)));
-      if (!std::isnormal(steepest)) break;
-
-      const double stride = 0.25 * std::pow(0.04, static_cast<double>(iteration) / iterations);
-      bool moved = false;
-      for (std::size_t i = 0; i < momenta.size(); ++i) {
-        double& share = trial.picks[i].share;
-        momenta[i] = momenta[i] / 2 + slope(trial.picks[i]) / steepest;
-        if (!(std::abs(momenta[i]) > 0)) continue;
-        const double next = std::clamp(share - std::copysign(stride, momenta[i]), 0.0, 1.0);
-        moved |= std::exchange(share, next) != next;
-      }
-      if (!moved) break;
-      if (auto finding = iteration % 8 == 0 ? judge(trial) : std::nullopt) return finding;
-    }
-    return judge(trial);
+    trial_ = std::move(trial);
+    evaluations_ = 0;
+    is_stuck_ = false;
+    const std::size_t steps = parameters_.momentum_steps;
+    const double decay = std::pow(parameters_.momentum_shrinkage, 1 / static_cast<double>(steps));
+    descend_from(trial_, parameters_.momentum_stride * decay, decay,
+                 {.steps = steps, .momentum = parameters_.pgd_momentum, .widening_steps = steps},
+                 task_.context);
+    return found_ ? std::exchange(found_, std::nullopt) : judge(trial_);
   }
+
+  // Gradients through many steps differ vastly in size, so each is scaled to a largest entry of 1
+  // before it joins the momentum.
+  std::span<const double> evaluate(std::span<double> point, std::size_t /*lanes*/) override {
+    is_stuck_ =
+        evaluations_ > 0 && std::ranges::equal(point, trial_.picks, {}, {}, &Tape::Pick::share);
+    if (is_stuck_) return {&trial_.margin.value, 1};
+    run_at(point, trial_, guide_, {.recording = true});
+    gradient_ = gradient_of(trial_, guide_);
+    double steepest = 0;
+    for (const double slope : gradient_) steepest = std::max(steepest, std::abs(slope));
+    for (double& slope : gradient_) slope /= steepest;
+    is_stuck_ = !std::isnormal(steepest);
+    if (evaluations_ > 0 && evaluations_ % parameters_.momentum_judging_period == 0)
+      found_ = judge(trial_);
+    ++evaluations_;
+    return {&trial_.margin.value, 1};
+  }
+
+  std::span<const double> differentiate(std::span<const std::uint64_t> /*targets*/) override {
+    return gradient_;
+  }
+  bool is_finished() const override { return is_stuck_ || found_; }
 
   // Only a run that fails in float32 too is worth reporting: other methods find the rest.
   std::optional<Finding> judge(Trial trial) {
@@ -109,22 +118,25 @@ class MomentumAttack final : public Method {
   }
 
   Task task_;
+  const Parameters& parameters_;
   Property aim_;
-  Sampler judge_;
-  Sampler guide_;  // Of the aim.
+  Sampler judge_;  // Runs against the property.
+  Sampler guide_;  // Runs against the aim.
   std::optional<std::size_t> free_steps_;
   double allowed_ = 0;
+
+  // The state of a descent.
+  Trial trial_;
+  std::size_t evaluations_ = 0;
+  std::vector<double> gradient_;
+  bool is_stuck_ = false;
+  std::optional<Finding> found_;
 };
 
 }  // namespace
 
-// Unasked, it leaves short runs and very long ones to the other methods.
 std::unique_ptr<Method> momentum_attack(const Task& task) {
-  const Property& property = task.property;
-  const bool is_asked = task.context.options().method != "auto";
-  const bool is_long =
-      property.last >= 24 && property.last <= 500 && !task.system.step.picks.empty();
-  if (!property.last || property.goal || !(is_asked || is_long)) return nullptr;
+  if (!task.property.last || task.property.goal) return nullptr;
   return std::make_unique<MomentumAttack>(task);
 }
 

@@ -4,23 +4,29 @@
 #include <cmath>
 #include <utility>
 
-#include "systems/induction/attractor.hpp"
-#include "systems/induction/closure.hpp"
+#include "base/parameters.hpp"
+#include "systems/induction/candidate_invariant.hpp"
+#include "systems/induction/widening_fixpoint.hpp"
 #include "systems/reach/path_search.hpp"
 
 namespace provenn::systems {
 namespace {
 
+// The fixpoint contains every run until it first fails. So it remains to show that the start has no
+// fault, and that no run fails in one step from the fixpoint. An exact search shows both.
 class InvariantSynthesis final : public Method {
  public:
-  explicit InvariantSynthesis(const Task& task) : task_(task) { closure_.emplace(task, patterns_); }
+  explicit InvariantSynthesis(const Task& task)
+      : task_(task), patterns_(task.context.parameters().fixpoint_patterns) {
+    fixpoint_.emplace(task, patterns_);
+  }
 
   Finding turn(double work) override {
     for (double left = work; left > 0;) {
       const double before = spent();
       const bool may_do = check_ ? check(left) : close(left);
       if (is_proved_) {
-        return Returning{states_}.holds(
+        return RecurrenceCertificate{states_}.holds(
             "Proved by an invariant, which holds the start, maps into itself and is safe:" +
             describe(states_, task_));
       }
@@ -32,13 +38,12 @@ class InvariantSynthesis final : public Method {
   }
 
  private:
-  double spent() const { return closure_->work() + (check_ ? check_->work() : 0); }
+  double spent() const { return fixpoint_->work() + (check_ ? check_->work() : 0); }
 
   bool close(double work) {
-    const Closure::Status status = closure_->turn(work);
-    if (status != Closure::Status::closed) return status == Closure::Status::open;
-    states_ = closure_->states();
-    // The closure passes over faults, and the start may have some.
+    const WideningFixpoint::Status status = fixpoint_->turn(work);
+    if (status != WideningFixpoint::Status::closed) return status == WideningFixpoint::Status::open;
+    states_ = fixpoint_->invariant();
     check_.emplace(task_, Claim{.steps = 0});
     has_checked_start_ = false;
     return true;
@@ -52,16 +57,16 @@ class InvariantSynthesis final : public Method {
     return true;
   }
 
-  // A grid divides what the first closure spans, or what runs do if that is much less.
+  // A grid divides what the first fixpoint spans, or what runs do if that is much less.
   void measure() {
-    for (const Patch& patch : states_) {
-      widths_.resize(patch.fixed.size());
-      for (const Patch::Side& side : patch.sides) {
+    for (const Parallelotope& parallelotope : states_) {
+      widths_.resize(parallelotope.fixed.size());
+      for (const Parallelotope::Side& side : parallelotope.sides) {
         widths_[side.pivot] = std::max(widths_[side.pivot], side.range.width());
       }
     }
     Sampler sampler(task_);
-    const Attractor runs(task_, sampler, 64);
+    const CandidateInvariant runs(task_, sampler, task_.context.parameters().candidate_horizon);
     for (std::size_t i = 0; i < widths_.size(); ++i) {
       const bool is_still = runs.spans()[i] <= 1e-6;
       widths_[i] = is_still ? 0 : std::min(widths_[i], 2 * runs.spans()[i]);
@@ -73,7 +78,7 @@ class InvariantSynthesis final : public Method {
     constexpr std::size_t most_patterns = 200'000;
     constexpr int most_grid_bits = 24;
     if (attempts_++ == 0) measure();
-    if (!on_grid_) wants_patterns_ = closure_->has_freed() && patterns_ < most_patterns;
+    if (!on_grid_) wants_patterns_ = fixpoint_->has_merged_patterns() && patterns_ < most_patterns;
     const auto divides = [](double width) { return width > 1e-100 && width < 1e100; };
     const auto axes = std::ranges::count_if(widths_, divides);
     const bool wants_grid = axes > 0 && axes * (halvings_ + 1) <= most_grid_bits;
@@ -82,7 +87,7 @@ class InvariantSynthesis final : public Method {
     check_.reset();
     on_grid_ = wants_grid && (!wants_patterns_ || !on_grid_);
     if (!on_grid_) {
-      closure_.emplace(task_, patterns_ *= 8);
+      fixpoint_.emplace(task_, patterns_ *= 8);
       return true;
     }
     ++halvings_;
@@ -91,16 +96,14 @@ class InvariantSynthesis final : public Method {
     for (const double width : widths_) {
       pitches.push_back(divides(width) ? std::ldexp(1.0, std::ilogb(width) - halvings_) : infinity);
     }
-    closure_.emplace(task_, first_patterns, pitches);
+    fixpoint_.emplace(task_, task_.context.parameters().fixpoint_patterns, pitches);
     return true;
   }
 
-  static constexpr std::size_t first_patterns = 128;
-
   Task task_;
-  std::size_t patterns_ = first_patterns;
-  std::optional<Closure> closure_;
-  StateSet states_;
+  std::size_t patterns_;
+  std::optional<WideningFixpoint> fixpoint_;
+  Parallelotopes states_;
   std::optional<PathSearch> check_;
   bool has_checked_start_ = false;
   bool is_proved_ = false;

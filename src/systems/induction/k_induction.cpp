@@ -2,25 +2,29 @@
 
 #include <fmt/core.h>
 
-#include "systems/induction/closure.hpp"
+#include "base/parameters.hpp"
+#include "systems/induction/widening_fixpoint.hpp"
 #include "systems/reach/path_search.hpp"
 
 namespace provenn::systems {
 namespace {
 
-// The k safe steps may begin anywhere in a closure, which every run stays in until it first fails.
+// The k safe steps may begin anywhere in a fixpoint, which every run stays in until it first fails.
 // A first failure before step k contradicts the base case, and a later one the inductive step.
 class KInduction final : public Method {
  public:
   KInduction(const Task& task, std::size_t deepest)
-      : task_(task), deepest_(deepest), closure_(task, 128) {}
+      : task_(task),
+        deepest_(deepest),
+        fixpoint_(task, task.context.parameters().fixpoint_patterns) {}
 
   Finding turn(double work) override {
     if (!search_) {
-      const Closure::Status status = closure_.turn(work);
-      if (status == Closure::Status::open) return {};
-      if (status != Closure::Status::closed) return Finding::gave_up("the states have no bounds");
-      states_ = closure_.states();
+      const WideningFixpoint::Status status = fixpoint_.turn(work);
+      if (status == WideningFixpoint::Status::open) return {};
+      if (status != WideningFixpoint::Status::closed)
+        return Finding::gave_up("the states have no bounds");
+      states_ = fixpoint_.invariant();
       search_.emplace(task_, Claim{.steps = k_});
     }
     for (double left = work; left > 0;) {
@@ -32,13 +36,13 @@ class KInduction final : public Method {
         if (finding.kind != Finding::Kind::holds) return finding;
         search_.emplace(task_, Claim{.origin = &states_, .steps = k_ + 1, .assumed = k_});
       } else if (finding.kind == Finding::Kind::holds) {
-        return Returning{.set = states_, .assumed = k_}.holds(argument());
+        return RecurrenceCertificate{.set = states_, .assumed = k_}.holds(argument());
       } else if (k_ >= deepest_) {
         return Finding::gave_up(fmt::format(
             "after {} that {} safe, the next need not be, though no run from the start may show it",
             counted(k_, "step"), k_ == 1 ? "is" : "are"));
       } else {
-        k_ += 1 + k_ / 6;
+        k_ += 1 + k_ / task_.context.parameters().k_induction_growth_divisor;
         search_.emplace(task_, Claim{.steps = k_});
       }
       has_base_ = !has_base_;
@@ -58,8 +62,8 @@ class KInduction final : public Method {
 
   Task task_;
   std::size_t deepest_;
-  Closure closure_;
-  StateSet states_;
+  WideningFixpoint fixpoint_;
+  Parallelotopes states_;
   std::size_t k_ = 1;
   bool has_base_ = false;
   std::optional<PathSearch> search_;

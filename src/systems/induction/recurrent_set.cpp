@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <array>
 
-#include "systems/induction/attractor.hpp"
+#include "base/parameters.hpp"
+#include "systems/induction/candidate_invariant.hpp"
 #include "systems/reach/flowpipe.hpp"
 #include "systems/reach/path_search.hpp"
 
 namespace provenn::systems {
 namespace {
 
+// First a set is sought from which every run returns safely. Then two methods race to show that
+// every run from the start gets there safely: zonotopes, and an exact search with ever more steps.
 class RecurrentSet final : public Method {
  public:
-  explicit RecurrentSet(const Task& task) : task_(task), sampler_(task) {}
+  explicit RecurrentSet(const Task& task)
+      : task_(task), sampler_(task), horizon_(task.context.parameters().candidate_horizon) {}
 
   Finding turn(double work) override {
     if (!approach_ && !find_set(work)) {
@@ -39,15 +43,15 @@ class RecurrentSet final : public Method {
   static constexpr std::size_t longest = 4096;
 
   Finding conclude(std::size_t arrival) const {
-    return Returning{set_, arrival, return_}.holds(fmt::format(
+    return RecurrenceCertificate{set_, arrival, return_}.holds(fmt::format(
         "Proved by a recurrent set: every run gets into it within {}, and from anywhere in it "
         "returns within {}, all of them safe:{}",
         counted(arrival, "step"), counted(return_, "step"), describe(set_, task_)));
   }
 
-  // Runs that end up beside the set make it grow.
-  bool returns(const Attractor& attractor, double work) {
-    for (int round = 0; round < 4 && work > 0; ++round) {
+  // Whether every run from the set is proved to return. Runs that end up beside it make it grow.
+  bool returns(const CandidateInvariant& candidate, double work) {
+    for (int round = 0; round < task_.context.parameters().candidate_growths && work > 0; ++round) {
       Flowpipe flowpipe(task_, {.origin = &set_, .steps = horizon_, .target = &set_});
       Finding::Kind kind = Finding::Kind::open;
       while (kind == Finding::Kind::open && flowpipe.work() < work && flowpipe.strays().empty()) {
@@ -57,7 +61,9 @@ class RecurrentSet final : public Method {
       if (kind == Finding::Kind::holds) return true;
       is_short_of_work_ |= flowpipe.work() >= work;
       work -= flowpipe.work();
-      const auto include = [&](const Cell& cell) { return attractor.include(set_, cell); };
+      const auto include = [&](const AbstractState& state) {
+        return candidate.include(set_, state);
+      };
       if (flowpipe.strays().empty() || !std::ranges::all_of(flowpipe.strays(), include)) break;
     }
     return false;
@@ -66,16 +72,16 @@ class RecurrentSet final : public Method {
   // Runs are watched for longer once that costs little beside a turn.
   bool find_set(double work) {
     constexpr auto styles =
-        std::to_array<Attractor::Style>({{true, 0.003}, {false, 0.003}, {true, 0.05}});
+        std::to_array<CandidateInvariant::Style>({{true, 0.003}, {false, 0.003}, {true, 0.05}});
     const double before = sampler_.work();
     allowed_ += work / 4;
     if (before > allowed_) return false;
-    const Attractor attractor(task_, sampler_, horizon_);
+    const CandidateInvariant candidate(task_, sampler_, horizon_);
     is_short_of_work_ = false;
-    for (const Attractor::Style style : styles) {
-      set_ = attractor.guess(style);
-      if (!returns(attractor, work / styles.size())) continue;
-      arrival_ = attractor.settling_time(set_) + 1;
+    for (const CandidateInvariant::Style style : styles) {
+      set_ = candidate.guess(style);
+      if (!returns(candidate, work / styles.size())) continue;
+      arrival_ = candidate.arrival_time(set_) + 1;
       approach_.emplace(task_, Claim{.steps = 4 * horizon_, .target = &set_});
       search_.emplace(task_, Claim{.steps = arrival_, .target = &set_});
       return true;
@@ -87,10 +93,10 @@ class RecurrentSet final : public Method {
   Task task_;
   Sampler sampler_;
   double allowed_ = 0;
-  std::size_t horizon_ = 64;
+  std::size_t horizon_;
   bool is_short_of_work_ = false;
 
-  StateSet set_;
+  Parallelotopes set_;
   std::size_t return_ = 0;
   std::size_t arrival_ = 0;
   std::optional<Flowpipe> approach_;

@@ -7,22 +7,18 @@
 #include <deque>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "systems/polytope/template.hpp"
 
 namespace provenn::systems::polytopes {
 namespace {
 
-constexpr std::size_t most_joins = 100;
-// A candidate with more pieces than this has long lost its shape.
-constexpr std::size_t most_pieces = 32;
-constexpr std::size_t most_exits = 1000;
-constexpr std::size_t most_phases = 3;
+// Each step of a phase is checked alone, so a clock that runs longer than this is not followed.
 constexpr std::size_t longest_phase = 10000;
 
-// Moves each end that the image passes to a little beyond it: the joins would otherwise only
-// approach a fixed point. Returns whether one moved.
-bool relax_ends(Interval& range, Interval reach, double width) {
-  const double extra = 0.02 * width + 1e-9 * std::min(std::abs(reach.lower), std::abs(reach.upper));
+// Moves each end that the image passes to `room` beyond it. Returns whether one moved.
+bool relax_ends(Interval& range, Interval reach, double room) {
+  const double extra = room + 1e-9 * std::min(std::abs(reach.lower), std::abs(reach.upper));
   const Interval before = range;
   if (reach.lower < range.lower) range.lower = reach.lower - extra;
   if (reach.upper > range.upper) range.upper = reach.upper + extra;
@@ -44,31 +40,32 @@ std::string constraint_text(const Slab& slab, const std::vector<std::string>& na
 
 }  // namespace
 
-bool Invariants::cover(const ReachSet& set) {
+bool Invariants::cover(const ReachPolytope& set) {
   return set.step && std::ranges::any_of(invariants_, [&](const Invariant& invariant) {
            return invariant.first <= *set.step && *set.step <= invariant.last.value_or(*set.step) &&
                   contains(invariant.polytope, set.polytope, reachability_.meter());
          });
 }
 
-bool Invariants::learn(const ReachSet& set) {
+bool Invariants::learn(const ReachPolytope& set) {
   if (!set.step) return false;
   const double before = reachability_.work();
-  const bool learned = grow(seed_of(set, *set.step), *set.step, most_phases);
+  const bool learned =
+      grow(seed_of(set, *set.step), *set.step, parameters().polytope_invariant_phases);
   work_ += reachability_.work() - before;
   return learned;
 }
 
 // Facets never turn as they are relaxed. A set's own are too many or too few, and fit its past, so
 // the candidate takes those that its future asks for.
-Polytope Invariants::seed_of(const ReachSet& set, std::size_t step) {
-  const Cell::Pattern clock = reachability_.stepper().box_at(step, set.polytope.box).fixed;
+Polytope Invariants::seed_of(const ReachPolytope& set, std::size_t step) {
+  const AbstractState::Pattern clock = reachability_.stepper().box_at(step, set.polytope.box).fixed;
   Polytope seed = set.polytope;
   for (std::size_t i = 0; i < seed.dimension(); ++i) {
     const double sliver = 1e-9 * std::max(seed.box[i].magnitude(), 1e-3);
     if (!clock[i]) seed.box[i] = seed.box[i] + Interval{-sliver, sliver};
   }
-  Image itself({Piece::identity(seed)}, reachability_.meter());
+  Image itself({StarSet::identity(seed)}, reachability_.meter());
   if (itself.is_empty()) return seed;
   seed.slabs = itself.enclose(choose_normals(itself, reachability_.future(), step));
   std::ranges::copy(set.frame, std::back_inserter(seed.slabs));
@@ -80,12 +77,13 @@ bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_l
   const auto clock_at = [&](std::size_t step) {
     return reachability_.stepper().box_at(step, everything).fixed;
   };
-  const Cell::Pattern clock = clock_at(first);
+  const AbstractState::Pattern clock = clock_at(first);
   for (std::size_t i = 0; i < clock.size(); ++i) {
     if (clock[i]) polytope.box[i] = Interval::whole();
   }
   Join join = Join::relaxed;
-  for (std::size_t joins = 0; joins < most_joins && join == Join::relaxed; ++joins) {
+  for (std::size_t joins = 0;
+       joins < parameters().polytope_invariant_joins && join == Join::relaxed; ++joins) {
     join = join_with_image(polytope, first);
   }
   if (join != Join::contained) return false;
@@ -114,21 +112,23 @@ bool Invariants::grow(Polytope polytope, std::size_t first, std::size_t phases_l
 }
 
 // Propagates a set with one polytope for each activation pattern, until the look-ahead takes over.
-bool Invariants::is_safe_from(ReachSet exit) {
-  std::deque<ReachSet> queue{std::move(exit)};
+bool Invariants::is_safe_from(ReachPolytope exit) {
+  std::deque<ReachPolytope> queue{std::move(exit)};
   for (std::size_t done = 0; !queue.empty(); queue.pop_front(), ++done) {
-    const ReachSet& set = queue.front();
+    const ReachPolytope& set = queue.front();
     const auto outlook = reachability_.look_ahead().judge(set);
     if (outlook == LookAhead::Outlook::safe) continue;
-    if (outlook == LookAhead::Outlook::doomed || done + queue.size() > most_exits) return false;
+    if (outlook == LookAhead::Outlook::doomed ||
+        done + queue.size() > parameters().polytope_invariant_exits)
+      return false;
     Expansion expansion = reachability_.expand(set);
     if (expansion.is_ambiguous) return false;
     for (Branch& branch : expansion.onward) {
-      Image image({std::move(branch.piece)}, reachability_.meter());
+      Image image({std::move(branch.star)}, reachability_.meter());
       if (image.is_empty()) continue;
       auto slabs = image.enclose(choose_normals(image, reachability_.future(), set.next_step()));
       queue.push_back(
-          ReachSet::around(image, std::move(slabs), set.next_step(), std::move(branch.fixed)));
+          ReachPolytope::around(image, std::move(slabs), set.next_step(), std::move(branch.fixed)));
     }
   }
   return true;
@@ -136,19 +136,21 @@ bool Invariants::is_safe_from(ReachSet exit) {
 
 // The constraint-relaxation join: each facet moves outward until the image is inside.
 Invariants::Join Invariants::join_with_image(Polytope& polytope, std::size_t step) {
-  const ReachSet set = place(polytope, step);
+  const ReachPolytope set = place(polytope, step);
   Expansion expansion = reachability_.expand(set);
-  if (expansion.is_ambiguous || expansion.onward.size() > most_pieces) return Join::unsafe;
+  if (expansion.is_ambiguous || expansion.onward.size() > parameters().polytope_invariant_stars)
+    return Join::unsafe;
   if (expansion.onward.empty()) return Join::contained;
-  std::vector<Piece> pieces;
-  pieces.reserve(expansion.onward.size());
-  for (Branch& branch : expansion.onward) pieces.push_back(std::move(branch.piece));
-  Image image(std::move(pieces), reachability_.meter());
+  std::vector<StarSet> stars;
+  stars.reserve(expansion.onward.size());
+  for (Branch& branch : expansion.onward) stars.push_back(std::move(branch.star));
+  Image image(std::move(stars), reachability_.meter());
   if (image.is_empty()) return Join::contained;
 
+  const double widening = parameters().polytope_invariant_widening;
   bool moved = false;
   for (std::size_t i = 0; i < polytope.dimension(); ++i) {
-    moved |= relax_ends(polytope.box[i], image.box()[i], image.box()[i].width());
+    moved |= relax_ends(polytope.box[i], image.box()[i], widening * image.box()[i].width());
     if (!set.fixed[i] && !(polytope.box[i].magnitude() < 1e30)) return Join::unsafe;
   }
   for (auto& [normal, range] : polytope.slabs) {
@@ -156,17 +158,17 @@ Invariants::Join Invariants::join_with_image(Polytope& polytope, std::size_t ste
                                ? Interval{-infinity, image.support(normal).bound}
                                : image.range(normal);
     if (reach.upper == -infinity) continue;
-    moved |= relax_ends(range, reach, width_along(image.frame(), normal));
+    moved |= relax_ends(range, reach, widening * width_along(image.frame(), normal));
   }
   return moved ? Join::relaxed : Join::contained;
 }
 
-ReachSet Invariants::place(const Polytope& polytope, std::size_t step) {
-  ReachSet set{step, reachability_.stepper().box_at(step, polytope.box).fixed, polytope};
+ReachPolytope Invariants::place(const Polytope& polytope, std::size_t step) {
+  ReachPolytope set{step, reachability_.stepper().box_at(step, polytope.box).fixed, polytope};
   for (std::size_t i = 0; i < set.fixed.size(); ++i) {
     if (const auto& time = set.fixed[i]) set.polytope.box[i] = Interval::around(*time);
   }
-  Image itself({Piece::identity(set.polytope)}, reachability_.meter());
+  Image itself({StarSet::identity(set.polytope)}, reachability_.meter());
   if (!itself.is_empty()) set.frame = itself.frame();
   return set;
 }

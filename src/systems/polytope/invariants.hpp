@@ -12,17 +12,19 @@ namespace provenn::systems::polytopes {
 
 /// Safe inductive polytopes (Zhang et al. 2020, section 6.3). Each belongs to a phase of the input:
 /// the run of steps that map it into itself. That is checked step by step, so phases need not be
-/// declared, nor even be alike throughout.
+/// declared, nor even be alike throughout. By induction over those steps, a run that is in the
+/// polytope stays there without failing until the phase ends. The runs that then leave must be
+/// safe by propagation, or enter a further invariant.
 class Invariants {
  public:
   explicit Invariants(Reachability& reachability) : reachability_(reachability) {}
 
   /// Whether the set lies in an invariant of its step, so that every run from it is safe.
-  bool cover(const ReachSet& set);
+  bool cover(const ReachPolytope& set);
   /// Tries to grow the set into a new invariant.
-  bool learn(const ReachSet& set);
+  bool learn(const ReachPolytope& set);
 
-  /// The end of a sentence that lists them.
+  /// Returns the end of a sentence that lists the invariants.
   std::string describe() const;
   double work() const { return work_; }
 
@@ -34,11 +36,12 @@ class Invariants {
   };
   enum class Join : std::uint8_t { contained, relaxed, unsafe };
 
-  Polytope seed_of(const ReachSet& set, std::size_t step);
-  bool is_safe_from(ReachSet exit);
+  const Parameters& parameters() const { return reachability_.task().context.parameters(); }
+  Polytope seed_of(const ReachPolytope& set, std::size_t step);
+  bool is_safe_from(ReachPolytope exit);
   bool grow(Polytope polytope, std::size_t first, std::size_t phases_left);
   Join join_with_image(Polytope& polytope, std::size_t step);
-  ReachSet place(const Polytope& polytope, std::size_t step);
+  ReachPolytope place(const Polytope& polytope, std::size_t step);
 
   Reachability& reachability_;
   std::vector<Invariant> invariants_;

@@ -6,12 +6,12 @@ namespace provenn::systems::polytopes {
 namespace {
 
 // The frame comes first, with the box's sides for the coordinates that it leaves out.
-NamedSet named_set_of(const ReachSet& set) {
+NamedSet named_set_of(const ReachPolytope& set) {
   NamedSet named{.step = set.step.value_or(0), .fixed = set.fixed};
   const auto& [box, slabs] = set.polytope;
   const auto add = [&](Vector normal, Interval range) {
     normal.resize(box.size());
-    named.bands.push_back({std::move(normal), range});
+    named.slabs.push_back({std::move(normal), range});
   };
   for (const auto& [normal, range] : set.frame) add(normal, range);
   for (const bool is_framed : {false, true}) {
@@ -29,7 +29,7 @@ NamedSet named_set_of(const ReachSet& set) {
 
 }  // namespace
 
-void make_room(ReachSet& set) {
+void make_room(ReachPolytope& set) {
   Box& box = set.polytope.box;
   double size = 1e-30;
   for (std::size_t i = 0; i < box.size(); ++i) {
@@ -43,16 +43,16 @@ void make_room(ReachSet& set) {
   for (Slab& axis : set.frame) axis.range = axis.range + room;
 }
 
-LayerRecord::LayerRecord(Layers& layers, const ReachSet& origin)
+LayerRecord::LayerRecord(Layers& layers, const ReachPolytope& origin)
     : layers_(layers), numbers_{{&origin, 0}} {
   layers.polytopes.assign(1, {});
 }
 
-void LayerRecord::add(const std::vector<const ReachSet*>& parents, const ReachSet& set,
+void LayerRecord::add(const std::vector<const ReachPolytope*>& parents, const ReachPolytope& set,
                       const Vector& axis, double border) {
   const auto [entry, is_new] = numbers_.try_emplace(&set, layers_.polytopes.size());
   if (is_new) layers_.polytopes.push_back({named_set_of(set)});
-  for (const ReachSet* parent : parents) {
+  for (const ReachPolytope* parent : parents) {
     of(*parent).axis = axis;
     of(*parent).slices.push_back({entry->second, border});
   }

@@ -5,27 +5,27 @@
 #include <vector>
 
 #include "systems/polytope/methods.hpp"
-#include "systems/polytope/reach_set.hpp"
+#include "systems/polytope/reach_polytope.hpp"
 
 namespace provenn::systems::polytopes {
 
 /// Moves every side of a set outward, by much more than rounding.
-void make_room(ReachSet& set);
+void make_room(ReachPolytope& set);
 
-/// Notes down for a proof which sets take the runs of which.
+/// Records for a proof into which sets the runs from each set go next.
 class LayerRecord {
  public:
   /// Empties the layers.
-  LayerRecord(Layers& layers, const ReachSet& origin);
+  LayerRecord(Layers& layers, const ReachPolytope& origin);
 
-  Layers::Polytope& of(const ReachSet& set) { return layers_.polytopes[numbers_.at(&set)]; }
-  /// The set takes the parents' next states, up to the border along the axis.
-  void add(const std::vector<const ReachSet*>& parents, const ReachSet& set, const Vector& axis,
-           double border);
+  Layers::Polytope& of(const ReachPolytope& set) { return layers_.polytopes[numbers_.at(&set)]; }
+  /// The parents' next states go into the set, as far as the border along the axis.
+  void add(const std::vector<const ReachPolytope*>& parents, const ReachPolytope& set,
+           const Vector& axis, double border);
 
  private:
   Layers& layers_;
-  std::map<const ReachSet*, std::size_t> numbers_;
+  std::map<const ReachPolytope*, std::size_t> numbers_;
 };
 
 }  // namespace provenn::systems::polytopes

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "bounds/condense.hpp"
 #include "bounds/refutation.hpp"
 #include "systems/step/unrolling.hpp"
@@ -28,7 +29,7 @@ bool holds_everywhere(const Goal& goal, std::size_t part, const Goal::Open& open
 
 }  // namespace
 
-const Future::Step* Future::at(std::size_t step) {
+const UnbranchedSteps::Step* UnbranchedSteps::at(std::size_t step) {
   const auto [entry, is_new] = steps_.try_emplace(step);
   std::optional<Step>& known = entry->second;
   if (!is_new) return known ? &*known : nullptr;
@@ -56,7 +57,8 @@ const Future::Step* Future::at(std::size_t step) {
 
 std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::size_t dimension) {
   const auto& last = task_.property.last;
-  if (!last || *last - first > most_steps || dimension == 0) return std::nullopt;
+  if (!last || *last - first > future_.parameters().look_ahead_steps || dimension == 0)
+    return std::nullopt;
   Graph graph;
   const auto axes = std::make_shared<Coefficients>(Vector(dimension * dimension));
   const Values along = graph.add_inputs(dimension);
@@ -74,7 +76,7 @@ std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::si
   std::vector<std::pair<std::vector<Formula>, Formula>> failures_and_guards;
   for (std::size_t step = first;; ++step) {
     task_.context.check();
-    const Future::Step* const ways = future_.at(step);
+    const UnbranchedSteps::Step* const ways = future_.at(step);
     if (ways == nullptr) return std::nullopt;
     auto& [failures, guard] = failures_and_guards.emplace_back();
     for (const Transition& failure : ways->failures) {
@@ -95,7 +97,7 @@ std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::si
   return Remainder{std::move(graph), axes, std::move(choices), std::move(goal)};
 }
 
-LookAhead::Outlook LookAhead::judge(const ReachSet& set) {
+LookAhead::Outlook LookAhead::judge(const ReachPolytope& set) {
   if (!set.step) return Outlook::unsure;
   const std::size_t dimension = set.polytope.dimension();
   if (unrolled_from_ != set.step) remainder_ = unroll(*set.step, dimension);
@@ -126,6 +128,7 @@ LookAhead::Outlook LookAhead::judge(const ReachSet& set) {
 LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
                                         const std::vector<std::size_t>& free) {
   const Goal& goal = remainder.failure;
+  const Parameters& parameters = future_.parameters();
   Sharpening sharpening;
   for (bool is_whole = true;;) {
     const auto condensed =
@@ -153,9 +156,10 @@ LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
       if (box[free[i]].width() > 0) share *= clipped[i].width() / box[free[i]].width();
       is_whole &= std::exchange(box[free[i]], clipped[i]) == clipped[i];
     }
-    if (share > 0 && share < 0.25) continue;
+    if (share > 0 && share < parameters.look_ahead_repeat_share) continue;
     if (sharpening.steps > 0) return Outlook::unsure;
-    sharpening = {.steps = 8, .most_units = 176};
+    sharpening = {.steps = parameters.look_ahead_ascent_steps,
+                  .most_units = parameters.look_ahead_units};
   }
 }
 

@@ -8,19 +8,21 @@
 #include <vector>
 
 #include "bounds/goal.hpp"
-#include "systems/polytope/reach_set.hpp"
+#include "systems/polytope/reach_polytope.hpp"
 
 namespace provenn::systems::polytopes {
 
-/// The steps to come, where each has one way onward whatever the state.
-class Future {
+/// The transitions of each step from any state at all, for steps that have only one way onward.
+class UnbranchedSteps {
  public:
   struct Step {
     std::optional<Transition> onward{};
     std::vector<Transition> failures{};
   };
 
-  explicit Future(Stepper& stepper) : stepper_(stepper) {}
+  explicit UnbranchedSteps(Stepper& stepper) : stepper_(stepper) {}
+
+  const Parameters& parameters() const { return stepper_.task().context.parameters(); }
 
   /// Nothing if the step branches, or its choices have no bounds of their own.
   const Step* at(std::size_t step);
@@ -30,11 +32,13 @@ class Future {
   std::map<std::size_t, std::optional<Step>> steps_;
 };
 
-/// Judges all the runs from a set by back-substitution through the steps that are left.
+/// Judges all the runs from a set by back-substitution through the steps that are left, as Zhang et
+/// al. (2020) do. The set is enclosed in its frame, the remaining steps are one graph on that box
+/// and their choices, and the set is safe if bounds refute the formula that says that a run fails.
 class LookAhead {
  public:
   enum class Outlook : std::uint8_t {
-    safe,    ///< Rigorously.
+    safe,    ///< It is proved that no run fails.
     doomed,  ///< Every run seems to fail.
     unsure,
   };
@@ -44,13 +48,10 @@ class LookAhead {
     optimised,  ///< Then again whenever the failure narrows the choices, and with optimised slopes.
   };
 
-  /// A pass costs the square of its steps, or more.
-  static constexpr std::size_t most_steps = 500;
-
-  LookAhead(const Task& task, Future& future, Strength strength)
+  LookAhead(const Task& task, UnbranchedSteps& future, Strength strength)
       : task_(task), future_(future), strength_(strength) {}
 
-  Outlook judge(const ReachSet& set);
+  Outlook judge(const ReachPolytope& set);
   double work() const { return work_; }
 
  private:
@@ -67,7 +68,7 @@ class LookAhead {
   Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);
 
   Task task_;
-  Future& future_;
+  UnbranchedSteps& future_;
   Strength strength_;
   std::optional<std::size_t> unrolled_from_;
   std::optional<Remainder> remainder_;

@@ -21,17 +21,18 @@ std::unique_ptr<Method> polytope_cegar(const Task& task);
 std::unique_ptr<Method> polytope_invariants(const Task& task);
 
 /// A bounded number of polytopes with a bounded number of facets, and more of them on failure.
-std::unique_ptr<Method> template_union(const Task& task);
+/// Unless it `may_branch`, it gives up at a step that branches on the state.
+std::unique_ptr<Method> template_union(const Task& task, bool may_branch);
 
 /// Polytopes that cover every run, step by step, with room to spare for a proof's own rounding.
 struct Layers {
   struct Slice {
     std::size_t polytope = 0;
-    double border = 0;  ///< It takes the next states of its pattern up to here, along the axis.
+    double border = 0;  ///< Next states up to here along the axis go to that polytope.
   };
   struct Polytope {
     NamedSet set{};
-    bool is_safe_ahead = false;  ///< Plain bounds show that for the whole future.
+    bool is_safe_ahead = false;  ///< Plain bounds show that no run from the set fails.
     std::vector<double> axis{};
     std::vector<Slice> slices{};  ///< Rising, within each pattern.
   };
@@ -39,7 +40,7 @@ struct Layers {
   std::vector<Polytope> polytopes;  ///< The first stands for the start.
 };
 
-/// The same method, which has filled in `layers` when it says `holds`.
+/// Like `template_union`, but it has filled in `layers` when it says `holds`.
 std::unique_ptr<Method> template_layers(const Task& task, Layers& layers);
 
 }  // namespace provenn::systems

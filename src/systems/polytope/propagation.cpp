@@ -3,7 +3,7 @@
 #include <deque>
 #include <utility>
 
-#include "systems/domains/state_set.hpp"
+#include "base/parameters.hpp"
 #include "systems/polytope/invariants.hpp"
 #include "systems/polytope/methods.hpp"
 #include "systems/polytope/visited.hpp"
@@ -25,14 +25,14 @@ class Propagation final : public Method {
     allowed_ += work;
     for (; !queue_.empty(); queue_.pop_front()) {
       if (reachability_.work() > allowed_) return {};
-      const ReachSet& set = *queue_.front();
+      const ReachPolytope& set = *queue_.front();
       if (invariants_.cover(set)) continue;
       Expansion expansion = reachability_.look_and_expand(set);
       if (expansion.failure) return *std::move(expansion.failure);
       is_ambiguous_ |= expansion.is_ambiguous;
       if (expansion.onward.empty() || (may_learn() && invariants_.learn(set))) continue;
       for (Branch& branch : expansion.onward) {
-        const ReachSet* child = reachability_.keep_hull({std::move(branch)});
+        const ReachPolytope* child = reachability_.keep_hull({std::move(branch)});
         if (child != nullptr && visited_.insert(*child)) queue_.push_back(child);
       }
     }
@@ -43,16 +43,16 @@ class Propagation final : public Method {
   }
 
  private:
-  // An attempt costs many steps, so a share of the work is kept from them.
   bool may_learn() const {
-    return learns_invariants_ && invariants_.work() <= 0.9 * reachability_.work();
+    const double share = reachability_.task().context.parameters().polytope_invariant_share;
+    return learns_invariants_ && invariants_.work() <= share * reachability_.work();
   }
 
   Reachability reachability_;
   Visited visited_;
   Invariants invariants_;
   bool learns_invariants_;
-  std::deque<const ReachSet*> queue_;
+  std::deque<const ReachPolytope*> queue_;
   bool is_ambiguous_ = false;
   double allowed_ = 0;
 };

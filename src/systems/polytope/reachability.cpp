@@ -1,8 +1,11 @@
 #include "systems/polytope/reachability.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <cmath>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "search/decide.hpp"
 #include "systems/domains/convex_hull.hpp"
 #include "systems/step/unrolling.hpp"
@@ -11,7 +14,7 @@ namespace provenn::systems::polytopes {
 namespace {
 
 // The states of a set, with every value of the transition's choices.
-Polytope with_choices(const ReachSet& set, const Transition& transition) {
+Polytope with_choices(const ReachPolytope& set, const Transition& transition) {
   Polytope inputs = set.polytope;
   std::ranges::copy(choice_box(transition, inputs.dimension()), std::back_inserter(inputs.box));
   return inputs;
@@ -27,7 +30,7 @@ Run::Picks picks_at_point(const Transition& transition, const Vector& point, Con
 }
 
 // Can a run from the set take the transition?
-Query query_for(const ReachSet& set, const Transition& transition) {
+Query query_for(const ReachPolytope& set, const Transition& transition) {
   std::vector<Formula> parts{transition.choices, transition.guard};
   const Values& state = transition.graph->inputs();
   for (std::size_t i = 0; i < set.polytope.dimension(); ++i) {
@@ -46,19 +49,19 @@ Query query_for(const ReachSet& set, const Transition& transition) {
   return {transition.graph, Formula::all(std::move(parts))};
 }
 
-// A piece's domain, with a last coordinate that bounds how far its outputs are from the target.
-Polytope with_distance(const Piece& piece, const Vector& target) {
-  Polytope domain = piece.domain;
+// A star set's domain, with a last coordinate that bounds how far its outputs are from the target.
+Polytope with_distance(const StarSet& star, const Vector& target) {
+  Polytope domain = star.domain;
   double furthest = 1;
   for (std::size_t i = 0; i < target.size(); ++i) {
-    const double wanted = target[i] - piece.outputs[i].constant;
-    Vector normal = piece.outputs[i].weights;
+    const double wanted = target[i] - star.outputs[i].constant;
+    Vector normal = star.outputs[i].weights;
     normal.resize(domain.dimension() + 1);
     normal.back() = -1;
     domain.slabs.push_back({normal, {-infinity, wanted}});
     normal.back() = 1;
     domain.slabs.push_back({normal, {wanted, infinity}});
-    furthest = std::max(furthest, 2 * (piece.ranges[i] - Interval::point(target[i])).magnitude());
+    furthest = std::max(furthest, 2 * (star.ranges[i] - Interval::point(target[i])).magnitude());
   }
   domain.box.push_back({0, furthest});
   return domain;
@@ -66,7 +69,7 @@ Polytope with_distance(const Piece& piece, const Vector& target) {
 
 // The mean of the extreme points along each coordinate, and of those deepest behind the slabs from
 // `first_cut` on. A run through a boundary might take the other side of it.
-Vector inner_point(const Polytope& domain, std::size_t first_cut, Meter& meter) {
+Vector inner_point(const Polytope& domain, std::size_t first_cut, WorkMeter& meter) {
   std::vector<Vector> directions;
   for (std::size_t i = 0; i < domain.dimension(); ++i) {
     directions.push_back(unit_vector(i + 1, i));
@@ -95,20 +98,24 @@ Reachability::Reachability(const Task& task, std::size_t most_cuts, LookAhead::S
       look_ahead_(task, future_, strength),
       sets_(1) {}
 
-std::vector<Transition> Reachability::transitions(const ReachSet& set) {
-  return set.step ? stepper_.step(set.cell(), *set.step) : stepper_.start();
+std::size_t Reachability::remembered_sets() const {
+  return task_.context.parameters().polytope_memory;
 }
 
-std::optional<std::vector<Piece>> Reachability::pieces(const ReachSet& set,
-                                                       const Transition& transition) {
+std::vector<Transition> Reachability::transitions(const ReachPolytope& set) {
+  return set.step ? stepper_.step(set.enclosure(), *set.step) : stepper_.start();
+}
+
+std::optional<std::vector<StarSet>> Reachability::stars(const ReachPolytope& set,
+                                                        const Transition& transition) {
   const Polytope inputs = with_choices(set, transition);
   work_ += 1e5 + 3e3 * static_cast<double>(transition.graph->value_count());
   if (!std::ranges::all_of(inputs.box, &Interval::finite)) return std::nullopt;
-  return split_into_pieces(*transition.graph, inputs, transition.guard, transition.next, most_cuts_,
-                           meter_);
+  return split_into_stars(*transition.graph, inputs, transition.guard, transition.next, most_cuts_,
+                          meter_);
 }
 
-Expansion Reachability::look_and_expand(const ReachSet& set) {
+Expansion Reachability::look_and_expand(const ReachPolytope& set) {
   const auto outlook = look_ahead_.judge(set);
   if (outlook == LookAhead::Outlook::safe) return {.is_safe_ahead = true};
   if (outlook == LookAhead::Outlook::doomed) {
@@ -122,7 +129,7 @@ Expansion Reachability::look_and_expand(const ReachSet& set) {
   return expansion;
 }
 
-Expansion Reachability::expand(const ReachSet& set) {
+Expansion Reachability::expand(const ReachPolytope& set) {
   Expansion expansion;
   for (const Transition& transition : transitions(set)) {
     if (transition.end != Transition::End::onward) {
@@ -130,24 +137,25 @@ Expansion Reachability::expand(const ReachSet& set) {
       if (expansion.failure) break;
       continue;
     }
-    auto found = pieces(set, transition);
+    auto found = stars(set, transition);
     expansion.is_ambiguous |= !found;
     if (!found) continue;
-    for (Piece& piece : *found) {
-      for (std::size_t i = 0; i < piece.ranges.size(); ++i) {
-        piece.ranges[i] = intersect(piece.ranges[i], transition.after.bounds.rows[i].range);
+    for (StarSet& star : *found) {
+      for (std::size_t i = 0; i < star.ranges.size(); ++i) {
+        star.ranges[i] = intersect(star.ranges[i], transition.after.bounds.rows[i].range);
       }
-      if (std::ranges::any_of(piece.ranges, &Interval::empty)) continue;
-      expansion.onward.push_back({&set, transition.after.fixed, std::move(piece)});
+      if (std::ranges::any_of(star.ranges, &Interval::empty)) continue;
+      expansion.onward.push_back({&set, transition.after.fixed, std::move(star)});
     }
   }
   return expansion;
 }
 
-// The pieces of a failure give runs well inside it. They include its boundary, and relax what they
-// do not cut, so the last word is the exact search's.
-void Reachability::examine(const ReachSet& set, const Transition& failure, Expansion& expansion) {
-  const auto found = pieces(set, failure);
+// The star sets of a failing transition suggest runs well inside it. They include its boundary and
+// relax what they do not cut, so only the exact search can show that no run takes it.
+void Reachability::examine(const ReachPolytope& set, const Transition& failure,
+                           Expansion& expansion) {
+  const auto found = stars(set, failure);
   if (found && found->empty()) return;
   const bool is_reached = !set.step || !set.parents.empty();
   const auto try_point = [&](const Vector& point) {
@@ -176,18 +184,18 @@ void Reachability::examine(const ReachSet& set, const Transition& failure, Expan
 
 // Each step back finds the state and choices that lead nearest to the state after. The sets may
 // hold more than is reachable, so only the replay counts.
-std::optional<Finding> Reachability::confirm_from(const ReachSet& set, Vector state,
+std::optional<Finding> Reachability::confirm_from(const ReachPolytope& set, Vector state,
                                                   std::vector<Run::Picks> later) {
   std::deque<Run::Picks> stages(later.begin(), later.end());
-  for (const ReachSet* current = &set; current->step;) {
-    const ReachSet* best_parent = nullptr;
+  for (const ReachPolytope* current = &set; current->step;) {
+    const ReachPolytope* best_parent = nullptr;
     Transition best_way;
     Polytope best;  // The inputs that lead as near as any.
-    for (const ReachSet* parent : current->parents) {
+    for (const ReachPolytope* parent : current->parents) {
       for (const Transition& way : transitions(*parent)) {
         if (way.end != Transition::End::onward || way.after.fixed != current->fixed) continue;
-        for (const Piece& piece : pieces(*parent, way).value_or(std::vector<Piece>{})) {
-          Polytope near = with_distance(piece, state);
+        for (const StarSet& star : stars(*parent, way).value_or(std::vector<StarSet>{})) {
+          Polytope near = with_distance(star, state);
           const Vector closer = negated(unit_vector(near.dimension(), near.dimension() - 1));
           const Support nearest = Maximiser(near, meter_).maximise(closer);
           Interval& distance = near.box.back();
@@ -211,25 +219,27 @@ std::optional<Finding> Reachability::confirm_from(const ReachSet& set, Vector st
   return confirm(task_, {stages.front(), {stages.begin() + 1, stages.end()}});
 }
 
-const ReachSet* Reachability::keep_hull(std::vector<Branch> branches) {
-  std::vector<Piece> parts;
+const ReachPolytope* Reachability::keep_hull(std::vector<Branch> branches) {
+  std::vector<StarSet> parts;
   parts.reserve(branches.size());
-  for (Branch& branch : branches) parts.push_back(std::move(branch.piece));
+  for (Branch& branch : branches) parts.push_back(std::move(branch.star));
   Image image(std::move(parts), meter_);
   if (image.is_empty()) return nullptr;
   return keep(image, convex_hull(image, task_.context), std::move(branches.front().fixed),
               {branches.front().parent});
 }
 
-ReachSet* Reachability::keep(Image& image, std::vector<Slab> facets, Cell::Pattern fixed,
-                             std::vector<const ReachSet*> parents) {
+ReachPolytope* Reachability::keep(Image& image, std::vector<Slab> facets,
+                                  AbstractState::Pattern fixed,
+                                  std::vector<const ReachPolytope*> parents) {
+  assert(!image.is_empty() && !parents.empty());
   const std::size_t count = facets.size();
   task_.context.count("polytopes");
   task_.context.count("facets", count);
   task_.context.count("most facets", std::max(most_facets_, count) - most_facets_);
   most_facets_ = std::max(most_facets_, count);
-  sets_.push_back(
-      ReachSet::around(image, std::move(facets), parents.front()->next_step(), std::move(fixed)));
+  sets_.push_back(ReachPolytope::around(image, std::move(facets), parents.front()->next_step(),
+                                        std::move(fixed)));
   sets_.back().parents = std::move(parents);
   return &sets_.back();
 }

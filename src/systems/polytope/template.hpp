@@ -13,11 +13,11 @@ namespace provenn::systems::polytopes {
 
 /// Normals for a set at this step: the arguments of the next few steps' ReLUs, those nearest to
 /// their kinks first, then the later states, and then diagonals of the set's frame.
-std::vector<Vector> choose_normals(Image& image, Future& future, std::size_t step);
+std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step);
 
 /// The gradient of that coordinate of a much later state which moves most along the chord. Nothing
 /// if none moves, or the system branches.
-std::optional<Vector> slowest_direction(Future& future, std::size_t step, const Vector& state,
-                                        const Vector& chord);
+std::optional<Vector> slowest_direction(UnbranchedSteps& future, std::size_t step,
+                                        const Vector& state, const Vector& chord);
 
 }  // namespace provenn::systems::polytopes

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <map>
 #include <utility>
 
@@ -13,8 +14,8 @@ namespace {
 
 using Named = RunProver::Named;
 
-Cell::Pattern constants_of(const SymbolicRun& run) {
-  Cell::Pattern pattern;
+AbstractState::Pattern constants_of(const SymbolicRun& run) {
+  AbstractState::Pattern pattern;
   for (const auto& [slot, number] : run.translation().state()) {
     pattern.push_back(number.is_constant() ? std::optional(number.constant) : std::nullopt);
   }
@@ -22,8 +23,8 @@ Cell::Pattern constants_of(const SymbolicRun& run) {
 }
 
 // Whole numbers may be modes, indices or the clock, which mean nothing between their values.
-Cell::Pattern whole_numbers_of(const SymbolicRun& run) {
-  Cell::Pattern pattern = constants_of(run);
+AbstractState::Pattern whole_numbers_of(const SymbolicRun& run) {
+  AbstractState::Pattern pattern = constants_of(run);
   for (std::optional<Rational>& number : pattern) {
     if (number && number->get_den() != 1) number.reset();
   }
@@ -31,48 +32,46 @@ Cell::Pattern whole_numbers_of(const SymbolicRun& run) {
 }
 
 Box enclose_state(const SymbolicRun& run, RunProver& prover) {
-  std::vector<Linear> state;
+  std::vector<LinearSum> state;
   for (const auto& [slot, number] : run.translation().state()) state.push_back(number);
   return prover.ranges(run, state);
 }
 
 // The room lets plain bounds show that the runs are inside.
-NamedSet box_with_room(std::size_t step, const Cell::Pattern& fixed, const Box& box) {
+NamedSet box_with_room(std::size_t step, const AbstractState::Pattern& fixed, const Box& box) {
   constexpr double room = 1e-12;
   NamedSet set{.step = step, .fixed = fixed};
   for (std::size_t i = 0; i < box.size(); ++i) {
     if (fixed[i]) continue;
     const Interval range = box[i] + Interval::ball(0, room * box[i].magnitude());
-    set.bands.emplace_back(Band{std::vector<double>(box.size()), range}).normal[i] = 1;
+    set.slabs.push_back({unit_vector(box.size(), i), range});
   }
   return set;
 }
 
-bool may_agree(const Cell::Pattern& left, const Cell::Pattern& right) {
+bool may_agree(const AbstractState::Pattern& left, const AbstractState::Pattern& right) {
   return std::ranges::equal(left, right, [](const auto& one, const auto& other) {
     return !one || !other || *one == *other;
   });
 }
 
-NamedSet as_named_set(const Patch& patch, std::size_t assumed) {
-  NamedSet set{.assumed = assumed, .fixed = patch.fixed};
-  for (const auto& [pivot, range, slant] : patch.sides) {
-    if (!range.finite()) throw Unproved("the invariant has no bounds", false);
-    Band& band = set.bands.emplace_back(Band{slant, range});
-    band.normal.resize(patch.fixed.size());
-    band.normal[pivot] = 1;
+NamedSet as_named_set(const Parallelotope& parallelotope, std::size_t assumed) {
+  NamedSet set{.assumed = assumed, .fixed = parallelotope.fixed};
+  for (const Slab& side : parallelotope.sides) {
+    if (!side.range.finite()) throw Unproved("the invariant has no bounds", false);
+    set.slabs.push_back(side);
   }
   return set;
 }
 
-bool may_meet(const NamedSet& set, const Cell::Pattern& constants, const Box& box) {
+bool may_meet(const NamedSet& set, const AbstractState::Pattern& constants, const Box& box) {
   for (std::size_t i = 0; i < box.size(); ++i) {
     const std::optional<Rational>& number = set.fixed[i];
     if (number && intersect(Interval::around(*number), box[i]).empty()) return false;
   }
-  return std::ranges::all_of(set.bands,
-                             [&](const Band& band) {
-                               return !intersect(dot(band.normal, box), band.range).empty();
+  return std::ranges::all_of(set.slabs,
+                             [&](const Slab& slab) {
+                               return !intersect(dot(slab.normal, box), slab.range).empty();
                              }) &&
          may_agree(set.fixed, constants);
 }
@@ -109,7 +108,7 @@ class Agenda {
 
 // A state stands for itself only if a run gets there: one that none does may be unsafe.
 void prove_by_unrolling(const Task& task, RunProver& prover) {
-  using Point = std::pair<std::size_t, Cell::Pattern>;
+  using Point = std::pair<std::size_t, AbstractState::Pattern>;
   Agenda<Point> agenda(prover);
   agenda.prove([&](const std::optional<Point>& origin, SymbolicRun& run) {
     const Point point{task.property.last ? run.step() : 0, constants_of(run)};
@@ -129,7 +128,7 @@ void prove_by_unrolling(const Task& task, RunProver& prover) {
 void prove_by_hulls(std::size_t stride, RunProver& prover) {
   std::vector<const Named*> origins{nullptr};
   for (std::size_t step = stride; !origins.empty(); step += stride) {
-    std::map<Cell::Pattern, Box> hulls;
+    std::map<AbstractState::Pattern, Box> hulls;
     for (const Named* origin : origins) {
       prover.rehearse(origin, [&](SymbolicRun& run) {
         if (run.steps_taken() < stride) return prover.take_step(run);
@@ -139,7 +138,7 @@ void prove_by_hulls(std::size_t stride, RunProver& prover) {
         prover.abandon(run);
       });
     }
-    std::map<Cell::Pattern, const Named*> targets;
+    std::map<AbstractState::Pattern, const Named*> targets;
     for (const auto& [fixed, box] : hulls)
       targets[fixed] = &prover.name(box_with_room(step, fixed, box));
     for (const Named* origin : origins) {
@@ -156,13 +155,15 @@ void prove_by_hulls(std::size_t stride, RunProver& prover) {
   prover.finish();
 }
 
-void prove_by_returning(const Returning& argument, bool all_at_once, RunProver& prover) {
+void prove_by_recurrence(const RecurrenceCertificate& argument, bool all_at_once,
+                         RunProver& prover) {
   std::vector<NamedSet> sets;
-  for (const Patch& patch : argument.set) sets.push_back(as_named_set(patch, argument.assumed));
+  for (const Parallelotope& parallelotope : argument.set)
+    sets.push_back(as_named_set(parallelotope, argument.assumed));
   Agenda<std::size_t> agenda(prover);
   const auto within_reach = [&](const SymbolicRun& run) {
     const Box box = enclose_state(run, prover);
-    const Cell::Pattern constants = constants_of(run);
+    const AbstractState::Pattern constants = constants_of(run);
     std::vector<const Named*> near;
     for (std::size_t i = 0; i < sets.size(); ++i) {
       if (may_meet(sets[i], constants, box))
@@ -189,7 +190,7 @@ void prove_by_layers(const Layers& layers, RunProver& prover) {
     if (from.is_safe_ahead || (origin && run.steps_taken() == 0)) return prover.take_step(run);
     prover.refute(run);
 
-    const Cell::Pattern constants = constants_of(run);
+    const AbstractState::Pattern constants = constants_of(run);
     std::vector<const Named*> targets;
     std::vector<double> borders;
     for (const auto& [polytope, border] : from.slices) {

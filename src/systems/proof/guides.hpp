@@ -1,8 +1,8 @@
 #pragma once
 
-#include "systems/domains/state_set.hpp"
 #include "systems/polytope/methods.hpp"
 #include "systems/proof/run_prover.hpp"
+#include "systems/reach/claim.hpp"
 
 // Each of these writes a whole proof, or throws `Unproved`.
 namespace provenn::systems {
@@ -16,7 +16,8 @@ void prove_by_hulls(std::size_t stride, RunProver& prover);
 
 /// Follows the runs into the set, and from there back into it. Unless `all_at_once`, a run is
 /// followed only until it first gets there.
-void prove_by_returning(const Returning& argument, bool all_at_once, RunProver& prover);
+void prove_by_recurrence(const RecurrenceCertificate& argument, bool all_at_once,
+                         RunProver& prover);
 
 /// Follows the runs from each polytope for one step, into those of the next.
 void prove_by_layers(const Layers& layers, RunProver& prover);

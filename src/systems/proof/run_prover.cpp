@@ -71,7 +71,7 @@ void RunProver::follow(SymbolicRun run, const Guide& guide) {
 
 void RunProver::take_step(SymbolicRun& run) {
   spend(5e5);
-  if (run.count_doubts() > SymbolicRun::most_doubts / 4) refute(run);
+  if (run.count_obligations() > SymbolicRun::most_obligations / 4) refute(run);
   write(RunStep::step);
   run.take_step();
 }
@@ -103,18 +103,18 @@ void RunProver::take_fork(SymbolicRun& run, const Guide& guide) {
   write(RunStep::follow);
   steps_.count(cases.size());
   for (const std::int64_t taken : cases) steps_.real(static_cast<double>(taken));
-  run.doubt_all_but(cases);
+  run.owe_one_of(cases);
   for (const std::int64_t taken : std::span(cases).first(cases.size() - 1)) {
     spend(1e5 + 1e3 * static_cast<double>(run.translation().graph().nodes().size()));
     SymbolicRun branch = run;
-    run.drop_doubts();
+    run.drop_obligations();
     branch.follow(taken);
     follow(std::move(branch), guide);
   }
   run.follow(cases.back());
 }
 
-// Those that a run may take, by halving.
+// Lists the cases that a run may take, by halving their range.
 void RunProver::list_cases(const SymbolicRun& run, std::int64_t least, std::int64_t most,
                            std::vector<std::int64_t>& cases) {
   const bool is_all = least == 0 && most + 1 == std::ssize(run.translation().fork().cases);
@@ -135,10 +135,10 @@ std::optional<bool> RunProver::is_met(const SymbolicRun& run, const Formula& con
   return std::nullopt;
 }
 
-std::vector<Interval> RunProver::ranges(const SymbolicRun& run, std::span<const Linear> sums) {
+std::vector<Interval> RunProver::ranges(const SymbolicRun& run, std::span<const LinearSum> sums) {
   std::vector<Interval> found;
   std::optional<Condensed> condensed;
-  if (!std::ranges::all_of(sums, &Linear::is_constant)) {
+  if (!std::ranges::all_of(sums, &LinearSum::is_constant)) {
     Box box;
     for (const auto& [lower, upper] : run.translation().limits()) {
       box.push_back({round_down(lower), round_up(upper)});
@@ -163,7 +163,7 @@ SymbolicRun RunProver::cut(SymbolicRun& run, const std::vector<double>& normal, 
   for (const double weight : normal) steps_.real(weight);
   steps_.real(at);
   SymbolicRun above = run;
-  above.drop_doubts();
+  above.drop_obligations();
   above.keep_within({normal, {at, infinity}});
   run.keep_within({normal, {-infinity, at}});
   return above;
@@ -192,18 +192,18 @@ void RunProver::abandon(SymbolicRun& run) {
 }
 
 void RunProver::refute(SymbolicRun& run) {
-  if (is_rehearsing_) run.drop_doubts();
-  if (!run.has_doubts()) return;
+  if (is_rehearsing_) run.drop_obligations();
+  if (!run.has_obligations()) return;
   const RecordId record = sink_.new_record();
   const Decision decision =
-      settle(run.doubts(), task_.context,
+      settle(run.obligations(), task_.context,
              {.work = work_left_, .any_witness = true, .proof = &sink_, .record = record});
   if (decision.witness) throw Unproved("a set is too coarse", false);
   if (!decision.holds()) throw Unproved(decision.undecided, decision.out_of_work);
   work_left_ = std::max(work_left_ - decision.work, 0.0);
   write(RunStep::refute);
   steps_.count(record);
-  run.drop_doubts();
+  run.drop_obligations();
 }
 
 }  // namespace provenn::systems

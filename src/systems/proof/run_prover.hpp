@@ -12,7 +12,7 @@
 
 namespace provenn::systems {
 
-/// Thrown where one way to write a proof comes to nothing.
+/// Thrown when one way to write a proof fails. Another way may still succeed.
 class Unproved : public std::runtime_error {
  public:
   Unproved(const std::string& reason, bool more_work_may_help)
@@ -22,7 +22,7 @@ class Unproved : public std::runtime_error {
 };
 
 /// Writes the steps of a system's proof while it takes them. It finds the cases of each fork and
-/// refutes the doubts; a *guide* says what to do at each state.
+/// refutes the obligations; a *guide* says what to do at each state.
 class RunProver {
  public:
   /// Takes one or more of the steps below.
@@ -43,7 +43,7 @@ class RunProver {
   /// Follows the same runs only so that the guide sees them: it writes no step and refutes nothing.
   void rehearse(const Named* origin, const Guide& guide);
 
-  /// Takes the runs to their end, and refutes their doubts.
+  /// Takes the runs to their end, and refutes their obligations.
   void follow(SymbolicRun run, const Guide& guide);
   void take_step(SymbolicRun& run);
   /// Keeps the runs up to the cut, which must be followed first, and returns the others.
@@ -56,7 +56,7 @@ class RunProver {
   /// Whether some run meets the condition, if a short search can tell.
   std::optional<bool> is_met(const SymbolicRun& run, const Formula& condition);
   /// Encloses each sum, for every run.
-  std::vector<Interval> ranges(const SymbolicRun& run, std::span<const Linear> sums);
+  std::vector<Interval> ranges(const SymbolicRun& run, std::span<const LinearSum> sums);
 
  private:
   SymbolicRun runs_from(const Named* origin);

@@ -6,8 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/parameters.hpp"
 #include "model/system/influence.hpp"
 #include "provenn/error.hpp"
+#include "search/portfolio.hpp"
 #include "systems/induction/invariant.hpp"
 #include "systems/induction/k_induction.hpp"
 #include "systems/induction/recurrent_set.hpp"
@@ -16,8 +18,6 @@
 
 namespace provenn::systems {
 namespace {
-
-constexpr double first_work = 1e9;
 
 // Writes the proof within about this much work, or throws `Unproved`.
 using Attempt = std::function<void(double work)>;
@@ -41,14 +41,14 @@ class Planner {
   Planner(const Task& task, ProofSink& sink) : task_(task), sink_(sink) {}
 
   std::vector<Attempt> list_attempts(const Finding& finding) const {
-    // Where polytopes were needed for the verdict, unrolling has lost the race once already.
     const bool by_polytopes =
         finding.method == "template" || finding.method.starts_with("polytope");
     std::vector<Attempt> attempts;
-    if (finding.returning) {
-      attempts = by_returning(*finding.returning);
+    if (finding.recurrence) {
+      attempts = by_recurrence(*finding.recurrence);
     } else {
-      attempts.push_back(by_unrolling(by_polytopes ? 0.02 : 1));
+      attempts.push_back(
+          by_unrolling(by_polytopes ? task_.context.parameters().system_proof_loser_share : 1));
     }
     if (task_.property.last) {
       attempts.push_back(by_layers());
@@ -67,7 +67,8 @@ class Planner {
  private:
   Attempt by_guide(const std::function<void(RunProver&)>& prove, double share = 1) const {
     return [prove, share, *this](double work) {
-      RunProver prover(task_, sink_, std::max(share * work, first_work));
+      const double least = task_.context.parameters().system_proof_first_turn;
+      RunProver prover(task_, sink_, std::max(share * work, least));
       prove(prover);
     };
   }
@@ -84,17 +85,17 @@ class Planner {
     return in_order(std::move(strides));
   }
 
-  std::vector<Attempt> by_returning(const Returning& argument) const {
+  std::vector<Attempt> by_recurrence(const RecurrenceCertificate& argument) const {
     std::vector<Attempt> attempts;
     if (argument.arrival_steps > 0 || argument.return_steps > 1) {
-      Returning later = argument;
+      RecurrenceCertificate later = argument;
       later.arrival_steps += later.arrival_steps / 4;
       later.return_steps += later.return_steps / 4;
       attempts.push_back(
-          by_guide([=](RunProver& prover) { prove_by_returning(later, true, prover); }));
+          by_guide([=](RunProver& prover) { prove_by_recurrence(later, true, prover); }));
     }
     attempts.push_back(
-        by_guide([=](RunProver& prover) { prove_by_returning(argument, false, prover); }));
+        by_guide([=](RunProver& prover) { prove_by_recurrence(argument, false, prover); }));
     return attempts;
   }
 
@@ -103,14 +104,14 @@ class Planner {
     return [method, proof = Attempt(), *this](double work) mutable {
       if (!proof) {
         const Finding found = method->turn(0.1 * work);
-        if (!found.returning) throw Unproved(found.text, found.kind == Finding::Kind::open);
-        proof = in_order(by_returning(*found.returning));
+        if (!found.recurrence) throw Unproved(found.text, found.kind == Finding::Kind::open);
+        proof = in_order(by_recurrence(*found.recurrence));
       }
       proof(work);
     };
   }
 
-  // The polytopes are known to do before any of their proof is written.
+  // The polytopes are known to suffice before any of their proof is written, so it needs no limit.
   Attempt by_layers() const {
     const auto layers = std::make_shared<Layers>();
     const std::shared_ptr<Method> method = template_layers(task_, *layers);
@@ -140,26 +141,29 @@ void require_provable(const Task& task) {
 }
 
 std::optional<std::string> write_proof(const Task& task, const Finding& finding, ProofSink& sink) {
-  std::vector<Attempt> attempts = Planner(task, sink).list_attempts(finding);
+  const Parameters& parameters = task.context.parameters();
+  Portfolio<Attempt> attempts(
+      {.first_turn = parameters.system_proof_first_turn, .growth = parameters.system_proof_growth});
+  for (Attempt& attempt : Planner(task, sink).list_attempts(finding))
+    attempts.add(std::move(attempt));
   std::string reason;
-  for (double work = first_work; !attempts.empty(); work *= 3) {
-    for (Attempt& attempt : attempts) {
-      const auto give_up = [&](const std::exception& error) {
-        if (reason.empty()) reason = error.what();
-        attempt = nullptr;
-      };
-      try {
-        attempt(work);
-        return std::nullopt;
-      } catch (const Unproved& unproved) {
-        if (!unproved.is_short_of_work) give_up(unproved);
-      } catch (const Rejection& rejection) {
-        give_up(rejection);
-      } catch (const TooManyCases& error) {
-        give_up(error);
-      }
+  while (!attempts.empty()) {
+    const auto turn = attempts.next();
+    const auto give_up = [&](const std::exception& error) {
+      if (reason.empty()) reason = error.what();
+      turn.method = nullptr;
+      attempts.drop_if([](const Attempt& attempt) { return !attempt; });
+    };
+    try {
+      turn.method(turn.work);
+      return std::nullopt;
+    } catch (const Unproved& unproved) {
+      if (!unproved.is_short_of_work) give_up(unproved);
+    } catch (const Rejection& rejection) {
+      give_up(rejection);
+    } catch (const TooManyCases& error) {
+      give_up(error);
     }
-    std::erase(attempts, nullptr);
   }
   return reason;
 }

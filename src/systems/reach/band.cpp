@@ -1,18 +1,19 @@
 #include "systems/reach/band.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 #include <span>
 
 namespace provenn::systems {
 namespace {
 
-using Stretches = std::vector<Interval>;
+using Ranges = std::vector<Interval>;
 
-Stretches anywhere_if(bool truth) { return truth ? Stretches{Interval::whole()} : Stretches{}; }
+Ranges anywhere_if(bool truth) { return truth ? Ranges{Interval::whole()} : Ranges{}; }
 
-Stretches in_both(const Stretches& left, const Stretches& right) {
-  Stretches both;
+Ranges in_both(const Ranges& left, const Ranges& right) {
+  Ranges both;
   for (const Interval a : left) {
     for (const Interval b : right) {
       if (!intersect(a, b).empty()) both.push_back(intersect(a, b));
@@ -21,10 +22,10 @@ Stretches in_both(const Stretches& left, const Stretches& right) {
   return both;
 }
 
-Stretches in_either(Stretches left, const Stretches& right) {
+Ranges in_either(Ranges left, const Ranges& right) {
   left.insert(left.end(), right.begin(), right.end());
   std::ranges::sort(left, {}, &Interval::lower);
-  Stretches either;
+  Ranges either;
   for (const Interval range : left) {
     if (either.empty() || either.back().upper < range.lower) either.push_back(range);
     either.back() = hull(either.back(), range);
@@ -38,7 +39,7 @@ class BandFinder {
  public:
   BandFinder(const System& system, Id value) : expressions_(system.expressions), value_(value) {}
 
-  Stretches where(Id condition, bool holds) {
+  Ranges where(Id condition, bool holds) {
     const Expression& truth = expressions_[condition];
     if (condition == value_) return {Interval::point(holds ? 1 : 0)};
     if (truth.op == Op::negation) return where(truth.operands[0], !holds);
@@ -55,10 +56,10 @@ class BandFinder {
 
  private:
   template <typename Find>
-  Stretches join(const Expression& expression, bool needs_all, const Find& find) {
+  Ranges join(const Expression& expression, bool needs_all, const Find& find) {
     // Shared parts are visited each time, which could take for ever.
     if (++visits_ > 2000) return anywhere_if(true);
-    Stretches band = anywhere_if(needs_all);
+    Ranges band = anywhere_if(needs_all);
     for (const Id operand : expression.operands) {
       band = needs_all ? in_both(band, find(operand)) : in_either(band, find(operand));
     }
@@ -66,7 +67,7 @@ class BandFinder {
   }
 
   /// Where factor · number + offset <= 0. The factor is not 0.
-  Stretches compare(Id id, const Rational& factor, const Rational& offset) {
+  Ranges compare(Id id, const Rational& factor, const Rational& offset) {
     const Expression& number = expressions_[id];
     if (id == value_) {
       const Rational end = -offset / factor;
@@ -115,6 +116,7 @@ class MarginMaker {
     if (op == Op::all || op == Op::any || op == Op::negation) {
       for (Id& part : parts) part = margin(part);
     }
+    assert(is_truth(op));
     if (op == Op::zero) parts.push_back(opposite(parts[0]));
     const bool is_negated = op != Op::all && op != Op::any && op != Op::zero;
     return margins_[condition] = is_negated
@@ -147,7 +149,7 @@ class MarginMaker {
 
 std::optional<std::vector<Interval>> band_of(const System& system, Id condition, Id value) {
   if (system.expressions[value].op == Op::constant) return std::nullopt;
-  Stretches band = BandFinder(system, value).where(condition, true);
+  Ranges band = BandFinder(system, value).where(condition, true);
   if (band == anywhere_if(true)) return std::nullopt;
   return band;
 }

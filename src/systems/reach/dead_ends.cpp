@@ -16,13 +16,14 @@
 namespace provenn::systems {
 namespace {
 
+// These searches only explain a verdict, so each gets a few hundredths of a second.
 constexpr double diagnosis_work = 3e8;
 
 bool has_assumptions(const Stage& stage) {
   return std::ranges::count(stage.checks, Check::Kind::assumption, &Check::kind) > 0;
 }
 
-// Broken by any run that has this step.
+// Returns a property that any run breaks if it gets as far as this step.
 Property never_has(const System& system, std::size_t step) {
   return {.first = step, .last = step, .keep = Condition{.truth = system.falsehood}};
 }
@@ -99,18 +100,18 @@ Exists run_that_meets_goal(const Task& task, const Condition& goal, Context& con
 Availability find_picks(const System& system, const std::vector<Ball>* state, Context& context) {
   const Property property = never_has(system, 0);
   Stepper stepper({system, property, context});
-  Cell cell;
+  AbstractState origin;
   std::vector<Interval> box;
   for (std::size_t i = 0; state != nullptr && i < stepper.slots().size(); ++i) {
     const auto& [centre, radius] = (*state)[stepper.slots()[i]];
     const double reach = radius == 0 ? 0 : std::nextafter(static_cast<double>(radius), infinity);
-    cell.fixed.push_back(radius == 0 ? std::optional(centre) : std::nullopt);
+    origin.fixed.push_back(radius == 0 ? std::optional(centre) : std::nullopt);
     box.push_back(Interval::around(centre) + Interval{-reach, reach});
   }
-  cell.bounds = Zonotope::of(box);
+  origin.bounds = Zonotope::of(box);
 
   Availability result{.is_dead_end = true};
-  for (const Transition& way : state == nullptr ? stepper.start() : stepper.step(cell, 0)) {
+  for (const Transition& way : state == nullptr ? stepper.start() : stepper.step(origin, 0)) {
     Unrolling unrolling;
     const Unrolling::Leg leg = unrolling.append(way, unrolling.add_inputs(box));
     const Decision decision =

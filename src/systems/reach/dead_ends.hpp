@@ -10,7 +10,7 @@
 namespace provenn::systems {
 
 struct Availability {
-  std::optional<Run::Picks> picks{};  ///< That meet the assumptions, or reach a fault.
+  std::optional<Run::Picks> picks{};  ///< They meet the assumptions, or reach a fault.
   bool is_dead_end = false;           ///< It is proved that there are none.
 };
 

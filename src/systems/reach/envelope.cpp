@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "systems/reach/tiling.hpp"
 #include "systems/step/stepper.hpp"
 
@@ -12,9 +13,9 @@ namespace provenn::systems {
 namespace {
 
 // The stepper bounds only next states, and only the slots that a property reads. So each watched
-// expression becomes the next value of a new slot, and the only property reads those slots but
-// never comes into force. A fault of `next` must not hide the step before it, so those checks go,
-// which can only add runs.
+// expression becomes the next value of a new slot, its *gauge*, and the only property reads those
+// slots but never comes into force. A fault of `next` must not hide the step before it, so those
+// checks go, which can only add runs.
 System with_gauges(System system, const Ids& watched) {
   const auto add = [&](Expression expression) {
     system.expressions.push_back(std::move(expression));
@@ -23,8 +24,8 @@ System with_gauges(System system, const Ids& watched) {
   const Id zero = add({.op = Op::constant, .numbers = {0}, .nearest = {0}});
   Condition reading{.truth = system.falsehood};
   for (const Id id : watched) {
-    const bool is_truth = system.expressions[id].op >= Op::negative;
-    system.step.next.push_back(is_truth ? add({.op = Op::indicator, .operands = {id}}) : id);
+    system.step.next.push_back(
+        is_truth(system.expressions[id].op) ? add({.op = Op::indicator, .operands = {id}}) : id);
     system.start.next.push_back(zero);
     reading.checks.push_back({.condition = add({.op = Op::state, .index = system.slots.size()})});
     system.slots.emplace_back();
@@ -46,11 +47,11 @@ class Sweeper {
 
   // As in a flowpipe, finer tiles suit few coordinates, and halves of the start set suit many.
   void run(std::size_t last_step, Envelope& envelope) {
-    Cells start;
+    States start;
     for (Transition& way : stepper_.start()) {
       if (way.end == Transition::End::onward) start.push_back(without_gauges(std::move(way.after)));
     }
-    std::vector<Cells> halves{start};
+    std::vector<States> halves{start};
     sweep(halves, 0, last_step, envelope);
     for (int level = 1; level <= 8 && has_work() && !is_exact_; ++level) {
       const bool is_halved = halve(halves);
@@ -60,92 +61,71 @@ class Sweeper {
   }
 
  private:
-  using Cells = std::vector<Cell>;
+  using States = std::vector<AbstractState>;
 
   bool has_work() const { return work_ + stepper_.work() < most_work_; }
 
-  Cell without_gauges(Cell cell) const {
-    cell.fixed.resize(size_);
-    cell.bounds.rows.resize(size_);
-    return cell;
+  AbstractState without_gauges(AbstractState state) const {
+    state.fixed.resize(size_);
+    state.bounds.rows.resize(size_);
+    return state;
   }
 
-  /// Cuts every cell across its largest symbol. False if none has any.
-  static bool halve(std::vector<Cells>& fronts) {
-    std::vector<Cells> halves(2 * fronts.size());
+  /// Cuts every set across its largest symbol. False if none has any.
+  static bool halve(std::vector<States>& reach_sets) {
+    std::vector<States> halves(2 * reach_sets.size());
     bool has_cut = false;
-    for (std::size_t i = 0; i < fronts.size(); ++i) {
-      for (const Cell& cell : fronts[i]) {
-        std::vector<double> sizes(cell.bounds.symbols + 1);
-        for (const AffineForm& row : cell.bounds.rows) {
+    for (std::size_t i = 0; i < reach_sets.size(); ++i) {
+      for (const AbstractState& state : reach_sets[i]) {
+        std::vector<double> sizes(state.bounds.symbols + 1);
+        for (const AffineForm& row : state.bounds.rows) {
           for (std::size_t j = 0; j < row.weights.size(); ++j) sizes[j] += std::abs(row.weights[j]);
         }
         const auto largest = std::ranges::max_element(sizes);
         has_cut |= *largest > 1e-12;
-        if (*largest <= 1e-12) halves[2 * i].push_back(cell);
+        if (*largest <= 1e-12) halves[2 * i].push_back(state);
         for (int side = 0; side < 2 && *largest > 1e-12; ++side) {
-          auto half = cell.bounds.half(largest - sizes.begin(), 2 * side - 1);
-          if (half) halves[2 * i + side].push_back({cell.fixed, std::move(*half)});
+          auto half = state.bounds.half(largest - sizes.begin(), 2 * side - 1);
+          if (half) halves[2 * i + side].push_back({state.fixed, std::move(*half)});
         }
       }
     }
-    std::erase_if(halves, [](const Cells& front) { return front.empty(); });
-    fronts = std::move(halves);
+    std::erase_if(halves, [](const States& reach_set) { return reach_set.empty(); });
+    reach_sets = std::move(halves);
     return has_cut;
   }
 
-  /// Fewer cells that cover these: one for each pattern at level 0, and else tiles.
-  Cells arrange(Cells cells, int level) {
-    std::vector<double> pitches(size_);
-    scales_.resize(size_, 1e-9);
-    for (std::size_t i = 0; i < size_ && level > 0 && !cells.empty(); ++i) {
-      Interval span = cells[0].bounds.rows[i].range;
-      for (const Cell& cell : cells) span = hull(span, cell.bounds.rows[i].range);
-      scales_[i] = std::max(scales_[i], span.width());
-      pitches[i] = scales_[i] * std::pow(0.7, level + 2);
-    }
-    Cells arranged;
-    bool has_freed = false;
-    for (Cells& group : by_pattern(std::move(cells), 64 << level / 2, has_freed)) {
-      is_exact_ &= !has_freed && group[0].is_point();
-      if (level == 0 || group[0].is_point()) {
-        arranged.push_back(join_all(group));
-      } else {
-        std::ranges::move(tile(std::move(group), pitches, work_, context_),
-                          std::back_inserter(arranged));
-      }
-    }
-    return arranged;
-  }
-
-  /// Moves a front on by a step, and widens `ranges` to what it sees. False if the work runs out.
-  bool move(Cells& front, int level, std::size_t step, std::vector<Interval>& ranges) {
-    for (Cell& cell : arrange(std::exchange(front, {}), level)) {
+  /// Moves a reach set on by a step, and widens `ranges` to what it sees. False if the work runs
+  /// out.
+  bool move(States& reach_set, Tiling& tiling, std::size_t step, std::vector<Interval>& ranges) {
+    for (AbstractState& state : tiling.cover(std::exchange(reach_set, {}), work_, context_)) {
+      is_exact_ &= !tiling.has_merged_patterns() && state.is_point();
       if (!has_work()) return false;
-      cell.fixed.resize(size_ + gauges_, Rational());
-      cell.bounds.rows.resize(size_ + gauges_);
-      for (Transition& way : stepper_.step(cell, step)) {
+      state.fixed.resize(size_ + gauges_, Rational());
+      state.bounds.rows.resize(size_ + gauges_, AffineForm::any_in({}));
+      for (Transition& way : stepper_.step(state, step)) {
         if (way.end != Transition::End::onward) continue;
         const Zonotope& set = way.after.bounds;
         work_ += 1e4 + 300 * static_cast<double>(set.rows.size() * set.symbols);
         for (std::size_t i = 0; i < gauges_; ++i)
           ranges[i] = hull(ranges[i], set.rows[size_ + i].range);
-        front.push_back(without_gauges(std::move(way.after)));
+        reach_set.push_back(without_gauges(std::move(way.after)));
       }
     }
     return true;
   }
 
-  void sweep(std::vector<Cells> fronts, int level, std::size_t last_step, Envelope& envelope) {
-    const auto is_vast = [](const Cell& cell) {
-      return std::ranges::any_of(cell.bounds.box(),
+  void sweep(std::vector<States> reach_sets, int level, std::size_t last_step, Envelope& envelope) {
+    const auto is_vast = [](const AbstractState& state) {
+      return std::ranges::any_of(state.bounds.box(),
                                  [](Interval x) { return x.magnitude() > 1e30; });
     };
-    scales_.clear();
+    Tiling tiling({context_.parameters().reach_patterns << level / 2, level});
     for (std::size_t step = 0; step <= last_step; ++step) {
       std::vector<Interval> ranges(gauges_, {infinity, -infinity});
-      for (Cells& front : fronts) {
-        if (std::ranges::any_of(front, is_vast) || !move(front, level, step, ranges)) return;
+      for (States& reach_set : reach_sets) {
+        if (std::ranges::any_of(reach_set, is_vast) || !move(reach_set, tiling, step, ranges))
+          return;
       }
       if (ranges[0].empty()) return;
       if (step == envelope.size()) envelope.push_back(ranges);
@@ -156,13 +136,12 @@ class Sweeper {
   }
 
   Stepper stepper_;
-  std::size_t gauges_;  // They are the last coordinates, and matter only straight after a step.
-  std::size_t size_;    // Of the other coordinates.
+  std::size_t gauges_;  // The number of last coordinates, which matter only straight after a step.
+  std::size_t size_;    // The number of other coordinates.
   double most_work_;
   Context& context_;
   double work_ = 0;
-  bool is_exact_ = true;        // Every cell so far was a single state.
-  std::vector<double> scales_;  // The most that each coordinate has spanned in this sweep.
+  bool is_exact_ = true;  // Every set so far was a single state.
 };
 
 }  // namespace

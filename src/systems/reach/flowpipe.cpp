@@ -7,10 +7,15 @@
 #include <tuple>
 #include <utility>
 
+#include "base/parameters.hpp"
+
 namespace provenn::systems {
 
 Flowpipe::Flowpipe(const Task& task, const Claim& claim)
-    : task_(task), claim_(claim), stepper_(task, {.most_integers = 256}) {}
+    : task_(task),
+      claim_(claim),
+      stepper_(task, {.most_integers = 256}),
+      precision_{task.context.parameters().reach_patterns} {}
 
 bool Flowpipe::begin() {
   for (Transition& way : claim_.entrances(stepper_)) {
@@ -19,48 +24,50 @@ bool Flowpipe::begin() {
   }
   tiled_.emplace(claim_, origins_, 0, precision_);
   scales_.resize(stepper_.slots().size());
-  for (const Cell& cell : origins_) {
+  for (const AbstractState& state : origins_) {
     for (std::size_t i = 0; i < scales_.size(); ++i) {
-      scales_[i] = std::max(scales_[i], cell.bounds.rows[i].range.width());
+      scales_[i] = std::max(scales_[i], state.bounds.rows[i].range.width());
     }
   }
-  for (const Cell& cell : origins_) pieces_.push_back({cell});
+  for (const AbstractState& state : origins_)
+    parts_.push_back({state, 0, task_.context.parameters().reach_finest_symbol});
   return true;
 }
 
-Front::Status Flowpipe::move(Front& front) {
-  const Front::Status status = front.move(stepper_, work_, task_.context);
-  if (status == Front::Status::safe) longest_ = std::max(longest_, front.step());
-  if (status == Front::Status::astray) strays_ = front.cells();
+ReachSet::Status Flowpipe::move(ReachSet& reach_set) {
+  const ReachSet::Status status = reach_set.move(stepper_, work_, task_.context);
+  if (status == ReachSet::Status::safe) longest_ = std::max(longest_, reach_set.step());
+  if (status == ReachSet::Status::astray) strays_ = reach_set.states();
   return status;
 }
 
 // True once the claim is proved.
 bool Flowpipe::tile_on() {
-  constexpr int finest_level = 24;
-  const Front::Status status = move(*tiled_);
-  if (status == Front::Status::moving || status == Front::Status::safe)
-    return status == Front::Status::safe;
-  if (tiled_->has_freed())
+  const int finest_level = task_.context.parameters().reach_finest_level;
+  const ReachSet::Status status = move(*tiled_);
+  if (status == ReachSet::Status::moving || status == ReachSet::Status::safe)
+    return status == ReachSet::Status::safe;
+  if (tiled_->has_merged_patterns())
     precision_.patterns = std::min<std::size_t>(4 * precision_.patterns, 1 << 16);
   tiled_.reset();
-  if (status != Front::Status::crowded && ++precision_.level <= finest_level) {
+  if (status != ReachSet::Status::crowded && ++precision_.level <= finest_level) {
     tiled_.emplace(claim_, origins_, 0, precision_);
   }
   return false;
 }
 
-// What came of the root is dropped, and it is cut finer.
+// Drops the parts that came from the root, and puts the root back to be cut finer.
 void Flowpipe::back_off() {
-  pieces_.resize(before_root_);
-  root_.finest *= 0.6;
-  pieces_.push_back(root_);
-  if (root_.finest < 1e-4) pieces_.clear();
+  parts_.resize(before_root_);
+  root_.finest *= task_.context.parameters().reach_symbol_ratio;
+  parts_.push_back(root_);
+  if (root_.finest < 1e-4) parts_.clear();
 }
 
-// Halves the largest symbol or, if all are small, takes a step, which brings in new ones.
-bool Flowpipe::replace(Piece piece) {
-  const Zonotope& set = piece.cell.bounds;
+// Halves the largest symbol or, if all are small, takes a step, which brings in new ones. Returns
+// false if the part is beyond help.
+bool Flowpipe::replace(Part part) {
+  const Zonotope& set = part.state.bounds;
   const auto is_wide = [](double scale) { return scale > 1e-12; };
   if (std::ranges::none_of(scales_, is_wide))
     std::ranges::transform(set.box(), scales_.begin(), &Interval::width);
@@ -71,18 +78,18 @@ bool Flowpipe::replace(Piece piece) {
       sizes[j] = std::max(sizes[j], std::abs(weights[j]) / scales_[i]);
     }
   }
-  if (const auto largest = std::ranges::max_element(sizes); *largest > piece.finest) {
+  if (const auto largest = std::ranges::max_element(sizes); *largest > part.finest) {
     for (const int side : {-1, 1}) {
       auto half = set.half(largest - sizes.begin(), side);
-      if (half) pieces_.push_back({{piece.cell.fixed, std::move(*half)}, piece.step, piece.finest});
+      if (half) parts_.push_back({{part.state.fixed, std::move(*half)}, part.step, part.finest});
     }
-    return *largest < 1e3 || piece.step == 0;
+    return *largest < 1e3 || part.step == 0;
   }
-  if (piece.step == 0) std::tie(root_, before_root_) = std::pair(piece, pieces_.size());
-  if (piece.step == claim_.steps) return false;
-  for (Transition& way : stepper_.step(piece.cell, piece.step)) {
+  if (part.step == 0) std::tie(root_, before_root_) = std::pair(part, parts_.size());
+  if (part.step == claim_.steps) return false;
+  for (Transition& way : stepper_.step(part.state, part.step)) {
     if (way.end != Transition::End::onward) return false;
-    pieces_.push_back({std::move(way.after), piece.step + 1, piece.finest});
+    parts_.push_back({std::move(way.after), part.step + 1, part.finest});
   }
   return true;
 }
@@ -90,13 +97,14 @@ bool Flowpipe::replace(Piece piece) {
 // True once the claim is proved.
 bool Flowpipe::subdivide_on() {
   if (!probe_)
-    probe_.emplace(claim_, std::vector{pieces_.back().cell}, pieces_.back().step, Precision{});
-  const Front::Status status = move(*probe_);
-  if (status == Front::Status::moving) return false;
+    probe_.emplace(claim_, std::vector{parts_.back().state}, parts_.back().step,
+                   Precision{task_.context.parameters().reach_patterns});
+  const ReachSet::Status status = move(*probe_);
+  if (status == ReachSet::Status::moving) return false;
   probe_.reset();
-  Piece piece = std::move(pieces_.back());
-  pieces_.pop_back();
-  if (status == Front::Status::safe || replace(std::move(piece))) return pieces_.empty();
+  Part part = std::move(parts_.back());
+  parts_.pop_back();
+  if (status == ReachSet::Status::safe || replace(std::move(part))) return parts_.empty();
   back_off();
   return false;
 }
@@ -105,10 +113,10 @@ Finding Flowpipe::turn(double work) {
   const double limit = this->work() + work;
   if (!std::exchange(started_, true) && !begin())
     return Finding::gave_up("the start may have a fault");
-  while (tiled_ || !pieces_.empty()) {
+  while (tiled_ || !parts_.empty()) {
     const double before = this->work();
     if (before >= limit) return {};
-    const bool by_tiles = tiled_ && (precision_.level == 0 || pieces_.empty() || lead_ < 0);
+    const bool by_tiles = tiled_ && (precision_.level == 0 || parts_.empty() || lead_ < 0);
     if (by_tiles ? tile_on() : subdivide_on()) return Finding::holds("");
     // A step of tiles is dearer the more coordinates there are, and gains less.
     const double weight = std::max(1.0, std::pow(static_cast<double>(scales_.size()) / 3, 2));
@@ -121,12 +129,15 @@ namespace {
 
 class Reach final : public Method {
  public:
-  explicit Reach(const Task& task) : last_(*task.property.last), flowpipe_(task, {}) {}
+  explicit Reach(const Task& task)
+      : last_(*task.property.last),
+        head_start_(task.context.parameters().reach_head_start),
+        flowpipe_(task, {}) {}
 
   Finding turn(double work) override {
-    // The plain front is the cheapest proof that there is, so it gets ahead of the other methods.
     Finding finding = flowpipe_.turn(work);
-    for (int more = 0; more < 30 && finding.kind == Finding::Kind::open && flowpipe_.is_plain();
+    for (int more = 0;
+         more < head_start_ && finding.kind == Finding::Kind::open && flowpipe_.is_plain();
          ++more) {
       finding = flowpipe_.turn(work);
     }
@@ -137,6 +148,7 @@ class Reach final : public Method {
 
  private:
   std::size_t last_;
+  int head_start_;
   Flowpipe flowpipe_;
 };
 

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "systems/reach/front.hpp"
+#include "systems/reach/reach_set.hpp"
 
 namespace provenn::systems {
 
-/// Proves a claim by reachability, and refutes nothing. If a plain front is too coarse, two ways of
-/// refining it take turns: fronts of ever finer tiles, which suit few coordinates, and subdivision,
-/// which follows each half of a cell alone and so never has to wrap one.
+/// Proves a claim by reachability, and refutes nothing. If plain zonotopes are too coarse, two ways
+/// of refining them take turns: ever finer tiles, which suit few coordinates, and subdivision,
+/// which follows each half of a set alone and so never has to wrap one. Either covers all the runs
+/// by itself, so the first to succeed proves the claim.
 class Flowpipe {
  public:
   Flowpipe(const Task& task, const Claim& claim);
@@ -18,45 +20,46 @@ class Flowpipe {
   /// `holds` is said of the claim, and has no text.
   Finding turn(double work);
   double work() const { return work_ + stepper_.work(); }
-  /// It is still at its first front.
+  /// Whether it is still following the plain zonotopes, with no refinement.
   bool is_plain() const { return precision_.level == 0 && (tiled_ || !started_); }
   /// The most steps that the proof followed any run.
   std::size_t longest() const { return longest_; }
-  /// The cells that were last found outside the target when the steps ran out.
-  const std::vector<Cell>& strays() const { return strays_; }
+  /// The abstract states that were last found outside the target when the steps ran out.
+  const std::vector<AbstractState>& strays() const { return strays_; }
 
  private:
-  struct Piece {
-    Cell cell;
+  /// A part of the subdivision.
+  struct Part {
+    AbstractState state;
     std::size_t step = 0;
-    double finest = 0.075;  // No symbol is halved that is smaller, as a share of the scales.
+    double finest = 0;  // No symbol is halved that is smaller, as a share of the scales.
   };
 
   bool begin();
-  Front::Status move(Front& front);
+  ReachSet::Status move(ReachSet& reach_set);
   bool tile_on();
   bool subdivide_on();
-  bool replace(Piece piece);
+  bool replace(Part part);
   void back_off();
 
   Task task_;
   Claim claim_;
   Stepper stepper_;
   bool started_ = false;
-  std::vector<Cell> origins_;
-  std::vector<Cell> strays_;
+  std::vector<AbstractState> origins_;
+  std::vector<AbstractState> strays_;
   std::size_t longest_ = 0;
   double work_ = 0;
 
   Precision precision_;
-  std::optional<Front> tiled_;
+  std::optional<ReachSet> tiled_;
   double lead_ = 0;  // How much more work the tiles have had.
 
-  std::vector<Piece> pieces_;
-  std::optional<Front> probe_;  // From the last piece.
+  std::vector<Part> parts_;
+  std::optional<ReachSet> probe_;  // It follows the last part.
   std::vector<double> scales_;
-  Piece root_;                   // The last that was stepped from step 0,
-  std::size_t before_root_ = 0;  // and the pieces that do not come from it.
+  Part root_;                    // The last part that was stepped from step 0.
+  std::size_t before_root_ = 0;  // The number of parts that do not come from it.
 };
 
 /// A flowpipe from the start, for a bounded property.

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "systems/bmc/settle.hpp"
 
 namespace provenn::systems {
@@ -53,16 +54,19 @@ PathSearch::Unrolled PathSearch::unroll(const Path& path) const {
 // A branch that no run takes is dropped early, before it has branches of its own. A single state is
 // followed once, but only a visit by a real run can stand for the others.
 bool PathSearch::is_worth_following(Open& open, bool has_rivals) {
-  const bool may_merge = open.cell.is_point() && claim_.assumed == 0;
+  const bool may_merge = open.state.is_point() && claim_.assumed == 0;
   const bool timeless = !task_.property.last && !claim_.steps;
-  const std::pair key{timeless ? 0 : open.step, may_merge ? open.cell.fixed : Cell::Pattern{}};
+  const std::pair key{timeless ? 0 : open.step,
+                      may_merge ? open.state.fixed : AbstractState::Pattern{}};
   if (may_merge && visited_.contains(key)) return false;
 
   if (!open.path->is_certain && (may_merge || (has_rivals && !open.path->via.guard.is_true()))) {
     Unrolled unrolled = unroll(open.path);
     const Decision decision =
         settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))), task_.context,
-               {.work = 2e6, .threads = 1, .any_witness = true});
+               {.work = task_.context.parameters().unroll_pruning_work,
+                .threads = 1,
+                .any_witness = true});
     work_ += decision.work;
     if (decision.holds()) return false;
     open.path->is_certain = decision.witness.has_value();
@@ -71,36 +75,38 @@ bool PathSearch::is_worth_following(Open& open, bool has_rivals) {
   return true;
 }
 
-// `step` is that of the states onward.
+// `step` is the number of the step that the onward transitions lead to.
 void PathSearch::extend(const Path& path, std::vector<Transition> ways, std::size_t step) {
   const bool has_rivals = std::ranges::count(ways, Transition::End::onward, &Transition::end) > 1;
   for (Transition& way : ways) {
     const bool is_onward = way.end == Transition::End::onward;
-    Cell cell = std::exchange(way.after, {});
-    Open next{std::make_shared<const Node>(path, std::move(way)), std::move(cell), step};
+    AbstractState state = std::exchange(way.after, {});
+    Open next{std::make_shared<const Node>(path, std::move(way)), std::move(state), step};
     if (!is_onward) {
       if (claim_.assumed == 0 || step > claim_.assumed)
-        doubts_.push_back({next.path, std::max<std::size_t>(step, 1) - 1});
-    } else if (claim_.has_arrived(next.cell, step)) {
+        obligations_.push_back({next.path, std::max<std::size_t>(step, 1) - 1});
+    } else if (claim_.has_arrived(next.state, step)) {
       continue;
     } else if (step == claim_.steps) {
-      if (claim_.target != nullptr) doubts_.push_back({next.path, step, std::move(next.cell)});
+      if (claim_.target != nullptr)
+        obligations_.push_back({next.path, step, std::move(next.state)});
     } else if (is_worth_following(next, has_rivals)) {
       open_.push_back(std::move(next));
     }
   }
 }
 
-std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
-  Unrolled unrolled = unroll(doubt.path);
-  if (doubt.cell)
-    unrolled.guards.push_back(outside(*claim_.target, *doubt.cell, unrolled.legs.back().next));
-  const std::size_t step = doubt.step;
-  const bool is_real = claim_.origin == nullptr && !doubt.cell;
-  doubt.work = std::max(work, 2 * doubt.work);
+std::optional<Finding> PathSearch::resolve(Obligation obligation, double work) {
+  Unrolled unrolled = unroll(obligation.path);
+  if (obligation.state)
+    unrolled.guards.push_back(
+        outside(*claim_.target, *obligation.state, unrolled.legs.back().next));
+  const std::size_t step = obligation.step;
+  const bool is_real = claim_.origin == nullptr && !obligation.state;
+  obligation.work = std::max(work, 2 * obligation.work);
   const Decision decision =
       settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))), task_.context,
-             {.work = doubt.work, .any_witness = !is_real});
+             {.work = obligation.work, .any_witness = !is_real});
   work_ += decision.work;
   if (decision.witness) {
     if (!is_real) return Finding::gave_up("the claim is false");
@@ -109,7 +115,7 @@ std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
     if (auto finding = confirm(task_, run)) return finding;
     undecided_ = "a run that seemed to fail does not when it is replayed";
   } else if (decision.out_of_work) {
-    postponed_.push_back(std::move(doubt));
+    postponed_.push_back(std::move(obligation));
   } else if (!decision.holds()) {
     undecided_ = decision.undecided;
   }
@@ -121,40 +127,41 @@ std::optional<Finding> PathSearch::resolve(Doubt doubt, double work) {
 std::size_t PathSearch::safe_steps() const {
   std::size_t steps = first_undecided_;
   for (const Open& open : open_) steps = std::min(steps, open.step);
-  for (const Doubt& doubt : doubts_) steps = std::min(steps, doubt.step);
-  for (const Doubt& doubt : postponed_) steps = std::min(steps, doubt.step);
+  for (const Obligation& obligation : obligations_) steps = std::min(steps, obligation.step);
+  for (const Obligation& obligation : postponed_) steps = std::min(steps, obligation.step);
   return steps;
 }
 
-// Short runs come first while there is room. A doubt that outlasts its work waits, so that it hides
-// no easy counterexample at a later step.
+// Short runs come first while there is room. An obligation that outlasts its work waits, so that it
+// hides no easy counterexample at a later step.
 Finding PathSearch::turn(double work) {
-  constexpr std::size_t roomy = 20000;
+  // Beyond these, the paths of an unbounded property would only fill the memory.
   constexpr std::size_t deepest = 20000;
+  constexpr std::size_t most_open = 200000;
   allowed_ = std::min(allowed_, this->work()) + work;  // A turn that ran over shortens the next.
   const bool is_endless = !task_.property.last && !claim_.steps;
   if (!std::exchange(started_, true)) extend(nullptr, claim_.entrances(stepper_), 0);
   if (!postponed_.empty() && (open_.empty() || postponed_.front().work < work / 4)) {
-    doubts_.push_front(std::move(postponed_.front()));
+    obligations_.push_front(std::move(postponed_.front()));
     postponed_.erase(postponed_.begin());
   }
   while (this->work() < allowed_) {
-    if (!doubts_.empty()) {
-      Doubt doubt = std::move(doubts_.front());
-      doubts_.pop_front();
-      if (auto finding = resolve(std::move(doubt), work)) return std::move(*finding);
+    if (!obligations_.empty()) {
+      Obligation obligation = std::move(obligations_.front());
+      obligations_.pop_front();
+      if (auto finding = resolve(std::move(obligation), work)) return std::move(*finding);
     } else if (!open_.empty()) {
-      const bool dives = open_.size() > roomy && !is_endless;
+      const bool dives = open_.size() > task_.context.parameters().unroll_breadth && !is_endless;
       const Open next = std::move(dives ? open_.back() : open_.front());
       dives ? open_.pop_back() : open_.pop_front();
-      if (is_endless && (next.step > deepest || open_.size() > 10 * roomy)) {
+      if (is_endless && (next.step > deepest || open_.size() > most_open)) {
         return Finding::gave_up(
             fmt::format("the runs go on beyond {}", counted(next.step, "step")));
       }
       task_.context.count("path steps");
-      extend(next.path, stepper_.step(next.cell, next.step), next.step + 1);
+      extend(next.path, stepper_.step(next.state, next.step), next.step + 1);
     } else if (!postponed_.empty()) {
-      std::ranges::move(std::exchange(postponed_, {}), std::back_inserter(doubts_));
+      std::ranges::move(std::exchange(postponed_, {}), std::back_inserter(obligations_));
     } else {
       return undecided_.empty() ? Finding::holds("") : Finding::gave_up(undecided_);
     }

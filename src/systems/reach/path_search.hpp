@@ -3,11 +3,12 @@
 #include <cstddef>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "systems/domains/state_set.hpp"
+#include "systems/reach/claim.hpp"
 #include "systems/step/unrolling.hpp"
 
 namespace provenn::systems {
@@ -25,7 +26,7 @@ class PathSearch {
   /// `holds` is said of the claim, and has no text. If the claim is false, but the property may not
   /// be, it gives up.
   Finding turn(double work);
-  /// No run fails before this step.
+  /// It is proved so far that no run fails before this step.
   std::size_t safe_steps() const;
   double work() const { return work_ + stepper_.work(); }
 
@@ -34,14 +35,15 @@ class PathSearch {
   using Path = std::shared_ptr<const Node>;
   struct Open {
     Path path;
-    Cell cell;
+    AbstractState state;
     std::size_t step = 0;
   };
-  /// No run may go along the path, and then end outside the target if there is a cell.
-  struct Doubt {
+  /// What must still be proved: that no run goes along the path, or, if there is an abstract state,
+  /// that none does and ends outside the target.
+  struct Obligation {
     Path path;
     std::size_t step = 0;
-    std::optional<Cell> cell{};
+    std::optional<AbstractState> state{};
     double work = 0;
   };
   struct Unrolled {
@@ -52,7 +54,7 @@ class PathSearch {
 
   void extend(const Path& path, std::vector<Transition> ways, std::size_t step);
   bool is_worth_following(Open& open, bool has_rivals);
-  std::optional<Finding> resolve(Doubt doubt, double work);
+  std::optional<Finding> resolve(Obligation obligation, double work);
   Unrolled unroll(const Path& path) const;
 
   Task task_;
@@ -60,9 +62,9 @@ class PathSearch {
   Stepper stepper_;
   bool started_ = false;
   std::deque<Open> open_;
-  std::deque<Doubt> doubts_;
-  std::vector<Doubt> postponed_;
-  std::set<std::pair<std::size_t, Cell::Pattern>> visited_;
+  std::deque<Obligation> obligations_;
+  std::vector<Obligation> postponed_;
+  std::set<std::pair<std::size_t, AbstractState::Pattern>> visited_;
   std::string undecided_;
   std::size_t first_undecided_ = -1;
   double work_ = 0;

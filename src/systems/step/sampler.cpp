@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cmath>
 
 namespace provenn::systems {
@@ -21,13 +22,15 @@ Sampler::Trial Sampler::draw(std::size_t horizon) {
   const std::size_t each = task_.system.step.picks.size();
   task_.context.check_room((first + each * horizon) * sizeof(Tape::Pick));
   Trial trial{std::vector<Tape::Pick>(first + each * horizon), horizon};
-  struct Habit {
+  // Failures often need picks that stay at one end of their range for a while, so the runs take
+  // turns among these kinds.
+  struct Kind {
     double change;  // The chance, at each step, of a new share.
     double ends;    // The chance that a new share is 0 or 1.
   };
-  constexpr auto habits =
-      std::to_array<Habit>({{1, 0}, {0, 1}, {0.15, 1}, {0.6, 1}, {0.3, 0.3}, {0.03, 0.9}});
-  const auto [change, ends] = habits[drawn_++ % habits.size()];
+  constexpr auto kinds =
+      std::to_array<Kind>({{1, 0}, {0, 1}, {0.15, 1}, {0.6, 1}, {0.3, 0.3}, {0.03, 0.9}});
+  const auto [change, ends] = kinds[drawn_++ % kinds.size()];
   for (std::size_t i = 0; i < trial.picks.size(); ++i) {
     double& share = trial.picks[i].share;
     if (i >= first + each && random_share() >= change) {
@@ -73,6 +76,7 @@ Tape::Number Sampler::margin(Id condition) {
   } else if (expression.op == Op::negation) {
     result = tape_.negate(margin(expression.operands[0]));
   } else {
+    assert(is_truth(expression.op));
     result = evaluator_.number(expression.operands[0]);
     if (expression.op != Op::zero || result.value > 0) result = tape_.negate(result);
   }

@@ -13,16 +13,16 @@
 
 namespace provenn::systems {
 
-/// Runs a system in floating point. It only guesses.
+/// Runs a system in floating point. Its runs are guesses, which only a replay can confirm.
 class Sampler {
  public:
   /// A run, and how it went.
   struct Trial {
     /// Those of the start, and then of each step.
     std::vector<Tape::Pick> picks{};
-    std::size_t horizon = 0;
+    std::size_t horizon = 0;  ///< The most steps that it may take.
 
-    std::size_t steps = 0;  ///< That it has.
+    std::size_t steps = 0;  ///< The steps that it took.
     bool failed = false;    ///< It breaks the property, or reaches a fault.
     bool satisfied = false;
     bool blocked = false;  ///< No picks were found for one more step.
@@ -30,8 +30,8 @@ class Sampler {
     Tape::Number margin{infinity};
   };
   struct Mode {
-    bool recording = false;
-    bool rounded = false;
+    bool recording = false;  ///< The tape records the run, for a gradient.
+    bool rounded = false;    ///< Networks run in float32.
     /// Called with the number of each step, and its state.
     std::function<void(std::size_t, const std::vector<Tape::Number>&)> observe{};
   };
@@ -40,9 +40,9 @@ class Sampler {
 
   /// New picks for so many steps: anywhere in their ranges, or at ends that change now and then.
   Trial draw(std::size_t horizon);
-  /// Picks that break an `assume` are drawn again.
+  /// Fills in how the trial goes. Picks that break an `assume` are drawn again.
   void run(Trial& trial, const Mode& mode);
-  /// The picks of the steps that it has, and of the one at which it had a fault.
+  /// Returns the picks of the steps that the trial took, and of the one at which it had a fault.
   Run run_of(const Trial& trial) const;
 
   void observe_calls(Evaluator<Tape>::CallObserver observer) {

@@ -25,7 +25,7 @@ class Simulation {
 
   Evaluator<BallArithmetic>& evaluator() { return evaluator_; }
 
-  // `choose` settles the picks of a stage, and returns the check that stops them, if any does.
+  // `choose` makes the picks of a stage, and returns the check that stops them, if any does.
   template <typename Choose>
   Replay run(std::size_t steps, const Choose& choose) {
     Replay result;

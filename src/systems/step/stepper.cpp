@@ -1,6 +1,7 @@
 #include "systems/step/stepper.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "model/system/influence.hpp"
 #include "systems/step/symbolic.hpp"
@@ -13,11 +14,11 @@ using End = Transition::End;
 constexpr std::size_t most_ways = 200000;
 
 // One execution of a stage. A run that ends on the way needs no fork: it is noted in passing.
-class Passage {
+class StageExecution {
  public:
-  Passage(Symbolic& symbolic, const Trail& trail, const Stage& stage,
-          std::vector<Transition>& transitions)
-      : symbolic_(symbolic), trail_(trail), stage_(stage), transitions_(transitions) {}
+  StageExecution(Symbolic& symbolic, const PathEnumerator& paths, const Stage& stage,
+                 std::vector<Transition>& transitions)
+      : symbolic_(symbolic), paths_(paths), stage_(stage), transitions_(transitions) {}
 
   bool pass(const Checks& checks) {
     return std::ranges::all_of(checks, [&](const Check& check) {
@@ -66,13 +67,13 @@ class Passage {
 
   void end_if(End end, const Formula& condition) {
     if (condition.is_false()) return;
-    symbolic_.picks(
-        stage_);  // Also where the ending is known, so that the executions stay the same.
-    if (trail_.is_new()) transitions_.push_back(symbolic_.transition(end, stage_, condition));
+    // The picks change the graph, so every execution makes them, even one that repeats this ending.
+    symbolic_.picks(stage_);
+    if (paths_.is_new()) transitions_.push_back(symbolic_.transition(end, stage_, condition));
   }
 
   Symbolic& symbolic_;
-  const Trail& trail_;
+  const PathEnumerator& paths_;
   const Stage& stage_;
   std::vector<Transition>& transitions_;
   Formula kept_;
@@ -80,8 +81,22 @@ class Passage {
 
 }  // namespace
 
-bool Cell::is_point() const {
-  return std::ranges::all_of(fixed, [](const auto& number) { return number.has_value(); });
+std::vector<Interval> box_of(const Formula& ends, const Graph& graph, std::size_t first) {
+  const Values& inputs = graph.inputs();
+  std::vector<Interval> box(inputs.size() - first, Interval::whole());
+  const auto apply = [&](const auto& recurse, const Formula& formula) -> void {
+    assert(formula.kind() != Formula::Kind::any);
+    for (const Formula& child : formula.children()) recurse(recurse, child);
+    if (formula.kind() != Formula::Kind::atom) return;
+    assert(formula.atom().terms.size() == 1);
+    const auto& [input, coefficient] = formula.atom().terms.front();
+    Interval& range = box[std::ranges::lower_bound(inputs, input) - inputs.begin() - first];
+    const Rational limit = -formula.atom().constant / coefficient;
+    range = intersect(range, coefficient > 0 ? Interval{-infinity, round_up(limit)}
+                                             : Interval{round_down(limit), infinity});
+  };
+  apply(apply, ends);
+  return box;
 }
 
 Stepper::Stepper(const Task& task, StepperOptions options)
@@ -95,45 +110,49 @@ Stepper::Stepper(const Task& task, StepperOptions options)
 
 std::vector<Transition> Stepper::start() { return explore({}, std::nullopt); }
 
-std::vector<Transition> Stepper::step(const Cell& cell, std::size_t step) {
-  return explore(cell, step);
+std::vector<Transition> Stepper::step(const AbstractState& state, std::size_t step) {
+  assert(state.fixed.size() == slots_.size() && state.bounds.rows.size() == slots_.size());
+  return explore(state, step);
 }
 
-std::vector<Transition> Stepper::explore(const Cell& cell, std::optional<std::size_t> step) {
+std::vector<Transition> Stepper::explore(const AbstractState& state,
+                                         std::optional<std::size_t> step) {
   const Stage& stage = step ? task_.system.step : task_.system.start;
   const Symbolic::Setting setting{task_, slots_, partial_, options_.most_integers};
   std::vector<Transition> transitions;
-  Trail trail;
+  PathEnumerator paths;
   std::size_t ways = 0;
   do {
     task_.context.check();
     if (++ways > most_ways) throw TooManyCases();
-    Symbolic symbolic(setting, cell, trail);
-    Passage passage(symbolic, trail, stage, transitions);
+    Symbolic symbolic(setting, state, paths);
+    StageExecution execution(symbolic, paths, stage, transitions);
     try {
-      if (passage.pass(stage.checks) && (!step || passage.judge(task_.property, *step, options_)) &&
-          passage.pass(stage.late_checks)) {
-        passage.go_onward();
+      if (execution.pass(stage.checks) &&
+          (!step || execution.judge(task_.property, *step, options_)) &&
+          execution.pass(stage.late_checks)) {
+        execution.go_onward();
       }
     } catch (const Infeasible&) {
       work_ += 5e4;
     }
     work_ += 3e4 + symbolic.work();
-  } while (trail.advance());
+  } while (paths.advance());
   return transitions;
 }
 
-Cell Stepper::box_at(std::size_t step, std::span<const Interval> box) const {
-  Cell cell{.fixed = Cell::Pattern(slots_.size())};
+AbstractState Stepper::box_at(std::size_t step, std::span<const Interval> box) const {
+  assert(box.size() == slots_.size());
+  AbstractState state{.fixed = AbstractState::Pattern(slots_.size())};
   std::vector<Interval> ranges(box.begin(), box.end());
   const auto& clock = task_.system.clock;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     if (!clock || clock->slot != slots_[i]) continue;
-    cell.fixed[i] = std::min(step, clock->limit.value_or(step));
-    ranges[i] = Interval::around(*cell.fixed[i]);
+    state.fixed[i] = std::min(step, clock->limit.value_or(step));
+    ranges[i] = Interval::around(*state.fixed[i]);
   }
-  cell.bounds = Zonotope::of(ranges);
-  return cell;
+  state.bounds = Zonotope::of(ranges);
+  return state;
 }
 
 }  // namespace provenn::systems

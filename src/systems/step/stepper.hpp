@@ -10,27 +10,16 @@
 
 #include "model/formula.hpp"
 #include "model/graph.hpp"
-#include "systems/domains/zonotope.hpp"
+#include "systems/domains/abstract_state.hpp"
 #include "systems/method.hpp"
 
 namespace provenn::systems {
-
-/// A set of states. It has a coordinate for each of `Stepper::slots`.
-struct Cell {
-  /// The coordinates that have one known value. Tables, lists of networks and `if` fold on them.
-  using Pattern = std::vector<std::optional<Rational>>;
-
-  Pattern fixed{};
-  Zonotope bounds{};
-
-  bool is_point() const;
-};
 
 /// One way through a stage: one outcome of each `if`, index, argmax and finite choice that matters.
 struct Transition {
   enum class End : std::uint8_t {
     onward,     ///< The property is still pending.
-    satisfied,  ///< Only on request.
+    satisfied,  ///< Made only with `StepperOptions::endings`.
     broken,
     fault,
   };
@@ -39,7 +28,8 @@ struct Transition {
   /// Its inputs are the coordinates of the state, of which the start has none, and then the real
   /// choices. It does not read the fixed coordinates.
   std::shared_ptr<const Graph> graph{};
-  /// Bounds on the choices' inputs. One lacks an end only if the cell has no bounds either.
+  /// Bounds on the choices' inputs. One lacks an end only if the abstract state has no bounds
+  /// either.
   Formula choices{};
   /// Where a run goes this way, and ends so: the branches, `assume` lines and goal, and what
   /// breaks the property or makes the fault.
@@ -52,8 +42,17 @@ struct Transition {
 
   /// On the way onward: each coordinate of the next state, and the set of those states.
   Values next{};
-  Cell after{};
+  AbstractState after{};
 };
+
+/// The box that some bounds on single inputs put around the inputs of a graph from `first` on.
+/// `ends` is one such atom or a conjunction of them, as `Transition::choices` is.
+std::vector<Interval> box_of(const Formula& ends, const Graph& graph, std::size_t first);
+
+/// The ranges of a transition's choices, which are the inputs of its graph after the state's.
+inline std::vector<Interval> choice_box(const Transition& transition, std::size_t state_size) {
+  return box_of(transition.choices, *transition.graph, state_size);
+}
 
 /// Thrown for a stage with too many ways through it. A method that lets it pass has given up.
 class TooManyCases : public std::runtime_error {
@@ -70,32 +69,35 @@ struct StepperOptions {
   std::size_t most_integers = 20000;
 };
 
-/// Executes a system symbolically, a stage at a time. Every run from the cell takes one of the
-/// transitions; one that the cell's bounds rule out is left out.
+/// Executes a system symbolically, a stage at a time. Every run from the abstract state takes one
+/// of the transitions. That is so because each fork's cases cover all states, and a case is left
+/// out only if rigorous bounds show that no state of the abstract state takes it.
 class Stepper {
  public:
   explicit Stepper(const Task& task, StepperOptions options = {});
 
+  const Task& task() const { return task_; }
   /// The slots that can matter to the property, in rising order. The rest are left out.
   const std::vector<std::size_t>& slots() const { return slots_; }
 
   std::vector<Transition> start();
-  /// `step` places the property's window. The clock is in the cell.
-  std::vector<Transition> step(const Cell& cell, std::size_t step);
+  /// `step` only says where the property's window is: the system reads its clock from the abstract
+  /// state.
+  std::vector<Transition> step(const AbstractState& state, std::size_t step);
 
   /// A box of states at this step. It may be unbounded. Only the clock is fixed.
-  Cell box_at(std::size_t step, std::span<const Interval> box) const;
+  AbstractState box_at(std::size_t step, std::span<const Interval> box) const;
 
   /// Multiplications so far, roughly.
   double work() const { return work_; }
 
  private:
-  std::vector<Transition> explore(const Cell& cell, std::optional<std::size_t> step);
+  std::vector<Transition> explore(const AbstractState& state, std::optional<std::size_t> step);
 
   Task task_;
   StepperOptions options_;
   std::vector<std::size_t> slots_;
-  std::vector<bool> partial_;  // Of each expression: it is not defined everywhere.
+  std::vector<bool> partial_;  // For each expression, whether it has a quotient in it.
   double work_ = 0;
 };
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <stdexcept>
 #include <utility>
+
+#include "model/system/ball.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -13,20 +16,20 @@ constexpr std::size_t most_folded_bits = 512;
 
 }  // namespace
 
-Symbolic::Symbolic(const Setting& setting, const Cell& cell, Trail& trail)
+Symbolic::Symbolic(const Setting& setting, const AbstractState& state, PathEnumerator& paths)
     : setting_(setting),
       system_(setting.task.system),
-      cell_(cell),
-      trail_(trail),
-      bounds_(cell.bounds) {
-  graph_.add_inputs(cell.fixed.size());
+      state_(state),
+      paths_(paths),
+      bounds_(state.bounds) {
+  graph_.add_inputs(state.fixed.size());
 }
 
-const Linear& Symbolic::number(Id id) {
+const LinearSum& Symbolic::number(Id id) {
   if (const auto known = numbers_.find(id); known != numbers_.end()) return known->second;
   work_ += 1e4;
   const bool was_open = std::exchange(leaves_open_, false);
-  Linear result = compute_number(system_.expressions[id]);
+  LinearSum result = compute_number(system_.expressions[id]);
   leaves_open_ = was_open;
   return numbers_[id] = std::move(result);
 }
@@ -52,13 +55,15 @@ Value Symbolic::value(Id id) {
   return values_[id] = result;
 }
 
-Value Symbolic::materialise(const Linear& sum) { return systems::materialise(sum, graph_, one_); }
+Value Symbolic::materialise(const LinearSum& sum) {
+  return provenn::materialise(sum, graph_, one_);
+}
 
 Value Symbolic::binary(Operation operation, Value left, Value right) {
   return graph_.add_binary(operation, {left}, {right}).front();
 }
 
-Linear Symbolic::compute_number(const Expression& expression) {
+LinearSum Symbolic::compute_number(const Expression& expression) {
   const Ids& operands = expression.operands;
   switch (expression.op) {
     case Op::constant:
@@ -66,13 +71,14 @@ Linear Symbolic::compute_number(const Expression& expression) {
     case Op::state: {
       const auto& slots = setting_.slots;
       const Value position = std::ranges::lower_bound(slots, expression.index) - slots.begin();
-      return cell_.fixed[position] ? Linear{{}, *cell_.fixed[position]} : Linear::of(position);
+      return state_.fixed[position] ? LinearSum{{}, *state_.fixed[position]}
+                                    : LinearSum::of(position);
     }
     case Op::real_choice:
     case Op::integer_choice:
       return choose(expression);
     case Op::sum: {
-      Linear sum{{}, expression.numbers.back()};
+      LinearSum sum{{}, expression.numbers.back()};
       for (std::size_t i = 0; i < operands.size(); ++i) {
         sum = plus(std::move(sum), expression.numbers[i], number(operands[i]));
       }
@@ -88,52 +94,62 @@ Linear Symbolic::compute_number(const Expression& expression) {
       return {{}, argmax(operands)};
     case Op::output:
       return outputs(operands[0])[expression.index];
-    default:
-      return product(expression);
+    case Op::multiply:
+      return product(operands[0], operands[1]);
+    case Op::divide:
+      return quotient(operands[0], operands[1]);
+    case Op::maximum:
+    case Op::minimum:
+      return extreme(expression.op == Op::maximum, operands[0], operands[1]);
+    case Op::call:
+    case PROVENN_TRUTH_OPS:
+      break;
   }
+  throw std::logic_error("the expression is no number");
 }
 
-Linear Symbolic::product(const Expression& expression) {
-  const Id a = expression.operands[0];
-  const Id b = expression.operands[1];
-  const Linear left = number(a);
-  const Linear right = number(b);
-  if (expression.op == Op::maximum || expression.op == Op::minimum) {
-    const bool greatest = expression.op == Op::maximum;
-    if (const Linear lead = minus(left, right); lead.terms.empty()) {
-      return (lead.constant > 0) == greatest ? left : right;
-    }
-    const Value first = value(a);
-    const Value result =
-        binary(greatest ? Operation::maximum : Operation::minimum, first, value(b));
-    // An absolute value is never below the mean of its two cases, which intervals do not see.
-    if (const Linear both = plus(left, 1, right); greatest && both.terms.empty()) {
-      presume(Formula::of({{{result, -2}}, both.constant}));
-    }
-    return Linear::of(result);
+LinearSum Symbolic::extreme(bool greatest, Id a, Id b) {
+  const LinearSum& left = number(a);
+  const LinearSum& right = number(b);
+  if (const LinearSum lead = minus(left, right); lead.is_constant())
+    return (lead.constant > 0) == greatest ? left : right;
+  const Value first = value(a);
+  const Value result = binary(greatest ? Operation::maximum : Operation::minimum, first, value(b));
+  // An absolute value is never below the mean of its two cases, which intervals do not see.
+  if (const LinearSum both = plus(left, 1, right); greatest && both.is_constant()) {
+    presume(Formula::of({{{result, -2}}, both.constant}));
   }
-  const auto is_factor = [](const Linear& sum) {
-    return sum.terms.empty() && bits_of(sum.constant) <= 2 * most_folded_bits;
+  return LinearSum::of(result);
+}
+
+LinearSum Symbolic::product(Id a, Id b) {
+  const LinearSum& left = number(a);
+  const LinearSum& right = number(b);
+  const auto is_factor = [](const LinearSum& sum) {
+    return sum.is_constant() && bits_of(sum.constant) <= 2 * most_folded_bits;
   };
-  if (expression.op == Op::multiply) {
-    if (is_factor(left)) return plus({}, left.constant, right);
-    if (is_factor(right)) return plus({}, right.constant, left);
-    const Value first = value(a);
-    return Linear::of(binary(Operation::multiply, first, value(b)));
-  }
-  // A quotient by zero is never used: a check has ended the run.
-  if (right.terms.empty())
-    return right.constant == 0 ? Linear{} : plus({}, 1 / right.constant, left);
+  if (is_factor(left)) return plus({}, left.constant, right);
+  if (is_factor(right)) return plus({}, right.constant, left);
+  const Value first = value(a);
+  return LinearSum::of(binary(Operation::multiply, first, value(b)));
+}
+
+// A quotient by zero is never used: a check has ended the run.
+LinearSum Symbolic::quotient(Id a, Id b) {
+  const LinearSum& left = number(a);
+  const LinearSum& right = number(b);
+  if (right.is_constant())
+    return right.constant == 0 ? LinearSum{} : plus({}, 1 / right.constant, left);
   // The graph knows nothing of the guard that keeps the divisor from zero, so it is told.
   Value divisor = value(b);
   const auto [lower, upper] = range(right);
   if (lower > 0) divisor = binary(Operation::maximum, divisor, materialise({{}, lower}));
   if (upper < 0) divisor = binary(Operation::minimum, divisor, materialise({{}, upper}));
-  return Linear::of(binary(Operation::divide, value(a), divisor));
+  return LinearSum::of(binary(Operation::divide, value(a), divisor));
 }
 
-Linear Symbolic::smooth(const Function& function, Id operand) {
-  if (const Linear& argument = number(operand); argument.terms.empty()) {
+LinearSum Symbolic::smooth(const Function& function, Id operand) {
+  if (const LinearSum& argument = number(operand); argument.terms.empty()) {
     const auto exact = exactly(setting_.task.context, [&](const BallArithmetic& arithmetic) {
       return std::vector{arithmetic.apply(function, {argument.constant})};
     });
@@ -141,7 +157,7 @@ Linear Symbolic::smooth(const Function& function, Id operand) {
   }
   Value argument = value(operand);
   if (&function == &functions::sqrt) argument = graph_.add_relu({argument}).front();
-  return Linear::of(graph_.add_function(function, {argument}).front());
+  return LinearSum::of(graph_.add_function(function, {argument}).front());
 }
 
 Value Symbolic::add_choice(const Rational& lower, const std::optional<Rational>& upper) {
@@ -153,11 +169,11 @@ Value Symbolic::add_choice(const Rational& lower, const std::optional<Rational>&
 }
 
 // A range that moves is reached as lower + min(input, width), which needs no guard.
-Linear Symbolic::choose(const Expression& choice) {
-  Linear lower = number(choice.operands[0]);
-  Linear upper = number(choice.operands[1]);
+LinearSum Symbolic::choose(const Expression& choice) {
+  LinearSum lower = number(choice.operands[0]);
+  LinearSum upper = number(choice.operands[1]);
   if (choice.op == Op::integer_choice) {
-    for (Linear* end : {&lower, &upper}) {
+    for (LinearSum* end : {&lower, &upper}) {
       if (!end->terms.empty()) continue;
       end->constant = end == &lower ? ceiling_of(end->constant) : floor_of(end->constant);
     }
@@ -169,27 +185,27 @@ Linear Symbolic::choose(const Expression& choice) {
                            std::ranges::any_of(choice.operands, is_literal);
     if (!may_relax || count <= static_cast<double>(setting_.most_integers)) {
       if (!(count < 1e6) || std::abs(least) > 0x1p52) throw TooManyCases();
-      Linear picked{{}, Rational(least) + trail_.turn(static_cast<std::size_t>(count))};
+      LinearSum picked{{}, Rational(least) + paths_.choose(static_cast<std::size_t>(count))};
       const Formula is_last = atom(minus(minus(upper, picked), {{}, 1}), true);
       require(Formula::all({atom(minus(picked, upper), false),
                             Formula::any({atom(minus(lower, picked), false), is_last})}));
       return picked;
     }
   }
-  const Linear width = minus(upper, lower);
+  const LinearSum width = minus(upper, lower);
   if (width.terms.empty()) {
     if (width.constant <= 0) return upper;
-    if (lower.terms.empty()) return Linear::of(add_choice(lower.constant, upper.constant));
-    return plus(lower, 1, Linear::of(add_choice(0, width.constant)));
+    if (lower.terms.empty()) return LinearSum::of(add_choice(lower.constant, upper.constant));
+    return plus(lower, 1, LinearSum::of(add_choice(0, width.constant)));
   }
   const double widest = std::max(range(width).upper, 0.0);
   const Value input =
       add_choice(0, std::isfinite(widest) ? std::optional<Rational>(widest) : std::nullopt);
-  return plus(lower, 1, Linear::of(binary(Operation::minimum, input, materialise(width))));
+  return plus(lower, 1, LinearSum::of(binary(Operation::minimum, input, materialise(width))));
 }
 
 std::size_t Symbolic::argmax(const Ids& ids) {
-  std::vector<Linear> scores;
+  std::vector<LinearSum> scores;
   std::vector<Interval> ranges;
   for (const Id id : ids) ranges.push_back(range(scores.emplace_back(number(id))));
   const double floor = std::ranges::max(ranges, {}, &Interval::lower).lower;
@@ -207,7 +223,7 @@ std::size_t Symbolic::argmax(const Ids& ids) {
 }
 
 std::optional<std::size_t> Symbolic::index(Id id, std::size_t count) {
-  const Linear position = number(id);
+  const LinearSum position = number(id);
   if (position.terms.empty()) {
     const Rational& whole = position.constant;
     if (whole.get_den() != 1 || whole < 0 || whole >= count) return std::nullopt;
@@ -216,7 +232,7 @@ std::optional<std::size_t> Symbolic::index(Id id, std::size_t count) {
   if (const auto known = indices_.find({id, count}); known != indices_.end()) return known->second;
   std::vector<Formula> cases;
   for (std::size_t i = 0; i < count; ++i) {
-    const Linear whole{{}, i};
+    const LinearSum whole{{}, i};
     cases.push_back(
         Formula::all({atom(minus(position, whole), false), atom(minus(whole, position), false)}));
   }
@@ -225,7 +241,7 @@ std::optional<std::size_t> Symbolic::index(Id id, std::size_t count) {
   return indices_[{id, count}] = taken < count ? std::optional(taken) : std::nullopt;
 }
 
-const std::vector<Linear>& Symbolic::outputs(Id id) {
+const std::vector<LinearSum>& Symbolic::outputs(Id id) {
   if (const auto known = calls_.find(id); known != calls_.end()) return known->second;
   const Expression& call = system_.expressions[id];
   const Graph& network = *system_.networks[call.index];
@@ -249,21 +265,32 @@ const std::vector<Linear>& Symbolic::outputs(Id id) {
   Values arguments;
   for (const Id operand : call.operands) arguments.push_back(value(operand));
   const Values places = graph_.append(network, arguments);
-  std::vector<Linear>& results = calls_[id];
-  for (const Value output : network.outputs) results.push_back(Linear::of(places[output]));
+  std::vector<LinearSum>& results = calls_[id];
+  for (const Value output : network.outputs) results.push_back(LinearSum::of(places[output]));
   return results;
 }
 
 Formula Symbolic::compute_truth(const Expression& expression) {
-  if (expression.op == Op::all || expression.op == Op::any) return connect(expression);
-  const Id operand = expression.operands[0];
-  if (expression.op == Op::negation) return negation(truth(operand));
-  if (expression.op == Op::is_index) {
-    return Formula::constant(index(operand, expression.index).has_value());
+  const Ids& operands = expression.operands;
+  switch (expression.op) {
+    case Op::all:
+    case Op::any:
+      return connect(expression);
+    case Op::negation:
+      return negation(truth(operands[0]));
+    case Op::is_index:
+      return Formula::constant(index(operands[0], expression.index).has_value());
+    case Op::negative:
+    case Op::nonpositive:
+      return atom(number(operands[0]), expression.op == Op::negative);
+    case Op::zero: {
+      const LinearSum& sum = number(operands[0]);
+      return Formula::all({atom(sum, false), atom(minus({}, sum), false)});
+    }
+    case PROVENN_NUMBER_OPS:
+      break;
   }
-  const Linear& sum = number(operand);
-  if (expression.op != Op::zero) return atom(sum, expression.op == Op::negative);
-  return Formula::all({atom(sum, false), atom(minus({}, sum), false)});
+  throw std::logic_error("the expression is no truth value");
 }
 
 // An operand that is not defined everywhere is reached only on a way on which it counts.
@@ -289,7 +316,7 @@ std::size_t Symbolic::fork(const std::vector<Formula>& cases) {
     if (!cases[i].is_false()) open.push_back(i);
   }
   if (open.empty()) throw Infeasible();
-  const std::size_t taken = open[trail_.turn(open.size())];
+  const std::size_t taken = open[paths_.choose(open.size())];
   require(cases[taken]);
   return taken;
 }
@@ -310,7 +337,7 @@ void Symbolic::presume(const Formula& formula) {
   }
 }
 
-Interval Symbolic::range(const Linear& sum) {
+Interval Symbolic::range(const LinearSum& sum) {
   if (sum.terms.empty()) return Interval::around(sum.constant);
   bounds_.catch_up(graph_);
   Interval range = bounds_.range(sum.terms, sum.constant);
@@ -318,7 +345,7 @@ Interval Symbolic::range(const Linear& sum) {
   for (const Atom& fact : facts_) {
     if (!std::ranges::equal(fact.terms, sum.terms, {}, &Term::value, &Term::value)) continue;
     const Rational factor = sum.terms[0].coefficient / fact.terms[0].coefficient;
-    const Linear rest = plus(sum, -factor, {fact.terms, fact.constant});
+    const LinearSum rest = plus(sum, -factor, {fact.terms, fact.constant});
     if (!rest.terms.empty()) continue;
     range = intersect(range, factor > 0 ? Interval{-infinity, round_up(rest.constant)}
                                         : Interval{round_down(rest.constant), infinity});
@@ -327,7 +354,7 @@ Interval Symbolic::range(const Linear& sum) {
   return range;
 }
 
-Formula Symbolic::atom(Linear sum, bool strict) {
+Formula Symbolic::atom(LinearSum sum, bool strict) {
   if (!sum.terms.empty() && !leaves_open_) {
     const auto [lower, upper] = range(sum);
     if (strict ? upper < 0 : upper <= 0) return Formula::constant(true);
@@ -363,7 +390,7 @@ Transition Symbolic::onward(const Stage& stage) {
   Transition result;
   for (const std::size_t slot : setting_.slots) {
     result.next.push_back(value(stage.next[slot]));
-    const Linear& next = number(stage.next[slot]);
+    const LinearSum& next = number(stage.next[slot]);
     const bool is_fixed = next.terms.empty() && bits_of(next.constant) <= most_folded_bits;
     result.after.fixed.push_back(is_fixed ? std::optional(next.constant) : std::nullopt);
   }

@@ -1,11 +1,12 @@
 #include "systems/step/tape.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <limits>
-#include <ranges>
 
 #include "model/evaluate.hpp"
+#include "systems/step/derivatives.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -20,21 +21,6 @@ double tidy_within(double value, double lower, double upper) {
 }
 
 }  // namespace
-
-Slopes slopes_of(Operation operation, double left, double right) {
-  switch (operation) {
-    case Operation::add:
-      return {1, 1};
-    case Operation::subtract:
-      return {1, -1};
-    case Operation::multiply:
-      return {right, left};
-    case Operation::divide:
-      return {1 / right, -left / (right * right)};
-    default:
-      return (left > right) == (operation == Operation::maximum) ? Slopes{1, 0} : Slopes{0, 1};
-  }
-}
 
 void Tape::reset(bool recording, bool rounded) {
   recording_ = recording;
@@ -57,12 +43,11 @@ Tape::Number Tape::combine(Op op, Number left, Number right) {
   if (op == Op::maximum || op == Op::minimum) {
     return (left.value > right.value) == (op == Op::maximum) ? left : right;
   }
+  assert(op == Op::multiply || op == Op::divide);
   const bool times = op == Op::multiply;
   const Number result = derive(times ? left.value * right.value : left.value / right.value);
-  const Slopes slopes =
-      slopes_of(times ? Operation::multiply : Operation::divide, left.value, right.value);
-  link(result, left, slopes.left);
-  link(result, right, slopes.right);
+  link(result, left, times ? right.value : 1 / right.value);
+  link(result, right, times ? left.value : -left.value / (right.value * right.value));
   return result;
 }
 
@@ -127,40 +112,26 @@ std::vector<Tape::Number> Tape::call(const Graph& network, const std::vector<Num
   return outputs;
 }
 
-void Tape::pull_back(const Call& call, std::vector<double>& slopes) {
+void Tape::differentiate_call(const Call& call, std::vector<double>& slopes) {
   const Graph& network = *call.network;
   std::vector<double> inner(call.values.size());
   for (std::size_t i = 0; i < network.outputs.size(); ++i) {
     inner[network.outputs[i]] += slopes[call.first_output + i];
   }
-  for (const Node& node : std::views::reverse(network.nodes())) {
-    for (std::size_t i = 0; i < node.size && !node.left.empty(); ++i) {
-      const double slope = inner[node.first + i];
-      if (slope == 0) continue;
-      if (node.operation == Operation::linear) {
-        const auto row = node.coefficients->nearest().subspan(i * node.left.size());
-        for (std::size_t k = 0; k < node.left.size(); ++k) inner[node.left[k]] += slope * row[k];
-      } else if (node.operation == Operation::function) {
-        inner[node.left[i]] += slope * node.function->slope(call.values[node.left[i]]);
-      } else {
-        const Slopes both =
-            slopes_of(node.operation, call.values[node.left[i]], call.values[node.right[i]]);
-        inner[node.left[i]] += slope * both.left;
-        inner[node.right[i]] += slope * both.right;
-      }
-    }
-  }
+  differentiate_backwards(network, call.values, inner);
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     slopes[call.inputs[i].node] += inner[network.inputs()[i]];
   }
 }
 
 std::vector<double> Tape::gradient(Number number) {
+  assert(recording_);
   std::vector<double> slopes(nodes_);
   slopes[number.node] = 1;
   auto call = calls_.rbegin();
   for (std::size_t done = links_.size();; --done) {
-    for (; call != calls_.rend() && call->links_before == done; ++call) pull_back(*call, slopes);
+    for (; call != calls_.rend() && call->links_before == done; ++call)
+      differentiate_call(*call, slopes);
     if (done == 0) break;
     const Link& last = links_[done - 1];
     if (slopes[last.result] != 0) slopes[last.operand] += slopes[last.result] * last.slope;

@@ -10,20 +10,14 @@
 
 namespace provenn::systems {
 
-/// The derivatives of an element-wise operation by its two operands.
-struct Slopes {
-  double left;
-  double right;
-};
-Slopes slopes_of(Operation operation, double left, double right);
-
-/// Floating-point arithmetic for an `Evaluator`, which can note how each number came about and then
-/// differentiate backwards through a whole run. It only guesses.
+/// Floating-point arithmetic for an `Evaluator`, with a tape for reverse-mode differentiation: it
+/// can record how each number came about, and then differentiate through a whole run. Its results
+/// are guesses.
 class Tape {
  public:
   struct Number {
     double value = 0;
-    std::uint32_t node = 0;  ///< 0 for one that no pick moves.
+    std::uint32_t node = 0;  ///< Its place on the tape, or 0 if no pick moves it.
   };
   /// A pick lies a share of the way through its range.
   struct Pick {
@@ -34,7 +28,7 @@ class Tape {
 
   /// Starts a run. Networks run in float32 if `rounded`.
   void reset(bool recording, bool rounded);
-  std::span<Pick> picks;
+  std::span<Pick> picks;  ///< Those of the stage that is being evaluated.
 
   static Number constant(const Expression& expression) { return {expression.nearest[0]}; }
   static Number whole(std::size_t number) { return {static_cast<double>(number)}; }
@@ -48,6 +42,7 @@ class Tape {
     for (std::size_t i = 0; i < count; ++i) link(result, operand(i), expression.nearest[i]);
     return result;
   }
+  /// The operator is a product, a quotient, a maximum or a minimum.
   Number combine(Op op, Number left, Number right);
   Number apply(const Function& function, Number operand);
   Number negate(Number operand);
@@ -80,7 +75,7 @@ class Tape {
 
   Number derive(double value);
   void link(Number result, Number operand, double slope);
-  static void pull_back(const Call& call, std::vector<double>& slopes);
+  static void differentiate_call(const Call& call, std::vector<double>& slopes);
 
   bool recording_ = false;
   bool rounded_ = false;

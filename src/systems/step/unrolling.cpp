@@ -44,21 +44,7 @@ Values Unrolling::add_inputs(std::span<const Interval> box) {
   return inputs;
 }
 
-std::vector<Interval> Unrolling::box() const {
-  const Values& inputs = graph_.inputs();
-  std::vector<Interval> ranges(inputs.size(), Interval::whole());
-  for (const Formula& ends : bounds_) {
-    for (const Formula& end :
-         ends.kind() == Formula::Kind::atom ? std::vector{ends} : ends.children()) {
-      const auto& [input, coefficient] = end.atom().terms.front();
-      const Interval limit = Interval::around(-end.atom().constant / coefficient);
-      Interval& range = ranges[std::ranges::lower_bound(inputs, input) - inputs.begin()];
-      range =
-          coefficient > 0 ? Interval{range.lower, limit.upper} : Interval{limit.lower, range.upper};
-    }
-  }
-  return ranges;
-}
+std::vector<Interval> Unrolling::box() const { return box_of(Formula::all(bounds_), graph_, 0); }
 
 Query Unrolling::query(Formula condition) const {
   std::vector<Formula> parts = bounds_;

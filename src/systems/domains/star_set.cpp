@@ -1,4 +1,4 @@
-#include "systems/domains/pieces.hpp"
+#include "systems/domains/star_set.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,46 +11,46 @@
 namespace provenn::systems::polytopes {
 namespace {
 
-// A piece in the making.
+// A star set whose units are still being defined, one after the other.
 struct Part {
   Polytope domain;
-  std::vector<Affine> variables{};  // The skeleton's, so far.
+  std::vector<AffineForm> variables{};  // Those of the skeleton that are defined so far.
   std::size_t cuts = 0;
   std::vector<std::uint32_t> pending{};  // Parts of the guard that are still to be imposed.
 };
 
 class Splitter {
  public:
-  Splitter(const Skeleton& skeleton, const Goal& guard, std::size_t most_cuts, Meter& meter)
+  Splitter(const Skeleton& skeleton, const Goal& guard, std::size_t most_cuts, WorkMeter& meter)
       : skeleton_(skeleton), guard_(guard), most_cuts_(most_cuts), meter_(meter) {}
 
   // The skeleton's atoms are those of the guard, and then the outputs.
-  std::vector<Piece> split(const Polytope& inputs, const Box& ranges, const Goal::Open& open) {
+  std::vector<StarSet> split(const Polytope& inputs, const Box& ranges, const Goal::Open& open) {
     const std::vector<bool> needed = find_needed();
     stack_.push_back({.domain = inputs, .pending = {0}});
     for (std::size_t i = 0; i < inputs.dimension(); ++i) {
       stack_.back().variables.push_back({unit_vector(i + 1, i)});
     }
-    std::vector<Piece> pieces;
+    std::vector<StarSet> stars;
     while (!stack_.empty()) {
       Part part = std::move(stack_.back());
       stack_.pop_back();
       bool feasible = true;
       while (feasible && part.variables.size() < skeleton_.variables()) {
         if (needed[part.variables.size()]) {
-          feasible = settle_unit(part);
+          feasible = define_unit(part);
         } else {
           part.variables.emplace_back();
         }
       }
       if (!feasible || !impose_guard(part, open)) continue;
-      std::vector<Affine> outputs;
+      std::vector<AffineForm> outputs;
       for (std::size_t atom = guard_.atoms().size(); atom < skeleton_.atoms(); ++atom) {
         outputs.push_back(substitute(skeleton_.atom(atom), part));
       }
-      pieces.push_back({std::move(part.domain), std::move(outputs), ranges});
+      stars.push_back({std::move(part.domain), std::move(outputs), ranges});
     }
-    return pieces;
+    return stars;
   }
 
  private:
@@ -68,19 +68,19 @@ class Splitter {
     return needed;
   }
 
-  static Affine substitute(const Row& row, const Part& part) {
+  static AffineForm substitute(const Row& row, const Part& part) {
     Vector factors(part.variables.size());
     for (std::size_t j = 0; j < row.columns.size(); ++j) factors[row.columns[j]] = row.weights[j];
-    Affine sum = combine(factors, part.variables, part.domain.box);
+    AffineForm sum = combine(factors, part.variables, part.domain.box);
     const Interval offset = sum.offset() + Interval::ball(row.constant, row.slack);
     return {std::move(sum.weights), offset.middle(), offset.radius()};
   }
 
   // Gives the next unit its value. False if the part turns out to be empty.
-  bool settle_unit(Part& part) {
+  bool define_unit(Part& part) {
     const std::size_t index = part.variables.size() - skeleton_.inputs();
     const Unit& unit = skeleton_.units()[index];
-    Affine argument = substitute(skeleton_.row(index), part);
+    AffineForm argument = substitute(skeleton_.row(index), part);
     const Interval reach = Maximiser(part.domain, meter_).range(argument.weights);
     if (reach.empty()) return false;
     const Interval bounds = intersect(unit.bounds, reach + argument.offset());
@@ -103,21 +103,22 @@ class Splitter {
     } else {
       ++part.cuts;
       Part& off = stack_.emplace_back(part);
-      off.domain.slabs.push_back(argument.within({-infinity, 0}));
+      off.domain.slabs.push_back(argument.preimage({-infinity, 0}));
       off.variables.emplace_back();
-      part.domain.slabs.push_back(argument.within({0, infinity}));
+      part.domain.slabs.push_back(argument.preimage({0, infinity}));
       part.variables.push_back(std::move(argument));
     }
     return true;
   }
 
-  static void add_relaxed(Part& part, const Affine& argument, Interval range, const Lines& lines) {
+  static void add_relaxed(Part& part, const AffineForm& argument, Interval range,
+                          const Lines& lines) {
     Polytope& domain = part.domain;
     domain.box.push_back(range);
-    const std::vector<Affine> terms{{unit_vector(domain.dimension(), domain.dimension() - 1)},
-                                    argument};
+    const std::vector<AffineForm> terms{{unit_vector(domain.dimension(), domain.dimension() - 1)},
+                                        argument};
     const auto add_line = [&](double slope, Interval offsets) {
-      domain.slabs.push_back(combine(Vector{1, -slope}, terms, domain.box).within(offsets));
+      domain.slabs.push_back(combine(Vector{1, -slope}, terms, domain.box).preimage(offsets));
     };
     add_line(lines.lower.slope, {lines.lower.offset, infinity});
     add_line(lines.upper.slope, {-infinity, lines.upper.offset});
@@ -143,7 +144,7 @@ class Splitter {
         }
         continue;
       }
-      Slab slab = substitute(skeleton_.atom(what.atom), part).within({-infinity, 0});
+      Slab slab = substitute(skeleton_.atom(what.atom), part).preimage({-infinity, 0});
       const Interval reach = Maximiser(part.domain, meter_).range(slab.normal);
       if (intersect(reach, slab.range).empty()) return false;
       if (reach.upper > slab.range.upper) part.domain.slabs.push_back(std::move(slab));
@@ -154,18 +155,19 @@ class Splitter {
   const Skeleton& skeleton_;
   const Goal& guard_;
   std::size_t most_cuts_;
-  Meter& meter_;
+  WorkMeter& meter_;
   std::vector<Part> stack_;
 };
 
 }  // namespace
 
-Affine combine(std::span<const double> factors, std::span<const Affine> terms, const Box& box) {
-  Affine sum{Vector(box.size())};
+AffineForm combine(std::span<const double> factors, std::span<const AffineForm> terms,
+                   const Box& box) {
+  AffineForm sum{Vector(box.size())};
   double size = 0;
   for (std::size_t i = 0; i < factors.size(); ++i) {
     if (factors[i] == 0) continue;
-    const Affine& term = terms[i];
+    const AffineForm& term = terms[i];
     add_scaled(sum.weights, factors[i], term.weights);
     sum.constant += factors[i] * term.constant;
     sum.error += std::abs(factors[i]) * term.error;
@@ -179,31 +181,31 @@ Affine combine(std::span<const double> factors, std::span<const Affine> terms, c
   return sum;
 }
 
-Piece Piece::identity(const Polytope& polytope) {
-  Piece piece{.domain = polytope, .ranges = polytope.box};
+StarSet StarSet::identity(const Polytope& polytope) {
+  StarSet star{.domain = polytope, .ranges = polytope.box};
   for (std::size_t i = 0; i < polytope.dimension(); ++i) {
-    piece.outputs.push_back({unit_vector(i + 1, i)});
+    star.outputs.push_back({unit_vector(i + 1, i)});
   }
-  return piece;
+  return star;
 }
 
-Support Piece::support(const Vector& direction, Maximiser& maximiser) const {
-  const Affine objective = combine(direction, outputs, domain.box);
+Support StarSet::support(const Vector& direction, Maximiser& maximiser) const {
+  const AffineForm objective = combine(direction, outputs, domain.box);
   const Support found = maximiser.maximise(objective.weights);
   if (found.is_empty()) return {.point = outputs_at(found.point)};
   return {(Interval::point(found.bound) + objective.offset()).upper, outputs_at(found.point)};
 }
 
-Vector Piece::outputs_at(std::span<const double> point) const {
+Vector StarSet::outputs_at(std::span<const double> point) const {
   Vector values;
   values.reserve(outputs.size());
-  for (const Affine& output : outputs) values.push_back(output.at(point));
+  for (const AffineForm& output : outputs) values.push_back(output.at(point));
   return values;
 }
 
-std::optional<std::vector<Piece>> split_into_pieces(const Graph& graph, const Polytope& inputs,
-                                                    const Formula& guard, const Values& outputs,
-                                                    std::size_t most_cuts, Meter& meter) {
+std::optional<std::vector<StarSet>> split_into_stars(const Graph& graph, const Polytope& inputs,
+                                                     const Formula& guard, const Values& outputs,
+                                                     std::size_t most_cuts, WorkMeter& meter) {
   const Goal goal(guard, std::vector<bool>(graph.value_count()));
   std::vector<Atom> atoms = goal.atoms();
   for (const Value output : outputs) atoms.push_back({{{output, 1}}, 0});

@@ -1,58 +1,70 @@
-#include "systems/induction/closure.hpp"
+#include "systems/induction/widening_fixpoint.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "systems/reach/tiling.hpp"
 
 namespace provenn::systems {
 namespace {
 
-std::vector<Cell> onward_cells(std::vector<Transition> ways) {
-  std::vector<Cell> cells;
+std::vector<AbstractState> onward_cells(std::vector<Transition> ways) {
+  std::vector<AbstractState> states;
   for (Transition& way : ways) {
-    if (way.end == Transition::End::onward) cells.push_back(std::move(way.after));
+    if (way.end == Transition::End::onward) states.push_back(std::move(way.after));
   }
-  return cells;
+  return states;
 }
 
 // An end that keeps moving is pushed ever further, and at last to infinity. It pauses at zero.
-double widened_end(double old, double end, double width, int updates) {
-  if (end <= old || updates < 4) return std::max(old, end);
-  const double far = updates > 30 ? infinity : end + std::ldexp(0.02 * width, (updates - 4) / 2);
+double widened_end(double old, double end, double width, int updates,
+                   const Parameters& parameters) {
+  const int widenings = updates - parameters.fixpoint_widening_delay;
+  if (end <= old || widenings < 0) return std::max(old, end);
+  const double far = updates > parameters.fixpoint_most_updates
+                         ? infinity
+                         : end + std::ldexp(0.02 * width, widenings / 2);
   return end <= 0 ? std::min(far, 0.0) : far;
 }
 
 }  // namespace
 
-Closure::Closure(const Task& task, std::size_t most_patterns, std::vector<double> pitches)
+WideningFixpoint::WideningFixpoint(const Task& task, std::size_t most_patterns,
+                                   std::vector<double> pitches)
     : task_(task),
       stepper_(task),
       most_patterns_(most_patterns),
       pitches_(std::move(pitches)),
       has_grid_(!pitches_.empty()),
       is_free_(stepper_.slots().size()) {
+  assert(most_patterns > 0 && std::ranges::all_of(pitches_, [](double pitch) {
+           return pitch == infinity || pitch == std::ldexp(1.0, std::ilogb(pitch));
+         }));
   pitches_.resize(is_free_.size(), infinity);
 }
 
-bool Closure::has_freed() const { return std::ranges::count(is_free_, true) > 0; }
+bool WideningFixpoint::has_merged_patterns() const {
+  return std::ranges::count(is_free_, true) > 0;
+}
 
-Cell::Pattern Closure::pattern_of(const Cell& cell) const {
-  Cell::Pattern pattern = cell.fixed;
+AbstractState::Pattern WideningFixpoint::pattern_of(const AbstractState& state) const {
+  AbstractState::Pattern pattern = state.fixed;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     if (is_free_[i]) pattern[i].reset();
   }
   return pattern;
 }
 
-Interval Closure::square(const Key& key, std::size_t coordinate) const {
+Interval WideningFixpoint::square(const Key& key, std::size_t coordinate) const {
   const double pitch = pitches_[coordinate];
   if (key.first[coordinate] || std::isinf(pitch)) return Interval::whole();
   return {key.second[coordinate] * pitch, (key.second[coordinate] + 1) * pitch};
 }
 
-void Closure::grow(const Key& key, const std::vector<Interval>& box) {
+void WideningFixpoint::grow(const Key& key, const std::vector<Interval>& box) {
   work_ += 2e4;
   const auto [place, is_new] = entries_.try_emplace(key);
   Entry& entry = place->second;
@@ -66,9 +78,12 @@ void Closure::grow(const Key& key, const std::vector<Interval>& box) {
     has_grown = true;
     const double width = hull(range, arrival).width();
     const int updates = entry.updates * (limits.finite() ? 8 : 1);
-    range = is_new ? arrival
-                   : Interval{-widened_end(-range.lower, -arrival.lower, width, updates),
-                              widened_end(range.upper, arrival.upper, width, updates)};
+    const auto widen = [&](double old, double end) {
+      return widened_end(old, end, width, updates, task_.context.parameters());
+    };
+    range = is_new
+                ? arrival
+                : Interval{-widen(-range.lower, -arrival.lower), widen(range.upper, arrival.upper)};
     range = intersect(rounded_outward(range), limits);
   }
   if (!has_grown) return;
@@ -76,10 +91,10 @@ void Closure::grow(const Key& key, const std::vector<Interval>& box) {
   if (!std::exchange(entry.is_waiting, true)) waiting_.push_back(place);
 }
 
-// Shares the cell's box among the squares that it meets. Dividing by a pitch is exact.
-bool Closure::absorb(const Cell& cell) {
-  const std::vector<Interval> box = cell.bounds.box();
-  Key key{pattern_of(cell), std::vector<double>(box.size())};
+// Shares the abstract state's box among the squares that it meets. Dividing by a pitch is exact.
+bool WideningFixpoint::absorb(const AbstractState& state) {
+  const std::vector<Interval> box = state.bounds.box();
+  Key key{pattern_of(state), std::vector<double>(box.size())};
   patterns_.insert(key.first);
   std::vector<double> last(box.size());
   double squares = 1;
@@ -106,20 +121,20 @@ bool Closure::absorb(const Cell& cell) {
   return entries_.size() < 200'000;
 }
 
-std::vector<Cell> Closure::successors(const Entries::value_type& entry) {
+std::vector<AbstractState> WideningFixpoint::successors(const Entries::value_type& entry) {
   task_.context.count("box steps");
   std::vector<Transition> ways =
       stepper_.step({entry.first.first, Zonotope::of(entry.second.box)}, 0);
   const std::size_t count = ways.size();
-  std::vector<Cell> cells = onward_cells(std::move(ways));
-  may_fail_ |= cells.size() < count;
-  return cells;
+  std::vector<AbstractState> states = onward_cells(std::move(ways));
+  may_fail_ |= states.size() < count;
+  return states;
 }
 
-void Closure::restart() {
-  std::vector<const Cell::Pattern*> patterns;
+void WideningFixpoint::restart() {
+  std::vector<const AbstractState::Pattern*> patterns;
   patterns.reserve(patterns_.size());
-  for (const Cell::Pattern& pattern : patterns_) patterns.push_back(&pattern);
+  for (const AbstractState::Pattern& pattern : patterns_) patterns.push_back(&pattern);
   if (!patterns.empty()) is_free_[most_varied(patterns)] = true;
   patterns_.clear();
   entries_.clear();
@@ -127,16 +142,17 @@ void Closure::restart() {
   arrivals_ = starts_;
 }
 
-// If J is closed, so is any set inside J that holds the start and all successors of J.
-bool Closure::narrow() {
+// If J is inductive, so is any set inside J that holds the start and all successors of J. Returns
+// whether the boxes have shrunk.
+bool WideningFixpoint::narrow() {
   Entries narrower;
-  std::vector<Cell> cells = starts_;
+  std::vector<AbstractState> states = starts_;
   for (const auto& entry : entries_)
-    std::ranges::move(successors(entry), std::back_inserter(cells));
-  for (const Cell& cell : cells) {
-    const auto old = entries_.find({pattern_of(cell), std::vector<double>(cell.fixed.size())});
+    std::ranges::move(successors(entry), std::back_inserter(states));
+  for (const AbstractState& state : states) {
+    const auto old = entries_.find({pattern_of(state), std::vector<double>(state.fixed.size())});
     if (old == entries_.end()) return false;
-    const std::vector<Interval> arrival = cell.bounds.box();
+    const std::vector<Interval> arrival = state.bounds.box();
     std::vector<Interval>& box = narrower.try_emplace(old->first, Entry{arrival}).first->second.box;
     for (std::size_t i = 0; i < box.size(); ++i) {
       const Interval limits = old->second.box[i];
@@ -150,8 +166,8 @@ bool Closure::narrow() {
   return has_shrunk;
 }
 
-Closure::Status Closure::turn(double work) {
-  constexpr int most_narrowings = 12;
+WideningFixpoint::Status WideningFixpoint::turn(double work) {
+  const int most_narrowings = task_.context.parameters().fixpoint_narrowings;
   const double limit = this->work() + work;
   if (!std::exchange(started_, true)) arrivals_ = starts_ = onward_cells(stepper_.start());
   while (this->work() < limit) {
@@ -172,9 +188,10 @@ Closure::Status Closure::turn(double work) {
   return Status::open;
 }
 
-StateSet Closure::states() const {
-  StateSet set;
-  for (const auto& [key, entry] : entries_) set.push_back(Patch::of(key.first, entry.box));
+Parallelotopes WideningFixpoint::invariant() const {
+  assert(started_ && waiting_.empty() && arrivals_.empty());
+  Parallelotopes set;
+  for (const auto& [key, entry] : entries_) set.push_back(Parallelotope::of(key.first, entry.box));
   return set;
 }
 

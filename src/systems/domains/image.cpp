@@ -1,6 +1,7 @@
-#include "systems/polytope/image.hpp"
+#include "systems/domains/image.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -24,12 +25,13 @@ double log_volume(const Frame& frame) {
 
 }  // namespace
 
-Image::Image(std::vector<Piece> pieces, Meter& meter)
-    : pieces_(std::move(pieces)), box_(pieces_.front().ranges) {
-  maximisers_.reserve(pieces_.size());
-  for (const Piece& piece : pieces_) maximisers_.emplace_back(piece.domain, meter);
+Image::Image(std::vector<StarSet> stars, WorkMeter& meter) : stars_(std::move(stars)) {
+  assert(!stars_.empty());
+  box_ = stars_.front().ranges;
+  maximisers_.reserve(stars_.size());
+  for (const StarSet& star : stars_) maximisers_.emplace_back(star.domain, meter);
   for (std::size_t i = 0; i < box_.size() && !is_empty_; ++i) {
-    for (const Piece& piece : pieces_) box_[i] = hull(box_[i], piece.ranges[i]);
+    for (const StarSet& star : stars_) box_[i] = hull(box_[i], star.ranges[i]);
     if (varies(i)) box_[i] = intersect(box_[i], explore(unit_vector(box_.size(), i)));
     is_empty_ = box_[i].empty();
   }
@@ -42,8 +44,8 @@ bool Image::varies(std::size_t coordinate) const {
 
 Support Image::support(const Vector& direction) {
   Support furthest;
-  for (std::size_t i = 0; i < pieces_.size(); ++i) {
-    Support found = pieces_[i].support(direction, maximisers_[i]);
+  for (std::size_t i = 0; i < stars_.size(); ++i) {
+    Support found = stars_[i].support(direction, maximisers_[i]);
     if (found.bound > furthest.bound) furthest = std::move(found);
   }
   return furthest;
@@ -89,8 +91,10 @@ Vector Image::centre() const {
   return centre;
 }
 
-// Gram and Schmidt's process on the set's chords, unless the box is smaller.
+// Each axis is a long chord of the set across the axes before it. The plain box wins if it is
+// smaller.
 const Frame& Image::frame() {
+  assert(!is_empty_);
   if (!frame_.empty()) return frame_;
   Frame upright;
   for (std::size_t i = 0; i < box_.size(); ++i) {
@@ -106,29 +110,32 @@ const Frame& Image::frame() {
   return frame_;
 }
 
-// Across the frame so far. Where the known points are flat, any direction will do.
+// The result is orthogonal to the frame so far. Where the known points are flat, any direction will
+// do, so the coordinate axes stand by at half the length.
 Vector Image::widest_direction() const {
   std::vector<Vector> shadows = points_;
-  for (Vector& shadow : shadows) orthogonalise(shadow);
+  project_across_frame(shadows);
   std::vector<Vector> candidates{long_chord(shadows)};
   normalise(candidates.front());
-  for (std::size_t i = 0; i < box_.size(); ++i) {
-    candidates.push_back(unit_vector(box_.size(), i));
-    candidates.back()[i] = 0.5;
-  }
-  for (Vector& candidate : candidates) orthogonalise(candidate);
+  for (std::size_t i = 0; i < box_.size(); ++i) candidates.emplace_back(box_.size())[i] = 0.5;
+  project_across_frame(candidates);
   Vector best =
       *std::ranges::max_element(candidates, {}, [](const Vector& v) { return inner(v, v); });
-  orthogonalise(best);
   normalise(best);
   return best;
 }
 
-void Image::orthogonalise(Vector& vector) const {
+// The coordinates that do not vary must end as exactly 0, whatever the projection's rounding.
+void Image::project_across_frame(std::span<Vector> vectors) const {
+  std::vector<Vector> axes;
+  for (const Slab& axis : frame_) axes.push_back(axis.normal);
   for (std::size_t i = 0; i < box_.size(); ++i) {
-    if (!varies(i)) vector[i] = 0;
+    if (!varies(i)) axes.push_back(unit_vector(box_.size(), i));
   }
-  for (const Slab& axis : frame_) add_scaled(vector, -inner(vector, axis.normal), axis.normal);
+  project_out(axes, vectors);
+  for (std::size_t i = 0; i < box_.size(); ++i) {
+    for (Vector& vector : vectors) vector[i] = varies(i) ? vector[i] : 0;
+  }
 }
 
 Vector long_chord(const std::vector<Vector>& points) {

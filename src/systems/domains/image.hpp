@@ -3,32 +3,32 @@
 #include <cstddef>
 #include <vector>
 
-#include "systems/domains/pieces.hpp"
+#include "systems/domains/star_set.hpp"
 
 namespace provenn::systems::polytopes {
 
-/// A box around a set in the set's own axes. They are orthonormal but for
+/// An oriented bounding box: a slab for each of a set's own axes. The axes are orthonormal but for
 /// rounding, and leave out the coordinates that hardly vary.
 using Frame = std::vector<Slab>;
 
-/// The union of the outputs of some pieces, known by how far it reaches in each direction.
+/// The union of the outputs of some star sets, known by how far it reaches in each direction.
 class Image {
  public:
-  /// There must be a piece.
-  Image(std::vector<Piece> pieces, Meter& meter);
+  /// There must be at least one star set.
+  Image(std::vector<StarSet> stars, WorkMeter& meter);
 
   Image(const Image&) = delete;
   Image& operator=(const Image&) = delete;
   ~Image() = default;
 
-  /// If this is certain, nothing else may be asked.
+  /// True if the image is proved empty. No other member may be called then.
   bool is_empty() const { return is_empty_; }
   const Box& box() const { return box_; }
   const Frame& frame();
   /// The extreme points that making the box and the frame has met.
   const std::vector<Vector>& points() const { return points_; }
   Vector centre() const;
-  /// The coordinate has more than rounding in its range.
+  /// Whether the coordinate's range is wider than rounding would make it.
   bool varies(std::size_t coordinate) const;
 
   Support support(const Vector& direction);
@@ -39,9 +39,9 @@ class Image {
  private:
   Interval explore(const Vector& direction);
   Vector widest_direction() const;
-  void orthogonalise(Vector& vector) const;
+  void project_across_frame(std::span<Vector> vectors) const;
 
-  std::vector<Piece> pieces_;
+  std::vector<StarSet> stars_;
   std::vector<Maximiser> maximisers_;
   bool is_empty_ = false;
   Box box_;

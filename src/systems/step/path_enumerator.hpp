@@ -6,12 +6,13 @@
 
 namespace provenn::systems {
 
-/// The turns taken at each fork of a stage. The stage is executed once for every way through it.
-/// Executions must be the same up to the fork at which they part, or a way would be lost.
-class Trail {
+/// Enumerates the paths through a stage depth first, by executing the stage again for each path, as
+/// concolic testers do. It keeps the case taken at each fork. Two executions must be the same up to
+/// the fork at which they part, or a path would be lost, so a difference throws.
+class PathEnumerator {
  public:
   /// Which of `count` ways to take at the next fork.
-  std::size_t turn(std::size_t count);
+  std::size_t choose(std::size_t count);
   /// No earlier execution has been where this one is.
   bool is_new() const { return position_ == forks_.size(); }
   /// Prepares the next execution, if there is a way left.
@@ -28,13 +29,13 @@ class Trail {
   std::size_t position_ = 0;
 };
 
-inline std::size_t Trail::turn(std::size_t count) {
+inline std::size_t PathEnumerator::choose(std::size_t count) {
   if (is_new()) forks_.push_back({0, count});
   if (forks_[position_].count != count) fail();
   return forks_[position_++].taken;
 }
 
-inline bool Trail::advance() {
+inline bool PathEnumerator::advance() {
   if (!is_new()) fail();
   position_ = 0;
   while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();

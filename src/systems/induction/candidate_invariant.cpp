@@ -1,12 +1,14 @@
-#include "systems/induction/attractor.hpp"
+#include "systems/induction/candidate_invariant.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <set>
 
-#include "systems/reach/tiling.hpp"
+#include "base/parameters.hpp"
+#include "model/system/influence.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -36,8 +38,8 @@ std::vector<bool> discrete_slots(const System& system) {
   return slots;
 }
 
-double sum_at(const Patch::Side& side, const std::vector<double>& point) {
-  return std::inner_product(side.slant.begin(), side.slant.end(), point.begin(), point[side.pivot]);
+double with_few_digits(double number) {
+  return round_nearest(*parse_decimal(fmt::format("{:.4g}", number)));
 }
 
 Interval inflated(Interval range, double room) {
@@ -46,10 +48,11 @@ Interval inflated(Interval range, double room) {
 
 }  // namespace
 
-Attractor::Attractor(const Task& task, Sampler& sampler, std::size_t horizon) : horizon_(horizon) {
-  constexpr int runs = 36;
+CandidateInvariant::CandidateInvariant(const Task& task, Sampler& sampler, std::size_t horizon)
+    : horizon_(horizon) {
+  const int runs = task.context.parameters().candidate_runs;
   const System& system = task.system;
-  const std::vector<std::size_t> slots = Stepper(task).slots();
+  const std::vector<std::size_t> slots = relevant_slots(system, task.property);
   const auto observe = [&](std::size_t step, const std::vector<Tape::Number>& state) {
     Point point;
     for (const std::size_t slot : slots) point.push_back(state[slot].value);
@@ -75,8 +78,8 @@ Attractor::Attractor(const Task& task, Sampler& sampler, std::size_t horizon) : 
   }
 }
 
-Cell::Pattern Attractor::pattern_of(const Point& point) const {
-  Cell::Pattern pattern(point.size());
+AbstractState::Pattern CandidateInvariant::pattern_of(const Point& point) const {
+  AbstractState::Pattern pattern(point.size());
   for (std::size_t i = 0; i < point.size(); ++i) {
     if (is_mode_[i]) pattern[i] = point[i];
   }
@@ -84,60 +87,58 @@ Cell::Pattern Attractor::pattern_of(const Point& point) const {
 }
 
 // A coordinate that never changes gets no slant, since only its own side can keep it in.
-Patch Attractor::enclose(const Cell::Pattern& pattern, const std::vector<const Point*>& points,
-                         Style style) const {
+Parallelotope CandidateInvariant::enclose(const AbstractState::Pattern& pattern,
+                                          const std::vector<const Point*>& points,
+                                          Style style) const {
   const std::size_t size = pattern.size();
   const auto count = static_cast<double>(points.size());
-  Point mean(size);
-  for (const Point* point : points) {
-    for (std::size_t i = 0; i < size; ++i) mean[i] += (*point)[i] / count;
-  }
-  std::vector<Point> covariance(size, Point(size));
+  // A further sample along each axis gives the set its thickness.
+  std::vector<Vector> deviations(size, Vector(size));
   for (std::size_t i = 0; i < size; ++i) {
-    for (const Point* point : points) {
-      for (std::size_t j = 0; j < size; ++j) {
-        covariance[i][j] += ((*point)[i] - mean[i]) * ((*point)[j] - mean[j]) / count;
-      }
-    }
-    covariance[i][i] += std::pow(0.3 * style.thickness * spans_[i], 2);
+    double mean = 0;
+    for (const Point* point : points) mean += (*point)[i] / count;
+    deviations[i][i] = 0.3 * style.thickness * spans_[i] * std::sqrt(count);
+    for (const Point* point : points) deviations[i].push_back((*point)[i] - mean);
   }
 
   const std::vector<bool> upright = style.slanted ? is_constant_ : std::vector<bool>(size, true);
-  Patch patch{pattern, fit_sides(std::move(covariance), pattern, spans_, upright)};
-  for (Patch::Side& side : patch.sides) {
+  Parallelotope parallelotope =
+      Parallelotope::fitted(pattern, std::move(deviations), spans_, upright);
+  for (Parallelotope::Side& side : parallelotope.sides) {
     const double span = spans_[side.pivot];
-    for (std::size_t j = 0; j < side.slant.size(); ++j) {
-      const double effect = std::abs(side.slant[j]) * spans_[j] / span;
-      side.slant[j] = effect > 1e-3 && effect < 1e6 ? with_few_digits(side.slant[j]) : 0;
+    for (std::size_t j = 0; j < size; ++j) {
+      const double effect = std::abs(side.normal[j]) * spans_[j] / span;
+      side.normal[j] = effect > 1e-3 && effect < 1e6 ? with_few_digits(side.normal[j]) : 0;
     }
     for (const Point* point : points)
-      side.range = hull(side.range, Interval::point(sum_at(side, *point)));
+      side.range = hull(side.range, Interval::point(inner(side.normal, *point)));
     const double room = style.margin * side.range.width() + style.thickness * span;
     side.range = inflated(side.range, is_constant_[side.pivot] ? 1e-6 * span : room);
   }
-  return patch;
+  return parallelotope;
 }
 
-StateSet Attractor::guess(Style style) const {
-  std::map<Cell::Pattern, std::vector<const Point*>> groups;
+Parallelotopes CandidateInvariant::guess(Style style) const {
+  std::map<AbstractState::Pattern, std::vector<const Point*>> groups;
   for (const auto& [step, point] : samples_) {
     if (2 * step >= horizon_) groups[pattern_of(point)].push_back(&point);
   }
-  StateSet set;
+  Parallelotopes set;
   for (const auto& [pattern, points] : groups) set.push_back(enclose(pattern, points, style));
   return set;
 }
 
-bool Attractor::include(StateSet& set, const Cell& cell) const {
-  Cell::Pattern pattern = cell.fixed;
+bool CandidateInvariant::include(Parallelotopes& set, const AbstractState& state) const {
+  AbstractState::Pattern pattern = state.fixed;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     if (is_mode_[i] && !pattern[i]) return false;
     if (!is_mode_[i]) pattern[i].reset();
   }
-  auto patch = std::ranges::find(set, pattern, &Patch::fixed);
-  if (patch == set.end()) patch = set.insert(patch, Patch::of(pattern, cell.bounds.box()));
-  for (Patch::Side& side : patch->sides) {
-    const Interval reach = Patch::range_on(side, cell.bounds);
+  auto parallelotope = std::ranges::find(set, pattern, &Parallelotope::fixed);
+  if (parallelotope == set.end())
+    parallelotope = set.insert(parallelotope, Parallelotope::of(pattern, state.bounds.box()));
+  for (Parallelotope::Side& side : parallelotope->sides) {
+    const Interval reach = side.range_on(state.bounds);
     if (!reach.finite()) return false;
     if (hull(side.range, reach) == side.range) continue;
     side.range = hull(side.range, inflated(reach, 0.05 * reach.width()));
@@ -145,15 +146,16 @@ bool Attractor::include(StateSet& set, const Cell& cell) const {
   return true;
 }
 
-std::size_t Attractor::settling_time(const StateSet& set) const {
+std::size_t CandidateInvariant::arrival_time(const Parallelotopes& set) const {
   std::size_t time = 0;
   for (const auto& [step, point] : samples_) {
     if (step < time) continue;
-    const auto patch = std::ranges::find(set, pattern_of(point), &Patch::fixed);
-    const auto is_inside = [&, &at = point](const Patch::Side& side) {
-      return side.range.contains(sum_at(side, at));
+    const auto parallelotope = std::ranges::find(set, pattern_of(point), &Parallelotope::fixed);
+    const auto is_inside = [&, &at = point](const Parallelotope::Side& side) {
+      return side.range.contains(inner(side.normal, at));
     };
-    if (patch == set.end() || !std::ranges::all_of(patch->sides, is_inside)) time = step + 1;
+    if (parallelotope == set.end() || !std::ranges::all_of(parallelotope->sides, is_inside))
+      time = step + 1;
   }
   return time;
 }
