@@ -11,21 +11,26 @@ namespace provenn::checker {
 namespace {
 
 constexpr std::array commands{"verify", "radius", "range", "verify-system", "verify-policy"};
-constexpr std::array idle_flags{"--json",    "--quiet", "-q",
-                                "--verbose", "-v",      "--must-survive-rounding"};
-constexpr std::array idle_options{
-    "--timeout",     "--memory",       "--axes",      "--threads",       "--seed",
-    "--method",      "--expect",       "--proof",     "--precision",     "--max-radius",
-    "--abstraction", "--pgd-restarts", "--pgd-steps", "--pgd-step-size", "--report"};
 
-bool is_among(const std::string& word, const auto& list) {
-  return std::ranges::find(list, word) != list.end();
-}
+/// The options that steer a search or present its answer, and so leave the question as it is.
+struct IdleOptions {
+  IdleOptions() {
+    std::erase_if(table, [](const Option& each) { return each.name == "arithmetic"; });
+  }
+
+  Options search;
+  AnswerOptions answer;
+  double number = 0;
+  OptionTable table =
+      network_option_table(search) + answer.printing_options() +
+      OptionTable{proof_option(search),   precision_option(number), max_radius_option(number),
+                  answer.expect_option(), answer.report_option(),   answer.survival_option()};
+};
 
 }  // namespace
 
 std::string Arguments::take_command() {
-  if (words_.empty() || !is_among(words_.front(), commands)) return "";
+  if (words_.empty() || std::ranges::find(commands, words_.front()) == commands.end()) return "";
   std::string command = words_.front();
   words_.erase(words_.begin());
   return command;
@@ -58,26 +63,28 @@ Options Arguments::options() const {
 }
 
 std::vector<std::string> Arguments::parse(const OptionTable& table) const {
+  const IdleOptions idle;
+  const OptionTable known = table + idle.table;
   std::vector<std::string> operands;
   for (auto word = words_.begin(); word != words_.end(); ++word) {
-    if (is_among(*word, idle_flags)) continue;
+    if (*word == "-q" || *word == "-v") continue;
     if (!word->starts_with("--")) {
       operands.push_back(*word);
       continue;
     }
     const std::size_t sign = word->find('=');
     const std::string name = word->substr(0, sign);
-    const auto option = std::ranges::find(table, name.substr(2), &Option::name);
-    if (option == table.end() && !is_among(name, idle_options)) {
-      throw InputError(name + " is no option of this kind of question");
+    const auto option = std::ranges::find(known, name.substr(2), &Option::name);
+    if (option == known.end()) throw InputError(name + " is no option of this kind of question");
+    std::string value = "true";
+    if (sign != std::string::npos) {
+      value = word->substr(sign + 1);
+    } else if (!std::holds_alternative<bool*>(option->field)) {
+      if (++word == words_.end()) throw InputError(name + " needs a value");
+      value = *word;
     }
-    if (option != table.end() && std::holds_alternative<bool*>(option->field)) {
-      option->set(sign == std::string::npos ? "true" : word->substr(sign + 1));
-      continue;
-    }
-    if (sign == std::string::npos && ++word == words_.end())
-      throw InputError(name + " needs a value");
-    if (option != table.end()) option->set(word->substr(sign + 1));  // npos + 1 is 0.
+    const bool is_idle = option - known.begin() >= std::ssize(table);
+    if (!is_idle) option->set(value);
   }
   return operands;
 }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/option_table.hpp"
 #include "formats/proof_file.hpp"
+#include "provenn/option_table.hpp"
 
 namespace provenn::checker {
 

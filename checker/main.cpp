@@ -2,17 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
-#include <thread>
 
 #include "formats/file.hpp"
 #include "networks.hpp"
 #include "policy/policies.hpp"
 #include "provenn/error.hpp"
+#include "provenn/limits.hpp"
 #include "system/systems.hpp"
 
 namespace provenn::checker {
@@ -44,27 +41,6 @@ int fail(int status, const char* cause) {
   return status;
 }
 
-/// Ends the process at a limit, also within one long operation on huge numbers, which cannot poll.
-class LimitGuard {
- public:
-  explicit LimitGuard(Context& context)
-      : thread_([&context](const std::stop_token& stop) { watch(context, stop); }) {}
-
- private:
-  static void watch(Context& context, const std::stop_token& stop) try {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any wake;
-    while (!wake.wait_for(lock, stop, std::chrono::milliseconds(50),
-                          [&] { return stop.stop_requested(); }))
-      context.check();
-  } catch (const Stopped& stopped) {
-    std::_Exit(fail(2, stopped.what()));
-  }
-
-  std::jthread thread_;
-};
-
 std::string check(const std::filesystem::path& file, Arguments arguments) {
   const std::string command = arguments.take_command();
   const std::string expected = arguments.expected();
@@ -78,7 +54,10 @@ std::string check(const std::filesystem::path& file, Arguments arguments) {
     }
   };
   Context context(arguments.options());
-  const LimitGuard guard(context);
+  // One operation on huge numbers may take long, and cannot look at the limits.
+  const Watchdog watchdog(context.options(), [](const Result& overrun) {
+    std::_Exit(fail(2, overrun.reason.c_str()));
+  });
   if (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file)) {
     throw Rejection("the file is empty");
   }

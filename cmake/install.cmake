@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 # The library that users link. It is shared so that they need none of its dependencies' headers or
 # CMake packages, and it hides the layers below the public interface.
 add_library(provenn_library SHARED
-  $<TARGET_OBJECTS:provenn_api> $<TARGET_OBJECTS:provenn_report>)
+  $<TARGET_OBJECTS:provenn_api> $<TARGET_OBJECTS:provenn_report> $<TARGET_OBJECTS:provenn_base>)
 add_library(provenn::provenn ALIAS provenn_library)
 target_link_libraries(provenn_library PRIVATE provenn_api)
 target_link_options(provenn_library PRIVATE LINKER:--exclude-libs,ALL)

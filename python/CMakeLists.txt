@@ -9,13 +9,12 @@ endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/provenn)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/job.cpp native/keywords.cpp native/module.cpp native/stored_result.cpp)
-target_link_libraries(_native PRIVATE provenn_api nlohmann_json::nlohmann_json)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE native/job.cpp native/module.cpp)
+target_link_libraries(_native PRIVATE provenn_static)
+provenn_check_includes(_native ${CMAKE_CURRENT_SOURCE_DIR}/native)
 # It exports its entry point alone, so nothing in it can clash with ONNX or PyTorch.
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "provenn/error.hpp"
+#include "provenn/limits.hpp"
 #include "provenn/options.hpp"
 #include "provenn/result.hpp"
 
@@ -46,8 +47,16 @@ struct PolicyQuestion {
 /// modelling error in a reachable state.
 Result verify_policy(const PolicyQuestion& question, const Options& options = {});
 
+/// The same for one of several properties that are all to get an answer. A fault that concerns this
+/// property alone is not thrown, but gives `unknown` with that reason. If it is a modelling error,
+/// `modelling_error` gets the message too, unless it has one already.
+Result verify_policy_among_others(const PolicyQuestion& question, std::string& modelling_error,
+                                  const Options& options = {});
+
 /// Names every property of the file, also one that `verify_policy` would refuse. Properties that
-/// share a name are named by their positions. Throws `InputError` for a file that cannot be used.
-std::vector<std::string> policy_properties(const PolicyQuestion& question);
+/// share a name are named by their positions. Throws `InputError` for a file that cannot be used,
+/// and `LimitError`.
+std::vector<std::string> policy_properties(const PolicyQuestion& question,
+                                           const Options& options = {});
 
 }  // namespace provenn

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "provenn/error.hpp"
+#include "provenn/limits.hpp"
 #include "provenn/options.hpp"
 #include "provenn/result.hpp"
 
@@ -25,6 +26,10 @@ struct SystemFile {
   /// For its .nnet files. `automatic` goes by the arguments that each gets at the first steps.
   NnetScaling nnet_scaling = NnetScaling::automatic;
 };
+
+/// Sets the system's `text` from its file, so that a pipe can serve several questions. Throws
+/// `InputError` and `LimitError`.
+void keep_text(SystemFile& system, const Options& options = {});
 
 /// The names of its properties, in the file's order. Throws `InputError` if the file cannot be read
 /// within the options' limits.
@@ -56,5 +61,17 @@ Simulation simulate(const SystemFile& system, std::size_t last_step, std::size_t
 /// Throws `InputError` if the system has no such run.
 Simulation simulate(const SystemFile& system, const std::vector<std::vector<Step>>& runs,
                     const Options& options = {});
+
+/// Reads the CSV or the JSON of simulations, or the traces of results in JSON. Throws `InputError`
+/// and `LimitError`.
+std::vector<std::vector<Step>> read_runs(const std::filesystem::path& file,
+                                         const Options& options = {});
+
+/// A table for each run, with a blank line between.
+std::string to_text(const Simulation& simulation);
+/// One table, whose first column numbers the runs if there are several.
+std::string to_csv(const Simulation& simulation);
+/// An object for each run, on a line of its own.
+std::string to_json(const Simulation& simulation);
 
 }  // namespace provenn

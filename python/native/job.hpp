@@ -1,15 +1,14 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <atomic>
 #include <functional>
 #include <future>
-#include <mutex>
-#include <thread>
+#include <memory>
+#include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
+#include "provenn/provenn.hpp"
 #include "provenn/system.hpp"
 
 namespace provenn::python {
@@ -20,33 +19,31 @@ namespace provenn::python {
 class Job {
  public:
   /// A text is a page, and a list has the names of properties.
-  using Outcome = std::variant<Result, Simulation, std::string, std::vector<std::string>>;
+  using Outcome = std::variant<Result, Simulation, InputBox, std::string, std::vector<std::string>>;
 
-  Job(Options options, std::function<Outcome(const Options&)> work);
+  /// If the work outlasts its limits and `blank` is given, the outcome is that result with the
+  /// watchdog's verdict, and the thread is left to end by itself. The work must own all that it
+  /// uses.
+  Job(Options options, std::function<Outcome(const Options&)> work, std::optional<Result> blank);
   ~Job();
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  /// Becomes readable when the outcome is there.
-  int descriptor() const { return descriptor_; }
+  /// The descriptor becomes readable when the outcome is there.
+  int descriptor() const;
   Progress progress() const;
-  void interrupt() { interrupted_ = true; }
+  void interrupt();
   /// Waits for the outcome, and throws what the work threw. May be called once.
   Outcome take() { return outcome_.get(); }
 
-  /// Ends the jobs that daemon threads leave behind, before the process tears down what they use.
+  /// Waits for every thread that is left, before the process tears down what they use.
   static void stop_all();
 
  private:
-  void stop();
+  struct State;
 
-  int descriptor_;
-  pid_t process_;
-  std::atomic<bool> interrupted_ = false;
-  mutable std::mutex mutex_;
-  Progress progress_;
+  std::shared_ptr<State> state_;
   std::future<Outcome> outcome_;
-  std::thread thread_;
 };
 
 }  // namespace provenn::python

@@ -10,29 +10,18 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <array>
 
-#include "api/answer.hpp"
-#include "api/verify_policy.hpp"
-#include "api/verify_system.hpp"
-#include "exact/floating_point.hpp"
-#include "formats/output_path.hpp"
-#include "formats/stored_runs.hpp"
-#include "formats/system/agent.hpp"
-#include "formats/system/system_reader.hpp"
-#include "formats/whole_file.hpp"
 #include "job.hpp"
-#include "keywords.hpp"
-#include "model/evaluate.hpp"
+#include "provenn/evaluate.hpp"
+#include "provenn/option_table.hpp"
 #include "provenn/radius.hpp"
 #include "provenn/range.hpp"
 #include "provenn/report.hpp"
-#include "report/stored_runs.hpp"
-#include "stored_result.hpp"
-#include "systems/step/network_inputs.hpp"
+#include "provenn/text.hpp"
 
 namespace provenn::python {
 namespace {
@@ -50,7 +39,31 @@ nb::str to_str(std::string_view text) {
 
 template <typename Work>
 std::unique_ptr<Job> start(const Options& options, Work work) {
-  return std::make_unique<Job>(options, std::move(work));
+  return std::make_unique<Job>(options, std::move(work), std::nullopt);
+}
+
+/// Starts work whose outcome at a limit is a result, with the kind and the property of `blank`.
+template <typename Work>
+std::unique_ptr<Job> ask(const Options& options, const Result& blank, Work work) {
+  const auto within_limits = [blank, own = std::move(work)](const Options& given) -> Job::Outcome {
+    try {
+      return own(given);
+    } catch (LimitError& limit) {
+      limit.result.kind = blank.kind;
+      limit.result.property = blank.property;
+      return limit.result;
+    }
+  };
+  return std::make_unique<Job>(options, within_limits, blank);
+}
+
+/// The keywords of the Python function of this name that set a field of `Options`.
+OptionTable keyword_table(std::string_view function, Options& options) {
+  if (function == "simulate") return simulation_option_table(options);
+  const auto table_of = function == "verify_system"   ? system_option_table
+                        : function == "verify_policy" ? policy_option_table
+                                                      : network_option_table;
+  return table_of(options) + OptionTable{proof_option(options)};
 }
 
 void bind_errors(nb::module_& module) {
@@ -104,12 +117,20 @@ void bind_jobs(nb::module_& module) {
            })
       .def("take_page", [](Job& job) { return to_str(std::get<std::string>(job.take())); })
       .def("take_names", [](Job& job) { return std::get<std::vector<std::string>>(job.take()); })
+      // The lower and the upper bounds, or at a limit the JSON of the result.
+      .def("take_box",
+           [](Job& job) {
+             const Job::Outcome outcome = job.take();
+             const auto* box = std::get_if<InputBox>(&outcome);
+             return box != nullptr ? nb::cast(std::pair(box->lower.doubles, box->upper.doubles))
+                                   : nb::cast(to_json(std::get<Result>(outcome)));
+           })
       .def("take_json", [](Job& job) {
         const Job::Outcome outcome = job.take();
         if (const auto* result = std::get_if<Result>(&outcome)) return to_json(*result);
         // A simulation's warnings come first, since it may have no run to carry them.
         const auto& simulation = std::get<Simulation>(outcome);
-        return to_json({.warnings = simulation.warnings}) + runs_json(simulation);
+        return to_json(Result{.warnings = simulation.warnings}) + to_json(simulation);
       });
   Py_AtExit(Job::stop_all);
 
@@ -122,13 +143,18 @@ NnetScaling scaling_of(std::optional<bool> scaled) {
   return *scaled ? NnetScaling::on : NnetScaling::off;
 }
 
-/// A network that a job has read already, for a question with `count` inputs.
-std::shared_ptr<const NetworkFile> loaded(const Network& network, const Options& options,
-                                          std::size_t count) {
-  Options unlimited;
-  unlimited.axes = options.axes;
-  Context context(unlimited);
-  return Internals::cache(network).read({.count = count}, context);
+/// A number for all inputs or a list with one for each, of floats or of decimals as text.
+using GivenNumbers =
+    std::variant<double, std::string, std::vector<double>, std::vector<std::string>>;
+
+ExactNumbers exact_numbers(GivenNumbers given) {
+  if (const auto* one = std::get_if<double>(&given)) return *one;
+  if (auto* each = std::get_if<std::vector<double>>(&given)) return std::move(*each);
+  ExactNumbers numbers;
+  numbers.is_for_all = std::holds_alternative<std::string>(given);
+  numbers.decimals = numbers.is_for_all ? std::vector{std::get<std::string>(given)}
+                                        : std::get<std::vector<std::string>>(std::move(given));
+  return numbers;
 }
 
 void bind_networks(nb::module_& module) {
@@ -145,59 +171,65 @@ void bind_networks(nb::module_& module) {
             return Network::from_bytes(from_bytes(bytes), name.string(), scaling_of(scaled));
           },
           nb::arg(), nb::arg(), nb::arg().none())
+      // A job has read the network already, for a question with `count` inputs.
       .def("ports",
            [](const Network& network, const Options& options, std::size_t count) {
-             const auto file = loaded(network, options, count);
-             std::vector<Shape> inputs;
-             inputs.reserve(file->inputs.size());
-             for (const TensorInfo& input : file->inputs) inputs.push_back(input.shape);
-             return std::tuple(inputs, file->graph->outputs.size(), file->batch_size());
+             Options unlimited;
+             unlimited.axes = options.axes;
+             const NetworkSizes sizes = sizes_of(network, count, unlimited);
+             return std::tuple(sizes.input_shapes, sizes.outputs, sizes.batch);
            })
-      .def("run", [](const Network& network, const std::vector<double>& inputs) {
+      .def("run", [](const Network& network, const std::vector<double>& point) {
         const nb::gil_scoped_release others_run;
-        const DefaultFloatingPoint floating_point;
-        const auto graph = loaded(network, {}, inputs.size())->graph;
-        if (inputs.size() != graph->inputs().size())
-          throw InputError("the point has another size than the network's input");
-        const std::vector<double> values = evaluate(*graph, std::span(inputs));
-        std::vector<double> outputs;
-        for (const Value output : graph->outputs) outputs.push_back(values[output]);
-        return outputs;
+        return evaluate(network, point);
       });
   module.def("load", [](const Options& options, const Network& network, std::size_t count,
                         bool may_be_open) {
-    return start(options, [=](const Options& limits) {
-      return answer(Result::Kind::network, limits, [&](Context& context, Result&) {
-        Internals::cache(network).read({.count = count, .may_be_open = may_be_open}, context);
-      });
+    return ask(options, {}, [=](const Options& given) {
+      if (may_be_open) {
+        network.load(given);
+      } else {
+        sizes_of(network, count, given);
+      }
+      return Result();
     });
   });
 
   nb::class_<Specification>(module, "Specification")
       .def_static("from_file", [](const fs::path& file) { return Specification(file); })
-      .def_static("from_bytes", [](const nb::bytes& text) {
-        return Specification::from_text(from_bytes(text), "<specification>");
-      });
+      .def_static("from_bytes",
+                  [](const nb::bytes& text) {
+                    return Specification::from_text(from_bytes(text), "<specification>");
+                  })
+      .def_static("from_box",
+                  [](std::string assertions, GivenNumbers lower, GivenNumbers upper,
+                     GivenNumbers centre, GivenNumbers epsilon) {
+                    return Specification::from_box(
+                        {exact_numbers(std::move(lower)), exact_numbers(std::move(upper)),
+                         exact_numbers(std::move(centre)), exact_numbers(std::move(epsilon))},
+                        std::move(assertions), "<specification>");
+                  })
+      .def("to_vnnlib",
+           [](const Specification& specification, const Options& options, const Network& network) {
+             const nb::gil_scoped_release others_run;
+             return to_vnnlib(specification, network, options);
+           });
   module.def("verify", [](const Options& options, const Networks& networks,
-                          const Specification& specification) {
-    return start(options,
-                 [=](const Options& given) { return verify(networks, specification, given); });
-  });
-  // Its result has a range for each declared input of the specification.
-  module.def("input_box", [](const Options& options, const Networks& networks,
-                             const Specification& specification) {
-    return start(options, [=](const Options& given) {
-      return answer(Result::Kind::network, given, [&](Context& context, Result& result) {
-        const Question region =
-            Internals::read(networks, specification, context, {.inputs_alone = true});
-        for (const auto& [lower, upper] : input_box(region))
-          result.ranges.push_back({.lower = lower, .upper = upper});
-      });
+                          const Specification& specification, bool must_survive_rounding) {
+    return ask(options, {}, [=](const Options& given) {
+      Result result = verify(networks, specification, given);
+      if (must_survive_rounding) require_surviving_counterexample(result);
+      return result;
     });
+  });
+  module.def("enclosing_box", [](const Options& options, const Networks& networks,
+                                 const Specification& specification) {
+    return ask(options, {},
+               [=](const Options& given) { return enclosing_box(networks, specification, given); });
   });
   module.def("output_range", [](const Options& options, const Network& network,
                                 const Specification& region, double precision) {
-    return start(options, [=](const Options& given) {
+    return ask(options, {.kind = Result::Kind::range}, [=](const Options& given) {
       return output_range(network, region, precision, given);
     });
   });
@@ -221,34 +253,18 @@ void bind_radius(nb::module_& module) {
       .def_rw("precision", &RadiusQuestion::precision)
       .def_rw("max_radius", &RadiusQuestion::max_radius)
       .def_rw("at", &RadiusQuestion::at);
-  module.def("radius", [](const Options& options, const Network& network,
-                          const RadiusQuestion& question) {
-    return start(options, [=](const Options& given) { return radius(network, question, given); });
-  });
+  module.def("radius",
+             [](const Options& options, const Network& network, const RadiusQuestion& question) {
+               return ask(options, {.kind = Result::Kind::radius},
+                          [=](const Options& given) { return radius(network, question, given); });
+             });
 }
 
 void bind_systems(nb::module_& module) {
-  using systems::Agent;
-  nb::class_<Agent>(module, "Agent")
-      .def_static("from_file",
-                  [](const fs::path& file) {
-                    const nb::gil_scoped_release others_run;
-                    const DefaultFloatingPoint floating_point;
-                    Context context;
-                    return systems::read_agent(file, NnetScaling::off, context);
-                  })
-      .def_prop_ro("remembers", [](const Agent& agent) { return !agent.memory.empty(); })
-      .def("run", [](const Agent& agent, const std::vector<std::vector<double>>& steps) {
-        const nb::gil_scoped_release others_run;
-        const DefaultFloatingPoint floating_point;
-        if (std::ranges::any_of(steps,
-                                [&](const auto& step) { return step.size() != agent.inputs(); }))
-          throw InputError("a time step has another size than the network's input");
-        Context context;
-        std::vector<double> outputs = agent.run(steps, context);
-        outputs.resize(agent.outputs());
-        return outputs;
-      });
+  nb::class_<SteppedNetwork>(module, "SteppedNetwork")
+      .def(nb::init<const fs::path&>(), nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro("remembers", &SteppedNetwork::remembers)
+      .def("run", &SteppedNetwork::run, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<SystemFile>(module, "SystemFile")
       .def(nb::init<>())
       .def_rw("file", &SystemFile::file)
@@ -265,36 +281,28 @@ void bind_systems(nb::module_& module) {
   });
   module.def("verify_system",
              [](const Options& options, const SystemFile& system, const std::string& property) {
-               return start(options, [=](const Options& given) {
+               return ask(options, {Result::Kind::system, property}, [=](const Options& given) {
                  return verify_system(system, property, given);
                });
              });
   // The trace of its result has a step for each of some calls of a network. They are from the run
   // of the result in `json`, or from the property's window if that is empty.
-  module.def("network_inputs", [](const Options& options, const SystemFile& system,
-                                  const std::string& property, const std::string& json) {
+  module.def("network_calls", [](const Options& options, const SystemFile& system,
+                                 const std::string& property, const std::string& json) {
     const std::vector<Step> run = json.empty() ? std::vector<Step>() : result_from_json(json).trace;
-    return start(options, [=](const Options& given) {
-      return answer(Result::Kind::system, given, [&](Context& context, Result& result) {
-        result.property = property;
-        const systems::System model = load_system(system, context);
-        const systems::Task task{model, systems::find_property(model, property, system.file),
-                                 context};
-        result.property = task.property.name;
-        for (NamedValue& call :
-             run.empty() ? systems::inputs_in_window(task) : systems::inputs_in_run(task, run)) {
-          result.trace.push_back({std::move(call)});
-        }
-      });
+    return ask(options, {Result::Kind::system, property}, [=](const Options& given) {
+      Result result;
+      for (NamedValue& call : network_calls(system, property, run, given)) {
+        result.trace.push_back({std::move(call)});
+      }
+      return result;
     });
   });
   module.def("write_milp", [](const Options& options, const SystemFile& system,
                               const std::string& property, const fs::path& file) {
     return start(options, [=](const Options& given) {
-      return answer(Result::Kind::system, given, [&](Context& context, Result&) {
-        if (write_milp(system, property, file, given)) return;
-        context.warn(fmt::format("a limit was reached before {} was written", file.string()));
-      });
+      if (write_milp(system, property, file, given)) return Result();
+      return Result{.warnings = {"a limit was reached before " + file.string() + " was written"}};
     });
   });
   module.def("simulate", [](const Options& options, const SystemFile& system, std::size_t steps,
@@ -304,13 +312,11 @@ void bind_systems(nb::module_& module) {
   });
   module.def("replay", [](const Options& options, const SystemFile& system, const fs::path& runs) {
     return start(options, [=](const Options& given) {
-      std::vector<std::vector<Step>> stored;
-      const Result reading = answer(Result::Kind::system, given, [&](Context& context, Result&) {
-        stored = read_runs(runs, context);
-      });
-      if (!reading.reason.empty())
-        return Simulation{.warnings = {"some runs are missing: " + reading.reason}};
-      return simulate(system, stored, given);
+      try {
+        return simulate(system, read_runs(runs, given), given);
+      } catch (const LimitError& limit) {
+        return Simulation{.warnings = {"some runs are missing: " + limit.result.reason}};
+      }
     });
   });
 }
@@ -332,17 +338,16 @@ void bind_policies(nb::module_& module) {
       .def_rw("steps", &PolicyQuestion::steps);
   module.def("policy_properties", [](const Options& options, const PolicyQuestion& question) {
     return start(options, [=](const Options& given) {
-      std::vector<std::string> names;
-      const Result reading = answer(Result::Kind::policy, given, [&](Context& context, Result&) {
-        names = policy_properties(question, context);
-      });
-      if (reading.reason.empty()) return names;
-      throw InputError(
-          fmt::format("{}: it could not be read: {}", question.model.string(), reading.reason));
+      try {
+        return policy_properties(question, given);
+      } catch (const LimitError& limit) {
+        throw InputError(question.model.string() + ": it could not be read: " + limit.what());
+      }
     });
   });
   module.def("verify_policy", [](const Options& options, const PolicyQuestion& question) {
-    return start(options, [=](const Options& given) { return verify_policy(question, given); });
+    return ask(options, {Result::Kind::policy, question.property},
+               [=](const Options& given) { return verify_policy(question, given); });
   });
 }
 
@@ -365,14 +370,11 @@ void bind_reports(nb::module_& module) {
   bind_drawing<PolicyQuestion>(module);
   module.def("to_html",
              [](const std::string& json) { return to_str(to_html(result_from_json(json))); });
-  module.def("prepare_outputs", [](const fs::path& report, const fs::path& milp,
-                                   const fs::path& proof) {
-    guard_outputs(std::array{Output{Output::Kind::report, report}, Output{Output::Kind::milp, milp},
-                             Output{Output::Kind::proof, proof}});
-    clear_proof(proof);
-  });
-  module.def("write_report",
-             [](const fs::path& file, const std::string& page) { write_whole_file(file, page); });
+  module.def("prepare_outputs",
+             [](const fs::path& report, const fs::path& milp, const fs::path& proof) {
+               prepare_outputs({.report = report, .milp = milp, .proof = proof});
+             });
+  module.def("write_report", &write_report);
 }
 
 }  // namespace

@@ -35,31 +35,23 @@ class Call:
         self._seconds = 0.0
 
     def run(self, start: Callable[..., native.Job], *arguments: object) -> Result:
-        return Result.from_json(self.run_for_json(start, *arguments))
+        return Result.from_json(self.finish(start, *arguments).take_json())
 
-    def run_for_json(self, start: Callable[..., native.Job], *arguments: object) -> str:
+    def finish(self, start: Callable[..., native.Job], *arguments: object) -> native.Job:
+        """Starts a job with the time that is left, and waits until it has its outcome."""
         self.options.timeout = max(0.0, self._timeout - self._seconds)
         began = time.monotonic()
         job = start(self.options, *arguments)
-        try:
-            self._wait(job, began)
-            return job.take_json()
-        finally:
-            self._seconds += time.monotonic() - began
-
-    def run_for_names(self, start: Callable[..., native.Job], *arguments: object) -> list[str]:
-        job = start(self.options, *arguments)
-        self._wait(job, time.monotonic())
-        return job.take_names()
+        self._wait(job, began)
+        self._seconds += time.monotonic() - began
+        return job
 
     def draw(self, json: str, *question: object) -> str:
         """The page of a result. It may be drawn long after the call, so it has its own time."""
         kept = {name: self._given.get(name) for name in ("axes", "memory", "seed")}
         drawing = Call("verify", {**kept, "quiet": True})
         drawing.options.proof = os.fspath(self._given.get("proof") or "")  # The page names it.
-        job = native.draw(drawing.options, json, *question)
-        drawing._wait(job, time.monotonic())
-        return job.take_page()
+        return drawing.finish(native.draw, json, *question).take_page()
 
     def deliver(self, result: Result, draw: Callable[[str], str] | None = None) -> Result:
         """The last step of a public function. `draw` makes a page of the result's JSON."""

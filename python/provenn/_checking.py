@@ -138,6 +138,8 @@ def _state_radius(subject: Any, given: dict[str, Any], folder: Path) -> list[Fil
         given[name] = as_whole(given[name], name)
     ports = network._ports(point.shape, given.get("axes"))
     condition = radius_condition(given.pop("must", None), given.get("condition"), ports)
+    if isinstance(condition, Specification):
+        condition = condition.to_vnnlib(network, axes=given.get("axes"))
     if condition is not None:
         given["condition"] = _vnnlib_file(condition, folder)
     return [_network_file(network, given, folder / "network")]

@@ -1,4 +1,4 @@
-"""Python's numbers and arrays as exact decimals.
+"""Python's numbers and arrays, with their exact values.
 
 The files' decimals are exact, so a float's shortest spelling would be another number: 0.1 is
 written with all its 55 digits.
@@ -51,6 +51,22 @@ def as_decimals(numbers: object, what: str) -> NDArray[Any]:
     else:
         exact = map(lambda number: as_decimal(number, what), flat)  # noqa: C417
     return np.fromiter(exact, dtype=object, count=array.size).reshape(array.shape)
+
+
+def as_exact(numbers: object, what: str) -> NDArray[Any]:
+    """A copy in doubles if those hold the numbers exactly, which is fast, and else in Decimals."""
+    array = as_array(numbers)
+    is_small_whole = array.dtype.kind in "iu" and np.all((array >= -(2**53)) & (array <= 2**53))
+    if is_small_whole or (array.dtype in (np.float32, np.float64) and not np.isnan(array).any()):
+        return array.astype(float)
+    return as_decimals(array, what)
+
+
+def exceeds(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.bool_]:
+    """`left > right`, exactly, for arrays from `as_exact`."""
+    if left.dtype != right.dtype:
+        left, right = as_decimals(left, "a number"), as_decimals(right, "a number")
+    return np.asarray(left > right, dtype=bool)
 
 
 def as_whole(number: Any, what: str, least: int = 0, most: int = 2**63) -> int:

@@ -66,7 +66,8 @@ def policy_properties(
     That includes a property that cannot be answered, for which `verify_policy` raises `InputError`.
     """
     call = Call("simulate", {"quiet": True, **options})
-    return call.run_for_names(native.policy_properties, _question(model, policy, properties, const))
+    question = _question(model, policy, properties, const)
+    return call.finish(native.policy_properties, question).take_names()
 
 
 def _question(

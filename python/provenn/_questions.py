@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -50,11 +49,9 @@ def verify(
         return call.deliver(stated)
 
     natives = {name: networks[name]._native for name in networks}
-    result = call.run(native.verify, natives, stated)
+    result = call.run(native.verify, natives, stated, bool(must_survive_rounding))
     result._input_shape = _shape_of(specification)
     _compare_at_counterexample(result, networks.values())
-    if must_survive_rounding:
-        result = _without_real_only_counterexample(result)
     return call.deliver(result, lambda json: call.draw(json, natives, stated))
 
 
@@ -120,8 +117,10 @@ def radius(
         unknown = {"robust_at": None, "violated_at": None}
         return call.deliver(Result({**ports._fields, "radius": unknown}))
     ports.check_shape(centre.shape, "the point")
-    if (vnnlib := radius_condition(must, condition, ports)) is not None:
-        question.condition = _read_vnnlib(vnnlib)
+    if isinstance(loss := radius_condition(must, condition, ports), Specification):
+        question.condition = loss._state(ports)
+    elif loss is not None:
+        question.condition = _read_vnnlib(loss)
 
     result = call.run(native.radius, opened._native, question)
     result._input_shape = centre.shape
@@ -156,12 +155,12 @@ def flat_domain(domain: tuple[Numbers, Numbers], shape: tuple[int, ...]) -> list
 
 def radius_condition(
     must: Condition | None, condition: VnnLib | None, ports: Ports
-) -> VnnLib | None:
+) -> SpecificationLike | None:
     if must is None:
         return condition
     if condition is not None:
         raise InputError("give `must` or `condition`, not both")
-    return Specification(-math.inf, math.inf, must)._write(ports)
+    return Specification(np.full(ports.inputs, -np.inf), np.inf, must)
 
 
 def vnnlib_content(specification: VnnLib) -> bytes | None:
@@ -214,17 +213,17 @@ def _state(
         (network,) = networks.values()
         if isinstance(ports := network._ports_within(call, specification._shape), Result):
             return ports
-        specification = specification._write(ports)
-    stated = _read_vnnlib(specification)
+        stated = specification._state(ports)
+    else:
+        stated = _read_vnnlib(specification)
     if all(network._original is None for network in networks.values()):
         return stated
-    region = call.run(native.input_box, {name: networks[name]._native for name in networks}, stated)
-    if region.ranges is None:
-        return region
+    natives = {name: networks[name]._native for name in networks}
+    box = call.finish(native.enclosing_box, natives, stated).take_box()
+    if isinstance(box, str):
+        return Result.from_json(box)
     for network in networks.values():
-        network._compare_on(
-            *zip(*((each.lower, each.upper) for each in region.ranges), strict=True)
-        )
+        network._compare_on(*box)
     return stated
 
 
@@ -236,11 +235,3 @@ def _compare_at_counterexample(result: Result, networks: Iterable[Network]) -> N
 
 def _shape_of(specification: SpecificationLike) -> tuple[int, ...]:
     return specification._shape if isinstance(specification, Specification) else ()
-
-
-def _without_real_only_counterexample(result: Result) -> Result:
-    if result.counterexample is None or result.counterexample.survives_rounding:
-        return result
-    kept = {k: v for k, v in result._fields.items() if k not in ("counterexample", "exact")}
-    reason = "it is violated over the reals, but no counterexample found survives rounding"
-    return Result({**kept, "verdict": "unknown", "reason": reason, "proved": 0.0})

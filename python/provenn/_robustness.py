@@ -2,15 +2,13 @@
 
 import decimal
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from provenn._installation import InputError
 from provenn._network import Ports
-from provenn._numbers import EXACTLY, Numbers, as_decimals, as_whole
-from provenn._specification import Specification
+from provenn._numbers import EXACTLY, Numbers, as_decimals, as_exact, as_whole, exceeds
+from provenn._specification import Box, Specification
 from provenn._terms import Condition, Y
 
 
@@ -27,7 +25,7 @@ def keeps_class(
 
     A tie is a violation. `domain` is a lower and an upper bound that the inputs stay within.
     """
-    return _KeepsClass(*_box(point, epsilon, domain), label, rival, lowest_wins)
+    return _KeepsClass(_box(point, epsilon, domain), label, rival, lowest_wins)
 
 
 def keeps_outputs(
@@ -39,33 +37,28 @@ def keeps_outputs(
     domain: tuple[Numbers, Numbers] | None = None,
 ) -> Specification:
     """No output is over `tolerance` from `target` where no input is over `epsilon` from `point`."""
-    return _KeepsOutputs(*_box(point, epsilon, domain), target, tolerance)
+    return _KeepsOutputs(_box(point, epsilon, domain), target, tolerance)
 
 
-def _box(
-    point: Numbers, epsilon: Numbers, domain: tuple[Numbers, Numbers] | None
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    centre = as_decimals(point, "a coordinate of the point")
-    margin = as_decimals(epsilon, "epsilon")
-    if centre.ndim == 0 or np.any(abs(centre.astype(float)) == math.inf):
+def _box(point: Numbers, epsilon: Numbers, domain: tuple[Numbers, Numbers] | None) -> Box:
+    centre = as_exact(point, "a coordinate of the point")
+    margin = as_exact(epsilon, "epsilon")
+    if centre.ndim == 0 or np.isinf(centre.astype(float)).any():
         raise InputError("the point must be an array of finite numbers")
     if np.any(margin < 0):
         raise InputError("epsilon must not be negative")
-    with decimal.localcontext(EXACTLY):
-        lower, upper = centre - margin, centre + margin
-    if domain is None:
-        return lower, upper
-    least, most = (as_decimals(end, "an end of the domain") for end in domain)
-    if np.any(centre < least) or np.any(centre > most):
+    ends = (-math.inf, math.inf) if domain is None else domain
+    least, most = (as_exact(end, "an end of the domain") for end in ends)
+    if np.any(exceeds(least, centre) | exceeds(centre, most)):
         raise InputError("the point lies outside the domain")
-    return np.maximum(lower, least), np.minimum(upper, most)
+    np.broadcast_shapes(centre.shape, margin.shape)  # It raises if epsilon does not suit the point.
+    return Box(least, most, centre, margin)
 
 
 class _KeepsClass(Specification):
-    def __init__(
-        self, lower: Numbers, upper: Numbers, label: int, rival: int | None, lowest_wins: bool
-    ) -> None:
-        super().__init__(lower, upper)
+    def __init__(self, box: Box, label: int, rival: int | None, lowest_wins: bool) -> None:
+        super().__init__(0, 0)
+        self._box = box
         self._label = as_whole(label, "label")
         self._rival = None if rival is None else as_whole(rival, "rival")
         self._lowest_wins = lowest_wins
@@ -90,8 +83,9 @@ class _KeepsClass(Specification):
 
 
 class _KeepsOutputs(Specification):
-    def __init__(self, lower: Numbers, upper: Numbers, target: Numbers, tolerance: Numbers) -> None:
-        super().__init__(lower, upper)
+    def __init__(self, box: Box, target: Numbers, tolerance: Numbers) -> None:
+        super().__init__(0, 0)
+        self._box = box
         self._target = as_decimals(target, "a target").ravel()
         self._tolerance = as_decimals(tolerance, "a tolerance").ravel()
 

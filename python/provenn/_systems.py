@@ -74,9 +74,8 @@ def verify_system(
 def list_properties(system: File, **options: Unpack[Limits]) -> list[str]:
     """The names of a system's properties, in the file's order."""
     with _system_file(system, None, None, None) as file:
-        return Call("simulate", {"quiet": True, **options}).run_for_names(
-            native.list_properties, file
-        )
+        call = Call("simulate", {"quiet": True, **options})
+        return call.finish(native.list_properties, file).take_names()
 
 
 def simulate(
@@ -104,10 +103,10 @@ def simulate(
         if replay is None:
             steps = as_whole(20 if steps is None else steps, "steps", 0, 1_000_000)
             runs = as_whole(1 if runs is None else runs, "runs", 1, 1_000_000)
-            text = call.run_for_json(native.simulate, file, steps, runs)
+            job = call.finish(native.simulate, file, steps, runs)
         else:
-            text = call.run_for_json(native.replay, file, _stored(replay, Path(folder)))
-    head, *lines = text.rstrip("\n").split("\n")
+            job = call.finish(native.replay, file, _stored(replay, Path(folder)))
+    head, *lines = job.take_json().rstrip("\n").split("\n")
     simulation = Simulation(lines, json.loads(head)["warnings"])
     call.warn(simulation.warnings)
     return simulation
@@ -124,7 +123,7 @@ def _compare_modules(
     or in the run of `violation`, a JSON result. Returns the call's result at a limit."""
     if all(network._original is None for network in networks.values()):
         return None
-    found = call.run(native.network_inputs, file, property or "", violation)
+    found = call.run(native.network_calls, file, property or "", violation)
     if found.reason:
         return found
     for name, network in networks.items():

@@ -45,7 +45,7 @@ def compare_on_longer_sequence(original: Original, file: str) -> None:
         run = _try(module, longer)
         if run is not None and (run.steps, run.batch) == (short.steps + more, 1):
             shorter = _try(module, longer.narrow(axis, 0, len(places) - 1)) or short
-            _LastStep(module, longer, axis, shorter).compare_with(native.Agent.from_file(file))
+            _LastStep(module, longer, axis, shorter).compare_with(native.SteppedNetwork(file))
             return
 
 
@@ -87,7 +87,7 @@ class _LastStep(Original):
         self._time_axis, self._shorter = time_axis, shorter
         self._steps = int(sequence.shape[time_axis])
 
-    def compare_with(self, agent: native.Agent) -> None:
+    def compare_with(self, agent: native.SteppedNetwork) -> None:
         def run(point: Vector) -> list[float]:
             steps = np.moveaxis(point.reshape(self.examples[0].shape), self._time_axis, 0)
             return agent.run(steps.reshape(self._steps, -1).tolist())

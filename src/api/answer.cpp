@@ -1,49 +1,12 @@
 #include "api/answer.hpp"
 
 #include <new>
+#include <utility>
 
 #include "exact/floating_point.hpp"
-#include "formats/file.hpp"
 #include "formats/output_path.hpp"
 
 namespace provenn {
-
-Network Network::from_bytes(std::string bytes, std::string_view name, NnetScaling scaling) {
-  Network network(name);
-  network.cache_ = std::make_shared<NetworkCache>(name, scaling, std::move(bytes));
-  return network;
-}
-
-NetworkCache& Internals::cache(const Network& network) {
-  if (!network.cache_) throw InputError("a Network was used after it was moved from");
-  return *network.cache_;
-}
-
-std::filesystem::path Internals::file(const Specification& specification) {
-  return specification.text_ ? "" : specification.file_;
-}
-
-NamedNetworks Internals::caches(const std::map<std::string, Network>& networks) {
-  NamedNetworks named;
-  for (const auto& [name, network] : networks) named.emplace(name, &cache(network));
-  return named;
-}
-
-std::string Internals::text(const Specification& specification, Context& context) {
-  const auto& [file, given] = specification;
-  return given ? decode_text(*given, file) : read_text(file, context);
-}
-
-std::string Internals::source(const Specification& specification) {
-  return specification.file_.string();
-}
-
-Question Internals::read(const std::map<std::string, Network>& networks,
-                         const Specification& specification, Context& context,
-                         const Reading& reading) {
-  return read_vnnlib(text(specification, context), source(specification), caches(networks), context,
-                     reading);
-}
 
 Result answer(Result::Kind kind, const Options& options,
               const std::function<void(Context&, Result&)>& work) {
@@ -70,6 +33,12 @@ Result answer(Result::Kind kind, const Options& options,
   result.statistics = context.statistics();
   result.seconds = context.seconds();
   return result;
+}
+
+void within_limits(Options options, const std::function<void(Context&)>& work, Result::Kind kind) {
+  options.proof.clear();
+  Result result = answer(kind, options, [&](Context& context, Result&) { work(context); });
+  if (!result.reason.empty()) throw LimitError(std::move(result));
 }
 
 }  // namespace provenn

@@ -13,15 +13,17 @@ namespace provenn {
 /// The library's own way into the public classes.
 struct Internals {
   static NetworkCache& cache(const Network& network);
-  /// Empty for a specification that was given as text.
+  /// The path is empty for a specification that was given in memory.
   static std::filesystem::path file(const Specification& specification);
-  /// What `read_vnnlib` takes.
-  static NamedNetworks caches(const std::map<std::string, Network>& networks);
+  static const InputBox* box(const Specification& specification) {
+    return specification.box_.get();
+  }
+  /// A copy that has the text of the file, which may be a pipe, and so can be read many times.
+  static Specification in_memory(Specification specification, Context& context);
   static std::string text(const Specification& specification, Context& context);
   static std::string source(const Specification& specification);
   static Question read(const std::map<std::string, Network>& networks,
-                       const Specification& specification, Context& context,
-                       const Reading& reading = {});
+                       const Specification& specification, Context& context, Reading reading = {});
 };
 
 /// What every public function does around its work: it starts the clock, turns a limit into a
@@ -29,5 +31,10 @@ struct Internals {
 /// stays there.
 Result answer(Result::Kind kind, const Options& options,
               const std::function<void(Context&, Result&)>& work);
+
+/// The same for a public function that returns no `Result`: at a limit, it throws `LimitError`,
+/// with a result of that kind. The options' proof is left alone.
+void within_limits(Options options, const std::function<void(Context&)>& work,
+                   Result::Kind kind = Result::Kind::network);
 
 }  // namespace provenn

@@ -1,5 +1,7 @@
 #include "api/proof.hpp"
 
+#include <cassert>
+
 #include "api/answer.hpp"
 #include "model/linearity.hpp"
 #include "search/decide.hpp"
@@ -24,6 +26,7 @@ std::unique_ptr<ProofWriter> open_proof(const std::string& kind,
 }
 
 RecordId prove(const Query& query, ProofSink& proof, Context& context) {
+  assert(!query.ball);
   const RecordId record = proof.new_record();
   const Decision decision = decide(query, context, {.proof = &proof, .record = record});
   if (decision.witness) throw std::logic_error("a query that held has a counterexample");

@@ -7,20 +7,20 @@
 
 #include "api/answer.hpp"
 #include "api/counterexample.hpp"
-#include "api/measure_options.hpp"
 #include "api/proof.hpp"
 #include "api/vacuity.hpp"
 #include "bounds/skeleton.hpp"
 #include "merging/cleverest.hpp"
 #include "model/robustness.hpp"
+#include "provenn/option_table.hpp"
 #include "search/radius.hpp"
 
 namespace provenn {
 namespace {
 
 void check_question(RadiusQuestion asked) {
-  validate({precision_option(asked.precision), radius_option("max-radius", asked.max_radius)});
-  if (asked.at) validate({radius_option("radius given by --at", *asked.at)});
+  validate({precision_option(asked.precision), max_radius_option(asked.max_radius)});
+  if (asked.at) validate({at_option(*asked.at)});
   if (!std::ranges::all_of(asked.point, [](double x) { return std::abs(x) <= 1e30; })) {
     throw InputError("each coordinate of the point must be a number from -1e30 to 1e30");
   }
@@ -59,13 +59,13 @@ void prove_radius(const RadiusQuery& question, double radius, ProofWriter& proof
   proof.commit();
 }
 
-/// `condition` is the text of the question's own, if it has one.
+/// `condition` is the question's own, in memory.
 Question read_question(const Network& network, const RadiusQuestion& asked,
-                       const std::string& condition, bool inputs_alone, Context& context) {
-  if (!asked.condition) return read_network_at(Internals::cache(network), asked.point, context);
-  Question question = read_vnnlib(condition, Internals::source(*asked.condition),
-                                  Internals::caches({{"", network}}), context,
-                                  {.inputs_alone = inputs_alone, .point = asked.point});
+                       const std::optional<Specification>& condition, bool inputs_alone,
+                       Context& context) {
+  if (!condition) return read_network_at(Internals::cache(network), asked.point, context);
+  Question question = Internals::read({{"", network}}, *condition, context,
+                                      {.inputs_alone = inputs_alone, .point = asked.point});
   if (question.inputs.size() != asked.point.size()) {
     throw InputError(fmt::format("the point has {} coordinates, but {} has {} inputs",
                                  asked.point.size(), Internals::cache(network).source(),
@@ -116,8 +116,8 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
   }
   Result answered = answer(Result::Kind::radius, options, [&](Context& context, Result& result) {
     result.radius.emplace();
-    const std::string condition =
-        question.condition ? Internals::text(*question.condition, context) : "";
+    std::optional<Specification> condition;
+    if (question.condition) condition = Internals::in_memory(*question.condition, context);
     Question read = read_question(network, question, condition, false, context);
     const Graph& graph = *read.query.graph;
     const Robustness robustness{question.point, question.lowest_wins, question.label,

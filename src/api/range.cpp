@@ -1,10 +1,10 @@
 #include "provenn/range.hpp"
 
 #include "api/answer.hpp"
-#include "api/measure_options.hpp"
 #include "api/proof.hpp"
 #include "merging/cleverest.hpp"
 #include "model/robustness.hpp"
+#include "provenn/option_table.hpp"
 #include "search/range.hpp"
 
 namespace provenn {

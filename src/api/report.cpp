@@ -1,13 +1,19 @@
-#include "api/report.hpp"
+#include "provenn/report.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "api/answer.hpp"
 #include "exact/floating_point.hpp"
 #include "formats/file.hpp"
 #include "formats/jani/reader.hpp"
+#include "formats/output_path.hpp"
 #include "formats/system/system_reader.hpp"
+#include "formats/whole_file.hpp"
+#include "report/html/chapter.hpp"
 #include "report/html/network_chapter.hpp"
+#include "report/html/overviews.hpp"
 #include "report/html/page.hpp"
 #include "report/html/policy_chapter.hpp"
 #include "report/html/system_chapter.hpp"
@@ -15,7 +21,7 @@
 namespace provenn {
 namespace {
 
-/// Pictures are paced by counted work. This is for the steps that count none.
+/// Pictures are paced by counted work, and this limit is for the steps that count none.
 constexpr double most_drawing_seconds = 20;
 
 void draw_within_limits(html::Chapter& chapter, const Options& options,
@@ -73,8 +79,7 @@ html::NetworkQuestion reread(const std::map<std::string, Network>& networks,
                              Context& context) {
   require_stored(Internals::file(specification));
   html::NetworkQuestion read{.text = Internals::text(specification, context)};
-  read.question = read_vnnlib(read.text, Internals::source(specification),
-                              Internals::caches(networks), context, reading);
+  read.question = Internals::read(networks, specification, context, reading);
   // A shape that leaves out some inputs makes no image.
   read.input_shape = read.question.tensors.empty()
                          ? Internals::cache(networks.begin()->second)
@@ -85,16 +90,8 @@ html::NetworkQuestion reread(const std::map<std::string, Network>& networks,
   return read;
 }
 
-template <typename... Question>
-std::string page_of(const Result& result, bool is_right_kind, const Question&... question) {
-  if (!is_right_kind) throw InputError("the result answers another kind of question");
-  std::vector chapters{html::Chapter(result)};
-  illustrate(chapters.front(), question...);
-  return html::page(chapters);
-}
-
-}  // namespace
-
+// Each `illustrate` reads a question again, and adds it and its picture to the chapter. What goes
+// wrong is noted there, and not thrown.
 void illustrate(html::Chapter& chapter, const std::map<std::string, Network>& networks,
                 const Specification& specification, const Options& options) {
   list_networks(chapter, networks);
@@ -169,6 +166,20 @@ void illustrate(html::Chapter& chapter, const PolicyQuestion& question, const Op
   });
 }
 
+template <typename... Question>
+std::string page_of(const Result& result, bool is_right_kind, const Question&... question) {
+  if (!is_right_kind) throw InputError("the result answers another kind of question");
+  std::vector chapters{html::Chapter(result)};
+  illustrate(chapters.front(), question...);
+  return html::page(chapters);
+}
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
 std::string to_html(const Result& result) { return html::page({html::Chapter(result)}); }
 
 std::string to_html(const Result& result, const Network& network,
@@ -193,6 +204,92 @@ std::string to_html(const Result& result, const SystemFile& system, const Option
 
 std::string to_html(const Result& result, const PolicyQuestion& question, const Options& options) {
   return page_of(result, result.kind == Result::Kind::policy, question, options);
+}
+
+std::string to_html(const BatchSummary& summary, const std::string& table_name) {
+  return html::batch_page(table_name, summary.rows, summary.all_rows);
+}
+
+std::string to_html(const CertifiedAccuracy& accuracy, const std::string& network_name,
+                    const RadiusQuestion& question) {
+  return html::radii_page(network_name, question, accuracy);
+}
+
+void prepare_outputs(const OutputFiles& files) {
+  using enum Output::Kind;
+  guard_outputs(std::array{Output{report, files.report}, Output{milp, files.milp},
+                           Output{results, files.results}, Output{proof, files.proof}});
+  clear_proof(files.proof);
+}
+
+void write_report(const std::filesystem::path& file, const std::string& page) {
+  write_whole_file(file, page);
+}
+
+ReportDraft::ReportDraft(const std::filesystem::path& subject, std::vector<std::string> properties,
+                         NnetScaling scaling)
+    : subject_(subject.filename()), unanswered_(std::move(properties)), scaling_(scaling) {}
+
+void ReportDraft::add(const Result& result) {
+  results_.push_back(result);
+  if (!unanswered_.empty()) unanswered_.erase(unanswered_.begin());
+}
+
+template <typename Complete>
+std::string ReportDraft::page(const Complete& complete) const {
+  if (results_.empty()) throw InputError("a report needs a result");
+  std::vector<html::Chapter> chapters;
+  for (const Result& result : results_) {
+    html::Chapter& chapter = chapters.emplace_back(result);
+    chapter.subject = subject_;
+    if (scaling_ == NnetScaling::on) {
+      chapter.facts = html::fact("Scaling", "A .nnet file's header is applied.");
+    }
+    complete(chapter);
+  }
+  return html::page(chapters, unanswered_);
+}
+
+std::string ReportDraft::without_pictures(const std::string& cause) const {
+  return page([&](html::Chapter& chapter) { chapter.excuse(cause); });
+}
+
+Options ReportDraft::time_to_draw(Options options) const {
+  constexpr double moment = 0.15;  // With a watchdog's grace, it is under half a second.
+  const double left =
+      options.timeout * static_cast<double>(results_.size()) - seconds_since(start_);
+  const bool was_interrupted = options.interrupt != nullptr && *options.interrupt;
+  options.timeout = was_interrupted ? moment : std::max(0.0, left + moment);
+  if (was_interrupted) options.interrupt = nullptr;
+  return options;
+}
+
+template <typename... Question>
+std::string ReportDraft::draw_each(const Options& options, const Question&... question) const {
+  const auto start = std::chrono::steady_clock::now();
+  return page([&](html::Chapter& chapter) {
+    Options left = options;
+    left.timeout = std::max(0.0, options.timeout - seconds_since(start));
+    illustrate(chapter, question..., left);
+  });
+}
+
+std::string ReportDraft::draw(const std::map<std::string, Network>& networks,
+                              const Specification& specification, const Options& options) const {
+  return draw_each(options, networks, specification);
+}
+
+std::string ReportDraft::draw(const Network& network, const RadiusQuestion& question,
+                              const Options& options) const {
+  return draw_each(options, network, question);
+}
+
+std::string ReportDraft::draw(const SystemFile& system, const Options& options) const {
+  return draw_each(options, system);
+}
+
+std::string ReportDraft::draw(const PolicyQuestion& question, const Options& options) const {
+  return draw_each(options, question);
 }
 
 }  // namespace provenn

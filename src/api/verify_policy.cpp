@@ -1,11 +1,11 @@
-#include "api/verify_policy.hpp"
-
 #include "api/answer.hpp"
 #include "formats/jani/reader.hpp"
 #include "formats/proof_file.hpp"
 #include "model/jani/errors.hpp"
 #include "model/linearity.hpp"
 #include "policy/transition/settle.hpp"
+#include "provenn/option_table.hpp"
+#include "provenn/policy.hpp"
 
 namespace provenn {
 namespace {
@@ -36,7 +36,7 @@ std::unique_ptr<ProofWriter> open_policy_proof(const jani::Question& question,
 
 Result verify_policy(const PolicyQuestion& question, const Options& options) {
   Options checked = options;
-  validate(option_table(checked, policy_methods));
+  validate(policy_option_table(checked));
   policy::Settings settings{.goal_terminal = question.goal_terminal,
                             .stall_is_unsafe = question.stall_is_unsafe,
                             .probability = question.probability,
@@ -61,17 +61,30 @@ Result verify_policy(const PolicyQuestion& question, const Options& options) {
   });
 }
 
-std::vector<std::string> policy_properties(const PolicyQuestion& question, Context& context) {
-  return jani::list_properties(sources_of(question), context);
+Result verify_policy_among_others(const PolicyQuestion& question, std::string& modelling_error,
+                                  const Options& options) {
+  const auto unknown = [&](const InputError& error) {
+    return Result{.kind = Result::Kind::policy,
+                  .property = question.property,
+                  .method = options.method,
+                  .reason = error.what()};
+  };
+  try {
+    return verify_policy(question, options);
+  } catch (const jani::UnanswerableProperty& error) {
+    return unknown(error);
+  } catch (const jani::ModellingError& error) {
+    if (modelling_error.empty()) modelling_error = error.what();
+    return unknown(error);
+  }
 }
 
-std::vector<std::string> policy_properties(const PolicyQuestion& question) {
-  Context context;
-  try {
-    return policy_properties(question, context);
-  } catch (const Stopped&) {
-    throw std::bad_alloc();  // The machine's memory is the only limit here.
-  }
+std::vector<std::string> policy_properties(const PolicyQuestion& question, const Options& options) {
+  std::vector<std::string> names;
+  within_limits(options, [&](Context& context) {
+    names = jani::list_properties(sources_of(question), context);
+  });
+  return names;
 }
 
 }  // namespace provenn

@@ -5,12 +5,13 @@
 #include <array>
 
 #include "api/answer.hpp"
-#include "base/option_table.hpp"
 #include "formats/file.hpp"
 #include "formats/output_path.hpp"
 #include "formats/proof_file.hpp"
+#include "formats/stored_runs.hpp"
 #include "formats/system/system_reader.hpp"
 #include "formats/whole_file.hpp"
+#include "provenn/option_table.hpp"
 #include "provenn/system.hpp"
 #include "report/trace_table.hpp"
 #include "systems/bmc/milp_method.hpp"
@@ -88,7 +89,7 @@ void complete_proof(const systems::Task& task, const Finding& finding, ProofWrit
 template <typename MakeRun>
 Simulation gather_runs(const SystemFile& file, std::size_t count, Options options,
                        const MakeRun& make_run) {
-  validate(option_table(options, systems::method_names()));
+  validate(system_option_table(options));
   Simulation simulation;
   const Result result = answer(Result::Kind::system, options, [&](Context& context, Result&) {
     const System system = load_system(file, context);
@@ -130,6 +131,18 @@ System load_system(const SystemFile& system, Context& context) {
                               {system.constants, system.networks, system.nnet_scaling}, context);
 }
 
+void keep_text(SystemFile& system, const Options& options) {
+  const auto read = [&](Context& context) { system.text = system_text(system, context); };
+  within_limits(options, read, Result::Kind::system);
+}
+
+std::vector<std::vector<Step>> read_runs(const std::filesystem::path& file,
+                                         const Options& options) {
+  std::vector<std::vector<Step>> runs;
+  within_limits(options, [&](Context& context) { runs = read_runs(file, context); });
+  return runs;
+}
+
 std::vector<std::string> list_properties(const SystemFile& system, const Options& options) {
   std::vector<std::string> names;
   const Result reading = answer(Result::Kind::system, options, [&](Context& context, Result&) {
@@ -143,7 +156,7 @@ std::vector<std::string> list_properties(const SystemFile& system, const Options
 Result verify_system(const SystemFile& system, const std::string& property,
                      const Options& options) {
   Options checked = options;
-  validate(option_table(checked, systems::method_names()));
+  validate(system_option_table(checked));
   Result outcome = answer(Result::Kind::system, options, [&](Context& context, Result& result) {
     result.property = property;
     const System model = load_system(system, context);

@@ -1,9 +1,10 @@
-#include "base/option_table.hpp"
+#include "provenn/option_table.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -11,6 +12,8 @@
 
 namespace provenn {
 namespace {
+
+constexpr double largest_radius = 1e30;
 
 bool parse(const Option& /*option*/, std::string_view text, bool& value) {
   value = text == "true";
@@ -122,6 +125,31 @@ NnetScaling NnetFlags::scaling() const {
   return off ? NnetScaling::off : NnetScaling::automatic;
 }
 
+Option AnswerOptions::expect_option() {
+  static constexpr std::array<std::string_view, 2> verdicts{"holds", "violated"};
+  return {.name = "expect",
+          .field = &expect,
+          .placeholder = "VERDICT",
+          .help = "Exit with status 1 on any other verdict",
+          .choices = verdicts};
+}
+
+Option AnswerOptions::report_option() {
+  return {"report", &report, "FILE.html",
+          "Write a page with the question, the verdict and a picture"};
+}
+
+Option AnswerOptions::survival_option() {
+  return {"must-survive-rounding", &must_survive_rounding, "",
+          "Answer unknown if the counterexample fails in the model's own floating point"};
+}
+
+OptionTable AnswerOptions::printing_options() {
+  return {{"json", &json, "", "Print one JSON object for each answer"},
+          {"quiet", &quiet, "", "Print only answers and errors"},
+          {"verbose", &verbose, "", "Also print the counts of work"}};
+}
+
 OptionTable operator+(OptionTable first, const OptionTable& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -171,6 +199,26 @@ Option proof_option(Options& options) {
           .field = &options.proof,
           .placeholder = "FILE",
           .help = "If the verdict is holds, write a proof that provenn-check can check"};
+}
+
+OptionTable simulation_option_table(Options& options) {
+  OptionTable table = option_table(options, {});
+  std::erase_if(table, [](const Option& option) {
+    return option.name == "method" || option.name == "threads";
+  });
+  return table;
+}
+
+Option precision_option(double& precision) {
+  return {"precision", &precision, "P", "Stop once a bracket is this narrow", 1e-15};
+}
+
+Option max_radius_option(double& radius) {
+  return {"max-radius", &radius, "R", "Try no larger radius", 0, largest_radius};
+}
+
+Option at_option(double& radius) {
+  return {.name = "radius given by --at", .field = &radius, .maximum = largest_radius};
 }
 
 void validate(const OptionTable& table) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/option_table.hpp"
+#include "provenn/option_table.hpp"
 #include "provenn/provenn.hpp"
 
 namespace provenn {
@@ -16,18 +16,13 @@ enum class ExitStatus : std::uint8_t {
   unexpected = 1,
   bad_input = 2,
   internal_error = 3,
-  interrupted = 130,  ///< Only of a batch, which then has no whole answer.
+  interrupted = 130,  ///< A batch or a table of points was cut short, and has no whole answer.
 };
 
 /// What the commands have in common.
-struct Settings {
+struct Settings : AnswerOptions {
   Options options{};
-  std::string expect{};
-  std::string report{};
   NnetFlags nnet{};
-  bool json = false;
-  bool quiet = false;
-  bool verbose = false;
 };
 
 /// What a command takes. Every command also has `--json`, `--quiet` and `--verbose`.
@@ -35,7 +30,7 @@ struct Usage {
   OptionTable operands{};
   std::size_t required_operands = 0;
   OptionTable options{};
-  std::string_view verbose_help = "Also print the counts of work";
+  std::string_view verbose_help{};  ///< If it is not empty, it replaces the usual help.
   std::string_view footer{};
 };
 
@@ -52,11 +47,6 @@ class Command {
 
   Settings settings;
   std::set<std::string_view> given;  ///< The options that the user typed.
-
- protected:
-  Option expect_option();
-  Option proof_option();
-  Option report_option();
 };
 
 std::unique_ptr<Command> verify_command();

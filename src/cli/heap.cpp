@@ -1,4 +1,4 @@
-#include "cli/heap.hpp"
+#include "heap.hpp"
 
 #include <malloc.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
-#include "cli/commands.hpp"
-#include "cli/terminal.hpp"
-#include "report/inspection.hpp"
-#include "report/json.hpp"
+#include "commands.hpp"
+#include "presentation.hpp"
+#include "provenn/inspect.hpp"
+#include "terminal.hpp"
 
 namespace provenn {
 namespace {
@@ -16,19 +16,9 @@ class InspectCommand final : public Command {
   }
 
   ExitStatus run() override {
-    Context context(settings.options);
-    const NetworkFile network =
-        inspect_network(network_, {settings.nnet.scaling(), {.may_be_open = true}}, context);
-    if (network.physical) {
-      context.warn(network_ +
-                   ": its header changes the units; a question's inputs decide whether it is "
-                   "applied, or else --nnet-scaling or --no-nnet-scaling does");
-    }
-    print_answer(settings.json ? inspection_json(network, context.warnings())
-                               : inspection_text(network, settings.verbose));
-    if (!settings.quiet) {
-      for (const std::string& warning : context.warnings()) tell("warning: " + warning);
-    }
+    const Inspection network = inspect(network_, settings.nnet.scaling(), settings.options);
+    print_answer(settings.json ? to_json(network) : to_text(network, settings.verbose));
+    warn(network.warnings, settings);
     return ExitStatus::answered;
   }
 

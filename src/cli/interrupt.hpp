@@ -4,7 +4,10 @@
 
 namespace provenn {
 
-/// From now on, Ctrl-C and SIGTERM set the returned flag instead of ending the program.
-const std::atomic<bool>& catch_interrupts();
+/// A signal handler can reach nothing but a global.
+inline std::atomic<bool> was_interrupted = false;
+
+/// From now on, Ctrl-C and SIGTERM set that flag instead of ending the program.
+void catch_interrupts();
 
 }  // namespace provenn

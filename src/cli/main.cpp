@@ -2,13 +2,11 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/context.hpp"
-#include "base/option_table.hpp"
-#include "cli/capabilities.hpp"
-#include "cli/commands.hpp"
-#include "cli/heap.hpp"
-#include "cli/terminal.hpp"
-#include "formats/output_path.hpp"
+#include "commands.hpp"
+#include "heap.hpp"
+#include "provenn/inspect.hpp"
+#include "provenn/report.hpp"
+#include "terminal.hpp"
 
 namespace provenn {
 namespace {
@@ -37,7 +35,8 @@ constexpr std::array subcommands{
 };
 
 void add_option(CLI::App& app, const Option& option, Command& command) {
-  const std::string name = fmt::format("--{}", option.name);
+  std::string name = fmt::format("--{}", option.name);
+  if (name == "--quiet" || name == "--verbose") name = fmt::format("-{},{}", name[2], name);
   const auto set = [option, &command](const std::string& text) {
     option.set(text);
     command.given.insert(option.name);
@@ -68,10 +67,9 @@ void add_usage(CLI::App& app, Command& command) {
         ->required(i < usage.required_operands);
   }
   for (const Option& option : usage.options) add_option(app, option, command);
-  Settings& settings = command.settings;
-  app.add_flag("--json", settings.json, "Print one JSON object for each answer");
-  auto* quiet = app.add_flag("-q,--quiet", settings.quiet, "Print only answers and errors");
-  app.add_flag("-v,--verbose", settings.verbose, std::string(usage.verbose_help))->excludes(quiet);
+  for (const Option& option : command.settings.printing_options()) add_option(app, option, command);
+  CLI::Option* verbose = app.get_option("--verbose")->excludes("--quiet");
+  if (!usage.verbose_help.empty()) verbose->description(std::string(usage.verbose_help));
   app.footer(std::string(usage.footer));
 }
 
@@ -122,7 +120,7 @@ ExitStatus run_command_line(int count, char** words) {
   }
 
   if (command) {
-    clear_proof(command->settings.options.proof);
+    prepare_outputs({.proof = command->settings.options.proof});
     return command->run();
   }
   if (!program.get_subcommands().empty()) return ExitStatus::answered;
@@ -142,8 +140,6 @@ ExitStatus run_and_report_errors(int count, char** words) {
     return fail(ExitStatus::bad_input, error.what());
   } catch (const std::filesystem::filesystem_error& error) {
     return fail(ExitStatus::bad_input, error.what());
-  } catch (const Stopped& stopped) {
-    return fail(ExitStatus::bad_input, stopped.what());
   } catch (const std::bad_alloc&) {
     return fail(ExitStatus::bad_input, "the memory ran out");
   } catch (const std::exception& error) {

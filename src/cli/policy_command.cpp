@@ -1,7 +1,6 @@
-#include "api/verify_policy.hpp"
-#include "cli/commands.hpp"
-#include "cli/presentation.hpp"
-#include "model/jani/errors.hpp"
+#include "commands.hpp"
+#include "presentation.hpp"
+#include "provenn/policy.hpp"
 
 namespace provenn {
 namespace {
@@ -26,13 +25,12 @@ class PolicyCommand final : public Command {
          "Enhancements to switch off: necessary-conditions, relaxation, branch-and-bound, "
          "activation-fixing, attacks, parallel, incremental, or all"},
         {"steps", &question_.steps, "N", "The longest run that --method bmc tries"},
-        expect_option(),
-        proof_option(),
-        report_option()};
-    return {
-        .operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
-        .required_operands = 1,
-        .options = own + settings.nnet.options() + option_table(settings.options, policy_methods)};
+        settings.expect_option(),
+        proof_option(settings.options),
+        settings.report_option()};
+    return {.operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
+            .required_operands = 1,
+            .options = own + settings.nnet.options() + policy_option_table(settings.options)};
   }
 
   ExitStatus run() override {
@@ -44,60 +42,41 @@ class PolicyCommand final : public Command {
     question_.model = model_;
     question_.policy = policy_;
     question_.properties = properties_;
-    ReportFile report(settings, model_);
+    prepare_outputs({.report = settings.report, .proof = settings.options.proof});
     const std::vector<std::string> names = property_names();
-    const ExitStatus answered =
-        ask_about_each(Result::Kind::policy, settings, report, names,
-                       [&](const std::string& name, const Options& options) {
-                         PolicyQuestion named = question_;
-                         named.property = name;
-                         return names.size() > 1 ? verify_one_of_several(named, options)
-                                                 : verify_policy(named, options);
-                       });
+    std::string modelling_error;
+    const auto ask = [&](const std::string& name, const Options& options) {
+      PolicyQuestion named = question_;
+      named.property = name;
+      return names.size() > 1 ? verify_policy_among_others(named, modelling_error, options)
+                              : verify_policy(named, options);
+    };
+    const auto draw = [&](const ReportDraft& draft, const Options& options) {
+      return draft.draw(question_, options);
+    };
     const ExitStatus status =
-        report.finish(answered, [&](html::Chapter& chapter, const Options& options) {
-          illustrate(chapter, question_, options);
-        });
-    if (!modelling_error_.empty()) throw InputError(modelling_error_);
+        ask_and_present({Result::Kind::policy, model_, names, ask, draw}, settings);
+    // A modelling error is still bad input, once the other properties have their lines.
+    if (!modelling_error.empty()) throw InputError(modelling_error);
     return status;
   }
 
  private:
   std::vector<std::string> property_names() const {
     if (!question_.property.empty()) return {question_.property};
-    Context context(settings.options);
     try {
-      std::vector<std::string> names = policy_properties(question_, context);
+      std::vector<std::string> names = policy_properties(question_, settings.options);
       if (names.size() > 1) return names;
-    } catch (const Stopped&) {
+    } catch (const LimitError&) {
       return {""};  // The question meets the same limit, and answers with it.
-    } catch (const std::bad_alloc&) {
-      return {""};
     }
     return {""};
-  }
-
-  // A fault that concerns one property is the reason on its line, and the others get theirs. A
-  // modelling error is still bad input, once they have.
-  Result verify_one_of_several(const PolicyQuestion& question, const Options& options) {
-    const auto unknown = [&](const InputError& error) {
-      return Result{.verdict = Verdict::unknown, .method = options.method, .reason = error.what()};
-    };
-    try {
-      return verify_policy(question, options);
-    } catch (const jani::UnanswerableProperty& error) {
-      return unknown(error);
-    } catch (const jani::ModellingError& error) {
-      if (modelling_error_.empty()) modelling_error_ = error.what();
-      return unknown(error);
-    }
   }
 
   PolicyQuestion question_;
   std::string model_;
   std::string policy_;
   std::string properties_;
-  std::string modelling_error_;
   bool filter_ = false;
   bool no_filter_ = false;
 };

@@ -1,15 +1,17 @@
-#include "cli/presentation.hpp"
+#include "presentation.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
-#include "cli/interrupt.hpp"
-#include "cli/terminal.hpp"
-#include "cli/watchdog.hpp"
-#include "report/text.hpp"
+#include "interrupt.hpp"
+#include "provenn/limits.hpp"
+#include "provenn/text.hpp"
+#include "terminal.hpp"
 
 namespace provenn {
 
@@ -21,8 +23,8 @@ bool meets_expectation(const Result& result, const Settings& settings) {
 namespace {
 
 ExitStatus comment_on(const Result& result, const Settings& settings, const std::string& meaning) {
+  warn(result.warnings, settings);
   if (!settings.quiet) {
-    for (const std::string& warning : result.warnings) tell("warning: " + warning);
     if (settings.verbose) {
       tell("method: " + result.method);
       for (const auto& [name, count] : result.statistics) tell(fmt::format("{}: {}", name, count));
@@ -50,80 +52,115 @@ ExitStatus present_as_line(const Result& result, const Settings& settings) {
                         : explain(result));
 }
 
-ExitStatus ask_and_deliver(const Settings& settings,
-                           const std::function<Result(const Options&)>& ask,
-                           const std::function<ExitStatus(Result)>& deliver,
-                           const std::function<ExitStatus(ExitStatus)>& wind_up = {}) {
-  StatusLine status(!settings.quiet);
-  Options options = settings.options;
-  options.interrupt = &catch_interrupts();
-  options.on_progress = [&](const Progress& progress) {
-    status.show(progress.proved, fmt::format("{:.1f}% proved, {} nodes, {:.1f} s",
-                                             std::floor(1000 * progress.proved) / 10,
-                                             progress.nodes, progress.seconds));
-  };
-  return ask_with_watchdog(
-      options, ask,
-      [&](const Result& result) {
-        status.clear();
-        return deliver(result);
-      },
-      wind_up);
-}
+class Presenter {
+ public:
+  Presenter(const Inquiry& inquiry, const Settings& settings)
+      : inquiry_(inquiry),
+        settings_(settings),
+        draft_(inquiry.subject, inquiry.properties, settings.nnet.scaling()),
+        line_(!settings.quiet),
+        has_told_of_memory_(settings.quiet) {}
+
+  ExitStatus run() {
+    Options options = interruptible(settings_.options);
+    options.on_progress = [this](const Progress& progress) {
+      line_.show(progress.proved, fmt::format("{:.1f}% proved, {} nodes, {:.1f} s",
+                                              std::floor(1000 * progress.proved) / 10,
+                                              progress.nodes, progress.seconds));
+    };
+    while (has_more()) deliver(ask(options));
+    if (!settings_.report.empty()) write_report(settings_.report, draw());
+    return status_;
+  }
+
+ private:
+  bool has_more() const { return answered_ < inquiry_.properties.size(); }
+
+  Result ask(const Options& options) {
+    const Watchdog watchdog(options, [this](const Result& overrun) { give_up(overrun); });
+    return inquiry_.ask(inquiry_.properties[answered_], watchdog.options());
+  }
+
+  // If drawing outlasts its limits, the page that `deliver` wrote last stays.
+  std::string draw() const {
+    const Options limits = draft_.time_to_draw(interruptible(settings_.options));
+    const Watchdog watchdog(limits, [this](const Result&) { exit(); });
+    return inquiry_.draw(draft_, limits);
+  }
+
+  void deliver(Result result) {
+    line_.clear();
+    // A watchdog's result knows neither the kind nor the property.
+    result.kind = inquiry_.kind;
+    if (result.property.empty()) result.property = inquiry_.properties[answered_];
+    ++answered_;
+    const auto print = inquiry_.properties.size() > 1 ? present_as_line : present;
+    status_ = std::max(status_, print(result, settings_));
+    if (!result.remembers.empty() && !std::exchange(has_told_of_memory_, true)) {
+      tell(explain_memory(result));
+    }
+    if (settings_.report.empty()) return;
+    draft_.add(result);
+    write_report(settings_.report,
+                 draft_.without_pictures("the program ended before they were drawn"));
+  }
+
+  [[noreturn]] void give_up(const Result& overrun) {
+    try {
+      deliver(overrun);
+      while (has_more()) {
+        deliver(
+            {.method = overrun.method,
+             .reason =
+                 "it was not tried, since an earlier property could not be stopped at its limit"});
+      }
+    } catch (const InputError& error) {
+      tell(std::string("error: ") + error.what());
+      status_ = ExitStatus::bad_input;
+    }
+    exit();
+  }
+
+  [[noreturn]] void exit() const { std::_Exit(static_cast<int>(status_)); }
+
+  const Inquiry& inquiry_;
+  const Settings& settings_;
+  ReportDraft draft_;
+  StatusLine line_;
+  bool has_told_of_memory_;
+  std::size_t answered_ = 0;
+  ExitStatus status_ = ExitStatus::answered;
+};
 
 }  // namespace
+
+void warn(const std::vector<std::string>& warnings, const Settings& settings) {
+  if (settings.quiet) return;
+  for (const std::string& warning : warnings) tell("warning: " + warning);
+}
 
 ExitStatus present(const Result& result, const Settings& settings) {
   print_answer(settings.json ? to_json(result) : to_text(result));
   return comment_on(result, settings, explain(result));
 }
 
-// The watchdog's own result knows neither the kind nor the property.
-ExitStatus ask_and_present(Result::Kind kind, const Settings& settings, ReportFile& report,
-                           const std::function<Result(const Options&)>& ask) {
-  return ask_and_deliver(settings, ask, [&](Result result) {
-    result.kind = kind;
-    const ExitStatus status = present(result, settings);
-    report.add(result);
-    return status;
-  });
+Options interruptible(Options options) {
+  catch_interrupts();
+  options.interrupt = &was_interrupted;
+  return options;
 }
 
-ExitStatus ask_about_each(Result::Kind kind, const Settings& settings, ReportFile& report,
-                          const std::vector<std::string>& properties,
-                          const std::function<Result(const std::string&, const Options&)>& ask) {
-  if (properties.size() > 1 && !settings.options.proof.empty()) {
+void charge_time(Options& options, std::chrono::steady_clock::time_point start) {
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+  options.timeout = std::max(0.0, options.timeout - spent.count());
+}
+
+ExitStatus ask_and_present(const Inquiry& inquiry, const Settings& settings) {
+  assert(!inquiry.properties.empty());
+  if (inquiry.properties.size() > 1 && !settings.options.proof.empty()) {
     throw InputError("a proof is of one property; name it with --property");
   }
-  report.expect(properties);
-  ExitStatus status = ExitStatus::answered;
-  auto property = properties.begin();
-  bool has_told_of_memory = settings.quiet;
-  const auto deliver = [&](Result result) {
-    result.kind = kind;
-    if (result.property.empty()) result.property = *property;
-    status =
-        std::max(status, (properties.size() > 1 ? present_as_line : present)(result, settings));
-    if (!result.remembers.empty() && !std::exchange(has_told_of_memory, true))
-      tell(explain_memory(result));
-    report.add(result);
-    return status;
-  };
-  const auto give_up_the_rest = [&](ExitStatus /*of_this*/) {
-    while (++property != properties.end()) {
-      deliver(
-          {.method = settings.options.method,
-           .reason =
-               "it was not tried, since an earlier property could not be stopped at its limit"});
-    }
-    return status;
-  };
-  for (; property != properties.end(); ++property) {
-    ask_and_deliver(
-        settings, [&](const Options& options) { return ask(*property, options); }, deliver,
-        give_up_the_rest);
-  }
-  return status;
+  return Presenter(inquiry, settings).run();
 }
 
 }  // namespace provenn

@@ -1,28 +1,44 @@
 #pragma once
 
+#include <chrono>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "cli/commands.hpp"
-#include "cli/report_file.hpp"
+#include "commands.hpp"
+#include "provenn/report.hpp"
 
 namespace provenn {
 
 bool meets_expectation(const Result& result, const Settings& settings);
 
-/// Prints a result: the answer to stdout, and what is for people to stderr. Returns whether it
-/// meets `--expect`.
+/// Prints the warnings to stderr, unless `--quiet` is given.
+void warn(const std::vector<std::string>& warnings, const Settings& settings);
+
+/// Prints a result: the answer to stdout, and what is for people to stderr. The status says whether
+/// it meets `--expect`.
 ExitStatus present(const Result& result, const Settings& settings);
 
-/// Asks one question, with a progress line, Ctrl-C and the watchdog, and presents its result,
-/// which also goes to the report.
-ExitStatus ask_and_present(Result::Kind kind, const Settings& settings, ReportFile& report,
-                           const std::function<Result(const Options&)>& ask);
+/// The options, with Ctrl-C as their interrupt.
+Options interruptible(Options options);
 
-/// The same for each property of a system or a policy in turn. Of several, each gets one line.
-ExitStatus ask_about_each(Result::Kind kind, const Settings& settings, ReportFile& report,
-                          const std::vector<std::string>& properties,
-                          const std::function<Result(const std::string&, const Options&)>& ask);
+/// Takes the time since `start` off the timeout.
+void charge_time(Options& options, std::chrono::steady_clock::time_point start);
+
+/// What a command asks, and how its report is drawn.
+struct Inquiry {
+  Result::Kind kind = Result::Kind::network;
+  std::filesystem::path subject{};  ///< The file that the report is named after.
+  /// The properties of a system or a policy. Any other question has one, with no name.
+  std::vector<std::string> properties{""};
+  std::function<Result(const std::string& property, const Options&)> ask{};
+  std::function<std::string(const ReportDraft&, const Options&)> draw{};
+};
+
+/// Asks about each property in turn, with a progress line, Ctrl-C and a watchdog, prints the
+/// results and writes the report. Of several properties, each gets one line. If a question outlasts
+/// its limits, the watchdog's result is printed in its place, and the process ends.
+ExitStatus ask_and_present(const Inquiry& inquiry, const Settings& settings);
 
 }  // namespace provenn

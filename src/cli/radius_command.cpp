@@ -1,17 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 
-#include "api/answer.hpp"
-#include "api/measure_options.hpp"
-#include "cli/commands.hpp"
-#include "cli/interrupt.hpp"
-#include "cli/network_list.hpp"
-#include "cli/presentation.hpp"
-#include "cli/terminal.hpp"
-#include "formats/points.hpp"
-#include "report/html/overviews.hpp"
-#include "report/radius_table.hpp"
+#include "commands.hpp"
+#include "presentation.hpp"
+#include "provenn/accuracy.hpp"
+#include "terminal.hpp"
 
 namespace provenn {
 namespace {
@@ -37,10 +33,10 @@ class RadiusCommand final : public Command {
         {"at", &at_, "R",
          "Decide this radius first; for many points, give the share that is proved"},
         precision_option(question_.precision),
-        radius_option("max-radius", question_.max_radius, "Try no larger radius"),
-        expect_option(),
-        proof_option(),
-        report_option()};
+        max_radius_option(question_.max_radius),
+        settings.expect_option(),
+        proof_option(settings.options),
+        settings.report_option()};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"}},
             .required_operands = 1,
             .options = own + settings.nnet.options() + network_option_table(settings.options),
@@ -49,34 +45,29 @@ class RadiusCommand final : public Command {
 
   ExitStatus run() override {
     complete_question();
-    const Network network = open_network(network_, settings);
-    ReportFile report(settings, network_);
-    std::vector<LabelledPoint> points;
-    Options options = settings.options;
-    options.interrupt = &catch_interrupts();
-    Result reading = answer(Result::Kind::radius, options, [&](Context& context, Result&) {
-      const auto graph = Internals::cache(network).read({}, context)->graph;
-      points = read_points(point_, graph->inputs().size(), graph->outputs.size(), context);
-      if (!labels_.empty()) read_labels(labels_, points, context);
-    });
-    if (!reading.reason.empty()) {
-      reading.radius.emplace();
-      const ExitStatus status = present(reading, settings);
-      report.add(reading);
-      return report.finish(status, [&](html::Chapter& chapter, const Options& /*limits*/) {
-        chapter.excuse(reading.reason);
-      });
+    const Network network(network_, settings.nnet.scaling());
+    prepare_outputs({.report = settings.report, .proof = settings.options.proof});
+    const auto start = std::chrono::steady_clock::now();
+    DataSet data;
+    try {
+      data = read_data_set(network, point_, labels_, interruptible(settings.options));
+    } catch (const LimitError& limit) {
+      return present_unread(limit.result);
     }
-    if (points.size() > 1 && !options.proof.empty()) throw InputError("--proof is for one point");
-    if (points.size() > 1) return run_many(network, points, options, reading.warnings, report);
-    settings.options.timeout = std::max(0.0, settings.options.timeout - reading.seconds);
-    const RadiusQuestion question = question_at(points.front());
-    const ExitStatus status =
-        ask_and_present(Result::Kind::radius, settings, report,
-                        [&](const Options& limits) { return radius(network, question, limits); });
-    return report.finish(status, [&](html::Chapter& chapter, const Options& limits) {
-      illustrate(chapter, network, question, limits);
-    });
+    // Beside a condition, `radius` refuses a label that the user has asked for.
+    if (question_.condition && !labels_.empty()) question_.label = data.points.front().label;
+    if (data.points.size() > 1) return run_many(network, data);
+
+    charge_time(settings.options, start);
+    const RadiusQuestion question = at_point(question_, data.points.front());
+    const auto ask = [&](const std::string& /*property*/, const Options& options) {
+      return radius(network, question, options);
+    };
+    const auto draw = [&](const ReportDraft& draft, const Options& options) {
+      return draft.draw(network, question, options);
+    };
+    return ask_and_present(
+        {.kind = Result::Kind::radius, .subject = network_, .ask = ask, .draw = draw}, settings);
   }
 
  private:
@@ -88,60 +79,58 @@ class RadiusCommand final : public Command {
       Option{"rival", &rival}.set(rival_);
       question_.rival = rival;
     }
-    if (given.contains("at"))
-      radius_option("radius given by --at", question_.at.emplace()).set(at_);
+    if (given.contains("at")) at_option(question_.at.emplace()).set(at_);
     if (!condition_.empty()) question_.condition.emplace(condition_);
-    read_domain(domain_, question_.lower, question_.upper);
+    set_domain(question_, domain_);
   }
 
-  RadiusQuestion question_at(const LabelledPoint& point) const {
-    RadiusQuestion question = question_;
-    question.point = point.coordinates;
-    if (!question.condition || !labels_.empty()) question.label = point.label;
-    return question;
+  ExitStatus present_unread(Result stopped) const {
+    stopped.radius.emplace();
+    const auto ask = [&](const std::string& /*property*/, const Options&) { return stopped; };
+    const auto draw = [&](const ReportDraft& draft, const Options&) {
+      return draft.without_pictures(stopped.reason);
+    };
+    return ask_and_present(
+        {.kind = Result::Kind::radius, .subject = network_, .ask = ask, .draw = draw}, settings);
   }
 
-  // One point that cannot be asked about does not stop the rest.
-  ExitStatus run_many(const Network& network, const std::vector<LabelledPoint>& points,
-                      Options options, const std::vector<std::string>& warnings,
-                      const ReportFile& report) const {
-    const bool has_labels = !question_.condition && points.front().label.has_value();
-    RadiusTable table(settings.json, question_.at, has_labels);
-    StatusLine line(!settings.quiet);
-    ExitStatus status = ExitStatus::answered;
+  ExitStatus run_many(const Network& network, const DataSet& data) const {
+    if (!settings.options.proof.empty()) throw InputError("--proof is for one point");
     std::set<std::string> warned;
-    const auto warn_once = [&](const std::string& warning) {
-      if (!settings.quiet && warned.insert(warning).second) tell("warning: " + warning);
+    const auto warn_once = [&](std::vector<std::string> warnings) {
+      std::erase_if(warnings, [&](const std::string& each) { return !warned.insert(each).second; });
+      warn(warnings, settings);
     };
-    std::ranges::for_each(warnings, warn_once);
-    std::vector<html::PointOutcome> outcomes;
+    warn_once(data.warnings);
+
+    StatusLine line(!settings.quiet);
     std::size_t done = 0;
+    Options options = interruptible(settings.options);
     options.on_progress = [&](const Progress&) {
-      line.show(static_cast<double>(done) / static_cast<double>(points.size()),
-                fmt::format("{}/{} points", done, points.size()));
+      line.show(static_cast<double>(done) / static_cast<double>(data.points.size()),
+                fmt::format("{}/{} points", done, data.points.size()));
     };
-    print_answer(table.header());
-    for (; done < points.size() && !*options.interrupt; ++done) {
-      try {
-        const Result result = radius(network, question_at(points[done]), options);
-        line.clear();
-        print_answer(table.add(result));
-        outcomes.push_back(
-            {result.verdict, result.radius.value_or(Radius()), result.seconds, result.reason});
-        std::ranges::for_each(result.warnings, warn_once);
-        if (!meets_expectation(result, settings)) status = std::max(status, ExitStatus::unexpected);
-      } catch (const InputError& error) {
-        line.clear();
-        print_answer(table.add_error(error.what()));
-        outcomes.push_back({.message = error.what()});
-        tell(fmt::format("error: point {}: {}", done, error.what()));
+    ExitStatus status = ExitStatus::answered;
+    const auto print = [&](const PointResult& point) {
+      ++done;
+      line.clear();
+      print_answer(settings.json ? to_json(point) : to_csv(point));
+      warn_once(point.result.warnings);
+      if (!point.error.empty()) {
+        tell(fmt::format("error: point {}: {}", point.point, point.error));
         status = ExitStatus::bad_input;
+      } else if (!meets_expectation(point.result, settings)) {
+        status = std::max(status, ExitStatus::unexpected);
       }
-    }
-    if (done == points.size()) print_answer(table.summary());
-    if (report.wanted())
-      report.write(html::radii_page(network_, question_, outcomes, points.size(), has_labels));
-    return done == points.size() ? status : ExitStatus::interrupted;
+    };
+
+    if (!settings.json) print_answer(point_csv_header);
+    const auto accuracy = certified_accuracy(network, question_, data.points, options, print);
+    const bool is_whole = done == data.points.size();
+    if (is_whole) print_answer(settings.json ? to_json(accuracy) : to_csv(accuracy));
+    if (!settings.report.empty())
+      write_report(settings.report, to_html(accuracy, network_, question_));
+    return is_whole ? status : ExitStatus::interrupted;
   }
 
   std::string network_;

@@ -1,7 +1,5 @@
-#include "api/measure_options.hpp"
-#include "cli/commands.hpp"
-#include "cli/network_list.hpp"
-#include "cli/presentation.hpp"
+#include "commands.hpp"
+#include "presentation.hpp"
 #include "provenn/range.hpp"
 
 namespace provenn {
@@ -13,21 +11,24 @@ class RangeCommand final : public Command {
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB that gives the input region"}},
             .required_operands = 2,
-            .options = OptionTable{precision_option(precision_), proof_option(), report_option()} +
+            .options = OptionTable{precision_option(precision_), proof_option(settings.options),
+                                   settings.report_option()} +
                        settings.nnet.options() + network_option_table(settings.options),
             .footer = "What SPEC says of the outputs is left out."};
   }
 
   ExitStatus run() override {
-    const Network network = open_network(network_, settings);
+    const Network network(network_, settings.nnet.scaling());
     const Specification region(specification_);
-    ReportFile report(settings, network_);
-    const ExitStatus status = ask_and_present(
-        Result::Kind::range, settings, report,
-        [&](const Options& options) { return output_range(network, region, precision_, options); });
-    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
-      illustrate(chapter, {{"", network}}, region, options);
-    });
+    prepare_outputs({.report = settings.report, .proof = settings.options.proof});
+    const auto ask = [&](const std::string& /*property*/, const Options& options) {
+      return output_range(network, region, precision_, options);
+    };
+    const auto draw = [&](const ReportDraft& draft, const Options& options) {
+      return draft.draw({{"", network}}, region, options);
+    };
+    return ask_and_present(
+        {.kind = Result::Kind::range, .subject = network_, .ask = ask, .draw = draw}, settings);
   }
 
  private:

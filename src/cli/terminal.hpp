@@ -22,6 +22,7 @@ class StatusLine {
   /// A bar that is filled to `share`, then the text.
   void show(double share, std::string_view text);
   void clear();
+  bool is_shown() const { return enabled_; }
 
  private:
   bool enabled_;

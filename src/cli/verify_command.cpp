@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
-#include "cli/cluster/parts.hpp"
-#include "cli/commands.hpp"
-#include "cli/network_list.hpp"
-#include "cli/presentation.hpp"
-#include "formats/instance_table.hpp"
+#include "commands.hpp"
+#include "presentation.hpp"
+#include "socket_dispatcher.hpp"
 
 namespace provenn {
 namespace {
@@ -13,24 +11,18 @@ bool named_like_specification(std::string_view file) {
   return file.ends_with(".vnnlib") || file.ends_with(".vnnlib.gz");
 }
 
-void drop_real_only_counterexample(Result& result) {
-  if (!result.counterexample || result.counterexample->survives_rounding) return;
-  result.verdict = Verdict::unknown;
-  result.reason = "it is violated over the reals, but no counterexample found survives rounding";
-  result.counterexample.reset();
-}
+using Networks = std::map<std::string, Network>;
 
 class VerifyCommand final : public Command {
  public:
   Usage usage() override {
     const OptionTable own{
         {"network", &networks_, "NAME=FILE", "The file of a network that SPEC declares"},
-        expect_option(),
-        proof_option(),
-        report_option(),
-        {"must-survive-rounding", &must_survive_rounding_, "",
-         "Answer unknown if the counterexample fails in the model's own floating point"},
-        {"dispatcher", &cluster_.dispatcher},
+        settings.expect_option(),
+        proof_option(settings.options),
+        settings.report_option(),
+        settings.survival_option(),
+        {"dispatcher", &socket_},
         {.name = "patience", .field = &cluster_.patience, .minimum = 0.001}};
     return {.operands = {{"NETWORK", &network_, "FILE", "ONNX or .nnet; left out with --network"},
                          {"SPEC", &specification_, "FILE", "VNN-LIB 1 or 2"}},
@@ -43,18 +35,18 @@ class VerifyCommand final : public Command {
   ExitStatus run() override {
     if (specification_.empty()) network_.swap(specification_);
     const Networks networks = open();
-    ReportFile report(settings, specification_);
-    const ExitStatus status =
-        ask_and_present(Result::Kind::network, settings, report, [&](const Options& options) {
-          Result result = cluster_.dispatcher == 0
-                              ? verify(networks, Specification(specification_), options)
-                              : ask_cluster(options);
-          if (must_survive_rounding_) drop_real_only_counterexample(result);
-          return result;
-        });
-    return report.finish(status, [&](html::Chapter& chapter, const Options& options) {
-      illustrate(chapter, networks, Specification(specification_), options);
-    });
+    prepare_outputs({.report = settings.report, .proof = settings.options.proof});
+    const Specification specification(specification_);
+    const auto ask = [&](const std::string& /*property*/, const Options& options) {
+      Result result =
+          socket_ == 0 ? verify(networks, specification, options) : ask_cluster(options);
+      if (settings.must_survive_rounding) require_surviving_counterexample(result);
+      return result;
+    };
+    const auto draw = [&](const ReportDraft& draft, const Options& options) {
+      return draft.draw(networks, specification, options);
+    };
+    return ask_and_present({.subject = specification_, .ask = ask, .draw = draw}, settings);
   }
 
  private:
@@ -67,23 +59,26 @@ class VerifyCommand final : public Command {
       throw InputError(
           fmt::format("{}: the network comes first: `provenn verify NETWORK SPEC`", network_));
     }
-    if (networks_.empty()) return open_networks(split_network_list(network_), settings);
+    if (networks_.empty()) return open_networks(network_files(network_), settings.nnet.scaling());
     Networks networks;
-    for (const auto& [name, file] : networks_) networks.emplace(name, open_network(file, settings));
+    for (const auto& [name, file] : networks_)
+      networks.try_emplace(name, file, settings.nnet.scaling());
     return networks;
   }
 
   Result ask_cluster(const Options& options) {
-    cluster_.networks = networks_.empty() ? split_network_list(network_) : networks_;
+    cluster_.networks = networks_.empty() ? network_files(network_) : networks_;
     cluster_.specification = specification_;
-    return verify_on_cluster(cluster_, {.options = options, .nnet = settings.nnet});
+    cluster_.nnet_scaling = settings.nnet.scaling();
+    SocketDispatcher dispatcher(socket_);
+    return verify_on_cluster(cluster_, dispatcher, options);
   }
 
   ClusterQuestion cluster_;
   std::string network_;
   std::string specification_;
   Assignments networks_;
-  bool must_survive_rounding_ = false;
+  int socket_ = 0;  // The link to a cluster, if it is not 0.
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ char find_separator(std::string_view text) {
   return std::ranges::max({';', '\t', ','}, {}, [&](char mark) { return lines_with(mark, text); });
 }
 
-/// Without the empty cells that spreadsheets add at the end.
+/// Counts the cells, but not the empty ones that spreadsheets add at the end.
 std::size_t width_of(const CsvRow& row) {
   return row.cells.rend() -
          std::find_if_not(row.cells.rbegin(), row.cells.rend(), std::mem_fn(&std::string::empty));

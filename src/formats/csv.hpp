@@ -13,9 +13,9 @@ namespace provenn {
 struct CsvRow {
   std::size_t line = 0;
   std::vector<std::string> cells{};
-  bool starts_with_hash = false;  ///< With no quote before it, so it may be a comment.
+  bool starts_with_hash = false;  ///< No quote precedes the `#`, so the row may be a comment.
 
-  /// Empty beyond the end of the row.
+  /// Beyond the end of the row, every cell is empty.
   std::string cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
 };
 
@@ -45,7 +45,7 @@ bool is_remark(std::string_view title);
 inline constexpr std::string_view remark_advice =
     "a column that is not to be read is titled `comment`, or `#` and any name";
 
-/// One line. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
+/// Writes one line. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string csv_line(const std::vector<std::string>& cells);
 
 /// A cell as it was before `csv_line` guarded it.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <iconv.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <new>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "provenn/error.hpp"
 
@@ -134,37 +136,18 @@ std::string unpack(std::string_view packed, const fs::path& path, Context& conte
   return bytes;
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int trailing = 1 + static_cast<int>(code >= 0x800) + static_cast<int>(code >= 0x10000);
-  text += static_cast<char>(0xff80U >> trailing | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80U | (code >> (6 * i) & 0x3fU));
-  }
-}
-
-std::string from_utf16(std::string_view bytes, const fs::path& path) {
-  constexpr std::string_view damaged = "the UTF-16 text is damaged; save the file as UTF-8";
-  const std::size_t high_byte = bytes.starts_with('\xfe') ? 0 : 1;
-  const auto unit = [&](std::size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) fail(path, damaged);
-    return static_cast<unsigned char>(bytes[at + high_byte]) << 8U |
-           static_cast<unsigned char>(bytes[at + 1 - high_byte]);
-  };
-  std::string text;
-  for (std::size_t at = 2; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >= 0xd800 && code < 0xe000) {
-      at += 2;
-      const char32_t second = unit(at);
-      if (code >= 0xdc00 || second < 0xdc00 || second >= 0xe000) fail(path, damaged);
-      code = 0x10000 + ((code - 0xd800) << 10U) + (second - 0xdc00);
-    }
-    append_utf8(text, code);
-  }
+/// The bytes begin with a byte order mark, which `iconv` reads and drops.
+std::string from_utf16(std::string bytes, const fs::path& path) {
+  std::string text(2 * bytes.size(), '\0');  // Two bytes become at most three.
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread > 0) fail(path, "the UTF-16 text is damaged; save the file as UTF-8");
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -183,7 +166,7 @@ std::string read_file(const fs::path& path, Context& context) {
 
 std::string decode_text(std::string bytes, const fs::path& path) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    bytes = from_utf16(bytes, path);
+    bytes = from_utf16(std::move(bytes), path);
   } else if (bytes.starts_with("\xef\xbb\xbf")) {
     bytes.erase(0, 3);
   }

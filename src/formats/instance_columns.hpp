@@ -14,7 +14,7 @@ namespace provenn {
 /// usual title: `network`, `specification`, `timeout`, `expected`, `must_mention`, or an option's.
 class InstanceColumns {
  public:
-  /// For a table with no header.
+  /// The columns of a table with no header.
   explicit InstanceColumns(const std::vector<std::string>& roles);
   /// Throws `InputError` for a title that is not known, or that stands twice. A table of answers
   /// states no question, so with `of_answers` only a title that looks misspelt is refused.
@@ -25,7 +25,7 @@ class InstanceColumns {
 
   /// Throws `InputError` if the row has a cell in a column that has no title.
   void require_titles(const CsvRow& row, const std::string& source) const;
-  /// Empty if the table has no such column.
+  /// The row's cell in that role, which is empty if the table has no such column.
   std::string cell(const CsvRow& row, std::string_view role) const;
 
  private:

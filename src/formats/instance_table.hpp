@@ -24,14 +24,15 @@ struct Instance {
   /// The further cells that are not empty, by their usual titles:
   /// `constants`, `networks`, `interface`, `property_file` and `applicability_filter`.
   std::map<std::string, std::string> options{};
-  /// The expected answer is `unsat`, which is right of an empty region too. `holds` is a gate.
+  /// The expected answer is written `unsat`, which a vacuous result meets. It does not meet
+  /// `holds`.
   bool allows_vacuous = false;
 
-  /// It follows from the ending of the file's name.
+  /// The kind of question follows from the ending of the model's file name.
   Result::Kind kind() const;
   /// The options in one text.
   std::string options_text() const;
-  /// Equal for rows that ask the same question, however they spell their paths.
+  /// The key is equal for rows that ask the same question, however they spell their paths.
   std::string key() const { return key_of(network, specification, options_text()); }
   static std::string key_of(const std::string& network, const std::string& specification,
                             const std::string& options);
@@ -41,7 +42,7 @@ struct Instance {
 /// empty.
 std::vector<Instance> read_instances(const std::filesystem::path& table, Context& context);
 
-/// By `Instance::key`, with `expected` an answer as the row's command prints it, or `error`.
+/// Reads a table of answers by `Instance::key`. Each is as the row's command prints it, or `error`.
 /// Without a header, the third column is the answer.
 std::map<std::string, Instance> read_expected(const std::filesystem::path& table, Context& context);
 

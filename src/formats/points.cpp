@@ -134,7 +134,7 @@ class PointSource {
     }
   }
 
-  // As the header that pandas gives to columns with no names.
+  // Pandas gives such a header to columns with no names.
   bool counts_columns() const {
     double next = 0;
     return rows.size() > 1 && rows.front().size() > 1 &&

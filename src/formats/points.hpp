@@ -7,13 +7,9 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "provenn/accuracy.hpp"
 
 namespace provenn {
-
-struct LabelledPoint {
-  std::vector<double> coordinates{};
-  std::optional<std::size_t> label{};
-};
 
 /// The nearest double to a decimal, which may have a comma for its point.
 std::optional<double> parse_number(std::string text);

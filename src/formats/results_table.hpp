@@ -1,28 +1,14 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "base/context.hpp"
+#include "provenn/batch.hpp"
 
+// The table that a batch writes.
 namespace provenn {
-
-/// A row of the table that `provenn batch` writes.
-struct ResultRow {
-  std::size_t row = 0;  ///< Of the instances, from 1.
-  std::string network{};
-  std::string specification{};
-  std::string options{};
-  std::string answer{};  ///< The first line that the row's command prints, or `error`.
-  double seconds = 0;
-  std::string method{};
-  std::string expected{};
-  std::string check{};  ///< `right`, `wrong`, `unsolved`, or empty with nothing to compare.
-  std::string message{};
-  std::string fingerprint{};  ///< Of all that the answer depends on; empty if it is not to be kept.
-};
 
 std::string results_header();
 std::string results_line(const ResultRow& row);

@@ -9,7 +9,7 @@
 namespace provenn {
 namespace {
 
-// Levenshtein's, but blind to case, and with a swap of neighbours as one edit.
+// This is Levenshtein's distance, but blind to case, and with a swap of neighbours as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::vector<std::size_t>> table(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   std::iota(table[0].begin(), table[0].end(), 0);

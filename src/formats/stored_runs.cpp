@@ -26,7 +26,7 @@ void add_stored_number(const StoredJson& number, NamedValue& value) {
   }
 }
 
-// Copying a JSON value recurses.
+// Copying a JSON value recurses, so its depth must be limited.
 void check_nesting(std::string_view text) {
   constexpr int deepest = 100;
   int depth = 0;

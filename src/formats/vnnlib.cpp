@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cmath>
 #include <limits>
 #include <numeric>
 #include <set>
 #include <utility>
 
+#include "formats/input_box.hpp"
 #include "formats/nnet.hpp"
 #include "formats/vnnlib_assertion.hpp"
 #include "formats/vnnlib_declarations.hpp"
@@ -107,7 +109,7 @@ void require_float32_model(const Declarations::Network& network) {
 }
 
 /// Gives each hidden and output variable a value of its own. Two that are one over the reals, as x
-/// and 1 · x are, may differ by a flush.
+/// and 1 · x are, may differ in a runtime that flushes subnormal numbers to zero.
 void set_results_apart(const Declarations& declared, Graph& graph, Values& values) {
   const auto is_result = [&](std::size_t i) { return declared.variables[i].role != Role::input; };
   Values results;
@@ -137,6 +139,7 @@ Values join_networks(const Declarations& declared, const std::vector<std::size_t
   for (const auto& variable : declared.variables) {
     if (variable.role != Role::input) continue;
     const std::size_t leader = leaders[inputs.size()];
+    assert(leader <= inputs.size());
     const bool leads = leader == inputs.size();
     inputs.push_back(leads ? fresh[query.input_names.size()] : inputs[leader]);
     if (leads) query.input_names.push_back(variable.name);
@@ -184,7 +187,7 @@ Formula close_bounds(const Formula& formula, const Graph& graph) {
 
 Question build_question(const Document& document, const Declarations& declared,
                         const std::vector<std::size_t>& leaders, Arithmetic arithmetic,
-                        bool inputs_alone, Context& context) {
+                        const InputBox* box, bool inputs_alone, Context& context) {
   const bool is_typed = arithmetic == Arithmetic::float32_variables;
   Question question{.query = {.graph = {},
                               .violation = {},
@@ -214,6 +217,7 @@ Question build_question(const Document& document, const Declarations& declared,
   };
   AssertionReader reader(document, question.query.graph, lookup, is_typed, context);
   std::vector<Formula> assertions;
+  if (box != nullptr) assertions = bounds_of(*box, question.inputs, document.source(), context);
   for (const Expression& command : document.commands()) {
     if (command.head() == "assert") assertions.push_back(reader.read(command.items[1]));
   }
@@ -234,9 +238,8 @@ std::vector<Interval> box_of(std::span<const double> point) {
 }
 
 /// Ends the choice of units for each .nnet file that has one open. `box` has a range for each
-/// declared input. Returns how many are scaled.
-std::size_t settle_units(Declarations& declared, std::span<const Interval> box, Context& context) {
-  std::size_t scaled = 0;
+/// declared input.
+void choose_all_units(Declarations& declared, std::span<const Interval> box, Context& context) {
   for (std::size_t n = 0; n < declared.networks.size(); ++n) {
     auto& [file, source] = declared.networks[n];
     const auto own = box.first(file->graph->inputs().size());
@@ -253,9 +256,7 @@ std::size_t settle_units(Declarations& declared, std::span<const Interval> box, 
         variable.value = physical.graph->outputs[output - outputs.begin()];
     }
     file = file->physical->network;
-    ++scaled;
   }
-  return scaled;
 }
 
 /// Makes one of any two inputs that the formula always equates, and says whether there were such.
@@ -296,8 +297,10 @@ Question read_vnnlib(std::string_view text, const std::string& source,
   const Document document(text, source, context);
   const bool version_2 = is_version_2(document);
   check_commands(document, version_2 ? version_2_commands : version_1_commands);
-  Declarations declared = version_2 ? declare_vnnlib2(document, networks, context)
-                                    : declare_vnnlib1(document, networks, context);
+  Declarations declared = reading.box != nullptr
+                              ? declare_all(document, networks, size_of(*reading.box), context)
+                          : version_2 ? declare_vnnlib2(document, networks, context)
+                                      : declare_vnnlib1(document, networks, context);
   const Arithmetic arithmetic = choose_arithmetic(document, declared, reading.arithmetic, context);
 
   std::vector<std::size_t> leaders(
@@ -305,23 +308,20 @@ Question read_vnnlib(std::string_view text, const std::string& source,
   std::iota(leaders.begin(), leaders.end(), 0);
   const auto build = [&](bool inputs_alone) {
     Question question =
-        build_question(document, declared, leaders, arithmetic, inputs_alone, context);
+        build_question(document, declared, leaders, arithmetic, reading.box, inputs_alone, context);
     if (!merge_equal_inputs(question, leaders)) return question;
-    return build_question(document, declared, leaders, arithmetic, inputs_alone, context);
+    return build_question(document, declared, leaders, arithmetic, reading.box, inputs_alone,
+                          context);
   };
-  std::size_t scaled = 0;
   if (std::ranges::any_of(declared.networks,
                           [](const auto& each) { return each.file->physical.has_value(); })) {
     const bool has_point = reading.point.size() == leaders.size();
-    scaled =
-        settle_units(declared, has_point ? box_of(reading.point) : input_box(build(true)), context);
+    choose_all_units(declared, has_point ? box_of(reading.point) : input_box(build(true)), context);
     std::iota(leaders.begin(), leaders.end(), 0);
   }
   if (arithmetic != Arithmetic::real)
     std::ranges::for_each(declared.networks, require_float32_model);
-  Question question = build(reading.inputs_alone);
-  question.scaled_networks = scaled;
-  return question;
+  return build(reading.inputs_alone);
 }
 
 std::vector<Interval> input_box(const Question& question) {

@@ -8,11 +8,11 @@
 
 #include "formats/network_cache.hpp"
 #include "model/query.hpp"
-#include "provenn/result.hpp"
+#include "provenn/provenn.hpp"
 
 namespace provenn {
 
-/// By the name that the specification declares. A lone network may have the empty name.
+/// The networks by the names that the specification declares. A lone one may have the empty name.
 using NamedNetworks = std::map<std::string, NetworkCache*>;
 
 /// A query, and where in its graph the specification's variables are.
@@ -22,7 +22,7 @@ struct Question {
   Values inputs{};
   Values hidden{};
   Values outputs{};
-  std::vector<DeclaredTensor> tensors{};  ///< Empty for VNN-LIB 1.
+  std::vector<DeclaredTensor> tensors{};  ///< VNN-LIB 1 declares none.
   /// How many of the graph's values float32 inference computes; 0 in a question over the reals.
   Value rounded = 0;
 
@@ -30,18 +30,19 @@ struct Question {
   Value of_networks = 0;
   /// The one type that all the networks compute in; empty if there is none.
   std::string own_type{};
-  /// How many networks are .nnet files whose header the question's region has caused to be applied.
-  std::size_t scaled_networks = 0;
 };
 
 /// How a specification is to be read.
 struct Reading {
-  /// As in `Options`, for `verify`. A measurement leaves it empty, and is about the reals.
+  /// The option of `verify`. A radius or a range leaves it empty, and is about the reals.
   std::string_view arithmetic{};
   /// Keep all that it says of the inputs alone, and nothing that it says of other variables.
   bool inputs_alone = false;
   /// A radius's point. It shows the units of a .nnet file, in place of the input region.
   std::span<const double> point{};
+  /// If there is a box, the text has only further assertions, and every variable counts as
+  /// declared.
+  const InputBox* box = nullptr;
 };
 
 /// Reads VNN-LIB 1 or 2, and the networks that it speaks of. `source` names it in messages.

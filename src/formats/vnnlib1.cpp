@@ -75,38 +75,57 @@ void check_counts(const Document& document, const Indices& declared, const Graph
   }
 }
 
-}  // namespace
+NetworkCache& only_network(const Document& document, const NamedNetworks& networks) {
+  if (networks.size() == 1) return *networks.begin()->second;
+  throw InputError(fmt::format("{}: VNN-LIB 1 speaks of one network, but {} were given",
+                               document.source(), networks.size()));
+}
 
-Declarations declare_vnnlib1(const Document& document, const NamedNetworks& networks,
-                             Context& context) {
-  if (networks.size() != 1) {
-    throw InputError(fmt::format("{}: VNN-LIB 1 speaks of one network, but {} were given",
-                                 document.source(), networks.size()));
-  }
-  Indices indices;
-  for (const Expression& command : document.commands()) {
-    if (command.head().starts_with("declare-")) read_declaration(document, command, indices);
-  }
-  NetworkCache& network = *networks.begin()->second;
-  const auto file = network.read({.count = indices.inputs.size()}, context);
-  const auto& graph = file->graph;
-  check_counts(document, indices, *graph, network.source(), context);
-
-  Declarations declared{.networks = {{file, network.source()}}};
-  const std::size_t inputs = graph->inputs().size();
+/// The assertions may name every input, and the outputs in `named`.
+Declarations declare(const Document& document, Declarations::Network network,
+                     std::set<std::size_t> named) {
+  const Graph& graph = *network.file->graph;
+  Declarations declared{.networks = {std::move(network)}};
+  const std::size_t inputs = graph.inputs().size();
   for (std::size_t i = 0; i < inputs; ++i) {
-    declared.variables.push_back({fmt::format("X_{}", i), Role::input, 0, graph->inputs()[i]});
+    declared.variables.push_back({fmt::format("X_{}", i), Role::input, 0, graph.inputs()[i]});
   }
-  for (std::size_t i = 0; i < graph->outputs.size(); ++i) {
-    declared.variables.push_back({fmt::format("Y_{}", i), Role::output, 0, graph->outputs[i]});
+  for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+    declared.variables.push_back({fmt::format("Y_{}", i), Role::output, 0, graph.outputs[i]});
   }
-  declared.find = [&document, inputs,
-                   outputs = std::move(indices.outputs)](const Expression& word) {
+  declared.find = [&document, inputs, outputs = std::move(named)](const Expression& word) {
     if (const auto i = index_after("X_", word); i && *i < inputs) return *i;
     if (const auto i = index_after("Y_", word); i && outputs.contains(*i)) return inputs + *i;
     document.fail(word.line, fmt::format("'{}' is not declared", word.excerpt()));
   };
   return declared;
+}
+
+}  // namespace
+
+Declarations declare_vnnlib1(const Document& document, const NamedNetworks& networks,
+                             Context& context) {
+  NetworkCache& network = only_network(document, networks);
+  Indices indices;
+  for (const Expression& command : document.commands()) {
+    if (command.head().starts_with("declare-")) read_declaration(document, command, indices);
+  }
+  const auto file = network.read({.count = indices.inputs.size()}, context);
+  check_counts(document, indices, *file->graph, network.source(), context);
+  return declare(document, {file, network.source()}, std::move(indices.outputs));
+}
+
+Declarations declare_all(const Document& document, const NamedNetworks& networks,
+                         std::size_t inputs, Context& context) {
+  for (const Expression& command : document.commands()) {
+    if (command.head() == "assert") continue;
+    document.fail(command.line, "beside a box there are only assertions, and no declarations");
+  }
+  NetworkCache& network = only_network(document, networks);
+  const auto file = network.read({.count = inputs}, context);
+  std::set<std::size_t> outputs;
+  for (std::size_t i = 0; i < file->graph->outputs.size(); ++i) outputs.insert(outputs.end(), i);
+  return declare(document, {file, network.source()}, std::move(outputs));
 }
 
 }  // namespace provenn

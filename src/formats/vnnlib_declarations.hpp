@@ -36,6 +36,10 @@ struct Declarations {
 
 Declarations declare_vnnlib1(const Document& document, const NamedNetworks& networks,
                              Context& context);
+/// Declares every input and output of one network, by the names of VNN-LIB 1. `inputs` gives a size
+/// to a symbolic axis, unless it is 0.
+Declarations declare_all(const Document& document, const NamedNetworks& networks,
+                         std::size_t inputs, Context& context);
 Declarations declare_vnnlib2(const Document& document, const NamedNetworks& networks,
                              Context& context);
 

@@ -1,7 +1,7 @@
-#include "report/inspection.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "provenn/inspect.hpp"
 
 namespace provenn {
 namespace {
@@ -10,19 +10,19 @@ std::string line(std::string_view label, std::string_view text) {
   return fmt::format("{:<13}{}\n", label, text);
 }
 
-std::string tensor_line(const TensorInfo& tensor) {
+std::string tensor_line(const Inspection::Tensor& tensor) {
   std::vector<std::string> sizes;
   for (const auto size : tensor.shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
   return fmt::format("{} {} [{}]", tensor.name, tensor.type, fmt::join(sizes, ","));
 }
 
-/// With the names that VNN-LIB 1 gives their elements, where the sizes are known.
-std::string describe_all(std::string_view label, const std::vector<TensorInfo>& tensors,
+/// A line for each tensor, with the names that VNN-LIB 1 gives its elements if its size is known.
+std::string describe_all(std::string_view label, const std::vector<Inspection::Tensor>& tensors,
                          char letter) {
   std::string text;
   std::size_t first = 0;
-  for (const TensorInfo& tensor : tensors) {
-    const std::size_t count = tensor.values.size();
+  for (const Inspection::Tensor& tensor : tensors) {
+    const std::size_t count = tensor.elements;
     std::string row = tensor_line(tensor);
     if (count > 0) row += fmt::format(", as {}_{}", letter, first);
     if (count > 1) row += fmt::format(" to {}_{}", letter, first + count - 1);
@@ -41,16 +41,16 @@ std::string describe(const std::map<std::string, std::size_t>& counts) {
 
 }  // namespace
 
-std::string inspection_text(const NetworkFile& network, bool list_tensors) {
+std::string to_text(const Inspection& network, bool list_tensors) {
   std::string text = line(
       "format", network.opset == 0 ? network.format
                                    : fmt::format("{}, opset {}", network.format, network.opset));
   text += describe_all("input", network.inputs, 'X');
   text += describe_all("output", network.outputs, 'Y');
-  text += line("operators", describe(network.operator_counts));
-  text += line("neurons", describe(network.neuron_counts));
+  text += line("operators", describe(network.operators));
+  text += line("neurons", describe(network.neurons));
   if (list_tensors) {
-    for (const auto& [name, tensor] : network.tensors) text += line("tensor", tensor_line(tensor));
+    for (const auto& tensor : network.tensors) text += line("tensor", tensor_line(tensor));
   }
   for (const auto& [operator_name, node, reason] : network.unsupported) {
     text += line("unsupported", fmt::format("{} ({}): {}", operator_name, node, reason));

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "provenn/inspect.hpp"
 #include "report/text.hpp"
 
 namespace provenn {
@@ -39,7 +40,7 @@ Json describe(const Counterexample& found) {
   return object;
 }
 
-Json describe(const TensorInfo& tensor) {
+Json describe(const Inspection::Tensor& tensor) {
   return {{"name", tensor.name}, {"type", tensor.type}, {"shape", tensor.shape}};
 }
 
@@ -121,22 +122,22 @@ std::string to_json(const Result& result, const Labels& labels) {
   return one_line(object);
 }
 
-std::string inspection_json(const NetworkFile& network, const std::vector<std::string>& warnings) {
+std::string to_json(const Inspection& network) {
   Json object = start_object({{"file_format", network.format}});
   if (network.opset != 0) object["opset"] = network.opset;
   for (const char* list : {"inputs", "outputs", "tensors", "unsupported"}) {
     object[list] = Json::array();
   }
-  for (const TensorInfo& tensor : network.inputs) object["inputs"].push_back(describe(tensor));
-  for (const TensorInfo& tensor : network.outputs) object["outputs"].push_back(describe(tensor));
-  for (const auto& [name, tensor] : network.tensors) object["tensors"].push_back(describe(tensor));
+  for (const auto& tensor : network.inputs) object["inputs"].push_back(describe(tensor));
+  for (const auto& tensor : network.outputs) object["outputs"].push_back(describe(tensor));
+  for (const auto& tensor : network.tensors) object["tensors"].push_back(describe(tensor));
   for (const auto& [operator_name, node, reason] : network.unsupported) {
     object["unsupported"].push_back(
         {{"operator", operator_name}, {"node", node}, {"reason", reason}});
   }
-  object["operators"] = network.operator_counts;
-  object["neurons"] = network.neuron_counts;
-  object["warnings"] = warnings;
+  object["operators"] = network.operators;
+  object["neurons"] = network.neurons;
+  object["warnings"] = network.warnings;
   return one_line(object);
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "formats/network.hpp"
 #include "provenn/result.hpp"
 
 namespace provenn {
@@ -15,8 +14,7 @@ using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
 std::string to_json(const Result& result, const Labels& labels);
 std::string to_json(const Labels& labels);
-/// A run, as a result has it.
+/// A run, under the keys that it has in a result.
 std::string trace_json(const std::vector<Step>& trace, const std::vector<std::string>& warnings);
-std::string inspection_json(const NetworkFile& network, const std::vector<std::string>& warnings);
 
 }  // namespace provenn

@@ -1,13 +1,12 @@
-#include "report/stored_runs.hpp"
-
 #include <fmt/format.h>
 
+#include "provenn/system.hpp"
 #include "report/json.hpp"
 #include "report/trace_table.hpp"
 
 namespace provenn {
 
-std::string runs_table(const Simulation& simulation) {
+std::string to_text(const Simulation& simulation) {
   std::string text;
   for (const std::vector<Step>& run : simulation.runs)
     text += (text.empty() ? "" : "\n") + trace_table(run);
@@ -15,7 +14,7 @@ std::string runs_table(const Simulation& simulation) {
 }
 
 // Cells are names and numbers, so none needs quotes, and none is a spreadsheet's formula.
-std::string runs_csv(const Simulation& simulation) {
+std::string to_csv(const Simulation& simulation) {
   std::string text;
   for (std::size_t number = 0; number < simulation.runs.size(); ++number) {
     if (simulation.runs[number].empty()) continue;
@@ -28,7 +27,7 @@ std::string runs_csv(const Simulation& simulation) {
   return text;
 }
 
-std::string runs_json(const Simulation& simulation) {
+std::string to_json(const Simulation& simulation) {
   std::string text;
   for (const std::vector<Step>& run : simulation.runs) text += trace_json(run, simulation.warnings);
   return text;

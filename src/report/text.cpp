@@ -3,13 +3,18 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <charconv>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 #include "exact/floating_point.hpp"
 #include "exact/rational.hpp"
+#include "provenn/error.hpp"
 #include "report/trace_table.hpp"
 
 namespace provenn {
@@ -29,14 +34,28 @@ Lines approximate(const std::vector<double>& values) {
   return lines;
 }
 
+/// Every digit of a double. A fraction over 2^n has exactly n decimal places.
+std::string every_digit(double value) {
+  constexpr int bits = std::numeric_limits<double>::digits;
+  if (value == 0) return "0.0";
+  int exponent = 0;
+  const auto mantissa =
+      static_cast<std::uint64_t>(std::ldexp(std::frexp(std::abs(value), &exponent), bits));
+  const int places = std::max(1, bits - exponent - std::countr_zero(mantissa));
+  std::array<char, 1100> text;  // The least double has 1,074 places.
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, places).ptr};
+}
+
 /// Inputs keep every digit: a shorter decimal is another number, perhaps outside the region.
 Lines inputs_of(const Counterexample& found) {
   Lines lines;
   for (std::size_t i = 0; i < found.inputs.size(); ++i) {
-    const Rational exact =
-        found.exact_inputs.empty() ? Rational(found.inputs[i]) : Rational(found.exact_inputs[i]);
-    auto decimal = to_decimal(exact);
-    lines.push_back(decimal ? std::move(*decimal) : shortest(found.inputs[i]));
+    if (!std::isfinite(found.inputs[i])) throw InputError("a counterexample's input is not finite");
+    lines.push_back(
+        found.exact_inputs.empty()
+            ? every_digit(found.inputs[i])
+            : to_decimal(Rational(found.exact_inputs[i])).value_or(shortest(found.inputs[i])));
   }
   return lines;
 }

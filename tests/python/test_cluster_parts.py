@@ -4,11 +4,14 @@ import json
 import random
 import socket
 import subprocess
+from fractions import Fraction
 
+import numpy as np
 import pytest
 import z3
 from command_line import BRAKING, EXAMPLES, FAILS, HOLDS, braking_specification
 from hard_query import write_network, write_specification
+from network_reader import single, variable
 
 
 class Link:
@@ -45,13 +48,15 @@ class Link:
         return output
 
 
-def as_formula(part, inputs):
+def as_formula(part):
     """The points of a part, and which case of the disjunction each meets."""
-    names = {f"X_{i}": z3.Real(f"X_{i}") for i in range(inputs)}
-    conditions = "".join(f"(assert {condition})" for condition in part["conditions"])
+    halves = [
+        half["side"] * (z3.Real(f"X_{half['input']}") - z3.RealVal(Fraction(half["at"]))) <= 0
+        for half in part["halves"]
+    ]
     case = z3.Int("case")
     cases = z3.And(part["first_case"] <= case, case < part["first_case"] + (part["cases"] or 3))
-    return z3.And(*z3.parse_smt2_string(conditions, decls=names), cases)
+    return z3.And(*halves, cases)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -76,8 +81,8 @@ def test_pieces_cover_their_part_and_give_the_answer_of_one_process(provenn, tmp
         assert result["verdict"] == verdict
         assert link.cuts
         for part, pieces in link.cuts:
-            union = z3.Or([as_formula(piece, inputs) for piece in pieces])
-            assert z3.Solver().check(as_formula(part, inputs) != union) == z3.unsat
+            union = z3.Or([as_formula(piece) for piece in pieces])
+            assert z3.Solver().check(as_formula(part) != union) == z3.unsat
     (tmp_path / "answer.json").write_text(json.dumps(result))
     provenn.check(tmp_path / "answer.json", network, path)
 
@@ -94,6 +99,24 @@ def test_version_2_with_two_networks(provenn, tmp_path):
     assert result["statistics"]["parts"] > 1
     (tmp_path / "answer.json").write_text(json.dumps(result))
     provenn.check(tmp_path / "answer.json", BRAKING, rising)
+
+
+def test_float32_variables_are_cut_at_float32_numbers(provenn, tmp_path):
+    network = tmp_path / "relu.onnx"
+    network.write_bytes(single("Relu", variable(2)).SerializeToString())
+    path = tmp_path / "question.vnnlib"
+    for limit, verdict in ("0.2", "violated"), ("0.26", "holds"):
+        path.write_text(
+            "(vnnlib-version <2.0>) (declare-network f (declare-input X float32 [2]) "
+            "(declare-output Y float32 [2])) (assert (<= -0.7 X[0] 0.9))"
+            "(assert (<= -0.3 X[1] 1.1))"
+            f"(assert (<= (+ X[0] X[1]) 1.0)) (assert (> (* Y[0] Y[1]) {limit}))"
+        )
+        link = Link(provenn, stalls=3)
+        result = link.verify(network, path)
+        assert (result["verdict"], result["arithmetic"]) == (verdict, "float32")
+        cuts = [half["at"] for _, pieces in link.cuts for each in pieces for half in each["halves"]]
+        assert cuts and all(float(np.float32(at)) == at for at in cuts)
 
 
 def test_a_counterexample_that_is_no_double_stays_exact(provenn, tmp_path):

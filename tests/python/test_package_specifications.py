@@ -175,3 +175,19 @@ def test_the_shapes_that_a_box_may_have(shape):
 def test_a_mistake_gets_no_verdict(mistake, message):
     with pytest.raises((pn.InputError, TypeError), match=message):
         pn.verify(IMAGES, mistake())
+
+
+@pytest.mark.parametrize("epsilon", [0.25, Decimal("0.3"), np.array([0, 0.3, np.inf])])
+def test_the_proof_for_a_box_of_numbers_is_a_proof_for_its_text(epsilon, tmp_path):
+    point = np.array([0.1, 1, 3], dtype=np.float32)
+    domain = ([0, Decimal("0.9"), 2], np.array([Decimal("inf"), 2, 2**60 + 1]))
+    specification = pn.keeps_class(point, epsilon, 0, domain=domain)
+    assert pn.verify(NEGATE, specification, proof=tmp_path / "proof")
+    assert pn.check(tmp_path / "proof", NEGATE, specification.to_vnnlib(NEGATE))
+
+    text = specification.to_vnnlib(NEGATE)
+    for i, margin in enumerate(np.broadcast_to(epsilon, 3).tolist()):
+        centre, reach = Fraction(float(point[i])), 10**30 if margin == np.inf else Fraction(margin)
+        wanted = max(centre - reach, Fraction(domain[0][i])), min(centre + reach, domain[1][i])
+        written = (text.split(f"({sign} X_{i} ")[1].split(")")[0] for sign in (">=", "<="))
+        assert tuple(map(Fraction, written)) == wanted

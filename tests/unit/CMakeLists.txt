@@ -8,7 +8,7 @@ function(provenn_unit_test layer)
   add_test(NAME ${layer} COMMAND test_${layer})
 endfunction()
 
-provenn_unit_test(api api_test.cpp system_test.cpp)
+provenn_unit_test(api api_test.cpp library_test.cpp system_test.cpp)
 provenn_unit_test(base available_memory_test.cpp)
 provenn_unit_test(bounds bounds_test.cpp)
 provenn_unit_test(checker fuzz_findings_test.cpp ../fuzz/targets.cpp)

@@ -1,7 +1,7 @@
 """Runs the program with a link to a Dask cluster, on which it has its rows or parts done.
 
 The program decides everything: what the tasks are, and what their outputs prove. Its end of the
-link is `src/cli/cluster/dispatcher.hpp`.
+link is `src/cli/socket_dispatcher.hpp`.
 """
 
 import contextlib

@@ -9,7 +9,7 @@
 // Results that are bounds on numbers.
 namespace provenn::html {
 
-/// Nothing if it has no scale.
+/// The figure is empty if the numbers give it no scale.
 Html radius_figure(const Radius& radius);
 Html probability_figure(Probability bounds);
 Html ranges_figure(const std::vector<OutputRange>& ranges, const Names& names);

@@ -1,5 +1,6 @@
 #include "report/html/chapter.hpp"
 
+#include <cassert>
 #include <cmath>
 
 #include "formats/proof_file.hpp"
@@ -185,6 +186,7 @@ void Chapter::excuse(const std::string& cause) {
 }
 
 std::string page(const std::vector<Chapter>& chapters, const std::vector<std::string>& unanswered) {
+  assert(!chapters.empty());
   const Chapter& first = chapters.front();
   if (chapters.size() + unanswered.size() == 1) return page(title_of(first), body_of(first));
   Html rows;

@@ -24,7 +24,7 @@ struct Chapter {
   Html question;
   Html picture;
   Html evidence;  ///< The counterexample or the run, in numbers.
-  Html facts;     ///< Of the files and the options.
+  Html facts;     ///< What is to be said of the files and the options.
 };
 
 /// `unanswered` are the properties that were asked about too.

@@ -6,7 +6,7 @@
 
 namespace provenn::html {
 
-/// Its inputs with all their digits, and what the network makes of them.
+/// A counterexample's inputs with all their digits, and what the network makes of them.
 Html counterexample_table(const Counterexample& found, Names names);
 
 }  // namespace provenn::html

@@ -13,7 +13,7 @@ namespace provenn::html {
 struct ImageLayout {
   std::size_t height = 0;
   std::size_t width = 0;
-  std::size_t channels = 1;  ///< 1 or 3.
+  std::size_t channels = 1;  ///< It is 1 for grey, or 3 for colour.
   bool channels_first = true;
 
   std::size_t index(std::size_t row, std::size_t column, std::size_t channel) const;

@@ -17,7 +17,7 @@ class Html {
   Html(std::string_view text);
   Html(const std::string& text) : Html(std::string_view(text)) {}
   Html(const char* text) : Html(std::string_view(text)) {}
-  /// Rounded to six digits.
+  /// The number is rounded to six digits.
   Html(double number);
   Html(std::integral auto number) : code_(std::to_string(number)) {}
 

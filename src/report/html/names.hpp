@@ -14,7 +14,7 @@ namespace provenn::html {
 struct Names {
   using Role = DeclaredTensor::Role;
 
-  std::vector<DeclaredTensor> tensors{};  ///< Empty for VNN-LIB 1.
+  std::vector<DeclaredTensor> tensors{};  ///< VNN-LIB 1 declares none.
   /// By name, what the variables stand for.
   std::map<std::string, std::string> remarks{};
 

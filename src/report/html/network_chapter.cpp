@@ -33,7 +33,7 @@ Html specification_listing(const NetworkQuestion& read) {
   return read.text.empty() ? Html() : listing("The specification", read.text, false);
 }
 
-/// In the order of the graph's inputs.
+/// The counterexample's exact inputs, in the order of the graph's.
 std::vector<Rational> exact_point(const Question& question, const Counterexample& found) {
   const Values& inputs = question.query.graph->inputs();
   std::vector<Rational> point(inputs.size());
@@ -48,7 +48,7 @@ bool is_within(const std::vector<Rational>& point, const Region& region) {
   return std::ranges::equal(region.limits, point, &Limits::contains);
 }
 
-/// The middle, or else any point that meets the constraints on the inputs.
+/// The region's middle, or else any point that meets the constraints on the inputs.
 std::vector<Rational> point_within(const Region& region, const Graph& graph, Context& context) {
   std::vector<Rational> middle;
   middle.reserve(region.limits.size());
@@ -68,7 +68,7 @@ Html image_and_counterexample(const Question& question, const ImageLayout& layou
          scores_figure(scores, found.outputs);
 }
 
-/// Nothing unless the inputs are an image.
+/// The region's least, middle and greatest images. It is empty unless the inputs are an image.
 Html region_as_images(const NetworkQuestion& read, const Region& region, const Result& result) {
   TitledImage darkest{"Every input at its least", {}};
   TitledImage middle{"The middle of the region", {}};

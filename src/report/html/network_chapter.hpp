@@ -11,8 +11,8 @@ namespace provenn::html {
 /// A question on networks, as read.
 struct NetworkQuestion {
   Question question{};
-  Shape input_shape{};  ///< Empty unless the inputs are one tensor.
-  std::string text{};   ///< Of the specification, if there is one.
+  Shape input_shape{};  ///< It is empty unless the inputs are one tensor.
+  std::string text{};   ///< The specification's text, if there is one.
 };
 
 /// These add the question and its picture to the chapter. They throw `Stopped` at a limit.

@@ -10,7 +10,7 @@
 namespace provenn::html {
 namespace {
 
-/// Exactly, unless that is too long to read.
+/// Writes the number exactly, unless that is too long to read.
 Html number_in_words(const Rational& number) {
   std::string text = to_decimal(number).value_or(number.get_str());
   if (text.ends_with(".0")) text.resize(text.size() - 2);
@@ -34,7 +34,7 @@ class FormulaWriter {
     return names_.label(place->second.first, place->second.second);
   }
 
-  /// As a list. A long formula is cut short.
+  /// Writes the formula as a list. A long one is cut short.
   Html write(const Formula& formula) {
     atoms_left_ = 30;
     return markup("<ul>{}</ul>\n", formula.kind() == Formula::Kind::all && !formula.is_true()

@@ -16,7 +16,7 @@ Html property_in_words(const Question& question, const Names& names);
 Html ranges_in_words(const Question& question, const Names& names);
 /// `label` is the class, if it is known. A condition is only mentioned.
 Html radius_in_words(const RadiusQuestion& question, std::optional<std::size_t> label);
-/// The whole formula.
+/// The whole formula, as a list of comparisons.
 Html condition_in_words(const Question& question, const Names& names);
 
 }  // namespace provenn::html

@@ -87,14 +87,14 @@ Points survival_curve(std::vector<double> radii, std::size_t all_points, double 
   return curve;
 }
 
-Html accuracy_figure(const std::vector<PointOutcome>& points, std::size_t all_points,
-                     std::optional<double> at, bool has_labels) {
+Html accuracy_figure(const CertifiedAccuracy& accuracy) {
+  const std::optional<double> at = accuracy.at;
   std::vector<double> proved;
-  std::vector<double> unrefuted(all_points - points.size(), infinity);
+  std::vector<double> unrefuted(accuracy.points - accuracy.results.size(), infinity);
   Extent extent;
   extent.add({0, at.value_or(0)});
-  for (const PointOutcome& point : points) {
-    const Radius& radius = point.radius;
+  for (const PointResult& point : accuracy.results) {
+    const Radius radius = point.result.radius.value_or(Radius());
     if (radius.robust_at) proved.push_back(*radius.robust_at);
     if (radius.violated_at != 0) unrefuted.push_back(radius.violated_at.value_or(infinity));
     extent.add({radius.robust_at.value_or(0), radius.violated_at.value_or(0)});
@@ -102,7 +102,7 @@ Html accuracy_figure(const std::vector<PointOutcome>& points, std::size_t all_po
   const double farthest = extent.padded().upper;
   Plot plot({"distance", {0, farthest}}, {"% of the points", {0, 104}}, 760, 280);
   for (const auto& [style, radii] : {std::pair{"undecided", &unrefuted}, {"safe", &proved}}) {
-    Points outline = survival_curve(*radii, all_points, farthest);
+    Points outline = survival_curve(*radii, accuracy.points, farthest);
     outline.push_back({0, 0});
     plot.area(style, outline);
   }
@@ -112,7 +112,7 @@ Html accuracy_figure(const std::vector<PointOutcome>& points, std::size_t all_po
     plot.line("line dashed", {{*at, 0}, {*at, 104}});
     keys += key("line dashed", markup("the distance asked about, {}", *at));
   }
-  return figure(has_labels ? "Certified accuracy" : "Certified share",
+  return figure(accuracy.has_labels ? "Certified accuracy" : "Certified share",
                 plot.svg("The share of robust points at each distance"), keys, {});
 }
 
@@ -162,26 +162,26 @@ std::string batch_page(const std::string& table_name, std::vector<ResultRow> row
 }
 
 std::string radii_page(const std::string& network, const RadiusQuestion& question,
-                       const std::vector<PointOutcome>& points, std::size_t all_points,
-                       bool has_labels) {
+                       const CertifiedAccuracy& accuracy) {
   std::map<std::string_view, std::size_t> counts;
   Html lines;
-  for (const auto& point : points) {
-    const std::string_view verdict = point.verdict ? verdict_name(*point.verdict) : "error";
-    const auto& [robust_at, violated_at, label] = point.radius;
+  for (const auto& [point, result, error] : accuracy.results) {
+    const std::string_view verdict = error.empty() ? verdict_name(result.verdict) : "error";
+    const auto [robust_at, violated_at, label] = result.radius.value_or(Radius());
     ++counts[verdict];
     lines += markup(
         "<tr><td class='number'>{}</td><td class='number'>{}</td><td>{}</td><td class='number'>{}"
         "</td><td class='number'>{}</td><td class='number'>{}</td><td class='name'>{}</td></tr>\n",
-        &point - points.data(), label ? Html(*label) : Html(), badge(verdict),
+        point, label ? Html(*label) : Html(), badge(verdict),
         robust_at ? rounded_down(*robust_at) : Html(),
-        violated_at ? rounded_up(*violated_at) : Html(), fmt::format("{:.4f}", point.seconds),
-        point.message);
+        violated_at ? rounded_up(*violated_at) : Html(), fmt::format("{:.4f}", result.seconds),
+        error.empty() ? result.reason : error);
   }
-  Html body = count_tiles(counts, points.size(), all_points);
-  body += section("The question", markup("<p>For each of {}:</p>{}", counted(all_points, "point"),
-                                         radius_in_words(question, {})));
-  body += section("The picture", accuracy_figure(points, all_points, question.at, has_labels));
+  Html body = count_tiles(counts, accuracy.results.size(), accuracy.points);
+  body +=
+      section("The question", markup("<p>For each of {}:</p>{}", counted(accuracy.points, "point"),
+                                     radius_in_words(question, {})));
+  body += section("The picture", accuracy_figure(accuracy));
   body += section("The points", sortable_table({{"point", true},
                                                 {"class", true},
                                                 {"verdict"},

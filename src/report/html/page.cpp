@@ -7,10 +7,17 @@
 #include <cstring>
 
 #include "formats/output_path.hpp"
-#include "report/html/style.hpp"
 
 namespace provenn::html {
 namespace {
+
+// The build wraps each of these files in a string literal.
+constexpr const char* style_sheet =
+#include "style.css.inc"
+    ;
+constexpr const char* sorting_script =
+#include "sorting.js.inc"
+    ;
 
 /// Names the one inline script or style sheet that the browser may use.
 Html allowance_for(const char* source) {

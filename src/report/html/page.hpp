@@ -21,7 +21,7 @@ Html sortable_table(const std::vector<Column>& columns, const Html& rows);
 /// A verdict's name, or another word that the style sheet has a colour for.
 Html badge(std::string_view word);
 Html warning(const Html& text);
-/// Nothing if there is no content.
+/// A titled section, or nothing if there is no content.
 Html section(const char* title, const Html& content);
 /// An entry of a `dl` element.
 Html fact(const Html& name, const Html& value);

@@ -16,7 +16,7 @@ struct Tick {
   std::string label{};
 };
 
-/// 1, 2 or 5 times a power of ten.
+/// The step between ticks, which is 1, 2 or 5 times a power of ten.
 double round_pitch(double least) {
   const double power = std::pow(10, std::floor(std::log10(least)));
   for (const double factor : {1, 2, 5}) {
@@ -55,7 +55,8 @@ double longest_label(const std::vector<Tick>& ticks) {
   return letter_width * static_cast<double>(letters);
 }
 
-/// From 0 at the lower end to 1 at the upper. What is far outside is brought nearer.
+/// A position on the axis, from 0 at the lower end to 1 at the upper. What is far outside is
+/// brought nearer.
 double share_along(const Axis& axis, double value) {
   const auto [lower, upper] = axis.range;
   const double share = axis.scale == Axis::Scale::logarithmic

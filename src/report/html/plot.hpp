@@ -31,7 +31,7 @@ class Extent {
   void add(double number);
   void add(Interval ends);
   bool empty() const { return range_.empty(); }
-  /// With this share of its width to spare at each end. It is never a point.
+  /// The range, with this share of its width to spare at each end. It is never a point.
   Interval padded(double share = 0.06) const;
 
  private:

@@ -14,10 +14,10 @@ namespace provenn::html {
 /// What is known of one number of a system, at each step from 0.
 struct Course {
   std::string name{};
-  bool is_margin = false;  ///< Of a condition, and no variable of the file.
+  bool is_margin = false;  ///< The number is a condition's margin, and no variable of the file.
   std::vector<double> failing{};
   std::vector<std::vector<double>> samples{};
-  std::vector<Interval> envelope{};  ///< Rigorous.
+  std::vector<Interval> envelope{};  ///< A rigorous enclosure of all runs.
   /// Where the property needs it to stay, and to get to. Nothing if that may be anywhere.
   std::optional<std::vector<Interval>> band{};
   std::optional<std::vector<Interval>> goal{};

@@ -11,11 +11,12 @@
 // The proved and the violating inputs, on a slice along two of them.
 namespace provenn::html {
 
-/// Of one of a query's regions, through a point in it. That is the counterexample, if there is one.
+/// A slice of one of a query's regions through a point, which is the counterexample if there is
+/// one.
 Html region_figure(const Question& question, const Region& region, std::vector<Rational> point,
                    const Result& result, const Names& names, Context& context);
 
-/// Around the point of a radius. The question's formula is what must not happen.
+/// A slice around the point of a radius. The question's formula is what must not happen.
 Html neighbourhood_figure(const Question& question, const RadiusQuestion& asked,
                           const Result& result, const Names& names, Context& context);
 

@@ -1,0 +1,88 @@
+#include "provenn/evaluate.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "api/answer.hpp"
+#include "api/verify_system.hpp"
+#include "formats/system/agent.hpp"
+#include "formats/system/system_reader.hpp"
+#include "model/evaluate.hpp"
+#include "systems/step/network_inputs.hpp"
+
+namespace provenn {
+
+NetworkSizes sizes_of(const Network& network, std::size_t inputs, const Options& options) {
+  NetworkSizes sizes;
+  within_limits(options, [&](Context& context) {
+    const auto file = Internals::cache(network).read({.count = inputs}, context);
+    for (const TensorInfo& input : file->inputs) sizes.input_shapes.push_back(input.shape);
+    sizes.outputs = file->graph->outputs.size();
+    sizes.batch = file->batch_size();
+  });
+  return sizes;
+}
+
+std::vector<double> evaluate(const Network& network, const std::vector<double>& point) {
+  std::vector<double> outputs;
+  within_limits({}, [&](Context& context) {
+    const auto graph = Internals::cache(network).read({.count = point.size()}, context)->graph;
+    if (point.size() != graph->inputs().size()) {
+      throw InputError("the point has another size than the network's input");
+    }
+    const std::vector<double> values = evaluate(*graph, std::span(point));
+    for (const Value output : graph->outputs) outputs.push_back(values[output]);
+  });
+  return outputs;
+}
+
+InputBox enclosing_box(const std::map<std::string, Network>& networks,
+                       const Specification& specification, const Options& options) {
+  InputBox box;
+  within_limits(options, [&](Context& context) {
+    const Question region =
+        Internals::read(networks, specification, context, {.inputs_alone = true});
+    for (const auto& [lower, upper] : input_box(region)) {
+      box.lower.doubles.push_back(lower);
+      box.upper.doubles.push_back(upper);
+    }
+  });
+  return box;
+}
+
+struct SteppedNetwork::State {
+  systems::Agent agent;
+};
+
+SteppedNetwork::SteppedNetwork(const std::filesystem::path& file) {
+  within_limits({}, [&](Context& context) {
+    state_ = std::make_shared<State>(State{systems::read_agent(file, NnetScaling::off, context)});
+  });
+}
+
+bool SteppedNetwork::remembers() const { return !state_->agent.memory.empty(); }
+
+std::vector<double> SteppedNetwork::run(const std::vector<std::vector<double>>& steps) const {
+  const systems::Agent& agent = state_->agent;
+  if (steps.empty()) throw InputError("there is no time step to run");
+  if (std::ranges::any_of(steps, [&](const auto& step) { return step.size() != agent.inputs(); })) {
+    throw InputError("a time step has another size than the network's input");
+  }
+  std::vector<double> outputs;
+  within_limits({}, [&](Context& context) { outputs = agent.run(steps, context); });
+  outputs.resize(agent.outputs());
+  return outputs;
+}
+
+std::vector<NamedValue> network_calls(const SystemFile& system, const std::string& property,
+                                      const std::vector<Step>& run, const Options& options) {
+  std::vector<NamedValue> calls;
+  within_limits(options, [&](Context& context) {
+    const systems::System model = load_system(system, context);
+    const systems::Task task{model, systems::find_property(model, property, system.file), context};
+    calls = run.empty() ? systems::inputs_in_window(task) : systems::inputs_in_run(task, run);
+  });
+  return calls;
+}
+
+}  // namespace provenn

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/context.hpp"
+#include "formats/proof_file.hpp"
+#include "formats/vnnlib.hpp"
+#include "provenn/result.hpp"
+#include "search/decide.hpp"
+
+// The steps of `verify` that a cluster takes too.
+namespace provenn {
+
+/// Notes in the result whether the question is about float32 inference. Throws `InputError` if it
+/// is, and the options ask for what that rules out.
+void adopt_arithmetic(const Question& question, const Options& options, Result& result);
+
+/// Searches, and puts the method in the result, with the counterexample or the reason. A verdict of
+/// `holds` is left to the caller, who must first find out whether it is vacuous.
+Decision decide_question(const Question& question, ProofWriter* proof, Context& context,
+                         Result& result);
+
+}  // namespace provenn
