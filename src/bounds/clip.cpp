@@ -1,5 +1,7 @@
 #include "bounds/clip.hpp"
 
+#include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "bounds/skeleton.hpp"
@@ -9,6 +11,7 @@ namespace provenn {
 // The function is least at one corner. Each input can leave that corner only as far as keeps the
 // function below zero with all the others still there.
 bool clip(std::span<Interval> box, std::span<const double> slopes, double offset) {
+  assert(slopes.size() >= box.size());
   double least = offset;
   double size = std::abs(offset);
   for (std::size_t j = 0; j < box.size(); ++j) {

@@ -22,6 +22,7 @@ void Crown::start(const Skeleton& skeleton, std::size_t objectives, std::size_t 
 }
 
 void Crown::add(std::size_t objective, double multiplier, const Row& row) {
+  assert(objective < lanes_ && (row.columns.empty() || row.columns.back() < variables_));
   double* lane = coefficients_.data() + objective;
   for (std::size_t j = 0; j < row.columns.size(); ++j) {
     lane[row.columns[j] * lanes_] += multiplier * row.weights[j];
@@ -74,6 +75,7 @@ void Crown::use_ball(const Ball& ball) {
     }
   }
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    // A square that underflows is below 1e-307, so all of them add less than this to the norm.
     constexpr double lost_squares = 1e-140;
     const double reach = ball.radius * (std::sqrt(squares[lane]) + lost_squares);
     const double size = std::abs(offsets_[lane]) + sizes[lane] + reach;

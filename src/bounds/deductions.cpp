@@ -69,8 +69,10 @@ void Deductions::suppose(std::size_t part) {
 void Deductions::ranges(const Graph& graph, const Condensed& condensed) {
   if (!start(ProofStep::ranges)) return;
   for (const Node& node : graph.nodes()) {
+    const bool is_extreme =
+        node.operation == Operation::maximum || node.operation == Operation::minimum;
     for (Value value = node.first; value < node.first + node.size; ++value) {
-      if (node.operation >= Operation::maximum) steps_.interval(condensed.differences[value]);
+      if (is_extreme) steps_.interval(condensed.differences[value]);
       steps_.interval(condensed.ranges[value]);
     }
   }

@@ -12,7 +12,7 @@ namespace provenn {
 struct Condensed;
 class Lagrangian;
 
-/// One record of a proof, in the making. It turns what a search has deduced on a skeleton into
+/// Collects one record of a proof. It turns what a search has deduced on a skeleton into
 /// steps about the graph as it was read. Without a sink, every call does nothing.
 ///
 /// The steps form a tree in prefix order. After a split come the steps of its first branch and then
@@ -32,6 +32,7 @@ class Deductions {
 
   /// The steps so far leave the branch without a counterexample. It also ends a supposed case.
   void closed();
+  /// The branch goes on in another record.
   void jump(RecordId record);
   /// Leaves the branch to a new record.
   RecordId postpone();
@@ -40,13 +41,16 @@ class Deductions {
   void split_neuron(Value neuron, bool on_first);
   void split_cases(std::size_t disjunction, const Goal::Open& first);
 
+  /// The inputs are within the limits that the formula's own atoms give them.
   void limits();
+  /// Every value of the graph lies in its enclosure.
   void ranges(const Graph& graph, const Condensed& condensed);
-  /// By back-substitution, or by earlier calls of `tighten`.
+  /// A neuron's argument is within bounds, by back-substitution or by earlier calls of `tighten`.
   void bounds(Value neuron, Interval bounds);
   /// An objective of `check` was the neuron's argument, or its negation, and is at least `least`.
   void tighten(Value neuron, bool negated, double least, const Lagrangian& check,
                std::size_t objective);
+  /// The box shrinks to where an atom, or a sum of atoms, may hold by its linear bound.
   void clip(std::uint32_t atom);
   void clip(std::span<const std::uint32_t> atoms, std::span<const double> multipliers);
   /// Each open case follows: `suppose`, what is deduced from it, and `closed`.
@@ -55,7 +59,7 @@ class Deductions {
 
   /// An objective of `check` was a sum of atoms, and has a positive bound.
   void contradict(const Lagrangian& check, std::size_t objective);
-  /// The multipliers of the goal's atoms, and of neurons.
+  /// A sum of the goal's atoms and of neurons, with these multipliers, is positive in rationals.
   void contradict_exactly(std::span<const Term> atoms, std::span<const Term> neurons);
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 #include <utility>
 
 #include "model/float32.hpp"
@@ -22,6 +23,31 @@ constexpr double bound_margin = 1 + 0x1p-20;
 /// reader has made sure that neither part of the factor passes 2^30.
 constexpr double roundings_in_computed_factor = 4;
 constexpr double reach_of_computed_factor = 0x1p60;
+
+enum class Arithmetic : std::uint8_t { none, matrix, sum, scaling };
+
+// A maximum or a minimum does not round. Where it flushes an operand, its result moves towards zero
+// by less than the least normal number, and whatever reads that result allows for as much. The only
+// function is the root of a constant, which is paid for where it is a factor.
+Arithmetic arithmetic_of(Operation operation) {
+  switch (operation) {
+    case Operation::input:
+    case Operation::constant:
+    case Operation::function:
+    case Operation::maximum:
+    case Operation::minimum:
+      return Arithmetic::none;
+    case Operation::linear:
+      return Arithmetic::matrix;
+    case Operation::add:
+    case Operation::subtract:
+      return Arithmetic::sum;
+    case Operation::multiply:
+    case Operation::divide:
+      return Arithmetic::scaling;
+  }
+  throw std::logic_error("a node has no known operation");
+}
 
 /// Encloses a constant, and what it becomes when it is stored as a float32.
 Interval as_stored(const Coefficients& constants, std::size_t index) {
@@ -56,24 +82,22 @@ Float32Noise::Float32Noise(const Graph& graph, Value rounded, std::span<const At
     used[value] = true;
   };
   for (const Node& node : graph.nodes()) {
-    const Operation operation = node.operation;
-    const bool combines = operation >= Operation::add && operation <= Operation::divide;
     for (Value i = 0; i < node.size; ++i) {
-      stored_[node.first + i] = operation == Operation::constant;
-      is_sum[node.first + i] = combines || operation == Operation::linear;
+      stored_[node.first + i] = node.operation == Operation::constant;
+      is_sum[node.first + i] = arithmetic_of(node.operation) != Arithmetic::none;
     }
-    if (operation < Operation::add || node.first >= rounded) {
+    if (node.right.empty() || node.first >= rounded) {
       for (const Value operand : node.left) use(operand, Role::kept);
       for (const Value operand : node.right) use(operand, Role::kept);
       continue;
     }
     for (Value i = 0; i < node.size; ++i) {
       std::pair roles{Role::kept, Role::kept};
-      if (operation == Operation::add || operation == Operation::subtract) {
+      if (arithmetic_of(node.operation) == Arithmetic::sum) {
         roles = {Role::absorbed, Role::absorbed};
-      } else if (combines) {
+      } else if (arithmetic_of(node.operation) == Arithmetic::scaling) {
         (scales_right(node, i) ? roles.second : roles.first) = Role::absorbed;
-      } else if (operation == Operation::maximum && stored_[node.right[i]]) {
+      } else if (node.operation == Operation::maximum && stored_[node.right[i]]) {
         roles.first = Role::rectified;
       }
       use(node.left[i], roles.first);
@@ -89,24 +113,19 @@ bool Float32Noise::scales_right(const Node& node, Value i) const {
   return node.operation == Operation::multiply && !constant_[node.right[i]];
 }
 
-// A maximum or a minimum does not round. Where it flushes an operand, its result moves towards zero
-// by less than the least normal number, and whatever reads that result allows for as much. The root
-// of a constant is paid for where it is a factor.
 bool Float32Noise::widen(const Node& node, std::span<Form> forms) {
-  const Operation operation = node.operation;
-  if (node.first >= rounded_ || operation == Operation::input || operation == Operation::function ||
-      operation >= Operation::maximum) {
-    return true;
-  }
+  const Arithmetic arithmetic = arithmetic_of(node.operation);
+  const bool is_constant = node.operation == Operation::constant;
+  if (node.first >= rounded_ || (arithmetic == Arithmetic::none && !is_constant)) return true;
   for (Value i = 0; i < node.size; ++i) {
     const Value value = node.first + i;
-    if (operation == Operation::constant) {
+    if (is_constant) {
       forms[value] = FormAlgebra::constant(as_stored(*node.coefficients, i));
       continue;
     }
-    const Terms terms = operation == Operation::linear    ? weighted_terms(node, i, forms)
-                        : operation < Operation::multiply ? summed_terms(node, i, forms)
-                                                          : scaled_terms(node, i, forms);
+    const Terms terms = arithmetic == Arithmetic::matrix ? weighted_terms(node, i, forms)
+                        : arithmetic == Arithmetic::sum  ? summed_terms(node, i, forms)
+                                                         : scaled_terms(node, i, forms);
     if (roles_[value] == Role::absorbed) {
       absorbed_[value] = terms;
     } else if (!charge(terms, forms[value])) {

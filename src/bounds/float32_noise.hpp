@@ -11,7 +11,7 @@
 namespace provenn {
 
 /// Bounds how far float32 inference can stray from each node's exact result on the operands that it
-/// really got. That becomes noise in the node's forms, and so the slack of a row, which
+/// really got. That noise joins the error of the node's forms, and so of a row, which
 /// back-substitution charges by its true multiplier. One forward bound would charge it by the
 /// product of all later layers' magnitudes.
 ///
@@ -30,6 +30,7 @@ class Float32Noise {
 
   /// A noisy value needs an anchor. Where it is only the argument of a ReLU, that unit can serve.
   bool wants_anchor(Value value) const { return roles_[value] == Role::kept && !constant_[value]; }
+  /// Whether the value's only use is as the argument of a ReLU.
   bool is_rectified(Value value) const {
     return roles_[value] == Role::rectified && !constant_[value];
   }
@@ -40,11 +41,12 @@ class Float32Noise {
   /// Bounds on a sum of terms, each of which is a float32 times constant factors.
   struct Terms {
     double rising = 0;   // The sum of the positive terms.
-    double falling = 0;  // The same of the negative terms' magnitudes.
-    double size = 0;     // The same of all.
-    /// The same with each factor raised to 1, which bounds whatever is computed on the way.
+    double falling = 0;  // The sum of the negative terms' magnitudes.
+    double size = 0;     // The sum of all terms' magnitudes.
+    /// The size with each factor raised to at least 1, which bounds whatever is computed on the
+    /// way.
     double reach = 0;
-    double count = 0;      // Of the terms that need not be zero.
+    double count = 0;      // The number of terms that need not be zero.
     double roundings = 0;  // The most that one term meets, other than in additions.
 
     void add(Interval term);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 
@@ -22,7 +23,8 @@ std::shared_ptr<double> allocate(std::size_t count) {
   return {storage, storage->data()};
 }
 
-// What a form adds to the noise of a sum that it enters with weight 1.
+// A form that enters a sum of `terms` with weight 1 brings its own error, and its share of the
+// sum's rounding.
 double error_in_sum(const Form& form, std::size_t terms) {
   return form.noise + rounding_share(terms + 1) * (form.size + form.noise);
 }
@@ -87,15 +89,17 @@ void FormAlgebra::measure(std::span<Form> forms) {
 
 std::span<const Variable> FormAlgebra::unite(std::span<const Form* const> forms) {
   // Neighbours share a few supports, so the first long ones are remembered, and read only once.
+  constexpr std::size_t short_support = 8;
+  constexpr std::size_t most_remembered = 32;
   std::vector<Variable> united;
   std::vector<std::span<const Variable>> read;
   std::span<const Variable> widest;
   for (const Form* form : forms) {
     const auto support = form->support;
     const auto is_it = [&](std::span<const Variable> other) { return same(support, other); };
-    if (support.size() > 8) {
+    if (support.size() > short_support) {
       if (std::ranges::any_of(read, is_it)) continue;
-      if (read.size() < 32) read.push_back(support);
+      if (read.size() < most_remembered) read.push_back(support);
     }
     if (support.size() > widest.size()) widest = support;
     for (const Variable variable : support) {
@@ -196,6 +200,7 @@ void FormAlgebra::sum_constants(std::span<const double> matrix,
 
 void FormAlgebra::multiply(std::span<const double> matrix, std::span<const Form* const> operands,
                            std::span<Form> results) {
+  assert(matrix.size() == operands.size() * results.size());
   if (std::ranges::all_of(operands, &Form::is_zero)) {
     std::ranges::fill(results, Form{});
     return;

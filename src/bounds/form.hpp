@@ -36,9 +36,9 @@ class FormAlgebra {
   Form variable(Variable variable) const;
   Form add(const Form& left, const Form& right) { return add_signed(left, 1, right); }
   Form subtract(const Form& left, const Form& right) { return add_signed(left, -1, right); }
-  /// Times an unknown constant in `factor`.
+  /// Multiplies by a constant that is only known to lie in `factor`.
   Form scale(const Form& form, Interval factor);
-  /// A row-major matrix, each entry of which may be off by one rounding, times the operands.
+  /// Multiplies the operands by a row-major matrix, whose entries may be off by one rounding each.
   void multiply(std::span<const double> matrix, std::span<const Form* const> operands,
                 std::span<Form> results);
 
@@ -75,7 +75,7 @@ class FormAlgebra {
   std::vector<Variable> counting_;
   std::deque<std::vector<Variable>> supports_;
   std::span<const Variable> union_;
-  std::vector<std::uint32_t> position_;  // Of each variable in the last union.
+  std::vector<std::uint32_t> position_;  // Each variable's place in the last union.
   std::vector<bool> seen_;
   Ranges ranges_;
   Ranges constants_;

@@ -1,6 +1,7 @@
 #include "bounds/lagrangian.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "bounds/block_products.hpp"
@@ -18,6 +19,7 @@ void Lagrangian::start(const Skeleton& skeleton, std::size_t objectives) {
 }
 
 void Lagrangian::add_atom(std::size_t objective, double multiplier, std::uint32_t atom) {
+  assert(!(multiplier < 0));
   add(objective, multiplier, skeleton_->atom(atom));
   atoms_.push_back({objective, multiplier, atom});
 }
@@ -50,6 +52,7 @@ void Lagrangian::run() {
 double Lagrangian::bound(std::size_t objective, std::span<const Interval> box,
                          std::span<const Interval> bounds) const {
   const Skeleton& skeleton = *skeleton_;
+  assert(box.size() == skeleton.inputs() && bounds.size() == skeleton.units().size());
   double sum = constants_[objective];
   double size = std::abs(sum);
   for (Variable input = 0; input < box.size(); ++input) {

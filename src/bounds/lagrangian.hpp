@@ -18,10 +18,11 @@ namespace provenn {
 /// (α and β in Wang et al. 2021) are both ways of choosing μ.
 class Lagrangian {
  public:
-  /// Clears the objectives and multipliers, and gives every lane the skeleton's own bounds.
+  /// Clears the objectives and multipliers.
   void start(const Skeleton& skeleton, std::size_t objectives);
   /// Adds a multiple of a row's quantity to an objective.
   void add(std::size_t objective, double multiplier, const Row& row);
+  /// Adds a multiple of an atom, and notes it for the proof. The multiplier must not be negative.
   void add_atom(std::size_t objective, double multiplier, std::uint32_t atom);
   double& multiplier(std::size_t unit, std::size_t objective) {
     return multipliers_[unit * lanes_ + objective];

@@ -1,12 +1,15 @@
 #include "bounds/narrow.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
+
+#include "base/parameters.hpp"
 
 namespace provenn {
 namespace {
 
-// It errs towards keeping the anchors that there are.
+// The error is doubled, so that a row near the limit keeps the anchor that it has.
 bool needs_anchor(const Row& row, const Skeleton& skeleton) {
   const double error = 2 * row.slack;
   double size = std::abs(row.constant);
@@ -18,12 +21,12 @@ bool needs_anchor(const Row& row, const Skeleton& skeleton) {
 
 bool is_on(const Unit& unit) { return unit.function == nullptr && unit.bounds.lower >= 0; }
 
-// Multiplying out one ReLU that is on makes the next layer read all that it read. While the layers
-// take less than half of what the unstable units would take dense, they are best kept apart.
-bool pays_to_keep_layers(const Skeleton& skeleton) {
+// Multiplying out one ReLU that is on makes the next layer read all that it read. So the layers are
+// best kept apart while they have far fewer weights than the unstable units would have then.
+bool pays_to_keep_layers(const Skeleton& skeleton, const Parameters& parameters) {
   const std::size_t unstable =
       skeleton.units().size() - std::ranges::count_if(skeleton.units(), is_on);
-  return 4 * skeleton.all_weights().size() < unstable * unstable;
+  return parameters.narrowing_fill_factor * skeleton.all_weights().size() < unstable * unstable;
 }
 
 }  // namespace
@@ -42,6 +45,7 @@ void Narrower::compact(const Skeleton& parent, std::span<const std::uint32_t> at
 
 bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
                      std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
+  assert(&child != &parent && box.size() == parent.inputs());
   child.reset(box, parent.variables() + parent.atoms(), parent.ball());
   inputs_ = parent.inputs();
   stride_ = kernels::padded(parent.variables());
@@ -53,9 +57,8 @@ bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
   on_weights_.clear();
   shares_.clear();
 
-  // Small skeletons are fastest dense. Large ones owe their speed to their zeros.
-  const bool large = parent.variables() > 400;
-  keeps_layers_ = bounds_anew_ && !large && pays_to_keep_layers(parent);
+  const bool large = parent.variables() > context.parameters().narrowing_dense_variables;
+  keeps_layers_ = bounds_anew_ && !large && pays_to_keep_layers(parent, context.parameters());
   for (const Block& block : parent.blocks()) {
     child.open_block();
     width_ = child.variables();
@@ -74,7 +77,7 @@ bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
       }
       if (large || keeps_layers_) child.open_block(used_columns_);
       if (bounds_anew_) enclose(parent, first, child);
-      if (!settle(parent, first, child)) return false;
+      if (!place_units(parent, first, child)) return false;
     }
   }
 
@@ -189,7 +192,8 @@ void Narrower::drop_empty_columns() {
   }
 }
 
-bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child) {
+// Decides the fate of the units whose rows are in `rows_`. Returns false if a unit's bounds cross.
+bool Narrower::place_units(const Skeleton& parent, std::size_t first_unit, Skeleton& child) {
   std::size_t enclosed = 0;
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const Row& row = rows_[i];
@@ -218,6 +222,7 @@ bool Narrower::settle(const Skeleton& parent, std::size_t first_unit, Skeleton& 
   return true;
 }
 
+// An input's share in the width of a unit's bounds is its own width times its slopes in the two.
 void Narrower::record_shares(const Skeleton& child, std::size_t row) {
   shares_.resize(child.units().size() * inputs_);
   const std::span<double> shares = std::span(shares_).last(inputs_);

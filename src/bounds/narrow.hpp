@@ -15,6 +15,9 @@ namespace provenn {
 /// sweep it bounds every unit anew, drops the ReLUs that are now off, and multiplies out those that
 /// are now on, unless it pays to keep them. It allocates nothing once it has seen a skeleton of the
 /// same size.
+///
+/// The child is sound because its box lies within the parent's, so the parent's rows and bounds
+/// still hold there, and a ReLU whose argument keeps one sign is zero or that argument exactly.
 class Narrower {
  public:
   /// Each new bound goes to `deductions`, if there are any.
@@ -25,7 +28,7 @@ class Narrower {
   bool narrow(const Skeleton& parent, std::span<const Interval> box,
               std::span<const std::uint32_t> atoms, Skeleton& child, Context& context);
 
-  /// The same on the parent's own box, with no new bounds: only the stable ReLUs go.
+  /// Narrows to the parent's own box and computes no new bounds, so only the stable ReLUs go.
   void compact(const Skeleton& parent, std::span<const std::uint32_t> atoms, Skeleton& child,
                Context& context);
 
@@ -53,7 +56,7 @@ class Narrower {
   void drop_empty_columns();
   bool needs_bounds(const Unit& unit) const;
   void enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child);
-  bool settle(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
+  bool place_units(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
   void record_shares(const Skeleton& child, std::size_t row);
 
   Deductions* deductions_;
@@ -61,8 +64,8 @@ class Narrower {
   bool bounds_anew_ = true;
   bool keeps_layers_ = false;
   std::size_t inputs_ = 0;
-  std::size_t stride_ = 0;  // Of `on_weights_`.
-  std::size_t width_ = 0;   // Of the rows being rewritten.
+  std::size_t stride_ = 0;  // The distance between the rows of `on_weights_`.
+  std::size_t width_ = 0;   // The columns of the rows being rewritten.
   std::vector<Fate> fates_;
   std::vector<Row> rows_;       // Rows of the parent, which `rewrite` turns into rows of the child.
   std::vector<Row> open_rows_;  // Those of them that need bounds.

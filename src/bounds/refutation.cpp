@@ -142,6 +142,7 @@ bool Refuter::combine(Frame& frame) {
   return true;
 }
 
+// Describes the present conjunction, whose bound is in the lane, as the frame's weakest.
 void Refuter::record(const Crown& crown, std::size_t lane, Frame& frame) {
   const Box& box = frame.box;
   Weakest& weakest = frame.weakest;

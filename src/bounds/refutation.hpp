@@ -13,13 +13,13 @@
 
 namespace provenn {
 
-/// What the bounds say of the conjunction that decides how far the goal is from being refuted. All
-/// of it only guides the search.
+/// Describes the conjunction of atoms that decides how far the goal is from being refuted: that of
+/// a disjunction's least bound, and a conjunction's greatest. It only guides the search.
 struct Weakest {
-  double bound = infinity;    ///< It would be refuted if this were positive.
+  double bound = infinity;    ///< The conjunction would be refuted if this were positive.
   double rounding = 0;        ///< How much of the bound is lost to rounding.
   std::vector<double> point;  ///< Where the linear bounds leave most room for a counterexample.
-  std::vector<double> coefficients;  ///< Of each variable, in the back-substitution.
+  std::vector<double> coefficients;  ///< Each variable's, in the back-substitution.
   /// If other disjunctions stand beside one that led here, the conjunction is only part of a case.
   /// Then this is that disjunction, and else 0.
   std::uint32_t disjunction = 0;
@@ -28,6 +28,10 @@ struct Weakest {
 /// Tries to show, from linear bounds on the atoms, that a goal is false all over a skeleton's box.
 /// It walks the formula as it stands: each case of a disjunction is examined together with the
 /// atoms that must hold around it, so the work is linear in the formula.
+///
+/// An atom can hold only where its linear lower bound is at most zero. So a conjunction's points
+/// lie in the box that all its atoms have clipped, and a disjunction's in the hull of its cases'
+/// boxes.
 class Refuter {
  public:
   Refuter(const Goal& goal, Context& context, Deductions& deductions)

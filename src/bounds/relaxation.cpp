@@ -7,6 +7,7 @@
 namespace provenn {
 namespace {
 
+// A line's slope is guessed from the function's values at the ends of this many equal segments.
 constexpr int segments = 15;
 using Samples = std::array<double, segments + 1>;
 
@@ -89,12 +90,15 @@ Line line_below(const Function& function, double sign, Interval bounds, double s
 
 }  // namespace
 
+// The range is cut at the function's inflections, so that each piece is convex or concave and its
+// bound tight. Past a few pieces, as for a sine, plain interval arithmetic takes the rest.
 double least_difference(const Function& function, double factor, double slope, Interval bounds) {
+  constexpr int most_pieces = 4;
   if (!std::isfinite(factor) || !std::isfinite(slope)) return -infinity;
   const Difference difference{function, factor, slope};
   double least = infinity;
   double start = bounds.lower;
-  for (int pieces = 0; pieces < 4; ++pieces) {
+  for (int pieces = 0; pieces < most_pieces; ++pieces) {
     const double end = std::clamp(function.next_inflection(start), start, bounds.upper);
     least = std::min(least, difference.least({start, end}));
     if (end == bounds.upper) return least;

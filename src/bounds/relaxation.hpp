@@ -14,8 +14,9 @@ using kernels::Lines;
 /// whichever of 0 and z leaves less area (Zhang et al. 2018), with a leaning to 0, which inherits
 /// no looseness from the layers before. The checker makes the same choice.
 inline Lines relax_relu(Interval bounds) {
+  constexpr double leaning = 1.5;  // The format of proofs fixes it.
   const double slope = bounds.upper / bounds.width() * (1 + 4 * unit_roundoff);
-  return {.lower = {bounds.upper > -1.5 * bounds.lower ? 1.0 : 0.0, 0},
+  return {.lower = {bounds.upper > -leaning * bounds.lower ? 1.0 : 0.0, 0},
           .upper = {slope, -slope * bounds.lower}};
 }
 

@@ -69,6 +69,7 @@ void Skeleton::open_block(std::span<const Variable> columns) {
     open_ = blocks_.back();
     return;
   }
+  assert(std::ranges::is_sorted(columns));
   open_block();
   open_.width = columns.size();
   open_.columns_at = columns_.size();
@@ -88,6 +89,7 @@ Variable Skeleton::add_unit(const Unit& unit, const double* weights) {
 void Skeleton::remove_units(std::size_t first) {
   const std::size_t count = units_.size() - first;
   if (count == 0) return;
+  assert(count <= blocks_.back().units);
   weights_.resize(weights_.size() - count * open_.width);
   blocks_.back().units -= count;
   if (blocks_.back().units == 0) blocks_.pop_back();
@@ -109,10 +111,13 @@ void Skeleton::tighten(std::size_t unit, Interval bounds) {
   lines_[variable] = fold(changed, relax_unit(changed));
 }
 
+// A line in the argument z is a line in Σ weights · variables, since z is that plus the constant,
+// to within the slack. The offset moves outwards by what that distance and its own rounding can
+// cost.
 Lines Skeleton::fold(const Unit& unit, Lines lines) const {
   const auto fold_line = [&](Line& line, double outward) {
-    const double error = std::abs(line.slope) * unit.slack + rounding_ * std::abs(line.offset);
-    line.offset += line.slope * unit.constant + outward * (error + underflow_allowance);
+    const double shift = std::abs(line.slope) * unit.slack + rounding_ * std::abs(line.offset);
+    line.offset += line.slope * unit.constant + outward * (shift + underflow_allowance);
   };
   fold_line(lines.lower, -1);
   fold_line(lines.upper, 1);
@@ -129,8 +134,8 @@ void Skeleton::set_atom(std::size_t index, const double* weights, double constan
 }
 
 double Skeleton::slack_for(std::span<const Variable> columns, const double* weights,
-                           double constant, double noise) const {
-  double size = std::abs(constant) + noise;
+                           double constant, double distance) const {
+  double size = std::abs(constant) + distance;
   if (!columns.empty() && columns.back() - columns.front() + 1 == columns.size()) {
     size += kernels::widest().sum_sizes(weights, &magnitudes_[columns.front()], columns.size());
   } else {
@@ -138,7 +143,7 @@ double Skeleton::slack_for(std::span<const Variable> columns, const double* weig
       size += std::abs(weights[j]) * magnitudes_[columns[j]];
   }
   if (!(size <= largest_magnitude)) return infinity;
-  return noise + rounding_ * size + underflow_allowance;
+  return distance + rounding_ * size + underflow_allowance;
 }
 
 Row Skeleton::row(std::size_t unit) const {

@@ -33,19 +33,22 @@ struct Row {
   double slack = 0;
 };
 
-/// Whether the error of a row, whose terms' magnitudes sum to `size`, has grown too large to hand
-/// on.
+/// Whether a row's error has grown too large to hand on, beside the sum of its terms' magnitudes.
 ///
 /// Errors pass through a matrix W as intervals do, by |W|, so over a hundred steps of a recurrence
-/// they grow without limit even where W contracts. A blurred quantity therefore gets an *anchor*: a
-/// ReLU unit that is always on. Later rows read it free of error, and back-substitution charges its
-/// slack by the true multiplier.
-inline bool is_blurred(double error, double size) { return error > 1e-7 * size + 1e-13; }
+/// they grow without limit even where W contracts. Such a quantity is therefore retained as an
+/// *anchor*: a ReLU unit that is always on. Later rows read it free of error, and back-substitution
+/// charges its error by the true multiplier. Either choice is sound.
+inline bool is_blurred(double error, double size) {
+  constexpr double relative_limit = 1e-7;
+  constexpr double absolute_limit = 1e-13;
+  return error > relative_limit * size + absolute_limit;
+}
 
 /// A neuron that is not linear on the box, or an anchor.
 struct Unit {
-  const Function* function = nullptr;  ///< None for a ReLU.
-  Interval bounds;                     ///< Of its argument.
+  const Function* function = nullptr;  ///< Null for a ReLU.
+  Interval bounds;                     ///< They enclose its argument.
   Value origin = 0;                    ///< The value of the graph that it helps to compute.
   double constant = 0;
   double slack = 0;
@@ -68,8 +71,9 @@ struct Block {
 /// only this form. As boxes shrink, neurons become stable and the skeleton shrinks with them.
 class Skeleton {
  public:
-  /// Starts anew, keeping the memory. `terms` bounds the variables and atoms to come. With a ball,
-  /// which must outlive it, the skeleton speaks only of the part of the box within its radius.
+  /// Starts anew, and keeps the memory. `terms` bounds the variables and atoms to come. With a
+  /// ball, which must outlive it, the skeleton speaks only of the part of the box within its
+  /// radius.
   void reset(std::span<const Interval> box, std::size_t terms, const Ball* ball = nullptr);
   /// Opens a block over the given variables, in rising order, or over all that there are so far.
   void open_block(std::span<const Variable> columns);
@@ -85,10 +89,11 @@ class Skeleton {
   void open_atoms(std::size_t count);
   void set_atom(std::size_t index, const double* weights, double constant, double slack);
 
-  /// The slack for a row that is within `noise` of its quantity. Infinite if the row is unbounded.
+  /// The slack for a row that is within `distance` of its quantity. Infinite if the row is
+  /// unbounded.
   double slack_for(std::span<const Variable> columns, const double* weights, double constant,
-                   double noise) const;
-  /// γ for any sum over this skeleton.
+                   double distance) const;
+  /// Higham's γ for any sum over this skeleton: see `rounding_share`.
   double rounding() const { return rounding_; }
 
   std::size_t inputs() const { return inputs_; }
@@ -128,7 +133,7 @@ class Skeleton {
   /// For each variable, flat lines at the ends of its range. An anchor's are infinite, since the
   /// checker of proofs sees through it.
   const Lines* flat_lines() const { return flat_lines_.data(); }
-  /// The same folding for another pair of lines that bound a unit by its argument.
+  /// Turns lines that bound a unit by its argument into such lines over its row.
   Lines fold(const Unit& unit, Lines lines) const;
 
  private:

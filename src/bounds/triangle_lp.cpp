@@ -1,12 +1,15 @@
 #include "bounds/triangle_lp.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
+
+#include "base/parameters.hpp"
 
 namespace provenn {
 namespace {
 
-// As a share of a unit's width. It decides only which rows and splits are worth trying.
+// A solution that breaks a ReLU by less than this share of its width is worth no row or split.
 constexpr double negligible = 1e-9;
 
 double chord_slope(const Unit& unit) { return unit.bounds.upper / unit.bounds.width(); }
@@ -21,6 +24,7 @@ bool TriangleLp::suits(const Skeleton& skeleton) {
 
 void TriangleLp::lay_out(const Skeleton& skeleton, std::span<const Interval> box,
                          std::span<const Interval> bounds) {
+  assert(box.size() == skeleton.inputs() && bounds.size() == skeleton.units().size());
   skeleton_ = &skeleton;
   box_ = box;
   bounds_.assign(bounds.begin(), bounds.end());
@@ -33,32 +37,46 @@ void TriangleLp::lay_out(const Skeleton& skeleton, std::span<const Interval> box
   numbers_.assign(columns_.size() + 1, 0);
 }
 
-// With the costs in `numbers_`.
-void TriangleLp::open(Interval greatest) {
+// The costs must be in `numbers_`.
+void TriangleLp::open(Interval greatest, bool is_large) {
   columns_.push_back(greatest);
-  lp_.reset(columns_, numbers_);
+  lp_.reset(columns_, numbers_, is_large);
   for (std::size_t unit = 0; unit < bounds_.size(); ++unit) {
     if (bounds_[unit].lower >= 0) set_phase(unit, true);
   }
 }
 
-void TriangleLp::start(const Skeleton& skeleton, std::span<const Interval> box,
-                       std::span<const Interval> bounds, std::span<const std::uint32_t> atoms) {
-  lay_out(skeleton, box, bounds);
+// The simplex needs a finite range for each column, and this one must never bind.
+Interval TriangleLp::range_of_greatest(std::span<const std::uint32_t> atoms) const {
   double lowest = 0;
   for (const std::uint32_t atom : atoms) {
-    const Row row = skeleton.atom(atom);
+    const Row row = skeleton_->atom(atom);
     double low = row.constant;
     for (Variable j = 0; j < columns_.size(); ++j) {
       low += std::min(row.weights[j] * columns_[j].lower, row.weights[j] * columns_[j].upper);
     }
     lowest = std::min(lowest, low);
   }
-  numbers_.back() = 1;
-  open({2 * lowest - underflow_allowance, largest_magnitude});
+  return {2 * lowest - underflow_allowance, largest_magnitude};
 }
 
-// factor · row - own column, with the row's constant moved into the range.
+void TriangleLp::start(const Skeleton& skeleton, std::span<const Interval> box,
+                       std::span<const Interval> bounds, std::span<const std::uint32_t> atoms) {
+  lay_out(skeleton, box, bounds);
+  numbers_.back() = 1;
+  open(range_of_greatest(atoms));
+}
+
+// A new tableau is rid of the rounding errors that the old one gathered on its way down the tree.
+// But from a quarter of the dense simplex's limit on, it would mostly break down again.
+void TriangleLp::restart(std::span<const std::uint32_t> atoms, const Context& context) {
+  const bool is_large = 4 * std::size_t{rows_} > context.parameters().lp_dense_rows;
+  lay_out(*skeleton_, box_, Box(bounds_));
+  numbers_.back() = 1;
+  open(range_of_greatest(atoms), is_large);
+}
+
+// Adds the constraint that factor · row, less the column `own` if there is one, is in the range.
 std::uint32_t TriangleLp::add_row(const Row& row, double factor, std::uint32_t own,
                                   Interval range) {
   numbers_.assign(columns_.size(), 0);
@@ -107,13 +125,18 @@ double TriangleLp::excess(std::size_t unit) const {
   return above > negligible * bounds_[unit].width() ? above : 0;
 }
 
-bool TriangleLp::add_broken_rows(std::size_t units) {
+bool TriangleLp::is_outgrown(std::size_t dense_rows) const {
+  return rows_ > dense_rows && !lp_.is_sparse() && SparseSimplex::is_available();
+}
+
+// Looks at the first `units` units, and returns whether it added a row.
+bool TriangleLp::add_broken_rows(std::size_t units, std::size_t dense_rows) {
   const Skeleton& skeleton = *skeleton_;
   const std::uint32_t before = rows_;
   arguments_.resize(units);
   for (const Block& block : skeleton.blocks()) {
     const std::size_t end = std::min<std::size_t>(block.first_unit + block.units, units);
-    for (std::size_t index = block.first_unit; index < end; ++index) {
+    for (std::size_t index = block.first_unit; index < end && !is_outgrown(dense_rows); ++index) {
       const Unit& unit = skeleton.units()[index];
       const Row row = skeleton.row(block, index);
       const double z = arguments_[index] = value(row);
@@ -132,13 +155,16 @@ bool TriangleLp::add_broken_rows(std::size_t units) {
   return rows_ > before;
 }
 
-DualSimplex::Status TriangleLp::solve(double enough, Context* context) {
-  constexpr std::size_t pivots_between_checks = 100;
+// The limit on pivots ends a simplex that cycles. Clp needs a pivot for many a column that the
+// dense simplex merely flips, and each pause costs it a factorisation.
+LinearProgram::Status TriangleLp::solve(double enough, Context* context) {
+  const std::size_t pivots_between_checks = lp_.is_sparse() ? 500 : 100;
+  const bool is_slow = context != nullptr && columns_.size() > 100;
   const double before = lp_.work();
-  auto status = DualSimplex::Status::gave_up;
-  for (std::size_t left = 100 + 10 * std::size_t{rows_};
-       left > 0 && status == DualSimplex::Status::gave_up;) {
-    if (context != nullptr && columns_.size() > 100) context->check();
+  auto status = LinearProgram::Status::gave_up;
+  for (std::size_t left = 100 + 10 * std::size_t{rows_} + (lp_.is_sparse() ? columns_.size() : 0);
+       left > 0 && status == LinearProgram::Status::gave_up;) {
+    if (is_slow) context->check();
     const std::size_t pivots = std::min(left, pivots_between_checks);
     status = lp_.solve(pivots, enough);
     left -= pivots;
@@ -147,7 +173,8 @@ DualSimplex::Status TriangleLp::solve(double enough, Context* context) {
   return status;
 }
 
-// Completes a check whose objective has been started.
+// Completes a check whose objective has been started. A unit's μ is the coefficient of its argument
+// in the sum of its two rows.
 double TriangleLp::check_multipliers(Lagrangian& check) {
   const Skeleton& skeleton = *skeleton_;
   for (std::uint32_t atom = 0; atom < atom_rows_.size(); ++atom) {
@@ -168,9 +195,10 @@ double TriangleLp::check_multipliers(Lagrangian& check) {
 bool TriangleLp::refute(Lagrangian& check, Context& context) {
   // The LP stops as soon as its value is positive, and goes on if that was too early for a proof.
   double enough = 0;
-  while (true) {
+  const std::size_t dense_rows = context.parameters().lp_dense_rows;
+  while (!is_outgrown(dense_rows)) {
     status_ = solve(enough, &context);
-    const bool infeasible = status_ == DualSimplex::Status::infeasible;
+    const bool infeasible = status_ == LinearProgram::Status::infeasible;
     const bool positive = value(skeleton_->variables()) > 0;
     if (positive || infeasible) {
       check.start(*skeleton_, 1);
@@ -178,10 +206,12 @@ bool TriangleLp::refute(Lagrangian& check, Context& context) {
     }
     if (positive && enough == 0) {
       enough = infinity;
-    } else if (!add_broken_rows(bounds_.size())) {
+    } else if (!add_broken_rows(bounds_.size(), dense_rows)) {
       return false;
     }
   }
+  status_ = LinearProgram::Status::gave_up;
+  return false;
 }
 
 double TriangleLp::least(const Skeleton& skeleton, std::span<const Interval> bounds,

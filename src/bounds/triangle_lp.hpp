@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -8,7 +9,7 @@
 #include "base/context.hpp"
 #include "bounds/lagrangian.hpp"
 #include "bounds/skeleton.hpp"
-#include "solvers/dual_simplex.hpp"
+#include "solvers/linear_program.hpp"
 
 namespace provenn {
 
@@ -16,8 +17,12 @@ namespace provenn {
 /// triangle becomes a row only once a solution breaks it. A copy goes on from the same tableau, so
 /// a branch takes few pivots. The LP only proposes multipliers: every bound comes from
 /// `Lagrangian`.
+///
+/// An LP starts on the dense simplex, which is several times as fast as Clp up to a few hundred
+/// rows. If it outgrows that, or the simplex breaks down, the caller goes on by `restart`.
 class TriangleLp {
  public:
+  /// Whether every unit is a ReLU that is not off.
   static bool suits(const Skeleton& skeleton);
   /// The most entries that its tableau is likely to have.
   static double size(const Skeleton& skeleton) {
@@ -28,13 +33,15 @@ class TriangleLp {
   /// part of the skeleton's box and of its units' bounds.
   void start(const Skeleton& skeleton, std::span<const Interval> box,
              std::span<const Interval> bounds, std::span<const std::uint32_t> atoms);
+  /// Starts anew with the present phases and no assumed atoms, on Clp unless the LP was small.
+  void restart(std::span<const std::uint32_t> atoms, const Context& context);
   /// A `hard` atom must hold, where the others need only stay below their greatest.
   void assume(std::uint32_t atom, bool hard);
   void set_phase(std::size_t unit, bool on);
   /// Whether the assumed atoms cannot all hold. If they may, the LP has values to look at.
   bool refute(Lagrangian& check, Context& context);
-  /// After `refute` has failed: whether the values are a solution, or the simplex broke down.
-  bool is_solved() const { return status_ == DualSimplex::Status::optimal; }
+  /// After `refute` has failed: whether the values are a solution, or the solver gave up.
+  bool is_solved() const { return status_ == LinearProgram::Status::optimal; }
 
   /// Starts anew, and returns a lower bound on sign · a unit's argument.
   double least(const Skeleton& skeleton, std::span<const Interval> bounds, std::size_t unit,
@@ -46,9 +53,11 @@ class TriangleLp {
   double argument(std::size_t unit) const { return arguments_[unit]; }
   /// By how much a unit's output is above its ReLU, or 0 if hardly.
   double excess(std::size_t unit) const;
-  /// How much the LP's value leans on a unit's chord.
-  double lean(std::size_t unit) const { return std::abs(multiplier(chord_rows_[unit])); }
-  /// The multiplications since the last call.
+  /// How fast the LP's value would rise if a unit's chord were lowered.
+  double chord_multiplier(std::size_t unit) const {
+    return std::abs(multiplier(chord_rows_[unit]));
+  }
+  /// Returns the multiplications done since the last call.
   double take_work() { return std::exchange(work_, 0); }
 
  private:
@@ -56,27 +65,29 @@ class TriangleLp {
 
   void lay_out(const Skeleton& skeleton, std::span<const Interval> box,
                std::span<const Interval> bounds);
-  void open(Interval greatest);
+  Interval range_of_greatest(std::span<const std::uint32_t> atoms) const;
+  void open(Interval greatest, bool is_large = false);
   std::uint32_t add_row(const Row& row, double factor, std::uint32_t own, Interval range);
   void add_floor(std::size_t unit, const Row& row);
-  bool add_broken_rows(std::size_t units);
-  DualSimplex::Status solve(double enough, Context* context = nullptr);
+  bool is_outgrown(std::size_t dense_rows) const;
+  bool add_broken_rows(std::size_t units, std::size_t dense_rows = absent);
+  LinearProgram::Status solve(double enough, Context* context = nullptr);
   double multiplier(std::uint32_t row) const { return row == absent ? 0 : lp_.multiplier(row); }
   double check_multipliers(Lagrangian& check);
 
   const Skeleton* skeleton_ = nullptr;
   std::span<const Interval> box_;
   std::vector<Interval> bounds_;
-  DualSimplex lp_;  // Its columns are the skeleton's variables, and then the greatest atom.
-  std::vector<std::uint32_t> floor_rows_;  // Of each unit: output >= argument.
+  LinearProgram lp_;  // Its columns are the skeleton's variables, and then the greatest atom.
+  std::vector<std::uint32_t> floor_rows_;  // For each unit, its row output >= argument.
   std::vector<std::uint32_t> chord_rows_;
   std::vector<std::uint32_t> atom_rows_;
   std::uint32_t rows_ = 0;
   std::vector<double> arguments_;
-  std::vector<double> numbers_;
+  std::vector<double> numbers_;  // The costs or the row that is being written.
   Box columns_;
   double work_ = 0;
-  DualSimplex::Status status_ = DualSimplex::Status::optimal;
+  LinearProgram::Status status_ = LinearProgram::Status::optimal;
 };
 
 }  // namespace provenn

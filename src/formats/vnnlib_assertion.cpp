@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
+#include <iterator>
 
 #include "model/evaluate.hpp"
 #include "model/float32.hpp"
@@ -30,16 +31,6 @@ std::string_view advice_on(const Expression& expression) {
 }
 
 }  // namespace
-
-void AssertionReader::Sum::add(const Sum& other, int sign) {
-  for (const Term& term : other.terms) terms.emplace_back(term).coefficient *= sign;
-  if (other.constant != 0) constant += sign * other.constant;
-}
-
-void AssertionReader::Sum::scale(const Rational& factor) {
-  for (Term& term : terms) term.coefficient *= factor;
-  constant *= factor;
-}
 
 AssertionReader::AssertionReader(const Document& document, std::shared_ptr<const Graph> graph,
                                  Lookup lookup, bool in_float32, Context& context)
@@ -84,15 +75,15 @@ Formula AssertionReader::read_connective(const Expression& list, bool left_out) 
 // As in SMT-LIB, (< a b c) compares neighbours, and (distinct a b c) compares every pair.
 Formula AssertionReader::read_comparison(const Expression& list, bool left_out) {
   const std::string_view relation = list.head();
-  std::vector<Sum> sides;
+  std::vector<std::optional<LinearSum>> sides;
   sides.reserve(list.items.size());
   for (const Expression& side : arguments(list, 2)) sides.push_back(read_term(side));
 
   std::vector<Formula> parts;
   const bool strict = relation == "<" || relation == ">";
   const auto compare = [&](std::size_t i, std::size_t j, bool is_strict) {
-    if (sides[i].is_left_out || sides[j].is_left_out) return Formula::constant(left_out);
-    return at_most(sides[i], sides[j], is_strict, list.line);
+    if (!sides[i] || !sides[j]) return Formula::constant(left_out);
+    return at_most(*sides[i], *sides[j], is_strict, list.line);
   };
   for (std::size_t i = 1; i < sides.size(); ++i) {
     if (relation == "!=" || relation == "distinct") {
@@ -108,13 +99,12 @@ Formula AssertionReader::read_comparison(const Expression& list, bool left_out) 
   return parts.size() == 1 ? std::move(parts.front()) : Formula::all(std::move(parts));
 }
 
-Formula AssertionReader::at_most(const Sum& left, const Sum& right, bool strict,
+// A file may have a million of these, and each copy or move of a rational allocates.
+Formula AssertionReader::at_most(const LinearSum& left, const LinearSum& right, bool strict,
                                  std::size_t line) const {
-  Sum difference = left;
-  difference.add(right, -1);
-  Formula formula = Formula::of({.terms = std::move(difference.terms),
-                                 .constant = std::move(difference.constant),
-                                 .strict = strict});
+  std::vector<Term> terms = left.terms;
+  for (const auto& [value, coefficient] : right.terms) terms.push_back({value, -coefficient});
+  Formula formula = Formula::of({std::move(terms), left.constant - right.constant, strict});
   if (formula.kind() == Formula::Kind::atom) {
     check_size(formula.atom().constant, line);
     for (const Term& term : formula.atom().terms) check_size(term.coefficient, line);
@@ -122,7 +112,7 @@ Formula AssertionReader::at_most(const Sum& left, const Sum& right, bool strict,
   return formula;
 }
 
-AssertionReader::Sum AssertionReader::read_term(const Expression& term) {
+std::optional<LinearSum> AssertionReader::read_term(const Expression& term) {
   if (!term.is_list()) return read_word(term);
   const std::string_view operation = term.head();
   if (!is_arithmetic(operation)) {
@@ -132,35 +122,36 @@ AssertionReader::Sum AssertionReader::read_term(const Expression& term) {
                                term.excerpt(), advice_on(term)));
   }
   const auto operands = arguments(term, operation == "/" ? 2 : 1);
-  Sum result = read_term(operands.front());
-  if (operation == "-" && operands.size() == 1) result.scale(-1);
+  std::optional<LinearSum> result = read_term(operands.front());
+  if (result && operation == "-" && operands.size() == 1) result->scale(-1);
   for (const Expression& operand : operands.subspan(1)) {
     context_.check();
-    Sum next = read_term(operand);
-    if (result.is_left_out || next.is_left_out) {
-      result = {.is_left_out = true};
-    } else if (operation == "/" && (!next.terms.empty() || next.constant == 0)) {
+    std::optional<LinearSum> next = read_term(operand);
+    if (!result || !next) {
+      result.reset();
+    } else if (operation == "/" && (!next->is_constant() || next->constant == 0)) {
       document_.fail(operand.line, "a divisor must be a constant other than zero");
     } else if (in_float32_) {
-      result = round_operation(operation.front(), result, next, term.line);
+      result = round_operation(operation.front(), *result, *next, term.line);
     } else if (operation == "*") {
-      multiply(result, std::move(next), term.line);
+      multiply(*result, std::move(*next), term.line);
     } else if (operation == "/") {
-      result.scale(1 / next.constant);
+      result->scale(1 / next->constant);
     } else {
-      result.add(next, operation == "+" ? 1 : -1);
+      // The terms are merged once, at the end, so that their order does not matter to the time.
+      if (operation == "-") next->scale(-1);
+      std::ranges::move(next->terms, std::back_inserter(result->terms));
+      result->constant += next->constant;
     }
   }
+  if (result) merge_terms(result->terms);
   return result;
 }
 
-AssertionReader::Sum AssertionReader::read_word(const Expression& word) const {
-  Sum sum;
+std::optional<LinearSum> AssertionReader::read_word(const Expression& word) const {
   if (std::string_view("+-.0123456789").find(word.word.front()) == std::string_view::npos) {
     const std::optional<Value> value = lookup_(word);
-    if (value) sum.terms.push_back({.value = *value, .coefficient = 1});
-    sum.is_left_out = !value;
-    return sum;
+    return value ? std::optional(LinearSum::of(*value)) : std::nullopt;
   }
   auto number = parse_decimal(word.word);
   if (!number || !word.brackets.empty()) {
@@ -168,8 +159,8 @@ AssertionReader::Sum AssertionReader::read_word(const Expression& word) const {
                                           "such as -0.5 or 1e-3, or a term such as (- X_0)",
                                           word.excerpt()));
   }
-  sum.constant = in_float32_ ? round_constant(*number, word.line) : std::move(*number);
-  return sum;
+  return LinearSum{.constant =
+                       in_float32_ ? round_constant(*number, word.line) : std::move(*number)};
 }
 
 Rational AssertionReader::round_constant(const Rational& number, std::size_t line) const {
@@ -180,32 +171,32 @@ Rational AssertionReader::round_constant(const Rational& number, std::size_t lin
 }
 
 // Each operand is a constant, or one value with a sign: negation alone is exact.
-AssertionReader::Sum AssertionReader::round_operation(char operation, const Sum& left,
-                                                      const Sum& right, std::size_t line) {
+LinearSum AssertionReader::round_operation(char operation, const LinearSum& left,
+                                           const LinearSum& right, std::size_t line) {
   const Operation kind = operation == '+'   ? Operation::add
                          : operation == '-' ? Operation::subtract
                          : operation == '*' ? Operation::multiply
                                             : Operation::divide;
-  if (left.terms.empty() && right.terms.empty()) {
+  if (left.is_constant() && right.is_constant()) {
     return {.constant = round_constant(apply_exactly(kind, left.constant, right.constant), line)};
   }
   Graph& graph = extended();
   const auto constant = [&](const Rational& number) {
     return graph.add_constants(Coefficients(std::vector{number}));
   };
-  const auto value_of = [&](const Sum& operand) {
-    if (operand.terms.empty()) return constant(operand.constant);
+  const auto value_of = [&](const LinearSum& operand) {
+    if (operand.is_constant()) return constant(operand.constant);
     const auto& [value, sign] = operand.terms.front();
     return sign == 1 ? Values{value}
                      : graph.add_binary(Operation::multiply, {value}, constant(sign));
   };
   Values first = value_of(left);
-  return {.terms = {{graph.add_binary(kind, std::move(first), value_of(right)).front(), 1}}};
+  return LinearSum::of(graph.add_binary(kind, std::move(first), value_of(right)).front());
 }
 
-void AssertionReader::multiply(Sum& product, Sum factor, std::size_t line) {
-  if (product.terms.empty()) std::swap(product, factor);
-  if (factor.terms.empty()) {
+void AssertionReader::multiply(LinearSum& product, LinearSum factor, std::size_t line) {
+  if (product.is_constant()) std::swap(product, factor);
+  if (factor.is_constant()) {
     product.scale(factor.constant);
     return;
   }
@@ -218,7 +209,7 @@ void AssertionReader::multiply(Sum& product, Sum factor, std::size_t line) {
   product = {.terms = {{known->second, left.coefficient * right.coefficient}}};
 }
 
-Term AssertionReader::as_one_term(const Sum& sum, std::size_t line) {
+Term AssertionReader::as_one_term(const LinearSum& sum, std::size_t line) {
   if (sum.terms.size() == 1 && sum.constant == 0) return sum.terms.front();
   std::vector<Rational> weights{sum.constant};
   Values operands = extended().add_constants(Coefficients(std::vector{1.0}));

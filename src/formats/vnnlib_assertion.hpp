@@ -11,6 +11,7 @@
 #include "formats/s_expression.hpp"
 #include "model/formula.hpp"
 #include "model/graph.hpp"
+#include "model/linear_sum.hpp"
 
 namespace provenn {
 
@@ -33,28 +34,21 @@ class AssertionReader {
   std::shared_ptr<const Graph> graph() const { return extended_ ? extended_ : graph_; }
 
  private:
-  /// Σ terms + constant.
-  struct Sum {
-    std::vector<Term> terms{};
-    Rational constant{};
-    bool is_left_out = false;
-
-    void add(const Sum& other, int sign);
-    void scale(const Rational& factor);
-  };
-
   /// `left_out` is the truth of a comparison that is left out.
   Formula read(const Expression& condition, bool left_out);
   Formula read_connective(const Expression& list, bool left_out);
   Formula read_comparison(const Expression& list, bool left_out);
-  Formula at_most(const Sum& left, const Sum& right, bool strict, std::size_t line) const;
+  Formula at_most(const LinearSum& left, const LinearSum& right, bool strict,
+                  std::size_t line) const;
 
-  Sum read_term(const Expression& term);
-  Sum read_word(const Expression& word) const;
-  Sum round_operation(char operation, const Sum& left, const Sum& right, std::size_t line);
+  /// These two give nothing for a term with a variable that is left out.
+  std::optional<LinearSum> read_term(const Expression& term);
+  std::optional<LinearSum> read_word(const Expression& word) const;
+  LinearSum round_operation(char operation, const LinearSum& left, const LinearSum& right,
+                            std::size_t line);
   Rational round_constant(const Rational& number, std::size_t line) const;
-  void multiply(Sum& product, Sum factor, std::size_t line);
-  Term as_one_term(const Sum& sum, std::size_t line);
+  void multiply(LinearSum& product, LinearSum factor, std::size_t line);
+  Term as_one_term(const LinearSum& sum, std::size_t line);
   Graph& extended();
 
   std::span<const Expression> arguments(const Expression& list, std::size_t least) const;

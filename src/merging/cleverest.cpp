@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "base/parameters.hpp"
 #include "merging/first_abstraction.hpp"
 #include "search/problem.hpp"
 
 namespace provenn {
 namespace {
 
-// An abstraction that only just holds can be far harder to prove than the original. The paper waits
-// for the verifier; this loop gives it the work of so many passes, and then refines.
-constexpr double passes_for_an_abstraction = 2e5;
-
-// CLEVEREST's Algorithm 1, for one case of one region. Without the tests it is plain CEGAR.
+// CLEVEREST's Algorithm 1, for one case of one region. Without the tests it is plain CEGAR. A
+// merged network's output is nowhere below the original's, so if it stays negative the query holds;
+// its counterexamples count only if they replay on the original. Each round splits a neuron off, so
+// the loop ends at the original at the latest.
 class RefinementLoop {
  public:
   RefinementLoop(const Query& query, const Region& region, Context& context, const Effort& effort)
@@ -55,8 +55,9 @@ class RefinementLoop {
       if (network_.is_exact()) return verify(query_.graph, region_.rest, infinity);
 
       const auto graph = network_.graph();
-      Decision decision = verify(graph, Formula::of({{{graph->outputs.front(), -1}}, 0}),
-                                 passes_for_an_abstraction * network_.pass_work());
+      Decision decision =
+          verify(graph, Formula::of({{{graph->outputs.front(), -1}}, 0}),
+                 context_.parameters().merging_verifier_passes * network_.pass_work());
       if (decision.holds()) return decision;
       if (!decision.witness) {
         refine_blindly();
@@ -83,17 +84,20 @@ class RefinementLoop {
     if (network_.is_exact()) return false;
     context_.count("refinements");
     do {
-      network_.refine(point, 1 + network_.neurons() / 200);
-      work_ += 50 * network_.pass_work();
+      network_.refine(point,
+                      1 + network_.neurons() / context_.parameters().merging_neurons_per_split);
+      work_ += context_.parameters().merging_refinement_passes * network_.pass_work();
     } while (!network_.is_exact() && test_.violation_among(network_, {&point, 1}));
     return true;
   }
 
+  // The verifier ran out of work, so no counterexample guides this refinement.
   void refine_blindly() {
     context_.count("abandoned_verifier_calls");
     Point middle(original_.box.size());
     std::ranges::transform(original_.box, middle.begin(), &Interval::middle);
-    network_.refine(middle, 1 + network_.neurons() / 4);
+    network_.refine(middle,
+                    1 + network_.neurons() / context_.parameters().merging_neurons_per_blind_split);
   }
 
   Decision verify(std::shared_ptr<const Graph> graph, const Formula& condition, double most_work) {
@@ -145,7 +149,8 @@ std::vector<Region> find_cases(const Query& query, Context& context) {
 // The loop stops at its first counterexample, which may have no margin in float32.
 void strengthen(Witness& witness, const Query& query, Context& context) {
   try {
-    const Decision other = decide(query, context, {.work = 3e8});
+    const Decision other =
+        decide(query, context, {.work = context.parameters().merging_margin_work});
     if (other.witness && other.witness->survives_rounding) witness = *other.witness;
   } catch (const Stopped&) {
     return;  // The verdict stands.
@@ -185,7 +190,7 @@ Decision decide_by_method(const Query& query, Context& context, const Effort& ef
   // network also rounds differently, so the original must be attacked, which takes little work.
   Effort rest = effort;
   rest.share = 0;
-  if (effort.proof == nullptr) rest.work = 1e6;
+  if (effort.proof == nullptr) rest.work = context.parameters().merging_attack_work;
   const Decision direct = decide(query, context, rest);
   return direct.witness || (effort.proof != nullptr && !direct.holds()) ? direct : whole;
 }

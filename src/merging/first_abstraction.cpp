@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/parameters.hpp"
+
 namespace provenn {
 namespace {
 
-// Finding the best pairs costs more than merging them, so a large network takes several at a time.
 std::vector<MergedNetwork::Pair> next_pairs(const MergedNetwork& network, Context& context) {
-  return network.best_pairs(1 + network.neurons() / 100, context);
+  return network.best_pairs(1 + network.neurons() / context.parameters().merging_neurons_per_pair,
+                            context);
 }
 
 // Elboher et al.: merge until one of a fixed set of points violates the merged network.
@@ -26,7 +28,7 @@ void abstract_by_indicators(MergedNetwork& network, PgdTest& test, Context& cont
 // the first merge that admits a violation is undone. Only the latest attacks' points are kept,
 // since all of them would make the cost grow with the square of the merges.
 void abstract_by_attacks(MergedNetwork& network, PgdTest& test, Context& context) {
-  constexpr std::size_t attacks_kept = 10;
+  const std::size_t attacks_kept = context.parameters().merging_attacks_kept;
   PgdTest::Outcome attack = test.run(network);
   if (attack.violation) return;
   std::vector<Point> samples = attack.samples;

@@ -32,7 +32,7 @@ class MergedNetwork {
     std::array<std::uint32_t, 2> members{};
   };
 
-  /// Split into classes, with nothing merged yet.
+  /// Splits the neurons into their classes, and merges none yet.
   explicit MergedNetwork(Perceptron original);
 
   /// Up to `count` disjoint pairs, those whose incoming weights differ least first.
@@ -44,10 +44,11 @@ class MergedNetwork {
   void refine(const Point& point, std::size_t count);
 
   bool is_exact() const { return first_merged_layer() == layers_.size(); }
-  /// For tests and attacks.
+  /// The layers in doubles, which attacks evaluate.
   std::span<const DenseLayer> layers() const { return layers_; }
   double pass_work() const;
-  /// For proofs. The layers before the first merged one are the original's own, unsplit.
+  /// The network that the verifier gets. The layers before the first merged one are the original's
+  /// own, unsplit.
   std::shared_ptr<const Graph> graph() const;
   /// The hidden neurons of that graph.
   std::size_t neurons() const;
@@ -69,7 +70,7 @@ class MergedNetwork {
 
   std::shared_ptr<const Perceptron> original_;
   std::shared_ptr<const std::vector<Rounded>> rounded_;
-  std::vector<std::vector<Group>> groups_;                           // Of each layer but the first.
+  std::vector<std::vector<Group>> groups_;  // By layer; the first has none.
   std::vector<std::vector<std::array<std::uint32_t, 2>>> group_of_;  // By layer, neuron and class.
   std::vector<DenseLayer> layers_;
 };

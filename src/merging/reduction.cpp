@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
-#include <ranges>
+#include <span>
+#include <string>
 #include <tuple>
+#include <utility>
 
 #include "model/cone.hpp"
 #include "provenn/error.hpp"
+#include "solvers/piecewise_linear.hpp"
 
 namespace provenn {
 namespace {
@@ -20,43 +24,24 @@ constexpr std::size_t most_weights = 4'000'000;
       fmt::format("neuron merging cannot handle this network: {}; use --method auto", cause));
 }
 
-// An affine function of one layer's neurons. Layer 0 is the inputs.
-struct Affine {
-  std::size_t layer = 0;
-  std::map<std::size_t, Rational> weights{};
-  Rational constant{};
-
-  bool is_constant() const { return weights.empty(); }
-  bool operator<(const Affine& other) const {
-    return std::tie(constant, weights) < std::tie(other.constant, other.weights);
-  }
-};
-
-// Sorts a graph's ReLUs into layers by their depth. A value that skips a layer, as in a residual
-// block or a maximum, is carried through it by neurons of its own.
-class Layering {
+// Sorts a graph's ReLUs into layers by their depth. The model's variables are the inputs, which are
+// layer 0, and the neurons, and each value's sum reads one layer only. So a value that skips a
+// layer, as in a residual block or a maximum, is carried through it by neurons of its own.
+class Layering final : PiecewiseLinearModel {
  public:
-  Layering(const Graph& graph, Context& context)
-      : graph_(graph), context_(context), values_(graph.value_count()) {}
+  Layering(const Graph& graph, Context& context) : graph_(graph), context_(context) {}
 
   Perceptron run(const Formula& formula, bool carry_inputs) {
-    for (std::size_t i = 0; i < graph_.inputs().size(); ++i) {
-      values_[graph_.inputs()[i]] = carry({.weights = {{i, 1}}}, carry_inputs ? 1 : 0);
-    }
-    Values spoken_of;
-    list_values(formula, spoken_of);
-    const std::vector<bool> needed = read_by(graph_, spoken_of);
-    for (const Node& node : graph_.nodes()) {
-      for (Value i = 0; i < node.size; ++i) {
-        if (!needed[node.first + i] || node.operation == Operation::input) continue;
-        context_.check();
-        values_[node.first + i] = express(node, i);
-        spend(values_[node.first + i].weights.size());
-      }
-    }
-    const Affine output = margin(formula);
-    neurons_.resize(output.layer);
-    neurons_.push_back({{output, 0}});
+    std::vector<LinearSum> inputs(graph_.inputs().size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) places_.push_back({0, i});
+    for (Value i = 0; i < inputs.size(); ++i)
+      inputs[i] = carry(LinearSum::of(i), carry_inputs ? 1 : 0);
+    Values wanted;
+    list_values(formula, wanted);
+    encode(graph_, std::move(inputs), wanted, {}, context_);
+    const LinearSum output = margin(formula);
+    neurons_.resize(layer_of(output));
+    add_neuron(output);
 
     Perceptron perceptron;
     spent_ = 0;
@@ -69,7 +54,16 @@ class Layering {
   }
 
  private:
-  using Neurons = std::map<Affine, std::size_t>;
+  struct Place {
+    std::size_t layer;
+    std::size_t row;
+  };
+  struct SumOrder {
+    bool operator()(const LinearSum& a, const LinearSum& b) const {
+      return std::tie(a.constant, a.terms) < std::tie(b.constant, b.terms);
+    }
+  };
+  using Neurons = std::map<LinearSum, Value, SumOrder>;  // By their arguments.
 
   void spend(std::size_t weights) {
     spent_ += weights;
@@ -78,106 +72,91 @@ class Layering {
     }
   }
 
-  Affine express(const Node& node, Value i) {
-    if (node.operation == Operation::constant) return {.constant = node.coefficients->exact(i)};
-    if (node.operation == Operation::function) {
-      refuse(fmt::format("it uses {}, and only piecewise-linear neurons can be merged",
-                         node.function->name));
-    }
-    if (node.operation == Operation::linear) {
-      Affine total;
-      for (std::size_t k = 0; k < node.left.size(); ++k) {
-        add(total, node.coefficients->exact(i * node.left.size() + k), values_[node.left[k]]);
-      }
-      return total;
-    }
-    const Affine& left = values_[node.left[i]];
-    const Affine& right = values_[node.right[i]];
-    switch (node.operation) {
-      case Operation::add:
-        return sum(left, 1, right);
-      case Operation::subtract:
-        return sum(left, -1, right);
-      case Operation::multiply:
-        if (left.is_constant()) return sum({}, left.constant, right);
-        if (right.is_constant()) return sum({}, right.constant, left);
-        refuse("it multiplies two variables, and only piecewise-linear neurons can be merged");
-      case Operation::divide:
-        if (right.is_constant() && right.constant != 0) return sum({}, 1 / right.constant, left);
-        refuse("it divides by a variable or zero, and only piecewise-linear neurons can be merged");
-      default:
-        return extreme(left, right, node.operation == Operation::maximum ? 1 : -1);
-    }
+  LinearSum encode_value(const Node& node, Value element) override {
+    LinearSum sum = level(PiecewiseLinearModel::encode_value(node, element));
+    spend(sum.terms.size());
+    return sum;
+  }
+
+  LinearSum encode_extreme(const Extreme& both) override {
+    return extreme(both.left, both.right, both.is_maximum ? 1 : -1);
+  }
+
+  // The graph's first function is the one that a user knows, as a softmax's exp is.
+  LinearSum encode_curve(const Node& node, Value /*element*/) override {
+    std::string cause = node.operation == Operation::divide ? "divides by a variable or zero"
+                                                            : "multiplies two variables";
+    const auto first = std::ranges::find(graph_.nodes(), Operation::function, &Node::operation);
+    if (first != graph_.nodes().end() && first->first <= node.first)
+      cause = fmt::format("uses {}", first->function->name);
+    refuse(fmt::format("it {}, and only piecewise-linear neurons can be merged", cause));
   }
 
   // How far the formula is from failing: a conjunction's least margin, a disjunction's greatest.
-  Affine margin(const Formula& formula) {
-    if (formula.kind() == Formula::Kind::atom) {
-      Affine total{.constant = -formula.atom().constant};
-      for (const Term& term : formula.atom().terms) {
-        add(total, -term.coefficient, values_[term.value]);
-      }
-      return total;
-    }
+  LinearSum margin(const Formula& formula) {
+    if (formula.kind() == Formula::Kind::atom) return level(minus({}, sum_of(formula.atom())));
     if (formula.children().empty()) return {.constant = formula.is_true() ? 1 : -1};
     return margin(formula.children(), formula.kind() == Formula::Kind::any ? 1 : -1);
   }
 
-  Affine margin(std::span<const Formula> parts, int side) {
+  LinearSum margin(std::span<const Formula> parts, int side) {
     context_.check();
     if (parts.size() == 1) return margin(parts.front());
-    const Affine first = margin(parts.first(parts.size() / 2), side);
+    const LinearSum first = margin(parts.first(parts.size() / 2), side);
     return extreme(first, margin(parts.subspan(parts.size() / 2), side), side);
   }
 
-  // The maximum if `side` is 1, and the minimum if it is -1.
-  Affine extreme(const Affine& left, const Affine& right, int side) {
-    return sum(right, side, relu(sum({}, side, sum(left, -1, right))));
+  // The maximum if `side` is 1, and the minimum if it is -1. Only the right operand is carried,
+  // which costs no neuron if it is a constant, as a ReLU's is.
+  LinearSum extreme(const LinearSum& left, const LinearSum& right, int side) {
+    return level(plus(right, side, relu(level(plus({}, side, minus(left, right))))));
   }
 
-  Affine relu(const Affine& argument) {
-    if (argument.is_constant()) return argument.constant > 0 ? argument : Affine{};
-    if (neurons_.size() <= argument.layer) neurons_.resize(argument.layer + 1);
-    Neurons& layer = neurons_[argument.layer];
-    const std::size_t index = layer.try_emplace(argument, layer.size()).first->second;
-    return {.layer = argument.layer + 1, .weights = {{index, 1}}};
+  // The sum must read one layer only, as must the arguments below.
+  std::size_t layer_of(const LinearSum& sum) const {
+    return sum.is_constant() ? 0 : places_[sum.terms.front().value].layer;
+  }
+
+  LinearSum add_neuron(const LinearSum& argument) {
+    const std::size_t layer = layer_of(argument);
+    if (neurons_.size() <= layer) neurons_.resize(layer + 1);
+    const auto [neuron, is_new] = neurons_[layer].try_emplace(argument, places_.size());
+    if (is_new) places_.push_back({layer + 1, neurons_[layer].size() - 1});
+    return LinearSum::of(neuron->second);
+  }
+
+  LinearSum relu(const LinearSum& argument) {
+    if (!argument.is_constant()) return add_neuron(argument);
+    return argument.constant > 0 ? argument : LinearSum{};
   }
 
   // A neuron is never negative, so it is its own ReLU. Any other f is relu(f) - relu(-f).
-  Affine carry(Affine value, std::size_t layer) {
-    while (!value.is_constant() && value.layer < layer) {
-      Affine next;
-      if (value.layer == 0 || value.weights.size() > 2) {
-        next = relu(value);
-        add(next, -1, relu(sum({}, -1, value)));
+  LinearSum carry(LinearSum sum, std::size_t layer) {
+    while (!sum.is_constant() && layer_of(sum) < layer) {
+      LinearSum next;
+      if (layer_of(sum) == 0 || sum.terms.size() > 2) {
+        next = relu(sum);
+        next.add(-1, relu(minus({}, sum)));
       } else {
-        next.constant = value.constant;
-        for (const auto& [neuron, weight] : value.weights) {
-          add(next, weight, relu({.layer = value.layer, .weights = {{neuron, 1}}}));
-        }
+        next.constant = sum.constant;
+        for (const auto& [neuron, weight] : sum.terms)
+          next.add(weight, relu(LinearSum::of(neuron)));
       }
-      value = std::move(next);
+      sum = std::move(next);
     }
-    return value;
+    return sum;
   }
 
-  void add(Affine& total, const Rational& factor, const Affine& term) {
-    if (factor == 0) return;
-    if (!term.is_constant()) {
-      if (total.is_constant()) total.layer = term.layer;
-      if (term.layer < total.layer) return add(total, factor, carry(term, total.layer));
-      if (total.layer < term.layer) total = carry(std::move(total), term.layer);
-    }
-    total.constant += factor * term.constant;
-    for (const auto& [neuron, weight] : term.weights) {
-      total.weights[neuron] += factor * weight;
-      if (total.weights[neuron] == 0) total.weights.erase(neuron);
-    }
-    if (total.is_constant()) total.layer = 0;
-  }
-
-  Affine sum(Affine total, const Rational& factor, const Affine& term) {
-    add(total, factor, term);
+  // The same function as a sum of any layers' neurons, over the last of those layers only.
+  LinearSum level(LinearSum sum) {
+    const auto layer = [&](const Term& term) { return places_[term.value].layer; };
+    if (std::ranges::adjacent_find(sum.terms, std::not_equal_to(), layer) == sum.terms.end())
+      return sum;
+    std::map<std::size_t, LinearSum> parts;
+    for (const Term& term : sum.terms) parts[layer(term)].terms.push_back(term);
+    LinearSum total;
+    for (const auto& [reads, part] : parts) total = plus(carry(std::move(total), reads), 1, part);
+    total.constant += sum.constant;
     return total;
   }
 
@@ -189,11 +168,12 @@ class Layering {
     };
     std::vector<Rational> weights(neurons.size() * width);
     std::vector<Rational> biases(neurons.size());
-    for (const auto& [argument, row] : neurons) {
+    for (const auto& [argument, neuron] : neurons) {
       context_.check();
+      const std::size_t row = places_[neuron].row;
       biases[row] = checked(argument.constant);
-      for (const auto& [column, weight] : argument.weights) {
-        weights[row * width + column] = checked(weight);
+      for (const auto& [read, weight] : argument.terms) {
+        weights[row * width + places_[read].row] = checked(weight);
       }
     }
     return {width, std::make_shared<const Coefficients>(std::move(weights)),
@@ -202,7 +182,7 @@ class Layering {
 
   const Graph& graph_;
   Context& context_;
-  std::vector<Affine> values_;
+  std::vector<Place> places_;     // Of each variable.
   std::vector<Neurons> neurons_;  // Those at index k read layer k.
   std::size_t spent_ = 0;
 };

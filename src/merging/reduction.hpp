@@ -13,7 +13,7 @@ namespace provenn {
 /// Dense layers with exact weights. A ReLU follows each but the last, which has one output.
 struct Perceptron {
   struct Layer {
-    std::size_t width = 0;  ///< Of the layer before.
+    std::size_t width = 0;  ///< The size of the layer before.
     std::shared_ptr<const Coefficients> weights;
     Coefficients biases;
 

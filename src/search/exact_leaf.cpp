@@ -2,39 +2,10 @@
 
 #include <utility>
 
+#include "model/cone.hpp"
 #include "search/exact_proof.hpp"
-#include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
-namespace {
-
-Formula at_most_zero(const Linear& linear, bool strict = false) {
-  return Formula::of({linear.terms(), linear.constant, strict});
-}
-
-Formula encode(const ExactModel& model, const Formula& goal) {
-  std::vector<Formula> constraints;
-  constraints.reserve(model.variables.size() + 3 * model.relus.size() + 1);
-  for (Value j = 0; j < model.variables.size(); ++j)
-    constraints.push_back(within(j, model.variables[j]));
-  for (const ExactModel::Relu& relu : model.relus) {
-    if (!relu.output) {
-      constraints.push_back(at_most_zero(sum({}, *relu.on ? -1 : 1, relu.argument)));
-      continue;
-    }
-    // The triangle around the ReLU holds in either phase, and often makes the choice unnecessary.
-    const Linear output = Linear::variable(*relu.output);
-    const Linear excess = sum(output, -1, relu.argument);
-    constraints.push_back(at_most_zero(sum({}, -1, excess)));
-    constraints.push_back(Formula::any({at_most_zero(output), at_most_zero(excess)}));
-    if (relu.chord_slope()) constraints.push_back(at_most_zero(relu.above_chord()));
-  }
-  constraints.push_back(replace_atoms(
-      goal, [&](const Atom& atom) { return at_most_zero(model.sum_of(atom), atom.strict); }));
-  return Formula::all(std::move(constraints));
-}
-
-}  // namespace
 
 LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box,
                            const Goal::Open& open, Deductions& deductions,
@@ -46,9 +17,12 @@ LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box
   }
   problem.context.count("exact_leaves");
   const Formula goal = problem.goal.restricted(open);
-  const ExactModel model = model_exactly(problem, box, goal, phases, false);
+  Values wanted;
+  list_values(goal, wanted);
+  const ExactModel model(problem, box, std::move(wanted), phases, ExactModel::Use::decision);
   if (!model.is_defined) return LeafOutcome::undecided;
-  const auto solution = satisfy(encode(model, goal), model.start, problem.context);
+  double work = 0;
+  const auto solution = model.solve(goal, problem.context, work);
   if (!solution) {
     if (deductions.wanted()) prove_exactly(problem, box, open, phases, deductions);
     return LeafOutcome::safe;
@@ -56,7 +30,7 @@ LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box
 
   std::vector<Rational> inputs;
   for (const Value input : problem.query.graph->inputs())
-    inputs.push_back(model.values[input].constant);
+    inputs.push_back(model.sum_of(input).constant);
   std::vector<double> rounded;
   for (std::size_t j = 0; j < problem.free.size(); ++j) {
     inputs[problem.free[j]] = (*solution)[j];

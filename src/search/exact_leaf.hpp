@@ -18,7 +18,8 @@ LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box
                            const Goal::Open& open, Deductions& deductions,
                            std::span<const Phase> phases = {});
 
-/// How many units the listed atoms depend on: a guess at what deciding exactly would cost.
+/// Counts the units that the listed atoms depend on, as a guess at what deciding exactly would
+/// cost.
 std::size_t relevant_units(const Skeleton& skeleton, std::span<const std::uint32_t> atoms);
 
 }  // namespace provenn

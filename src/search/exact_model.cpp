@@ -1,196 +1,78 @@
 #include "search/exact_model.hpp"
 
-#include <algorithm>
-#include <map>
-#include <ranges>
+#include <cassert>
+#include <cmath>
+#include <utility>
 
 #include "model/evaluate.hpp"
+#include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
-namespace {
 
-// The floating-point enclosures are rigorous, so they can settle which ReLUs are stable.
-class Encoding {
- public:
-  Encoding(const Problem& problem, const Box& box, std::span<const Phase> phases, bool literal)
-      : problem_(problem), graph_(*problem.query.graph), literal_(literal) {
-    values_.resize(graph_.value_count());
-    model_.condensed = problem.condense_on(box, false);
-    ranges_ = model_.condensed ? model_.condensed->ranges
-                               : evaluate(graph_, std::span<const Interval>(box));
-    differences_ =
-        model_.condensed ? model_.condensed->differences : Box(ranges_.size(), Interval::whole());
-    for (const Phase& phase : phases) assumed_.emplace(phase.value, phase.left_is_greater);
-    for (std::size_t i = 0; i < box.size(); ++i) {
-      const Limits& limits = problem.region.limits[i];
-      if (limits.lower && limits.is_point()) {
-        values_[graph_.inputs()[i]].constant = limits.lower->value;
-      } else {
-        values_[graph_.inputs()[i]] = new_variable(box[i]);
-        model_.variables.back().narrow(limits);
-      }
+ExactModel::ExactModel(const Problem& problem, std::span<const Interval> box, Values wanted,
+                       std::span<const Phase> phases, Use use)
+    : use_(use) {
+  const Graph& graph = *problem.query.graph;
+  const Box full_box = problem.full_box(box);
+  condensed = problem.condense_on(full_box, false);
+  ranges_ = condensed ? condensed->ranges : evaluate(graph, std::span<const Interval>(full_box));
+
+  // An assumed phase is a constraint, so its ReLU is encoded even if it is stable or is not read.
+  Box differences = condensed ? condensed->differences : Box(ranges_.size(), Interval::whole());
+  for (const auto [value, left_is_greater] : phases) {
+    phases_.emplace(value, left_is_greater);
+    differences[value] = Interval::whole();
+    wanted.push_back(value);
+  }
+  std::vector<LinearSum> inputs(full_box.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Limits& limits = problem.region.limits[i];
+    if (limits.is_point()) {
+      inputs[i].constant = limits.lower->value;
+    } else {
+      inputs[i] = add_variable(full_box[i]);
+      variables.back().narrow(limits);
     }
   }
-
-  ExactModel run(const Formula& goal) {
-    const std::vector<bool> needed = find_needed(goal);
-    for (const Node& node : graph_.nodes()) {
-      for (Value i = 0; i < node.size; ++i) {
-        if (needed[node.first + i] && node.operation != Operation::input) {
-          problem_.context.check();
-          values_[node.first + i] = encode(node, i);
-        }
-      }
-    }
-    model_.values = std::move(values_);
-    return std::move(model_);
-  }
-
- private:
-  // The operand that a maximum or minimum equals all over the box.
-  std::optional<Value> stable_operand(const Node& node, Value i) const {
-    const Interval difference = differences_[node.first + i];
-    if (node.operation < Operation::maximum || difference.straddles_zero()) {
-      return std::nullopt;
-    }
-    const bool right_wins = (difference.upper <= 0) == (node.operation == Operation::maximum);
-    return right_wins ? node.right[i] : node.left[i];
-  }
-
-  std::vector<bool> find_needed(const Formula& goal) const {
-    std::vector<bool> needed(graph_.value_count());
-    replace_atoms(goal, [&](const Atom& atom) {
-      for (const Term& term : atom.terms) needed[term.value] = true;
-      return Formula();
-    });
-    for (const auto& [value, phase] : assumed_) needed[value] = true;
-    for (const Node& node : std::views::reverse(graph_.nodes())) {
-      for (Value i = 0; i < node.size; ++i) {
-        if (!needed[node.first + i]) continue;
-        if (node.operation == Operation::linear) {
-          for (std::size_t k = 0; k < node.left.size(); ++k) {
-            if (node.coefficients->enclosure(i * node.left.size() + k) != Interval{}) {
-              needed[node.left[k]] = true;
-            }
-          }
-        } else if (const auto operand = stable_operand(node, i);
-                   operand && !assumed_.contains(node.first + i)) {
-          needed[*operand] = true;
-        } else if (node.operation >= Operation::add) {
-          needed[node.left[i]] = needed[node.right[i]] = true;
-        }
-      }
-    }
-    return needed;
-  }
-
-  Linear new_variable(Interval range) {
-    Limits& limits = model_.variables.emplace_back();
-    if (std::isfinite(range.lower)) limits.lower = {range.lower};
-    if (std::isfinite(range.upper)) limits.upper = {range.upper};
-    model_.start.emplace_back(range.finite() ? range.middle() : 0);
-    return Linear::variable(model_.start.size() - 1);
-  }
-
-  Linear anything_in(Interval range) {
-    model_.is_defined &= range != Interval::whole();
-    return new_variable(range);
-  }
-
-  Linear encode(const Node& node, Value i) {
-    const Interval range = ranges_[node.first + i];
-    if (node.operation == Operation::constant) return {{}, node.coefficients->exact(i)};
-    if (node.operation == Operation::function) return anything_in(range);
-    if (node.operation == Operation::linear) {
-      Linear total;
-      for (std::size_t k = 0; k < node.left.size(); ++k) {
-        const Linear& operand = values_[node.left[k]];
-        if (operand.is_constant() && operand.constant == 0) continue;
-        total.add(node.coefficients->exact(i * node.left.size() + k), operand);
-      }
-      return total;
-    }
-    const Linear& left = values_[node.left[i]];
-    const Linear& right = values_[node.right[i]];
-    switch (node.operation) {
-      case Operation::add:
-        return sum(left, 1, right);
-      case Operation::subtract:
-        return sum(left, -1, right);
-      case Operation::multiply:
-        if (left.is_constant()) return sum({}, left.constant, right);
-        return right.is_constant() ? sum({}, right.constant, left) : anything_in(range);
-      case Operation::divide:
-        if (right.is_constant() && right.constant != 0) return sum({}, 1 / right.constant, left);
-        return anything_in(range);
-      default:
-        return extreme(node, i);
-    }
-  }
-
-  Linear extreme(const Node& node, Value i) {
-    const Value value = node.first + i;
-    const auto phase = assumed_.find(value);
-    if (const auto operand = stable_operand(node, i); operand && phase == assumed_.end()) {
-      return values_[*operand];
-    }
-    const Linear& left = values_[node.left[i]];
-    const Linear& right = values_[node.right[i]];
-    const bool maximum = node.operation == Operation::maximum;
-    ExactModel::Relu relu{
-        .value = value, .argument = sum(left, -1, right), .bounds = differences_[value]};
-    if (phase != assumed_.end()) relu.on = phase->second;
-    if (!literal_ && (relu.on || relu.argument.is_constant())) {
-      const bool on = relu.on.value_or(relu.argument.constant > 0);
-      if (relu.on) model_.relus.push_back(std::move(relu));
-      return on == maximum ? left : right;
-    }
-    relu.output = model_.start.size();
-    const Linear excess =
-        new_variable(literal_ ? Interval{0, infinity} : max(relu.bounds, Interval{}));
-    model_.relus.push_back(std::move(relu));
-    return maximum ? sum(right, 1, excess) : sum(left, -1, excess);
-  }
-
-  const Problem& problem_;
-  const Graph& graph_;
-  bool literal_;
-  Box ranges_;
-  Box differences_;
-  std::map<Value, bool> assumed_;
-  std::vector<Linear> values_;
-  ExactModel model_;
-};
-
-}  // namespace
-
-Linear Linear::variable(std::size_t index) {
-  Linear variable{std::vector<Rational>(index + 1), 0};
-  variable.weights.back() = 1;
-  return variable;
+  encode(graph, std::move(inputs), wanted, differences, problem.context);
 }
 
-Linear& Linear::add(const Rational& factor, const Linear& other) {
-  if (factor == 0) return *this;
-  if (weights.size() < other.weights.size()) weights.resize(other.weights.size());
-  for (std::size_t j = 0; j < other.weights.size(); ++j) {
-    if (other.weights[j] != 0) weights[j] += factor * other.weights[j];
-  }
-  constant += factor * other.constant;
-  return *this;
+ExactModel::ExactModel(const Graph& graph, std::span<const Limits> inputs, const Values& wanted,
+                       Context& context)
+    : variables(inputs.begin(), inputs.end()), start(inputs.size()) {
+  std::vector<LinearSum> sums(inputs.size());
+  for (Value i = 0; i < sums.size(); ++i) sums[i] = LinearSum::of(i);
+  encode(graph, std::move(sums), wanted, {}, context);
 }
 
-std::vector<Term> Linear::terms() const {
-  std::vector<Term> found;
-  for (Value j = 0; j < weights.size(); ++j) {
-    if (weights[j] != 0) found.push_back({j, weights[j]});
-  }
-  return found;
+LinearSum ExactModel::add_variable(Interval range) {
+  Limits& limits = variables.emplace_back();
+  if (std::isfinite(range.lower)) limits.lower = {range.lower};
+  if (std::isfinite(range.upper)) limits.upper = {range.upper};
+  start.emplace_back(range.finite() ? range.middle() : 0);
+  return LinearSum::of(start.size() - 1);
 }
 
-Linear sum(Linear left, const Rational& factor, const Linear& right) {
-  left.add(factor, right);
-  return left;
+LinearSum ExactModel::encode_curve(const Node& node, Value element) {
+  const Interval range = ranges_.empty() ? Interval::whole() : ranges_[node.first + element];
+  is_defined &= range != Interval::whole();
+  return add_variable(range);
+}
+
+LinearSum ExactModel::encode_extreme(const Extreme& extreme) {
+  Relu relu{.value = extreme.value,
+            .argument = minus(extreme.left, extreme.right),
+            .bounds = condensed ? condensed->differences[extreme.value] : Interval::whole()};
+  if (phases_.contains(relu.value)) relu.on = phases_.at(relu.value);
+  if (use_ == Use::decision && (relu.on || relu.argument.is_constant())) {
+    const bool on = relu.on.value_or(relu.argument.constant > 0);
+    if (relu.on) relus.push_back(std::move(relu));
+    return on == extreme.is_maximum ? extreme.left : extreme.right;
+  }
+  relu.output = start.size();
+  const Interval range = max(use_ == Use::proof ? Interval::whole() : relu.bounds, Interval{});
+  relus.push_back(std::move(relu));
+  return extreme.in_terms_of(add_variable(range));
 }
 
 std::optional<Rational> ExactModel::Relu::chord_slope() const {
@@ -198,19 +80,33 @@ std::optional<Rational> ExactModel::Relu::chord_slope() const {
   return Rational(bounds.upper) / (Rational(bounds.upper) - bounds.lower);
 }
 
-Linear ExactModel::Relu::above_chord() const {
-  return sum(Linear::variable(*output), -*chord_slope(), sum({{}, -bounds.lower}, 1, argument));
+LinearSum ExactModel::Relu::above_chord() const {
+  assert(output && chord_slope());
+  return plus(LinearSum::of(*output), -*chord_slope(), minus(argument, {.constant = bounds.lower}));
 }
 
-Linear ExactModel::sum_of(const Atom& atom) const {
-  Linear linear{{}, atom.constant};
-  for (const Term& term : atom.terms) linear.add(term.coefficient, values[term.value]);
-  return linear;
-}
-
-ExactModel model_exactly(const Problem& problem, std::span<const Interval> box, const Formula& goal,
-                         std::span<const Phase> phases, bool literal) {
-  return Encoding(problem, problem.full_box(box), phases, literal).run(goal);
+// An output y >= 0 is the ReLU of z if y >= z, and y <= 0 or y <= z. The chord holds in either
+// phase, and often makes the choice unnecessary.
+std::optional<std::vector<Rational>> ExactModel::solve(const Formula& goal, Context& context,
+                                                       double& work) const {
+  std::vector<Formula> constraints;
+  constraints.reserve(variables.size() + 3 * relus.size() + 1);
+  for (Value j = 0; j < variables.size(); ++j) constraints.push_back(within(j, variables[j]));
+  for (const Relu& relu : relus) {
+    assert(relu.on.has_value() != relu.output.has_value());
+    if (relu.on) {
+      constraints.push_back(Formula::at_most_zero(plus({}, *relu.on ? -1 : 1, relu.argument)));
+      continue;
+    }
+    const LinearSum output = LinearSum::of(*relu.output);
+    constraints.push_back(Formula::at_most_zero(minus(relu.argument, output)));
+    constraints.push_back(Formula::any(
+        {Formula::at_most_zero(output), Formula::at_most_zero(minus(output, relu.argument))}));
+    if (relu.chord_slope()) constraints.push_back(Formula::at_most_zero(relu.above_chord()));
+  }
+  constraints.push_back(replace_atoms(
+      goal, [&](const Atom& atom) { return Formula::at_most_zero(sum_of(atom), atom.strict); }));
+  return satisfy(Formula::all(std::move(constraints)), start, context, &work);
 }
 
 }  // namespace provenn

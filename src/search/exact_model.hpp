@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "bounds/condense.hpp"
 #include "search/problem.hpp"
+#include "solvers/piecewise_linear.hpp"
 
 namespace provenn {
 
@@ -15,47 +18,55 @@ struct Phase {
   bool left_is_greater;
 };
 
-/// constant + Σ weights · variables, over the first variables of a model.
-struct Linear {
-  std::vector<Rational> weights;
-  Rational constant;
+/// A graph for the exact simplex. Its variables are the free inputs, and then the ReLUs that are
+/// not stable and the values that are not piecewise linear. Each of the last counts as anything in
+/// its enclosure, so the model has a point for every point of the graph, and may have more.
+class ExactModel final : public PiecewiseLinearModel {
+ public:
+  /// To decide, a ReLU whose phase is known is multiplied out. A proof must give the checker a
+  /// multiplier for it, so there it keeps a variable, whose only limit is zero.
+  enum class Use : std::uint8_t { decision, proof };
 
-  static Linear variable(std::size_t index);
-  bool is_constant() const { return weights.empty(); }
-  Linear& add(const Rational& factor, const Linear& other);
-  std::vector<Term> terms() const;
-};
-
-Linear sum(Linear left, const Rational& factor, const Linear& right);
-
-/// A graph on a box, in rationals. Its variables are the free inputs, and then the ReLUs that are
-/// not stable there and the smooth values, each of which counts as anything in its enclosure.
-struct ExactModel {
   struct Relu {
     Value value = 0;
-    Linear argument{};
-    Interval bounds{};
-    std::optional<bool> on{};             ///< Its assumed phase.
-    std::optional<std::size_t> output{};  ///< Its variable; with a phase, it may have none.
+    LinearSum argument{};
+    Interval bounds{};              ///< Of the argument.
+    std::optional<bool> on{};       ///< Its assumed phase.
+    std::optional<Value> output{};  ///< Its variable; with a phase, it may have none.
 
+    /// Nothing unless the bounds are finite and straddle zero.
     std::optional<Rational> chord_slope() const;
-    /// The output less the chord, if there are both.
-    Linear above_chord() const;
+    /// The output less the chord. The ReLU must have both.
+    LinearSum above_chord() const;
   };
 
+  /// The wanted values on a box of the free inputs. Rigorous floating-point bounds tell which ReLUs
+  /// are stable there.
+  ExactModel(const Problem& problem, std::span<const Interval> box, Values wanted,
+             std::span<const Phase> phases, Use use);
+  /// The same with no bounds on any other value. Every input is a variable, within its limits.
+  ExactModel(const Graph& graph, std::span<const Limits> inputs, const Values& wanted,
+             Context& context);
+
+  /// A point of the variables at which the model and the goal hold, or nothing if there is none.
+  /// What the search takes is added to `work`.
+  std::optional<std::vector<Rational>> solve(const Formula& goal, Context& context,
+                                             double& work) const;
+
   std::vector<Limits> variables;
-  std::vector<Rational> start;  ///< A value for each variable.
+  std::vector<Rational> start;  ///< A value for each variable, at which the simplex begins.
   std::vector<Relu> relus;
-  std::vector<Linear> values;  ///< Of the graph, as far as the goal needs them.
-  bool is_defined = true;      ///< No value may divide by zero, or the like.
+  bool is_defined = true;  ///< False if a value has no enclosure, as when it may divide by zero.
   std::optional<Condensed> condensed;
 
-  Linear sum_of(const Atom& atom) const;
-};
+ private:
+  LinearSum encode_extreme(const Extreme& extreme) override;
+  LinearSum encode_curve(const Node& node, Value element) override;
+  LinearSum add_variable(Interval range);
 
-/// `box` is of the free inputs. A `literal` model gives every listed ReLU a variable, whose only
-/// limit is zero.
-ExactModel model_exactly(const Problem& problem, std::span<const Interval> box, const Formula& goal,
-                         std::span<const Phase> phases, bool literal);
+  Use use_ = Use::decision;
+  std::map<Value, bool> phases_;
+  Box ranges_;  // Of the graph's values; empty if they have none.
+};
 
 }  // namespace provenn

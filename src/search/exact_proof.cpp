@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "solvers/exact_simplex.hpp"
 
 namespace provenn {
 namespace {
 
-// Each constraint is a bound on a variable of the simplex, so a conflict gives each a multiplier.
-// Those of a ReLU's constraints become one μ: their sum's coefficient of its argument.
+// Searches as `satisfy` does, but splits only as a proof can: the goal's open cases in two, and a
+// ReLU at zero. Each constraint is a bound on a variable of the simplex, so a conflict gives each a
+// Farkas multiplier. The checker takes one μ for a ReLU, which is the coefficient of its argument
+// in the sum of its constraints.
 class FarkasSearch {
  public:
   FarkasSearch(const Problem& problem, const ExactModel& model,
@@ -33,7 +36,7 @@ class FarkasSearch {
     }
     for (std::size_t index = 0; index < model.relus.size(); ++index) {
       const ExactModel::Relu& relu = model.relus[index];
-      floors_.push_back(define(sum(relu.argument, -1, Linear::variable(*relu.output))));
+      floors_.push_back(define(minus(relu.argument, LinearSum::of(*relu.output))));
       impose(floors_.back());
       arguments_.emplace(floors_.back().variable, std::pair{index, 1});
       if (const auto slope = relu.chord_slope()) {
@@ -86,8 +89,8 @@ class FarkasSearch {
     Perturbed limit;
   };
 
-  Constraint define(const Linear& at_most_zero, bool strict = false) {
-    return {simplex_.define(at_most_zero.terms()), {-at_most_zero.constant, strict ? -1 : 0}};
+  Constraint define(const LinearSum& at_most_zero, bool strict = false) {
+    return {simplex_.define(at_most_zero.terms), {-at_most_zero.constant, strict ? -1 : 0}};
   }
 
   void impose(const Constraint& constraint) {
@@ -150,24 +153,17 @@ void prove_exactly(const Problem& problem, std::span<const Interval> box, const 
                    std::span<const Phase> phases, Deductions& deductions) {
   std::vector<std::uint32_t> atoms;
   problem.goal.list_atoms(open, atoms);
-  std::vector<Formula> mentioned;
-  mentioned.reserve(atoms.size());
-  for (const std::uint32_t atom : atoms)
-    mentioned.push_back(Formula::of(problem.goal.atoms()[atom]));
-  const ExactModel model =
-      model_exactly(problem, box, Formula::all(std::move(mentioned)), phases, true);
+  Values wanted;
+  for (const std::uint32_t atom : atoms) {
+    for (const Term& term : problem.goal.atoms()[atom].terms) wanted.push_back(term.value);
+  }
+  const ExactModel model(problem, box, std::move(wanted), phases, ExactModel::Use::proof);
   if (model.condensed) deductions.ranges(*problem.query.graph, *model.condensed);
   FarkasSearch(problem, model, atoms, deductions).close(open);
 }
 
 void prove_no_input(const Problem& problem, Deductions& deductions) {
-  const Graph& graph = *problem.query.graph;
-  ExactModel model;
-  model.variables = problem.region.limits;
-  model.start.resize(graph.inputs().size());
-  model.values.resize(graph.value_count());
-  for (std::size_t i = 0; i < graph.inputs().size(); ++i)
-    model.values[graph.inputs()[i]] = Linear::variable(i);
+  const ExactModel model(*problem.query.graph, problem.region.limits, {}, problem.context);
   std::vector<std::uint32_t> atoms;
   for (std::uint32_t atom = 0; atom < problem.goal.atoms().size(); ++atom) {
     if (problem.goal.on_inputs(atom)) atoms.push_back(atom);

@@ -11,7 +11,7 @@ namespace provenn {
 void prove_exactly(const Problem& problem, std::span<const Interval> box, const Goal::Open& open,
                    std::span<const Phase> phases, Deductions& deductions);
 
-/// The same for a branch in which the goal's atoms on inputs alone cannot be met.
+/// Writes such steps for a branch in which the goal's atoms on inputs alone cannot be met.
 void prove_no_input(const Problem& problem, Deductions& deductions);
 
 }  // namespace provenn

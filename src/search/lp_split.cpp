@@ -1,5 +1,6 @@
 #include "search/lp_split.hpp"
 
+#include "base/parameters.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/frontier.hpp"
 #include "search/phase_search.hpp"
@@ -33,11 +34,12 @@ class LpSplit final : public Search {
 
     void work() override {
       const Skeleton& skeleton = *search_.start().skeleton;
+      const Parameters& parameters = search_.problem().context.parameters();
       while (search_.goes_on()) {
         const std::optional<LpTask> task = search_.frontier_.pop();
         if (!task) return;
-        // A dive starts its LP from nothing, so it must be long enough to be worth that.
-        const double length = 2e4 * skeleton.pass_work() + 0.02 * search_.work_done();
+        const double length = parameters.lp_dive_passes * skeleton.pass_work() +
+                              parameters.lp_dive_share * search_.work_done();
         const auto& outcome = lp_.search(skeleton, skeleton.box(), *task, length);
         lp_.deductions().write(task->record);
         for (const PhaseCase& part : outcome.unfinished) search_.frontier_.push({part, part.share});
@@ -45,8 +47,8 @@ class LpSplit final : public Search {
         if (outcome.stalled && settle_phases(search_, *outcome.stalled))
           proved += outcome.stalled->share;
         search_.report(proved, outcome.nodes, outcome.work);
-        // With few ReLUs, the LP's own solutions soon meet any counterexample.
-        if (skeleton.units().size() > 20) hunter_.attack_in_proportion(outcome.work);
+        if (skeleton.units().size() > parameters.lp_units_without_attack)
+          hunter_.attack_in_proportion(outcome.work);
       }
     }
 
@@ -80,7 +82,8 @@ bool settle_phases(Search& search, const PhaseCase& part) {
   const LeafOutcome outcome =
       decide_exactly(problem, skeleton.box(), part.open, deductions, phases);
   deductions.write(part.record);
-  search.report(0, 0, 1000 * problem.root.skeleton->pass_work());
+  search.report(
+      0, 0, problem.context.parameters().exact_leaf_passes * problem.root.skeleton->pass_work());
   if (outcome == LeafOutcome::undecided) search.give_up();
   return outcome == LeafOutcome::safe;
 }

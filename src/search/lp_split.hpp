@@ -7,8 +7,8 @@
 
 namespace provenn {
 
-/// Branch and bound on neurons with an LP at each node, on all threads: see `PhaseSearch`, which
-/// the case's skeleton must suit.
+/// Branch and bound on neurons with an LP at each node, on all threads, each of which runs a
+/// `PhaseSearch`. The case's skeleton must suit `TriangleLp`.
 std::unique_ptr<Search> lp_split(const Problem& problem, const Case& start);
 
 /// Decides exactly a part on which the LP has stalled. Returns whether it is safe.

@@ -81,9 +81,7 @@ bool PhaseSearch::refute(Node& node) {
   };
   if (attempt()) return true;
   if (node.lp.is_solved()) return false;
-  // A tableau gathers rounding errors on its way down the tree, so a new one gets a try.
-  const Box bounds(node.lp.bounds().begin(), node.lp.bounds().end());
-  node.lp.start(*skeleton_, box_, bounds, atoms_);
+  node.lp.restart(atoms_, problem_.context);
   return attempt();
 }
 
@@ -108,13 +106,15 @@ std::optional<std::size_t> PhaseSearch::choose_disjunction(const Node& node) con
   return std::nullopt;
 }
 
-// The ReLU that the solution breaks most, weighted by how much the bound leans on its chord.
+// The ReLU that the solution breaks most, weighted by its chord's multiplier, which estimates what
+// the split gains. A broken ReLU whose chord does not bind must still be a candidate.
 std::optional<std::size_t> PhaseSearch::choose_unit(const TriangleLp& lp) {
+  constexpr double least_weight = 1e-9;
   std::optional<std::size_t> best;
   double most = 0;
   for (std::size_t unit = 0; unit < lp.bounds().size(); ++unit) {
     if (!lp.bounds()[unit].straddles_zero()) continue;
-    const double score = (lp.lean(unit) + 1e-9) * lp.excess(unit);
+    const double score = (lp.chord_multiplier(unit) + least_weight) * lp.excess(unit);
     if (score > most) best = unit;
     most = std::max(most, score);
   }

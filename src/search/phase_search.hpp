@@ -16,15 +16,17 @@ namespace provenn {
 struct PhaseCase {
   std::vector<Interval> bounds;
   Goal::Open open;
-  double share = 1;
+  double share = 1;  ///< How much of the search's progress the case stands for.
   RecordId record = 0;
 
-  /// Makes it the whole of a skeleton.
+  /// Makes this case the whole of a skeleton.
   void reset(const Skeleton& skeleton, const Goal::Open& open_parts);
 };
 
 /// Depth-first branch and bound on the phases of ReLUs, on one thread, with a `TriangleLp` at each
-/// node. It suits skeletons of up to a few hundred ReLUs.
+/// node (Ehlers 2017). It suits skeletons of up to a few hundred ReLUs. The two phases of a ReLU,
+/// and the two halves of a disjunction, cover their parent, and a case is closed only by a bound
+/// that `Lagrangian` has checked.
 class PhaseSearch {
  public:
   struct Outcome {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -13,6 +14,7 @@ namespace provenn {
 namespace {
 
 constexpr std::size_t none = -1;
+// Both tolerances are relative. They steer the pivots only, since callers check every result.
 constexpr double feasibility_tolerance = 1e-12;
 constexpr double pivot_tolerance = 1e-9;
 
@@ -24,6 +26,7 @@ void add_multiple(std::span<double> target, double factor, std::span<const doubl
 
 // With every column at its cheaper end, the start is dual feasible.
 void DualSimplex::reset(std::span<const Interval> ranges, std::span<const double> costs) {
+  assert(costs.size() == ranges.size());
   columns_ = ranges.size();
   ranges_.assign(ranges.begin(), ranges.end());
   costs_.assign(costs.begin(), costs.end());
@@ -40,6 +43,7 @@ void DualSimplex::reset(std::span<const Interval> ranges, std::span<const double
 }
 
 void DualSimplex::add_row(std::span<const double> coefficients, Interval range) {
+  assert(coefficients.size() == columns_);
   const std::size_t row = basic_.size();
   tableau_.resize(tableau_.size() + columns_);
   const auto added = tableau_row(row);
@@ -231,6 +235,7 @@ void DualSimplex::advance(std::size_t column) {
 
 DualSimplex::Status DualSimplex::change_costs(std::span<const double> costs,
                                               std::size_t most_pivots) {
+  assert(costs.size() == columns_);
   costs_.assign(costs.begin(), costs.end());
   for (std::size_t j = 0; j < columns_; ++j) {
     reduced_costs_[j] = nonbasic_[j] < columns_ ? costs_[nonbasic_[j]] : 0;

@@ -16,6 +16,7 @@ class DualSimplex {
  public:
   enum class Status : std::uint8_t { optimal, infeasible, gave_up };
 
+  /// Starts an LP with no rows, and with a range and a cost for each column.
   void reset(std::span<const Interval> ranges, std::span<const double> costs);
   /// Rows may be added after a solve, and the next one goes on from there.
   void add_row(std::span<const double> coefficients, Interval range);
@@ -29,7 +30,7 @@ class DualSimplex {
   /// After an optimal solve, goes on to the optimum for other costs by the primal method. Where the
   /// costs are alike, that takes few pivots.
   Status change_costs(std::span<const double> costs, std::size_t most_pivots);
-  /// Multiplications so far.
+  /// The multiplications done since the last reset.
   double work() const { return work_; }
 
   double value(std::size_t column) const { return values_[column]; }

@@ -1,12 +1,15 @@
 #include "solvers/exact_simplex.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 namespace provenn {
 namespace {
 
 constexpr std::size_t no_variable = -1;
+// A product and a sum of rationals take as long as this many of doubles, for each word of a factor.
+constexpr double work_per_word = 1000;
 
 Perturbed operator-(const Perturbed& a, const Perturbed& b) {
   return {a.real - b.real, a.delta - b.delta};
@@ -21,6 +24,7 @@ void add_multiple(Perturbed& target, const Rational& factor, const Perturbed& so
 }  // namespace
 
 ExactSimplex::ExactSimplex(const std::vector<Rational>& start) : bounds_(start.size()) {
+  values_.reserve(start.size());
   for (const Rational& value : start) {
     nonbasic_.push_back(values_.size());
     values_.push_back({value, 0});
@@ -31,6 +35,7 @@ std::size_t ExactSimplex::define(const std::vector<Term>& terms) {
   std::vector<Rational>& row = tableau_.emplace_back(nonbasic_.size());
   Perturbed sum;
   for (const auto& [variable, coefficient] : terms) {
+    assert(variable < nonbasic_.size() && nonbasic_[variable] == variable);
     row[variable] = coefficient;
     add_multiple(sum, coefficient, values_[variable]);
   }
@@ -84,12 +89,17 @@ void ExactSimplex::pivot(std::size_t row, std::size_t column, Context& context) 
     context.check();
     const Rational factor = std::exchange(tableau_[i][column], 0);
     for (std::size_t j = 0; j < solved.size(); ++j) {
-      if (solved[j] != 0) tableau_[i][j] += factor * solved[j];
+      if (solved[j] == 0) continue;
+      tableau_[i][j] += factor * solved[j];
+      work_ += work_per_word * static_cast<double>(mpz_size(solved[j].get_num_mpz_t()));
     }
   }
   std::swap(basic_[row], nonbasic_[column]);
 }
 
+// Each step takes the first basic variable that breaks a bound, and the first other one that can
+// move it there; by Bland's rule, that cannot cycle. If none can, every variable of the row is at
+// the bound that helps most, and the row itself is the conflict.
 bool ExactSimplex::check(Context& context) {
   const auto crossed = [](const Bounds& b) { return b.lower && b.upper && *b.upper < *b.lower; };
   conflict_.clear();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
@@ -25,10 +27,10 @@ struct Perturbed {
 /// Dutertre and de Moura (2006), with Bland's rule.
 class ExactSimplex {
  public:
-  /// One variable for each start value. It moves only the variables that it must.
+  /// Makes a variable for each start value. A check moves only the variables that it must.
   explicit ExactSimplex(const std::vector<Rational>& start);
 
-  /// A new variable that equals a linear form of the first ones. Only before the first `check`.
+  /// Returns a new variable that equals a sum of the first ones. No `check` may have come before.
   std::size_t define(const std::vector<Term>& terms);
 
   void bound_below(std::size_t variable, const Perturbed& bound);
@@ -37,11 +39,14 @@ class ExactSimplex {
   std::size_t mark() const { return trail_.size(); }
   void undo(std::size_t mark);
 
+  /// Whether all bounds can be met. If so, the values meet them.
   bool check(Context& context);
   /// After a failed check: a sum of variables that is always zero, though their bounds keep it
   /// below that. A positive factor goes with an upper bound. Empty if one variable's bounds cross.
   const std::vector<Term>& conflict() const { return conflict_; }
   const Perturbed& value(std::size_t variable) const { return values_[variable]; }
+  /// The pivots so far, in the multiplications of doubles that take as long.
+  double work() const { return work_; }
 
  private:
   struct Bounds {
@@ -56,11 +61,13 @@ class ExactSimplex {
   std::vector<Term> conflict_;
   std::vector<Perturbed> values_;
   std::vector<Bounds> bounds_;
-  std::vector<std::pair<std::size_t, Bounds>> trail_;
+  // The bounds that were replaced. A growing vector would copy its rationals.
+  std::deque<std::pair<std::size_t, Bounds>> trail_;
   // basic[i] = Σ tableau[i][j] · nonbasic[j]
   std::vector<std::size_t> basic_;
   std::vector<std::size_t> nonbasic_;
   std::vector<std::vector<Rational>> tableau_;
+  double work_ = 0;
 };
 
 }  // namespace provenn

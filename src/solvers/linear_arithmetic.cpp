@@ -26,7 +26,7 @@ class CaseSearch {
     std::vector<Choice> choices;
     while (true) {
       if (simplex_.check(context_)) {
-        // One that has a case chosen can be broken only by a later disjunction, inside that case.
+        // A disjunction whose case is chosen can fail only through a later one inside that case.
         const auto broken = std::ranges::find_if(pending_, [&](const Formula* disjunction) {
           return !holds(*disjunction) &&
                  std::ranges::find(choices, disjunction, &Choice::disjunction) == choices.end();
@@ -45,6 +45,8 @@ class CaseSearch {
       assume(choice.disjunction->children()[choice.tried++]);
     }
   }
+
+  double work() const { return simplex_.work(); }
 
   // Takes δ as a power of two so small that every atom that holds for an infinitesimal still does.
   std::vector<Rational> point(std::size_t variables) const {
@@ -65,8 +67,8 @@ class CaseSearch {
 
  private:
   struct Bound {
-    std::size_t variable;
-    bool above;
+    std::size_t variable = 0;
+    bool above = true;
     Perturbed limit;
   };
 
@@ -85,8 +87,11 @@ class CaseSearch {
       if (added) known->second = simplex_.define(known->first);
       variable = known->second;
     }
-    const Perturbed limit{-atom.constant / scale, atom.strict ? -sgn(scale) : 0};
-    bounds_.emplace(&atom, Bound{variable, scale > 0, limit});
+    Bound& bound = bounds_[&atom];
+    bound.variable = variable;
+    bound.above = scale > 0;
+    bound.limit.real = -atom.constant / scale;
+    if (atom.strict) bound.limit.delta = -sgn(scale);
   }
 
   void assume(const Formula& formula) {
@@ -124,9 +129,12 @@ class CaseSearch {
 }  // namespace
 
 std::optional<std::vector<Rational>> satisfy(const Formula& formula,
-                                             const std::vector<Rational>& start, Context& context) {
+                                             const std::vector<Rational>& start, Context& context,
+                                             double* work) {
   CaseSearch search(formula, start, context);
-  if (!search.solve()) return std::nullopt;
+  const bool is_satisfiable = search.solve();
+  if (work != nullptr) *work += search.work();
+  if (!is_satisfiable) return std::nullopt;
   return search.point(start.size());
 }
 

@@ -46,7 +46,7 @@ struct Cbc {
       library.find<decltype(Cbc_isProvenInfeasible)>("Cbc_isProvenInfeasible");
 };
 
-// The status, and then any solution.
+// Returns the status, followed by the solution if there is one.
 std::vector<double> run_cbc(const Cbc& cbc, const Milp& program) {
   std::vector<CoinBigIndex> starts{0};
   std::vector<int> rows;

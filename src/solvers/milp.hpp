@@ -42,7 +42,7 @@ struct MilpAnswer {
 /// limit, and `InputError` if Cbc is not installed.
 MilpAnswer find_feasible(const Milp& program, Context& context);
 
-/// The two formats that every solver reads. The comment is one line.
+/// These write the two formats that every solver reads. The comment must be one line.
 std::string to_lp(const Milp& program, const std::string& comment);
 std::string to_mps(const Milp& program, const std::string& comment);
 

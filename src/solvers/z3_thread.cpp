@@ -86,7 +86,8 @@ struct Z3Thread::Shared {
     }
   }
 
-  // The other ends the last job. Z3 forgets an interrupt between its phases, so that is repeated.
+  // The other thread ends the last job. Z3 forgets an interrupt between its phases, so that is
+  // repeated.
   void clean_up() {
     std::unique_lock lock(mutex);
     winds_down.wait(lock, [&] { return is_closed; });

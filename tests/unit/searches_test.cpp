@@ -2,6 +2,7 @@
 // usually finds a counterexample first. So these tests call each search by itself.
 #include <gtest/gtest.h>
 
+#include "base/parameters.hpp"
 #include "bounds/condense.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
@@ -18,6 +19,7 @@ namespace {
 struct Sliver {
   Sliver(std::uint64_t seed, bool gap)
       : drawn(seed, {.most_inputs = 3, .most_layers = 3, .most_width = 6, .smooth = false}) {
+    if (seed % 5 < 2) parameters.lp_dense_rows = 0;  // Every LP then goes to Clp.
     const Graph& graph = *drawn.graph;
     const std::vector<Rational> point = drawn.point();
     const auto values = evaluate(graph, point, context);
@@ -40,7 +42,8 @@ struct Sliver {
   }
 
   RandomProblem drawn;
-  Context context;
+  Parameters parameters;
+  Context context{{}, parameters};
   Query query;
   Region region;
   Findings findings;

@@ -1,12 +1,17 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <random>
 #include <vector>
 
+#include "model/evaluate.hpp"
 #include "model/linear_sum.hpp"
-#include "solvers/dual_simplex.hpp"
+#include "solvers/linear_program.hpp"
+#include "solvers/piecewise_linear.hpp"
 #include "solvers/safe_dual_bound.hpp"
 
 namespace provenn {
@@ -35,26 +40,28 @@ struct RandomLp {
     }
   }
 
-  template <typename Solver>
-  void load(Solver& solver) const {
-    solver.reset(box, costs);
+  void load(LinearProgram& solver, bool is_large) const {
+    solver.reset(box, costs, is_large);
+    ASSERT_EQ(solver.is_sparse(), is_large);
     for (std::size_t i = 0; i < rows.size(); ++i) solver.add_row(rows[i], ranges[i]);
   }
 
-  // The multipliers must prove what the solver claims: its cost, or that there is no point.
-  template <typename Solver>
-  void expect_certified(const Solver& solver, bool is_feasible) const {
-    std::vector<DualRow> duals;
-    duals.reserve(rows.size());
+  std::vector<DualRow> duals(const LinearProgram& solver) const {
+    std::vector<DualRow> proposed(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i)
-      duals.push_back({solver.multiplier(i), rows[i], ranges[i]});
+      proposed[i] = {solver.multiplier(i), rows[i], ranges[i]};
+    return proposed;
+  }
+
+  // The multipliers must prove what the solver claims: its cost, or that there is no point.
+  void expect_certified(const LinearProgram& solver, bool is_feasible) const {
     Vector gains;
     double gain = 0;
     for (std::size_t j = 0; is_feasible && j < box.size(); ++j) {
       gains.push_back(-costs[j]);
       gain += gains[j] * solver.value(j);
     }
-    const double bound = safe_dual_bound(gains, box, duals);
+    const double bound = safe_dual_bound(gains, box, duals(solver));
     EXPECT_TRUE(is_feasible ? std::abs(bound - gain) < 1e-6 : bound < 0) << bound << " " << gain;
   }
 
@@ -123,18 +130,121 @@ TEST(SafeDualBound, LeavesOutRowsThatSayNothing) {
   EXPECT_EQ(safe_dual_bound(one, std::vector{Interval::whole()}, {}), infinity);
 }
 
-TEST(DualSimplex, ProposesMultipliersThatProveItsAnswer) {
+TEST(LinearProgram, EitherSolverProposesMultipliersThatProveItsAnswer) {
   std::mt19937_64 random(2);
   int infeasible = 0;
-  for (int round = 0; round < 200; ++round) {
-    const RandomLp lp(random, 2 + random() % 8, 1 + random() % 12, round % 2 == 0);
-    DualSimplex simplex;
-    lp.load(simplex);
-    const bool is_feasible = simplex.solve(1000) == DualSimplex::Status::optimal;
+  for (int round = 0; round < 400; ++round) {
+    SCOPED_TRACE(round);
+    RandomLp lp(random, 2 + random() % 8, 1 + random() % 12, round % 4 < 2);
+    LinearProgram parent;
+    lp.load(parent, round % 2 == 0);
+    const bool is_feasible = parent.solve(1000, infinity) == LinearProgram::Status::optimal;
     infeasible += is_feasible ? 0 : 1;
-    lp.expect_certified(simplex, is_feasible);
+    lp.expect_certified(parent, is_feasible);
+    if (!is_feasible) continue;
+
+    LinearProgram child = parent;
+    lp.box[0].upper = lp.box[0].middle();
+    lp.ranges[0].lower = lp.ranges[0].upper;
+    child.narrow_column(0, lp.box[0]);
+    child.narrow_row(0, lp.ranges[0]);
+    lp.expect_certified(child, child.solve(1000, infinity) == LinearProgram::Status::optimal);
   }
-  EXPECT_GT(infeasible, 20);
+  EXPECT_GT(infeasible, 40);
+}
+
+TEST(LinearProgram, ClpProposesNoFalseContradictionAtAnyScale) {
+  std::mt19937_64 random(4);
+  for (int round = 0; round < 1000; ++round) {
+    RandomLp lp(random, 2 + random() % 8, 1 + random() % 12);
+    // Powers of two keep the common point exactly.
+    const int reach = round % 2 == 0 ? 45 : 160;
+    const auto scale = [&] {
+      return std::ldexp(1, static_cast<int>(random() % (2 * reach)) - reach);
+    };
+    const double all = scale();
+    for (Interval& range : lp.box) range = {range.lower * all, range.upper * all};
+    for (std::size_t i = 0; i < lp.rows.size(); ++i) {
+      const double own = scale();
+      for (double& entry : lp.rows[i]) entry *= own;
+      lp.ranges[i] = {lp.ranges[i].lower * own * all, lp.ranges[i].upper * own * all};
+    }
+    LinearProgram solver;
+    lp.load(solver, true);
+    solver.solve(1000, infinity);
+    ASSERT_GE(safe_dual_bound({}, lp.box, lp.duals(solver)), 0) << round;
+  }
+}
+
+// Gives every variable its value at one point, so that each sum can be compared with the graph.
+class ModelAtPoint final : public PiecewiseLinearModel {
+ public:
+  ModelAtPoint(const Graph& graph, const std::vector<Rational>& inputs, const Values& wanted,
+               std::span<const Interval> differences) {
+    std::vector<LinearSum> sums(inputs.size());
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = add_variable(inputs[i]);
+    Context context;
+    encode(graph, sums, wanted, differences, context);
+  }
+
+  Rational at(const LinearSum& sum) const {
+    Rational total = sum.constant;
+    for (const auto& [variable, weight] : sum.terms) total += weight * values_[variable];
+    return total;
+  }
+
+  int relus = 0;
+
+ private:
+  LinearSum add_variable(const Rational& value) {
+    values_.push_back(value);
+    return LinearSum::of(values_.size() - 1);
+  }
+  LinearSum encode_extreme(const Extreme& extreme) override {
+    ++relus;
+    return extreme.in_terms_of(
+        add_variable(std::max<Rational>(at(minus(extreme.left, extreme.right)), 0)));
+  }
+  LinearSum encode_curve(const Node& node, Value i) override {
+    return add_variable(at(sum_of(node.left[i])) * at(sum_of(node.right[i])));
+  }
+
+  std::vector<Rational> values_;
+};
+
+TEST(PiecewiseLinearModel, EqualsItsGraphWithAndWithoutKnownPhases) {
+  std::mt19937_64 random(5);
+  const auto small = [&] { return static_cast<double>(random() % 7) - 3; };
+  int relus = 0;
+  for (int round = 0; round < 300; ++round) {
+    Graph graph;
+    graph.add_inputs(2);
+    const Value divisor = graph.add_constants(Coefficients(Vector{3, small()})).front();
+    const auto any = [&] { return static_cast<Value>(random() % graph.value_count()); };
+    for (int node = 0; node < 6; ++node) {
+      const Values pair{any(), any()};
+      graph.add_linear(std::make_shared<Coefficients>(Vector{small(), small()}), pair);
+      const Operation operation =
+          std::array{Operation::add,    Operation::subtract, Operation::multiply,
+                     Operation::divide, Operation::maximum,  Operation::minimum}[random() % 6];
+      graph.add_binary(operation, {any()}, {operation == Operation::divide ? divisor : any()});
+    }
+    const std::vector<Rational> inputs{small(), small() / 2};
+    Context context;
+    const auto expected = evaluate(graph, std::span(inputs), context);
+    std::vector<Interval> differences(graph.value_count(), Interval::whole());
+    for (const Node& node : graph.nodes()) {
+      if (node.right.empty() || random() % 2 == 0) continue;
+      differences[node.first] =
+          Interval::around(*expected[node.left[0]] - *expected[node.right[0]]);
+    }
+    const Values wanted{any(), any(), static_cast<Value>(graph.value_count() - 1)};
+    const ModelAtPoint model(graph, inputs, wanted, differences);
+    for (const Value value : wanted)
+      ASSERT_EQ(model.at(model.sum_of(value)), *expected[value]) << round;
+    relus += model.relus;
+  }
+  EXPECT_GT(relus, 50);
 }
 
 TEST(LinearSum, AddsAsAMapDoesAndStaysMerged) {

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
+#include <stdexcept>
+#include <utility>
 
 #include "bounds/condense.hpp"
 #include "policy/network/scorer.hpp"
+#include "solvers/piecewise_linear.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -27,6 +31,74 @@ std::string between(const std::string& term, Range range) {
   return text + ')';
 }
 
+// Writes a network as definitions in SMT-LIB. Each variable of the model is a defined real, so a
+// matrix's results are named and not multiplied out into the next.
+class SmtNetwork final : PiecewiseLinearModel {
+ public:
+  explicit SmtNetwork(std::size_t state) : state_(state) {}
+
+  // `inputs` and `outputs` are names. Nothing if an output depends on a smooth function.
+  std::optional<std::string> write(const Graph& network, std::span<const std::string> inputs,
+                                   std::span<const std::string> outputs,
+                                   std::span<const Interval> differences, Context& context) {
+    std::vector<LinearSum> sums(inputs.size());
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] = add_variable("(to_real " + inputs[i] + ')');
+    encode(network, std::move(sums), network.outputs, differences, context);
+    if (is_smooth_) return std::nullopt;
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      define(outputs[i], text_of(sum_of(network.outputs[i])));
+    return std::move(text_);
+  }
+
+ private:
+  std::string name(Value variable) const { return fmt::format("n{}_{}", state_, variable); }
+
+  void define(const std::string& symbol, const std::string& body) {
+    text_ += fmt::format("(define-fun {} () Real {})\n", symbol, body);
+  }
+
+  LinearSum add_variable(const std::string& body) {
+    define(name(variables_), body);
+    return LinearSum::of(variables_++);
+  }
+
+  std::string text_of(const LinearSum& sum) const {
+    if (sum.is_constant()) return real_literal(sum.constant);
+    std::string text = "(+ " + real_literal(sum.constant);
+    for (const auto& [variable, weight] : sum.terms) {
+      text += fmt::format(" (* {} {})", real_literal(weight), name(variable));
+    }
+    return text + ')';
+  }
+
+  LinearSum encode_value(const Node& node, Value element) override {
+    const LinearSum sum = PiecewiseLinearModel::encode_value(node, element);
+    return sum.terms.size() > 1 ? add_variable(text_of(sum)) : sum;
+  }
+
+  LinearSum encode_extreme(const Extreme& extreme) override {
+    const std::string left = text_of(extreme.left);
+    const std::string right = text_of(extreme.right);
+    return add_variable(extreme.is_maximum
+                            ? fmt::format("(ite (>= {0} {1}) {0} {1})", left, right)
+                            : fmt::format("(ite (>= {0} {1}) {1} {0})", left, right));
+  }
+
+  LinearSum encode_curve(const Node& node, Value element) override {
+    is_smooth_ |= node.function != nullptr;
+    if (is_smooth_) return {};
+    return add_variable(fmt::format("({} {} {})", node.operation == Operation::divide ? '/' : '*',
+                                    text_of(sum_of(node.left[element])),
+                                    text_of(sum_of(node.right[element]))));
+  }
+
+  std::size_t state_;
+  Value variables_ = 0;
+  bool is_smooth_ = false;
+  std::string text_;
+};
+
 }  // namespace
 
 SmtState::SmtState(const Task& task, std::size_t number, Context& context)
@@ -36,7 +108,7 @@ SmtState::SmtState(const Task& task, std::size_t number, Context& context)
   }
 }
 
-std::string SmtState::value(Value index) const { return fmt::format("n{}_{}", number_, index); }
+std::string SmtState::score(Output output) const { return fmt::format("y{}_{}", number_, output); }
 
 std::string SmtState::declare(const Ranges& box) const {
   std::string text;
@@ -101,11 +173,13 @@ std::string SmtState::term(const Expression& expression) const {
       return with_zero("<=");
     case Kind::zero:
       return with_zero("=");
-    default:
+    case Kind::all:
+    case Kind::any:
       text = expression->kind == Kind::all ? "(and true" : "(or false";
       for (const Expression& each : expression->operands) text += ' ' + term(each);
       return text + ')';
   }
+  throw std::logic_error("an expression has no known kind");
 }
 
 std::string SmtState::member_of(const StateSet& set) const {
@@ -119,80 +193,29 @@ std::string SmtState::member_of(const StateSet& set) const {
 
 std::optional<std::string> SmtState::define_network(const Ranges* box) const {
   const auto& [network, inputs, actions, filter] = *task_.policy;
-  std::optional<Condensed> bounds;
+  Box differences;
   if (box != nullptr) {
     std::vector<std::size_t> free(inputs.size());
     std::iota(free.begin(), free.end(), 0);
-    bounds = condense(*network, input_box(inputs, *box), free, {}, context_);
+    auto bounds = condense(*network, input_box(inputs, *box), free, {}, context_);
+    if (bounds) differences = std::move(bounds->differences);
   }
-
-  std::string text;
-  auto next_input = inputs.begin();
-  for (const Node& node : network->nodes()) {
-    for (std::uint32_t i = 0; i < node.size; ++i) {
-      context_.check();
-      const auto both = [&](std::string_view operation) {
-        return fmt::format("({} {} {})", operation, value(node.left[i]), value(node.right[i]));
-      };
-      std::string body;
-      switch (node.operation) {
-        case Operation::input:
-          body = fmt::format("(to_real {})", slots_[*next_input++]);
-          break;
-        case Operation::constant:
-          body = real_literal(node.coefficients->exact(i));
-          break;
-        case Operation::linear:
-          body = "(+ 0.0";
-          for (std::size_t j = 0; j < node.left.size(); ++j) {
-            const Rational weight = node.coefficients->exact(i * node.left.size() + j);
-            body += fmt::format(" (* {} {})", real_literal(weight), value(node.left[j]));
-          }
-          body += ')';
-          break;
-        case Operation::add:
-          body = both("+");
-          break;
-        case Operation::subtract:
-          body = both("-");
-          break;
-        case Operation::multiply:
-          body = both("*");
-          break;
-        case Operation::divide:
-          body = both("/");
-          break;
-        case Operation::maximum:
-        case Operation::minimum: {
-          const bool is_maximum = node.operation == Operation::maximum;
-          const std::string larger = value(is_maximum ? node.left[i] : node.right[i]);
-          const std::string smaller = value(is_maximum ? node.right[i] : node.left[i]);
-          const Interval excess = bounds ? bounds->differences[node.first + i] : Interval::whole();
-          body = excess.lower >= 0 ? larger : smaller;
-          if (excess.straddles_zero()) {
-            body = fmt::format("(ite {} {} {})", both(">="), larger, smaller);
-          }
-          break;
-        }
-        case Operation::function:
-          return std::nullopt;
-      }
-      text += fmt::format("(define-fun {} () Real {})\n", value(node.first + i), body);
-    }
-  }
-  return text;
+  std::vector<std::string> arguments(inputs.size());
+  std::ranges::transform(inputs, arguments.begin(), [&](Slot input) { return slots_[input]; });
+  std::vector<std::string> scores(network->outputs.size());
+  for (Output output = 0; output < std::ssize(scores); ++output) scores[output] = score(output);
+  return SmtNetwork(number_).write(*network, arguments, scores, differences, context_);
 }
 
 std::string SmtState::chooses(Output output) const {
-  const Values& scores = task_.policy->network->outputs;
   std::string text = "(and true";
-  for (Output rival = 0; rival < std::ssize(scores); ++rival) {
+  for (Output rival = 0; rival < std::ssize(task_.policy->network->outputs); ++rival) {
     if (rival == output) continue;
     const std::string is_out = task_.semantics.applicability_filter
                                    ? fmt::format("(not {})", term(task_.applicable[rival]))
                                    : "false";
-    text += fmt::format(" (or {} ({} {} {}))", is_out,
-                        rival < output ? "<" : "<=", value(scores[rival]), value(scores[output]));
+    text += fmt::format(" (or {} ({} {} {}))", is_out, rival < output ? "<" : "<=", score(rival),
+                        score(output));
   }
   return text + ')';
 }

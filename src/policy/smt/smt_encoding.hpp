@@ -19,8 +19,8 @@ class SmtState {
 
   /// Commands that declare the slots, within a box.
   std::string declare(const Ranges& box) const;
-  /// Commands that define the network's values, exactly. With a box, each ReLU that is stable there
-  /// loses its other case. Nothing if the network has a smooth function.
+  /// Commands that define the network's outputs, exactly. With a box, each ReLU that is stable
+  /// there loses its other case. Nothing if an output depends on a smooth function.
   std::optional<std::string> define_network(const Ranges* box) const;
 
   std::string term(const Expression& expression) const;
@@ -34,7 +34,7 @@ class SmtState {
  private:
   std::string real_term(const Expression& number) const;
   std::string selection(const Expression& select, std::size_t first, std::size_t end) const;
-  std::string value(Value index) const;
+  std::string score(Output output) const;
 
   const Task& task_;
   std::size_t number_;

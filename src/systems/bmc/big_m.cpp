@@ -3,134 +3,113 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-
-#include "model/cone.hpp"
+#include <string>
+#include <utility>
 
 namespace provenn::systems {
 namespace {
 
+// The margin's column needs an upper end, which every strict atom's big M has to cover.
 constexpr double most_margin = 1e-2;
+// As a share of a value's size, a range this narrow is far below a solver's tolerance.
+constexpr double constant_width = 1e-12;
+// An affine map's range is implied, so its column gets room: rounding must not cut off a solution.
+constexpr double column_room = 1e-4;
+
+constexpr const char* no_big_m = "a value has no bounds, so there is no big M";
 
 Condensed bound_values(const Graph& graph, std::span<const Interval> box, Context& context) {
   std::vector<std::size_t> free(box.size());
   std::iota(free.begin(), free.end(), 0);
   std::optional<Condensed> bounds;
   if (std::ranges::all_of(box, &Interval::finite)) bounds = condense(graph, box, free, {}, context);
-  if (!bounds) throw NotEncodable("a value has no bounds, so there is no big M");
+  if (!bounds) throw NotEncodable(no_big_m);
   return std::move(*bounds);
 }
 
 }  // namespace
 
-BigM::Sum& BigM::Sum::add(double factor, const Sum& more) {
-  for (const auto& [column, weight] : more.terms) terms[column] += factor * weight;
-  constant += factor * more.constant;
-  return *this;
-}
-
 BigM::BigM(const Graph& graph, std::span<const Interval> box, const Values& wanted,
            Context& context)
-    : bounds_(bound_values(graph, box, context)), sums_(graph.value_count()) {
+    : bounds_(bound_values(graph, box, context)) {
   add_column({least_margin, most_margin});
-  for (std::size_t i = 0; i < box.size(); ++i) sums_[graph.inputs()[i]] = add_column(box[i]);
-  const std::vector<bool> needed = read_by(graph, wanted);
-  for (const Node& node : graph.nodes()) {
-    for (std::size_t i = 0; i < node.size && node.operation != Operation::input; ++i) {
-      context.check();
-      if (needed[node.first + i]) sums_[node.first + i] = encode(node, i);
-    }
-  }
+  std::vector<LinearSum> inputs(box.size());
+  for (std::size_t i = 0; i < box.size(); ++i) inputs[i] = add_column(box[i]);
+  encode(graph, std::move(inputs), wanted, bounds_.differences, context);
 }
 
-BigM::Sum BigM::add_column(Interval range, bool is_binary) {
+LinearSum BigM::add_column(Interval range, bool is_binary) {
   program_.columns.push_back({range, is_binary});
-  return {{{program_.columns.size() - 1, 1}}};
+  return LinearSum::of(program_.columns.size() - 1);
 }
 
-std::size_t BigM::add_binary() { return add_column({0, 1}, true).terms.begin()->first; }
+Value BigM::add_binary() { return add_column({0, 1}, true).terms.front().value; }
 
-void BigM::add_row(const std::map<std::size_t, double>& terms, double limit, bool is_equation) {
-  Milp::Row row{{}, limit, is_equation};
-  std::ranges::copy_if(terms, std::back_inserter(row.terms),
-                       [](const auto& term) { return term.second != 0; });
+void BigM::add_row(const LinearSum& sum, bool is_equation) {
+  Milp::Row row{{}, round_nearest(-sum.constant), is_equation};
+  for (const auto& [column, weight] : sum.terms)
+    row.terms.emplace_back(column, round_nearest(weight));
   program_.rows.push_back(std::move(row));
 }
 
-// The sum is at most 0, or is 0.
-void BigM::require(const Sum& sum, bool is_equation) {
-  add_row(sum.terms, -sum.constant, is_equation);
+// A value that only rounding keeps from being constant becomes one. Each affine map gets columns of
+// its own, so that a step's rows read only that step and the last.
+LinearSum BigM::encode_value(const Node& node, Value element) {
+  const Interval range = bounds_.ranges[node.first + element];
+  if (range.finite() && range.width() <= constant_width * range.magnitude() &&
+      node.operation != Operation::constant)
+    return {.constant = range.middle()};
+  LinearSum sum = PiecewiseLinearModel::encode_value(node, element);
+  if (node.operation != Operation::linear || sum.terms.size() <= 1) return sum;
+  const double room = column_room * (1 + range.magnitude());
+  LinearSum column = add_column(range + Interval{-room, room});
+  require_zero(minus(std::move(sum), column));
+  return column;
 }
 
-// Each affine map gets columns of its own, so that a step's rows read only that step and the last.
-BigM::Sum BigM::encode(const Node& node, std::size_t element) {
-  const Interval range = bounds_.ranges[node.first + element];
-  if (node.operation == Operation::constant) return {{}, node.coefficients->nearest()[element]};
-  if (range.width() <= 1e-12 * range.magnitude()) return {{}, range.middle()};
-  if (node.operation >= Operation::maximum) return encode_extreme(node, element);
-  if (node.operation == Operation::linear) {
-    Sum sum;
-    for (std::size_t k = 0; k < node.left.size(); ++k) {
-      sum.add(node.coefficients->nearest()[element * node.left.size() + k], sums_[node.left[k]]);
-    }
-    if (sum.terms.size() <= 1) return sum;
-    // The range is implied, and a solver should not meet it by rounding.
-    const double room = 1e-4 * (1 + range.magnitude());
-    Sum column = add_column(range + Interval{-room, room});
-    require(sum.add(-1, column), true);
-    return column;
-  }
-  if (node.operation != Operation::function) {
-    Sum left = sums_[node.left[element]];
-    const Sum& right = sums_[node.right[element]];
-    if (node.operation == Operation::add) return left.add(1, right);
-    if (node.operation == Operation::subtract) return left.add(-1, right);
-    const bool times = node.operation == Operation::multiply;
-    if (right.terms.empty()) return Sum().add(times ? right.constant : 1 / right.constant, left);
-    if (left.terms.empty() && times) return Sum().add(left.constant, right);
-  }
+// With d in [l, u] and a binary z, y = relu(d) is y >= d, y >= 0, y <= u·z and y <= d - l·(1 - z).
+LinearSum BigM::encode_extreme(const Extreme& extreme) {
+  if (!extreme.difference.finite()) throw NotEncodable(no_big_m);
+  const auto [lower, upper] = extreme.difference;
+  const LinearSum relu = add_column({0, upper});
+  const LinearSum is_on = add_column({0, 1}, true);
+  const LinearSum above_argument = minus(relu, minus(extreme.left, extreme.right));
+  add_row(minus({}, above_argument));
+  add_row(plus(relu, -upper, is_on));
+  add_row(plus(above_argument, lower, minus({.constant = 1}, is_on)));
+  return extreme.in_terms_of(relu);
+}
+
+LinearSum BigM::encode_curve(const Node& node, Value /*element*/) {
   throw NotEncodable("the system is not piecewise linear: it has " +
                      (node.function != nullptr ? std::string(node.function->name)
                                                : "a product or quotient of variables"));
 }
 
-// With d = a - b in [l, u], y = relu(d) is y >= d, y >= 0, y <= u·z and y <= d - l·(1 - z).
-BigM::Sum BigM::encode_extreme(const Node& node, std::size_t element) {
-  Sum left = sums_[node.left[element]];
-  Sum right = sums_[node.right[element]];
-  const bool greatest = node.operation == Operation::maximum;
-  const Interval reach = bounds_.differences[node.first + element];
-  if (!reach.straddles_zero()) return (reach.upper <= 0) == greatest ? right : left;
-  const Sum difference = Sum(left).add(-1, right);
-  const Sum excess = add_column({0, reach.upper});
-  const Sum is_on = add_column({0, 1}, true);
-  require(Sum(difference).add(-1, excess));
-  require(Sum(excess).add(-reach.upper, is_on));
-  require(Sum{excess.terms, reach.lower}.add(-1, difference).add(-reach.lower, is_on));
-  return greatest ? right.add(1, excess) : left.add(-1, excess);
-}
-
-void BigM::imply(std::size_t binary, const Formula& formula) {
+// An atom s <= 0 becomes s <= M · (1 - binary), where M is the most that s can be. A disjunction
+// hands the binary on to exactly one of its cases.
+void BigM::imply(Value binary, const Formula& formula) {
   if (formula.kind() == Formula::Kind::atom) {
     const Atom& atom = formula.atom();
-    Sum sum{{}, round_nearest(atom.constant)};
+    LinearSum sum = sum_of(atom);
     Interval range = Interval::around(atom.constant);
     for (const auto& [value, coefficient] : atom.terms) {
-      sum.add(round_nearest(coefficient), sums_[value]);
       range = range + Interval::around(coefficient) * bounds_.ranges[value];
     }
-    if (atom.strict) sum.terms[program_.objective] = 1;
+    if (atom.strict) sum.add(1, LinearSum::of(program_.objective));
     const double big = std::max(range.upper + (atom.strict ? most_margin : 0), 0.0);
-    require(sum.add(big, {{{binary, 1}}, -1}));
+    if (!std::isfinite(big)) throw NotEncodable(no_big_m);
+    add_row(plus(std::move(sum), big, {{{binary, 1}}, -1}));
   } else if (formula.kind() == Formula::Kind::all) {
     for (const Formula& child : formula.children()) imply(binary, child);
   } else {
-    Sum some{{{binary, 1}}};
+    LinearSum unchosen = LinearSum::of(binary);
     for (const Formula& child : formula.children()) {
-      const std::size_t chosen = add_binary();
-      some.terms[chosen] = -1;
+      const Value chosen = add_binary();
+      unchosen.add(-1, LinearSum::of(chosen));
       imply(chosen, child);
     }
-    require(some, true);
+    require_zero(unchosen);
   }
 }
 

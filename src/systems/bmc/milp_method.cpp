@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
+#include "base/parameters.hpp"
 #include "provenn/error.hpp"
 #include "systems/bmc/big_m.hpp"
-#include "systems/bmc/settle.hpp"
+#include "systems/bmc/decide_unrolling.hpp"
 #include "systems/reach/tiling.hpp"
 #include "systems/step/unrolling.hpp"
 
@@ -59,7 +60,8 @@ class FlowEncoding {
       guards.push_back(legs[i].guard);
     }
     const Decision decision =
-        settle(alone.query(Formula::all(std::move(guards))), task_.context, {.work = 1e10});
+        decide_unrolling(alone.query(Formula::all(std::move(guards))), task_.context,
+                         {.work = task_.context.parameters().milp_confirmation_work});
     if (!decision.witness) return std::nullopt;
     return confirm(task_, alone.run_at(legs, decision.witness->inputs, task_.context));
   }
@@ -69,7 +71,7 @@ class FlowEncoding {
     Transition way;
     Unrolling::Leg leg;
     std::size_t to = 0;
-    std::size_t binary = 0;
+    Value binary = 0;
   };
   struct Junction {
     Cell cell{};
@@ -93,7 +95,8 @@ class FlowEncoding {
     }
     bool has_freed = false;
     const std::size_t first = junctions_.size();
-    for (auto& group : by_pattern(std::move(cells), 64, has_freed))
+    for (auto& group :
+         by_pattern(std::move(cells), task_.context.parameters().milp_patterns, has_freed))
       junctions_.push_back({join_all(group)});
 
     // The junction that a cell went into is the one that fixes most of what it does.
@@ -144,10 +147,12 @@ class FlowEncoding {
       encoder_->imply(edge.binary, edge.leg.guard);
     }
     for (const Junction& junction : junctions_) {
-      std::map<std::size_t, double> balance;
-      for (const std::size_t edge : junction.out) balance[edges_[edge].binary] = 1;
-      for (const std::size_t edge : junction.in) balance[edges_[edge].binary] = -1;
-      encoder_->add_row(balance, junction.in.empty() ? 1 : 0, true);
+      LinearSum balance{.constant = junction.in.empty() ? -1 : 0};
+      for (const std::size_t edge : junction.out)
+        balance.add(1, LinearSum::of(edges_[edge].binary));
+      for (const std::size_t edge : junction.in)
+        balance.add(-1, LinearSum::of(edges_[edge].binary));
+      encoder_->require_zero(balance);
     }
   }
 

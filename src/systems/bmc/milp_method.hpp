@@ -10,7 +10,7 @@ namespace provenn::systems {
 /// there is no such program.
 Milp encode_milp(const Task& task);
 
-/// Solves that with Cbc. A failing run is replayed, but a proof has to trust the solver.
+/// Solves that program with Cbc. A failing run is replayed, but a proof has to trust the solver.
 std::unique_ptr<Method> solve_milp(const Task& task);
 
 }  // namespace provenn::systems

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "search/decide.hpp"
+#include <utility>
+
+#include "systems/bmc/decide_unrolling.hpp"
 
 namespace provenn::systems {
 
-/// `decide`, for a query whose inputs may lack bounds. If such an input matters, the query goes to
-/// exact linear arithmetic, and only if it is small. The work includes setting the search up.
-Decision settle(Query query, Context& context, Effort effort);
+inline Decision settle(Query query, Context& context, Effort effort) {
+  return decide_unrolling(std::move(query), context, effort);
+}
 
 }  // namespace provenn::systems
