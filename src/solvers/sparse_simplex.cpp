@@ -16,6 +16,7 @@ namespace {
 
 struct Clp {
   SharedLibrary library{"libClp.so.1", "coinor-libclp1"};
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define FUNCTION(name) decltype(Clp_##name)* name = library.find<decltype(Clp_##name)>("Clp_" #name)
   FUNCTION(newModel);
   FUNCTION(deleteModel);
