@@ -20,7 +20,7 @@ option(CMAKE_UNITY_BUILD "Compile each layer as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Scalar code must round exactly where it is written to: only the kernels may fuse operations.
-add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wshadow -Werror=switch -ffp-contract=off -fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)
 if(PROVENN_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -33,7 +33,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model formats kernels solvers bounds attack search merging systems policy report api cli)
+foreach(layer base exact model kernels tensor formats solvers bounds attack search merging systems policy report api cli)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(checker)

@@ -2,3 +2,11 @@ add_executable(kernel_share kernel_share.cpp)
 target_link_libraries(kernel_share PRIVATE provenn_api)
 target_compile_options(kernel_share PRIVATE -march=native -ffp-contract=fast)
 target_link_options(kernel_share PRIVATE LINKER:--wrap=_ZN7provenn7kernels6widestEv)
+
+# Only this comparison needs oneDNN. It is written for version 2, which is Debian 12's libdnnl-dev.
+find_library(DNNL_LIBRARY libdnnl.so.2)
+find_path(DNNL_HEADERS dnnl.hpp)
+if(DNNL_LIBRARY AND DNNL_HEADERS)
+  add_executable(convolutions convolutions.cpp)
+  target_link_libraries(convolutions PRIVATE provenn_tensor ${DNNL_LIBRARY})
+endif()

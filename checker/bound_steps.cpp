@@ -116,7 +116,7 @@ Interval BoundSteps::enclose(Value value, const Knowledge& knowledge, const Rang
   if (node.operation == Operation::function) return node.function->enclose(left);
   const Interval right = ranges.of[node.right[i]];
   if (node.operation == Operation::divide) return left * (Interval::point(1) / right);
-  if (node.operation < Operation::maximum) return apply(node.operation, left, right);
+  if (!is_extremum(node.operation)) return apply(node.operation, left, right);
   const Interval argument = knowledge.neurons[circuit_.neuron_index[value]].known;
   const Interval excess = max(argument, Interval{});
   const bool maximum = node.operation == Operation::maximum;
@@ -138,7 +138,7 @@ bool BoundSteps::is_fixed(Value value, const Knowledge& knowledge, const Ranges&
   if (node.operation == Operation::linear) return std::ranges::all_of(node.left, fixed);
   const Value left = node.left[value - node.first];
   const Value right = node.right[value - node.first];
-  if (node.operation >= Operation::maximum) {
+  if (is_extremum(node.operation)) {
     const Interval argument = knowledge.neurons[circuit_.neuron_index[value]].stated;
     const bool right_wins = (argument.upper <= 0) == (node.operation == Operation::maximum);
     if (!argument.straddles_zero()) return fixed(right_wins ? right : left);

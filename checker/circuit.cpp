@@ -24,7 +24,7 @@ Circuit::Circuit(const Graph& checked, Context& context)
     for (const Value right : node.right) ++uses[right];
     node_index.insert(node_index.end(), node.size, index);
     for (Value value = node.first; value < node.first + node.size; ++value) {
-      if (node.operation < Operation::maximum) break;
+      if (!is_extremum(node.operation)) break;
       neuron_index[value] = neurons.size();
       neurons.push_back(value);
     }

@@ -57,7 +57,7 @@ std::optional<Rational> ExactPass::compute_fixed(Value value, const Knowledge& k
   }
   const std::optional<Rational>& left = fixed_[node.left[i]];
   const std::optional<Rational>& right = fixed_[node.right[i]];
-  if (node.operation >= Operation::maximum) {
+  if (is_extremum(node.operation)) {
     const Interval argument = knowledge.neurons[circuit_.neuron_index[value]].known;
     const bool right_wins = (argument.upper <= 0) == (node.operation == Operation::maximum);
     if (!argument.straddles_zero()) return right_wins ? right : left;

@@ -123,7 +123,7 @@ void RoundedPass<Real>::run(const Objective& objective, Interval constant, const
       const Real coefficient = std::exchange(coefficients_[node.first + i], 0);
       if (stops_at(node.first + i, ranges)) {
         offset_.add(least_product(coefficient, ranges.of[node.first + i]));
-      } else if (node.operation >= Operation::maximum) {
+      } else if (is_extremum(node.operation)) {
         pass_neuron(node, i, coefficient, ranges);
       } else if (coefficient != 0) {
         pass_element(node, i, coefficient, ranges);

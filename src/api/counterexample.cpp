@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "model/evaluate.hpp"
+#include "model/expansion.hpp"
 #include "model/float32.hpp"
 
 namespace provenn {
@@ -13,22 +14,7 @@ namespace {
 
 using ExactValues = std::vector<std::optional<Rational>>;
 
-/// Whether doubles may have lost the leading digits of a value that will be shown. An enclosure is
-/// thousands of times wider than the true error, so the test is lenient.
-bool may_cancel(const Question& question, const Witness& witness) {
-  std::vector<Interval> box(witness.inputs.size());
-  std::ranges::transform(witness.inputs, box.begin(), Interval::around);
-  const auto enclosures = evaluate(*question.query.graph, std::span<const Interval>(box));
-  const auto is_wide = [&](Value value) {
-    const Interval enclosure = enclosures[value];
-    return !enclosure.finite() || enclosure.width() > 1e-3 * enclosure.magnitude() + 1e-100;
-  };
-  return std::ranges::any_of(question.outputs, is_wide) ||
-         std::ranges::any_of(question.hidden, is_wide);
-}
-
-/// Exact evaluation takes milliseconds on such a graph. On an image network it takes seconds, and
-/// is worth that only if doubles would mislead.
+/// Exact evaluation takes milliseconds on such a graph. On an image network it takes minutes.
 bool is_small(const Graph& graph) {
   std::size_t operations = 0;
   for (const Node& node : graph.nodes()) {
@@ -42,22 +28,21 @@ ExactValues evaluate_within_limits(const Graph& graph, const Witness& witness, C
   try {
     return evaluate(graph, std::span(witness.inputs), context);
   } catch (const Stopped&) {
-    return ExactValues(graph.value_count());
+    return {};
   }
 }
 
-/// What float32 inference computes, or else as much as is needed of the exact values.
+/// What float32 inference computes, or else the exact values if they are needed, or else nothing.
 ExactValues values_to_show(const Question& question, const Witness& witness, Context& context) {
   const Graph& graph = *question.query.graph;
   if (question.rounded > 0) {
     if (const auto inferred = infer_in_float32(graph, question.rounded, witness.inputs))
       return {inferred->begin(), inferred->end()};
   }
-  if (witness.only_as_run) return ExactValues(graph.value_count());
+  if (witness.only_as_run) return {};
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
-  const bool wants_exact = (!all_doubles && is_small(graph)) || may_cancel(question, witness);
-  return wants_exact ? evaluate_within_limits(graph, witness, context)
-                     : ExactValues(graph.value_count());
+  return !all_doubles && is_small(graph) ? evaluate_within_limits(graph, witness, context)
+                                         : ExactValues();
 }
 
 void warn_of_shortfalls(const Question& question, const Witness& witness, Context& context) {
@@ -108,19 +93,32 @@ Counterexample describe_witness(const Question& question, const Witness& witness
                                         : evaluate(graph, std::span<const double>(nearest));
 
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
-  ExactValues exact = values_to_show(question, witness, context);
-  for (std::size_t i = 0; i < nearest.size(); ++i) exact[graph.inputs()[i]] = witness.inputs[i];
+  const ExactValues computed = values_to_show(question, witness, context);
+  const auto exact = [&](Value value) -> const Rational* {
+    const auto input = std::ranges::lower_bound(graph.inputs(), value);
+    if (input != graph.inputs().end() && *input == value)
+      return &witness.inputs[input - graph.inputs().begin()];
+    return computed.empty() || !computed[value] ? nullptr : &*computed[value];
+  };
+  // Doubles may lose the leading digits of a value, which the replay's enclosure has.
+  const auto rounded = [&](Value value) {
+    if (const Rational* known = exact(value)) return round_nearest(*known);
+    const Interval range = witness.values ? (*witness.values)[value] : Interval::whole();
+    return range.finite() && !range.contains(plain[value]) &&
+                   !is_narrow(hull(range, Interval::ball(plain[value], 0)), 1e-12)
+               ? range.middle()
+               : plain[value];
+  };
 
   const auto doubles = [&](const Values& values) {
-    std::vector<double> shown;
-    for (const Value v : values) shown.push_back(exact[v] ? round_nearest(*exact[v]) : plain[v]);
+    std::vector<double> shown(values.size());
+    std::ranges::transform(values, shown.begin(), rounded);
     return shown;
   };
   const auto fractions = [&](const Values& values) {
     std::vector<std::string> shown;
-    if (all_doubles || std::ranges::any_of(values, [&](Value v) { return !exact[v]; }))
-      return shown;
-    for (const Value v : values) shown.push_back(exact[v]->get_str());
+    if (all_doubles || !std::ranges::all_of(values, exact)) return shown;
+    for (const Value v : values) shown.push_back(exact(v)->get_str());
     return shown;
   };
   return {.inputs = doubles(question.inputs),

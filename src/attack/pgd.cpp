@@ -147,4 +147,23 @@ const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, E
   return descent_.run(objective_, Descent::Schedule::usual(effort.steps, context), context);
 }
 
+const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open, Effort effort,
+                             Context& context, std::span<const double> from) {
+  const bool is_first = !on_tensors_;
+  if (is_first) on_tensors_.emplace(goal_, tensors, context);
+  goal_.list_atoms(open, atoms_);
+  on_tensors_->aim(open, atoms_);
+  const double affordable = context.parameters().tensor_attack_work / tensors.graph.work();
+  const auto starts =
+      static_cast<std::size_t>(std::clamp(affordable, 1.0, static_cast<double>(effort.starts)));
+  descent_.start(tensors.box, tensors.ball, starts < 8 ? starts : starts / 8 * 8);
+  descent_.randomise(random_, effort.steps, context, from);
+  if (is_first && from.empty()) {
+    for (std::size_t j = 0; j < tensors.box.size(); ++j)
+      descent_.set_coordinate(j, 0, tensors.box[j].middle());
+    descent_.set_stride(0, 0.5, 0.6);
+  }
+  return descent_.run(*on_tensors_, Descent::Schedule::usual(effort.steps, context), context);
+}
+
 }  // namespace provenn

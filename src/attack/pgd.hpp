@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <random>
 #include <span>
 #include <vector>
 
 #include "attack/objective.hpp"
 #include "attack/skeleton_objective.hpp"
+#include "attack/tensor_objective.hpp"
 #include "base/context.hpp"
 #include "exact/interval.hpp"
 #include "model/ball.hpp"
@@ -85,7 +87,7 @@ class Descent {
   Candidate best_;
 };
 
-/// The attack on a skeleton: a `Descent` from many random starts at once.
+/// The attack on a network: a `Descent` from many random starts at once.
 class Pgd {
  public:
   struct Effort {
@@ -98,10 +100,17 @@ class Pgd {
   /// Returns the best point seen. Starts are random, or at `from` if it is given.
   const Candidate& attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});
+  /// The same on tensors, which must be the same at every call. A large network gets fewer starts.
+  /// The first lane of the first attack starts at the centre, and steps to a corner as FGSM does.
+  const Candidate& attack(const TensorQuery& tensors, const Goal::Open& open, Effort effort,
+                          Context& context, std::span<const double> from = {});
+  /// The starts that the last attack had.
+  std::size_t starts() const { return descent_.lanes(); }
 
  private:
   const Goal& goal_;
   SkeletonObjective objective_;
+  std::optional<TensorObjective> on_tensors_;
   Descent descent_;
   std::mt19937_64 random_;
   std::vector<std::uint32_t> atoms_;

@@ -1,1 +1,3 @@
-provenn_layer(base ${FMT_LIBRARY})
+find_package(Threads REQUIRED)
+
+provenn_layer(base ${FMT_LIBRARY} Threads::Threads)

@@ -27,15 +27,29 @@ struct Neuron {
   }
 };
 
+// A product is two squares, and a quotient has a reciprocal too.
+std::size_t most_units_of(Operation operation) {
+  switch (operation) {
+    case Operation::input:
+    case Operation::constant:
+    case Operation::linear:
+    case Operation::add:
+    case Operation::subtract:
+      return 0;
+    case Operation::function:
+    case Operation::maximum:
+    case Operation::minimum:
+      return 1;
+    case Operation::multiply:
+    case Operation::divide:
+      break;
+  }
+  return 3;
+}
+
 std::size_t most_units(const Graph& graph) {
   std::size_t units = 0;
-  for (const Node& node : graph.nodes()) {
-    if (node.operation == Operation::function || node.operation >= Operation::multiply) {
-      const bool product =
-          node.operation == Operation::multiply || node.operation == Operation::divide;
-      units += std::size_t{node.size} * (product ? 3 : 1);
-    }
-  }
+  for (const Node& node : graph.nodes()) units += node.size * most_units_of(node.operation);
   return units;
 }
 
@@ -226,7 +240,6 @@ class Condenser {
       neurons.push_back({std::move(argument), node.first + i, {}, is_anchor});
     }
     if (spare_anchors_ == 0 && noise_ == nullptr) keep_blurred(neurons);
-    for (Neuron& neuron : neurons) neuron.is_anchor |= sharpening_.crude;
     activate(nullptr, neurons);
 
     const bool maximum = node.operation == Operation::maximum;
@@ -361,7 +374,7 @@ class Condenser {
     }
     // A row over inputs alone has its exact range on the box already.
     const bool is_exact = columns.back() < skeleton.inputs() && skeleton.ball() == nullptr;
-    if (!is_exact && !sharpening_.crude) enclose(rows, bounds);
+    if (!is_exact) enclose(rows, bounds);
 
     skeleton.open_block(columns);
     const std::size_t first = skeleton.units().size();
@@ -400,14 +413,14 @@ class Condenser {
 
   // Optimised bounds for the units from `first` on.
   Box sharpen(std::size_t first) {
-    const Sketch sketch(result_.skeleton);
+    const auto network = relax_skeleton(result_.skeleton);
     Box known;
     for (const Unit& unit : result_.skeleton.units()) known.push_back(unit.bounds);
     Box found(known.size() - first);
     for (std::size_t done = 0; done < found.size(); done += OptimisedBounds::units_at_once) {
       std::vector<std::size_t> units(std::min(OptimisedBounds::units_at_once, found.size() - done));
       std::iota(units.begin(), units.end(), first + done);
-      optimised_.enclose(sketch, units, known, sharpening_.steps, std::span(found).subspan(done),
+      optimised_.enclose(*network, units, known, sharpening_.steps, std::span(found).subspan(done),
                          context_);
     }
     return found;

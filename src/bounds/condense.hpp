@@ -29,9 +29,6 @@ struct Sharpening {
   std::size_t most_units = std::numeric_limits<std::size_t>::max();
   /// Whether a blurred value may become a unit. A proof has no words for such a unit.
   bool anchors = true;
-  /// The other extreme, for attacks: bounds are intervals, and no ReLU that is on is multiplied
-  /// out. That takes a few operations for each weight.
-  bool crude = false;
 };
 
 /// Makes the skeleton of a graph in one sweep, bounding each neuron as it comes. `box` has a range

@@ -25,14 +25,6 @@ void lay_out(const Outline& outline, std::map<Atom, std::uint32_t>& numbers,
   parts[index].end = parts.size();
 }
 
-bool may_hold(const Atom& atom, std::span<const Interval> ranges) {
-  Interval sum = Interval::around(atom.constant);
-  for (const Term& term : atom.terms) {
-    sum = sum + Interval::around(term.coefficient) * ranges[term.value];
-  }
-  return atom.strict ? sum.lower < 0 : sum.lower <= 0;
-}
-
 }  // namespace
 
 Outline Outline::of(const Formula& formula) {
@@ -57,8 +49,18 @@ Goal::Goal(const Outline& outline, const std::vector<bool>& is_input) {
 }
 
 Goal::Open Goal::open_within(std::span<const Interval> ranges) const {
-  Open open(parts_.size());
+  const auto least_sum = [&](std::size_t atom) {
+    Interval sum = Interval::around(atoms_[atom].constant);
+    for (const Term& term : atoms_[atom].terms)
+      sum = sum + Interval::around(term.coefficient) * ranges[term.value];
+    return sum.lower;
+  };
+  return open_above(least_sum, Open(parts_.size(), 1));
+}
+
+Goal::Open Goal::open_above(const std::function<double(std::size_t)>& least_sum, Open open) const {
   for (std::size_t index = parts_.size(); index-- > 0;) {
+    if (open[index] == 0) continue;
     const Part& part = parts_[index];
     bool some = false;
     bool every = true;
@@ -66,7 +68,10 @@ Goal::Open Goal::open_within(std::span<const Interval> ranges) const {
       some |= open[child] != 0;
       every &= open[child] != 0;
     }
-    if (part.kind == Formula::Kind::atom) every = may_hold(atoms_[part.atom], ranges);
+    if (part.kind == Formula::Kind::atom) {
+      const double least = least_sum(part.atom);
+      every = !(atoms_[part.atom].strict ? least >= 0 : least > 0);
+    }
     open[index] = static_cast<std::uint8_t>(part.kind == Formula::Kind::any ? some : every);
   }
   return open;

@@ -3,18 +3,19 @@
 #include <cstddef>
 #include <span>
 
-#include "bounds/ascent.hpp"
+#include "bounds/alpha_beta_crown.hpp"
 
 namespace provenn {
 
-/// Bounds the arguments of units with slopes that are each bound's own: `Ascent` proposes them, and
-/// `Lagrangian` checks them.
+/// Bounds the arguments of units with slopes that are each bound's own: `AlphaBetaCrown` proposes
+/// them, and `Lagrangian` checks them.
 class OptimisedBounds {
  public:
-  static constexpr std::size_t units_at_once = Ascent::lanes / 2;
+  static constexpr std::size_t units_at_once = AlphaBetaCrown::lanes / 2;
 
-  /// `units` are in rising order. `known` has bounds for every unit of the sketch's skeleton.
-  void enclose(const Sketch& sketch, std::span<const std::size_t> units,
+  /// `units` are in rising order. `known` has bounds for every unit of the network, which must be a
+  /// skeleton's.
+  void enclose(const RelaxedNetwork& network, std::span<const std::size_t> units,
                std::span<const Interval> known, std::size_t steps, std::span<Interval> found,
                Context& context);
 
@@ -22,7 +23,7 @@ class OptimisedBounds {
   const Lagrangian& check() const { return check_; }
 
  private:
-  Ascent ascent_;
+  AlphaBetaCrown ascent_;
   Lagrangian check_;
 };
 

@@ -1,4 +1,4 @@
-provenn_layer(kernels)
+provenn_layer(kernels provenn_base)
 target_compile_options(provenn_kernels PRIVATE -ffp-contract=fast)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

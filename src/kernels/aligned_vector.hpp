@@ -4,6 +4,8 @@
 #include <new>
 #include <vector>
 
+#include "base/hardware.hpp"
+
 namespace provenn::kernels {
 
 template <typename Item>
@@ -16,7 +18,9 @@ struct LineAllocator {
   explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
 
   Item* allocate(std::size_t count) {
-    return static_cast<Item*>(operator new(count * sizeof(Item), line));
+    void* const memory = operator new(count * sizeof(Item), line);
+    prefer_huge_pages(memory, count * sizeof(Item));
+    return static_cast<Item*>(memory);
   }
   void deallocate(Item* items, std::size_t /*count*/) { operator delete(items, line); }
   bool operator==(const LineAllocator&) const = default;

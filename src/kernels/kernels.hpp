@@ -29,6 +29,39 @@ struct Product {
   Rows<Number> result;
 };
 
+/// A product that leaves out any rows and terms, such as those of ReLUs that are off:
+///
+///     result[rows[i].result + j] += Σ_k left[rows[i].left + terms[k].left] · right[terms[k].right
+///     + j]
+///
+/// Terms are summed in runs of `terms_at_once`, and each run's sum is added to the result.
+template <typename Number>
+struct SparseProduct {
+  struct Row {
+    std::uint32_t left;
+    std::uint32_t result;
+  };
+  struct Term {
+    std::uint32_t left;
+    std::uint32_t right;
+  };
+  const Row* rows = nullptr;
+  std::size_t row_count = 0;
+  const Term* terms = nullptr;
+  std::size_t term_count = 0;
+  std::size_t columns = 0;
+  const Number* left = nullptr;
+  const Number* right = nullptr;
+  Number* result = nullptr;
+};
+
+inline constexpr std::size_t terms_at_once = 64;
+
+/// The most roundings that one of so many terms passes through in a `SparseProduct`.
+constexpr std::size_t roundings_of_sum(std::size_t terms) {
+  return (terms < terms_at_once ? terms : terms_at_once) + terms / terms_at_once + 2;
+}
+
 struct Line {
   double slope = 0;
   double offset = 0;
@@ -65,6 +98,8 @@ struct Kernels {
   void (*multiply_add)(const Product<double>&);
   /// Twice as fast, for heuristics.
   void (*multiply_add_floats)(const Product<float>&);
+  void (*multiply_add_sparse)(const SparseProduct<double>&);
+  void (*multiply_add_sparse_floats)(const SparseProduct<float>&);
   /// Returns false if every scaled coefficient is zero.
   bool (*substitute)(const Substitution&);
   RangeSum (*sum_ranges)(const double* weights, const double* lower, const double* upper,
@@ -79,6 +114,12 @@ const Kernels& widest();
 
 inline void multiply_add(const Product<double>& product) { widest().multiply_add(product); }
 inline void multiply_add(const Product<float>& product) { widest().multiply_add_floats(product); }
+inline void multiply_add(const SparseProduct<double>& product) {
+  widest().multiply_add_sparse(product);
+}
+inline void multiply_add(const SparseProduct<float>& product) {
+  widest().multiply_add_sparse_floats(product);
+}
 
 /// A count of lanes that fills whole vectors, or half of the widest.
 constexpr std::size_t padded(std::size_t lanes) { return (lanes + 3) / 4 * 4; }

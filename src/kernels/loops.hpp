@@ -152,6 +152,72 @@ void multiply(const Product<Number>& p) {
   }
 }
 
+template <std::size_t Width, std::size_t Count, std::size_t Height, typename Number>
+[[gnu::noinline]] void multiply_sparse_tile(const SparseProduct<Number>& p, std::size_t row,
+                                            std::size_t column) {
+  using Vector = typename Lanes<Number, Width>::Vector;
+  const Number* left[Height];
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Height; ++i) left[i] = p.left + p.rows[row + i].left;
+  const Number* const right = p.right + column;
+  for (std::size_t first = 0; first < p.term_count; first += terms_at_once) {
+    const auto* const end =
+        p.terms + (p.term_count - first < terms_at_once ? p.term_count : first + terms_at_once);
+    Vector sums[Height][Count] = {};
+    for (const auto* term = p.terms + first; term != end; ++term) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < Height; ++i) {
+#pragma GCC unroll 2
+        for (std::size_t j = 0; j < Count; ++j) {
+          sums[i][j] += left[i][term->left] * load<Vector>(right + term->right + j * Width);
+        }
+      }
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Height; ++i) {
+      Number* result = p.result + p.rows[row + i].result + column;
+#pragma GCC unroll 2
+      for (std::size_t j = 0; j < Count; ++j) {
+        store(result + j * Width, load<Vector>(result + j * Width) + sums[i][j]);
+      }
+    }
+  }
+}
+
+template <std::size_t Width, std::size_t Height, typename Number>
+void multiply_sparse_rows(const SparseProduct<Number>& p, std::size_t row, std::size_t column) {
+  for (; column + 2 * Width <= p.columns; column += 2 * Width) {
+    multiply_sparse_tile<Width, 2, Height>(p, row, column);
+  }
+  if (column + Width <= p.columns) {
+    multiply_sparse_tile<Width, 1, Height>(p, row, column);
+    column += Width;
+  }
+  if constexpr (Width > 1) {
+    if (column < p.columns) multiply_sparse_rows<(Width > 8 ? 8 : 1), Height>(p, row, column);
+  }
+}
+
+// Six rows of two vectors fill sixteen registers. Four rows still keep both multipliers busy.
+template <std::size_t Width, typename Number>
+void multiply_sparse(const SparseProduct<Number>& p) {
+  for (std::size_t row = 0; row < p.row_count;) {
+    const std::size_t rest = p.row_count - row;
+    if (rest >= 6 && rest != 8) {
+      multiply_sparse_rows<Width, 6>(p, row, 0);
+      row += 6;
+    } else if (rest >= 4) {
+      multiply_sparse_rows<Width, 4>(p, row, 0);
+      row += 4;
+    } else if (rest >= 2) {
+      multiply_sparse_rows<Width, 2>(p, row, 0);
+      row += 2;
+    } else {
+      multiply_sparse_rows<Width, 1>(p, row++, 0);
+    }
+  }
+}
+
 // Count vectors of lanes at once share the loads of a row's lines, and hide each other's latency.
 template <std::size_t Width, std::size_t Count, bool Scales>
 bool substitute_from(const Substitution& substitution, std::size_t lane) {
@@ -260,6 +326,8 @@ constexpr Kernels kernels_of_width(const char* name) {
   return {.name = name,
           .multiply_add = [](const Product<double>& p) { multiply<Width>(p); },
           .multiply_add_floats = [](const Product<float>& p) { multiply<2 * Width>(p); },
+          .multiply_add_sparse = multiply_sparse<Width, double>,
+          .multiply_add_sparse_floats = multiply_sparse<2 * Width, float>,
           .substitute = substitute<Width>,
           .sum_ranges = sum_ranges<Width>,
           .sum_sizes = sum_sizes<Width>};

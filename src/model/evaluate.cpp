@@ -5,7 +5,12 @@
 #include <bit>
 #include <cassert>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
+#include <numeric>
+#include <utility>
+
+#include "model/evaluation_loop.hpp"
 
 namespace provenn {
 namespace {
@@ -25,10 +30,15 @@ Number apply_plainly(Operation operation, const Number& left, const Number& righ
       return left / right;
     case Operation::maximum:
       return max(left, right);
-    default:
-      assert(operation == Operation::minimum);
+    case Operation::minimum:
       return min(left, right);
+    case Operation::input:
+    case Operation::constant:
+    case Operation::linear:
+    case Operation::function:
+      break;
   }
+  std::abort();  // These do not combine two operands.
 }
 
 /// Sums each row from left to right. A term must wait for the one before it, so several rows go
@@ -51,14 +61,39 @@ template <bool fuses, std::size_t at_once = 8, typename Float>
   if constexpr (at_once > 1) sum_rows<fuses, 1>(weights, x, results);
 }
 
-#ifdef __x86_64__
-/// The same sums, with the processor's instruction in place of a call to `std::fma`.
-template <typename Float>
-[[gnu::target("fma")]] void fuse_rows_natively(const double* weights, std::span<const Float> x,
-                                               std::span<Float> results) {
-  sum_rows<true>(weights, x, results);
+/// The same sums for `nodes_at_once` nodes, each in its own lane of a vector.
+template <bool fuses, typename Float>
+void sum_nodes(std::span<const double> weights, std::size_t width, std::span<const Float> x,
+               std::span<Float> results) {
+  constexpr std::size_t at_once = 4;
+  using Lanes = std::array<Float, nodes_at_once>;
+  const std::size_t rows = weights.size() / width;
+  const std::size_t nodes = x.size() / width;
+  std::vector<Lanes> columns(width);
+  for (std::size_t node = 0; node < nodes; ++node) {
+    for (std::size_t k = 0; k < width; ++k) columns[k][node] = x[node * width + k];
+  }
+  for (std::size_t first = 0; first < rows; first += at_once) {
+    std::array<const double*, at_once> row{};
+    for (std::size_t i = 0; i < at_once; ++i)
+      row[i] = &weights[std::min(first + i, rows - 1) * width];
+    std::array<Lanes, at_once> sums{};
+    for (std::size_t k = 0; k < width; ++k) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < at_once; ++i) {
+        const auto weight = static_cast<Float>(row[i][k]);
+        for (std::size_t node = 0; node < nodes_at_once; ++node) {
+          Float& sum = sums[i][node];
+          sum = fuses ? std::fma(weight, columns[k][node], sum) : sum + weight * columns[k][node];
+        }
+      }
+    }
+    for (std::size_t i = 0; i < at_once && first + i < rows; ++i) {
+      for (std::size_t node = 0; node < nodes; ++node)
+        results[node * rows + first + i] = sums[i][node];
+    }
+  }
 }
-#endif
 
 template <typename Float>
 struct FloatArithmetic {
@@ -68,14 +103,18 @@ struct FloatArithmetic {
   static Float constant(const Coefficients& constants, std::size_t index) {
     return static_cast<Float>(constants.nearest()[index]);
   }
-  void linear(const Coefficients& weights, std::span<const Float> x,
+  void linear(const Coefficients& weights, std::size_t width, std::span<const Float> x,
               std::span<Float> results) const {
-    const double* rows = weights.nearest().data();
-    if (!runtime.fuses) return sum_rows<false>(rows, x, results);
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("fma")) return fuse_rows_natively(rows, x, results);
-#endif
-    sum_rows<true>(rows, x, results);
+    const auto rows = weights.nearest();
+    vectorised([&] {
+      if (x.size() == width) {
+        runtime.fuses ? sum_rows<true>(rows.data(), x, results)
+                      : sum_rows<false>(rows.data(), x, results);
+      } else {
+        runtime.fuses ? sum_nodes<true>(rows, width, x, results)
+                      : sum_nodes<false>(rows, width, x, results);
+      }
+    });
   }
   Float function(const Function& f, Float x) const {
     using enum Runtime::Functions;
@@ -92,16 +131,56 @@ struct FloatArithmetic {
   }
 };
 
+/// Σ w · middle and Σ |w| · radius, each summed in several lanes.
+std::pair<double, double> sum_balls(const double* weights, std::span<const double> middles,
+                                    std::span<const double> radii) {
+  constexpr std::size_t lanes = 8;
+  std::array<double, lanes> middle{};
+  std::array<double, lanes> radius{};
+  const auto add = [&](std::size_t lane, std::size_t k) {
+    middle[lane] += weights[k] * middles[k];
+    radius[lane] += std::abs(weights[k]) * radii[k];
+  };
+  std::size_t k = 0;
+  for (; k + lanes <= middles.size(); k += lanes) {
+#pragma GCC unroll 8
+    for (std::size_t lane = 0; lane < lanes; ++lane) add(lane, k + lane);
+  }
+  for (; k < middles.size(); ++k) add(0, k);
+  return {std::reduce(middle.begin(), middle.end()), std::reduce(radius.begin(), radius.end())};
+}
+
 struct IntervalArithmetic {
   using Number = Interval;
 
   static Interval constant(const Coefficients& constants, std::size_t index) {
     return constants.enclosure(index);
   }
-  static void linear(const Coefficients& weights, std::span<const Interval> x,
+  // Σ w · x lies within Σ |w| · radius of Σ w · middle. Each radius pays in advance for the
+  // rounding of its term, and of its weight.
+  static void linear(const Coefficients& weights, std::size_t width, std::span<const Interval> x,
                      std::span<Interval> results) {
-    for (std::size_t row = 0; row < results.size(); ++row)
-      results[row] = dot(weights.nearest().subspan(row * x.size(), x.size()), x);
+    const std::size_t rows = weights.size() / width;
+    const double rounding = rounding_share(width + 3);
+    constexpr double smallest = std::numeric_limits<double>::min();
+    std::vector<double> middles(width);
+    std::vector<double> radii(width);
+    for (; !x.empty(); x = x.subspan(width), results = results.subspan(rows)) {
+      double reach = 1;
+      for (std::size_t k = 0; k < width; ++k) {
+        middles[k] = x[k].middle();
+        const double size = x[k].magnitude();
+        radii[k] = size == 0 ? 0 : x[k].width() / 2 + rounding * size + 4 * smallest;
+        reach += 1 + size;
+      }
+      const double underflow = 4 * smallest * reach;
+      vectorised([&] {
+        for (std::size_t row = 0; row < rows; ++row) {
+          const auto [middle, radius] = sum_balls(&weights.nearest()[row * width], middles, radii);
+          results[row] = Interval::ball(middle, radius + underflow);
+        }
+      });
+    }
   }
   static Interval function(const Function& f, Interval x) {
     return x == Interval::whole() ? x : f.enclose(x);
@@ -118,9 +197,12 @@ struct ExactArithmetic {
   static Number constant(const Coefficients& constants, std::size_t index) {
     return constants.exact(index);
   }
-  void linear(const Coefficients& weights, std::span<const Number> x,
+  void linear(const Coefficients& weights, std::size_t width, std::span<const Number> x,
               std::span<Number> results) const {
-    for (std::size_t row = 0; row < results.size(); ++row) results[row] = sum_row(weights, row, x);
+    const std::size_t rows = weights.size() / width;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i] = sum_row(weights, i % rows, x.subspan(i / rows * width, width));
+    }
   }
   Number sum_row(const Coefficients& weights, std::size_t row, std::span<const Number> x) const {
     context->check();
@@ -139,39 +221,6 @@ struct ExactArithmetic {
   }
 };
 
-/// Goes on from the `values` that are given, which include either all inputs or none.
-template <typename Arithmetic, typename Input>
-auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
-                 std::vector<typename Arithmetic::Number> values = {}) {
-  const std::size_t given = values.size();
-  assert(given > 0 || inputs.size() == graph.inputs().size());
-  values.resize(graph.value_count());
-  std::vector<typename Arithmetic::Number> left;
-  auto input = inputs.begin();
-  for (const Node& node : graph.nodes()) {
-    if (node.first < given) continue;
-    left.clear();
-    for (const Value operand : node.left) left.push_back(values[operand]);
-    if (node.operation == Operation::linear) {
-      arithmetic.linear(*node.coefficients, left, std::span(values).subspan(node.first, node.size));
-      continue;
-    }
-    for (std::size_t i = 0; i < node.size; ++i) {
-      auto& result = values[node.first + i];
-      if (node.operation == Operation::input) {
-        result = *input++;
-      } else if (node.operation == Operation::constant) {
-        result = arithmetic.constant(*node.coefficients, i);
-      } else if (node.operation == Operation::function) {
-        result = arithmetic.function(*node.function, left[i]);
-      } else {
-        result = arithmetic.binary(node.operation, left[i], values[node.right[i]]);
-      }
-    }
-  }
-  return values;
-}
-
 }  // namespace
 
 std::vector<double> evaluate(const Graph& graph, std::span<const double> inputs, Runtime runtime) {
@@ -182,17 +231,19 @@ std::vector<float> evaluate(const Graph& graph, std::span<const float> inputs, R
   return evaluate_in(FloatArithmetic<float>{runtime}, graph, inputs);
 }
 
-std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs) {
-  return evaluate_in(IntervalArithmetic{}, graph, inputs);
+std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs,
+                               Context* context) {
+  return evaluate_in(IntervalArithmetic{}, graph, inputs, context);
 }
 
 void evaluate_rest(const Graph& graph, std::vector<Interval>& values) {
-  values = evaluate_in(IntervalArithmetic{}, graph, std::span<const Interval>(), std::move(values));
+  values = evaluate_in(IntervalArithmetic{}, graph, std::span<const Interval>(), nullptr,
+                       std::move(values));
 }
 
 std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<const Rational> inputs,
                                               Context& context) {
-  return evaluate_in(ExactArithmetic{&context}, graph, inputs);
+  return evaluate_in(ExactArithmetic{&context}, graph, inputs, &context);
 }
 
 Rational apply_exactly(Operation operation, const Rational& left, const Rational& right) {
@@ -202,6 +253,28 @@ Rational apply_exactly(Operation operation, const Rational& left, const Rational
 Interval apply(Operation operation, Interval left, Interval right) {
   if (left == Interval::whole() || right == Interval::whole()) return Interval::whole();
   return apply_plainly(operation, left, right);
+}
+
+Interval enclose_result(const Node& node, std::size_t element, std::span<const Interval> left,
+                        Interval right) {
+  switch (node.operation) {
+    case Operation::input:
+      return Interval::whole();
+    case Operation::constant:
+      return node.coefficients->enclosure(element);
+    case Operation::linear:
+      return dot(node.coefficients->nearest().subspan(element * left.size(), left.size()), left);
+    case Operation::function:
+      return IntervalArithmetic::function(*node.function, left[element]);
+    case Operation::add:
+    case Operation::subtract:
+    case Operation::multiply:
+    case Operation::divide:
+    case Operation::maximum:
+    case Operation::minimum:
+      break;
+  }
+  return apply(node.operation, left[element], right);
 }
 
 Interval dot(std::span<const double> weights, std::span<const Interval> operands) {

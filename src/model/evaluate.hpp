@@ -29,7 +29,8 @@ std::vector<float> evaluate(const Graph& graph, std::span<const float> inputs,
                             Runtime runtime = {});
 
 /// Enclosures over a box. A value that may be undefined there, as x / 0 is, gets the whole line.
-std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs);
+std::vector<Interval> evaluate(const Graph& graph, std::span<const Interval> inputs,
+                               Context* context = nullptr);
 
 /// Completes enclosures of the first values, which must end with a node, with those of the rest.
 void evaluate_rest(const Graph& graph, std::vector<Interval>& values);
@@ -42,6 +43,11 @@ std::vector<std::optional<Rational>> evaluate(const Graph& graph, std::span<cons
 Interval apply(Operation operation, Interval left, Interval right);
 /// The exact result. A divisor must not be zero.
 Rational apply_exactly(Operation operation, const Rational& left, const Rational& right);
+
+/// An enclosure of one result of a node that is no input, from enclosures of all its left operands
+/// and of that result's right one.
+Interval enclose_result(const Node& node, std::size_t element, std::span<const Interval> left,
+                        Interval right);
 
 /// An enclosure of Σ weights · operands, where each weight may be off by one rounding.
 Interval dot(std::span<const double> weights, std::span<const Interval> operands);

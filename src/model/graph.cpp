@@ -54,7 +54,9 @@ Values Graph::add_function(const Function& function, Values operands) {
 }
 
 Values Graph::add_binary(Operation operation, Values left, Values right) {
-  assert(operation >= Operation::add && left.size() == right.size());
+  assert(operation != Operation::input && operation != Operation::constant &&
+         operation != Operation::linear && operation != Operation::function);
+  assert(left.size() == right.size());
   const std::size_t size = left.size();
   return add({.operation = operation, .left = std::move(left), .right = std::move(right)}, size);
 }
@@ -85,6 +87,14 @@ Values Graph::append(const Graph& other, const Values& arguments) {
     for (Value& operand : node.right) operand = moved[operand];
     const Values results = add(std::move(node), size);
     moved.insert(moved.end(), results.begin(), results.end());
+  }
+  for (LoweredLayer layer : other.layers()) {
+    for (Values* values : {&layer.operand, &layer.results}) {
+      for (Value& value : *values) value = moved[value];
+    }
+    layer.first = moved[layer.first];
+    layer.end = moved[layer.end - 1] + 1;
+    record(std::move(layer));
   }
   return moved;
 }

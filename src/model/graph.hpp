@@ -3,12 +3,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "model/coefficients.hpp"
 #include "model/function.hpp"
 
 namespace provenn {
+
+namespace tensor {
+class LinearOperator;
+}
 
 /// Names one real number that a graph computes. A tensor is a list of these, so reshaping, slicing,
 /// joining and broadcasting need no node.
@@ -29,6 +34,18 @@ enum class Operation : std::uint8_t {
   minimum,
 };
 
+// Operations have no order, and a switch over them has no default. So each place that tells them
+// apart fails to compile until it knows a new one.
+bool operator<(Operation, Operation) = delete;
+bool operator<=(Operation, Operation) = delete;
+bool operator>(Operation, Operation) = delete;
+bool operator>=(Operation, Operation) = delete;
+
+/// Whether a node picks one of its two operands.
+constexpr bool is_extremum(Operation operation) {
+  return operation == Operation::maximum || operation == Operation::minimum;
+}
+
 /// Computes the values from `first` to `first + size - 1`, out of earlier ones.
 struct Node {
   Operation operation = Operation::input;
@@ -40,8 +57,18 @@ struct Node {
   const Function* function = nullptr;
 };
 
-/// A function on the reals, as a list of nodes in the order of evaluation. A convolution is one
-/// small linear node for each position, all sharing their weights.
+/// A tensor operator that was lowered to several nodes, as a convolution is to a small linear node
+/// for each position. Every other node is an operator on whole tensors as it stands.
+struct LoweredLayer {
+  std::shared_ptr<const tensor::LinearOperator> linear;
+  Values operand;  ///< These two list the channels of each position in turn.
+  Values results;
+  Value first = 0;  ///< Its nodes compute the values from this one to before `end`.
+  Value end = 0;
+};
+
+/// A function on the reals, as a list of nodes in the order of evaluation.
+/// Proofs name values by their numbers, so the way that an operator is lowered must not change.
 class Graph {
  public:
   /// Each of these adds a node and returns its values.
@@ -52,6 +79,9 @@ class Graph {
   Values add_binary(Operation operation, Values left, Values right);
   Values add_relu(Values operands);
 
+  /// Records where the last nodes came from; see `tensor::add_layer`.
+  void record(LoweredLayer layer) { layers_.push_back(std::move(layer)); }
+
   /// The constant 0, made on first use.
   Value zero();
 
@@ -59,6 +89,7 @@ class Graph {
   Values append(const Graph& other, const Values& arguments);
 
   const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<LoweredLayer>& layers() const { return layers_; }
   std::size_t value_count() const { return value_count_; }
   const Values& inputs() const { return inputs_; }
 
@@ -73,6 +104,7 @@ class Graph {
   Values add(Node node, std::size_t size);
 
   std::vector<Node> nodes_;
+  std::vector<LoweredLayer> layers_;
   std::size_t value_count_ = 0;
   Values inputs_;
   Values zero_;

@@ -8,7 +8,7 @@ std::vector<bool> find_constants(const Graph& graph) {
   std::vector<bool> constant;
   const auto is_constant = [&](Value value) -> bool { return constant[value]; };
   for (const Node& node : graph.nodes()) {
-    if (node.operation <= Operation::linear) {
+    if (node.left.empty() || node.operation == Operation::linear) {
       const bool all =
           node.operation != Operation::input && std::ranges::all_of(node.left, is_constant);
       constant.insert(constant.end(), node.size, all);
@@ -26,15 +26,24 @@ std::string find_curve(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
     for (std::size_t i = 0; i < node.size; ++i) {
       if (constant[node.first + i]) continue;
-      if (node.operation == Operation::function) {
-        return "the smooth function " + std::string(node.function->name);
-      }
-      if (node.operation == Operation::divide && !constant[node.right[i]]) {
-        return "a division by a variable";
-      }
-      if (node.operation == Operation::multiply && !constant[node.left[i]] &&
-          !constant[node.right[i]]) {
-        return "a product of two variables";
+      switch (node.operation) {
+        case Operation::function:
+          return "the smooth function " + std::string(node.function->name);
+        case Operation::divide:
+          if (!constant[node.right[i]]) return "a division by a variable";
+          break;
+        case Operation::multiply:
+          if (!constant[node.left[i]] && !constant[node.right[i]])
+            return "a product of two variables";
+          break;
+        case Operation::input:
+        case Operation::constant:
+        case Operation::linear:
+        case Operation::add:
+        case Operation::subtract:
+        case Operation::maximum:
+        case Operation::minimum:
+          break;
       }
     }
   }

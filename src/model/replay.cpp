@@ -4,7 +4,10 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <memory>
 
+#include "model/cone.hpp"
+#include "model/expansion.hpp"
 #include "model/float32.hpp"
 
 namespace provenn {
@@ -29,14 +32,31 @@ Truth judge_formula(const Formula& formula, const Judge& judge_atom) {
 
 bool meets(const Atom& atom, const Rational& sum) { return atom.strict ? sum < 0 : sum <= 0; }
 
-using ExactValues = std::vector<std::optional<Rational>>;
+// The exact values of a graph's inputs, or of all its values that have one.
+class ExactValues {
+ public:
+  ExactValues(const Graph& graph, std::span<const Rational> inputs)
+      : names_(graph.inputs()), inputs_(inputs) {}
+  explicit ExactValues(std::span<const std::optional<Rational>> all) : all_(all) {}
+
+  const Rational* operator[](Value value) const {
+    if (!all_.empty()) return all_[value] ? &*all_[value] : nullptr;
+    const auto name = std::ranges::lower_bound(names_, value);
+    return name != names_.end() && *name == value ? &inputs_[name - names_.begin()] : nullptr;
+  }
+
+ private:
+  std::span<const Value> names_;
+  std::span<const Rational> inputs_;
+  std::span<const std::optional<Rational>> all_;
+};
 
 // Judges an atom from exact values where there are any, and from enclosures elsewhere.
-Truth judge_atom(const Atom& atom, const ExactValues& exact, const std::vector<Interval>& ranges) {
+Truth judge_atom(const Atom& atom, const ExactValues& exact, std::span<const Interval> ranges) {
   Rational least = atom.constant;
   Rational most = atom.constant;
   for (const auto& [value, coefficient] : atom.terms) {
-    if (const auto& known = exact[value]) {
+    if (const Rational* known = exact[value]) {
       least += coefficient * *known;
       most += coefficient * *known;
       continue;
@@ -51,11 +71,12 @@ Truth judge_atom(const Atom& atom, const ExactValues& exact, const std::vector<I
 }
 
 template <typename Float>
-void replay_rounded(const Query& query, const ExactValues& exact_inputs,
-                    const std::vector<Interval>& ranges, Witness& witness) {
+void replay_rounded(const Query& query, std::span<const Rational> exact,
+                    std::span<const Interval> ranges, Witness& witness) {
   std::vector<Float> inputs;
+  const ExactValues exact_inputs(*query.graph, exact);
   witness.representable = true;
-  for (const Rational& input : witness.inputs) {
+  for (const Rational& input : exact) {
     inputs.push_back(static_cast<Float>(round_nearest(input)));
     witness.representable &= std::isfinite(inputs.back()) && input == inputs.back();
   }
@@ -66,7 +87,7 @@ void replay_rounded(const Query& query, const ExactValues& exact_inputs,
     return judge_formula(query.violation, [&](const Atom& atom) {
              Rational sum = atom.constant;
              for (const auto& [value, coefficient] : atom.terms) {
-               if (const auto& input = exact_inputs[value]) {
+               if (const Rational* input = exact_inputs[value]) {
                  sum += coefficient * *input;
                  continue;
                }
@@ -88,28 +109,33 @@ void replay_rounded(const Query& query, const ExactValues& exact_inputs,
 std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, Context& context) {
   if (query.ball && !query.ball->contains(inputs)) return std::nullopt;
   const Graph& graph = *query.graph;
-  std::vector<Interval> box;
-  ExactValues exact_inputs(graph.value_count());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    box.push_back(Interval::around(inputs[i]));
-    exact_inputs[graph.inputs()[i]] = inputs[i];
-  }
-  const std::vector<Interval> ranges = evaluate(graph, std::span<const Interval>(box));
-  const auto judge = [&](const ExactValues& exact) {
+  const ExactValues exact_inputs(graph, inputs);
+  const auto judge = [&](const ExactValues& exact, std::span<const Interval> ranges) {
     return judge_formula(query.violation,
                          [&](const Atom& atom) { return judge_atom(atom, exact, ranges); });
   };
 
-  Truth truth = judge(exact_inputs);
-  if (truth == Truth::maybe) truth = judge(evaluate(graph, inputs, context));
+  // A witness also needs enclosures that are narrower than float32's errors, to measure those.
+  Values shown = graph.outputs;
+  list_values(query.violation, shown);
+  Truth truth = Truth::maybe;
+  auto ranges = enclose_at(graph, inputs, context, [&](std::span<const Interval> so_far) {
+    if (truth == Truth::maybe) truth = judge(exact_inputs, so_far);
+    if (truth != Truth::yes) return truth == Truth::no;
+    return std::ranges::all_of(shown, [&](Value value) { return is_narrow(so_far[value], 1e-7); });
+  });
+  if (truth == Truth::maybe) truth = judge(exact_inputs, ranges);
+  if (truth == Truth::maybe) truth = judge(ExactValues(evaluate(graph, inputs, context)), ranges);
   if (truth != Truth::yes) return std::nullopt;
 
-  Witness witness{.inputs = std::move(inputs)};
+  Witness witness;
   if (graph.float64) {
-    replay_rounded<double>(query, exact_inputs, ranges, witness);
+    replay_rounded<double>(query, inputs, ranges, witness);
   } else {
-    replay_rounded<float>(query, exact_inputs, ranges, witness);
+    replay_rounded<float>(query, inputs, ranges, witness);
   }
+  witness.inputs = std::move(inputs);
+  witness.values = std::make_shared<const std::vector<Interval>>(std::move(ranges));
   return witness;
 }
 
@@ -125,10 +151,9 @@ std::optional<Witness> replay_as_run(const Query& query, Value computed,
                                      std::vector<Rational> inputs) {
   const Graph& graph = *query.graph;
   Witness witness{.representable = true, .survives_rounding = true, .only_as_run = true};
-  ExactValues exact_inputs(graph.value_count());
+  const ExactValues exact_inputs(graph, inputs);
   std::vector<double> point;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    exact_inputs[graph.inputs()[i]] = inputs[i];
     point.push_back(graph.float64 ? round_nearest(inputs[i]) : round_to_float32(inputs[i]));
     if (!std::isfinite(point.back())) return std::nullopt;
     witness.representable &= inputs[i] == point.back();

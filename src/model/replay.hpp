@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -23,6 +24,8 @@ struct Witness {
   bool only_as_run = false;
   /// For such a witness: it does so whether or not the runtime fuses its products and sums.
   bool fused_or_not = false;
+  /// An enclosure of each value of the graph over the reals. Only `replay` gives them.
+  std::shared_ptr<const std::vector<Interval>> values{};
 };
 
 /// Runs the graph as it was read, rigorously. Nothing unless the formula certainly holds.

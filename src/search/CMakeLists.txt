@@ -1,3 +1,1 @@
-find_package(Threads REQUIRED)
-
-provenn_layer(search provenn_attack Threads::Threads)
+provenn_layer(search provenn_attack)

@@ -25,7 +25,6 @@ class AttackAsRun {
   explicit AttackAsRun(const Problem& problem)
       : problem_(problem),
         graph_(*problem.query.graph),
-        skeleton_(*problem.root.skeleton),
         open_(problem.goal.parts().size(), 1),
         random_(problem.context.options().seed),
         pgd_(problem.goal, problem.context.options().seed) {
@@ -34,12 +33,14 @@ class AttackAsRun {
       run_work_ += static_cast<double>(node.size * terms);
     }
     for (const Interval range : problem.box) inputs_.push_back(range.middle());
+    for (const std::size_t input : problem.free) box_.push_back(problem.box[input]);
   }
 
   void run() {
-    // The searches leave out the parts of the goal that bounds over the reals have closed.
+    // The searches leave out the parts of the goal that bounds over the reals have closed. The
+    // first attack on tensors does not.
     if (!std::exchange(problem_.was_attacked_as_run, true)) {
-      visit(descend());
+      if (!problem_.tensors) visit(descend());
       for (double work = run_work_; work < sampling_work; work += run_work_)
         visit({random_point(), infinity}, true);
     }
@@ -61,11 +62,16 @@ class AttackAsRun {
 
   double uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
 
-  Candidate descend() { return pgd_.attack(skeleton_, open_, descent, problem_.context); }
+  // A skeleton that was made from tensors has rows only for the atoms that were open then.
+  Candidate descend() {
+    return problem_.tensors
+               ? pgd_.attack(*problem_.tensors, open_, descent, problem_.context)
+               : pgd_.attack(*problem_.root.skeleton, open_, descent, problem_.context);
+  }
 
   std::vector<double> random_point() {
     std::vector<double> point;
-    for (const Interval range : skeleton_.box())
+    for (const Interval range : box_)
       point.push_back(range.clamp(range.lower + uniform() * range.width()));
     return point;
   }
@@ -75,13 +81,13 @@ class AttackAsRun {
     const double reach = std::exp2(-24 * uniform());
     std::vector<double> point = best_.point;
     for (std::size_t j = 0; j < point.size(); ++j) {
-      const Interval range = skeleton_.box()[j];
+      const Interval range = box_[j];
       point[j] = range.clamp(point[j] + (2 * uniform() - 1) * reach * range.width());
     }
     return point;
   }
 
-  /// As `Probe::distance`, from the values of the graph. `size` grows to the largest term.
+  /// As `GoalDistance`, from the values of the graph. `size` grows to the largest term.
   double measure(std::size_t part, const std::vector<double>& values, double& size) const {
     const Goal& goal = problem_.goal;
     const Goal::Part& what = goal.parts()[part];
@@ -142,12 +148,12 @@ class AttackAsRun {
 
   const Problem& problem_;
   const Graph& graph_;
-  const Skeleton& skeleton_;
   Goal::Open open_;
   std::mt19937_64 random_;
   Pgd pgd_;
   double run_work_ = 2e3;
   std::vector<double> inputs_;
+  Box box_;  // Of the free inputs.
 
   Candidate best_;    // With its distance as run.
   double error_ = 0;  // The most that rounding was seen to move a distance.

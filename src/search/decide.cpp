@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/parameters.hpp"
+#include "base/team.hpp"
 #include "bounds/condense.hpp"
 #include "exact/floating_point.hpp"
 #include "model/domain.hpp"
@@ -15,14 +17,11 @@
 #include "search/region.hpp"
 #include "search/region_proof.hpp"
 #include "search/strategy.hpp"
-#include "search/team.hpp"
+#include "search/tensor_strategy.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
 namespace {
-
-// Fewer do not pay for starting threads.
-constexpr std::size_t many_regions = 16;
 
 class Decider {
  public:
@@ -56,8 +55,9 @@ class Decider {
     const std::vector<RecordId> records = split_into_regions(regions, findings_.effort());
     std::vector<std::uint8_t> done(regions.size());
     if (regions.size() > 1) {
-      const std::size_t threads =
-          regions.size() < many_regions ? 1 : findings_.effort().threads_in(context_);
+      const std::size_t threads = regions.size() < context_.parameters().many_regions
+                                      ? 1
+                                      : findings_.effort().threads_in(context_);
       for_each_index(threads, regions.size(), [&](std::size_t i, std::size_t) {
         if (!findings_.settled() && search(regions[i], records[i], share, false)) done[i] = 1;
       });
@@ -79,14 +79,20 @@ class Decider {
 
   bool search(Problem& problem, Deductions& deductions, double share, bool to_the_end,
               int halvings) {
-    if (halvings == 0) scout(problem);
+    const bool had_planted = problem.has_planted({}, Goal::Open(problem.goal.parts().size(), 1));
+    if (halvings == 0) {
+      const TensorOutcome outcome = solve_on_tensors(problem, share, !to_the_end, deductions);
+      if (outcome != TensorOutcome::skeleton) return outcome == TensorOutcome::done;
+    }
     if (findings_.settled()) return true;
-    auto condensed = problem.condense_on(problem.box, true);
-    if (!condensed) return to_the_end && search_unbounded(problem, deductions, share, halvings);
-    deductions.ranges(*query_.graph, *condensed);
-
-    problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
-                    problem.goal.open_within(condensed->ranges)};
+    if (!problem.root.skeleton) {
+      auto condensed = problem.condense_on(problem.box, true);
+      if (!condensed) return to_the_end && search_unbounded(problem, deductions, share, halvings);
+      deductions.ranges(*query_.graph, *condensed);
+      problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
+                      problem.goal.open_within(condensed->ranges)};
+    }
+    Problem::expect_kept(!had_planted || problem.has_planted(problem.root), "the first skeleton");
     const double work = 1e3 * problem.root.skeleton->pass_work();
     if (findings_.has_witness()) findings_.spend(work);
     const bool is_done = solve(problem, share, !to_the_end, deductions);

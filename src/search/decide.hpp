@@ -10,6 +10,8 @@
 
 namespace provenn {
 
+class PlantedWitness;
+
 /// A query is violated if there is a witness, is undecided if there is a reason, and else holds.
 struct Decision {
   std::optional<Witness> witness{};
@@ -44,6 +46,8 @@ struct Effort {
   /// If it is not 0, the model computes this many of the graph's values. The attack then also runs
   /// them in the model's own type, and a witness may be `only_as_run`.
   Value as_run = 0;
+  /// For tests: a counterexample that every step of the search must keep.
+  const PlantedWitness* planted = nullptr;
 
   std::size_t threads_in(const Context& context) const {
     return threads > 0 ? threads : context.threads();

@@ -17,7 +17,8 @@ void Findings::add_witness(Witness witness, std::string_view method) {
   const std::lock_guard lock(mutex_);
   // The candidates come with their inputs rounded if that is possible, so margin is all to wait
   // for.
-  if (witness.has_margin || effort_.any_witness || --setbacks_left_ == 0) settled_ = true;
+  const bool suffices = witness.has_margin || effort_.any_witness || --setbacks_left_ == 0;
+  if (suffices && effort_.planted == nullptr) settled_ = true;
   if (!decision_.witness || quality(witness) > quality(*decision_.witness)) {
     decision_ = {.witness = std::move(witness), .method = std::string(method)};
   }

@@ -14,14 +14,23 @@ Hunter::Hunter(const Problem& problem, std::uint64_t seed)
       pgd_(problem.goal, seed),
       credit_(-problem.context.parameters().attack_first_debt) {}
 
+const Candidate& Hunter::descend(const Case& part, Pgd::Effort effort,
+                                 std::span<const double> from) {
+  return part.skeleton ? pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from)
+                       : pgd_.attack(*problem_.tensors, part.open, effort, problem_.context, from);
+}
+
 double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
-  const Candidate& best = pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from);
+  const Candidate& best = descend(part, effort, from);
+  const double pass_work =
+      part.skeleton ? part.skeleton->pass_work() * static_cast<double>(effort.starts)
+                    : problem_.tensors->graph.work() * static_cast<double>(pgd_.starts());
   if (problem_.nearest_miss.is_nearer(best.distance)) problem_.nearest_miss.keep(best);
   if (best.distance <= 0) {
     suspect_ = best.point;
     polish_and_replay("attack");
   }
-  return part.skeleton->pass_work() * static_cast<double>(effort.starts * (2 * effort.steps + 1));
+  return pass_work * static_cast<double>(2 * effort.steps + 1);
 }
 
 // With few inputs a descent soon ends in a local minimum, so it is short, and half of the work goes
@@ -76,8 +85,7 @@ void Hunter::polish_and_replay(std::string_view method) {
   }
   const Parameters& parameters = problem_.context.parameters();
   const Pgd::Effort effort{parameters.attack_polish_starts, parameters.attack_polish_steps};
-  const Candidate& improved =
-      pgd_.attack(*problem_.root.skeleton, problem_.root.open, effort, problem_.context, suspect_);
+  const Candidate& improved = descend(problem_.root, effort, suspect_);
   const bool moved = improved.distance <= 0 && improved.point != suspect_;
   if (moved && problem_.try_point(improved.point, method) && problem_.findings.settled()) return;
   if (problem_.try_point(suspect_, method)) return;

@@ -30,6 +30,7 @@ class Hunter {
                  std::string_view method);
 
  private:
+  const Candidate& descend(const Case& part, Pgd::Effort effort, std::span<const double> from);
   void polish_and_replay(std::string_view method);
 
   const Problem& problem_;

@@ -177,7 +177,13 @@ class InputSplit::Diver final : public Worker {
     Skeleton& skeleton = level.skeleton;
     ++nodes_;
     ++all_nodes_;
-    if (refute(parent, skeleton)) {
+    const bool had_planted = problem_.has_planted(branch_.box, branch_.open);
+    const bool is_refuted = refute(parent, skeleton);
+    Problem::expect_kept(
+        !had_planted ||
+            (!is_refuted && problem_.has_planted(branch_.box, branch_.open, skeleton.units())),
+        "the bounds of a box");
+    if (is_refuted) {
       deductions_.closed();
       proved_ += branch_.share;
       return false;
@@ -232,6 +238,9 @@ class InputSplit::Diver final : public Worker {
       (lower_first ? level.sibling : branch_).box[*input].lower = cut.first_above;
       deductions_.split_input(*input, cut.last_below, !lower_first);
     }
+    Problem::expect_kept(!had_planted || problem_.has_planted(branch_.box, branch_.open) ||
+                             problem_.has_planted(level.sibling.box, level.sibling.open),
+                         "the split of a box");
     branch_.record = deductions_.postpone();
     if (level.has_sibling) level.sibling.record = deductions_.postpone();
     return true;
@@ -320,6 +329,9 @@ class InputSplit::Diver final : public Worker {
     if (problem_.findings.has_witness()) return true;
     const LeafOutcome outcome = decide_exactly(problem_, branch_.box, branch_.open, deductions_);
     work_ += 1000 * problem_.root.skeleton->pass_work();
+    Problem::expect_kept(
+        outcome != LeafOutcome::safe || !problem_.has_planted(branch_.box, branch_.open),
+        "an exact leaf");
     if (outcome == LeafOutcome::safe) proved_ += branch_.share;
     if (outcome != LeafOutcome::undecided) return true;
     if (fallback == Fallback::cut_integer) return false;

@@ -3,20 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bounds/ascent.hpp"
+#include "base/parameters.hpp"
+#include "bounds/alpha_beta_crown.hpp"
 #include "search/frontier.hpp"
 #include "search/lp_split.hpp"
 
 namespace provenn {
 namespace {
 
-constexpr std::ptrdiff_t tried_units = 4;
-constexpr std::size_t most_open_bytes = std::size_t{256} << 20;
-
 struct Split {
-  Ascent::Cut cut;
+  AlphaBetaCrown::SplitConstraint constraint;
   Interval bounds;
-  Shape shape;
+  UnitLines lines;
 };
 
 // A unit worth splitting, with its λ and μ in the parent's bound.
@@ -45,8 +43,9 @@ struct NeuronBranch {
 
 class NeuronSplit final : public Search {
  public:
-  NeuronSplit(const Problem& problem, const Case& start)
-      : Search(problem, start), sketch_(*start.skeleton), frontier_(team()) {
+  NeuronSplit(const Problem& problem, const Case& start,
+              std::shared_ptr<const RelaxedNetwork> network)
+      : Search(problem, start), network_(std::move(network)), frontier_(team()) {
     problem.goal.list_atoms(start.open, atoms_);
     frontier_.push({.splits = {},
                     .open = start.open,
@@ -63,7 +62,7 @@ class NeuronSplit final : public Search {
   class Brancher;
   std::unique_ptr<Worker> hire(std::uint64_t seed) override;
 
-  Sketch sketch_;
+  std::shared_ptr<const RelaxedNetwork> network_;
   std::vector<std::uint32_t> atoms_;
   Frontier<NeuronBranch> frontier_;
 };
@@ -73,7 +72,10 @@ class NeuronSplit::Brancher final : public Worker {
   Brancher(NeuronSplit& search, std::uint64_t seed)
       : search_(search),
         problem_(search.problem()),
-        skeleton_(*search.start().skeleton),
+        parameters_(problem_.context.parameters()),
+        network_(*search.network_),
+        skeleton_(search.start().skeleton.get()),
+        products_(network_.products()),
         deductions_(problem_.deductions()),
         hunter_(problem_, seed),
         lp_(problem_, hunter_) {}
@@ -83,7 +85,7 @@ class NeuronSplit::Brancher final : public Worker {
       parents_.clear();
       children_.clear();
       work_ = proved_ = 0;
-      while (children_.size() + 2 * parents_.size() + 2 <= Ascent::lanes) {
+      while (children_.size() + 2 * parents_.size() + 2 <= AlphaBetaCrown::lanes) {
         std::optional<NeuronBranch> branch = search_.frontier_.pop();
         if (!branch) break;
         sort_out(std::move(*branch));
@@ -128,15 +130,17 @@ class NeuronSplit::Brancher final : public Worker {
   }
 
   const PhaseCase& phases_of(const NeuronBranch& branch) {
-    phases_.reset(skeleton_, branch.open);
+    phases_.open = branch.open;
+    phases_.bounds.clear();
+    for (const Unit& unit : network_.units) phases_.bounds.push_back(unit.bounds);
     phases_.record = branch.record;
-    for (const Split& split : branch.splits) phases_.bounds[split.cut.unit] = split.bounds;
+    for (const Split& split : branch.splits) phases_.bounds[split.constraint.unit] = split.bounds;
     return phases_;
   }
 
   void finish_by_lp(const NeuronBranch& branch) {
     work_ += 1;
-    if (!TriangleLp::suits(skeleton_)) {
+    if (skeleton_ == nullptr || !TriangleLp::suits(*skeleton_)) {
       search_.give_up();
       return;
     }
@@ -144,7 +148,7 @@ class NeuronSplit::Brancher final : public Worker {
     while (!parts.empty() && !problem_.findings.settled()) {
       const PhaseCase part = std::move(parts.back());
       parts.pop_back();
-      const auto& outcome = lp_.search(skeleton_, skeleton_.box(), part, infinity);
+      const auto& outcome = lp_.search(*skeleton_, network_.box, part, infinity);
       lp_.deductions().write(part.record);
       work_ += outcome.work;
       parts.insert(parts.end(), outcome.unfinished.begin(), outcome.unfinished.end());
@@ -155,25 +159,25 @@ class NeuronSplit::Brancher final : public Worker {
 
   Split half_of(const NeuronBranch& branch, const Suspect& suspect, bool lower_half) const {
     const std::uint32_t unit = suspect.unit;
-    Interval bounds = skeleton_.units()[unit].bounds;
+    Interval bounds = network_.units[unit].bounds;
     for (const Split& split : branch.splits) {
-      if (split.cut.unit == unit) bounds = split.bounds;
+      if (split.constraint.unit == unit) bounds = split.bounds;
     }
-    const Function* function = skeleton_.units()[unit].function;
+    const Function* function = network_.units[unit].function;
     const double at = function == nullptr ? 0 : bounds.middle();
     (lower_half ? bounds.upper : bounds.lower) = at;
-    const Shape shape = Shape::of(function, bounds);
-    const LineFamily& line = suspect.coefficient > 0 ? shape.lower : shape.upper;
+    const UnitLines lines = UnitLines::of(function, bounds);
+    const LineFamily& line = suspect.coefficient > 0 ? lines.lower : lines.upper;
     const float slope =
         line.slope + line.slope_change * static_cast<float>(branch.alphas[unit]) / 255;
     // Halfway to the β that would repeat the parent's bound.
     const float beta = 0.5F * (suspect.multiplier - suspect.coefficient * slope);
     return {{unit, static_cast<float>(bounds.lower), static_cast<float>(bounds.upper), beta},
             bounds,
-            shape};
+            lines};
   }
 
-  // Returns the number of the branch's first cut.
+  // Returns the number of the branch's first constraint.
   std::size_t load(std::size_t lane, const NeuronBranch& branch) {
     for (std::size_t unit = 0; unit < branch.alphas.size(); ++unit) {
       ascent_.alpha(unit, lane) = static_cast<float>(branch.alphas[unit]) / 255;
@@ -184,16 +188,16 @@ class NeuronSplit::Brancher final : public Worker {
       const float even = 1 / static_cast<float>(forced_.size());
       ascent_.assume(lane, k, branch.alphas.empty() ? even : branch.pis[k]);
     }
-    const std::size_t first = ascent_.cuts();
-    for (const Split& split : branch.splits) ascent_.add_cut(lane, split.cut, split.shape);
+    const std::size_t first = ascent_.splits();
+    for (const Split& split : branch.splits) ascent_.add_split(lane, split.constraint, split.lines);
     return first;
   }
 
   void start_lanes(std::size_t used) {
-    ascent_.start(search_.sketch_, used, search_.atoms_, skeleton_.units().size());
+    ascent_.start(*products_, used, search_.atoms_, network_.units.size());
   }
 
-  void run_lanes(const Ascent::Schedule& schedule) {
+  void run_lanes(const AlphaBetaCrown::Schedule& schedule) {
     ascent_.run(schedule, problem_.context);
     work_ += ascent_.work();
   }
@@ -211,22 +215,24 @@ class NeuronSplit::Brancher final : public Worker {
         trials.push_back({&parent, {half_of(parent, unit, true), half_of(parent, unit, false)}});
       }
     }
-    for (std::size_t first = 0; first < trials.size(); first += Ascent::lanes / 2) {
-      const std::size_t used = std::min(Ascent::lanes, 2 * (trials.size() - first));
+    for (std::size_t first = 0; first < trials.size(); first += AlphaBetaCrown::lanes / 2) {
+      const std::size_t used = std::min(AlphaBetaCrown::lanes, 2 * (trials.size() - first));
       start_lanes(used);
-      std::array<std::size_t, Ascent::lanes> cuts{};
+      std::array<std::size_t, AlphaBetaCrown::lanes> numbers{};
       for (std::size_t lane = 0; lane < used; ++lane) {
         const Trial& trial = trials[first + lane / 2];
         const Split& half = trial.halves[lane % 2];
         load(lane, *trial.parent);
-        cuts[lane] = ascent_.add_cut(lane, half.cut, half.shape);
+        numbers[lane] = ascent_.add_split(lane, half.constraint, half.lines);
       }
-      run_lanes({.steps = 2, .rate = 0.1F, .enough = 0});
+      run_lanes({.steps = parameters_.split_trial_steps,
+                 .rate = parameters_.split_trial_rate,
+                 .enough = 0});
       for (std::size_t lane = 0; lane < used; lane += 2) {
         Trial& trial = trials[first + lane / 2];
         const double room = std::abs(trial.parent->bound);
         const auto gain = [&](std::size_t side) {
-          trial.halves[side].cut.beta = ascent_.beta(cuts[lane + side]);
+          trial.halves[side].constraint.beta = ascent_.beta(numbers[lane + side]);
           return std::clamp((ascent_.estimate(lane + side) - trial.parent->bound) / room, 0.0, 1.0);
         };
         trial.score = (gain(0) + 1e-4) * (gain(1) + 1e-4);
@@ -237,12 +243,12 @@ class NeuronSplit::Brancher final : public Worker {
     for (const NeuronBranch& parent : parents_) {
       const auto end = trial + static_cast<std::ptrdiff_t>(parent.candidates.size());
       const auto& halves = std::ranges::max_element(trial, end, {}, &Trial::score)->halves;
-      deductions_.split_neuron(skeleton_.units()[halves[0].cut.unit].origin, false);
+      deductions_.split_neuron(network_.units[halves[0].constraint.unit].origin, false);
       for (const Split& half : halves) {
         NeuronBranch& child = children_.emplace_back(parent);
         child.record = deductions_.postpone();
         for (Split& earlier : child.splits) {
-          if (earlier.cut.unit == half.cut.unit) earlier.cut.beta = 0;
+          if (earlier.constraint.unit == half.constraint.unit) earlier.constraint.beta = 0;
         }
         child.splits.push_back(half);
         child.share /= 2;
@@ -255,13 +261,16 @@ class NeuronSplit::Brancher final : public Worker {
   void bound_children() {
     if (children_.empty()) return;
     start_lanes(children_.size());
-    std::array<std::size_t, Ascent::lanes> first_cuts{};
+    std::array<std::size_t, AlphaBetaCrown::lanes> first_splits{};
     bool fresh = false;
     for (std::size_t lane = 0; lane < children_.size(); ++lane) {
-      first_cuts[lane] = load(lane, children_[lane]);
+      first_splits[lane] = load(lane, children_[lane]);
       fresh |= children_[lane].alphas.empty();
     }
-    run_lanes(fresh ? Ascent::Schedule{60, 0.4F, 0} : Ascent::Schedule{7, 0.15F, 0});
+    run_lanes(fresh ? AlphaBetaCrown::Schedule{parameters_.split_root_steps,
+                                               parameters_.split_root_rate, 0}
+                    : AlphaBetaCrown::Schedule{parameters_.split_child_steps,
+                                               parameters_.split_child_rate, 0});
 
     std::vector<std::size_t> hopeful;
     for (std::size_t lane = 0; lane < children_.size(); ++lane) {
@@ -272,14 +281,16 @@ class NeuronSplit::Brancher final : public Worker {
     for (std::size_t lane = 0; lane < children_.size(); ++lane) {
       NeuronBranch& child = children_[lane];
       const PhaseCase& phases = phases_of(child);
-      if (ascent_.estimate(lane) > 0 && check_.bound(slot++, skeleton_.box(), phases.bounds) > 0) {
+      if (ascent_.estimate(lane) > 0 && check_.bound(slot++, network_.box, phases.bounds) > 0) {
+        Problem::expect_kept(!problem_.has_planted({}, child.open, network_.units, phases.bounds),
+                             "certified multipliers");
         deductions_.contradict(check_, slot - 1);
         deductions_.write(child.record);
         proved_ += child.share;
         continue;
       }
       if (lane == 0) attack_from_corner(lane);
-      store(lane, first_cuts[lane], child);
+      store(lane, first_splits[lane], child);
       choose_candidates(lane, phases, child);
       if (!fresh && is_stuck(child) && closed_by_lp(phases)) {
         proved_ += child.share;
@@ -294,43 +305,45 @@ class NeuronSplit::Brancher final : public Worker {
   bool is_stuck(const NeuronBranch& branch) const {
     double gain = 0;
     for (const auto& [cost, unit] : costs_) gain -= cost;
-    return gain < 0.2 * -branch.bound;
+    return gain < parameters_.split_stuck_share * -branch.bound;
   }
 
   bool closed_by_lp(const PhaseCase& phases) {
-    const double tableau = TriangleLp::size(skeleton_);
-    const double first_solve = 20 * tableau * static_cast<double>(skeleton_.units().size());
+    if (skeleton_ == nullptr) return false;
+    const double tableau = TriangleLp::size(*skeleton_);
+    const double first_solve = 20 * tableau * static_cast<double>(network_.units.size());
     if (first_solve > problem_.findings.effort().work) return false;
-    if (tableau > 5e5 || !TriangleLp::suits(skeleton_)) return false;
-    const auto& outcome = lp_.search(skeleton_, skeleton_.box(), phases, 60 * tableau);
+    if (tableau > parameters_.split_lp_tableau || !TriangleLp::suits(*skeleton_)) return false;
+    const auto& outcome = lp_.search(*skeleton_, network_.box, phases, 60 * tableau);
     work_ += outcome.work;
     if (outcome.closed()) lp_.deductions().write(phases.record);
     return outcome.closed();
   }
 
   void attack_from_corner(std::size_t lane) {
-    corner_.resize(skeleton_.inputs());
+    corner_.resize(network_.box.size());
     for (Variable j = 0; j < corner_.size(); ++j) {
-      const Interval range = skeleton_.range(j);
+      const Interval range = network_.box[j];
       corner_[j] = ascent_.coefficient(j, lane) > 0 ? range.lower : range.upper;
     }
     hunter_.suggest(corner_);
   }
 
-  void store(std::size_t lane, std::size_t first_cut, NeuronBranch& branch) {
+  void store(std::size_t lane, std::size_t first_split, NeuronBranch& branch) {
     const float estimate = ascent_.estimate(lane);
     branch.bound = std::isnan(estimate) ? -infinity : estimate;
     // Worst bound first, until memory is short, and then deepest first.
-    const bool crowded = search_.frontier_.bytes() > most_open_bytes;
+    const bool crowded =
+        static_cast<double>(search_.frontier_.bytes()) > parameters_.split_open_bytes;
     branch.priority =
         crowded ? -largest_magnitude * static_cast<double>(branch.splits.size()) : branch.bound;
-    branch.alphas.resize(std::max<std::size_t>(skeleton_.units().size(), 1));
-    for (std::size_t unit = 0; unit < skeleton_.units().size(); ++unit) {
+    branch.alphas.resize(std::max<std::size_t>(network_.units.size(), 1));
+    for (std::size_t unit = 0; unit < network_.units.size(); ++unit) {
       branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255);
     }
     branch.pis.resize(search_.atoms_.size());
     for (std::size_t k = 0; k < branch.pis.size(); ++k) branch.pis[k] = ascent_.pi(k, lane);
-    for (Split& split : branch.splits) split.cut.beta = ascent_.beta(first_cut++);
+    for (Split& split : branch.splits) split.constraint.beta = ascent_.beta(first_split++);
   }
 
   // A unit costs the bound its coefficient times how far the relaxed network strays from it.
@@ -338,13 +351,13 @@ class NeuronSplit::Brancher final : public Worker {
     costs_.clear();
     for (std::uint32_t unit = 0; unit < phases.bounds.size(); ++unit) {
       const Interval bounds = phases.bounds[unit];
-      const Unit& whole = skeleton_.units()[unit];
+      const Unit& whole = network_.units[unit];
       const bool is_relu = whole.function == nullptr;
       if (is_relu ? !bounds.straddles_zero() : bounds.width() <= 1e-4 * whole.bounds.width())
         continue;
       const double argument = bounds.clamp(ascent_.mean_argument(unit, lane));
       const double output = is_relu ? std::max(argument, 0.0) : whole.function->value(argument);
-      const double lambda = ascent_.coefficient(skeleton_.inputs() + unit, lane);
+      const double lambda = ascent_.coefficient(network_.box.size() + unit, lane);
       double cost = lambda * (output - ascent_.mean_output(unit, lane));
       if (is_relu) {
         const double height = -bounds.lower * bounds.upper / bounds.width();
@@ -353,23 +366,27 @@ class NeuronSplit::Brancher final : public Worker {
       }
       costs_.emplace_back(std::isnan(cost) ? 0 : -cost, unit);
     }
-    const auto end = costs_.begin() + std::min<std::ptrdiff_t>(std::ssize(costs_), tried_units);
+    const auto end = costs_.begin() + static_cast<std::ptrdiff_t>(
+                                          std::min(costs_.size(), parameters_.split_candidates));
     std::partial_sort(costs_.begin(), end, costs_.end());
     branch.candidates.clear();
     for (auto cost = costs_.begin(); cost != end; ++cost) {
       const std::uint32_t unit = cost->second;
-      branch.candidates.push_back({unit, ascent_.coefficient(skeleton_.inputs() + unit, lane),
+      branch.candidates.push_back({unit, ascent_.coefficient(network_.box.size() + unit, lane),
                                    ascent_.multiplier(unit, lane)});
     }
   }
 
   NeuronSplit& search_;
   const Problem& problem_;
-  const Skeleton& skeleton_;
+  const Parameters& parameters_;
+  const RelaxedNetwork& network_;
+  const Skeleton* skeleton_;  // Only LPs need it. There is none on tensors.
+  std::unique_ptr<RelaxedNetwork::Products> products_;
   Deductions deductions_;
   Hunter hunter_;
   PhaseSearch lp_;
-  Ascent ascent_;
+  AlphaBetaCrown ascent_;
   Lagrangian check_;
   std::vector<NeuronBranch> parents_;
   std::vector<NeuronBranch> children_;
@@ -388,8 +405,9 @@ std::unique_ptr<Search::Worker> NeuronSplit::hire(std::uint64_t seed) {
 
 }  // namespace
 
-std::unique_ptr<Search> neuron_split(const Problem& problem, const Case& start) {
-  return std::make_unique<NeuronSplit>(problem, start);
+std::unique_ptr<Search> neuron_split(const Problem& problem, const Case& start,
+                                     std::shared_ptr<const RelaxedNetwork> network) {
+  return std::make_unique<NeuronSplit>(problem, start, std::move(network));
 }
 
 }  // namespace provenn

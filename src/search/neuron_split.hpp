@@ -2,13 +2,15 @@
 
 #include <memory>
 
+#include "bounds/relaxed_network.hpp"
 #include "search/search.hpp"
 
 namespace provenn {
 
-/// Branch and bound on the units of a large skeleton, bounded in batches by `Ascent` (Wang et al.
-/// 2021). A ReLU splits at zero and a smooth unit in the middle. The unit is chosen by trying the
-/// few that cost the bound most (filtered smart branching: De Palma et al. 2021).
-std::unique_ptr<Search> neuron_split(const Problem& problem, const Case& start);
+/// Branch and bound on the units of a large skeleton, bounded in batches by `AlphaBetaCrown` (Wang
+/// et al. 2021). A ReLU splits at zero and a smooth unit in the middle. The unit is chosen by
+/// trying the few that cost the bound most (filtered smart branching: De Palma et al. 2021).
+std::unique_ptr<Search> neuron_split(const Problem& problem, const Case& start,
+                                     std::shared_ptr<const RelaxedNetwork> network);
 
 }  // namespace provenn

@@ -7,6 +7,7 @@
 #include "bounds/float32_noise.hpp"
 #include "model/float32.hpp"
 #include "model/replay.hpp"
+#include "search/planted_witness.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
@@ -78,9 +79,24 @@ std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_bo
                   {.anchors = findings.effort().proof == nullptr});
 }
 
-std::optional<Condensed> Problem::condense_crudely() const {
-  return condense(*query.graph, box, free, goal.atoms(), context, ball ? &*ball : nullptr,
-                  {.crude = true});
+bool Problem::has_planted(std::span<const Interval> free_box, const Goal::Open& open,
+                          std::span<const Unit> units, std::span<const Interval> bounds) const {
+  const PlantedWitness* planted = findings.effort().planted;
+  if (planted == nullptr || !planted->meets(goal, open)) return false;
+  const Box all = free_box.empty() ? box : full_box(free_box);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Rational& input = planted->inputs()[i];
+    if (!region.limits[i].contains(input) || input < all[i].lower || input > all[i].upper)
+      return false;
+  }
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    if (!planted->is_within(units[i], bounds.empty() ? units[i].bounds : bounds[i])) return false;
+  }
+  return true;
+}
+
+void Problem::expect_kept(bool is_kept, const char* step) {
+  if (!is_kept) throw LostWitness(std::string("the planted witness was lost by ") + step);
 }
 
 bool Problem::try_inputs(std::vector<Rational> inputs, std::string_view method) const {

@@ -12,6 +12,7 @@
 #include "bounds/condense.hpp"
 #include "bounds/deductions.hpp"
 #include "bounds/goal.hpp"
+#include "bounds/tensor/tensor_query.hpp"
 #include "model/query.hpp"
 #include "search/findings.hpp"
 #include "search/nearest_miss.hpp"
@@ -20,7 +21,7 @@
 namespace provenn {
 
 /// Part of a problem. The skeleton's bounds need hold only at the counterexamples that meet the
-/// open parts of the goal.
+/// open parts of the goal. Without a skeleton, the case is on the problem's tensors.
 struct Case {
   std::shared_ptr<const Skeleton> skeleton;
   Goal::Open open;
@@ -40,9 +41,6 @@ struct Problem {
   /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms and the ball.
   std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal) const;
 
-  /// A skeleton that is quick to make, and good only for attacks.
-  std::optional<Condensed> condense_crudely() const;
-
   /// All inputs for a point of the free ones, exactly in the region and as near as can be to
   /// float32 numbers or to doubles. Integer inputs are rounded.
   std::vector<Rational> exact_inputs(std::span<const double> point, bool as_float32) const;
@@ -52,6 +50,16 @@ struct Problem {
   bool try_point(std::span<const double> point, std::string_view method) const;
   /// Replays exactly these inputs, unless one of them is a fraction that must be an integer.
   bool try_inputs(std::vector<Rational> inputs, std::string_view method) const;
+
+  /// Whether a planted witness lies in a subproblem: a box of the free inputs (or all of it), the
+  /// open parts of the goal, and bounds on units, which are their own unless `bounds` are given.
+  bool has_planted(std::span<const Interval> free_box, const Goal::Open& open,
+                   std::span<const Unit> units = {}, std::span<const Interval> bounds = {}) const;
+  bool has_planted(const Case& part) const {
+    return has_planted(part.skeleton->box(), part.open, part.skeleton->units());
+  }
+  /// Throws `LostWitness` if a step has excluded the planted witness.
+  static void expect_kept(bool is_kept, const char* step);
 
   /// An empty record of the proof. It ignores all that it is told if no proof is wanted.
   Deductions deductions() const { return {goal, free, findings.effort().proof}; }
@@ -69,6 +77,8 @@ struct Problem {
   std::vector<std::size_t> free;
   std::optional<Ball> ball;  ///< The query's, over the free inputs.
   Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
+  std::shared_ptr<const TensorQuery>
+      tensors;  ///< Only while the root is on tensors, or was made from them.
 
   mutable NearestMiss nearest_miss;
   mutable bool was_attacked_as_run = false;

@@ -3,27 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parameters.hpp"
 #include "bounds/refutation.hpp"
 #include "search/attack_as_run.hpp"
 #include "search/input_split.hpp"
 #include "search/lp_split.hpp"
 #include "search/neuron_split.hpp"
+#include "search/portfolio.hpp"
 #include "search/tighten.hpp"
 
 namespace provenn {
 namespace {
-
-// Up to this many free inputs, halving them wins; from the second on, it is hopeless.
-constexpr std::size_t few_inputs = 8;
-constexpr std::size_t many_inputs = 100;
-// Starting threads costs as much as this.
-constexpr double little_work = 2e7;
 
 class Strategy {
  public:
   Strategy(const Problem& problem, Deductions& deductions)
       : problem_(problem),
         context_(problem.context),
+        parameters_(context_.parameters()),
         threads_(problem.findings.effort().threads_in(context_)),
         deductions_(deductions),
         hunter_(problem, problem.new_seed()) {}
@@ -33,16 +30,17 @@ class Strategy {
     const std::string& wanted = context_.options().method;
     const bool by_lp = !brief && wanted != "input-split" && is_nearly_linear(root);
     if (!by_lp && refute(root)) return conclude(share);
-    hunter_.attack(root, {.starts = 16, .steps = 12});
+    hunter_.attack(root, {parameters_.root_attack_starts, parameters_.root_attack_steps});
     if (!brief) attack_as_run(problem_);
     if (problem_.findings.settled()) return true;
 
-    const bool by_inputs = wanted == "input-split" ||
-                           (wanted != "neuron-split" && root.skeleton->inputs() <= few_inputs);
+    const bool by_inputs =
+        wanted == "input-split" ||
+        (wanted != "neuron-split" && root.skeleton->inputs() <= parameters_.few_inputs);
     if (brief) {
       if (!by_inputs) return false;
       const auto search = input_split(problem_, root);
-      search->run(little_work, 1);
+      search->run(parameters_.search_first_turn, 1);
       problem_.findings.credit(search->name());
       return search->finished() && conclude(share, search.get());
     }
@@ -54,6 +52,12 @@ class Strategy {
       by_neurons(root, share);
     }
     return true;
+  }
+
+  bool run_on(std::shared_ptr<const RelaxedNetwork> network, double share) {
+    Searches searches;
+    searches.push_back(neuron_split(problem_, problem_.root, std::move(network)));
+    return race(problem_.root, std::move(searches), share, infinity);
   }
 
  private:
@@ -73,19 +77,26 @@ class Strategy {
   // A polytope of many faces, with few ReLUs on it: boxes fit it badly, and an LP exactly.
   bool is_nearly_linear(const Case& part) const {
     const Skeleton& skeleton = *part.skeleton;
-    if (part.open[0] == 0 || skeleton.units().size() > 20 || problem_.in_float32()) return false;
+    if (part.open[0] == 0 || skeleton.units().size() > parameters_.lp_split_most_units ||
+        problem_.in_float32())
+      return false;
     std::vector<std::uint32_t> faces;
     std::vector<std::uint32_t> disjunctions;
     problem_.goal.gather(0, part.open, faces, disjunctions);
-    return faces.size() > 32 && skeleton.inputs() < many_inputs && TriangleLp::suits(skeleton);
+    return faces.size() > parameters_.lp_split_least_faces &&
+           skeleton.inputs() < parameters_.many_inputs && TriangleLp::suits(skeleton);
   }
 
   bool refute(Case& part) {
     std::vector<std::uint32_t> atoms;
     problem_.goal.list_atoms(part.open, atoms);
     Box clipped;
-    return Refuter(problem_.goal, context_, deductions_)
-        .refute(*part.skeleton, atoms, part.open, clipped);
+    const bool had_planted = problem_.has_planted(part);
+    const bool is_refuted = Refuter(problem_.goal, context_, deductions_)
+                                .refute(*part.skeleton, atoms, part.open, clipped);
+    Problem::expect_kept(!had_planted || (!is_refuted && problem_.has_planted(part)),
+                         "the root's bounds");
+    return is_refuted;
   }
 
   // Tighter bounds cost as much as thousands of nodes, and shrink the tree by more than that on a
@@ -93,19 +104,24 @@ class Strategy {
   // searching has cost a good part of it.
   void by_neurons(Case root, double share) {
     for (int round = 0; round < 2 && !problem_.findings.settled(); ++round) {
-      hunter_.attack(root, {.starts = 24, .steps = 40});
+      hunter_.attack(root, {parameters_.split_attack_starts, parameters_.split_attack_steps});
     }
     struct Round {
       double patience;
       std::size_t steps;
     };
-    for (const auto [patience, steps] : {Round{0.3, 10}, Round{3, 40}}) {
+    for (const auto [patience, steps] :
+         {Round{parameters_.tighten_first_patience, parameters_.tighten_first_steps},
+          Round{parameters_.tighten_second_patience, parameters_.tighten_second_steps}}) {
       const Skeleton& skeleton = *root.skeleton;
       if (skeleton.blocks().size() < 2) break;
       const double cost =
           skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
       if (race(root, enter(root), share, patience * cost)) return;
       std::optional<Case> tightened = tighten(problem_, root, steps, threads_, deductions_);
+      Problem::expect_kept(
+          !problem_.has_planted(root) || (tightened && problem_.has_planted(*tightened)),
+          "tightening");
       if (!tightened || refute(*tightened)) {
         conclude(share);
         return;
@@ -119,35 +135,40 @@ class Strategy {
   Searches enter(const Case& part) const {
     const Skeleton& skeleton = *part.skeleton;
     Searches searches;
-    const bool small = TriangleLp::size(skeleton) < 5e4;
-    searches.push_back(small && TriangleLp::suits(skeleton) ? lp_split(problem_, part)
-                                                            : neuron_split(problem_, part));
-    if (context_.options().method != "neuron-split" && skeleton.inputs() < many_inputs) {
+    const bool small = TriangleLp::size(skeleton) < parameters_.lp_split_tableau;
+    searches.push_back(small && TriangleLp::suits(skeleton)
+                           ? lp_split(problem_, part)
+                           : neuron_split(problem_, part, relax_skeleton(skeleton)));
+    if (context_.options().method != "neuron-split" &&
+        skeleton.inputs() < parameters_.many_inputs) {
       searches.push_back(input_split(problem_, part));
     }
     return searches;
   }
 
-  // Gives the searches turns until one finishes, or `most_work` is done. The one that proves
-  // fastest gets most of the work.
+  // Gives the searches turns until one finishes, or `most_work` is done. If all give up, halving
+  // the inputs takes over, which never does but needs a skeleton.
   bool race(const Case& part, Searches searches, double share, double most_work) {
+    Portfolio<std::unique_ptr<Search>> portfolio(
+        {.first_turn = parameters_.search_first_turn,
+         .growth = 1.5,
+         .longest_turn = parameters_.search_longest_turn,
+         .leader_advantage = parameters_.search_leader_advantage});
+    for (auto& search : searches) portfolio.add(std::move(search));
     double reported = 0;
     for (double done = 0; done < most_work;) {
       if (problem_.findings.settled()) return true;
-      std::erase_if(searches, [](const auto& search) { return search->gave_up(); });
-      if (searches.empty()) searches.push_back(input_split(problem_, part));
+      portfolio.drop_if([](const auto& search) { return search->gave_up(); });
+      if (portfolio.empty() && !part.skeleton) break;
+      if (portfolio.empty()) portfolio.add(input_split(problem_, part));
 
-      const auto pace = [](const auto& search) {
-        return search->proved() / (search->work_done() + 1);
-      };
-      const Search* leader = std::ranges::max_element(searches, {}, pace)->get();
-      Search& next = **std::ranges::min_element(searches, {}, [&](const auto& search) {
-        return search->work_done() * (search.get() == leader ? 1 : 8);
-      });
+      const auto [search, turn] = portfolio.next();
+      Search& next = *search;
       const double before = next.work_done();
-      const double turn = std::min(little_work + before / 2, 2e9);
-      next.run(std::min(turn, most_work - done), done < little_work ? 1 : threads_);
+      next.run(std::min(turn, most_work - done),
+               done < parameters_.search_first_turn ? 1 : threads_);
       done += next.work_done() - before;
+      portfolio.report(search, next.work_done(), next.proved());
       problem_.findings.credit(next.name());
 
       if (next.finished() && !next.gave_up()) return conclude(share - reported, &next);
@@ -161,6 +182,7 @@ class Strategy {
 
   const Problem& problem_;
   Context& context_;
+  const Parameters& parameters_;
   std::size_t threads_;
   Deductions& deductions_;
   Hunter hunter_;
@@ -168,20 +190,9 @@ class Strategy {
 
 }  // namespace
 
-// The root costs a pass for each neuron of a dense layer, and these attacks as much as a hundred
-// passes. A convolution's neurons are cheap, since each sees a small part of the network.
-void scout(Problem& problem) {
-  std::size_t dense_neurons = 0;
-  for (const Node& node : problem.query.graph->nodes()) {
-    if (node.operation == Operation::linear && node.size >= 100) dense_neurons += node.size;
-  }
-  if (problem.free.size() < many_inputs || dense_neurons < 500 || problem.in_float32()) return;
-  std::optional<Condensed> crude = problem.condense_crudely();
-  if (!crude) return;
-  problem.root = {std::make_shared<const Skeleton>(std::move(crude->skeleton)),
-                  problem.goal.open_within(crude->ranges)};
-  if (problem.root.open[0] == 0) return;
-  Hunter(problem, problem.new_seed()).attack(problem.root, {.starts = 8, .steps = 5});
+bool solve_by_neurons(const Problem& problem, std::shared_ptr<const RelaxedNetwork> network,
+                      double share, Deductions& deductions) {
+  return Strategy(problem, deductions).run_on(std::move(network), share);
 }
 
 bool solve(const Problem& problem, double share, bool brief, Deductions& deductions) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+
+#include "bounds/relaxed_network.hpp"
 #include "search/problem.hpp"
 
 namespace provenn {
@@ -11,8 +14,9 @@ namespace provenn {
 /// A brief turn leaves out all that is slow, and returns false if that was not enough.
 bool solve(const Problem& problem, double share, bool brief, Deductions& deductions);
 
-/// Attacks a region of a large network before it has a root, since that takes longer to make than
-/// most counterexamples take to find.
-void scout(Problem& problem);
+/// Searches a root that is on tensors, by splitting neurons. Returns false if that meets a
+/// subproblem which only a skeleton can decide.
+bool solve_by_neurons(const Problem& problem, std::shared_ptr<const RelaxedNetwork> network,
+                      double share, Deductions& deductions);
 
 }  // namespace provenn

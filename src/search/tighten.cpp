@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/parameters.hpp"
+#include "base/team.hpp"
 #include "bounds/narrow.hpp"
 #include "bounds/optimised_bounds.hpp"
 #include "bounds/triangle_lp.hpp"
-#include "search/team.hpp"
 
 namespace provenn {
 namespace {
@@ -39,7 +40,9 @@ class Tightener {
   bool run() {
     for (std::size_t first = end_of_layer(skeleton_, 0); first < skeleton_.units().size();) {
       const std::size_t end = end_of_layer(skeleton_, first);
-      const bool by_lp = TriangleLp::size(skeleton_) < 1e4 && TriangleLp::suits(skeleton_);
+      const bool by_lp =
+          TriangleLp::size(skeleton_) < problem_.context.parameters().tighten_lp_tableau &&
+          TriangleLp::suits(skeleton_);
       std::vector<std::size_t> units(end - first);
       std::iota(units.begin(), units.end(), first);
       if (!improve(units, &Tightener::by_crown)) return false;
@@ -47,7 +50,7 @@ class Tightener {
         const Unit& unit = skeleton_.units()[index];
         return unit.function == nullptr && !unit.bounds.straddles_zero();
       });
-      if (!by_lp) sketch_.emplace(skeleton_);
+      if (!by_lp) relaxed_ = relax_skeleton(skeleton_);
       if (!improve(units, by_lp ? &Tightener::by_triangles : &Tightener::by_ascent)) return false;
 
       const std::size_t later = skeleton_.units().size() - end;
@@ -123,7 +126,7 @@ class Tightener {
   }
 
   void by_ascent(Units units, std::span<Interval> found, Tools& tools) {
-    tools.optimised.enclose(*sketch_, units, bounds_, steps_, found, problem_.context);
+    tools.optimised.enclose(*relaxed_, units, bounds_, steps_, found, problem_.context);
     for (std::size_t i = 0; i < units.size(); ++i) {
       note(units[i], false, found[i].lower, tools.optimised.check(), 2 * i, tools);
       note(units[i], true, -found[i].upper, tools.optimised.check(), 2 * i + 1, tools);
@@ -134,7 +137,7 @@ class Tightener {
   Deductions& deductions_;
   std::size_t steps_;
   Skeleton skeleton_;
-  std::optional<Sketch> sketch_;
+  std::unique_ptr<RelaxedNetwork> relaxed_;
   std::vector<Tools> tools_;
   Narrower narrower_;
   std::vector<std::uint32_t> atoms_;

@@ -8,6 +8,7 @@
 
 #include "model/formula.hpp"
 #include "model/graph.hpp"
+#include "random_images.hpp"
 
 namespace provenn {
 
@@ -20,17 +21,26 @@ class RandomProblem {
     int most_width = 4;
     bool smooth = false;
     bool floats_only = false;  ///< No ties, which a wide network could not settle exactly.
+    /// If it is positive, the input is an image, and the layers are convolutions, pools and
+    /// residual blocks of up to `most_width` channels.
+    int most_side = 0;
   };
 
   RandomProblem(std::uint64_t seed, Shape shape) : random_(seed), style_(Style(pick(0, 3))) {
     if (shape.floats_only) style_ = Style::floats;
-    Values layer = graph->add_inputs(pick(1, shape.most_inputs));
+    RandomImages::Image image;
+    if (shape.most_side > 0)
+      image = {pick(1, (shape.most_width + 1) / 2), pick(1, shape.most_side),
+               pick(2, shape.most_side)};
+    Values layer = image.values = graph->add_inputs(
+        shape.most_side > 0 ? image.channels * image.area() : pick(1, shape.most_inputs));
     for (std::size_t i = 0; i < layer.size(); ++i) {
       const Rational low = decimal();
       lower.push_back(low);
       upper.emplace_back(pick(0, 11) == 0 ? low : low + abs(decimal()) + Rational(1, 8));
     }
-    for (int depth = pick(0, shape.most_layers); depth > 0; --depth) {
+    if (shape.most_side > 0) layer = image_layers(image, shape);
+    for (int depth = pick(0, shape.most_side > 0 ? 1 : shape.most_layers); depth > 0; --depth) {
       const Values before = layer;
       layer = activate(affine(layer, pick(1, shape.most_width)), shape.smooth);
       if (pick(0, 4) == 0) layer.push_back(one_of(before));
@@ -96,6 +106,31 @@ class RandomProblem {
     const Values products = graph->add_linear(
         std::make_shared<Coefficients>(numbers(rows * operands.size())), operands);
     return graph->add_binary(Operation::add, products, graph->add_constants(numbers(rows)));
+  }
+
+  Values image_layers(RandomImages::Image image, const Shape& shape) {
+    RandomImages images(
+        *graph, [this](int low, int high) { return pick(low, high); },
+        [this](std::size_t count) { return numbers(count); });
+    const auto activated = [&](RandomImages::Image sums) {
+      sums.values = activate(sums.values, shape.smooth);
+      return sums;
+    };
+    for (int depth = pick(1, shape.most_layers); depth > 0; --depth) {
+      const int kind = pick(0, 5);
+      if (kind == 0) {
+        image = images.max_pool(image);
+      } else if (kind == 1) {
+        image = images.sum_pool(image);
+      } else if (kind == 2) {
+        const auto inner = activated(images.convolve(image, pick(1, shape.most_width), true));
+        image.values = graph->add_binary(
+            Operation::add, images.convolve(inner, image.channels, true).values, image.values);
+      } else {
+        image = activated(images.convolve(image, pick(1, shape.most_width), false));
+      }
+    }
+    return image.values;
   }
 
   Values activate(const Values& sums, bool smooth) {

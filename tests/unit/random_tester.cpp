@@ -4,12 +4,15 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <map>
 #include <string>
 
+#include "base/parameters.hpp"
 #include "memory_proof.hpp"
 #include "merging/cleverest.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
+#include "search/planted_witness.hpp"
 #include "z3_oracle.hpp"
 
 namespace provenn {
@@ -63,28 +66,53 @@ std::vector<Formula> questions(RandomProblem& problem, Oracle& oracle) {
   return formulas;
 }
 
+std::uint64_t from_environment(const char* name, std::uint64_t usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoull(text) : usual;
+}
+const std::uint64_t rounds = from_environment("PROVENN_ROUNDS", 300);
+const std::uint64_t first_seed = from_environment("PROVENN_SEED", 0);
+
+Options options_for(std::uint64_t seed, int threads, const char* method) {
+  Options options;
+  options.timeout = 60;
+  options.threads = threads;
+  options.seed = seed;
+  options.method = method;
+  return options;
+}
+
+enum class Path : std::uint8_t { scalars, tensors_to_skeleton, tensors };
+
+// Drawn constants, but for those that choose the path: no query here is large enough for tensors.
+Parameters parameters_for(std::uint64_t seed, Path path) {
+  Parameters parameters = seed % 4 == 0 ? Parameters() : Parameters::drawn(seed);
+  parameters.tensor_least_operator = path == Path::scalars ? 1e5 : 0;
+  parameters.tensor_attack_from = parameters.tensor_bounds_from = 0;
+  parameters.tensor_skeleton_advantage = path == Path::tensors ? 0 : 1e3;
+  parameters.tensor_skeleton_weights = 1e8;
+  return parameters;
+}
+
 TEST(RandomTester, AgreesWithZ3) {
-  const char* wanted = std::getenv("PROVENN_ROUNDS");
-  const std::uint64_t rounds = wanted != nullptr ? std::stoull(wanted) : 300;
-  const char* seeded = std::getenv("PROVENN_SEED");
-  const std::uint64_t first_seed = seeded != nullptr ? std::stoull(seeded) : 0;
   std::uint64_t violated = 0;
   std::uint64_t held = 0;
   for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
-    RandomProblem problem(seed, {});
+    // Z3 can afford only the smallest images.
+    RandomProblem problem(
+        seed, seed % 5 == 4
+                  ? RandomProblem::Shape{.most_layers = 1, .most_width = 2, .most_side = 2}
+                  : RandomProblem::Shape{});
     Oracle oracle(*problem.graph);
     for (const Formula& formula : questions(problem, oracle)) {
       const bool satisfiable = oracle.satisfiable(formula);
       for (const char* method : {"auto", "neuron-split", seed % 2 == 0 ? "cleverest" : "cegar"}) {
         SCOPED_TRACE(testing::Message()
                      << method << ", seed " << seed << ", question " << violated + held);
-        Options options;
-        options.timeout = 60;
-        options.threads = problem.pick(1, 2);
-        options.seed = seed;
-        options.method = method;
+        Options options = options_for(seed, problem.pick(1, 2), method);
         options.merging.abstraction = std::array{"saturation", "indicator", "attack"}[seed % 3];
-        Context context(options);
+        const Parameters parameters = parameters_for(seed, Path(problem.pick(0, 2)));
+        Context context(options, parameters);
         Decision decision;
         ASSERT_NO_THROW(decision = decide_by_method({problem.graph, formula}, context));
         ASSERT_EQ(decision.undecided, "");
@@ -106,6 +134,106 @@ TEST(RandomTester, AgreesWithZ3) {
   }
   EXPECT_GT(violated, rounds);
   EXPECT_GT(held, rounds);
+}
+
+// An image network with a small box, and an atom that a known point of the box just meets.
+struct ImageQuestion {
+  explicit ImageQuestion(std::uint64_t seed)
+      : problem(seed,
+                {.most_layers = 4, .most_width = 4, .floats_only = seed % 4 > 0, .most_side = 4}) {
+    const Rational scale = std::ldexp(1.0, -problem.pick(0, 6));
+    const int free_in_ten = problem.pick(1, 10);
+    for (std::size_t i = 0; i < problem.lower.size(); ++i) {
+      problem.upper[i] =
+          problem.lower[i] + (problem.pick(1, 10) <= free_in_ten ? scale : Rational(0));
+    }
+    // The lowest of some points is near enough to the optimum that much around it can be refuted.
+    atom.terms = problem.terms(problem.graph->outputs);
+    Context context;
+    for (int sample = 0; sample < 30; ++sample) {
+      std::vector<Rational> drawn = problem.point();
+      const auto values = evaluate(*problem.graph, drawn, context);
+      Rational sum;
+      for (const Term& term : atom.terms) sum += term.coefficient * *values[term.value];
+      spread = std::max<Rational>(spread,
+                                  sample == 0 ? Rational(0) : Rational(abs(sum + atom.constant)));
+      if (sample > 0 && sum >= -atom.constant) continue;
+      atom.constant = -sum;
+      point = std::move(drawn);
+    }
+  }
+
+  Query below_by(const Rational& margin) const {
+    return {problem.graph,
+            Formula::all({problem.box(), Formula::of({atom.terms, atom.constant + margin})})};
+  }
+
+  RandomProblem problem;
+  Atom atom;
+  std::vector<Rational> point;
+  Rational spread;
+};
+
+TEST(RandomTester, TensorsAndScalarsAgreeOnImages) {
+  std::map<std::string, std::uint64_t> counts;
+  for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    ImageQuestion question(seed);
+    const Query query = question.below_by(question.spread * question.problem.pick(1, 40) / 40);
+    std::vector<bool> verdicts;
+    for (const Path path : {Path::scalars, Path::tensors_to_skeleton, Path::tensors}) {
+      const Parameters parameters = parameters_for(seed, path);
+      Context context(options_for(seed, question.problem.pick(1, 2), "auto"), parameters);
+      const Decision decision = decide(query, context, {.work = 3e7, .any_witness = true});
+      if (decision.undecided.empty()) verdicts.push_back(decision.holds());
+      for (const auto& [name, count] : context.statistics()) counts[name] += count > 0 ? 1 : 0;
+      if (path == Path::tensors && decision.holds() && decision.method == "neuron-split")
+        ++counts["split on tensors"];
+    }
+    if (verdicts.size() < 2) continue;
+    ASSERT_EQ(std::ranges::count(verdicts, verdicts[0]), std::ssize(verdicts)) << "wrong verdict";
+    ++counts[verdicts[0] ? "holds" : "violated"];
+  }
+  for (const char* what : {"holds", "violated", "tensor_generators", "tensor_back_substitutions",
+                           "tensor_skeletons", "split on tensors"}) {
+    EXPECT_GE(counts[what], rounds / 60) << what;
+  }
+}
+
+TEST(RandomTester, KeepsAPlantedWitnessThroughTheSearch) {
+  std::uint64_t nodes = 0;
+  for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    const ImageQuestion question(seed);
+    const Parameters parameters = parameters_for(seed / 3, Path(seed % 3));
+    Context context(options_for(seed, 1, seed % 2 == 0 ? "auto" : "neuron-split"), parameters);
+    const PlantedWitness planted(*question.problem.graph, question.point, context);
+    try {
+      ASSERT_FALSE(
+          decide(question.below_by(0), context, {.work = 1e7, .planted = &planted}).holds())
+          << "wrong verdict";
+    } catch (const LostWitness& lost) {
+      FAIL() << "wrong verdict: " << lost.what();
+    }
+    nodes += context.progress().nodes;
+  }
+  EXPECT_GT(nodes, 10 * rounds);
+}
+
+// The guard above can fail: a witness of another network is lost at the first bound.
+TEST(RandomTester, NamesTheStepThatLosesAPlantedWitness) {
+  const auto network = [](double weight) {
+    const auto graph = std::make_shared<Graph>();
+    const Values inputs = graph->add_inputs(1);
+    graph->outputs = graph->add_linear(std::make_shared<Coefficients>(std::vector{weight}), inputs);
+    return graph;
+  };
+  const auto other = network(2);
+  Context context;
+  const PlantedWitness planted(*other, {1}, context);
+  const Formula formula = Formula::all(
+      {Formula::of({{{0, -1}}, 0}), Formula::of({{{0, 1}}, -1}), Formula::of({{{1, -1}}, 2})});
+  EXPECT_THROW(decide({network(1), formula}, context, {.planted = &planted}), LostWitness);
 }
 
 }  // namespace

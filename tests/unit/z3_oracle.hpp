@@ -4,6 +4,7 @@
 #include <z3++.h>
 
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -58,23 +59,37 @@ class Oracle {
   }
 
   z3::expr encode(const Node& node, std::size_t i) {
-    if (node.operation == Operation::input) {
-      return z3_.real_const(std::to_string(values_.size()).c_str());
-    }
-    if (node.operation == Operation::constant) return number(node.coefficients->exact(i));
-    if (node.operation == Operation::linear) {
-      std::vector<Term> terms;
-      terms.reserve(node.left.size());
-      for (std::size_t k = 0; k < node.left.size(); ++k) {
-        terms.push_back({node.left[k], node.coefficients->exact(i * node.left.size() + k)});
+    const auto left = [&] { return values_[node.left[i]]; };
+    const auto right = [&] { return values_[node.right[i]]; };
+    switch (node.operation) {
+      case Operation::input:
+        return z3_.real_const(std::to_string(values_.size()).c_str());
+      case Operation::constant:
+        return number(node.coefficients->exact(i));
+      case Operation::linear: {
+        std::vector<Term> terms;
+        terms.reserve(node.left.size());
+        for (std::size_t k = 0; k < node.left.size(); ++k) {
+          terms.push_back({node.left[k], node.coefficients->exact(i * node.left.size() + k)});
+        }
+        return sum(terms);
       }
-      return sum(terms);
+      case Operation::add:
+        return left() + right();
+      case Operation::subtract:
+        return left() - right();
+      case Operation::multiply:
+        return left() * right();
+      case Operation::divide:
+        return left() / right();
+      case Operation::maximum:
+        return z3::ite(left() > right(), left(), right());
+      case Operation::minimum:
+        return z3::ite(left() < right(), left(), right());
+      case Operation::function:
+        break;
     }
-    const z3::expr left = values_[node.left[i]];
-    const z3::expr right = values_[node.right[i]];
-    if (node.operation == Operation::add) return left + right;
-    if (node.operation == Operation::divide) return left / right;
-    return z3::ite(node.operation == Operation::maximum ? left > right : left < right, left, right);
+    throw std::invalid_argument("the oracle knows no smooth function");
   }
 
   z3::expr encode(const Formula& formula) {

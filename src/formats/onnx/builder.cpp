@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include "formats/onnx/folding.hpp"
@@ -21,9 +22,16 @@ double neutral_element(Operation operation) {
       return -infinity;
     case Operation::minimum:
       return infinity;
-    default:
+    case Operation::add:
+    case Operation::subtract:
       return 0;
+    case Operation::input:
+    case Operation::constant:
+    case Operation::linear:
+    case Operation::function:
+      break;
   }
+  std::abort();  // These do not combine two operands.
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& r
   if (right.is_all(neutral_element(operation))) return broadcast(left, shape);
   if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
   if (left.is_constant() && right.is_constant()) {
-    if (operation < Operation::maximum && !(is_integer(left.type) && is_integer(right.type))) {
+    if (!is_extremum(operation) && !(is_integer(left.type) && is_integer(right.type))) {
       // A runtime may multiply by the reciprocal, which rounds twice.
       const bool rounds_once = operation != Operation::divide ||
                                std::ranges::all_of(right.numbers->nearest(), [](double divisor) {
@@ -113,41 +121,34 @@ Tensor Builder::project(const Tensor& rows, const Tensor& matrix) {
     return reshape(reduce(Operation::add, products, {2}), shape);
   }
   require_finite(matrix);
-  Tensor result{.shape = shape, .type = rows.type};
-  for (auto row = rows.values.begin(); row != rows.values.end(); row += width) {
-    context_->check();
-    const Values sums = graph_->add_linear(matrix.numbers, Values(row, row + width));
-    result.values.insert(result.values.end(), sums.begin(), sums.end());
+  if (count == 0 || matrix.size() == 0) return {.shape = shape, .type = rows.type};
+  if (count == 1) {
+    return {.shape = shape,
+            .type = rows.type,
+            .values = graph_->add_linear(matrix.numbers, rows.values)};
   }
-  return result;
+  return reshape(
+      add_layer(tensor::convolution({matrix.numbers}, width, tensor::Windows::of_single(count)),
+                rows),
+      shape);
+}
+
+Tensor Builder::add_layer(tensor::LinearPointer linear, const Tensor& x) {
+  const tensor::Layout layout = linear->result_layout();
+  const Shape shape{static_cast<std::int64_t>(layout.positions),
+                    static_cast<std::int64_t>(layout.channels)};
+  make_room(shape);
+  return {.shape = shape,
+          .type = x.type,
+          .values = tensor::add_layer(*graph_, std::move(linear), values_of(x))};
 }
 
 Tensor Builder::reduce_runs(Operation operation, Tensor elements, Integers lengths) {
   while (elements.size() > lengths.size()) {
-    Integers left;
-    Integers right;
-    Integers unpaired;
-    std::int64_t start = 0;
-    for (const std::int64_t length : lengths) {
-      for (std::int64_t i = 0; i + 1 < length; i += 2) {
-        left.push_back(start + i);
-        right.push_back(start + i + 1);
-      }
-      start += length;
-      if (length % 2 == 1) unpaired.push_back(start - 1);
-    }
-    const Tensor pairs = combine(operation, pick(elements, left), pick(elements, right));
-
-    // Put each run's odd element back behind its pairs.
-    Integers order;
-    std::int64_t next_pair = 0;
-    std::int64_t next_unpaired = std::ssize(left);
-    for (std::int64_t& length : lengths) {
-      for (std::int64_t i = 0; i < length / 2; ++i) order.push_back(next_pair++);
-      if (length % 2 == 1) order.push_back(next_unpaired++);
-      length = (length + 1) / 2;
-    }
-    elements = pick(join({pairs, pick(elements, unpaired)}), order);
+    const tensor::Pairing pairing = tensor::pair_up(lengths);
+    const Tensor pairs =
+        combine(operation, pick(elements, pairing.left), pick(elements, pairing.right));
+    elements = pick(join({pairs, pick(elements, pairing.unpaired)}), pairing.order);
   }
   return reshape(std::move(elements), {std::ssize(lengths)});
 }
@@ -162,7 +163,14 @@ Tensor Builder::reduce(Operation operation, const Tensor& x, const std::vector<s
     if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
   }
   order.insert(order.end(), axes.begin(), axes.end());
-  Integers lengths(element_count(shape), length);
+  const std::int64_t count = element_count(shape);
+  if (operation == Operation::add && !x.is_constant() && count > 0) {
+    const Tensor rows = reshape(transpose(x, order), {count, length});
+    return reshape(
+        add_layer(tensor::sum_pool(count, tensor::Windows::of_all(length)), swap_axes(rows, 0, 1)),
+        shape);
+  }
+  Integers lengths(count, length);
   return reshape(reduce_runs(operation, transpose(x, order), std::move(lengths)), shape);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/context.hpp"
 #include "formats/onnx/tensor.hpp"
+#include "tensor/operators/operators.hpp"
 
 namespace provenn::onnx {
 
@@ -26,6 +27,7 @@ class Builder {
 
   Builder(Graph& graph, Context& context) : graph_(&graph), context_(&context) {}
 
+  Graph& graph() const { return *graph_; }
   Context& context() const { return *context_; }
   /// Those since the last call.
   Folds take_folds() { return std::exchange(folds_, {}); }
@@ -51,6 +53,9 @@ class Builder {
   /// Rows of shape [..., k] times the transpose of a matrix of shape [n, k], giving [..., n].
   /// If one of the two is constant, that is a linear node for each row of the other.
   Tensor project(const Tensor& rows, const Tensor& matrix);
+
+  /// Applies an operator to a tensor of shape [positions, channels], giving another such.
+  Tensor add_layer(tensor::LinearPointer linear, const Tensor& x);
 
   /// Joins consecutive runs of elements, of the given positive lengths, with an associative
   /// operation. Each run is a balanced tree, and each level of all the trees is one node.

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 #include <map>
 #include <string_view>
+
+#include "model/evaluation_loop.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -57,12 +60,6 @@ std::optional<Rational> exact_root(const Rational& number) {
     return std::nullopt;
   }
   return Rational(sqrt(number.get_num()), sqrt(number.get_den()));
-}
-
-Op op_of(Operation operation) {
-  if (operation == Operation::multiply) return Op::multiply;
-  if (operation == Operation::divide) return Op::divide;
-  return operation == Operation::maximum ? Op::maximum : Op::minimum;
 }
 
 }  // namespace
@@ -205,37 +202,56 @@ Ball BallArithmetic::pick(const Expression& choice, const Ball& lower, const Bal
   return {std::min(std::max(picked, least), most)};
 }
 
-std::vector<Ball> BallArithmetic::call(const Graph& network,
-                                       const std::vector<Ball>& inputs) const {
-  std::vector<Ball> values;
-  values.reserve(network.value_count());
-  auto input = inputs.begin();
-  const auto compute = [&](const Node& node, std::size_t i) -> Ball {
-    if (node.operation == Operation::input) return *input++;
-    if (node.operation == Operation::constant) return {node.coefficients->exact(i)};
-    if (node.operation == Operation::function) return apply(*node.function, values[node.left[i]]);
-    if (node.operation >= Operation::multiply) {
-      return combine(op_of(node.operation), values[node.left[i]], values[node.right[i]]);
-    }
-    Ball total;
-    if (node.operation == Operation::linear) {
-      for (std::size_t k = 0; k < node.left.size(); ++k) {
-        const Ball& term = values[node.left[k]];
+// The arithmetic that `evaluate_in` asks for.
+struct BallArithmetic::OnGraphs {
+  using Number = Ball;
+  const BallArithmetic& balls;
+
+  static Ball constant(const Coefficients& constants, std::size_t index) {
+    return {constants.exact(index)};
+  }
+  Ball function(const Function& function, const Ball& x) const { return balls.apply(function, x); }
+  void linear(const Coefficients& weights, std::size_t width, std::span<const Ball> x,
+              std::span<Ball> results) const {
+    const std::size_t rows = weights.size() / width;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      balls.context_.check();
+      Ball total;
+      for (std::size_t k = 0; k < width; ++k) {
+        const Ball& term = x[i / rows * width + k];
         if (term.radius == 0 && term.centre == 0) continue;
-        accumulate(total, node.coefficients->exact(i * node.left.size() + k), term);
+        accumulate(total, weights.exact(i % rows * width + k), term);
       }
-    } else {
-      total = values[node.left[i]];
-      accumulate(total, node.operation == Operation::add ? 1 : -1, values[node.right[i]]);
-    }
-    return shorten(std::move(total));
-  };
-  for (const Node& node : network.nodes()) {
-    for (std::size_t i = 0; i < node.size; ++i) {
-      context_.check();
-      values.push_back(compute(node, i));
+      results[i] = balls.shorten(std::move(total));
     }
   }
+  Ball binary(Operation operation, Ball left, const Ball& right) const {
+    switch (operation) {
+      case Operation::add:
+      case Operation::subtract:
+        accumulate(left, operation == Operation::add ? 1 : -1, right);
+        return balls.shorten(std::move(left));
+      case Operation::multiply:
+        return balls.combine(Op::multiply, left, right);
+      case Operation::divide:
+        return balls.combine(Op::divide, left, right);
+      case Operation::maximum:
+      case Operation::minimum:
+        return balls.extreme(operation == Operation::maximum, left, right);
+      case Operation::input:
+      case Operation::constant:
+      case Operation::linear:
+      case Operation::function:
+        break;
+    }
+    std::abort();  // These do not combine two operands.
+  }
+};
+
+std::vector<Ball> BallArithmetic::call(const Graph& network,
+                                       const std::vector<Ball>& inputs) const {
+  const std::vector<Ball> values =
+      evaluate_in(OnGraphs{*this}, network, std::span(inputs), &context_);
   std::vector<Ball> outputs;
   outputs.reserve(network.outputs.size());
   for (const Value output : network.outputs) outputs.push_back(values[output]);

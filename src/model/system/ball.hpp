@@ -54,6 +54,8 @@ class BallArithmetic {
   std::optional<std::size_t> index(const Ball& number, std::size_t count) const;
 
  private:
+  struct OnGraphs;
+
   static void accumulate(Ball& total, const Rational& weight, const Ball& term);
   Ball shorten(Ball ball) const;
   Ball extreme(bool greatest, const Ball& left, const Ball& right) const;

@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <span>
+#include <utility>
 
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
@@ -8,30 +7,21 @@
 namespace provenn::onnx {
 namespace {
 
-/// A row for each image and each window: what lies under it in one group of channels.
-Tensor patches(Builder& builder, const Tensor& x, const Windows& windows,
-               std::int64_t first_channel, std::int64_t channels) {
-  const std::int64_t area = extent_of(x.shape, 2, x.rank());
-  Tensor rows{
-      .shape = {x.shape[0], element_count(windows.positions), channels * windows.kernel_size},
-      .type = x.type};
-  builder.make_room(rows.shape);
-  rows.values.reserve(element_count(rows.shape));
-  const bool is_padded = std::ranges::min(windows.pixels) < 0;
-  const Value zero = is_padded ? builder.values_of(scalar(0)).front() : 0;
-  for (std::int64_t image = 0; image < x.shape[0]; ++image) {
-    for (auto window = windows.pixels.begin(); window != windows.pixels.end();
-         window += windows.kernel_size) {
-      builder.context().check();
-      for (std::int64_t channel = first_channel; channel < first_channel + channels; ++channel) {
-        const std::int64_t plane = (image * x.shape[1] + channel) * area;
-        for (const std::int64_t pixel : std::span(window, windows.kernel_size)) {
-          rows.values.push_back(pixel < 0 ? zero : x.values[plane + pixel]);
-        }
-      }
+/// Weights that depend on the input make a product of variables for each weight and window.
+Tensor convolve_variables(Builder& builder, const Tensor& pixels, const Tensors& matrices,
+                          std::int64_t channels, const tensor::Windows& windows) {
+  Tensors results;
+  for (const Tensor& matrix : matrices) {
+    Tensor rows{.shape = {static_cast<std::int64_t>(windows.count()), matrix.shape[1]},
+                .type = pixels.type};
+    for (std::size_t window = 0; window < windows.count(); ++window) {
+      const Values patch = windows.patch(builder.graph(), pixels.values, window,
+                                         results.size() * channels, channels);
+      rows.values.insert(rows.values.end(), patch.begin(), patch.end());
     }
+    results.push_back(builder.project(rows, matrix));
   }
-  return rows;
+  return builder.concatenate(results, 1);
 }
 
 /// `filters` has the shape [groups, outputs of a group, channels of a group, kernel places].
@@ -44,14 +34,25 @@ Tensor convolve(const Call& call, const Tensor& filters, const Windows& windows)
     fail("the weights expect {} channels, but the input has the shape {}", groups * channels,
          describe(x.shape));
   }
-  Tensors results;
+  const std::int64_t area = extent_of(x.shape, 2, x.rank());
+  const std::int64_t positions = element_count(windows.positions);
+  builder.make_room({x.shape[0], positions, channels * windows.kernel_size});
+  const Tensor pixels = swap_axes(reshape(x, {x.shape[0], x.shape[1], area}), 1, 2);
+  Tensors matrices;
+  std::vector<std::shared_ptr<const Coefficients>> weights;
   for (std::int64_t group = 0; group < groups; ++group) {
-    const Tensor matrix =
-        reshape(part(filters, group), {filters.shape[1], channels * windows.kernel_size});
-    results.push_back(
-        builder.project(patches(builder, x, windows, group * channels, channels), matrix));
+    matrices.push_back(
+        reshape(part(filters, group), {filters.shape[1], channels * windows.kernel_size}));
+    weights.push_back(matrices.back().numbers);
+    if (filters.is_constant()) require_finite(matrices.back());
   }
-  Tensor result = builder.concatenate(results, 2);
+  tensor::Windows all = windows.over(x.shape[0], area);
+  Tensor result =
+      reshape(filters.is_constant()
+                  ? builder.add_layer(
+                        tensor::convolution(std::move(weights), channels, std::move(all)), pixels)
+                  : convolve_variables(builder, pixels, matrices, channels, all),
+              {x.shape[0], positions, groups * filters.shape[1]});
   if (call.has_input(2)) result = builder.add(result, reshape(call.input(2), {result.shape[2]}));
 
   Shape shape{x.shape[0], result.shape[2]};

@@ -28,18 +28,24 @@ Tensor pool(const Call& call, Operation operation, const Windows& windows) {
   const Tensor& x = call.input(0);
   const Integers counts = count_places(windows, 0);
   if (std::ranges::min(counts) == 0) fail("its pads are so wide that a window holds no pixel");
+  const std::int64_t planes = x.shape[0] * x.shape[1];
+  const std::int64_t area = extent_of(x.shape, 2, x.rank());
   Integers pixels = windows.pixels;
   std::erase_if(pixels, [](std::int64_t pixel) { return pixel < 0; });
-
-  const std::int64_t planes = x.shape[0] * x.shape[1];
   call.builder.make_room({planes, std::ssize(pixels)});
+  const Tensor flat = reshape(x, {planes, area});
+  Shape shape{x.shape[0], x.shape[1]};
+  shape.insert(shape.end(), windows.positions.begin(), windows.positions.end());
+
+  if (operation == Operation::add && !x.is_constant()) {
+    const Tensor sums = call.builder.add_layer(tensor::sum_pool(planes, windows.over(1, area)),
+                                               swap_axes(flat, 0, 1));
+    return reshape(swap_axes(sums, 0, 1), shape);
+  }
   Integers lengths;
   for (std::int64_t i = 0; i < planes; ++i)
     lengths.insert(lengths.end(), counts.begin(), counts.end());
-  Tensor members = take(reshape(x, {planes, extent_of(x.shape, 2, x.rank())}), 1, pixels);
-  Shape shape{x.shape[0], x.shape[1]};
-  shape.insert(shape.end(), windows.positions.begin(), windows.positions.end());
-  return reshape(call.builder.reduce_runs(operation, std::move(members), std::move(lengths)),
+  return reshape(call.builder.reduce_runs(operation, take(flat, 1, pixels), std::move(lengths)),
                  shape);
 }
 

@@ -92,12 +92,23 @@ Windows lay_out(const Call& call, const std::vector<Axis>& axes, const Locate& l
     }
     windows.pixels = std::move(pixels);
     windows.positions.push_back(axis.positions);
+    windows.kernel.push_back(axis.kernel);
     windows.kernel_size *= axis.kernel;
   }
   return windows;
 }
 
 }  // namespace
+
+tensor::Windows Windows::over(std::int64_t images, std::int64_t area) const {
+  tensor::Windows all{static_cast<std::size_t>(images * area), {kernel.begin(), kernel.end()}};
+  for (std::int64_t image = 0; image < images; ++image) {
+    for (const std::int64_t pixel : pixels) {
+      all.pixels.push_back(static_cast<std::int32_t>(pixel < 0 ? pixel : image * area + pixel));
+    }
+  }
+  return all;
+}
 
 Shape spatial_shape(const Tensor& tensor) {
   if (tensor.rank() < 3 || tensor.size() == 0) {

@@ -13,9 +13,13 @@ struct Windows {
   static constexpr std::int64_t overhang = -2;
 
   Shape positions;
+  Shape kernel{};
   std::int64_t kernel_size = 1;
   /// For each position and each place in the kernel, the row-major number of the pixel under it.
   Integers pixels;
+
+  /// The windows of several images of `area` pixels each, one image after another.
+  tensor::Windows over(std::int64_t images, std::int64_t area) const;
 };
 
 /// The axes of an image, or of its weights, after the first two.

@@ -1,4 +1,4 @@
-#include "search/team.hpp"
+#include "base/team.hpp"
 
 #include <algorithm>
 #include <system_error>

@@ -1,18 +1,19 @@
-#include "bounds/ascent.hpp"
+#include "bounds/alpha_beta_crown.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 namespace provenn {
 namespace {
 
-// A skeleton has no variable at all if every input is fixed.
+// A table is empty if there are no atoms or no units, or if every input is fixed.
 float* start_of(auto& rows) { return rows.empty() ? nullptr : rows.front().data(); }
 
 }  // namespace
 
 // One step of Adam (Kingma and Ba 2015), with short memories since there are few steps.
-struct Ascent::Step {
+struct AlphaBetaCrown::Step {
   float rate;
   float mean_share;  // Of this step in the running means; 1 at the first.
   float square_share;
@@ -25,11 +26,11 @@ struct Ascent::Step {
   }
 };
 
-void Ascent::Parameters::reset(std::size_t rows) {
+void AlphaBetaCrown::Variables::reset(std::size_t rows) {
   for (Table* table : {&value, &best, &mean, &square}) table->assign(rows, {});
 }
 
-void Ascent::Families::set(std::size_t lane, const LineFamily& family) {
+void AlphaBetaCrown::Families::set(std::size_t lane, const LineFamily& family) {
   slope[lane] = family.slope;
   slope_change[lane] = family.slope_change;
   offset[lane] = family.offset;
@@ -37,61 +38,64 @@ void Ascent::Families::set(std::size_t lane, const LineFamily& family) {
   bend[lane] = family.bend;
 }
 
-void Ascent::start(const Sketch& sketch, std::size_t used, std::span<const std::uint32_t> atoms,
-                   std::size_t units) {
-  sketch_ = &sketch;
+void AlphaBetaCrown::start(RelaxedNetwork::Products& products, std::size_t used,
+                           std::span<const std::uint32_t> atoms, std::size_t units) {
+  products_ = &products;
+  network_ = &products.network;
+  assert(used <= lanes && units <= network_->units.size());
   used_ = used;
-  inputs_ = sketch.skeleton.inputs();
+  inputs_ = network_->box.size();
   units_ = units;
   atoms_ = atoms;
   atom_centres_.clear();
   for (const std::uint32_t atom : atoms) {
-    atom_centres_.push_back(sketch.centre(sketch.skeleton.atom(atom)));
+    atom_centres_.push_back(network_->atom_centre(atom));
   }
   objectives_ = {};
-  cuts_.clear();
+  splits_.clear();
   alphas_.reset(units);
   pis_.reset(atoms.size());
   assumed_.assign(atoms.size(), {});
   lower_.resize(units);
   upper_.resize(units);
   for (std::size_t unit = 0; unit < units; ++unit) {
-    const Shape shape = sketch.shapes[unit];
+    const UnitLines lines = network_->lines[unit];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      lower_[unit].set(lane, shape.lower);
-      upper_[unit].set(lane, shape.upper);
+      lower_[unit].set(lane, lines.lower);
+      upper_[unit].set(lane, lines.upper);
     }
-    alphas_.value[unit].fill(shape.start);
+    alphas_.value[unit].fill(lines.start);
   }
-  for (Table* table : {&coefficients_, &values_}) table->assign(sketch.skeleton.variables(), {});
+  for (Table* table : {&coefficients_, &values_}) table->assign(network_->variables(), {});
   for (Table* table : {&multipliers_, &arguments_, &mean_arguments_, &mean_outputs_}) {
     table->assign(units, {});
   }
-  reached_.resize(sketch.skeleton.blocks().size());
+  reached_.resize(network_->stages.size());
 }
 
-void Ascent::set_objective(std::size_t lane, std::size_t unit, float sign) {
+void AlphaBetaCrown::set_objective(std::size_t lane, std::size_t unit, float sign) {
   objectives_[lane] = {unit, sign};
 }
 
-void Ascent::assume(std::size_t lane, std::size_t atom, float pi) {
+void AlphaBetaCrown::assume(std::size_t lane, std::size_t atom, float pi) {
   assumed_[atom][lane] = 1;
   pis_.value[atom][lane] = pi;
 }
 
-std::size_t Ascent::add_cut(std::size_t lane, const Cut& cut, const Shape& shape) {
-  lower_[cut.unit].set(lane, shape.lower);
-  upper_[cut.unit].set(lane, shape.upper);
-  cuts_.push_back({.cut = cut, .lane = lane});
-  return cuts_.size() - 1;
+std::size_t AlphaBetaCrown::add_split(std::size_t lane, const SplitConstraint& constraint,
+                                      const UnitLines& lines) {
+  lower_[constraint.unit].set(lane, lines.lower);
+  upper_[constraint.unit].set(lane, lines.upper);
+  splits_.push_back({.constraint = constraint, .lane = lane});
+  return splits_.size() - 1;
 }
 
-void Ascent::substitute_unit(std::size_t unit) {
+void AlphaBetaCrown::substitute_unit(std::size_t unit) {
   const Families& lower = lower_[unit];
   const Families& upper = upper_[unit];
   const Lanes lambdas = coefficients_[inputs_ + unit];
   const Lanes alphas = alphas_.value[unit];
-  const float centre = sketch_->centres[unit];
+  const float centre = network_->centres[unit];
   Lanes mus = multipliers_[unit];
   Lanes sums = estimates_;
   for (std::size_t i = 0; i < lanes; ++i) {
@@ -101,7 +105,7 @@ void Ascent::substitute_unit(std::size_t unit) {
     mus[i] += below * (lower.slope[i] + alpha * lower.slope_change[i]) + above * upper.slope[i];
     sums[i] += above * upper.offset[i];
   }
-  for (std::size_t i = 0; i < lanes && sketch_->is_smooth; ++i) {
+  for (std::size_t i = 0; i < lanes && network_->is_smooth; ++i) {
     const float alpha = alphas[i];
     const float below = std::max(lambdas[i], 0.0F);
     const float above = lambdas[i] - below;
@@ -115,10 +119,10 @@ void Ascent::substitute_unit(std::size_t unit) {
   estimates_ = sums;
 }
 
-// An objective and a cut are both multiples of a unit's argument, so they are where its μ starts.
-void Ascent::substitute_back() {
-  const Skeleton& skeleton = sketch_->skeleton;
-  std::fill_n(coefficients_.begin(), atoms_.empty() ? inputs_ + units_ : skeleton.variables(),
+// An objective and a constraint are both multiples of a unit's argument, so they are where its μ
+// starts.
+void AlphaBetaCrown::substitute_back() {
+  std::fill_n(coefficients_.begin(), atoms_.empty() ? inputs_ + units_ : network_->variables(),
               Lanes{});
   std::ranges::fill(multipliers_, Lanes{});
   estimates_ = {};
@@ -126,27 +130,25 @@ void Ascent::substitute_back() {
     const auto [unit, sign] = objectives_[lane];
     if (sign != 0) multipliers_[unit][lane] = sign;
   }
-  for (const LaneCut& entry : cuts_) {
-    const Cut& cut = entry.cut;
-    multipliers_[cut.unit][entry.lane] += cut.beta;
-    estimates_[entry.lane] -= cut.beta * (cut.beta > 0 ? cut.upper : cut.lower);
+  for (const LaneSplit& entry : splits_) {
+    const SplitConstraint& constraint = entry.constraint;
+    multipliers_[constraint.unit][entry.lane] += constraint.beta;
+    estimates_[entry.lane] -=
+        constraint.beta * (constraint.beta > 0 ? constraint.upper : constraint.lower);
   }
-  for_runs_of_atoms(skeleton, atoms_, [&](std::size_t first, const Matrix<double>& run) {
-    multiply_backward(sketch_->matrix(run), pis_.value[first].data(), start_of(coefficients_),
-                      lanes);
-  });
+  products_->transpose_atoms(atoms_, start_of(pis_.value), start_of(coefficients_), used_);
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     for (std::size_t i = 0; i < lanes; ++i) estimates_[i] += pis_.value[k][i] * atom_centres_[k];
   }
 
-  for (std::size_t index = skeleton.blocks().size(); index-- > 0;) {
-    const Block& block = skeleton.blocks()[index];
-    const std::size_t end = std::min<std::size_t>(block.first_unit + block.units, units_);
+  for (std::size_t index = network_->stages.size(); index-- > 0;) {
+    const RelaxedNetwork::Stage stage = network_->stages[index];
+    const std::size_t end = std::min(stage.end, units_);
     // Only the units from the first to the last that any lane reaches need the product. With
     // atoms, one that is not reached now may be at the next step, so its gradient is needed.
     std::size_t first = end;
     std::size_t last = 0;
-    for (std::size_t unit = block.first_unit; unit < end; ++unit) {
+    for (std::size_t unit = stage.first; unit < end; ++unit) {
       const bool reached = !atoms_.empty() || coefficients_[inputs_ + unit] != Lanes{} ||
                            multipliers_[unit] != Lanes{};
       if (!reached) continue;
@@ -155,15 +157,13 @@ void Ascent::substitute_back() {
       last = unit + 1;
     }
     reached_[index] = {first, std::max(first, last)};
-    if (last == 0) continue;
-    const Matrix<float> matrix = sketch_->matrix(block, first, last);
-    multiply_backward(matrix, multipliers_[first].data(), start_of(coefficients_), lanes);
-    work_ += static_cast<double>(lanes * matrix.rows * (block.width + 40));
+    work_ += products_->transpose_stage(index, reached_[index], start_of(multipliers_),
+                                        start_of(coefficients_));
   }
 
   Lanes sums = estimates_;
   for (Variable input = 0; input < inputs_; ++input) {
-    const float radius = sketch_->radii[input];
+    const float radius = network_->radii[input];
     const Lanes slopes = coefficients_[input];
     for (std::size_t i = 0; i < lanes; ++i) {
       values_[input][i] = std::copysign(radius, -slopes[i]);
@@ -174,7 +174,7 @@ void Ascent::substitute_back() {
   work_ += static_cast<double>(lanes * (inputs_ * (4 + atoms_.size()) + 8 * units_));
 }
 
-void Ascent::run_unit(std::size_t unit, const Step& step) {
+void AlphaBetaCrown::run_unit(std::size_t unit, const Step& step) {
   const Families& lower = lower_[unit];
   const Families& upper = upper_[unit];
   const Lanes lambdas = coefficients_[inputs_ + unit];
@@ -188,7 +188,7 @@ void Ascent::run_unit(std::size_t unit, const Step& step) {
     outputs[i] = lambdas[i] >= 0 ? on_lower : on_upper;
     gradients[i] = std::max(lambdas[i], 0.0F) * lower.slope_change[i] * z[i];
   }
-  for (std::size_t i = 0; i < lanes && sketch_->is_smooth; ++i) {
+  for (std::size_t i = 0; i < lanes && network_->is_smooth; ++i) {
     const float alpha = alphas[i];
     const float below = std::max(lambdas[i], 0.0F);
     const float upper_change = upper.slope_change[i] * z[i] + upper.offset_change[i];
@@ -218,40 +218,37 @@ void Ascent::run_unit(std::size_t unit, const Step& step) {
   mean_outputs_[unit] = mean_outputs;
 }
 
-void Ascent::run_forward(const Step& step) {
-  const Skeleton& skeleton = sketch_->skeleton;
-  for (std::size_t index = 0; index < skeleton.blocks().size(); ++index) {
+void AlphaBetaCrown::run_forward(const Step& step) {
+  for (std::size_t index = 0; index < reached_.size(); ++index) {
     const auto [first, last] = reached_[index];
-    if (first == last) continue;
     for (std::size_t unit = first; unit < last; ++unit)
-      arguments_[unit].fill(sketch_->centres[unit]);
-    multiply_forward(sketch_->matrix(skeleton.blocks()[index], first, last), start_of(values_),
-                     arguments_[first].data(), lanes);
+      arguments_[unit].fill(network_->centres[unit]);
+    products_->multiply_stage(index, reached_[index], start_of(values_), start_of(arguments_));
     for (std::size_t unit = first; unit < last; ++unit) run_unit(unit, step);
   }
-  move_cuts(step);
+  move_splits(step);
   move_atoms(step);
 }
 
-void Ascent::move_cuts(const Step& step) {
-  for (LaneCut& entry : cuts_) {
-    Cut& cut = entry.cut;
-    const float z = arguments_[cut.unit][entry.lane];
-    const float end = cut.beta > 0 ? cut.upper : cut.lower;
-    const float gradient = z - (cut.beta == 0 ? std::clamp(z, cut.lower, cut.upper) : end);
-    const float moved = cut.beta + entry.scale * step.move(gradient, entry.mean, entry.square);
-    cut.beta = moved * cut.beta < 0 ? 0 : moved;
+void AlphaBetaCrown::move_splits(const Step& step) {
+  for (LaneSplit& entry : splits_) {
+    SplitConstraint& constraint = entry.constraint;
+    const float z = arguments_[constraint.unit][entry.lane];
+    const float end = constraint.beta > 0 ? constraint.upper : constraint.lower;
+    const float gradient =
+        z - (constraint.beta == 0 ? std::clamp(z, constraint.lower, constraint.upper) : end);
+    const float moved =
+        constraint.beta + entry.scale * step.move(gradient, entry.mean, entry.square);
+    constraint.beta = moved * constraint.beta < 0 ? 0 : moved;
   }
 }
 
-void Ascent::move_atoms(const Step& step) {
+void AlphaBetaCrown::move_atoms(const Step& step) {
   Lanes totals{};
   Lanes average{};
   sums_.resize(atoms_.size());
   for (std::size_t k = 0; k < atoms_.size(); ++k) sums_[k].fill(atom_centres_[k]);
-  for_runs_of_atoms(sketch_->skeleton, atoms_, [&](std::size_t first, const Matrix<double>& run) {
-    multiply_forward(sketch_->matrix(run), start_of(values_), sums_[first].data(), lanes);
-  });
+  products_->multiply_atoms(atoms_, start_of(values_), start_of(sums_));
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     for (std::size_t i = 0; i < lanes; ++i) average[i] += pis_.value[k][i] * sums_[k][i];
   }
@@ -272,26 +269,26 @@ void Ascent::move_atoms(const Step& step) {
 }
 
 // β has no natural range, as α has, so its steps follow the coefficients that it competes with.
-void Ascent::choose_scales() {
+void AlphaBetaCrown::choose_scales() {
   Lanes typical{};
   for (std::size_t unit = 0; unit < units_; ++unit) {
     for (std::size_t i = 0; i < lanes; ++i)
       typical[i] += std::abs(coefficients_[inputs_ + unit][i]);
   }
-  for (LaneCut& entry : cuts_) {
-    entry.scale = std::abs(coefficients_[inputs_ + entry.cut.unit][entry.lane]) +
-                  std::abs(entry.cut.beta) +
+  for (LaneSplit& entry : splits_) {
+    entry.scale = std::abs(coefficients_[inputs_ + entry.constraint.unit][entry.lane]) +
+                  std::abs(entry.constraint.beta) +
                   0.5F * typical[entry.lane] / static_cast<float>(units_);
   }
 }
 
-void Ascent::keep_best() {
+void AlphaBetaCrown::keep_best() {
   std::array<std::int32_t, lanes> better{};
   for (std::size_t i = 0; i < lanes; ++i) {
     better[i] = static_cast<std::int32_t>(estimates_[i] > best_[i]);
     best_[i] = std::max(best_[i], estimates_[i]);
   }
-  for (Parameters* parameters : {&alphas_, &pis_}) {
+  for (Variables* parameters : {&alphas_, &pis_}) {
     for (std::size_t row = 0; row < parameters->value.size(); ++row) {
       const Lanes now = parameters->value[row];
       Lanes best = parameters->best[row];
@@ -299,19 +296,19 @@ void Ascent::keep_best() {
       parameters->best[row] = best;
     }
   }
-  for (LaneCut& entry : cuts_) {
-    if (better[entry.lane] != 0) entry.best = entry.cut.beta;
+  for (LaneSplit& entry : splits_) {
+    if (better[entry.lane] != 0) entry.best = entry.constraint.beta;
   }
 }
 
-void Ascent::restore_best() {
+void AlphaBetaCrown::restore_best() {
   std::swap(alphas_.value, alphas_.best);
   std::swap(pis_.value, pis_.best);
-  for (LaneCut& entry : cuts_) entry.cut.beta = entry.best;
+  for (LaneSplit& entry : splits_) entry.constraint.beta = entry.best;
   substitute_back();
 }
 
-void Ascent::run(Schedule schedule, Context& context) {
+void AlphaBetaCrown::run(Schedule schedule, Context& context) {
   work_ = 0;
   best_.fill(-std::numeric_limits<float>::infinity());
   const auto steps = static_cast<float>(schedule.steps);
@@ -332,24 +329,17 @@ void Ascent::run(Schedule schedule, Context& context) {
   restore_best();
 }
 
-void Ascent::propose(std::span<const std::size_t> chosen, Lagrangian& check) const {
-  const Skeleton& skeleton = sketch_->skeleton;
-  check.start(skeleton, chosen.size());
-  for (std::size_t slot = 0; slot < chosen.size(); ++slot) {
-    const std::size_t lane = chosen[slot];
-    for (std::size_t unit = 0; unit < units_; ++unit) {
-      check.multiplier(unit, slot) = multipliers_[unit][lane];
-    }
-    if (const auto [unit, sign] = objectives_[lane]; sign != 0) {
-      check.add(slot, sign, skeleton.row(unit));
-      check.multiplier(unit, slot) -= sign;
-    }
+void AlphaBetaCrown::propose(std::span<const std::size_t> chosen, Lagrangian& check) const {
+  std::vector<RelaxedNetwork::Proposal> proposals;
+  for (const std::size_t lane : chosen) {
+    const auto [unit, sign] = objectives_[lane];
+    proposals.push_back({units_ == 0 ? nullptr : &multipliers_[0][lane], units_, unit, sign});
     for (std::size_t k = 0; k < atoms_.size(); ++k) {
       const float pi = pis_.value[k][lane];
-      if (pi > 0 && assumed_[k][lane] != 0) check.add_atom(slot, pi, atoms_[k]);
+      if (pi > 0 && assumed_[k][lane] != 0) proposals.back().atoms.emplace_back(atoms_[k], pi);
     }
   }
-  check.run();
+  products_->certify(proposals, check);
 }
 
 }  // namespace provenn

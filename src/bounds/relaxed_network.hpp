@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "bounds/lagrangian.hpp"
+#include "bounds/skeleton.hpp"
+
+namespace provenn {
+
+/// The lines that may bound a unit on one side, as α goes from 0 to 1. At α the slope is
+/// slope + α · slope_change, and the offset is offset + α · (offset_change + α · bend).
+struct LineFamily {
+  float slope = 0;
+  float slope_change = 0;
+  float offset = 0;
+  float offset_change = 0;
+  float bend = 0;
+};
+
+struct UnitLines {
+  LineFamily lower;
+  LineFamily upper;
+  float start = 0;  ///< The α that CROWN would take.
+
+  static UnitLines of(const Function* function, Interval bounds);
+};
+
+/// A query on one box, as neuron splitting sees it: units with their lines, and the linear maps
+/// that give their arguments and the atoms from the variables. A skeleton has those maps multiplied
+/// out, and tensors leave them in their operators.
+///
+/// All that is in float32 is for heuristics, and only `Products::certify` gives a bound. Inputs are
+/// measured from the middle of the box, so that narrow boxes keep their precision.
+class RelaxedNetwork {
+ public:
+  /// Every table has this many lanes for each of its variables, units or atoms.
+  static constexpr std::size_t lanes = 32;
+
+  /// Units from `first` to before `end`, of which none reads another.
+  struct Stage {
+    std::size_t first = 0;
+    std::size_t end = 0;
+  };
+
+  /// One lane's objective, sign · a unit's argument + Σ π · atom, with a μ for each of the first
+  /// `units` units, `lanes` apart. The objective's own sign is part of its unit's μ.
+  struct Proposal {
+    const float* multipliers = nullptr;
+    std::size_t units = 0;
+    std::size_t unit = 0;
+    float sign = 0;
+    std::vector<std::pair<std::uint32_t, float>> atoms{};
+  };
+
+  /// One thread's products with the linear maps. A backward pass takes the atoms and then every
+  /// stage from the last to the first, and a forward pass goes the other way. `part` is the units
+  /// of the stage that count, and only the first `used` lanes do.
+  class Products {
+   public:
+    explicit Products(const RelaxedNetwork& whole) : network(whole) {}
+    virtual ~Products() = default;
+
+    /// These add to the coefficients of the variables. Those of a stage's units are complete when
+    /// its turn comes. The second returns its work.
+    virtual void transpose_atoms(std::span<const std::uint32_t> atoms, const float* weights,
+                                 float* coefficients, std::size_t used) = 0;
+    virtual double transpose_stage(std::size_t stage, Stage part, const float* multipliers,
+                                   float* coefficients) = 0;
+    /// These add to the units' arguments and the atoms' sums, leaving out their constants.
+    virtual void multiply_stage(std::size_t stage, Stage part, const float* values,
+                                float* arguments) = 0;
+    virtual void multiply_atoms(std::span<const std::uint32_t> atoms, const float* values,
+                                float* sums) = 0;
+
+    /// Makes each proposal an objective of `check`, in doubles and with every rounding error.
+    virtual void certify(std::span<const Proposal> proposals, Lagrangian& check) = 0;
+
+    const RelaxedNetwork& network;
+  };
+
+  virtual ~RelaxedNetwork() = default;
+  virtual std::unique_ptr<Products> products() const = 0;
+  /// An atom's sum with every input at its middle and every unit at zero.
+  virtual float atom_centre(std::uint32_t atom) const = 0;
+
+  std::size_t variables() const { return box.size() + units.size(); }
+
+  std::span<const Interval> box;
+  std::span<const Unit> units;
+  std::vector<Stage> stages;
+  std::vector<float> radii;    ///< Of the inputs.
+  std::vector<float> centres;  ///< Of the units' arguments, as `atom_centre`.
+  std::vector<UnitLines> lines;
+  bool is_smooth = false;  ///< Some unit is no ReLU.
+
+ protected:
+  RelaxedNetwork(std::span<const Interval> inputs, std::span<const Unit> all_units);
+};
+
+/// The skeleton must outlive the result, and keep its units meanwhile.
+std::unique_ptr<RelaxedNetwork> relax_skeleton(const Skeleton& skeleton);
+
+}  // namespace provenn

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/parameters.hpp"
+#include "base/team.hpp"
+#include "bounds/tensor/methods.hpp"
+#include "bounds/tensor/sweeps.hpp"
+
+// CROWN (Zhang et al. 2018) on tensors. The lanes of a sweep take neurons that lie side by side, so
+// that they share their patches.
+namespace provenn {
+namespace {
+
+constexpr std::size_t lanes_at_once = 16;
+
+using Sweep = BackwardSweep<double>;
+
+// Lower bounds on the objectives of a sweep. Each unit is replaced by whichever of its lines is the
+// worse for the objective, and the inputs' terms are bounded on the box, or in the ball.
+Sweep::Lanes least_changes(const TensorBounds& bounds, Sweep& sweep) {
+  Sweep::Lanes sums{};
+  sweep.for_all_units([&](std::size_t unit, const double* lambdas, auto lanes) {
+    const TensorBounds::Site& site = bounds.sites()[unit];
+    const auto [lower, upper] = site.lines;
+    Sweep::Lanes multipliers;
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const double above = std::min(lambdas[lane], 0.0);
+      const double below = lambdas[lane] - above;
+      multipliers[lane] = below * lower.slope + above * upper.slope;
+      sums[lane] += below * lower.offset + above * upper.offset;
+    }
+    sweep.add_argument(site.node, site.element, multipliers.data(), lanes);
+  });
+
+  Sweep::Lanes on_box{};
+  Sweep::Lanes squares{};
+  sweep.for_inputs([&](std::size_t input, const double* slopes, auto lanes) {
+    const Interval change = bounds[0].changes[input];
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      on_box[lane] += std::min(slopes[lane] * change.lower, slopes[lane] * change.upper);
+      squares[lane] += slopes[lane] * slopes[lane];
+    }
+  });
+  // The inputs' terms all have one sign, so their rounding is a share of their sum.
+  for (std::size_t lane = 0; lane < sweep.lanes(); ++lane) {
+    const double in_ball = -bounds.ball_radius() * std::sqrt(squares[lane] + 1e-290);
+    const double least = std::max(on_box[lane], in_ball) * (1 + 2 * bounds.total_rounding());
+    const double error = sweep.error(lane);
+    const bool is_known = std::isfinite(sums[lane] + least + error);
+    sums[lane] =
+        is_known ? (Interval::point(sums[lane]) + Interval::ball(least, error)).lower : -infinity;
+  }
+  return sums;
+}
+
+// One sweep for each thread.
+class BackSubstitution {
+ public:
+  explicit BackSubstitution(const TensorBounds& bounds) : bounds_(bounds) {
+    for (std::size_t member = 0; member < bounds.threads(); ++member) sweeps_.emplace_back(bounds);
+  }
+
+  // Lower bounds on the changes of `count` objectives. `add(sweep, index, factors)` adds one.
+  std::vector<double> run(std::size_t top, std::size_t count, const auto& add) {
+    std::vector<double> least(count);
+    const std::size_t batches = (count + lanes_at_once - 1) / lanes_at_once;
+    for_each_index(sweeps_.size(), batches, [&](std::size_t batch, std::size_t member) {
+      const std::size_t first = batch * lanes_at_once;
+      const std::size_t used = std::min(lanes_at_once, count - first);
+      Sweep& sweep = sweeps_[member];
+      sweep.start(used <= 2 ? used : (used + 7) / 8 * 8, top);
+      for (std::size_t lane = 0; lane < used; ++lane) {
+        Sweep::Lanes factors{};
+        factors[lane] = 1;
+        add(sweep, first + lane, factors);
+      }
+      std::copy_n(least_changes(bounds_, sweep).begin(), used, &least[first]);
+    });
+    return least;
+  }
+
+ private:
+  const TensorBounds& bounds_;
+  std::vector<Sweep> sweeps_;
+};
+
+}  // namespace
+
+// Only the end of a ReLU's range that is nearer to zero can show it to be stable, so that end goes
+// first, and for most neurons the other is never needed. It is bounded too if it has grown so loose
+// that the slack of later layers would suffer.
+void tighten_backwards(TensorBounds& bounds) {
+  BackSubstitution substitution(bounds);
+  const double loosest = bounds.context().parameters().tensor_loosest_end;
+  const auto bound_ends = [&](std::size_t node, std::span<const std::uint32_t> elements,
+                              bool nearer) {
+    const auto is_lower = [&](std::size_t i) {
+      return (bounds.argument(node, elements[i]).centre.lower > 0) == nearer;
+    };
+    const std::vector<double> least = substitution.run(
+        node - 1, elements.size(), [&](Sweep& sweep, std::size_t i, Sweep::Lanes& factors) {
+          for (double& factor : factors) factor *= is_lower(i) ? 1 : -1;
+          sweep.add_argument(node, elements[i], factors.data());
+        });
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      const Interval change{least[i], infinity};
+      bounds.narrow_argument(node, elements[i], is_lower(i) ? change : -change);
+    }
+    bounds.context().count("tensor_back_substitutions", elements.size());
+  };
+  bounds.propagate({.tighten = [&](std::size_t node) {
+    if (!bounds.graph()[node].nonlinear || !bounds.is_bounded()) return;
+    std::vector<std::uint32_t> elements = bounds.unstable_in(node);
+    bound_ends(node, elements, true);
+    std::erase_if(elements, [&](std::uint32_t element) {
+      const tensor::Operand z = bounds.argument(node, element);
+      if (bounds.is_unstable(node, element)) return false;
+      const bool is_off = bounds.graph()[node].operands.size() == 1 && z.centre.lower <= 0;
+      return is_off || z.change.width() <= loosest * z.centre.magnitude();
+    });
+    bound_ends(node, elements, false);
+  }});
+}
+
+std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms) {
+  std::vector<double> least = BackSubstitution(bounds).run(
+      bounds.graph().last(), atoms.size(), [&](Sweep& sweep, std::size_t i, Sweep::Lanes& factors) {
+        sweep.add_atom(atoms[i], factors.data());
+      });
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    least[i] = (bounds.atom_at_centre(atoms[i]) + Interval{least[i], infinity}).lower;
+  }
+  return least;
+}
+
+}  // namespace provenn

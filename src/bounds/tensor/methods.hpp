@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "bounds/relaxed_network.hpp"
+#include "bounds/tensor/tensor_bounds.hpp"
+
+// The ways to tighten `TensorBounds`, from the cheapest to the dearest, and what follows from them.
+namespace provenn {
+
+/// For each node, a bound on the Euclidean norm of its changes, or a quick guess of that bound.
+std::vector<double> change_norms(const TensorBounds& bounds, bool rigorous);
+/// No element changes by more than the norm of its tensor's changes. Norms grow more slowly than
+/// intervals do, which decides tiny boxes of many inputs.
+void tighten_by_norms(TensorBounds& bounds);
+
+/// Marks the positions that the listed atoms depend on.
+void mark_what_matters(TensorBounds& bounds, std::span<const std::uint32_t> atoms);
+
+/// A node's unstable neurons, and what a backward sweep from one of them is likely to reach.
+struct Reach {
+  double neurons = 0;
+  double work = 0;
+  double variables = 0;
+};
+std::vector<Reach> measure_reach(const TensorBounds& bounds);
+
+/// Carries a zonotope forwards, at a cost of one pass for each free input and each unit. It stops
+/// where `tighten_backwards` would be the cheaper way on, and returns false if that is so from the
+/// start.
+bool tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach);
+
+/// Bounds each neuron that is still unstable by back-substitution, at the cost of its patches.
+void tighten_backwards(TensorBounds& bounds);
+/// Lower bounds on the listed atoms, by back-substitution.
+std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms);
+
+/// Multiplies out the rows of the units and of the listed atoms, by a backward sweep from each.
+/// Nothing if one is unbounded.
+std::optional<Skeleton> make_skeleton(const TensorBounds& bounds,
+                                      std::span<const std::uint32_t> atoms);
+/// The network for neuron splitting, with its weights left in the operators. The bounds must be
+/// bounded, and outlive the result.
+std::unique_ptr<RelaxedNetwork> relax_tensors(const TensorBounds& bounds);
+
+}  // namespace provenn

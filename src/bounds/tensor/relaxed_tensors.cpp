@@ -1,0 +1,198 @@
+#include <algorithm>
+
+#include "bounds/tensor/methods.hpp"
+#include "bounds/tensor/rows.hpp"
+
+namespace provenn {
+namespace {
+
+class RelaxedTensors final : public RelaxedNetwork {
+ public:
+  explicit RelaxedTensors(const TensorBounds& bounds)
+      : RelaxedNetwork(bounds.query().box, bounds.units()), bounds_(bounds) {
+    for (std::size_t node = 1; node < bounds.graph().last(); ++node) {
+      if (bounds[node].first_unit() == bounds[node].end_unit()) continue;
+      stages.push_back({bounds[node].first_unit(), bounds[node].end_unit()});
+      nodes_.push_back(node);
+    }
+    find_centres();
+    ranges_.reset(box, variables() + bounds.query().atoms.size());
+    ranges_.open_block({});
+    for (const Unit& unit : units) ranges_.add_unit(unit, nullptr);
+  }
+
+  std::unique_ptr<Products> products() const override;
+  float atom_centre(std::uint32_t atom) const override { return atom_centres_[atom]; }
+
+ private:
+  class Sweeps;
+
+  // Setting a unit to zero changes it by minus its output at the centre.
+  void find_centres() {
+    const TensorQuery& query = bounds_.query();
+    ForwardSweep<double> sweep(bounds_);
+    sweep.start(1);
+    for (std::size_t j = 0; j < box.size(); ++j) {
+      *sweep.pass()[0].touch_element(query.free[j]) =
+          box[j].middle() - TensorBounds::centre_of(query, j);
+    }
+    for (const std::size_t node : nodes_) {
+      const auto sites = bounds_.sites_in(node);
+      sweep.advance_to(node);
+      for (const TensorBounds::Site& site : sites) {
+        double argument = site.argument.middle();
+        sweep.add_argument(node, site.element, &argument);
+        centres.push_back(static_cast<float>(argument));
+      }
+      sweep.advance_to(node + 1);
+      for (const TensorBounds::Site& site : sites) {
+        const double change = -site.output.middle();
+        sweep.add_output(node, site.element, &change);
+      }
+    }
+    for (std::size_t atom = 0; atom < query.atoms.size(); ++atom) {
+      double sum = bounds_.atom_at_centre(atom).middle();
+      sweep.add_atom(atom, &sum);
+      atom_centres_.push_back(static_cast<float>(sum));
+    }
+  }
+
+  const TensorBounds& bounds_;
+  std::vector<std::size_t> nodes_;  // Of the stages.
+  std::vector<float> atom_centres_;
+  // The variables and their ranges, without any row. `Lagrangian` reads no more than that of a
+  // skeleton when it is given each objective as one finished row.
+  Skeleton ranges_;
+};
+
+class RelaxedTensors::Sweeps final : public Products {
+ public:
+  explicit Sweeps(const RelaxedTensors& tensors)
+      : Products(tensors),
+        tensors_(tensors),
+        bounds_(tensors.bounds_),
+        forward_(bounds_),
+        backward_(bounds_),
+        rigorous_(bounds_) {}
+
+  void transpose_atoms(std::span<const std::uint32_t> atoms, const float* weights,
+                       float* coefficients, std::size_t used) override {
+    backward_.start((used + 7) / 8 * 8, bounds_.graph().last());
+    for (std::size_t k = 0; k < atoms.size(); ++k)
+      backward_.add_atom(atoms[k], weights + k * lanes);
+    collect_before(network.stages.size(), coefficients);
+  }
+
+  double transpose_stage(std::size_t stage, Stage part, const float* multipliers,
+                         float* coefficients) override {
+    for (std::size_t unit = part.first; unit < part.end; ++unit) {
+      const float* mus = multipliers + unit * lanes;
+      if (tensor::is_zero(mus, backward_.lanes())) continue;
+      backward_.add_argument(tensors_.nodes_[stage], bounds_.sites()[unit].element, mus);
+    }
+    collect_before(stage, coefficients);
+    return backward_.take_work();
+  }
+
+  void multiply_stage(std::size_t stage, Stage part, const float* values,
+                      float* arguments) override {
+    feed_before(stage, values);
+    forward_.advance_to(tensors_.nodes_[stage]);
+    for (std::size_t unit = part.first; unit < part.end; ++unit) {
+      forward_.add_argument(tensors_.nodes_[stage], bounds_.sites()[unit].element,
+                            arguments + unit * lanes);
+    }
+  }
+
+  void multiply_atoms(std::span<const std::uint32_t> atoms, const float* values,
+                      float* sums) override {
+    feed_before(network.stages.size(), values);
+    for (std::size_t k = 0; k < atoms.size(); ++k) forward_.add_atom(atoms[k], sums + k * lanes);
+  }
+
+  // One sweep multiplies out Σ π · atom + Σ μ · argument, and leaves the units' terms to `check`.
+  void certify(std::span<const Proposal> proposals, Lagrangian& check) override {
+    check.start(tensors_.ranges_, proposals.size());
+    rigorous_.start((proposals.size() + 7) / 8 * 8, bounds_.graph().last());
+    std::vector<Interval> at_centre(proposals.size());
+    for (std::size_t unit = 0; unit < network.units.size(); ++unit) {
+      const TensorBounds::Site& site = bounds_.sites()[unit];
+      BackwardSweep<double>::Lanes mus{};
+      for (std::size_t slot = 0; slot < proposals.size(); ++slot) {
+        if (unit >= proposals[slot].units) continue;
+        mus[slot] = check.multiplier(unit, slot) = proposals[slot].multipliers[unit * lanes];
+        at_centre[slot] = at_centre[slot] + Interval::ball(mus[slot], 0) * site.argument;
+      }
+      if (!tensor::is_zero(mus.data(), mus.size()))
+        rigorous_.add_argument(site.node, site.element, mus.data());
+    }
+    for (std::size_t slot = 0; slot < proposals.size(); ++slot) {
+      assert(proposals[slot].sign == 0);
+      for (const auto& [atom, pi] : proposals[slot].atoms) {
+        BackwardSweep<double>::Lanes factors{};
+        factors[slot] = pi;
+        rigorous_.add_atom(atom, factors.data());
+        at_centre[slot] = at_centre[slot] + Interval::ball(pi, 0) * bounds_.atom_at_centre(atom);
+      }
+    }
+    const Rows rows = multiply_out(bounds_, rigorous_, at_centre);
+    for (std::size_t slot = 0; slot < proposals.size(); ++slot)
+      check.add(slot, 1, rows.row(slot, tensors_.ranges_));
+  }
+
+ private:
+  // Writes out the coefficients of the stage before this one, or of the inputs.
+  void collect_before(std::size_t stage, float* coefficients) {
+    const auto keep = [&](std::size_t variable, const float* lambdas) {
+      std::copy_n(lambdas, backward_.lanes(), coefficients + variable * lanes);
+    };
+    if (stage == 0) {
+      backward_.for_inputs([&](std::size_t input, const float* lambdas, std::size_t /*lanes*/) {
+        keep(bounds_.variable_of(input), lambdas);
+      });
+    } else {
+      backward_.for_units(tensors_.nodes_[stage - 1],
+                          [&](std::size_t unit, const float* lambdas, std::size_t /*lanes*/) {
+                            keep(network.box.size() + unit, lambdas);
+                          });
+    }
+  }
+
+  // Reads in the values of the stage before this one, or of the inputs.
+  void feed_before(std::size_t stage, const float* values) {
+    if (stage == 0) {
+      forward_.start(backward_.lanes());
+      for (std::size_t j = 0; j < network.box.size(); ++j) {
+        std::copy_n(values + j * lanes, backward_.lanes(),
+                    forward_.pass()[0].touch_element(bounds_.query().free[j]));
+      }
+      return;
+    }
+    const std::size_t node = tensors_.nodes_[stage - 1];
+    const float* outputs = values + (network.box.size() + network.stages[stage - 1].first) * lanes;
+    forward_.advance_to(node + 1);
+    for (const TensorBounds::Site& site : bounds_.sites_in(node)) {
+      forward_.add_output(node, site.element, outputs);
+      outputs += lanes;
+    }
+  }
+
+  const RelaxedTensors& tensors_;
+  const TensorBounds& bounds_;
+  ForwardSweep<float> forward_;
+  BackwardSweep<float> backward_;
+  BackwardSweep<double> rigorous_;
+};
+
+std::unique_ptr<RelaxedNetwork::Products> RelaxedTensors::products() const {
+  return std::make_unique<Sweeps>(*this);
+}
+
+}  // namespace
+
+std::unique_ptr<RelaxedNetwork> relax_tensors(const TensorBounds& bounds) {
+  assert(bounds.is_bounded() && !bounds.query().free.empty());
+  return std::make_unique<RelaxedTensors>(bounds);
+}
+
+}  // namespace provenn

@@ -1,0 +1,41 @@
+#include "bounds/tensor/tensor_query.hpp"
+
+#include <algorithm>
+
+namespace provenn {
+namespace {
+
+Values values_in(std::span<const Atom> atoms) {
+  Values values;
+  for (const Atom& atom : atoms) {
+    for (const Term& term : atom.terms) values.push_back(term.value);
+  }
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+}  // namespace
+
+TensorQuery::TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
+                         std::span<const Interval> whole_box,
+                         std::span<const std::size_t> free_inputs, const Ball* input_ball,
+                         Context& context)
+    : scalars(scalar_graph),
+      atoms(goal_atoms),
+      inputs(whole_box),
+      free(free_inputs),
+      ball(input_ball),
+      wanted(values_in(goal_atoms)),
+      graph(scalar_graph, wanted, context) {
+  for (const std::size_t input : free) box.push_back(inputs[input]);
+  for (const Atom& atom : atoms) {
+    Sum& sum = sums.emplace_back(Sum{{}, round_nearest(atom.constant)});
+    for (const auto& [value, coefficient] : atom.terms) {
+      const auto element = std::ranges::lower_bound(wanted, value) - wanted.begin();
+      sum.terms.push_back({static_cast<std::uint32_t>(element), round_nearest(coefficient)});
+    }
+  }
+}
+
+}  // namespace provenn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/context.hpp"
+#include "model/ball.hpp"
+#include "model/formula.hpp"
+#include "tensor/tensor_graph.hpp"
+
+namespace provenn {
+
+/// A graph on tensors with a box of inputs, and the atoms of a goal as sums over its last node.
+/// Making one takes a few operations for each value.
+struct TensorQuery {
+  /// An atom, with each number rounded to nearest.
+  struct Sum {
+    struct Term {
+      std::uint32_t element;
+      double coefficient;
+    };
+    std::vector<Term> terms;
+    double constant = 0;
+  };
+
+  /// `whole_box` has a range for each input of the graph, and those listed in `free_inputs` vary.
+  /// A ball is over those. The arguments must outlive the query.
+  TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
+              std::span<const Interval> whole_box, std::span<const std::size_t> free_inputs,
+              const Ball* input_ball, Context& context);
+
+  const Graph& scalars;
+  std::span<const Atom> atoms;
+  std::span<const Interval> inputs;
+  std::span<const std::size_t> free;
+  const Ball* ball;
+
+  std::vector<Interval> box;  ///< Of the free inputs.
+  Values wanted;              ///< The value at each element of the last node.
+  std::vector<Sum> sums;      ///< For each atom.
+  tensor::TensorGraph graph;
+};
+
+}  // namespace provenn

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <cassert>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "base/context.hpp"
+#include "base/hardware.hpp"
+#include "base/team.hpp"
+#include "model/graph.hpp"
+
+// The one walk that evaluates a graph as it was read, in any arithmetic. An arithmetic has a type
+// `Number`, and these members:
+//
+//   constant(coefficients, index)        function(f, x)        binary(operation, left, right)
+//   linear(weights, width, operands, results)
+//
+// `linear` gets `width` operands for each of up to `nodes_at_once` nodes that share their weights,
+// as the positions of a convolution do. Several threads may call any member at once.
+namespace provenn {
+
+inline constexpr std::size_t nodes_at_once = 8;
+
+/// Calls `job(index)` for each index below `count`. With a context it keeps to the limits, and
+/// shares them out among the threads if `work`, in multiplications, pays for starting those.
+template <typename Job>
+void for_each_part(std::size_t count, std::size_t work, Context* context, const Job& job) {
+  const auto checked = [&](std::size_t index, std::size_t /*member*/) {
+    if (context != nullptr) context->check();
+    job(index);
+  };
+  if (context != nullptr && work > 4'000'000)
+    return for_each_index(context->threads(), count, checked);
+  for (std::size_t index = 0; index < count; ++index) checked(index, 0);
+}
+
+/// The same for a job that costs little for each index.
+template <typename Job>
+void for_each_element(std::size_t count, Context* context, const Job& job) {
+  constexpr std::size_t at_once = 4096;
+  constexpr std::size_t work_of_one = 100;
+  for_each_part(
+      (count + at_once - 1) / at_once, count * work_of_one, context, [&](std::size_t part) {
+        for (std::size_t i = part * at_once; i < std::min(count, (part + 1) * at_once); ++i) job(i);
+      });
+}
+
+/// The linear nodes at the front that share their weights and do not read each other.
+inline std::span<const Node> sharing_weights(std::span<const Node> nodes) {
+  const Node& first = nodes.front();
+  const auto other = std::find_if(nodes.begin() + 1, nodes.end(), [&](const Node& node) {
+    return node.coefficients != first.coefficients || node.size != first.size ||
+           node.left.empty() || std::ranges::max(node.left) >= first.first;
+  });
+  return {nodes.begin(), other};
+}
+
+template <typename Arithmetic, typename Number>
+void evaluate_linear(const Arithmetic& arithmetic, std::span<const Node> nodes,
+                     std::vector<Number>& values, Context* context) {
+  const Coefficients& weights = *nodes.front().coefficients;
+  const std::size_t width = nodes.front().left.size();
+  const std::size_t parts = (nodes.size() + nodes_at_once - 1) / nodes_at_once;
+  for_each_part(parts, nodes.size() * weights.size(), context, [&](std::size_t part) {
+    const std::size_t first = part * nodes_at_once;
+    const auto some = nodes.subspan(first, std::min(nodes_at_once, nodes.size() - first));
+    std::vector<Number> operands;
+    operands.reserve(some.size() * width);
+    for (const Node& node : some) {
+      for (const Value operand : node.left) operands.push_back(values[operand]);
+    }
+    arithmetic.linear(weights, width, operands,
+                      std::span(values).subspan(some[0].first, some.size() * some[0].size));
+  });
+}
+
+/// Returns every value. It goes on from the `values` that are given, which include either all
+/// inputs or none. With a context it keeps to the limits, and large layers use the threads.
+template <typename Arithmetic, typename Input>
+auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
+                 Context* context = nullptr, std::vector<typename Arithmetic::Number> values = {}) {
+  using Number = typename Arithmetic::Number;
+  const std::size_t given = values.size();
+  assert(given > 0 || inputs.size() == graph.inputs().size());
+  if (context != nullptr) context->check_room(graph.value_count() * sizeof(Number));
+  resize_large(values, graph.value_count());
+  auto input = inputs.begin();
+  const auto fill = [&](const Node& node, const auto& compute) {
+    for_each_element(node.size, context,
+                     [&](std::size_t i) { values[node.first + i] = compute(i); });
+  };
+  for (std::span rest = graph.nodes(); !rest.empty(); rest = rest.subspan(1)) {
+    const Node& node = rest.front();
+    if (node.first < given) continue;
+    switch (node.operation) {
+      case Operation::input:
+        std::copy_n(input, node.size, &values[node.first]);
+        input += node.size;
+        break;
+      case Operation::constant:
+        fill(node, [&](std::size_t i) { return arithmetic.constant(*node.coefficients, i); });
+        break;
+      case Operation::linear: {
+        const auto nodes = sharing_weights(rest);
+        evaluate_linear(arithmetic, nodes, values, context);
+        rest = rest.subspan(nodes.size() - 1);
+        break;
+      }
+      case Operation::function:
+        fill(node, [&](std::size_t i) {
+          return arithmetic.function(*node.function, values[node.left[i]]);
+        });
+        break;
+      case Operation::add:
+      case Operation::subtract:
+      case Operation::multiply:
+      case Operation::divide:
+      case Operation::maximum:
+      case Operation::minimum:
+        fill(node, [&](std::size_t i) {
+          return arithmetic.binary(node.operation, values[node.left[i]], values[node.right[i]]);
+        });
+        break;
+    }
+  }
+  return values;
+}
+
+}  // namespace provenn

@@ -1,0 +1,202 @@
+#include "search/tensor_strategy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "base/parameters.hpp"
+#include "bounds/tensor/methods.hpp"
+#include "search/attack_as_run.hpp"
+#include "search/hunter.hpp"
+#include "search/strategy.hpp"
+
+namespace provenn {
+namespace {
+
+// `condense` takes about a pass for each free input, and makes a form for each value. Tensors gain
+// nothing on that in a graph of many small operators, such as the steps of a system.
+double condensing_work(const Problem& problem) {
+  const Graph& graph = *problem.query.graph;
+  const Parameters& parameters = problem.context.parameters();
+  double multiplications = 0;
+  double operators = 0;
+  const Coefficients* weights = nullptr;
+  for (const Node& node : graph.nodes()) {
+    const bool is_linear = node.operation == Operation::linear;
+    multiplications += static_cast<double>(is_linear ? node.coefficients->size() : node.size);
+    if (!is_linear || node.coefficients.get() != weights) ++operators;
+    weights = node.coefficients.get();
+  }
+  if (multiplications < parameters.tensor_least_operator * operators) return 0;
+  return multiplications * static_cast<double>(problem.free.size() + 1) +
+         parameters.condense_value_work * static_cast<double>(graph.value_count());
+}
+
+class TensorStrategy {
+ public:
+  using enum TensorOutcome;
+
+  TensorStrategy(Problem& problem, double share, Deductions& deductions)
+      : problem_(problem),
+        context_(problem.context),
+        parameters_(context_.parameters()),
+        share_(share),
+        deductions_(deductions),
+        open_(problem.root.open),
+        hunter_(problem, problem.new_seed()) {
+    problem.tensors = std::make_shared<const TensorQuery>(
+        *problem.query.graph, problem.goal.atoms(), problem.box, problem.free,
+        problem.ball ? &*problem.ball : nullptr, context_);
+    open_.assign(problem.goal.parts().size(), 1);
+  }
+
+  TensorOutcome run(double condensing, bool brief) {
+    if (attack(problem_.free.empty() ? 0 : parameters_.tensor_attack_steps)) return done;
+    // A proof speaks of the scalar graph, and so does the analysis of float32 inference.
+    if (condensing < parameters_.tensor_bounds_from || deductions_.wanted() ||
+        problem_.in_float32())
+      return skeleton;
+    // A witness without a margin is worth a little more work, but not the bounds of a large
+    // network.
+    if (problem_.findings.has_witness()) problem_.findings.spend(condensing);
+    if (problem_.findings.settled()) return done;
+
+    bounds_.emplace(*problem_.tensors, centre(), context_,
+                    problem_.findings.effort().threads_in(context_));
+    if (refute_by_intervals() || refute_by_norms()) return conclude();
+    if (problem_.free.empty()) return skeleton;
+    mark_what_matters(*bounds_, atoms_);
+    if (tighten_forwards(*bounds_, measure_reach(*bounds_)) && refute_by_substitution())
+      return conclude();
+    tighten_backwards(*bounds_);
+    if (refute_by_substitution()) return conclude();
+    context_.count("tensor_units", bounds_->units().size());
+
+    // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
+    const bool is_loose = bounds_->has_remainders() || problem_.ball;
+    if (!bounds_->is_bounded() || atoms_.empty() ||
+        (is_loose && condensing < parameters_.tensor_loose_bounds_from)) {
+      return skeleton;
+    }
+    return search(brief);
+  }
+
+ private:
+  bool attack(std::size_t steps) {
+    problem_.findings.spend(hunter_.attack(
+        problem_.root,
+        {.starts = steps == 0 ? 1 : parameters_.tensor_attack_starts, .steps = steps}));
+    return problem_.findings.settled();
+  }
+
+  std::vector<Rational> centre() const {
+    std::vector<Rational> inputs;
+    inputs.reserve(problem_.box.size());
+    for (const Limits& limits : problem_.region.limits) inputs.push_back(limits.lower->value);
+    for (std::size_t j = 0; j < problem_.free.size(); ++j) {
+      inputs[problem_.free[j]] = TensorBounds::centre_of(*problem_.tensors, j);
+    }
+    return inputs;
+  }
+
+  TensorOutcome conclude() {
+    context_.add_progress(share_, 0);
+    attack_as_run(problem_);
+    return done;
+  }
+
+  // Closes the parts of the goal that need an atom whose sum is too large. Returns whether all are.
+  bool close(const auto& least_sum) {
+    const bool had_planted = problem_.has_planted({}, open_);
+    if (bounds_->is_bounded()) open_ = problem_.goal.open_above(least_sum, open_);
+    Problem::expect_kept(!had_planted || problem_.has_planted({}, open_, bounds_->units()),
+                         "the bounds on tensors");
+    problem_.goal.list_atoms(open_, atoms_);
+    return open_[0] == 0;
+  }
+
+  bool refute_by_ranges() {
+    return close([&](std::size_t atom) { return bounds_->atom_range(atom).lower; });
+  }
+
+  bool refute_by_intervals() {
+    bounds_->propagate({});
+    return refute_by_ranges();
+  }
+
+  // Rigorous norms are dear, so a guess must first show that they could decide.
+  bool refute_by_norms() {
+    const double guess = change_norms(*bounds_, false).back();
+    const auto hoped_for = [&](std::size_t atom) {
+      double least = bounds_->atom_at_centre(atom).lower;
+      for (const auto& term : problem_.tensors->sums[atom].terms)
+        least -= std::abs(term.coefficient) * guess;
+      return least;
+    };
+    if (problem_.goal.open_above(hoped_for, open_)[0] != 0) return false;
+    context_.count("tensor_norms");
+    tighten_by_norms(*bounds_);
+    return refute_by_ranges();
+  }
+
+  bool refute_by_substitution() {
+    if (refute_by_ranges()) return true;
+    if (!bounds_->is_bounded()) return false;
+    std::vector<double> least(problem_.goal.atoms().size(), -infinity);
+    const std::vector<double> found = bound_atoms(*bounds_, atoms_);
+    for (std::size_t k = 0; k < atoms_.size(); ++k) least[atoms_[k]] = found[k];
+    return close([&](std::size_t atom) { return least[atom]; });
+  }
+
+  // A skeleton is the better form while its rows hold fewer weights than a pass over tensors
+  // multiplies, since it can also be compacted, split by inputs and given to an LP.
+  bool suits_skeleton() const {
+    double weights = 0;
+    for (const Reach& reach : measure_reach(*bounds_)) weights += reach.neurons * reach.variables;
+    return weights <=
+           std::min(parameters_.tensor_skeleton_advantage * problem_.tensors->graph.work(),
+                    parameters_.tensor_skeleton_weights);
+  }
+
+  TensorOutcome search(bool brief) {
+    if (context_.options().method != "input-split" && problem_.query.is_integer.empty() &&
+        !suits_skeleton()) {
+      if (brief) return postponed;
+      if (attack(parameters_.attack_long_steps)) return done;
+      attack_as_run(problem_);
+      if (solve_by_neurons(problem_, relax_tensors(*bounds_), share_, deductions_)) {
+        attack_as_run(problem_);
+        return done;
+      }
+    }
+    if (std::optional<Skeleton> made = make_skeleton(*bounds_, atoms_)) {
+      context_.count("tensor_skeletons");
+      problem_.root.skeleton = std::make_shared<const Skeleton>(std::move(*made));
+    }
+    return skeleton;
+  }
+
+  Problem& problem_;
+  Context& context_;
+  const Parameters& parameters_;
+  double share_;
+  Deductions& deductions_;
+  Goal::Open& open_;
+  Hunter hunter_;
+  std::optional<TensorBounds> bounds_;
+  std::vector<std::uint32_t> atoms_;  // The open ones.
+};
+
+}  // namespace
+
+TensorOutcome solve_on_tensors(Problem& problem, double share, bool brief, Deductions& deductions) {
+  const double condensing = condensing_work(problem);
+  if (condensing < problem.context.parameters().tensor_attack_from) return TensorOutcome::skeleton;
+  const TensorOutcome outcome = TensorStrategy(problem, share, deductions).run(condensing, brief);
+  if (!problem.root.skeleton) problem.tensors.reset();
+  return outcome;
+}
+
+}  // namespace provenn

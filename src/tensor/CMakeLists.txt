@@ -1,0 +1,2 @@
+provenn_layer(tensor provenn_kernels provenn_model)
+target_compile_options(provenn_tensor PRIVATE $<$<CONFIG:Release>:-O3>)
