@@ -6,6 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "attack/forward_pass.hpp"
+
 namespace provenn {
 namespace {
 
@@ -185,8 +187,20 @@ void MergedNetwork::saturate() {
 // A member's blame is the first-order fall of the output if it stood alone: how far its own value
 // is from its group's, times the output's derivative along its own outgoing edges.
 void MergedNetwork::refine(const Point& point, std::size_t count) {
-  DensePass pass(layers_, {&point, 1});
-  pass.differentiate();
+  const Skeleton skeleton = skeleton_for_evaluation(layers_);
+  ForwardPass<double> pass;
+  pass.start(skeleton, skeleton.all_weights(), 1);
+  std::ranges::copy(point, pass.inputs().begin());
+  pass.run();
+  const auto gradients = pass.differentiate(std::array<std::uint32_t, 1>{0}, std::array{1.0});
+  std::vector<std::size_t> first{0};  // For each layer, the first variable that it reads.
+  for (const DenseLayer& layer : layers_) first.push_back(first.back() + layer.width);
+  const auto operand = [&](std::size_t layer, std::size_t i) {
+    return pass.values()[first[layer] + i];
+  };
+  const auto gradient = [&](std::size_t layer, std::size_t i) {
+    return layer == layers_.size() ? 1 : gradients[first[layer] + i];
+  };
   std::vector<std::tuple<double, std::size_t, std::size_t, std::uint32_t>> blames;
   for (std::size_t layer = 1; layer + 1 < layers_.size(); ++layer) {
     std::vector<std::array<double, 2>> influence(original_->layers[layer].size(), {1e-30, 1e-30});
@@ -195,7 +209,7 @@ void MergedNetwork::refine(const Point& point, std::size_t count) {
       const std::vector<double> weights = incoming(layer + 1, reader);
       for (std::size_t neuron = 0; neuron < weights.size(); ++neuron) {
         influence[neuron][feeder_raises(reader.raises, weights[neuron]) ? 1 : 0] +=
-            std::abs(weights[neuron] * pass.gradient(layer + 2, index, 0));
+            std::abs(weights[neuron] * gradient(layer + 2, index));
       }
     }
     for (std::size_t index = 0; index < groups_[layer].size(); ++index) {
@@ -206,10 +220,9 @@ void MergedNetwork::refine(const Point& point, std::size_t count) {
         double sum = own.biases[member];
         for (std::size_t neuron = 0; neuron < own.width; ++neuron) {
           const double weight = own.row(member)[neuron];
-          if (weight != 0)
-            sum += weight * pass.operand(layer, source(layer, neuron, group, weight), 0);
+          if (weight != 0) sum += weight * operand(layer, source(layer, neuron, group, weight));
         }
-        const double blame = std::abs(pass.operand(layer + 1, index, 0) - std::max(sum, 0.0)) *
+        const double blame = std::abs(operand(layer + 1, index) - std::max(sum, 0.0)) *
                              influence[member][group.raises ? 1 : 0];
         blames.emplace_back(std::isnan(blame) ? infinity : blame, layer, index, member);
       }

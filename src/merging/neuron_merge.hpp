@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/context.hpp"
-#include "merging/dense_pass.hpp"
+#include "merging/dense_layer.hpp"
 #include "merging/reduction.hpp"
 
 namespace provenn {

@@ -74,7 +74,7 @@ class FlowEncoding {
     Value binary = 0;
   };
   struct Junction {
-    Cell cell{};
+    AbstractState cell{};
     Values state{};
     std::vector<std::size_t> in{};
     std::vector<std::size_t> out{};
@@ -89,7 +89,7 @@ class FlowEncoding {
   }
 
   void add_junctions(std::size_t first_edge) {
-    std::vector<Cell> cells;
+    std::vector<AbstractState> cells;
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {
       if (edges_[edge].way.end == Transition::End::onward) cells.push_back(edges_[edge].way.after);
     }
@@ -102,7 +102,7 @@ class FlowEncoding {
     // The junction that a cell went into is the one that fixes most of what it does.
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {
       if (edges_[edge].way.end != Transition::End::onward) continue;
-      const Cell::Pattern fixed = std::exchange(edges_[edge].way.after, {}).fixed;
+      const AbstractState::Pattern fixed = std::exchange(edges_[edge].way.after, {}).fixed;
       const auto fit = [&](const Junction& junction) -> std::ptrdiff_t {
         const auto allows = [](const auto& wide, const auto& own) { return !wide || wide == own; };
         if (!std::ranges::equal(junction.cell.fixed, fixed, allows)) return -1;

@@ -10,9 +10,6 @@
 // Ways to cover the states of some sets by other sets.
 namespace provenn::systems {
 
-// The MILP method still uses this name.
-using Cell = AbstractState;
-
 /// The coordinate that has the most values among the patterns.
 std::size_t most_varied(const std::vector<const AbstractState::Pattern*>& patterns);
 
