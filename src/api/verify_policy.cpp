@@ -3,7 +3,7 @@
 #include "formats/proof_file.hpp"
 #include "model/jani/errors.hpp"
 #include "model/linearity.hpp"
-#include "policy/transition/settle.hpp"
+#include "policy/answer_question.hpp"
 #include "provenn/option_table.hpp"
 #include "provenn/policy.hpp"
 
@@ -56,7 +56,7 @@ Result verify_policy(const PolicyQuestion& question, const Options& options) {
     }
     const auto proof = open_policy_proof(read, files, options);
     settings.proof = proof.get();
-    policy::settle(read, settings, context, result);
+    policy::answer_question(read, settings, context, result);
     if (proof && result.verdict == Verdict::holds) proof->commit();
   });
 }

@@ -55,10 +55,10 @@ void ForwardPass<Number>::run(const Activation& smooth) {
 
 template <typename Number>
 std::span<const Number> ForwardPass<Number>::sum_atoms(std::span<const std::uint32_t> atoms,
-                                                       double slacks) {
+                                                       double errors) {
   for (const std::uint32_t atom : atoms) {
     const Row row = skeleton_->atom(atom);
-    const double constant = slacks == 0 ? row.constant : row.constant - slacks * row.slack;
+    const double constant = errors == 0 ? row.constant : row.constant - errors * row.error;
     std::fill_n(&sums_[atom * lanes_], lanes_, static_cast<Number>(constant));
   }
   for_runs_of_atoms(*skeleton_, atoms, [&](std::size_t first, const Matrix<double>& run) {

@@ -30,9 +30,9 @@ class ForwardPass {
 
   /// Computes the units. Smooth ones use `Function::value`, unless `smooth` is given.
   void run(const Activation& smooth = {});
-  /// Computes the listed atoms from the last run, each lowered by `slacks` times its slack. The
+  /// Computes the listed atoms from the last run, each lowered by `errors` times its error. The
   /// rows of other atoms are undefined.
-  std::span<const Number> sum_atoms(std::span<const std::uint32_t> atoms, double slacks = 0);
+  std::span<const Number> sum_atoms(std::span<const std::uint32_t> atoms, double errors = 0);
   /// The gradient of Σ weight · atom over the listed atoms, at the last run: by each input, and
   /// then by each unit's argument.
   std::span<const Number> differentiate(std::span<const std::uint32_t> atoms,

@@ -12,7 +12,7 @@
 
 namespace provenn {
 
-/// The distance from a goal whose atoms are a skeleton's. Each atom is lowered by twice its slack,
+/// The distance from a goal whose atoms are a skeleton's. Each atom is lowered by twice its error,
 /// so that rounding hides no counterexample.
 class SkeletonObjective final : public Objective {
  public:

@@ -23,9 +23,6 @@ Parameters Parameters::drawn(std::uint64_t seed) {
   static_assert((least) <= (usual) && (usual) <= (most)); \
   parameters.name = static_cast<type>(draw(usual, least, most));
 #include "base/parameters.def"
-#include "base/parameters_policy.def"
-#include "base/parameters_search.def"
-#include "base/parameters_systems.def"
 #undef PARAMETER
   return parameters;
 }

@@ -11,9 +11,6 @@ namespace provenn {
 struct Parameters {
 #define PARAMETER(type, name, usual, least, most) type name = usual;
 #include "base/parameters.def"
-#include "base/parameters_policy.def"
-#include "base/parameters_search.def"
-#include "base/parameters_systems.def"
 #undef PARAMETER
 
   /// For testers: each constant is its usual value, an end of its range, or a value between.

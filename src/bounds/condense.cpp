@@ -53,7 +53,7 @@ std::size_t most_units(const Graph& graph) {
   return units;
 }
 
-// One for every value would inflate the allowance for rounding on a large network that needs none.
+// Room for an anchor at every value would inflate γ on a large network that needs none.
 std::size_t most_anchors(const Graph& graph, bool in_float32) {
   if (in_float32) return graph.value_count();
   return std::min(graph.value_count(), graph.nodes().size() + 256);
@@ -61,14 +61,14 @@ std::size_t most_anchors(const Graph& graph, bool in_float32) {
 
 class Condenser {
  public:
-  Condenser(const Graph& graph, std::size_t terms, Sharpening sharpening, Context& context,
+  Condenser(const Graph& graph, std::size_t terms, CondenseOptions options, Context& context,
             Float32Noise* noise = nullptr)
       : graph_(graph),
         context_(context),
         terms_(terms),
-        sharpening_(sharpening),
+        options_(options),
         noise_(noise),
-        spare_anchors_(sharpening.anchors ? most_anchors(graph, noise != nullptr) : 0),
+        spare_anchors_(options.anchors ? most_anchors(graph, noise != nullptr) : 0),
         algebra_(result_.skeleton, terms, context),
         forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
@@ -92,13 +92,12 @@ class Condenser {
       context_.check();
       visit(node);
       if (noise_ != nullptr && !noise_->widen(node, forms_)) return std::nullopt;
-      if (may_blur(node.operation)) anchor_blurred(node);
+      if (may_need_anchors(node.operation)) add_anchors(node);
       for (Value value = node.first; value < node.first + node.size; ++value) {
         bounded_ &= forms_[value].is_bounded();
         result_.ranges[value] = forms_[value].range;
       }
-      if (!bounded_ || result_.skeleton.units().size() > sharpening_.most_units)
-        return std::nullopt;
+      if (!bounded_ || result_.skeleton.units().size() > options_.most_units) return std::nullopt;
       for (const Values* operands : {&node.left, &node.right}) {
         for (const Value operand : *operands) {
           if (--uses[operand] == 0) forms_[operand] = {};
@@ -171,7 +170,7 @@ class Condenser {
     }
   }
 
-  bool may_blur(Operation operation) const {
+  bool may_need_anchors(Operation operation) const {
     if (operation == Operation::multiply || operation == Operation::divide)
       return noise_ != nullptr;
     return operation == Operation::linear || operation == Operation::add ||
@@ -184,12 +183,15 @@ class Condenser {
     return algebra_.add(form, algebra_.subtract(algebra_.variable(0), algebra_.variable(0)));
   }
 
-  // A value that is at least `floor` equals floor + relu(value - floor). The values of a layer that
-  // are nearly blurred go with those that are, or their errors would blur the next layer too.
-  void anchor_blurred(const Node& node) {
-    const auto blurred = [](const Form& form) { return is_blurred(form.noise, form.size); };
+  // Makes an anchor of each value that rounding dominates: a value that is at least `floor` equals
+  // floor + relu(value - floor). The values of the layer that are nearly so go with them, or their
+  // errors would dominate the next layer too.
+  void add_anchors(const Node& node) {
+    const auto is_imprecise = [](const Form& form) {
+      return is_dominated_by_rounding(form.error, form.size);
+    };
     if (result_.skeleton.variables() == 0 ||
-        std::none_of(&forms_[node.first], &forms_[node.first] + node.size, blurred))
+        std::none_of(&forms_[node.first], &forms_[node.first] + node.size, is_imprecise))
       return;
     const auto floor = [&](Value value) {
       return FormAlgebra::constant(Interval::point(forms_[value].range.lower));
@@ -197,8 +199,9 @@ class Condenser {
     std::vector<Neuron> anchors;
     for (Value value = node.first; value < node.first + node.size; ++value) {
       const Form& form = forms_[value];
-      if (!is_blurred(1e4 * form.noise, form.size) || !form.is_bounded() || !form.range.finite() ||
-          spare_anchors_ == 0 || (noise_ != nullptr && !noise_->wants_anchor(value))) {
+      if (!is_dominated_by_rounding(1e4 * form.error, form.size) || !form.is_bounded() ||
+          !form.range.finite() || spare_anchors_ == 0 ||
+          (noise_ != nullptr && !noise_->wants_anchor(value))) {
         continue;
       }
       --spare_anchors_;
@@ -217,14 +220,13 @@ class Condenser {
     }
   }
 
-  // With no anchors of its own to spare, a skeleton keeps the graph's ReLUs that are on and
-  // blurred.
-  static void keep_blurred(std::vector<Neuron>& neurons) {
-    const auto blurred = [](const Neuron& neuron, double factor = 1) {
-      return is_blurred(factor * neuron.argument.noise, neuron.argument.size);
+  // Where no anchor can be added, the graph's own ReLUs that are on serve as anchors.
+  static void keep_as_anchors(std::vector<Neuron>& neurons) {
+    const auto is_imprecise = [](const Neuron& neuron, double factor = 1) {
+      return is_dominated_by_rounding(factor * neuron.argument.error, neuron.argument.size);
     };
-    if (std::ranges::none_of(neurons, blurred)) return;
-    for (Neuron& neuron : neurons) neuron.is_anchor = blurred(neuron, 1e4);
+    if (std::ranges::none_of(neurons, is_imprecise)) return;
+    for (Neuron& neuron : neurons) neuron.is_anchor = is_imprecise(neuron, 1e4);
   }
 
   // max(a, b) = b + relu(a - b), and min(a, b) = a - relu(a - b).
@@ -235,11 +237,11 @@ class Condenser {
       Form argument = algebra_.subtract(forms_[node.left[i]], forms_[node.right[i]]);
       const bool is_anchor = noise_ != nullptr && noise_->is_rectified(node.left[i]) &&
                              result_.skeleton.variables() > 0 &&
-                             is_blurred(argument.noise, argument.size);
+                             is_dominated_by_rounding(argument.error, argument.size);
       if (is_anchor) argument = with_column(std::move(argument));
       neurons.push_back({std::move(argument), node.first + i, {}, is_anchor});
     }
-    if (spare_anchors_ == 0 && noise_ == nullptr) keep_blurred(neurons);
+    if (spare_anchors_ == 0 && noise_ == nullptr) keep_as_anchors(neurons);
     activate(nullptr, neurons);
 
     const bool maximum = node.operation == Operation::maximum;
@@ -369,7 +371,7 @@ class Condenser {
       double* row = &weights[rows.size() * columns.size()];
       algebra_.scatter(*argument, 1, row);
       rows.push_back({columns, row, argument->constant,
-                      skeleton.slack_for(columns, row, argument->constant, argument->noise)});
+                      skeleton.error_for(columns, row, argument->constant, argument->error)});
       bounds.push_back(argument->range);
     }
     // A row over inputs alone has its exact range on the box already.
@@ -379,8 +381,8 @@ class Condenser {
     skeleton.open_block(columns);
     const std::size_t first = skeleton.units().size();
     std::vector<std::size_t> added = add_units(function, neurons, rows, bounds);
-    if (sharpening_.steps == 0 || !bounded_ || added.empty() ||
-        columns.back() < skeleton.inputs() || neurons.front()->is_anchor)
+    if (options_.steps == 0 || !bounded_ || added.empty() || columns.back() < skeleton.inputs() ||
+        neurons.front()->is_anchor)
       return;
     const Box sharper = sharpen(first);
     for (std::size_t i = 0; i < added.size(); ++i) {
@@ -391,20 +393,20 @@ class Condenser {
     add_units(function, neurons, rows, bounds);
   }
 
-  // Returns which of the neurons got one.
+  // Gives a unit to each neuron that needs one, and returns those.
   std::vector<std::size_t> add_units(const Function* function, const std::vector<Neuron*>& neurons,
                                      std::span<const Row> rows, std::span<const Interval> bounds) {
     std::vector<std::size_t> added;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       Interval& range = neurons[i]->argument.range = bounds[i];
       // The checker leans on a neuron's range only if the proof calls the neuron unstable.
-      if (neurons[i]->is_anchor && !sharpening_.anchors && range.upper > 0)
+      if (neurons[i]->is_anchor && !options_.anchors && range.upper > 0)
         range.lower = std::min(range.lower, -underflow_allowance);
       neurons[i]->output.reset();
       if (!neurons[i]->needs_unit(function)) continue;
       const Form output = algebra_.variable(result_.skeleton.add_unit(
-          {function, range, neurons[i]->origin, rows[i].constant, rows[i].slack}, rows[i].weights));
-      bounded_ &= output.is_bounded() && std::isfinite(rows[i].slack);
+          {function, range, neurons[i]->origin, rows[i].constant, rows[i].error}, rows[i].weights));
+      bounded_ &= output.is_bounded() && std::isfinite(rows[i].error);
       neurons[i]->output = output;
       added.push_back(i);
     }
@@ -420,7 +422,7 @@ class Condenser {
     for (std::size_t done = 0; done < found.size(); done += OptimisedBounds::units_at_once) {
       std::vector<std::size_t> units(std::min(OptimisedBounds::units_at_once, found.size() - done));
       std::iota(units.begin(), units.end(), first + done);
-      optimised_.enclose(*network, units, known, sharpening_.steps, std::span(found).subspan(done),
+      optimised_.enclose(*network, units, known, options_.steps, std::span(found).subspan(done),
                          context_);
     }
     return found;
@@ -432,7 +434,7 @@ class Condenser {
       const auto some = rows.subspan(first, std::min(Crown::rows_at_once, rows.size() - first));
       crown_.enclose(result_.skeleton, some);
       for (std::size_t i = 0; i < some.size(); ++i) {
-        // They cross only if the box misses the ball, and then either will do.
+        // The two enclosures are disjoint only if the box misses the ball, and then either will do.
         const Interval tighter = intersect(bounds[first + i], crown_.enclosure(i));
         if (!tighter.empty()) bounds[first + i] = tighter;
       }
@@ -453,17 +455,17 @@ class Condenser {
       for (std::size_t j = 0; j < sum.support.size(); ++j) {
         row[sum.support[j]] = sum.weights.get()[j];
       }
-      const double slack =
-          skeleton.slack_for(skeleton.all_columns(), row.data(), sum.constant, sum.noise);
-      bounded_ &= std::isfinite(slack);
-      skeleton.set_atom(index, row.data(), sum.constant, slack);
+      const double error =
+          skeleton.error_for(skeleton.all_columns(), row.data(), sum.constant, sum.error);
+      bounded_ &= std::isfinite(error);
+      skeleton.set_atom(index, row.data(), sum.constant, error);
     }
   }
 
   const Graph& graph_;
   Context& context_;
   std::size_t terms_;
-  Sharpening sharpening_;
+  CondenseOptions options_;
   Float32Noise* noise_;
   std::size_t spare_anchors_;
   Condensed result_;
@@ -478,11 +480,11 @@ class Condenser {
 
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball, Sharpening sharpening) {
+                                  Context& context, const Ball* ball, CondenseOptions options) {
   context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
   const std::size_t terms =
       free.size() + most_units(graph) + most_anchors(graph, false) + atoms.size();
-  return Condenser(graph, terms, sharpening, context).run(box, free, atoms, ball);
+  return Condenser(graph, terms, options, context).run(box, free, atoms, ball);
 }
 
 std::optional<Condensed> condense_in_float32(const Graph& graph, Value rounded,

@@ -21,13 +21,13 @@ struct Condensed {
   std::vector<Interval> differences;
 };
 
-/// Asks `condense` to optimise the slopes for each neuron's bounds before it goes on. Over many
-/// narrow layers that keeps most ReLUs stable, where plain bounds diverge.
-struct Sharpening {
+struct CondenseOptions {
+  /// So many steps optimise the slopes for each neuron's bounds before the sweep goes on (α-CROWN).
+  /// Over many narrow layers that keeps most ReLUs stable, where plain bounds diverge.
   std::size_t steps = 0;
   /// With more units than this the bounds have diverged all the same, and there is no result.
   std::size_t most_units = std::numeric_limits<std::size_t>::max();
-  /// Whether a blurred value may become a unit. A proof has no words for such a unit.
+  /// Whether a value that rounding dominates may become an anchor. A proof cannot name one.
   bool anchors = true;
 };
 
@@ -37,6 +37,6 @@ struct Sharpening {
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
                                   Context& context, const Ball* ball = nullptr,
-                                  Sharpening sharpening = {});
+                                  CondenseOptions options = {});
 
 }  // namespace provenn

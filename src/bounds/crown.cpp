@@ -28,7 +28,7 @@ void Crown::add(std::size_t objective, double multiplier, const Row& row) {
     lane[row.columns[j] * lanes_] += multiplier * row.weights[j];
   }
   offsets_[objective] +=
-      multiplier * row.constant - (std::abs(multiplier) * row.slack + underflow_allowance);
+      multiplier * row.constant - (std::abs(multiplier) * row.error + underflow_allowance);
 }
 
 void Crown::add_least(std::size_t count, std::vector<double>& sums) const {
@@ -102,8 +102,8 @@ void Crown::enclose(const Skeleton& skeleton, std::span<const Row> rows) {
       pair[0] = weight;
       pair[1] = -weight;
     }
-    offsets_[2 * i] = row.constant - row.slack;
-    offsets_[2 * i + 1] = -row.constant - row.slack;
+    offsets_[2 * i] = row.constant - row.error;
+    offsets_[2 * i + 1] = -row.constant - row.error;
   }
   // The ranges alone cost little, and often do better where the lines are loose.
   flat_bounds_ = offsets_;

@@ -222,7 +222,7 @@ bool Float32Noise::charge(const Terms& terms, Form& form) {
 
   // Exact ends are kept where they can be, so that a final ReLU or Clip is seen to meet its limits.
   const Interval exact = form.range;
-  form.noise = (form.noise + error) * (1 + rounding_share(1));
+  form.error = (form.error + error) * (1 + rounding_share(1));
   form.range = exact + Interval{-error, error};
   if (terms.count == 1 && terms.roundings == 0) {
     form.range = {exact.lower < least_normal_float32 ? std::min(exact.lower, 0.0) : exact.lower,

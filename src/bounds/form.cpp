@@ -26,7 +26,7 @@ std::shared_ptr<double> allocate(std::size_t count) {
 // A form that enters a sum of `terms` with weight 1 brings its own error, and its share of the
 // sum's rounding.
 double error_in_sum(const Form& form, std::size_t terms) {
-  return form.noise + rounding_share(terms + 1) * (form.size + form.noise);
+  return form.error + rounding_share(terms + 1) * (form.size + form.error);
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ Form FormAlgebra::constant(Interval range) {
   return {.support = {},
           .weights = {},
           .constant = middle,
-          .noise = range.radius(),
+          .error = range.radius(),
           .size = std::abs(middle),
           .range = range};
 }
@@ -81,9 +81,9 @@ void FormAlgebra::measure(std::span<Form> forms) {
     const auto [lower, upper, size] = ranges_.times(form.weights.get());
     form.size = size + std::abs(form.constant);
     if (!form.is_bounded()) continue;
-    const double error = error_in_sum(form, support.size()) + underflow_allowance;
+    const double margin = error_in_sum(form, support.size()) + underflow_allowance;
     const Interval sum{lower + form.constant, upper + form.constant};
-    form.range = intersect(form.range, sum + Interval{-error, error});
+    form.range = intersect(form.range, sum + Interval{-margin, margin});
   }
 }
 
@@ -138,7 +138,7 @@ Form FormAlgebra::add_signed(const Form& left, double sign, const Form& right) {
   if (left.is_zero() && sign > 0) return right;
   Form sum = left;
   sum.constant += sign * right.constant;
-  sum.noise = error_in_sum(left, 2) + error_in_sum(right, 2) + underflow_allowance;
+  sum.error = error_in_sum(left, 2) + error_in_sum(right, 2) + underflow_allowance;
   sum.range = sign > 0 ? left.range + right.range : left.range - right.range;
   if (right.is_constant()) {
     sum.size += std::abs(right.constant);
@@ -162,12 +162,12 @@ Form FormAlgebra::scale(const Form& form, Interval factor) {
   for (std::size_t j = 0; j < form.support.size(); ++j) {
     weights.get()[j] = middle * form.weights.get()[j];
   }
-  const double noise =
+  const double error =
       std::abs(middle) * error_in_sum(form, 1) + factor.radius() * form.range.magnitude();
   Form scaled{.support = form.support,
               .weights = weights,
               .constant = middle * form.constant,
-              .noise = noise * (1 + rounding_share(2)) + underflow_allowance,
+              .error = error * (1 + rounding_share(2)) + underflow_allowance,
               .range = range};
   measure({&scaled, 1});
   return scaled;
@@ -190,7 +190,7 @@ void FormAlgebra::sum_constants(std::span<const double> matrix,
     const double* row = &matrix[i * count];
     Form& result = results[i];
     result.constant = constants_.times(row).lower;
-    result.noise = kernels::widest().sum_sizes(row, errors_.data(), count) + underflow_allowance;
+    result.error = kernels::widest().sum_sizes(row, errors_.data(), count) + underflow_allowance;
     const auto [lower, upper, size] = ranges_.times(row);
     const double error = rounding_share(count + 1) * size + underflow_allowance;
     result.range = size <= largest_magnitude ? Interval{lower, upper} + Interval{-error, error}

@@ -11,22 +11,22 @@
 
 namespace provenn {
 
-/// A value of the graph in terms of a skeleton's variables: it lies in `range`, and within `noise`
+/// A value of the graph in terms of a skeleton's variables: it lies in `range`, and within `error`
 /// of Σ weights · support + constant. Forms of neighbouring neurons share their support.
 struct Form {
   std::span<const Variable> support;
   std::shared_ptr<const double> weights;
   double constant = 0;
-  double noise = 0;
+  double error = 0;
   double size = 0;  ///< Σ |weights| · |support| + |constant|, the scale of its rounding errors.
   Interval range;
 
   bool is_constant() const { return support.empty(); }
   bool is_zero() const { return range == Interval{}; }
-  bool is_bounded() const { return size + noise <= largest_magnitude; }
+  bool is_bounded() const { return size + error <= largest_magnitude; }
 };
 
-/// Linear algebra on forms, with every rounding error added to the noise.
+/// Linear algebra on forms, with every rounding added to their `error`.
 class FormAlgebra {
  public:
   /// The skeleton may grow meanwhile, to `most_variables`.

@@ -29,7 +29,7 @@ void Lagrangian::add(std::size_t objective, double multiplier, const Row& row) {
     coefficients_[row.columns[j] * lanes_ + objective] += multiplier * row.weights[j];
   }
   constants_[objective] += multiplier * row.constant;
-  errors_[objective] += std::abs(multiplier) * row.slack;
+  errors_[objective] += std::abs(multiplier) * row.error;
 }
 
 void Lagrangian::run() {
@@ -44,7 +44,7 @@ void Lagrangian::run() {
     const Unit& unit = skeleton.units()[index];
     for (std::size_t lane = 0; lane < lanes_; ++lane) {
       constants_[lane] += multiplier(index, lane) * unit.constant;
-      errors_[lane] += std::abs(multiplier(index, lane)) * unit.slack;
+      errors_[lane] += std::abs(multiplier(index, lane)) * unit.error;
     }
   }
 }

@@ -158,11 +158,11 @@ void Refuter::record(const Crown& crown, std::size_t lane, Frame& frame) {
   crown.copy_coefficients(lane, weakest.coefficients);
   weakest.rounding = 2 * underflow_allowance;
   for (std::size_t i = 0; i < conjunction_.size(); ++i) {
-    weakest.rounding += multipliers_[i] * skeleton.atom(conjunction_[i]).slack;
+    weakest.rounding += multipliers_[i] * skeleton.atom(conjunction_[i]).error;
   }
   for (std::size_t unit = 0; unit < skeleton.units().size(); ++unit) {
     weakest.rounding +=
-        std::abs(weakest.coefficients[box.size() + unit]) * skeleton.units()[unit].slack;
+        std::abs(weakest.coefficients[box.size() + unit]) * skeleton.units()[unit].error;
   }
 }
 

@@ -112,11 +112,11 @@ void Skeleton::tighten(std::size_t unit, Interval bounds) {
 }
 
 // A line in the argument z is a line in Σ weights · variables, since z is that plus the constant,
-// to within the slack. The offset moves outwards by what that distance and its own rounding can
+// to within the error. The offset moves outwards by what that distance and its own rounding can
 // cost.
 Lines Skeleton::fold(const Unit& unit, Lines lines) const {
   const auto fold_line = [&](Line& line, double outward) {
-    const double shift = std::abs(line.slope) * unit.slack + rounding_ * std::abs(line.offset);
+    const double shift = std::abs(line.slope) * unit.error + rounding_ * std::abs(line.offset);
     line.offset += line.slope * unit.constant + outward * (shift + underflow_allowance);
   };
   fold_line(lines.lower, -1);
@@ -125,15 +125,15 @@ Lines Skeleton::fold(const Unit& unit, Lines lines) const {
 }
 
 void Skeleton::open_atoms(std::size_t count) {
-  atoms_.assign(count, {.weights_at = 0, .constant = 0, .slack = infinity});
+  atoms_.assign(count, {.weights_at = 0, .constant = 0, .error = infinity});
 }
 
-void Skeleton::set_atom(std::size_t index, const double* weights, double constant, double slack) {
-  atoms_[index] = {.weights_at = weights_.size(), .constant = constant, .slack = slack};
+void Skeleton::set_atom(std::size_t index, const double* weights, double constant, double error) {
+  atoms_[index] = {.weights_at = weights_.size(), .constant = constant, .error = error};
   weights_.insert(weights_.end(), weights, weights + variables());
 }
 
-double Skeleton::slack_for(std::span<const Variable> columns, const double* weights,
+double Skeleton::error_for(std::span<const Variable> columns, const double* weights,
                            double constant, double distance) const {
   double size = std::abs(constant) + distance;
   if (!columns.empty() && columns.back() - columns.front() + 1 == columns.size()) {

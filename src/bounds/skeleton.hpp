@@ -20,17 +20,17 @@ using Variable = std::uint32_t;
 inline constexpr double largest_magnitude = 1e100;
 inline constexpr double underflow_allowance = 1e-150;
 
-/// A real quantity as an affine function of a skeleton's variables: the quantity is within `slack`
+/// A real quantity as an affine function of a skeleton's variables: the quantity is within `error`
 /// of Σ weights · variables + constant.
 ///
-/// The slack also pays in advance for rounding in one use of the row. Adding a multiple a of it to
+/// `error` also pays in advance for rounding in one use of the row. Adding a multiple a of it to
 /// any sum of rows, in floating point, is wrong by at most |a| · γ · (Σ |weights| · |variables| +
-/// |constant|), and the slack includes that. So a pass need only subtract |a| · slack for each row.
+/// |constant|), and `error` includes that. So a pass need only subtract |a| · error for each row.
 struct Row {
   std::span<const Variable> columns;
   const double* weights = nullptr;
   double constant = 0;
-  double slack = 0;
+  double error = 0;
 };
 
 /// Whether a row's error has grown too large to hand on, beside the sum of its terms' magnitudes.
@@ -39,7 +39,7 @@ struct Row {
 /// they grow without limit even where W contracts. Such a quantity is therefore retained as an
 /// *anchor*: a ReLU unit that is always on. Later rows read it free of error, and back-substitution
 /// charges its error by the true multiplier. Either choice is sound.
-inline bool is_blurred(double error, double size) {
+inline bool is_dominated_by_rounding(double error, double size) {
   constexpr double relative_limit = 1e-7;
   constexpr double absolute_limit = 1e-13;
   return error > relative_limit * size + absolute_limit;
@@ -51,7 +51,7 @@ struct Unit {
   Interval bounds;                     ///< They enclose its argument.
   Value origin = 0;                    ///< The value of the graph that it helps to compute.
   double constant = 0;
-  double slack = 0;
+  double error = 0;
 };
 
 /// Consecutive units that read the same earlier variables, through one dense row-major matrix.
@@ -87,11 +87,11 @@ class Skeleton {
 
   /// Makes room for the atoms, after the last unit. Those that are never set must not be read.
   void open_atoms(std::size_t count);
-  void set_atom(std::size_t index, const double* weights, double constant, double slack);
+  void set_atom(std::size_t index, const double* weights, double constant, double error);
 
-  /// The slack for a row that is within `distance` of its quantity. Infinite if the row is
+  /// The error for a row that is within `distance` of its quantity. Infinite if the row is
   /// unbounded.
-  double slack_for(std::span<const Variable> columns, const double* weights, double constant,
+  double error_for(std::span<const Variable> columns, const double* weights, double constant,
                    double distance) const;
   /// Higham's γ for any sum over this skeleton: see `rounding_share`.
   double rounding() const { return rounding_; }
@@ -119,16 +119,16 @@ class Skeleton {
   std::span<const double> all_weights() const { return weights_; }
   Row row(const Block& block, std::size_t unit) const {
     return {columns(block), weights(block) + (unit - block.first_unit) * block.width,
-            units_[unit].constant, units_[unit].slack};
+            units_[unit].constant, units_[unit].error};
   }
   Row row(std::size_t unit) const;
   Row atom(std::size_t index) const {
     const StoredAtom& stored = atoms_[index];
-    return {all_columns(), weights_.data() + stored.weights_at, stored.constant, stored.slack};
+    return {all_columns(), weights_.data() + stored.weights_at, stored.constant, stored.error};
   }
 
   /// For each variable, lines that bound it by Σ weights · variables of its row: the constant and
-  /// the slack are folded into the offsets. An input's lines are flat.
+  /// the error are folded into the offsets. An input's lines are flat.
   const Lines* lines() const { return lines_.data(); }
   /// For each variable, flat lines at the ends of its range. An anchor's are infinite, since the
   /// checker of proofs sees through it.
@@ -140,7 +140,7 @@ class Skeleton {
   struct StoredAtom {
     std::size_t weights_at;
     double constant;
-    double slack;
+    double error;
   };
   static constexpr std::size_t leading = -1;  // As `columns_at`: the columns are 0, 1, 2, ...
 

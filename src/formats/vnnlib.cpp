@@ -122,10 +122,32 @@ void set_results_apart(const Declarations& declared, Graph& graph, Values& value
   }
 }
 
+/// Whether joining would only copy a graph, which for a large network takes hundreds of megabytes.
+bool is_one_network_as_it_stands(const Declarations& declared,
+                                 const std::vector<std::size_t>& leaders) {
+  Value next = 0;
+  for (const auto& variable : declared.variables) {
+    if (variable.role != Role::input) continue;
+    if (variable.value != next || leaders[next] != next) return false;
+    ++next;
+  }
+  return declared.networks.size() == 1 &&
+         next == declared.networks.front().file->graph->inputs().size();
+}
+
 /// Sets the networks side by side in one graph. The k-th declared input takes the place of the
 /// `leaders[k]`-th, which is no later one. Returns the value of each variable.
 Values join_networks(const Declarations& declared, const std::vector<std::size_t>& leaders,
                      bool in_float32, Query& query) {
+  if (!in_float32 && is_one_network_as_it_stands(declared, leaders)) {
+    query.graph = declared.networks.front().file->graph;
+    Values values;
+    for (const auto& variable : declared.variables) {
+      values.push_back(variable.value);
+      if (variable.role == Role::input) query.input_names.push_back(variable.name);
+    }
+    return values;
+  }
   const auto graph = std::make_shared<Graph>();
   std::vector<Values> moved;
   moved.reserve(declared.networks.size());

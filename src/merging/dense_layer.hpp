@@ -22,7 +22,7 @@ struct DenseLayer {
 using Point = std::vector<double>;
 
 /// A perceptron with one output, laid out for a `ForwardPass`. The units are its hidden neurons,
-/// layer by layer, and the only atom is its output. The ranges and slacks are placeholders, so no
+/// layer by layer, and the only atom is its output. The ranges and errors are placeholders, so no
 /// bound may be taken from it.
 Skeleton skeleton_for_evaluation(std::span<const DenseLayer> layers);
 

@@ -14,7 +14,7 @@ namespace provenn::policy {
 
 // A method is set up at its first turn. The explicit search and the refinement are complete, and
 // while both are in, one that gives up or meets the memory limit just makes room for the other.
-Conclusion run_portfolio(const Task& task, const Expressions& hints,
+Conclusion run_portfolio(const SafetyTask& task, const Expressions& hints,
                          const Enhancements& enhancements, Context& context, DiagramBuilder* set) {
   const Parameters& parameters = context.parameters();
   std::unique_ptr<SafetyMethod> walks;

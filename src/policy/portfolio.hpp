@@ -10,7 +10,7 @@ class DiagramBuilder;
 /// Lets sampling, explicit search and refinement take turns, of growing length, until one
 /// concludes. The hints are predicates for the refinement. If the task holds, `set` gets the
 /// inductive invariant that shows it.
-Conclusion run_portfolio(const Task& task, const Expressions& hints,
+Conclusion run_portfolio(const SafetyTask& task, const Expressions& hints,
                          const Enhancements& enhancements, Context& context, DiagramBuilder* set);
 
 }  // namespace provenn::policy

@@ -71,7 +71,7 @@ std::string describe_run(const std::vector<Step>& trace) {
 
 class Replayer {
  public:
-  Replayer(const Task& task, Context& context) : task_(task), context_(context) {}
+  Replayer(const SafetyTask& task, Context& context) : task_(task), context_(context) {}
 
   std::vector<Step> run(const Run& run) {
     const auto starts_it = [&](const Expression& start) {
@@ -147,14 +147,14 @@ class Replayer {
     confirm(false, "the policy allows no such step");
   }
 
-  const Task& task_;
+  const SafetyTask& task_;
   Context& context_;
   std::vector<Step> trace_;
 };
 
 }  // namespace
 
-std::vector<Step> replay(const Task& task, const Run& run, Context& context) {
+std::vector<Step> replay(const SafetyTask& task, const Run& run, Context& context) {
   return Replayer(task, context).run(run);
 }
 

@@ -11,6 +11,6 @@ namespace provenn::policy {
 /// read. Each step of its trace has the variables, and the `action` taken from there if that has a
 /// name. Throws `InputError`, with the run, if it ends in a modelling error, and `std::logic_error`
 /// if it is no run.
-std::vector<Step> replay(const Task& task, const Run& run, Context& context);
+std::vector<Step> replay(const SafetyTask& task, const Run& run, Context& context);
 
 }  // namespace provenn::policy

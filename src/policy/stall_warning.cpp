@@ -13,7 +13,7 @@
 namespace provenn::policy {
 namespace {
 
-std::optional<Run> look_briefly(const Task& task, Context& context) {
+std::optional<Run> look_briefly(const SafetyTask& task, Context& context) {
   const double work = context.parameters().policy_stall_search_work;
   auto conclusion = explicit_search(task, context)->take_turn(context, work);
   if (!conclusion) conclusion = sampling(task, context)->take_turn(context, work);
@@ -32,10 +32,11 @@ Options options_aside(const Context& context) {
   return options;
 }
 
-void look_and_warn(const Task& task, const std::optional<Expression>& goal, Context& context) {
+void look_and_warn(const SafetyTask& task, const std::optional<Expression>& goal,
+                   Context& context) {
   // A context of its own keeps this out of the statistics.
   Context aside(options_aside(context), context.parameters());
-  Task filtered = task;
+  SafetyTask filtered = task;
   filtered.semantics.applicability_filter = true;
   if (const auto run = look_briefly(filtered, aside); run && run->ending == Ending::unsafe) {
     context.warn(fmt::format(
@@ -44,7 +45,7 @@ void look_and_warn(const Task& task, const std::optional<Expression>& goal, Cont
         run->states.size() - 1));
     return;
   }
-  Task strict = task;
+  SafetyTask strict = task;
   strict.semantics.stall_is_unsafe = true;
   if (goal) strict.semantics.terminal = *goal;
   if (const auto run = look_briefly(strict, aside); run && run->ending == Ending::stall) {
@@ -56,7 +57,8 @@ void look_and_warn(const Task& task, const std::optional<Expression>& goal, Cont
 
 }  // namespace
 
-void warn_of_stalling(const Task& task, const std::optional<Expression>& goal, Context& context) {
+void warn_of_stalling(const SafetyTask& task, const std::optional<Expression>& goal,
+                      Context& context) {
   if (task.semantics.applicability_filter || task.semantics.stall_is_unsafe) return;
   try {
     look_and_warn(task, goal, context);

@@ -8,8 +8,8 @@
 
 namespace provenn::policy {
 
-Task::Task(const jani::Model& of_model, const jani::Policy* under_policy, Expressions from,
-           const Expression& to, Semantics meaning, Context& context)
+SafetyTask::SafetyTask(const jani::Model& of_model, const jani::Policy* under_policy,
+                       Expressions from, const Expression& to, Semantics meaning, Context& context)
     : model(of_model),
       policy(under_policy),
       domain(model.domain()),
@@ -37,14 +37,14 @@ Task::Task(const jani::Model& of_model, const jani::Policy* under_policy, Expres
   scorer = std::make_shared<const Scorer>(*policy, domain, context);
 }
 
-double Task::count_inputs(const Ranges& box) const {
+double SafetyTask::count_inputs(const Ranges& box) const {
   double count = 1;
   for (const Slot slot : input_slots)
     count *= static_cast<double>(box[slot].upper - box[slot].lower + 1);
   return count;
 }
 
-std::vector<std::int32_t> Task::list_inputs(const Ranges& box) const {
+std::vector<std::int32_t> SafetyTask::list_inputs(const Ranges& box) const {
   std::vector<std::int32_t> states;
   State state = jani::lowest_corner(box);
   do {
@@ -53,7 +53,7 @@ std::vector<std::int32_t> Task::list_inputs(const Ranges& box) const {
   return states;
 }
 
-Ranges Task::fix_inputs(StateView state) const {
+Ranges SafetyTask::fix_inputs(StateView state) const {
   Ranges fixed(width());
   for (const Slot slot : input_slots) fixed[slot] = {state[slot], state[slot]};
   return fixed;

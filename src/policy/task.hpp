@@ -54,10 +54,10 @@ struct Semantics {
 };
 
 /// A safety question as the methods see it. The model and the policy must outlive it.
-struct Task {
+struct SafetyTask {
   /// Without a policy, every operator may fire.
-  Task(const jani::Model& of_model, const jani::Policy* under_policy, Expressions from,
-       const Expression& to, Semantics meaning, Context& context);
+  SafetyTask(const jani::Model& of_model, const jani::Policy* under_policy, Expressions from,
+             const Expression& to, Semantics meaning, Context& context);
 
   std::size_t width() const { return domain.size(); }
   std::size_t outputs() const { return applicable.size(); }

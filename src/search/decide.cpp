@@ -100,7 +100,7 @@ class Decider {
     return is_done;
   }
 
-  // An exact leaf looks only at what the formula reads.
+  // An exact leaf looks only at what the formula reads, so the rest of the graph needs this check.
   bool may_be_undefined(const Problem& problem) const {
     const Graph& graph = *query_.graph;
     return query_.must_be_defined && !is_defined_on(graph, problem.box) &&

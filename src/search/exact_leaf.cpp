@@ -23,6 +23,7 @@ LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box
   if (!model.is_defined) return LeafOutcome::undecided;
   double work = 0;
   const auto solution = model.solve(goal, problem.context, work);
+  problem.findings.note_work(work);
   if (!solution) {
     if (deductions.wanted()) prove_exactly(problem, box, open, phases, deductions);
     return LeafOutcome::safe;

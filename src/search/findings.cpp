@@ -15,8 +15,7 @@ auto quality(const Witness& witness) {
 
 void Findings::add_witness(Witness witness, std::string_view method) {
   const std::lock_guard lock(mutex_);
-  // The candidates come with their inputs rounded if that is possible, so margin is all to wait
-  // for.
+  // A witness's inputs are rounded already where they can be, so only a margin is worth more work.
   const bool suffices = witness.has_margin || effort_.any_witness || --setbacks_left_ == 0;
   if (suffices && effort_.planted == nullptr) settled_ = true;
   if (!decision_.witness || quality(witness) > quality(*decision_.witness)) {
@@ -51,7 +50,7 @@ void Findings::credit(std::string_view method) {
 
 Decision Findings::decision() {
   const std::lock_guard lock(mutex_);
-  decision_.work = work_;
+  decision_.work = work_ + noted_work_;
   return decision_;
 }
 

@@ -22,15 +22,17 @@ class Findings {
   const Effort& effort() const { return effort_; }
 
   void add_witness(Witness witness, std::string_view method);
-  /// A subproblem was given up, so the query cannot be shown to hold.
+  /// Records that a subproblem was given up, so that the query cannot be shown to hold.
   void add_undecided(std::string_view reason);
   /// Counts work done, in multiplications.
   void spend(double work);
+  /// Counts work that is reported, but that does not bring the limit nearer.
+  void note_work(double work) { noted_work_ += work; }
   /// Names the method to report if the query holds.
   void credit(std::string_view method);
 
   bool has_witness() const { return has_witness_; }
-  /// Further search is of no use.
+  /// Whether further search is of no use.
   bool settled() const { return settled_; }
   Decision decision();
 
@@ -40,6 +42,7 @@ class Findings {
  private:
   Effort effort_;
   std::atomic<double> work_ = 0;
+  std::atomic<double> noted_work_ = 0;
   std::mutex mutex_;
   Decision decision_{.method = "bounds"};
   std::atomic<bool> has_witness_ = false;

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "search/team.hpp"
+#include "base/team.hpp"
 
 namespace provenn {
 

@@ -1,6 +1,6 @@
 #include "search/halving.hpp"
 
-#include "bounds/narrow.hpp"
+#include "bounds/incremental_bounds.hpp"
 #include "bounds/refutation.hpp"
 #include "exact/floating_point.hpp"
 #include "search/problem.hpp"
@@ -34,15 +34,15 @@ std::optional<Halving> halve_region(const Problem& problem) {
   std::vector<std::uint32_t> atoms;
   problem.goal.list_atoms(open, atoms);
   Deductions deductions = problem.deductions();
-  Narrower narrower;
+  IncrementalBounds incremental;
   Skeleton skeleton;
   Refuter refuter(problem.goal, problem.context, deductions);
-  if (!narrower.narrow(condensed->skeleton, box, atoms, skeleton, problem.context) ||
+  if (!incremental.narrow(condensed->skeleton, box, atoms, skeleton, problem.context) ||
       refuter.refute(skeleton, atoms, open, box)) {
     return std::nullopt;
   }
   std::vector<double> blame;
-  narrower.blame_inputs(skeleton, refuter.weakest().coefficients, blame);
+  incremental.blame_inputs(skeleton, refuter.weakest().coefficients, blame);
   for (Variable j = 0; j < box.size(); ++j) blame[j] *= box[j].width() / skeleton.range(j).width();
   return halve_guiltiest(problem, box, blame, -refuter.weakest().bound);
 }

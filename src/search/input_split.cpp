@@ -8,12 +8,12 @@
 
 #include "base/parameters.hpp"
 #include "bounds/condense.hpp"
-#include "bounds/narrow.hpp"
+#include "bounds/incremental_bounds.hpp"
 #include "bounds/refutation.hpp"
 #include "search/exact_leaf.hpp"
+#include "search/falsifier.hpp"
 #include "search/float32_search.hpp"
 #include "search/frontier.hpp"
-#include "search/hunter.hpp"
 #include "search/integer_inputs.hpp"
 #include "search/phase_search.hpp"
 
@@ -60,7 +60,7 @@ class InputSplit final : public Search {
 
  private:
   class Diver;
-  std::unique_ptr<Worker> hire(std::uint64_t seed) override;
+  std::unique_ptr<Worker> make_worker(std::uint64_t seed) override;
 
   Frontier<Subproblem> frontier_;
 };
@@ -74,10 +74,10 @@ class InputSplit::Diver final : public Worker {
         problem_(search.problem()),
         parameters_(problem_.context.parameters()),
         deductions_(problem_.deductions()),
-        narrower_(&deductions_),
+        incremental_(&deductions_),
         refuter_(problem_.goal, problem_.context, deductions_),
-        hunter_(problem_, seed),
-        phase_search_(problem_, hunter_),
+        falsifier_(problem_, seed),
+        phase_search_(problem_, falsifier_),
         integers_(problem_) {}
 
   void work() override {
@@ -149,7 +149,7 @@ class InputSplit::Diver final : public Worker {
 
   void report() {
     search_.report(proved_, nodes_, work_);
-    hunter_.attack_in_proportion(work_);
+    falsifier_.attack_in_proportion(work_);
     proved_ = work_ = 0;
     nodes_ = 0;
   }
@@ -157,7 +157,7 @@ class InputSplit::Diver final : public Worker {
   // A skeleton inherits the rounding errors of larger boxes. Once they matter, it is made anew.
   const Skeleton* refreshed(const Skeleton* parent) {
     const auto is_imprecise = [&](const Unit& unit) {
-      return unit.slack > parameters_.input_split_stale_slack * unit.bounds.width();
+      return unit.error > parameters_.input_split_stale_error * unit.bounds.width();
     };
     ++branch_.age;
     const bool stale = problem_.in_float32()
@@ -194,13 +194,13 @@ class InputSplit::Diver final : public Worker {
     const double distance =
         has_integers
             ? integers_.try_nearest(skeleton, branch_.open, atoms_, weakest.point)
-            : hunter_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
-    hunter_.suggest(weakest.point);
+            : falsifier_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
+    falsifier_.suggest(weakest.point);
     if (problem_.findings.settled() || (!has_integers && finish_by_phases(skeleton))) return false;
 
     // Splitting the input cannot close a node whose bound is met exactly, nor one whose bound would
     // be negative with no gaps at all.
-    narrower_.blame_inputs(skeleton, weakest.coefficients, blame_);
+    incremental_.blame_inputs(skeleton, weakest.coefficients, blame_);
     const double loss = std::reduce(blame_.begin(), blame_.end());
     std::optional<Variable> input = choose_input(skeleton);
     const bool is_tight = problem_.in_float32() ? distance < weakest.rounding
@@ -256,7 +256,7 @@ class InputSplit::Diver final : public Worker {
              integers_.refute_each_point(around, branch_.open, atoms_, box, work_);
     };
     if (refutes_integers(parent)) return true;
-    const bool consistent = narrower_.narrow(parent, box, atoms_, skeleton, problem_.context);
+    const bool consistent = incremental_.narrow(parent, box, atoms_, skeleton, problem_.context);
     work_ +=
         skeleton.pass_work() * static_cast<double>(parent.units().size() + atoms_.size() + 8) + 1e4;
     return !consistent || refuter_.refute(skeleton, atoms_, branch_.open, box) ||
@@ -360,9 +360,9 @@ class InputSplit::Diver final : public Worker {
   const Problem& problem_;
   const Parameters& parameters_;
   Deductions deductions_;
-  Narrower narrower_;
+  IncrementalBounds incremental_;
   Refuter refuter_;
-  Hunter hunter_;
+  Falsifier falsifier_;
   PhaseSearch phase_search_;
   IntegerInputs integers_;
   PhaseCase phases_;
@@ -379,7 +379,7 @@ class InputSplit::Diver final : public Worker {
   std::uint64_t nodes_ = 0;
 };
 
-std::unique_ptr<Search::Worker> InputSplit::hire(std::uint64_t seed) {
+std::unique_ptr<Search::Worker> InputSplit::make_worker(std::uint64_t seed) {
   return std::make_unique<Diver>(*this, seed);
 }
 

@@ -40,7 +40,7 @@ double IntegerInputs::try_nearest(const Skeleton& skeleton, const Goal::Open& op
   return try_best(skeleton, open, atoms, 1);
 }
 
-// At a counterexample the skeleton is exact up to its slacks, and the atoms of some case of the
+// At a counterexample the skeleton is exact up to its errors, and the atoms of some case of the
 // goal are at most 0. Their computed values are then at most the error of the evaluation, and so is
 // the distance. So a point whose distance is greater is no counterexample.
 bool IntegerInputs::refute_each_point(const Skeleton& skeleton, const Goal::Open& open,
@@ -76,14 +76,14 @@ std::size_t IntegerInputs::list_points(const Box& box) {
   return count;
 }
 
-// A forward error analysis. A row's slack covers its distance from the true quantity and the
+// A forward error analysis. A row's error covers its distance from the true quantity and the
 // rounding of one evaluation at the true variables. The errors of the computed variables add
 // Σ |weight| · error, and a share γ of that in further rounding. A ReLU increases no error. The
 // library's smooth functions come with no bound at all.
 double IntegerInputs::largest_error(const Skeleton& skeleton,
                                     std::span<const std::uint32_t> atoms) {
   const auto error_of = [&](const Row& row) {
-    double error = 2 * row.slack;
+    double error = 2 * row.error;
     for (std::size_t j = 0; j < row.columns.size(); ++j) {
       error += std::abs(row.weights[j]) * errors_[row.columns[j]];
     }

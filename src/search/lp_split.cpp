@@ -30,7 +30,7 @@ class LpSplit final : public Search {
   class Diver final : public Worker {
    public:
     Diver(LpSplit& search, std::uint64_t seed)
-        : search_(search), hunter_(search.problem(), seed), lp_(search.problem(), hunter_) {}
+        : search_(search), falsifier_(search.problem(), seed), lp_(search.problem(), falsifier_) {}
 
     void work() override {
       const Skeleton& skeleton = *search_.start().skeleton;
@@ -44,21 +44,21 @@ class LpSplit final : public Search {
         lp_.deductions().write(task->record);
         for (const PhaseCase& part : outcome.unfinished) search_.frontier_.push({part, part.share});
         double proved = outcome.proved;
-        if (outcome.stalled && settle_phases(search_, *outcome.stalled))
+        if (outcome.stalled && decide_stalled_case(search_, *outcome.stalled))
           proved += outcome.stalled->share;
         search_.report(proved, outcome.nodes, outcome.work);
         if (skeleton.units().size() > parameters.lp_units_without_attack)
-          hunter_.attack_in_proportion(outcome.work);
+          falsifier_.attack_in_proportion(outcome.work);
       }
     }
 
    private:
     LpSplit& search_;
-    Hunter hunter_;
+    Falsifier falsifier_;
     PhaseSearch lp_;
   };
 
-  std::unique_ptr<Worker> hire(std::uint64_t seed) override {
+  std::unique_ptr<Worker> make_worker(std::uint64_t seed) override {
     return std::make_unique<Diver>(*this, seed);
   }
 
@@ -67,7 +67,7 @@ class LpSplit final : public Search {
 
 }  // namespace
 
-bool settle_phases(Search& search, const PhaseCase& part) {
+bool decide_stalled_case(Search& search, const PhaseCase& part) {
   const Problem& problem = search.problem();
   if (problem.findings.has_witness()) return false;
   const Skeleton& skeleton = *search.start().skeleton;

@@ -12,6 +12,6 @@ namespace provenn {
 std::unique_ptr<Search> lp_split(const Problem& problem, const Case& start);
 
 /// Decides exactly a part on which the LP has stalled. Returns whether it is safe.
-bool settle_phases(Search& search, const PhaseCase& part);
+bool decide_stalled_case(Search& search, const PhaseCase& part);
 
 }  // namespace provenn

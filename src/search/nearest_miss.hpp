@@ -21,7 +21,7 @@ class NearestMiss {
     untaken_ = candidate;
   }
 
-  /// Nothing unless a nearer one has come since the last call.
+  /// Returns nothing unless a nearer point has come since the last call.
   std::optional<Candidate> take() {
     const std::lock_guard lock(mutex_);
     return std::exchange(untaken_, std::nullopt);

@@ -18,7 +18,7 @@ struct Split {
 };
 
 // A unit worth splitting, with its λ and μ in the parent's bound.
-struct Suspect {
+struct SplitCandidate {
   std::uint32_t unit;
   float coefficient;
   float multiplier;
@@ -33,7 +33,7 @@ struct NeuronBranch {
   double priority = 0;
   std::vector<std::uint8_t> alphas;  // In 255ths.
   std::vector<float> pis;
-  std::vector<Suspect> candidates;  // Units to try splitting, the most promising first.
+  std::vector<SplitCandidate> candidates;  // Units to try splitting, the most promising first.
   RecordId record = 0;
 
   std::size_t bytes() const {
@@ -60,7 +60,7 @@ class NeuronSplit final : public Search {
 
  private:
   class Brancher;
-  std::unique_ptr<Worker> hire(std::uint64_t seed) override;
+  std::unique_ptr<Worker> make_worker(std::uint64_t seed) override;
 
   std::shared_ptr<const RelaxedNetwork> network_;
   std::vector<std::uint32_t> atoms_;
@@ -77,8 +77,8 @@ class NeuronSplit::Brancher final : public Worker {
         skeleton_(search.start().skeleton.get()),
         products_(network_.products()),
         deductions_(problem_.deductions()),
-        hunter_(problem_, seed),
-        lp_(problem_, hunter_) {}
+        falsifier_(problem_, seed),
+        lp_(problem_, falsifier_) {}
 
   void work() override {
     while (search_.goes_on()) {
@@ -94,7 +94,7 @@ class NeuronSplit::Brancher final : public Worker {
       look_ahead();
       bound_children();
       search_.report(proved_, children_.size(), work_);
-      hunter_.attack_in_proportion(work_);
+      falsifier_.attack_in_proportion(work_);
     }
   }
 
@@ -152,13 +152,14 @@ class NeuronSplit::Brancher final : public Worker {
       lp_.deductions().write(part.record);
       work_ += outcome.work;
       parts.insert(parts.end(), outcome.unfinished.begin(), outcome.unfinished.end());
-      if (outcome.stalled) settle_phases(search_, *outcome.stalled);
+      if (outcome.stalled) decide_stalled_case(search_, *outcome.stalled);
     }
     proved_ += branch.share;
   }
 
-  Split half_of(const NeuronBranch& branch, const Suspect& suspect, bool lower_half) const {
-    const std::uint32_t unit = suspect.unit;
+  Split half_of(const NeuronBranch& branch, const SplitCandidate& candidate,
+                bool lower_half) const {
+    const std::uint32_t unit = candidate.unit;
     Interval bounds = network_.units[unit].bounds;
     for (const Split& split : branch.splits) {
       if (split.constraint.unit == unit) bounds = split.bounds;
@@ -167,17 +168,17 @@ class NeuronSplit::Brancher final : public Worker {
     const double at = function == nullptr ? 0 : bounds.middle();
     (lower_half ? bounds.upper : bounds.lower) = at;
     const UnitLines lines = UnitLines::of(function, bounds);
-    const LineFamily& line = suspect.coefficient > 0 ? lines.lower : lines.upper;
+    const LineFamily& line = candidate.coefficient > 0 ? lines.lower : lines.upper;
     const float slope =
         line.slope + line.slope_change * static_cast<float>(branch.alphas[unit]) / 255;
-    // Halfway to the β that would repeat the parent's bound.
-    const float beta = 0.5F * (suspect.multiplier - suspect.coefficient * slope);
+    // β starts halfway to the one that would repeat the parent's bound.
+    const float beta = 0.5F * (candidate.multiplier - candidate.coefficient * slope);
     return {{unit, static_cast<float>(bounds.lower), static_cast<float>(bounds.upper), beta},
             bounds,
             lines};
   }
 
-  // Returns the number of the branch's first constraint.
+  // Puts a branch into a lane, and returns the number of its first constraint.
   std::size_t load(std::size_t lane, const NeuronBranch& branch) {
     for (std::size_t unit = 0; unit < branch.alphas.size(); ++unit) {
       ascent_.alpha(unit, lane) = static_cast<float>(branch.alphas[unit]) / 255;
@@ -211,7 +212,7 @@ class NeuronSplit::Brancher final : public Worker {
     };
     std::vector<Trial> trials;
     for (const NeuronBranch& parent : parents_) {
-      for (const Suspect& unit : parent.candidates) {
+      for (const SplitCandidate& unit : parent.candidates) {
         trials.push_back({&parent, {half_of(parent, unit, true), half_of(parent, unit, false)}});
       }
     }
@@ -326,13 +327,13 @@ class NeuronSplit::Brancher final : public Worker {
       const Interval range = network_.box[j];
       corner_[j] = ascent_.coefficient(j, lane) > 0 ? range.lower : range.upper;
     }
-    hunter_.suggest(corner_);
+    falsifier_.suggest(corner_);
   }
 
   void store(std::size_t lane, std::size_t first_split, NeuronBranch& branch) {
     const float estimate = ascent_.estimate(lane);
     branch.bound = std::isnan(estimate) ? -infinity : estimate;
-    // Worst bound first, until memory is short, and then deepest first.
+    // The worst bound goes first until memory is short, and then the deepest node.
     const bool crowded =
         static_cast<double>(search_.frontier_.bytes()) > parameters_.split_open_bytes;
     branch.priority =
@@ -384,7 +385,7 @@ class NeuronSplit::Brancher final : public Worker {
   const Skeleton* skeleton_;  // Only LPs need it. There is none on tensors.
   std::unique_ptr<RelaxedNetwork::Products> products_;
   Deductions deductions_;
-  Hunter hunter_;
+  Falsifier falsifier_;
   PhaseSearch lp_;
   AlphaBetaCrown ascent_;
   Lagrangian check_;
@@ -399,7 +400,7 @@ class NeuronSplit::Brancher final : public Worker {
   double proved_ = 0;
 };
 
-std::unique_ptr<Search::Worker> NeuronSplit::hire(std::uint64_t seed) {
+std::unique_ptr<Search::Worker> NeuronSplit::make_worker(std::uint64_t seed) {
   return std::make_unique<Brancher>(*this, seed);
 }
 

@@ -37,6 +37,8 @@ void PhaseSearch::explore(std::size_t depth) {
   while (outcome_.work <= most_work_ && !outcome_.stalled && !problem_.findings.settled()) {
     if (++outcome_.nodes % 64 == 0) problem_.context.check();
     if (refute(node)) {
+      Problem::expect_kept(
+          !problem_.has_planted(box_, node.open, skeleton_->units(), node.lp.bounds()), "an LP");
       deductions_.contradict(check_, 0);
       outcome_.proved += node.share;
       return;
@@ -45,7 +47,7 @@ void PhaseSearch::explore(std::size_t depth) {
     if (!disjunction || depth == 0) {
       point_.resize(box_.size());
       for (Variable j = 0; j < box_.size(); ++j) point_[j] = box_[j].clamp(node.lp.value(j));
-      hunter_.look_at(*skeleton_, node.open, atoms_, point_, "neuron-split");
+      falsifier_.look_at(*skeleton_, node.open, atoms_, point_, "neuron-split");
     }
     const auto unit = choose_unit(node.lp);
     if (!disjunction && !unit) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bounds/triangle_lp.hpp"
-#include "search/hunter.hpp"
+#include "search/falsifier.hpp"
 #include "search/problem.hpp"
 
 namespace provenn {
@@ -41,8 +41,8 @@ class PhaseSearch {
     bool closed() const { return unfinished.empty() && !stalled; }
   };
 
-  PhaseSearch(const Problem& problem, Hunter& hunter)
-      : problem_(problem), hunter_(hunter), deductions_(problem.deductions()) {}
+  PhaseSearch(const Problem& problem, Falsifier& falsifier)
+      : problem_(problem), falsifier_(falsifier), deductions_(problem.deductions()) {}
 
   /// Searches a case on a part of the skeleton's box, until it stalls or has done `work`.
   const Outcome& search(const Skeleton& skeleton, std::span<const Interval> box,
@@ -67,7 +67,7 @@ class PhaseSearch {
   static std::optional<std::size_t> choose_unit(const TriangleLp& lp);
 
   const Problem& problem_;
-  Hunter& hunter_;
+  Falsifier& falsifier_;
   Deductions deductions_;
   const Skeleton* skeleton_ = nullptr;
   std::span<const Interval> box_;

@@ -70,7 +70,8 @@ class RegionFinder {
   }
 
  private:
-  // Leaves the bounds out, and sets the disjunction's cases aside.
+  // Gives a region the outline of the formula without its bounds on inputs, and without the cases
+  // of the disjunction that is taken apart, which each region adds for itself.
   void start_outline(Region& whole, const Formula* boxes) {
     Outline outline = Outline::of(query_.violation);
     if (boxes != nullptr) {

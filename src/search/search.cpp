@@ -6,7 +6,7 @@ void Search::run(double work, std::size_t threads) {
   work_allowed_ = work_done_ + work;
   if (workers_.size() < threads) workers_.resize(threads);
   team_.run(threads, [&](std::size_t member) {
-    if (!workers_[member]) workers_[member] = hire(problem_.new_seed());
+    if (!workers_[member]) workers_[member] = make_worker(problem_.new_seed());
     workers_[member]->work();
   });
 }

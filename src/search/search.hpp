@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/team.hpp"
 #include "bounds/skeleton.hpp"
-#include "search/hunter.hpp"
+#include "search/falsifier.hpp"
 #include "search/problem.hpp"
-#include "search/team.hpp"
 
 namespace provenn {
 
@@ -57,7 +57,7 @@ class Search {
     Worker& operator=(const Worker&) = delete;
     virtual void work() = 0;
   };
-  virtual std::unique_ptr<Worker> hire(std::uint64_t seed) = 0;
+  virtual std::unique_ptr<Worker> make_worker(std::uint64_t seed) = 0;
 
  private:
   const Problem& problem_;

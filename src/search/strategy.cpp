@@ -23,14 +23,14 @@ class Strategy {
         parameters_(context_.parameters()),
         threads_(problem.findings.effort().threads_in(context_)),
         deductions_(deductions),
-        hunter_(problem, problem.new_seed()) {}
+        falsifier_(problem, problem.new_seed()) {}
 
   bool run(double share, bool brief) {
     Case root = problem_.root;
     const std::string& wanted = context_.options().method;
     const bool by_lp = !brief && wanted != "input-split" && is_nearly_linear(root);
     if (!by_lp && refute(root)) return conclude(share);
-    hunter_.attack(root, {parameters_.root_attack_starts, parameters_.root_attack_steps});
+    falsifier_.attack(root, {parameters_.root_attack_starts, parameters_.root_attack_steps});
     if (!brief) attack_as_run(problem_);
     if (problem_.findings.settled()) return true;
 
@@ -63,7 +63,7 @@ class Strategy {
  private:
   using Searches = std::vector<std::unique_ptr<Search>>;
 
-  // By a search, or else by what has been deduced.
+  // Records that the case is closed: by a finished search, or else by the steps deduced so far.
   bool conclude(double share, const Search* finished = nullptr) {
     if (finished != nullptr) {
       deductions_.jump(finished->record());
@@ -74,7 +74,8 @@ class Strategy {
     return true;
   }
 
-  // A polytope of many faces, with few ReLUs on it: boxes fit it badly, and an LP exactly.
+  // Whether the case is a polytope of many faces with few ReLUs, which an LP fits better than
+  // boxes.
   bool is_nearly_linear(const Case& part) const {
     const Skeleton& skeleton = *part.skeleton;
     if (part.open[0] == 0 || skeleton.units().size() > parameters_.lp_split_most_units ||
@@ -104,7 +105,7 @@ class Strategy {
   // searching has cost a good part of it.
   void by_neurons(Case root, double share) {
     for (int round = 0; round < 2 && !problem_.findings.settled(); ++round) {
-      hunter_.attack(root, {parameters_.split_attack_starts, parameters_.split_attack_steps});
+      falsifier_.attack(root, {parameters_.split_attack_starts, parameters_.split_attack_steps});
     }
     struct Round {
       double patience;
@@ -117,7 +118,7 @@ class Strategy {
       if (skeleton.blocks().size() < 2) break;
       const double cost =
           skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
-      if (race(root, enter(root), share, patience * cost)) return;
+      if (race(root, searches_for(root), share, patience * cost)) return;
       std::optional<Case> tightened = tighten(problem_, root, steps, threads_, deductions_);
       Problem::expect_kept(
           !problem_.has_planted(root) || (tightened && problem_.has_planted(*tightened)),
@@ -129,10 +130,10 @@ class Strategy {
       problem_.findings.spend(cost);
       root = *tightened;
     }
-    race(root, enter(root), share, infinity);
+    race(root, searches_for(root), share, infinity);
   }
 
-  Searches enter(const Case& part) const {
+  Searches searches_for(const Case& part) const {
     const Skeleton& skeleton = *part.skeleton;
     Searches searches;
     const bool small = TriangleLp::size(skeleton) < parameters_.lp_split_tableau;
@@ -185,7 +186,7 @@ class Strategy {
   const Parameters& parameters_;
   std::size_t threads_;
   Deductions& deductions_;
-  Hunter hunter_;
+  Falsifier falsifier_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include "base/parameters.hpp"
 #include "bounds/tensor/methods.hpp"
 #include "search/attack_as_run.hpp"
-#include "search/hunter.hpp"
+#include "search/falsifier.hpp"
 #include "search/strategy.hpp"
 
 namespace provenn {
@@ -45,7 +45,7 @@ class TensorStrategy {
         share_(share),
         deductions_(deductions),
         open_(problem.root.open),
-        hunter_(problem, problem.new_seed()) {
+        falsifier_(problem, problem.new_seed()) {
     problem.tensors = std::make_shared<const TensorQuery>(
         *problem.query.graph, problem.goal.atoms(), problem.box, problem.free,
         problem.ball ? &*problem.ball : nullptr, context_);
@@ -85,7 +85,7 @@ class TensorStrategy {
 
  private:
   bool attack(std::size_t steps) {
-    problem_.findings.spend(hunter_.attack(
+    problem_.findings.spend(falsifier_.attack(
         problem_.root,
         {.starts = steps == 0 ? 1 : parameters_.tensor_attack_starts, .steps = steps}));
     return problem_.findings.settled();
@@ -184,7 +184,7 @@ class TensorStrategy {
   double share_;
   Deductions& deductions_;
   Goal::Open& open_;
-  Hunter hunter_;
+  Falsifier falsifier_;
   std::optional<TensorBounds> bounds_;
   std::vector<std::uint32_t> atoms_;  // The open ones.
 };

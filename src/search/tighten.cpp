@@ -5,7 +5,7 @@
 
 #include "base/parameters.hpp"
 #include "base/team.hpp"
-#include "bounds/narrow.hpp"
+#include "bounds/incremental_bounds.hpp"
 #include "bounds/optimised_bounds.hpp"
 #include "bounds/triangle_lp.hpp"
 
@@ -36,7 +36,7 @@ class Tightener {
     problem.goal.list_atoms(start.open, atoms_);
   }
 
-  // The first layer's bounds are exact already.
+  // Returns false if some unit's bounds become empty. The first layer's are exact already.
   bool run() {
     for (std::size_t first = end_of_layer(skeleton_, 0); first < skeleton_.units().size();) {
       const std::size_t end = end_of_layer(skeleton_, first);
@@ -55,7 +55,7 @@ class Tightener {
 
       const std::size_t later = skeleton_.units().size() - end;
       Skeleton compacted;
-      narrower_.compact(skeleton_, atoms_, compacted, problem_.context);
+      incremental_.compact(skeleton_, atoms_, compacted, problem_.context);
       skeleton_ = std::move(compacted);
       first = skeleton_.units().size() - std::min(later, skeleton_.units().size());
     }
@@ -139,7 +139,7 @@ class Tightener {
   Skeleton skeleton_;
   std::unique_ptr<RelaxedNetwork> relaxed_;
   std::vector<Tools> tools_;
-  Narrower narrower_;
+  IncrementalBounds incremental_;
   std::vector<std::uint32_t> atoms_;
   std::vector<Interval> bounds_;
 };

@@ -3,10 +3,10 @@
 
 #include <numeric>
 
-#include "bounds/ascent.hpp"
+#include "bounds/alpha_beta_crown.hpp"
 #include "bounds/clip.hpp"
 #include "bounds/condense.hpp"
-#include "bounds/narrow.hpp"
+#include "bounds/incremental_bounds.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
 
@@ -81,7 +81,7 @@ TEST(Condense, EnclosesEveryValue) {
 
 void check_narrowing(Setting& setting, int depths) {
   Skeleton skeleton = setting.condensed->skeleton;
-  Narrower narrower;
+  IncrementalBounds incremental;
   Crown crown;
   Box box = setting.box;
   const auto point = setting.point_in(box);
@@ -97,7 +97,7 @@ void check_narrowing(Setting& setting, int depths) {
         (point[j] <= middle ? box[j].upper : box[j].lower) = middle;
     }
     Skeleton child;
-    ASSERT_TRUE(narrower.narrow(skeleton, box, setting.listed, child, setting.context));
+    ASSERT_TRUE(incremental.narrow(skeleton, box, setting.listed, child, setting.context));
     skeleton = child;
   }
 }
@@ -161,9 +161,10 @@ TEST(Lagrangian, AcceptsWhatAscentProposesAndBeatsCrown) {
     Setting setting(seed, shape_for(seed));
     if (!setting.condensed) continue;
     const Skeleton& skeleton = setting.condensed->skeleton;
-    const Sketch sketch(skeleton);
-    Ascent ascent;
-    ascent.start(sketch, 1, setting.listed, skeleton.units().size());
+    const auto network = relax_skeleton(skeleton);
+    const auto products = network->products();
+    AlphaBetaCrown ascent;
+    ascent.start(*products, 1, setting.listed, skeleton.units().size());
     ascent.assume(0, 0, 1);
     ascent.run({.steps = 30, .rate = 0.4F}, setting.context);
     if (ascent.pi(0, 0) != 1) continue;  // Float32 overflowed, and the objective is another.

@@ -79,7 +79,7 @@ TEST(Decide, KeepsItsPrecisionThroughADeepRecurrence) {
   }
 }
 
-// Such a network is attacked on a crude skeleton first.
+// Such a network is attacked on tensors first.
 TEST(Decide, AnswersOnAWideDenseNetwork) {
   std::mt19937 random(1);
   const auto graph = std::make_shared<Graph>();

@@ -7,9 +7,9 @@
 
 #include "base/parameters.hpp"
 #include "model/evaluate.hpp"
+#include "policy/answer_question.hpp"
 #include "policy/network/scorer.hpp"
 #include "policy/states/state_table.hpp"
-#include "policy/transition/settle.hpp"
 #include "policy/transition/transition_test.hpp"
 
 namespace provenn::policy {
@@ -123,7 +123,7 @@ TEST(Expressions, ValuesBeyond64BitsAreExact) {
 TEST(Expressions, Z3ReadsThemAlike) {
   Context context;
   const jani::Model model = model_over({{-2, 3}, {-1, 2}, {0, 2}});
-  const Task task(model, nullptr, {}, jani::truth(false), {}, context);
+  const SafetyTask task(model, nullptr, {}, jani::truth(false), {}, context);
   const SmtState encoding(task, 0, context);
   const std::vector<State> states = states_of(task.domain);
   SmtSolver solver(context);
@@ -205,7 +205,7 @@ TEST(TransitionTest, AgreesWithEnumeration) {
       model.operators.push_back({.action = action, .guard = half_space()});
     }
     const jani::Policy policy = random_policy(random, 8);
-    const Task task(model, &policy, {}, jani::truth(false), {round % 2 == 0}, context);
+    const SafetyTask task(model, &policy, {}, jani::truth(false), {round % 2 == 0}, context);
     const std::vector<State> states = states_of(task.domain);
     Chooser chooser(task, context);
     std::vector<Output> choices;
@@ -265,8 +265,8 @@ jani::Question random_question(Random& random) {
 bool reaches_unsafe(const jani::Question& question) {
   Context context;
   const auto& property = std::get<jani::Safety>(question.property);
-  const Task task(question.model, &*question.policy, property.starts, property.unsafe,
-                  {question.policy->applicability_filter}, context);
+  const SafetyTask task(question.model, &*question.policy, property.starts, property.unsafe,
+                        {question.policy->applicability_filter}, context);
   std::vector<State> open = states_of(task.domain);
   std::erase_if(open, [&](const State& state) { return !holds(property.starts.front(), state); });
   for (std::set<State> seen(open.begin(), open.end()); !open.empty();) {
@@ -304,7 +304,7 @@ TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
       options.seed = seed;
       Context context(options, parameters);
       Result result;
-      settle(question, {}, context, result);
+      answer_question(question, {}, context, result);
       ASSERT_EQ(result.verdict, is_violated ? Verdict::violated : Verdict::holds) << method;
     }
   }

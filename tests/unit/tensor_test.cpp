@@ -366,7 +366,7 @@ TEST(TensorBounds, AgreeWithTheirSkeleton) {
       for (const std::size_t input : setting.free)
         variables.push_back(values[setting.graph.inputs()[input]]);
       const auto value_of = [&](const Row& row) {
-        Interval sum = Interval::ball(row.constant, row.slack);
+        Interval sum = Interval::ball(row.constant, row.error);
         for (std::size_t j = 0; j < row.columns.size(); ++j)
           sum = sum + Interval::point(row.weights[j]) * variables[row.columns[j]];
         return sum;

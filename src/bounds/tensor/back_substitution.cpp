@@ -88,7 +88,7 @@ class BackSubstitution {
 
 // Only the end of a ReLU's range that is nearer to zero can show it to be stable, so that end goes
 // first, and for most neurons the other is never needed. It is bounded too if it has grown so loose
-// that the slack of later layers would suffer.
+// that the error of later layers would suffer.
 void tighten_backwards(TensorBounds& bounds) {
   BackSubstitution substitution(bounds);
   const double loosest = bounds.context().parameters().tensor_loosest_end;

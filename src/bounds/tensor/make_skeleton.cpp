@@ -59,9 +59,9 @@ class SkeletonMaker {
         const Row row = rows.row(index, skeleton_);
         Unit unit = bounds_.units()[skeleton_.units().size()];
         unit.constant = row.constant;
-        unit.slack = row.slack;
+        unit.error = row.error;
         skeleton_.add_unit(unit, row.weights);
-        is_bounded_ &= std::isfinite(row.slack);
+        is_bounded_ &= std::isfinite(row.error);
       }
     }
   }
@@ -80,8 +80,8 @@ class SkeletonMaker {
         std::vector<double> weights(skeleton_.variables());
         for (std::size_t j = 0; j < row.columns.size(); ++j)
           weights[row.columns[j]] = row.weights[j];
-        skeleton_.set_atom(*atom++, weights.data(), row.constant, row.slack);
-        is_bounded_ &= std::isfinite(row.slack);
+        skeleton_.set_atom(*atom++, weights.data(), row.constant, row.error);
+        is_bounded_ &= std::isfinite(row.error);
       }
     }
   }

@@ -16,11 +16,11 @@ struct Rows {
   std::vector<double> constants{};
   std::vector<double> errors{};
 
-  /// With the slack that a skeleton over the same variables needs.
+  /// With the error that a skeleton over the same variables needs.
   Row row(std::size_t index, const Skeleton& skeleton) const {
     const double* own = &weights[index * columns.size()];
     return {columns, own, constants[index],
-            skeleton.slack_for(columns, own, constants[index], errors[index])};
+            skeleton.error_for(columns, own, constants[index], errors[index])};
   }
 };
 

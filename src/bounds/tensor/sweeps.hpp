@@ -95,7 +95,7 @@ class ForwardSweep {
 /// Rewrites a linear objective in each lane as a sum over earlier and earlier changes.
 ///
 /// In doubles it is rigorous. Each step replaces λ · y by λ · W · x, and rounds the new
-/// coefficients. What that loses is at most |λ| times the slack of y, and is charged there and
+/// coefficients. What that loses is at most |λ| times the error of y, and is charged there and
 /// then. So an error counts by its true multiplier, and never passes through |W|.
 template <typename Number>
 class BackwardSweep {
@@ -140,7 +140,7 @@ class BackwardSweep {
         work_ += graph.work(next_) *
                  static_cast<double>(lanes() * pass_[next_].positions().size()) /
                  static_cast<double>(graph[next_].layout.positions);
-        if constexpr (is_rigorous) charge_slack(next_);
+        if constexpr (is_rigorous) charge_errors(next_);
         if (graph[next_].linear) {
           pass_.transpose(next_,
                           [&](std::size_t operand) { return (*bounds_)[operand].moves.data(); });
@@ -208,20 +208,20 @@ class BackwardSweep {
     assert(node <= next_);
     tensor::add_multiple(pass_[node].touch_element(element), weight, factors, count);
     if constexpr (is_rigorous) {
-      const double slack = bounds_->sweep_rounding() *
+      const double price = bounds_->sweep_rounding() *
                            std::max(std::abs(weight), tensor::least_magnitude) *
                            (*bounds_)[node].changes[element].magnitude();
       for (std::size_t lane = 0; lane < count; ++lane)
-        errors_[lane] += std::abs(factors[lane]) * slack;
+        errors_[lane] += std::abs(factors[lane]) * price;
     }
   }
-  void charge_slack(std::size_t node) {
-    const auto& slack = (*bounds_)[node].slack;
+  void charge_errors(std::size_t node) {
+    const auto& prices = (*bounds_)[node].error;
     const tensor::Batch<Number>& batch = pass_[node];
     tensor::with_lanes(lanes(), [&](auto count) {
       Lanes sums{};
       batch.for_elements([&](std::size_t element, const Number* coefficients) {
-        const double price = slack[element];
+        const double price = prices[element];
 #pragma GCC unroll 1
         for (std::size_t lane = 0; lane < count; ++lane)
           sums[lane] += std::abs(coefficients[lane]) * price;

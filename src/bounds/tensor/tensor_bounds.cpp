@@ -120,7 +120,7 @@ void TensorBounds::bound_linear(std::size_t node) {
   what.linear->apply_magnitudes(size_sources, sizes.back());
 
   OfNode& own = nodes_[node];
-  own.slack.assign(own.changes.size(), 0);
+  own.error.assign(own.changes.size(), 0);
   const double rounding = what.linear->rounding();
   for (std::size_t i = 0; i < own.changes.size(); ++i) {
     const double* size = sizes.back().find_element(i);
@@ -132,7 +132,7 @@ void TensorBounds::bound_linear(std::size_t node) {
     const double radius = size[0] + 4 * rounding * size[1] + least_magnitude;
     own.changes[i] =
         intersect(own.changes[i], Interval::ball(middle == nullptr ? 0 : *middle, radius));
-    own.slack[i] = (2 * rounding + sweep_rounding_) * size[1];
+    own.error[i] = (2 * rounding + sweep_rounding_) * size[1];
   }
 }
 
@@ -196,7 +196,7 @@ void TensorBounds::linearise(std::size_t node) {
   const auto& left_changes = nodes_[what.operands.front()].changes;
   const auto& right_changes = nodes_[what.operands.back()].changes;
   own.slopes.assign(own.changes.size(), {});
-  own.slack.assign(own.changes.size(), 0);
+  own.error.assign(own.changes.size(), 0);
   own.remainders.clear();
   own.first_units.clear();
   for (std::size_t position = 0, i = 0; position < what.layout.positions; ++position) {
@@ -221,11 +221,11 @@ void TensorBounds::linearise(std::size_t node) {
       own.slopes[i] = local.slopes;
       if (local.remainder > 0) {
         own.remainders.resize(own.changes.size());
-        own.slack[i] = own.remainders[i] = local.remainder;
+        own.error[i] = own.remainders[i] = local.remainder;
       }
       for (std::size_t k = 0; k < 2; ++k) {
         if (local.slopes[k] == 0) continue;
-        own.slack[i] +=
+        own.error[i] +=
             sweep_rounding_ * std::abs(local.slopes[k]) * operands[k].change.magnitude();
       }
       has_remainders_ |= own.matters[position] && local.remainder > 0;

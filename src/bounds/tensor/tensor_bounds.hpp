@@ -29,7 +29,7 @@ class TensorBounds {
     std::vector<std::uint8_t> moves;
     /// What a backward sweep loses at each element, for each unit of its coefficient: the rounding
     /// of handing that coefficient to the operands, and the remainder of a linearisation.
-    std::vector<double> slack;
+    std::vector<double> error;
 
     // The rest is for nonlinear nodes.
     std::vector<Interval>

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/option_table.hpp"
 #include "formats/jani/expression_reader.hpp"
+#include "provenn/option_table.hpp"
 
 namespace provenn::jani {
 

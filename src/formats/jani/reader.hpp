@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/context.hpp"
-#include "base/option_table.hpp"
 #include "model/jani/model.hpp"
+#include "provenn/option_table.hpp"
 
 namespace provenn::jani {
 

@@ -8,8 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "base/option_table.hpp"
 #include "formats/spelling.hpp"
+#include "provenn/option_table.hpp"
 
 namespace provenn::onnx {
 namespace {

@@ -14,7 +14,7 @@ namespace {
 // precondition is taken from the end back.
 State promising_start(Abstraction& abstraction, const AbstractPath& path, Budget& budget) {
   const double most_work = budget.context().parameters().cegar_precondition_work;
-  const Task& task = abstraction.task();
+  const SafetyTask& task = abstraction.task();
   StateSet wanted(task.domain);
   for (auto arc = path.arcs.rbegin(); arc != path.arcs.rend(); ++arc) {
     budget.spend(4 * wanted.work());
@@ -46,7 +46,7 @@ AbstractPath path_to(const Arc& last, const std::vector<AbstractStart>& starts) 
 
 Concretisation concretise(Abstraction& abstraction, const AbstractPath& path, Budget& budget) {
   assert(!path.arcs.empty());
-  const Task& task = abstraction.task();
+  const SafetyTask& task = abstraction.task();
   Chooser chooser(task, budget.context());
   // A flaw's witness is moved towards the run's state, slot by slot, while it still takes the arc.
   // The widest slots go first, since predicates on them multiply the abstract states most.

@@ -4,14 +4,14 @@
 #include <cassert>
 #include <utility>
 
+#include "base/team.hpp"
 #include "model/jani/poller.hpp"
 #include "policy/states/start_states.hpp"
-#include "search/team.hpp"
 
 namespace provenn::policy {
 
-Abstraction::Abstraction(const Task& task, StateSet invariant, const Enhancements& enhancements,
-                         Patience patience, Context& context)
+Abstraction::Abstraction(const SafetyTask& task, StateSet invariant,
+                         const Enhancements& enhancements, Patience patience, Context& context)
     : task_(task),
       enhancements_(enhancements),
       patience_(patience),

@@ -61,10 +61,10 @@ struct AbstractStart {
 class Abstraction {
  public:
   /// `invariant` must contain all the reachable states.
-  Abstraction(const Task& task, StateSet invariant, const Enhancements& enhancements,
+  Abstraction(const SafetyTask& task, StateSet invariant, const Enhancements& enhancements,
               Patience patience, Context& context);
 
-  const Task& task() const { return task_; }
+  const SafetyTask& task() const { return task_; }
   const std::vector<Rule>& rules() const { return rules_; }
   const Move& move(const AbstractTransition& of) const { return rules_[of.rule].moves[of.move]; }
   Partition& partition() { return partition_; }
@@ -100,7 +100,7 @@ class Abstraction {
   void refresh(AbstractState& state, Budget& budget);
   std::size_t threads_for(std::size_t jobs) const;
 
-  const Task& task_;
+  const SafetyTask& task_;
   Enhancements enhancements_;
   Patience patience_;
   std::vector<Rule> rules_;

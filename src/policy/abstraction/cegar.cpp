@@ -15,7 +15,7 @@ namespace {
 
 // An invariant: the constraints of the start condition whose sum no outcome changes, such as the
 // number of packages. They hold in every start state and every step keeps them.
-StateSet conserved_states(const Task& task, Context& context) {
+StateSet conserved_states(const SafetyTask& task, Context& context) {
   StateSet invariant(task.domain);
   const std::vector<StateSet> starts = start_sets(task, context);
   if (starts.empty()) return invariant;
@@ -38,7 +38,7 @@ StateSet conserved_states(const Task& task, Context& context) {
 
 }  // namespace
 
-Cegar::Cegar(const Task& task, const Expressions& hints, const Enhancements& enhancements,
+Cegar::Cegar(const SafetyTask& task, const Expressions& hints, const Enhancements& enhancements,
              Context& context)
     : context_(context),
       abstraction_(task, conserved_states(task, context), enhancements, Patience::brief, context),

@@ -20,7 +20,7 @@ namespace provenn::policy {
 class Cegar final : public SafetyMethod {
  public:
   /// The hints are predicates that are tried before most others.
-  Cegar(const Task& task, const Expressions& hints, const Enhancements& enhancements,
+  Cegar(const SafetyTask& task, const Expressions& hints, const Enhancements& enhancements,
         Context& context);
 
   Conclusion resume(Budget& budget) override;

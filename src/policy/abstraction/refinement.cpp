@@ -100,7 +100,7 @@ Expressions Refiner::separators(const Flaw& flaw) const {
 
 // A flaw has no witness if its test was too hard. Any split makes that easier.
 Expressions Refiner::blind_separators(const Flaw& flaw) const {
-  const Task& task = abstraction_.task();
+  const SafetyTask& task = abstraction_.task();
   const StateSet cell = *abstraction_.partition().states(flaw.arc.source->cell);
   const auto open = std::ranges::find_if(
       native_in_order_, [&](const Expression& each) { return cell.decides(each) == Truth::open; });

@@ -6,11 +6,11 @@
 #include <deque>
 
 #include "base/parameters.hpp"
+#include "base/team.hpp"
 #include "policy/proof/diagram_builder.hpp"
 #include "policy/states/start_states.hpp"
 #include "policy/states/state_table.hpp"
 #include "policy/states/successors.hpp"
-#include "search/team.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -23,7 +23,7 @@ namespace {
 // wave, so a successor that is one of them can be passed over.
 class ExplicitSearch final : public SafetyMethod {
  public:
-  ExplicitSearch(const Task& task, Context& context, std::vector<StateSet> starts)
+  ExplicitSearch(const SafetyTask& task, Context& context, std::vector<StateSet> starts)
       : task_(task),
         context_(context),
         guards_(task, context),
@@ -71,7 +71,7 @@ class ExplicitSearch final : public SafetyMethod {
   static constexpr std::size_t no_parent = -1;
 
   struct Worker {
-    Worker(const Task& task, const GuardIndex& guards, Context& context)
+    Worker(const SafetyTask& task, const GuardIndex& guards, Context& context)
         : expander(task, guards, context), poller(context) {}
     Expander expander;
     jani::Poller poller;
@@ -239,7 +239,7 @@ class ExplicitSearch final : public SafetyMethod {
     return run;
   }
 
-  const Task& task_;
+  const SafetyTask& task_;
   Context& context_;
   GuardIndex guards_;
   Packing packing_;
@@ -263,11 +263,11 @@ class ExplicitSearch final : public SafetyMethod {
 
 }  // namespace
 
-std::unique_ptr<SafetyMethod> explicit_search(const Task& task, Context& context) {
+std::unique_ptr<SafetyMethod> explicit_search(const SafetyTask& task, Context& context) {
   return std::make_unique<ExplicitSearch>(task, context, start_sets(task, context));
 }
 
-std::optional<Run> search_from(const Task& task, std::span<const State> starts, double work,
+std::optional<Run> search_from(const SafetyTask& task, std::span<const State> starts, double work,
                                Context& context) {
   std::vector<StateSet> points;
   for (const State& start : starts) {

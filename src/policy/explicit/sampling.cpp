@@ -15,7 +15,7 @@ namespace {
 // it passed by, as depth-first search does, and after a while it starts anew.
 class Sampling final : public SafetyMethod {
  public:
-  Sampling(const Task& task, Context& context)
+  Sampling(const SafetyTask& task, Context& context)
       : task_(task),
         context_(context),
         poller_(context),
@@ -105,7 +105,7 @@ class Sampling final : public SafetyMethod {
     return seen_->insert(packed_.data(), seen_->hash(packed_.data())).second;
   }
 
-  const Task& task_;
+  const SafetyTask& task_;
   Context& context_;
   jani::Poller poller_;
   std::vector<StateSet> starts_;
@@ -123,7 +123,7 @@ class Sampling final : public SafetyMethod {
 
 }  // namespace
 
-std::unique_ptr<SafetyMethod> sampling(const Task& task, Context& context) {
+std::unique_ptr<SafetyMethod> sampling(const SafetyTask& task, Context& context) {
   return std::make_unique<Sampling>(task, context);
 }
 

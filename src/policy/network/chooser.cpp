@@ -142,14 +142,14 @@ void Chooser::choose_where_clear(Allowed allowed) {
   pending_.resize(kept);
 }
 
-void append_allowed(const Task& task, StateView state, std::vector<std::uint8_t>& allowed) {
+void append_allowed(const SafetyTask& task, StateView state, std::vector<std::uint8_t>& allowed) {
   for (const Expression& applicable : task.applicable) {
     allowed.push_back(static_cast<std::uint8_t>(!task.semantics.applicability_filter ||
                                                 holds(applicable, state)));
   }
 }
 
-Output choose_as_read(const Task& task, StateView state, Allowed allowed, Context& context) {
+Output choose_as_read(const SafetyTask& task, StateView state, Allowed allowed, Context& context) {
   context.check();
   const Graph& network = *task.policy->network;
   std::vector<Interval> point;

@@ -24,7 +24,7 @@ using Allowed = std::span<const std::uint8_t>;
 /// one thread.
 class Chooser {
  public:
-  Chooser(const Task& task, Context& context) : task_(task), context_(context) {}
+  Chooser(const SafetyTask& task, Context& context) : task_(task), context_(context) {}
 
   /// The choice is `no_output` where none is allowed. The list is valid until the next call.
   std::span<const Output> choose(std::span<const std::int32_t> states, Allowed allowed);
@@ -45,7 +45,7 @@ class Chooser {
              bool in_floats);
   void choose_where_clear(Allowed allowed);
 
-  const Task& task_;
+  const SafetyTask& task_;
   Context& context_;
   std::vector<Output> choices_;
   std::vector<std::uint32_t> pending_;
@@ -62,9 +62,9 @@ class Chooser {
 };
 
 /// Appends the flags of the outputs among which the policy chooses in a state.
-void append_allowed(const Task& task, StateView state, std::vector<std::uint8_t>& allowed);
+void append_allowed(const SafetyTask& task, StateView state, std::vector<std::uint8_t>& allowed);
 
 /// The choice of the network as it was read, by intervals and else in rationals.
-Output choose_as_read(const Task& task, StateView state, Allowed allowed, Context& context);
+Output choose_as_read(const SafetyTask& task, StateView state, Allowed allowed, Context& context);
 
 }  // namespace provenn::policy

@@ -70,7 +70,7 @@ Scorer::Scorer(const jani::Policy& policy, const Ranges& domain, Context& contex
 }
 
 // A row's computed value is off by at most Σ |weight| · (the variable's error + γ · |its computed
-// value|) + γ · |constant| + slack, and a unit's by that times its steepest slope. Substituting
+// value|) + γ · |constant| + error, and a unit's by that times its steepest slope. Substituting
 // from the outputs back leaves γ · Σ gain · |computed value|, and terms that no state changes.
 void Scorer::find_gains() {
   gains_.assign(skeleton_.variables(), 0);
@@ -82,7 +82,7 @@ void Scorer::find_gains() {
       terms += static_cast<std::size_t>(row.weights[j] != 0);
     }
     constants_ = std::max(constants_, std::abs(row.constant));
-    slacks_ = std::max(slacks_, row.slack);
+    row_errors_ = std::max(row_errors_, row.error);
     widest_row_ = std::max(widest_row_, terms);
   }
   for (std::size_t index = skeleton_.units().size(); index-- > 0;) {
@@ -95,7 +95,7 @@ void Scorer::find_gains() {
       gains_[row.columns[j]] += gain * std::abs(row.weights[j]);
     }
     constants_ += gain * std::abs(row.constant);
-    slacks_ += gain * row.slack;
+    row_errors_ += gain * row.error;
     all_gains_ += gain;
     widest_row_ = std::max(widest_row_, row.columns.size());
   }
@@ -153,7 +153,7 @@ void Scorer::score(std::span<const std::int32_t> states, std::span<const std::ui
       for (const std::uint32_t atom : atoms_) {
         outputs[(first + lane) * atoms_.size() + atom] = sums[atom * lanes + lane];
       }
-      errors[first + lane] = second_order * (rounding * (sizes[lane] + constants_) + slacks_ +
+      errors[first + lane] = second_order * (rounding * (sizes[lane] + constants_) + row_errors_ +
                                              smooth_errors[lane] + underflow);
     }
   }

@@ -38,8 +38,8 @@ class Scorer {
   // For each variable, a bound on how far an error of 1 in it moves any output.
   std::vector<double> gains_;
   std::vector<float> float_gains_;
-  double constants_ = 0;  // The rows' constants and slacks, each weighed by its gain.
-  double slacks_ = 0;
+  double constants_ = 0;  // The rows' constants and errors, each weighed by its gain.
+  double row_errors_ = 0;
   double all_gains_ = 1;
   std::size_t widest_row_ = 0;
   bool suits_floats_ = true;

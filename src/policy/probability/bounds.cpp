@@ -78,7 +78,7 @@ void solve_wholly(ExplicitMdp& graph, const ProbabilityQuestion& question, Proba
 
 }  // namespace
 
-void bound_explicitly(const Task& task, const ProbabilityQuestion& question,
+void bound_explicitly(const SafetyTask& task, const ProbabilityQuestion& question,
                       ProbabilityBounds& found, Context& context) {
   ExplicitMdp graph(task, context);
   for (const State& start : question.first_starts) graph.add_start(start);

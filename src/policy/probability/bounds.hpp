@@ -30,7 +30,7 @@ struct ProbabilityBounds {
 
 /// Bounds the probability on the explicit state space. It solves what it has from time to time, so
 /// that a space that is too large still gives bounds.
-void bound_explicitly(const Task& task, const ProbabilityQuestion& question,
+void bound_explicitly(const SafetyTask& task, const ProbabilityQuestion& question,
                       ProbabilityBounds& found, Context& context);
 
 /// An upper bound on the greatest probability, from an abstraction that was explored fully. After

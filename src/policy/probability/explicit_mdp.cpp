@@ -8,7 +8,7 @@
 
 namespace provenn::policy {
 
-ExplicitMdp::ExplicitMdp(const Task& task, Context& context)
+ExplicitMdp::ExplicitMdp(const SafetyTask& task, Context& context)
     : task_(task),
       context_(context),
       guards_(task, context),

@@ -13,7 +13,7 @@ namespace provenn::policy {
 /// states at which a run is not safe, and its choices the operators that may fire.
 class ExplicitMdp {
  public:
-  ExplicitMdp(const Task& task, Context& context);
+  ExplicitMdp(const SafetyTask& task, Context& context);
 
   void add_start(StateView state);
   /// Expands states until none is left, or `most_expanded` are done. Returns a run to a modelling
@@ -32,7 +32,7 @@ class ExplicitMdp {
   std::vector<std::uint32_t> weights_of(const jani::Operator& fired, StateView state,
                                         std::size_t shares);
 
-  const Task& task_;
+  const SafetyTask& task_;
   Context& context_;
   GuardIndex guards_;
   Expander expander_;

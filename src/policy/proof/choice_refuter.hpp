@@ -25,7 +25,7 @@ NextStep split_for(const Expression& condition, const jani::StateRegion& region)
 /// every cut between integers is a step here, and the engine is asked only over the reals.
 class ChoiceRefuter {
  public:
-  ChoiceRefuter(const Task& task, ProofSink& proof, Context& context)
+  ChoiceRefuter(const SafetyTask& task, ProofSink& proof, Context& context)
       : task_(task), proof_(proof), context_(context), chooser_(task, context) {}
 
   /// Returns a step that ends the branch, or else a split. Returns nothing if it meets such a
@@ -39,7 +39,7 @@ class ChoiceRefuter {
   std::optional<NextStep> exclude(const State& state, const jani::StateRegion& region);
   std::optional<NextStep> relax(const jani::StateRegion& region);
 
-  const Task& task_;
+  const SafetyTask& task_;
   ProofSink& proof_;
   Context& context_;
   Chooser chooser_;

@@ -14,7 +14,7 @@ using jani::StateRegion;
 // Wherever the guard holds and the policy chooses the output, each possible outcome is no fault and
 // leads into the set.
 struct Claim {
-  Claim(const Task& task, Expression where, std::vector<jani::Outcome> ways, Output chosen)
+  Claim(const SafetyTask& task, Expression where, std::vector<jani::Outcome> ways, Output chosen)
       : guard(std::move(where)), outcomes(std::move(ways)), output(chosen) {
     for (const jani::Outcome& outcome : outcomes) faults.push_back(task.model.fault(outcome));
   }
@@ -26,7 +26,7 @@ struct Claim {
 };
 
 // The claims about each cell, in the order in which the checker makes them.
-std::vector<Claim> claims_on_cells(const Task& task, Context& context) {
+std::vector<Claim> claims_on_cells(const SafetyTask& task, Context& context) {
   const std::vector<jani::Outcome> failure{{.undefined = jani::truth(true)}};
   const Expression goes_on = jani::all({!task.unsafe, !task.semantics.terminal});
   std::vector<Claim> claims{{task, task.unsafe, failure, no_output}};
@@ -49,7 +49,7 @@ std::vector<Claim> claims_on_cells(const Task& task, Context& context) {
 // rule cannot fire, which is for the refuter to show.
 class ClosureProver {
  public:
-  ClosureProver(const Task& task, DiagramBuilder& diagram, ProofSink& proof, Context& context)
+  ClosureProver(const SafetyTask& task, DiagramBuilder& diagram, ProofSink& proof, Context& context)
       : task_(task),
         diagram_(diagram),
         set_(diagram.set()),
@@ -168,7 +168,7 @@ class ClosureProver {
     return std::nullopt;
   }
 
-  const Task& task_;
+  const SafetyTask& task_;
   DiagramBuilder& diagram_;
   const StateDiagram& set_;
   Context& context_;
@@ -179,7 +179,8 @@ class ClosureProver {
 
 }  // namespace
 
-void prove_closed(const Task& task, DiagramBuilder& diagram, ProofSink& proof, Context& context) {
+void prove_closed(const SafetyTask& task, DiagramBuilder& diagram, ProofSink& proof,
+                  Context& context) {
   while (proof.new_record() < jani::steps_record) continue;  // These numbers are taken.
   proof.write(jani::steps_record, ClosureProver(task, diagram, proof, context).run().bytes);
   write_diagram(diagram.set(), proof);

@@ -6,6 +6,7 @@ namespace provenn::policy {
 
 /// Writes a set, and the steps by which the checker sees that it has the start states, is closed,
 /// and is safe. That must be so, and the network piecewise linear.
-void prove_closed(const Task& task, DiagramBuilder& diagram, ProofSink& proof, Context& context);
+void prove_closed(const SafetyTask& task, DiagramBuilder& diagram, ProofSink& proof,
+                  Context& context);
 
 }  // namespace provenn::policy

@@ -16,7 +16,7 @@ class StateSorter {
   // The checker goes through the states in this order. Slots that guards read come first, so that
   // few rules are left further down. The network's inputs come before all others, so that it runs
   // once for each of its inputs.
-  StateSorter(const Task& task, DiagramBuilder& builder, Context& context)
+  StateSorter(const SafetyTask& task, DiagramBuilder& builder, Context& context)
       : task_(task), builder_(builder), context_(context), packing_(task.domain) {
     std::vector<int> guards(task.width());
     for (const jani::Operator& each : task.model.operators) {
@@ -90,7 +90,7 @@ class StateSorter {
     return builder_.node(is_in({.upper = lower.back().values.upper}), above, below);
   }
 
-  const Task& task_;
+  const SafetyTask& task_;
   DiagramBuilder& builder_;
   Context& context_;
   Packing packing_;
@@ -100,7 +100,8 @@ class StateSorter {
 
 }  // namespace
 
-void DiagramBuilder::take_states(const Task& task, std::vector<Word> states, Context& context) {
+void DiagramBuilder::take_states(const SafetyTask& task, std::vector<Word> states,
+                                 Context& context) {
   set_.is_explicit = true;
   set_.root = StateSorter(task, *this, context).build(states, 0);
 }

@@ -16,7 +16,7 @@ class DiagramBuilder {
   using NodeId = jani::StateDiagram::NodeId;
 
   /// Each of these makes the whole set. The states are packed, in any order.
-  void take_states(const Task& task, std::vector<Word> states, Context& context);
+  void take_states(const SafetyTask& task, std::vector<Word> states, Context& context);
   void take_cells(const Partition& partition, std::span<AbstractState* const> reached);
 
   std::uint32_t number_of(const Expression& expression);

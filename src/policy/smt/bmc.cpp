@@ -14,7 +14,7 @@ namespace {
 
 class Unrolling {
  public:
-  Unrolling(const Task& task, bool fix_activations, Context& context)
+  Unrolling(const SafetyTask& task, bool fix_activations, Context& context)
       : task_(task),
         fix_activations_(fix_activations),
         context_(context),
@@ -97,7 +97,7 @@ class Unrolling {
     return text;
   }
 
-  const Task& task_;
+  const SafetyTask& task_;
   bool fix_activations_;
   Context& context_;
   std::vector<Rule> rules_;
@@ -107,8 +107,8 @@ class Unrolling {
 
 }  // namespace
 
-Conclusion bounded_model_checking(const Task& task, std::size_t most_steps, bool fix_activations,
-                                  Context& context) {
+Conclusion bounded_model_checking(const SafetyTask& task, std::size_t most_steps,
+                                  bool fix_activations, Context& context) {
   const auto undecided = [](std::string reason) {
     return Conclusion{.undecided = std::move(reason), .method = "bmc"};
   };

@@ -101,7 +101,7 @@ class SmtNetwork final : PiecewiseLinearModel {
 
 }  // namespace
 
-SmtState::SmtState(const Task& task, std::size_t number, Context& context)
+SmtState::SmtState(const SafetyTask& task, std::size_t number, Context& context)
     : task_(task), number_(number), context_(context), poller_(context) {
   for (Slot index = 0; index < task.width(); ++index) {
     slots_.push_back(fmt::format("s{}_{}", number, index));

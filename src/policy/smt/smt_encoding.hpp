@@ -15,7 +15,7 @@ class SmtState {
  public:
   /// States with different numbers have different constants. Writing throws `Stopped` at the
   /// context's limits.
-  SmtState(const Task& task, std::size_t number, Context& context);
+  SmtState(const SafetyTask& task, std::size_t number, Context& context);
 
   /// Commands that declare the slots, within a box.
   std::string declare(const Ranges& box) const;
@@ -36,7 +36,7 @@ class SmtState {
   std::string selection(const Expression& select, std::size_t first, std::size_t end) const;
   std::string score(Output output) const;
 
-  const Task& task_;
+  const SafetyTask& task_;
   std::size_t number_;
   Context& context_;
   mutable jani::Poller poller_;

@@ -2,7 +2,7 @@
 
 namespace provenn::policy {
 
-std::vector<Rule> rules_of(const Task& task, Context& context) {
+std::vector<Rule> rules_of(const SafetyTask& task, Context& context) {
   using jani::all;
   const StateSet everything(task.domain);
   const Expression goes_on = all({!task.unsafe, !task.semantics.terminal});

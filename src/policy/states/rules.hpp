@@ -23,7 +23,7 @@ struct Rule {
   std::vector<Move> moves{};
 };
 
-std::vector<Rule> rules_of(const Task& task, Context& context);
+std::vector<Rule> rules_of(const SafetyTask& task, Context& context);
 
 /// Restricts `source` to the states from which the assignments lead into `target`: the weakest
 /// precondition. Returns false if it finds that none is left.

@@ -5,7 +5,7 @@
 
 namespace provenn::policy {
 
-std::vector<StateSet> start_sets(const Task& task, Context& context) {
+std::vector<StateSet> start_sets(const SafetyTask& task, Context& context) {
   const StateSet everything(task.domain);
   std::vector<StateSet> sets;
   for (const Expression& condition : task.starts) {
@@ -15,7 +15,7 @@ std::vector<StateSet> start_sets(const Task& task, Context& context) {
   return sets;
 }
 
-StateLister::StateLister(const Task& task, std::vector<StateSet> sets)
+StateLister::StateLister(const SafetyTask& task, std::vector<StateSet> sets)
     : sets_(std::move(sets)), order_(task.width()) {
   std::ranges::reverse(sets_);
   // What the network does not see changes fastest, so that neighbours share an evaluation.

@@ -8,7 +8,7 @@
 namespace provenn::policy {
 
 /// The sets that a task's start conditions describe, without those that are plainly empty.
-std::vector<StateSet> start_sets(const Task& task, Context& context);
+std::vector<StateSet> start_sets(const SafetyTask& task, Context& context);
 
 /// Lists the states of some sets, a few at a time. A state of two sets comes twice.
 class StateLister {
@@ -16,7 +16,7 @@ class StateLister {
   /// The most work that one call of `list` spends on finding boxes of states.
   static constexpr double listing_work = 2e8;
 
-  StateLister(const Task& task, std::vector<StateSet> sets);
+  StateLister(const SafetyTask& task, std::vector<StateSet> sets);
 
   /// Appends about `count` states, or fewer if they are slow to find or very wide.
   void list(std::size_t count, std::vector<std::int32_t>& states, Context& context);

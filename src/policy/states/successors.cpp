@@ -12,7 +12,7 @@ constexpr std::size_t most_numbers_at_once = 1 << 18;
 
 }  // namespace
 
-GuardIndex::GuardIndex(const Task& task, Context& context)
+GuardIndex::GuardIndex(const SafetyTask& task, Context& context)
     : words_((task.model.operators.size() + 63) / 64), all_(words_) {
   constexpr std::size_t largest_table = 1 << 14;
   for (std::size_t index = 0; index < task.model.operators.size(); ++index) {
@@ -59,7 +59,7 @@ void GuardIndex::list_enabled(StateView state, std::vector<std::uint32_t>& opera
   }
 }
 
-Expander::Expander(const Task& task, const GuardIndex& guards, Context& context)
+Expander::Expander(const SafetyTask& task, const GuardIndex& guards, Context& context)
     : task_(task), guards_(guards), context_(context), poller_(context), chooser_(task, context) {
   for (const jani::Operator& each : task.model.operators) {
     for (const jani::Outcome& outcome : each.outcomes) {
@@ -70,7 +70,7 @@ Expander::Expander(const Task& task, const GuardIndex& guards, Context& context)
   }
 }
 
-std::size_t Expander::batch_size(const Task& task) {
+std::size_t Expander::batch_size(const SafetyTask& task) {
   return std::clamp<std::size_t>(most_numbers_at_once / task.width(), 1, 384);
 }
 

@@ -13,7 +13,7 @@ namespace provenn::policy {
 /// each operator whose guard allows that value, and only what a guard says besides is evaluated.
 class GuardIndex {
  public:
-  GuardIndex(const Task& task, Context& context);
+  GuardIndex(const SafetyTask& task, Context& context);
 
   /// Appends the operators in rising order.
   void list_enabled(StateView state, std::vector<std::uint32_t>& operators,
@@ -41,10 +41,10 @@ class Expander {
     std::uint32_t outcome = 0;
   };
 
-  Expander(const Task& task, const GuardIndex& guards, Context& context);
+  Expander(const SafetyTask& task, const GuardIndex& guards, Context& context);
 
   /// How many states are worth giving to `expand` at once.
-  static std::size_t batch_size(const Task& task);
+  static std::size_t batch_size(const SafetyTask& task);
 
   /// Expands the first of the states, and as many more as leave the successors within about a
   /// megabyte. Returns how many that were. A wide model may have a thousand successors of a
@@ -64,7 +64,7 @@ class Expander {
   void list_enabled(std::span<const std::int32_t> states);
   void follow(std::uint32_t source, StateView state, Output choice);
 
-  const Task& task_;
+  const SafetyTask& task_;
   const GuardIndex& guards_;
   Context& context_;
   jani::Poller poller_;

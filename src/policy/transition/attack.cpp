@@ -11,7 +11,7 @@ namespace {
 
 // One input changes, to a neighbouring value or to an end. Where that leaves the set, as it does
 // under an equation, another input makes up for it.
-void append_neighbours(const Task& task, const StateSet& set, State state, Random& random,
+void append_neighbours(const SafetyTask& task, const StateSet& set, State state, Random& random,
                        std::vector<std::int32_t>& states, Context& context) {
   const std::vector<Slot>& inputs = task.policy->inputs;
   for (const Slot slot : inputs) {
@@ -35,8 +35,8 @@ void append_neighbours(const Task& task, const StateSet& set, State state, Rando
 
 }  // namespace
 
-std::optional<State> attack(const Task& task, const StateSet& set, Output output, Chooser& chooser,
-                            Random& random, Budget& budget) {
+std::optional<State> attack(const SafetyTask& task, const StateSet& set, Output output,
+                            Chooser& chooser, Random& random, Budget& budget) {
   const Parameters& parameters = budget.context().parameters();
   std::vector<std::int32_t> states;
   for (int i = 0; i < parameters.transition_attack_samples; ++i) {

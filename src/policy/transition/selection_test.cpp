@@ -18,7 +18,7 @@ Limits limits_of(Range range) {
 
 // A constraint on the network's inputs that a linear condition implies. Each summand that the
 // network does not see may be anything in its range.
-Formula project(const Task& task, const Expression& constraint, const Ranges& box) {
+Formula project(const SafetyTask& task, const Expression& constraint, const Ranges& box) {
   const std::vector<Slot>& inputs = task.policy->inputs;
   std::vector<Term> seen;
   std::vector<jani::Summand> unseen;
@@ -41,7 +41,8 @@ Formula project(const Task& task, const Expression& constraint, const Ranges& bo
 }
 
 // The part of the question that is linear in the network's inputs and outputs.
-Region linear_part(const Task& task, const StateSet& set, Output output, const Rivals& rivals) {
+Region linear_part(const SafetyTask& task, const StateSet& set, Output output,
+                   const Rivals& rivals) {
   const Values& outputs = task.policy->network->outputs;
   Region region;
   for (const Slot slot : task.policy->inputs) region.limits.push_back(limits_of(set.box()[slot]));
@@ -59,7 +60,7 @@ Region linear_part(const Task& task, const StateSet& set, Output output, const R
 }
 
 // A state of the box with the nearest inputs to the witness's.
-State nearest_state(const Task& task, const Ranges& box, const Witness& witness) {
+State nearest_state(const SafetyTask& task, const Ranges& box, const Witness& witness) {
   State state = jani::lowest_corner(box);
   for (std::size_t j = 0; j < witness.inputs.size(); ++j) {
     const Rational nearest = jani::floor(witness.inputs[j] + Rational(1, 2));
@@ -70,7 +71,7 @@ State nearest_state(const Task& task, const Ranges& box, const Witness& witness)
 
 }  // namespace
 
-Rivals rivals_on(const Task& task, const Ranges& box, Output chosen) {
+Rivals rivals_on(const SafetyTask& task, const Ranges& box, Output chosen) {
   Rivals rivals;
   for (Output output = 0; output < std::ssize(task.applicable); ++output) {
     if (output == chosen) continue;

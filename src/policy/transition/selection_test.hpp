@@ -14,7 +14,7 @@ struct Rival {
   bool always_allowed = true;
 };
 using Rivals = std::vector<Rival>;
-Rivals rivals_on(const Task& task, const Ranges& box, Output chosen);
+Rivals rivals_on(const SafetyTask& task, const Ranges& box, Output chosen);
 
 /// Decides whether the policy chooses an output in some state of a set, by queries to the engine.
 /// The output must be allowed all over the set. It is for one thread.
@@ -28,7 +28,7 @@ class SelectionTest {
   /// Decides whether a set has a state, whatever the policy chooses there.
   using Arithmetic = std::function<SatResult(const StateSet&, Budget&)>;
 
-  SelectionTest(const Task& task, Chooser& chooser, Arithmetic arithmetic)
+  SelectionTest(const SafetyTask& task, Chooser& chooser, Arithmetic arithmetic)
       : task_(task), chooser_(chooser), arithmetic_(std::move(arithmetic)) {}
 
   /// Whether the box has so few inputs that `over_integers` just runs the policy on each.
@@ -46,7 +46,7 @@ class SelectionTest {
   Expression split_against(StateView inputs, const StateSet& set, Output output,
                            const Rivals& rivals);
 
-  const Task& task_;
+  const SafetyTask& task_;
   Chooser& chooser_;
   Arithmetic arithmetic_;
 };

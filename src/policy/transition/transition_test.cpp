@@ -10,7 +10,8 @@
 
 namespace provenn::policy {
 
-TransitionTest::TransitionTest(const Task& task, const Enhancements& enhancements, Context& context)
+TransitionTest::TransitionTest(const SafetyTask& task, const Enhancements& enhancements,
+                               Context& context)
     : task_(task),
       enhancements_(enhancements),
       context_(context),

@@ -16,7 +16,7 @@ enum class Patience : std::uint8_t { brief, thorough, endless };
 /// that the enhancements allow, and in the end by Z3. It is for one thread.
 class TransitionTest {
  public:
-  TransitionTest(const Task& task, const Enhancements& enhancements, Context& context);
+  TransitionTest(const SafetyTask& task, const Enhancements& enhancements, Context& context);
   TransitionTest(const TransitionTest&) = delete;
   TransitionTest& operator=(const TransitionTest&) = delete;
 
@@ -34,7 +34,7 @@ class TransitionTest {
   SatResult ask_solver(const StateSet& set, Output output, Budget& budget);
   bool prepare_solver(const Ranges& box, bool with_network);
 
-  const Task& task_;
+  const SafetyTask& task_;
   Enhancements enhancements_;
   Context& context_;
   Chooser chooser_;

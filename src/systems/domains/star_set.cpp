@@ -72,7 +72,7 @@ class Splitter {
     Vector factors(part.variables.size());
     for (std::size_t j = 0; j < row.columns.size(); ++j) factors[row.columns[j]] = row.weights[j];
     AffineForm sum = combine(factors, part.variables, part.domain.box);
-    const Interval offset = sum.offset() + Interval::ball(row.constant, row.slack);
+    const Interval offset = sum.offset() + Interval::ball(row.constant, row.error);
     return {std::move(sum.weights), offset.middle(), offset.radius()};
   }
 

@@ -129,12 +129,12 @@ LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
                                         const std::vector<std::size_t>& free) {
   const Goal& goal = remainder.failure;
   const Parameters& parameters = future_.parameters();
-  Sharpening sharpening;
+  CondenseOptions options;
   for (bool is_whole = true;;) {
     const auto condensed =
-        condense(remainder.graph, box, free, goal.atoms(), task_.context, nullptr, sharpening);
+        condense(remainder.graph, box, free, goal.atoms(), task_.context, nullptr, options);
     work_ += 3e3 * static_cast<double>(remainder.graph.value_count()) +
-             1e7 * static_cast<double>(sharpening.steps);
+             1e7 * static_cast<double>(options.steps);
     if (!condensed) return Outlook::unsure;
     const Skeleton& skeleton = condensed->skeleton;
     work_ += skeleton.pass_work() * static_cast<double>(skeleton.units().size());
@@ -157,9 +157,9 @@ LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
       is_whole &= std::exchange(box[free[i]], clipped[i]) == clipped[i];
     }
     if (share > 0 && share < parameters.look_ahead_repeat_share) continue;
-    if (sharpening.steps > 0) return Outlook::unsure;
-    sharpening = {.steps = parameters.look_ahead_ascent_steps,
-                  .most_units = parameters.look_ahead_units};
+    if (options.steps > 0) return Outlook::unsure;
+    options = {.steps = parameters.look_ahead_ascent_steps,
+               .most_units = parameters.look_ahead_units};
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "bounds/condense.hpp"
 #include "model/system/influence.hpp"
-#include "systems/bmc/settle.hpp"
+#include "systems/bmc/decide_unrolling.hpp"
 
 namespace provenn::systems {
 
@@ -128,8 +128,8 @@ void RunProver::list_cases(const SymbolicRun& run, std::int64_t least, std::int6
 }
 
 std::optional<bool> RunProver::is_met(const SymbolicRun& run, const Formula& condition) {
-  const Decision decision =
-      settle(run.query(condition), task_.context, {.work = 3e8, .threads = 1, .any_witness = true});
+  const Decision decision = decide_unrolling(run.query(condition), task_.context,
+                                             {.work = 3e8, .threads = 1, .any_witness = true});
   spend(decision.work);
   if (decision.holds() || decision.witness) return !decision.holds();
   return std::nullopt;
@@ -195,9 +195,9 @@ void RunProver::refute(SymbolicRun& run) {
   if (is_rehearsing_) run.drop_obligations();
   if (!run.has_obligations()) return;
   const RecordId record = sink_.new_record();
-  const Decision decision =
-      settle(run.obligations(), task_.context,
-             {.work = work_left_, .any_witness = true, .proof = &sink_, .record = record});
+  const Decision decision = decide_unrolling(
+      run.obligations(), task_.context,
+      {.work = work_left_, .any_witness = true, .proof = &sink_, .record = record});
   if (decision.witness) throw Unproved("a set is too coarse", false);
   if (!decision.holds()) throw Unproved(decision.undecided, decision.out_of_work);
   work_left_ = std::max(work_left_ - decision.work, 0.0);

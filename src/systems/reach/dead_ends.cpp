@@ -6,7 +6,7 @@
 #include <cmath>
 #include <new>
 
-#include "systems/bmc/settle.hpp"
+#include "systems/bmc/decide_unrolling.hpp"
 #include "systems/reach/flowpipe.hpp"
 #include "systems/reach/path_search.hpp"
 #include "systems/step/sampler.hpp"
@@ -114,8 +114,8 @@ Availability find_picks(const System& system, const std::vector<Ball>* state, Co
   for (const Transition& way : state == nullptr ? stepper.start() : stepper.step(origin, 0)) {
     Unrolling unrolling;
     const Unrolling::Leg leg = unrolling.append(way, unrolling.add_inputs(box));
-    const Decision decision =
-        settle(unrolling.query(leg.guard), context, {.work = diagnosis_work, .any_witness = true});
+    const Decision decision = decide_unrolling(unrolling.query(leg.guard), context,
+                                               {.work = diagnosis_work, .any_witness = true});
     result.is_dead_end = result.is_dead_end && decision.holds();
     if (!decision.witness) continue;
     result.picks = unrolling.run_at({&leg, 1}, decision.witness->inputs, context).start;

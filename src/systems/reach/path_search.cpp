@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/parameters.hpp"
-#include "systems/bmc/settle.hpp"
+#include "systems/bmc/decide_unrolling.hpp"
 
 namespace provenn::systems {
 
@@ -62,11 +62,11 @@ bool PathSearch::is_worth_following(Open& open, bool has_rivals) {
 
   if (!open.path->is_certain && (may_merge || (has_rivals && !open.path->via.guard.is_true()))) {
     Unrolled unrolled = unroll(open.path);
-    const Decision decision =
-        settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))), task_.context,
-               {.work = task_.context.parameters().unroll_pruning_work,
-                .threads = 1,
-                .any_witness = true});
+    const Decision decision = decide_unrolling(
+        unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))), task_.context,
+        {.work = task_.context.parameters().unroll_pruning_work,
+         .threads = 1,
+         .any_witness = true});
     work_ += decision.work;
     if (decision.holds()) return false;
     open.path->is_certain = decision.witness.has_value();
@@ -105,8 +105,8 @@ std::optional<Finding> PathSearch::resolve(Obligation obligation, double work) {
   const bool is_real = claim_.origin == nullptr && !obligation.state;
   obligation.work = std::max(work, 2 * obligation.work);
   const Decision decision =
-      settle(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))), task_.context,
-             {.work = obligation.work, .any_witness = !is_real});
+      decide_unrolling(unrolled.unrolling.query(Formula::all(std::move(unrolled.guards))),
+                       task_.context, {.work = obligation.work, .any_witness = !is_real});
   work_ += decision.work;
   if (decision.witness) {
     if (!is_real) return Finding::gave_up("the claim is false");

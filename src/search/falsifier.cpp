@@ -1,4 +1,4 @@
-#include "search/hunter.hpp"
+#include "search/falsifier.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,19 +8,19 @@
 
 namespace provenn {
 
-Hunter::Hunter(const Problem& problem, std::uint64_t seed)
+Falsifier::Falsifier(const Problem& problem, std::uint64_t seed)
     : problem_(problem),
       objective_(problem.goal),
       pgd_(problem.goal, seed),
       credit_(-problem.context.parameters().attack_first_debt) {}
 
-const Candidate& Hunter::descend(const Case& part, Pgd::Effort effort,
-                                 std::span<const double> from) {
+const Candidate& Falsifier::descend(const Case& part, Pgd::Effort effort,
+                                    std::span<const double> from) {
   return part.skeleton ? pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from)
                        : pgd_.attack(*problem_.tensors, part.open, effort, problem_.context, from);
 }
 
-double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
+double Falsifier::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
   const Candidate& best = descend(part, effort, from);
   const double pass_work =
       part.skeleton ? part.skeleton->pass_work() * static_cast<double>(effort.starts)
@@ -35,7 +35,7 @@ double Hunter::attack(const Case& part, Pgd::Effort effort, std::span<const doub
 
 // With few inputs a descent soon ends in a local minimum, so it is short, and half of the work goes
 // to plain samples.
-void Hunter::attack_in_proportion(double work) {
+void Falsifier::attack_in_proportion(double work) {
   const Parameters& parameters = problem_.context.parameters();
   const bool few_inputs = problem_.free.size() < parameters.attack_few_inputs;
   const Pgd::Effort samples{.starts = parameters.attack_samples, .steps = 0};
@@ -51,9 +51,9 @@ void Hunter::attack_in_proportion(double work) {
   }
 }
 
-double Hunter::look_at(const Skeleton& skeleton, const Goal::Open& open,
-                       std::span<const std::uint32_t> atoms, std::span<const double> point,
-                       std::string_view method) {
+double Falsifier::look_at(const Skeleton& skeleton, const Goal::Open& open,
+                          std::span<const std::uint32_t> atoms, std::span<const double> point,
+                          std::string_view method) {
   constexpr std::array toward_middle{0.0, 0.25, 0.5, 1.0};
   constexpr std::size_t lanes = toward_middle.size();
   assert(point.size() == skeleton.inputs());
@@ -78,7 +78,7 @@ double Hunter::look_at(const Skeleton& skeleton, const Goal::Open& open,
 
 // Where a bound is met exactly, points look like counterexamples without end and each replay needs
 // rationals. So after every failure more suspects are passed over; the exact leaves miss none.
-void Hunter::polish_and_replay(std::string_view method) {
+void Falsifier::polish_and_replay(std::string_view method) {
   if (to_skip_ > 0) {
     --to_skip_;
     return;

@@ -18,10 +18,10 @@ namespace provenn {
 ///
 /// The child is sound because its box lies within the parent's, so the parent's rows and bounds
 /// still hold there, and a ReLU whose argument keeps one sign is zero or that argument exactly.
-class Narrower {
+class IncrementalBounds {
  public:
   /// Each new bound goes to `deductions`, if there are any.
-  explicit Narrower(Deductions* deductions = nullptr) : deductions_(deductions) {}
+  explicit IncrementalBounds(Deductions* deductions = nullptr) : deductions_(deductions) {}
 
   /// Only the listed atoms are carried over. Returns false if the bounds of some unit cross, which
   /// means that no point of the box meets what the parent's bounds assumed.

@@ -1,4 +1,4 @@
-#include "policy/transition/settle.hpp"
+#include "policy/answer_question.hpp"
 
 #include <fmt/core.h>
 
@@ -22,7 +22,7 @@
 namespace provenn::policy {
 namespace {
 
-bool has_start_state(const Task& task, Context& context) {
+bool has_start_state(const SafetyTask& task, Context& context) {
   TransitionTest tester(task, {}, context);
   tester.focus(task.domain, 0, Patience::brief);
   Budget budget(context);
@@ -61,7 +61,7 @@ class Answerer {
     if (settings_.goal_terminal && !property.goal) {
       context_.warn("--goal-terminal changes nothing: the property has no `objective` with a goal");
     }
-    const Task task(model_, policy_, property.starts, property.unsafe, semantics, context_);
+    const SafetyTask task(model_, policy_, property.starts, property.unsafe, semantics, context_);
     if (settings_.proof != nullptr) set_ = std::make_unique<DiagramBuilder>();
     const Conclusion conclusion = conclude(task, property);
     result_.method = conclusion.method;
@@ -100,7 +100,7 @@ class Answerer {
     }
     const Semantics semantics{.applicability_filter = policy_ && policy_->applicability_filter,
                               .terminal = !property.stay};
-    const Task task(model_, policy_, {model_.initial}, property.target, semantics, context_);
+    const SafetyTask task(model_, policy_, {model_.initial}, property.target, semantics, context_);
     if (!has_start_state(task, context_)) throw InputError(model_.source + ": no state is initial");
     ProbabilityQuestion question{property.over_choices, property.over_initial_states};
     if (property.threshold) question.threshold = property.threshold->value;
@@ -125,7 +125,7 @@ class Answerer {
   }
 
  private:
-  Conclusion conclude(const Task& task, const jani::Safety& property) {
+  Conclusion conclude(const SafetyTask& task, const jani::Safety& property) {
     const Enhancements& enhancements = settings_.enhancements;
     const auto run = [&](SafetyMethod& method) {
       Budget unlimited(context_);
@@ -153,7 +153,7 @@ class Answerer {
 
   // Bounded model checking finds no set, and an abstraction's may leave a modelling error open.
   // Then the default method finds one.
-  void write_proof(const Task& task, const jani::Safety& property) {
+  void write_proof(const SafetyTask& task, const jani::Safety& property) {
     if (given_ && !may_fault(*given_, reached_)) {
       set_->take_cells(given_->partition(), reached_);
     } else if (given_ || method_ == "bmc") {
@@ -168,7 +168,7 @@ class Answerer {
 
   // An abstraction gives the upper bound alone. The lower one comes from the runs of some start
   // states. A limit leaves the verdict as it is.
-  void bound_risk(const Task& task, const Conclusion& conclusion) {
+  void bound_risk(const SafetyTask& task, const Conclusion& conclusion) {
     ProbabilityQuestion question;
     if (conclusion.run) question.first_starts = {conclusion.run->states.front()};
     ProbabilityBounds found;
@@ -199,8 +199,8 @@ class Answerer {
 
 }  // namespace
 
-void settle(const jani::Question& question, const Settings& settings, Context& context,
-            Result& result) {
+void answer_question(const jani::Question& question, const Settings& settings, Context& context,
+                     Result& result) {
   const DefaultFloatingPoint floating_point;
   try {
     std::visit(Answerer(question, settings, context, result), question.property);

@@ -13,9 +13,9 @@ namespace provenn {
 
 /// One thread's search for counterexamples. Whatever looks like one is improved by gradient descent
 /// and replayed, and goes to the findings if the replay confirms it.
-class Hunter {
+class Falsifier {
  public:
-  Hunter(const Problem& problem, std::uint64_t seed);
+  Falsifier(const Problem& problem, std::uint64_t seed);
 
   /// Runs gradient descent from random starts, or from a point. Returns the work it took.
   double attack(const Case& part, Pgd::Effort effort, std::span<const double> from = {});

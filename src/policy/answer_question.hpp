@@ -21,7 +21,7 @@ struct Settings {
 };
 
 /// Answers a question by the context's method. Throws `InputError` if it meets a modelling error.
-void settle(const jani::Question& question, const Settings& settings, Context& context,
-            Result& result);
+void answer_question(const jani::Question& question, const Settings& settings, Context& context,
+                     Result& result);
 
 }  // namespace provenn::policy

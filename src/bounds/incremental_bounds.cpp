@@ -1,4 +1,4 @@
-#include "bounds/narrow.hpp"
+#include "bounds/incremental_bounds.hpp"
 
 #include <algorithm>
 #include <cassert>
@@ -11,12 +11,12 @@ namespace {
 
 // The error is doubled, so that a row near the limit keeps the anchor that it has.
 bool needs_anchor(const Row& row, const Skeleton& skeleton) {
-  const double error = 2 * row.slack;
+  const double error = 2 * row.error;
   double size = std::abs(row.constant);
-  for (std::size_t j = 0; j < row.columns.size() && is_blurred(error, size); ++j) {
+  for (std::size_t j = 0; j < row.columns.size() && is_dominated_by_rounding(error, size); ++j) {
     size += std::abs(row.weights[j]) * skeleton.range(row.columns[j]).magnitude();
   }
-  return is_blurred(error, size);
+  return is_dominated_by_rounding(error, size);
 }
 
 bool is_on(const Unit& unit) { return unit.function == nullptr && unit.bounds.lower >= 0; }
@@ -31,20 +31,22 @@ bool pays_to_keep_layers(const Skeleton& skeleton, const Parameters& parameters)
 
 }  // namespace
 
-bool Narrower::narrow(const Skeleton& parent, std::span<const Interval> box,
-                      std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
+bool IncrementalBounds::narrow(const Skeleton& parent, std::span<const Interval> box,
+                               std::span<const std::uint32_t> atoms, Skeleton& child,
+                               Context& context) {
   bounds_anew_ = true;
   return sweep(parent, box, atoms, child, context);
 }
 
-void Narrower::compact(const Skeleton& parent, std::span<const std::uint32_t> atoms,
-                       Skeleton& child, Context& context) {
+void IncrementalBounds::compact(const Skeleton& parent, std::span<const std::uint32_t> atoms,
+                                Skeleton& child, Context& context) {
   bounds_anew_ = false;
   sweep(parent, parent.box(), atoms, child, context);
 }
 
-bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
-                     std::span<const std::uint32_t> atoms, Skeleton& child, Context& context) {
+bool IncrementalBounds::sweep(const Skeleton& parent, std::span<const Interval> box,
+                              std::span<const std::uint32_t> atoms, Skeleton& child,
+                              Context& context) {
   assert(&child != &parent && box.size() == parent.inputs());
   child.reset(box, parent.variables() + parent.atoms(), parent.ball());
   inputs_ = parent.inputs();
@@ -87,14 +89,14 @@ bool Narrower::sweep(const Skeleton& parent, std::span<const Interval> box,
   for (const std::uint32_t atom : atoms) rows_.push_back(parent.atom(atom));
   if (!rows_.empty()) rewrite(child);
   for (std::size_t i = 0; i < atoms.size(); ++i) {
-    child.set_atom(atoms[i], rows_[i].weights, rows_[i].constant, rows_[i].slack);
+    child.set_atom(atoms[i], rows_[i].weights, rows_[i].constant, rows_[i].error);
   }
   return true;
 }
 
 // The rows must share their columns. Substituting a row that is on is one use of each of the two,
-// so their slacks cover its error. A row that only loses columns keeps its slack.
-void Narrower::rewrite(const Skeleton& child) {
+// so their errors cover its rounding. A row that only loses columns keeps its error.
+void IncrementalBounds::rewrite(const Skeleton& child) {
   kept_columns_.clear();
   on_columns_.clear();
   on_indices_.clear();
@@ -118,14 +120,14 @@ void Narrower::rewrite(const Skeleton& child) {
     double* weights = rewritten_.data() + i * stride;
     for (const auto [from, to] : kept_columns_) weights[to] = row.weights[from];
     double constant = row.constant;
-    double slack = row.slack;
+    double error = row.error;
     for (std::size_t k = 0; k < on_columns_.size(); ++k) {
       const double weight = *factor++ = row.weights[on_columns_[k]];
       constant += weight * on_rows_[on_indices_[k]].constant;
-      slack += std::abs(weight) * on_rows_[on_indices_[k]].slack;
+      error += std::abs(weight) * on_rows_[on_indices_[k]].error;
     }
     row.constant = constant;
-    row.slack = slack;
+    row.error = error;
     row.columns = child.all_columns().first(width_);
     row.weights = weights;
   }
@@ -140,11 +142,11 @@ void Narrower::rewrite(const Skeleton& child) {
                                   .right = {on_weights_.data(), stride_, on_indices_.data()},
                                   .result = {rewritten_.data(), stride}});
   for (Row& row : rows_) {
-    row.slack = child.slack_for(row.columns, row.weights, row.constant, row.slack);
+    row.error = child.error_for(row.columns, row.weights, row.constant, row.error);
   }
 }
 
-void Narrower::drop_columns_that_are_off() {
+void IncrementalBounds::drop_columns_that_are_off() {
   kept_columns_.clear();
   used_columns_.clear();
   const auto columns = rows_.front().columns;
@@ -164,7 +166,8 @@ void Narrower::drop_columns_that_are_off() {
   }
 }
 
-void Narrower::enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child) {
+void IncrementalBounds::enclose(const Skeleton& parent, std::size_t first_unit,
+                                const Skeleton& child) {
   open_rows_.clear();
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     if (needs_bounds(parent.units()[first_unit + i])) open_rows_.push_back(rows_[i]);
@@ -172,11 +175,11 @@ void Narrower::enclose(const Skeleton& parent, std::size_t first_unit, const Ske
   crown_.enclose(child, open_rows_);
 }
 
-bool Narrower::needs_bounds(const Unit& unit) const {
+bool IncrementalBounds::needs_bounds(const Unit& unit) const {
   return bounds_anew_ && !(keeps_layers_ && is_on(unit));
 }
 
-void Narrower::drop_empty_columns() {
+void IncrementalBounds::drop_empty_columns() {
   column_sizes_.assign(width_, 0);
   for (const Row& row : rows_) {
     for (std::size_t j = 0; j < width_; ++j) column_sizes_[j] += std::abs(row.weights[j]);
@@ -193,7 +196,8 @@ void Narrower::drop_empty_columns() {
 }
 
 // Decides the fate of the units whose rows are in `rows_`. Returns false if a unit's bounds cross.
-bool Narrower::place_units(const Skeleton& parent, std::size_t first_unit, Skeleton& child) {
+bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_unit,
+                                    Skeleton& child) {
   std::size_t enclosed = 0;
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const Row& row = rows_[i];
@@ -214,7 +218,7 @@ bool Narrower::place_units(const Skeleton& parent, std::size_t first_unit, Skele
       for (std::size_t j = 0; j < row.columns.size(); ++j) weights[row.columns[j]] = row.weights[j];
     } else {
       unit.constant = row.constant;
-      unit.slack = row.slack;
+      unit.error = row.error;
       fates_.push_back({Fate::Kind::kept, child.add_unit(unit, row.weights)});
       if (is_enclosed) record_shares(child, enclosed - 1);
     }
@@ -223,7 +227,7 @@ bool Narrower::place_units(const Skeleton& parent, std::size_t first_unit, Skele
 }
 
 // An input's share in the width of a unit's bounds is its own width times its slopes in the two.
-void Narrower::record_shares(const Skeleton& child, std::size_t row) {
+void IncrementalBounds::record_shares(const Skeleton& child, std::size_t row) {
   shares_.resize(child.units().size() * inputs_);
   const std::span<double> shares = std::span(shares_).last(inputs_);
   double total = 0;
@@ -238,8 +242,8 @@ void Narrower::record_shares(const Skeleton& child, std::size_t row) {
   for (double& share : shares) share *= scale;
 }
 
-void Narrower::blame_inputs(const Skeleton& child, std::span<const double> coefficients,
-                            std::vector<double>& blame) const {
+void IncrementalBounds::blame_inputs(const Skeleton& child, std::span<const double> coefficients,
+                                     std::vector<double>& blame) const {
   blame.assign(inputs_, 0);
   for (std::size_t index = 0; index < child.units().size(); ++index) {
     const Unit& unit = child.units()[index];

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "provenn/option_table.hpp"
