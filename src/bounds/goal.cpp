@@ -48,17 +48,19 @@ Goal::Goal(const Outline& outline, const std::vector<bool>& is_input) {
   }
 }
 
-Goal::Open Goal::open_within(std::span<const Interval> ranges) const {
-  const auto least_sum = [&](std::size_t atom) {
-    Interval sum = Interval::around(atoms_[atom].constant);
-    for (const Term& term : atoms_[atom].terms)
-      sum = sum + Interval::around(term.coefficient) * ranges[term.value];
-    return sum.lower;
-  };
-  return open_above(least_sum, Open(parts_.size(), 1));
+double Goal::least_sum(std::size_t atom, std::span<const Interval> ranges) const {
+  Interval sum = Interval::around(atoms_[atom].constant);
+  for (const Term& term : atoms_[atom].terms)
+    sum = sum + Interval::around(term.coefficient) * ranges[term.value];
+  return sum.lower;
 }
 
-Goal::Open Goal::open_above(const std::function<double(std::size_t)>& least_sum, Open open) const {
+Goal::Open Goal::open_within(std::span<const Interval> ranges) const {
+  return open_above([&](std::size_t atom) { return least_sum(atom, ranges); },
+                    Open(parts_.size(), 1));
+}
+
+Goal::Open Goal::open_above(const std::function<double(std::size_t)>& least_of, Open open) const {
   for (std::size_t index = parts_.size(); index-- > 0;) {
     if (open[index] == 0) continue;
     const Part& part = parts_[index];
@@ -69,7 +71,7 @@ Goal::Open Goal::open_above(const std::function<double(std::size_t)>& least_sum,
       every &= open[child] != 0;
     }
     if (part.kind == Formula::Kind::atom) {
-      const double least = least_sum(part.atom);
+      const double least = least_of(part.atom);
       every = !(atoms_[part.atom].strict ? least >= 0 : least > 0);
     }
     open[index] = static_cast<std::uint8_t>(part.kind == Formula::Kind::any ? some : every);

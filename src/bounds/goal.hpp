@@ -53,11 +53,13 @@ class Goal {
     }
   }
 
+  /// A lower bound on an atom's sum, from enclosures of the graph's values.
+  double least_sum(std::size_t atom, std::span<const Interval> ranges) const;
   /// Closes what enclosures of the graph's values refute. Unlike a skeleton's rows, these can meet
   /// a bound exactly, as a final ReLU's does.
   Open open_within(std::span<const Interval> ranges) const;
   /// Closes, beside the parts that are closed, those that lower bounds on the atoms' sums refute.
-  Open open_above(const std::function<double(std::size_t atom)>& least_sum, Open open) const;
+  Open open_above(const std::function<double(std::size_t atom)>& least_of, Open open) const;
   /// The atoms in open parts, each once, in rising order.
   void list_atoms(const Open& open, std::vector<std::uint32_t>& atoms) const;
   /// Appends what must hold if an open part does: atoms, and disjunctions with a real choice left.

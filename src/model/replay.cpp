@@ -119,11 +119,20 @@ std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, 
   Values shown = graph.outputs;
   list_values(query.violation, shown);
   Truth truth = Truth::maybe;
-  auto ranges = enclose_at(graph, inputs, context, [&](std::span<const Interval> so_far) {
+  std::vector<Interval> ranges;
+  const auto is_enough = [&](std::span<const Interval> so_far) {
     if (truth == Truth::maybe) truth = judge(exact_inputs, so_far);
     if (truth != Truth::yes) return truth == Truth::no;
-    return std::ranges::all_of(shown, [&](Value value) { return is_narrow(so_far[value], 1e-7); });
-  });
+    if (std::ranges::all_of(shown, [&](Value value) { return is_narrow(so_far[value], 1e-7); }))
+      return true;
+    ranges.assign(so_far.begin(), so_far.end());
+    return false;
+  };
+  try {
+    ranges = enclose_at(graph, inputs, context, is_enough);
+  } catch (const Stopped&) {
+    if (truth != Truth::yes) throw;  // Otherwise a limit costs only the better digits.
+  }
   if (truth == Truth::maybe) truth = judge(exact_inputs, ranges);
   if (truth == Truth::maybe) truth = judge(ExactValues(evaluate(graph, inputs, context)), ranges);
   if (truth != Truth::yes) return std::nullopt;

@@ -8,6 +8,7 @@
 
 #include "base/parameters.hpp"
 #include "bounds/tensor/methods.hpp"
+#include "model/evaluate.hpp"
 #include "search/attack_as_run.hpp"
 #include "search/falsifier.hpp"
 #include "search/strategy.hpp"
@@ -65,13 +66,14 @@ class TensorStrategy {
 
     bounds_.emplace(*problem_.tensors, centre(), context_,
                     problem_.findings.effort().threads_in(context_));
+    if (!bounds_->is_defined_at_centre()) return skeleton;
     if (refute_by_intervals() || refute_by_norms()) return conclude();
-    if (problem_.free.empty()) return skeleton;
+    if (problem_.free.empty()) return refute_ties() ? conclude() : skeleton;
     mark_what_matters(*bounds_, atoms_);
     if (tighten_forwards(*bounds_, measure_reach(*bounds_)) && refute_by_substitution())
       return conclude();
     tighten_backwards(*bounds_);
-    if (refute_by_substitution()) return conclude();
+    if (refute_by_substitution() || refute_ties()) return conclude();
     context_.count("tensor_units", bounds_->units().size());
 
     // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
@@ -150,6 +152,13 @@ class TensorStrategy {
     return close([&](std::size_t atom) { return least[atom]; });
   }
 
+  // A centre plus a change never meets a bound exactly, as a final ReLU meets zero. Plain intervals
+  // on the values do.
+  bool refute_ties() {
+    const std::vector<Interval> ranges = evaluate(*problem_.query.graph, problem_.box, &context_);
+    return close([&](std::size_t atom) { return problem_.goal.least_sum(atom, ranges); });
+  }
+
   // A skeleton is the better form while its rows hold fewer weights than a pass over tensors
   // multiplies, since it can also be compacted, split by inputs and given to an LP.
   bool suits_skeleton() const {
@@ -194,6 +203,7 @@ class TensorStrategy {
 TensorOutcome solve_on_tensors(Problem& problem, double share, bool brief, Deductions& deductions) {
   const double condensing = condensing_work(problem);
   if (condensing < problem.context.parameters().tensor_attack_from) return TensorOutcome::skeleton;
+  if (!std::ranges::all_of(problem.box, &Interval::finite)) return TensorOutcome::skeleton;
   const TensorOutcome outcome = TensorStrategy(problem, share, deductions).run(condensing, brief);
   if (!problem.root.skeleton) problem.tensors.reset();
   return outcome;

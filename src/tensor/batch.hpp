@@ -70,7 +70,9 @@ class Batch {
   /// The count of numbers at one position.
   std::size_t stride() const { return layout_.channels * lanes_; }
   bool empty() const { return positions_.empty(); }
-  std::size_t bytes() const { return numbers_.capacity() * sizeof(Number); }
+  std::size_t bytes() const {
+    return numbers_.capacity() * sizeof(Number) + slots_.size() * sizeof(std::uint32_t);
+  }
 
   /// The stored positions, and their numbers in the same order.
   std::span<const std::uint32_t> positions() const { return positions_; }

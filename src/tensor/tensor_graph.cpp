@@ -27,7 +27,7 @@ class TensorBuilder {
       if (!is_lowered || node.operation == Operation::constant) visit(node);
       if (is_lowered && node.first + node.size == layer->end) {
         const std::uint32_t operand = tensor_of(layer->operand, layer->linear->operand_layout());
-        place(layer->results, add_linear(layer->linear, {operand}));
+        place(layer->results, add_linear(layer->linear, {operand}), layer->first);
         ++layer;
       }
     }
@@ -73,8 +73,11 @@ class TensorBuilder {
     const Layout layout = linear->result_layout();
     return add({.linear = std::move(linear), .operands = std::move(operands), .layout = layout});
   }
-  void place(const Values& values, std::uint32_t node) {
-    for (std::uint32_t i = 0; i < values.size(); ++i) places_[values[i]] = {node, i};
+  // A layer may hand on an earlier value as it is, which then keeps its place.
+  void place(const Values& values, std::uint32_t node, Value first_new = 0) {
+    for (std::uint32_t i = 0; i < values.size(); ++i) {
+      if (values[i] >= first_new) places_[values[i]] = {node, i};
+    }
   }
 
   void visit(const Node& node) {
@@ -86,9 +89,9 @@ class TensorBuilder {
         break;
       case Operation::linear: {
         const std::size_t width = node.left.size();
-        const std::uint32_t result =
-            add_linear(convolution({node.coefficients}, width, Windows::of_single(1)),
-                       {tensor_of(node.left, {1, width})});
+        LinearPointer& dense = dense_layers_[{node.coefficients.get(), width}];
+        if (!dense) dense = convolution({node.coefficients}, width, Windows::of_single(1));
+        const std::uint32_t result = add_linear(dense, {tensor_of(node.left, {1, width})});
         for (std::uint32_t i = 0; i < node.size; ++i) places_[node.first + i] = {result, i};
         break;
       }
@@ -285,6 +288,8 @@ class TensorBuilder {
   std::vector<Place> places_;
   std::vector<Interval> constants_;
   std::map<std::uint32_t, Scaling> scalings_;  // Of the affine nodes.
+  // The steps of a recurrence share one operator, and so its working copies of the weights.
+  std::map<std::pair<const Coefficients*, std::size_t>, LinearPointer> dense_layers_;
   std::vector<TensorNode> nodes_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int reach = 5;
 
-Formula between(Value input, const Rational& lower, const Rational& upper) {
+Formula in_range(Value input, const Rational& lower, const Rational& upper) {
   return within(input, {{{lower}}, {{upper}}});
 }
 
@@ -61,7 +61,7 @@ bool has_counterexample(const Query& query, std::vector<Rational> fixed, Context
   if (!query.is_integer[fixed.size()]) {
     std::vector<Formula> parts{query.violation};
     for (std::size_t i = 0; i < fixed.size(); ++i)
-      parts.push_back(between(inputs[i], fixed[i], fixed[i]));
+      parts.push_back(in_range(inputs[i], fixed[i], fixed[i]));
     return !decide({query.graph, Formula::all(parts)}, context, {.threads = 1, .any_witness = true})
                 .holds();
   }
@@ -108,12 +108,13 @@ TEST(IntegerInputs, FindTheOnlyIntegerOfAWideRange) {
   const Value y = graph->add_relu(x).front();
   for (const int offset : {0, 1}) {
     const Rational target = Rational("7000000000007") + offset;
-    const Formula near = between(y, (2 * target - 1) / 14, (2 * target + 1) / 14);
+    const Formula near = in_range(y, (2 * target - 1) / 14, (2 * target + 1) / 14);
     Context context;
-    const Decision decision = decide({.graph = graph,
-                                      .violation = Formula::all({between(x[0], -1e18, 1e18), near}),
-                                      .is_integer = {true}},
-                                     context);
+    const Decision decision =
+        decide({.graph = graph,
+                .violation = Formula::all({in_range(x[0], -1e18, 1e18), near}),
+                .is_integer = {true}},
+               context);
     ASSERT_EQ(decision.undecided, "");
     ASSERT_EQ(decision.holds(), offset == 1);
     if (offset == 1) continue;
@@ -132,7 +133,8 @@ TEST(IntegerInputs, LeaveOutAPoleBetweenThem) {
   const Value y = graph->add_binary(Operation::divide, constant(1), shifted).front();
   for (const int least : {1, 3}) {
     Context context;
-    const Formula violation = Formula::all({between(x[0], -9, 9), Formula::of({{{y, -1}}, least})});
+    const Formula violation =
+        Formula::all({in_range(x[0], -9, 9), Formula::of({{{y, -1}}, least})});
     const Decision decision =
         decide({.graph = graph, .violation = violation, .is_integer = {true}}, context);
     ASSERT_EQ(decision.undecided, "");

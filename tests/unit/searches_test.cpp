@@ -73,7 +73,10 @@ TEST_P(EachSearch, FindsASliverAndProvesAGap) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Searches, EachSearch,
-                         testing::Values(input_split, lp_split, neuron_split));
+                         testing::Values(
+                             input_split, lp_split, +[](const Problem& problem, const Case& start) {
+                               return neuron_split(problem, start, relax_skeleton(*start.skeleton));
+                             }));
 
 }  // namespace
 }  // namespace provenn

@@ -302,6 +302,7 @@ TEST(TensorBounds, EveryMethodEnclosesTheNetworkAndGains) {
       setting.parameters.tensor_zonotope_bytes = 1e9;
       setting.parameters.spectral_norm_work = 1e9;
       TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1 + seed % 2);
+      if (!bounds.is_defined_at_centre()) continue;
       const auto width = [&] {
         double sum = 0;
         for (const Interval change : bounds[bounds.graph().last()].changes) sum += change.width();
@@ -335,6 +336,7 @@ TEST(TensorBounds, AgreeWithTheirSkeleton) {
     SCOPED_TRACE(seed);
     ImageSetting setting(seed);
     TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1 + seed % 2);
+    if (!bounds.is_defined_at_centre()) continue;
     mark_what_matters(bounds, setting.all_atoms);
     tighten_backwards(bounds);
     if (!bounds.is_bounded()) continue;

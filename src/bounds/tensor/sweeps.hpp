@@ -222,7 +222,6 @@ class BackwardSweep {
       Lanes sums{};
       batch.for_elements([&](std::size_t element, const Number* coefficients) {
         const double price = prices[element];
-#pragma GCC unroll 1
         for (std::size_t lane = 0; lane < count; ++lane)
           sums[lane] += std::abs(coefficients[lane]) * price;
       });

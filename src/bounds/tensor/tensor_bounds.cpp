@@ -64,12 +64,13 @@ TensorBounds::TensorBounds(const TensorQuery& query, std::span<const Rational> c
 }
 
 void TensorBounds::propagate(const Method& method) {
+  assert(is_defined_at_centre_);
   units_.clear();
   sites_.clear();
-  is_bounded_ = is_defined_at_centre_;
+  is_bounded_ = true;
   has_remainders_ = false;
   finish(0);
-  for (std::size_t node = 1; node < nodes_.size() && is_defined_at_centre_; ++node) {
+  for (std::size_t node = 1; node < nodes_.size(); ++node) {
     context_.check();
     const bool is_linear = graph()[node].linear != nullptr;
     is_linear ? bound_linear(node) : bound_arguments(node);

@@ -72,6 +72,9 @@ class TensorBounds {
                std::size_t threads);
   static double centre_of(const TensorQuery& query, std::size_t free_input);
 
+  /// Nothing else may be asked of bounds whose centre is undefined or vast.
+  bool is_defined_at_centre() const { return is_defined_at_centre_; }
+
   /// Bounds only ever get tighter.
   void propagate(const Method& method);
   /// Whether every value so far is defined and at most `largest_magnitude`. If not, a sweep's

@@ -31,7 +31,10 @@ class TensorZonotope {
         errors_(graph_),
         spare_(bounds.threads()) {
     errors_.start(2);
-    if (!pays(0, bounds.query().free.size())) return;
+    // Each sweep has an index of all the inputs.
+    const std::size_t count = bounds.query().free.size();
+    const std::size_t bytes = (count / lanes + 1) * graph_[0].layout.size() * sizeof(std::uint32_t);
+    if (!pays(0, count) || !fits(bytes)) return;
     sweeps_.emplace_back(bounds).start(lanes);
     for (const std::size_t input : bounds.query().free) {
       const double radius = std::max(bounds[0].changes[input].magnitude(), tensor::least_magnitude);
@@ -57,12 +60,12 @@ class TensorZonotope {
     if (!pays(node, generators_ + bands.size())) return sweeps_.clear();
     for (std::size_t i = 0; i < bands.size(); ++i) bands[i] = band_of(first + i);
     carry_errors_through(node, bands);
-    std::atomic<double> bytes = 0;
+    std::atomic<std::size_t> bytes = 0;
     for_each_sweep([&](ForwardSweep<double>& sweep, std::size_t /*member*/) {
       apply_bands(sweep, node, bands);
-      bytes += static_cast<double>(sweep.pass().trim());
+      bytes += sweep.pass().trim();
     });
-    if (bytes > bounds_.context().parameters().tensor_zonotope_bytes) return sweeps_.clear();
+    if (!fits(bytes)) return sweeps_.clear();
     for (std::size_t i = 0; i < bands.size(); ++i) {
       const std::size_t element = bounds_.sites()[first + i].element;
       const std::array<double, lanes> middle{bands[i].gap.middle()};
@@ -97,6 +100,10 @@ class TensorZonotope {
     }
     return backwards > 0 &&
            forwards <= bounds_.context().parameters().tensor_forward_advantage * backwards;
+  }
+
+  bool fits(std::size_t bytes) const {
+    return static_cast<double>(bytes) <= bounds_.context().parameters().tensor_zonotope_bytes;
   }
 
   void add_generator(std::size_t node, std::size_t element, double radius) {

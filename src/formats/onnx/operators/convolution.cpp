@@ -37,6 +37,8 @@ Tensor convolve(const Call& call, const Tensor& filters, const Windows& windows)
   const std::int64_t area = extent_of(x.shape, 2, x.rank());
   const std::int64_t positions = element_count(windows.positions);
   builder.make_room({x.shape[0], positions, channels * windows.kernel_size});
+  builder.context().check_room(x.shape[0] * positions * groups *
+                               (sizeof(Node) + channels * windows.kernel_size * sizeof(Value)));
   const Tensor pixels = swap_axes(reshape(x, {x.shape[0], x.shape[1], area}), 1, 2);
   Tensors matrices;
   std::vector<std::shared_ptr<const Coefficients>> weights;
