@@ -136,7 +136,8 @@ def test_the_checker_links_no_search_and_no_solver(build):
         run = {"capture_output": True, "text": True, "check": True}
         return "".join(subprocess.run([*tool, build / program], **run).stdout for tool in tools)
 
-    banned = ("Skeleton", "Crown", "Simplex", "provenn::decide", "SharedLibrary", "provenn::Team")
+    banned = ("Skeleton", "Crown", "Simplex", "provenn::decide", "SharedLibrary")
+    banned += ("provenn::Search::", "TensorBounds", "Falsifier")
     assert all(name in names("provenn") for name in banned)
     checker = names("provenn-check")
     assert [name for name in (*banned, "libz3", "libCbc", "libClp", "qh_") if name in checker] == []
