@@ -24,6 +24,7 @@ class Scorer {
 
   bool suits_floats() const { return suits_floats_; }
   const Skeleton& skeleton() const { return skeleton_; }
+  std::span<const std::uint32_t> atoms() const { return atoms_; }
   /// The work of scoring one state.
   double work() const { return work_; }
 

@@ -4,7 +4,7 @@
 
 #include "base/parameters.hpp"
 #include "policy/network/scorer.hpp"
-#include "policy/transition/selection_test.hpp"
+#include "policy/transition/rivals.hpp"
 
 namespace provenn::policy {
 namespace {

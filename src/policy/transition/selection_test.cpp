@@ -71,19 +71,12 @@ State nearest_state(const SafetyTask& task, const Ranges& box, const Witness& wi
 
 }  // namespace
 
-Rivals rivals_on(const SafetyTask& task, const Ranges& box, Output chosen) {
-  Rivals rivals;
-  for (Output output = 0; output < std::ssize(task.applicable); ++output) {
-    if (output == chosen) continue;
-    const Truth allowed =
-        task.semantics.applicability_filter ? truth_on(task.applicable[output], box) : Truth::yes;
-    if (allowed != Truth::no) rivals.push_back({output, allowed == Truth::yes});
-  }
-  return rivals;
-}
-
 bool SelectionTest::has_few_inputs(const Ranges& box, const Context& context) const {
   return task_.count_inputs(box) <= context.parameters().transition_listed_inputs;
+}
+
+bool SelectionTest::may_choose(StateSet& set, Output output, Budget& budget) {
+  return has_few_inputs(set.box(), budget.context()) || bounds_.tighten(set, output, budget);
 }
 
 SatResult SelectionTest::over_integers(const StateSet& set, Output output, double most_bounds,
@@ -125,7 +118,8 @@ SatResult SelectionTest::over_integers(const StateSet& set, Output output, doubl
     if (found.exists == Truth::yes) return found;
     const Expression split = split_against(inputs, part, output, rivals);
     for (const Expression& side : {split, !split}) {
-      if (auto half = part.where(side)) open.push_back(std::move(*half));
+      auto half = part.where(side);
+      if (half && may_choose(*half, output, budget)) open.push_back(std::move(*half));
     }
   }
   return {exists};

@@ -1,20 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "policy/network/chooser.hpp"
-#include "policy/states/state_set.hpp"
+#include "policy/transition/rivals.hpp"
 
 namespace provenn::policy {
-
-/// An output that may be allowed somewhere in a box. Where it is, the chosen one must beat it.
-struct Rival {
-  Output output = 0;
-  bool always_allowed = true;
-};
-using Rivals = std::vector<Rival>;
-Rivals rivals_on(const SafetyTask& task, const Ranges& box, Output chosen);
 
 /// Decides whether the policy chooses an output in some state of a set, by queries to the engine.
 /// The output must be allowed all over the set. It is for one thread.
@@ -29,10 +20,13 @@ class SelectionTest {
   using Arithmetic = std::function<SatResult(const StateSet&, Budget&)>;
 
   SelectionTest(const SafetyTask& task, Chooser& chooser, Arithmetic arithmetic)
-      : task_(task), chooser_(chooser), arithmetic_(std::move(arithmetic)) {}
+      : task_(task), chooser_(chooser), bounds_(task), arithmetic_(std::move(arithmetic)) {}
 
+  void focus(const Ranges& box) { bounds_.focus(box); }
   /// Whether the box has so few inputs that `over_integers` just runs the policy on each.
   bool has_few_inputs(const Ranges& box, const Context& context) const;
+  /// Shrinks a set of many inputs by bounds alone. Returns false if that refutes it.
+  bool may_choose(StateSet& set, Output output, Budget& budget);
   /// The answer is open once the work equals that of bounding the network `most_bounds` times.
   SatResult over_integers(const StateSet& set, Output output, double most_bounds, Budget& budget);
   /// Asks one query over the reals. The answer is open if that has a counterexample whose nearest
@@ -48,6 +42,7 @@ class SelectionTest {
 
   const SafetyTask& task_;
   Chooser& chooser_;
+  RivalBounds bounds_;
   Arithmetic arithmetic_;
 };
 

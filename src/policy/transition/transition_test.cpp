@@ -27,6 +27,7 @@ void TransitionTest::focus(const Ranges& box, std::uint64_t name, Patience patie
   random_ = Random(scramble(context_.options().seed) + name);
   known_.clear();
   solver_has_network_ = false;
+  if (enhancements_.incremental) selection_.focus(box);
 }
 
 SatResult TransitionTest::test(const StateSet& set, Output output, Budget& budget) {
@@ -42,13 +43,14 @@ SatResult TransitionTest::test(const StateSet& set, Output output, Budget& budge
   return found;
 }
 
-SatResult TransitionTest::test_selection(const StateSet& set, Output output, Budget& budget) {
+SatResult TransitionTest::test_selection(StateSet set, Output output, Budget& budget) {
   const Parameters& parameters = context_.parameters();
   const bool branches = enhancements_.relaxation && enhancements_.branch_and_bound;
   if (enhancements_.necessary_conditions && !set.conditions().empty() &&
       test_arithmetic(set, budget).exists == Truth::no) {
     return {};
   }
+  if (branches && !selection_.may_choose(set, output, budget)) return {};
   const bool is_small = branches && selection_.has_few_inputs(set.box(), context_);
   if (enhancements_.attacks && !is_small) {
     if (auto state = attack(task_, set, output, chooser_, random_, budget)) {

@@ -29,7 +29,7 @@ class TransitionTest {
   SatResult test(const StateSet& set, Output output, Budget& budget);
 
  private:
-  SatResult test_selection(const StateSet& set, Output output, Budget& budget);
+  SatResult test_selection(StateSet set, Output output, Budget& budget);
   SatResult test_arithmetic(const StateSet& set, Budget& budget);
   SatResult ask_solver(const StateSet& set, Output output, Budget& budget);
   bool prepare_solver(const Ranges& box, bool with_network);
