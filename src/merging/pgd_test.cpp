@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
-#include <functional>
 
 #include "attack/forward_pass.hpp"
 #include "attack/pgd.hpp"

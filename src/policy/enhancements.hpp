@@ -17,7 +17,7 @@ struct Enhancements {
   bool activation_fixing = true;
   bool attacks = true;
   bool parallel = true;
-  /// Keep witnesses and Z3's state between the tests of one abstract state.
+  /// Keep witnesses, neuron bounds and Z3's state between the tests of one abstract state.
   bool incremental = true;
 };
 

@@ -10,11 +10,8 @@
 
 #include "base/parameters.hpp"
 #include "formats/system/system_reader.hpp"
-#include "systems/falsify/falsify.hpp"
-#include "systems/falsify/momentum_attack.hpp"
-#include "systems/induction/invariant.hpp"
-#include "systems/induction/k_induction.hpp"
-#include "systems/induction/recurrent_set.hpp"
+#include "systems/falsify/methods.hpp"
+#include "systems/induction/methods.hpp"
 #include "systems/methods.hpp"
 #include "systems/polytope/methods.hpp"
 #include "systems/reach/flowpipe.hpp"

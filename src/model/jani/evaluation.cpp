@@ -67,12 +67,7 @@ Interval interval_by_kind(const Expression& number, const Ranges& box) {
       }
       return cells;
     }
-    case Kind::constraint:
-    case Kind::negative:
-    case Kind::not_positive:
-    case Kind::zero:
-    case Kind::all:
-    case Kind::any:
+    case PROVENN_CONDITION_KINDS:
       break;
   }
   throw std::logic_error("a condition stands for a number");
@@ -115,15 +110,7 @@ bool holds(const Expression& condition, StateView state) {
       const Integer sign = std::clamp<Integer>(integer_value(number, state), -1, 1);
       return sign_meets(condition->kind, static_cast<int>(sign));
     }
-    case Kind::linear:
-    case Kind::fraction:
-    case Kind::add:
-    case Kind::multiply:
-    case Kind::divide:
-    case Kind::floor:
-    case Kind::minimum:
-    case Kind::if_then_else:
-    case Kind::select:
+    case PROVENN_NUMBER_KINDS:
       break;
   }
   throw std::logic_error("a number stands for a condition");
@@ -153,12 +140,7 @@ Integer integer_value(const Expression& number, StateView state) {
     case Kind::linear:
     case Kind::fraction:
     case Kind::divide:
-    case Kind::constraint:
-    case Kind::negative:
-    case Kind::not_positive:
-    case Kind::zero:
-    case Kind::all:
-    case Kind::any:
+    case PROVENN_CONDITION_KINDS:
       break;
   }
   throw std::logic_error("a condition stands for a number");
@@ -186,12 +168,7 @@ Rational exact_value(const Expression& number, StateView state) {
     case Kind::select:
       return exact_value(chosen(number, state), state);
     case Kind::linear:
-    case Kind::constraint:
-    case Kind::negative:
-    case Kind::not_positive:
-    case Kind::zero:
-    case Kind::all:
-    case Kind::any:
+    case PROVENN_CONDITION_KINDS:
       break;
   }
   throw std::logic_error("a condition stands for a number");

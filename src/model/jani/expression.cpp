@@ -41,12 +41,7 @@ double magnitude_of(const Node& node) {
     case Kind::select:
       for (const Expression& each : node.operands) magnitude = std::max(magnitude, each->magnitude);
       return magnitude;
-    case Kind::constraint:
-    case Kind::negative:
-    case Kind::not_positive:
-    case Kind::zero:
-    case Kind::all:
-    case Kind::any:
+    case PROVENN_CONDITION_KINDS:
       break;
   }
   return 1;
@@ -121,12 +116,7 @@ void summarise(Node& node) {
     case Kind::select:
       node.partial = true;
       break;
-    case Kind::constraint:
-    case Kind::negative:
-    case Kind::not_positive:
-    case Kind::zero:
-    case Kind::all:
-    case Kind::any:
+    case PROVENN_CONDITION_KINDS:
       node.is_condition = node.integral = node.fits_word = true;
   }
   node.fits_word &= node.magnitude <= 2 * largest_linear;
@@ -372,15 +362,7 @@ Expression operator!(const Expression& condition) {
       for (const Expression& operand : condition->operands) negated.push_back(!operand);
       return join(condition->kind == Kind::all ? Kind::any : Kind::all, std::move(negated));
     }
-    case Kind::linear:
-    case Kind::fraction:
-    case Kind::add:
-    case Kind::multiply:
-    case Kind::divide:
-    case Kind::floor:
-    case Kind::minimum:
-    case Kind::if_then_else:
-    case Kind::select:
+    case PROVENN_NUMBER_KINDS:
       break;
   }
   throw std::logic_error("a number stands for a condition");

@@ -115,6 +115,16 @@ class Expression {
 using Expressions = std::vector<Expression>;
 using Kind = Expression::Kind;
 
+// Labels for a switch that handles all the kinds of one type alike: `case PROVENN_NUMBER_KINDS:`.
+// clang-format off
+#define PROVENN_NUMBER_KINDS \
+  Kind::linear: case Kind::fraction: case Kind::add: case Kind::multiply: case Kind::divide: \
+  case Kind::floor: case Kind::minimum: case Kind::if_then_else: case Kind::select
+#define PROVENN_CONDITION_KINDS \
+  Kind::constraint: case Kind::negative: case Kind::not_positive: case Kind::zero: \
+  case Kind::all: case Kind::any
+// clang-format on
+
 Expression number(Integer value);
 Expression number(const Rational& value);
 Expression variable(Slot slot);

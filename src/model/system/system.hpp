@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "exact/rational.hpp"
@@ -147,6 +148,11 @@ struct Signature {
 };
 
 struct System {
+  Id add(Expression expression) {
+    expressions.push_back(std::move(expression));
+    return static_cast<Id>(expressions.size() - 1);
+  }
+
   std::vector<Expression> expressions;
   Id falsehood = 0;
   std::vector<std::shared_ptr<const Graph>> networks;

@@ -1,7 +1,6 @@
 #include "policy/proof/choice_refuter.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/parameters.hpp"
 #include "search/decide.hpp"

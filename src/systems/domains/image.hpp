@@ -19,7 +19,6 @@ class Image {
 
   Image(const Image&) = delete;
   Image& operator=(const Image&) = delete;
-  ~Image() = default;
 
   /// True if the image is proved empty. No other member may be called then.
   bool is_empty() const { return is_empty_; }

@@ -1,8 +1,7 @@
-#include "systems/falsify/falsify.hpp"
+#include "systems/falsify/methods.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <limits>
 
 #include "base/parameters.hpp"

@@ -1,4 +1,4 @@
-#include "systems/falsify/momentum_attack.hpp"
+#include "systems/falsify/methods.hpp"
 
 #include <algorithm>
 #include <cmath>

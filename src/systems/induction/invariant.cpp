@@ -1,4 +1,4 @@
-#include "systems/induction/invariant.hpp"
+#include "systems/induction/methods.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "systems/induction/k_induction.hpp"
+#include "systems/induction/methods.hpp"
 
 #include <fmt/core.h>
 

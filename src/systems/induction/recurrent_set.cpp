@@ -1,4 +1,4 @@
-#include "systems/induction/recurrent_set.hpp"
+#include "systems/induction/methods.hpp"
 
 #include <fmt/core.h>
 

@@ -10,9 +10,7 @@
 #include "model/system/influence.hpp"
 #include "provenn/error.hpp"
 #include "search/portfolio.hpp"
-#include "systems/induction/invariant.hpp"
-#include "systems/induction/k_induction.hpp"
-#include "systems/induction/recurrent_set.hpp"
+#include "systems/induction/methods.hpp"
 #include "systems/proof/guides.hpp"
 #include "systems/step/stepper.hpp"
 

@@ -107,12 +107,12 @@ class BandFinder {
 
 class MarginMaker {
  public:
-  explicit MarginMaker(System& system) : expressions_(system.expressions) {}
+  explicit MarginMaker(System& system) : system_(system) {}
 
   Id margin(Id condition) {
     if (const auto known = margins_.find(condition); known != margins_.end()) return known->second;
-    const Op op = expressions_[condition].op;
-    Ids parts = expressions_[condition].operands;
+    const Op op = system_.expressions[condition].op;
+    Ids parts = system_.expressions[condition].operands;
     if (op == Op::all || op == Op::any || op == Op::negation) {
       for (Id& part : parts) part = margin(part);
     }
@@ -125,23 +125,18 @@ class MarginMaker {
   }
 
  private:
-  Id add(Expression expression) {
-    expressions_.push_back(std::move(expression));
-    return expressions_.size() - 1;
-  }
-
   Id opposite(Id id) {
-    return add({.op = Op::sum, .operands = {id}, .numbers = {-1, 0}, .nearest = {-1, 0}});
+    return system_.add({.op = Op::sum, .operands = {id}, .numbers = {-1, 0}, .nearest = {-1, 0}});
   }
 
   Id extreme(Op op, std::span<const Id> parts) {
     if (parts.size() == 1) return parts[0];
     const std::size_t half = parts.size() / 2;
-    return add(
+    return system_.add(
         {.op = op, .operands = {extreme(op, parts.first(half)), extreme(op, parts.subspan(half))}});
   }
 
-  std::vector<Expression>& expressions_;
+  System& system_;
   std::map<Id, Id> margins_;
 };
 

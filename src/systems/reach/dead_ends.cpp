@@ -89,8 +89,7 @@ Exists run_that_breaks(const System& system, const Property& property, Context& 
 // A run that meets the goal has come to the end of its own window.
 Exists run_that_meets_goal(const Task& task, const Condition& goal, Context& context) {
   System system = task.system;
-  system.expressions.push_back({.op = Op::negation, .operands = {goal.truth}});
-  const Condition unmet{goal.checks, static_cast<Id>(system.expressions.size() - 1)};
+  const Condition unmet{goal.checks, system.add({.op = Op::negation, .operands = {goal.truth}})};
   return run_that_breaks(
       system, {.first = task.property.first, .last = task.property.last, .keep = unmet}, context);
 }

@@ -17,17 +17,15 @@ namespace {
 // slots but never comes into force. A fault of `next` must not hide the step before it, so those
 // checks go, which can only add runs.
 System with_gauges(System system, const Ids& watched) {
-  const auto add = [&](Expression expression) {
-    system.expressions.push_back(std::move(expression));
-    return static_cast<Id>(system.expressions.size() - 1);
-  };
-  const Id zero = add({.op = Op::constant, .numbers = {0}, .nearest = {0}});
+  const Id zero = system.add({.op = Op::constant, .numbers = {0}, .nearest = {0}});
   Condition reading{.truth = system.falsehood};
   for (const Id id : watched) {
-    system.step.next.push_back(
-        is_truth(system.expressions[id].op) ? add({.op = Op::indicator, .operands = {id}}) : id);
+    system.step.next.push_back(is_truth(system.expressions[id].op)
+                                   ? system.add({.op = Op::indicator, .operands = {id}})
+                                   : id);
     system.start.next.push_back(zero);
-    reading.checks.push_back({.condition = add({.op = Op::state, .index = system.slots.size()})});
+    reading.checks.push_back(
+        {.condition = system.add({.op = Op::state, .index = system.slots.size()})});
     system.slots.emplace_back();
   }
   system.step.late_checks.clear();

@@ -13,9 +13,9 @@ namespace provenn::systems {
 
 struct PathSearch::Node {
   Node(Path before, Transition way)
-      : parent(std::move(before)), via(std::move(way)), is_certain(!parent || parent->is_certain) {
-    is_certain = is_certain && via.guard.is_true();
-  }
+      : parent(std::move(before)),
+        via(std::move(way)),
+        is_certain((!parent || parent->is_certain) && via.guard.is_true()) {}
   // A long path would overflow the stack if each node freed its parent.
   ~Node() {
     while (parent && parent.use_count() == 1) parent = Path(std::move(parent->parent));
@@ -174,18 +174,16 @@ namespace {
 class Unroller final : public Method {
  public:
   explicit Unroller(const Task& task)
-      : property_(task.property),
-        last_(task.property.last),
-        context_(task.context),
-        search_(task, {}) {}
+      : property_(task.property), context_(task.context), search_(task, {}) {}
 
   Finding turn(double work) override {
     Finding finding = search_.turn(work);
     if (finding.kind == Finding::Kind::open) report(search_.safe_steps());
     if (finding.kind != Finding::Kind::holds) return finding;
     return Finding::holds(
-        last_ ? fmt::format("Proved by unrolling every run as far as step {}.", *last_)
-              : "Proved by following every run until it ends or repeats a state.");
+        property_.last
+            ? fmt::format("Proved by unrolling every run as far as step {}.", *property_.last)
+            : "Proved by following every run until it ends or repeats a state.");
   }
 
  private:
@@ -200,13 +198,12 @@ class Unroller final : public Method {
   /// The share of the steps at which a run can break the property that come before this one. The
   /// search is not over, so the last of them never counts.
   double share_of(std::size_t step) const {
-    if (!last_ || !property_.keep || step <= property_.first) return 0;
-    return static_cast<double>(std::min(step, *last_) - property_.first) /
-           static_cast<double>(*last_ + 1 - property_.first);
+    if (!property_.last || !property_.keep || step <= property_.first) return 0;
+    return static_cast<double>(std::min(step, *property_.last) - property_.first) /
+           static_cast<double>(*property_.last + 1 - property_.first);
   }
 
   const Property& property_;
-  std::optional<std::size_t> last_;
   Context& context_;
   std::size_t reported_ = 0;
   PathSearch search_;

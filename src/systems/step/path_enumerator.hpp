@@ -12,11 +12,20 @@ namespace provenn::systems {
 class PathEnumerator {
  public:
   /// Which of `count` ways to take at the next fork.
-  std::size_t choose(std::size_t count);
+  std::size_t choose(std::size_t count) {
+    if (is_new()) forks_.push_back({0, count});
+    if (forks_[position_].count != count) fail();
+    return forks_[position_++].taken;
+  }
   /// No earlier execution has been where this one is.
   bool is_new() const { return position_ == forks_.size(); }
   /// Prepares the next execution, if there is a way left.
-  bool advance();
+  bool advance() {
+    if (!is_new()) fail();
+    position_ = 0;
+    while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();
+    return !forks_.empty();
+  }
 
  private:
   [[noreturn]] static void fail() { throw std::logic_error("two executions of a step differ"); }
@@ -28,18 +37,5 @@ class PathEnumerator {
   std::vector<Fork> forks_;
   std::size_t position_ = 0;
 };
-
-inline std::size_t PathEnumerator::choose(std::size_t count) {
-  if (is_new()) forks_.push_back({0, count});
-  if (forks_[position_].count != count) fail();
-  return forks_[position_++].taken;
-}
-
-inline bool PathEnumerator::advance() {
-  if (!is_new()) fail();
-  position_ = 0;
-  while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();
-  return !forks_.empty();
-}
 
 }  // namespace provenn::systems

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "systems/method.hpp"
 
 namespace provenn::systems {
@@ -7,5 +9,9 @@ namespace provenn::systems {
 /// Looks for a run that fails, by simulation and by gradient descent through time. It proves
 /// nothing. For an unbounded property its runs get ever longer.
 std::unique_ptr<Method> falsify(const Task& task);
+
+/// Long descents with momentum (Dong et al. 2018) on the choices of a long run, for failures that
+/// need many of them to be just right. It is for `always[a..b]` and `at[k]`.
+std::unique_ptr<Method> momentum_attack(const Task& task);
 
 }  // namespace provenn::systems

@@ -1,8 +1,19 @@
 #pragma once
 
+#include <memory>
+
 #include "systems/method.hpp"
 
 namespace provenn::systems {
+
+/// Proves an unbounded `always` by an inductive invariant: a union of boxes that holds the start,
+/// maps into itself, and has no state that fails. Each attempt is finer than the last.
+std::unique_ptr<Method> synthesise_invariant(const Task& task);
+
+/// Proves an unbounded `always` by a set that runs come back to: every run gets there safely, and
+/// from anywhere in it returns safely. Unlike an invariant it may be left meanwhile, so a simple
+/// shape will do for a loop that spirals in.
+std::unique_ptr<Method> recurrent_set(const Task& task);
 
 /// Proves an unbounded `always` by k-induction (Sheeran, Singh and Stålmarck 2000), for ever
 /// greater k: the first k steps are safe, and any k safe steps are followed by another.
