@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/answer.hpp"
+#include "formats/fail.hpp"
 #include "formats/points.hpp"
 
 namespace provenn {
@@ -36,8 +37,8 @@ CertifiedAccuracy certified_accuracy(const Network& network, const RadiusQuestio
                                      const std::vector<LabelledPoint>& points,
                                      const Options& options,
                                      const std::function<void(const PointResult&)>& on_point) {
-  if (points.empty()) throw InputError("there are no points");
-  if (!options.proof.empty()) throw InputError("--proof is for one point");
+  if (points.empty()) fail("there are no points");
+  if (!options.proof.empty()) fail("--proof is for one point");
   CertifiedAccuracy accuracy{.points = points.size(),
                              .at = question.at,
                              .has_labels = !question.condition && points.front().label};

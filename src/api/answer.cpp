@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "exact/floating_point.hpp"
+#include "formats/fail.hpp"
 #include "formats/output_path.hpp"
 
 namespace provenn {
@@ -11,7 +12,7 @@ namespace provenn {
 Result answer(Result::Kind kind, const Options& options,
               const std::function<void(Context&, Result&)>& work) {
   if (kind != Result::Kind::network && options.arithmetic == "float32") {
-    throw InputError("only `verify` can analyse float32 inference; leave out --arithmetic");
+    fail("only `verify` can analyse float32 inference; leave out --arithmetic");
   }
   clear_proof(options.proof);
   const DefaultFloatingPoint floating_point;

@@ -1,10 +1,8 @@
-#include "api/counterexample.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "api/verify.hpp"
 #include "model/evaluate.hpp"
 #include "model/expansion.hpp"
 #include "model/float32.hpp"

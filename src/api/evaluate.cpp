@@ -4,7 +4,8 @@
 #include <span>
 
 #include "api/answer.hpp"
-#include "api/verify_system.hpp"
+#include "api/reading.hpp"
+#include "formats/fail.hpp"
 #include "formats/system/agent.hpp"
 #include "formats/system/system_reader.hpp"
 #include "model/evaluate.hpp"
@@ -28,7 +29,7 @@ std::vector<double> evaluate(const Network& network, const std::vector<double>& 
   within_limits({}, [&](Context& context) {
     const auto graph = Internals::cache(network).read({.count = point.size()}, context)->graph;
     if (point.size() != graph->inputs().size()) {
-      throw InputError("the point has another size than the network's input");
+      fail("the point has another size than the network's input");
     }
     const std::vector<double> values = evaluate(*graph, std::span(point));
     for (const Value output : graph->outputs) outputs.push_back(values[output]);
@@ -64,9 +65,9 @@ bool SteppedNetwork::remembers() const { return !state_->agent.memory.empty(); }
 
 std::vector<double> SteppedNetwork::run(const std::vector<std::vector<double>>& steps) const {
   const systems::Agent& agent = state_->agent;
-  if (steps.empty()) throw InputError("there is no time step to run");
+  if (steps.empty()) fail("there is no time step to run");
   if (std::ranges::any_of(steps, [&](const auto& step) { return step.size() != agent.inputs(); })) {
-    throw InputError("a time step has another size than the network's input");
+    fail("a time step has another size than the network's input");
   }
   std::vector<double> outputs;
   within_limits({}, [&](Context& context) { outputs = agent.run(steps, context); });

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "api/answer.hpp"
+#include "formats/fail.hpp"
 #include "formats/instance_table.hpp"
 
 namespace provenn {
@@ -21,7 +22,7 @@ void Network::load(const Options& options) const {
 }
 
 NetworkCache& Internals::cache(const Network& network) {
-  if (!network.cache_) throw InputError("a Network was used after it was moved from");
+  if (!network.cache_) fail("a Network was used after it was moved from");
   return *network.cache_;
 }
 

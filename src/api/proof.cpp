@@ -3,6 +3,7 @@
 #include <cassert>
 
 #include "api/answer.hpp"
+#include "formats/fail.hpp"
 #include "model/linearity.hpp"
 #include "search/decide.hpp"
 
@@ -14,8 +15,10 @@ std::unique_ptr<ProofWriter> open_proof(const std::string& kind,
                                         const Graph& graph, const Options& options) {
   if (options.proof.empty()) return nullptr;
   if (const std::string curve = find_curve(graph); !curve.empty()) {
-    throw InputError("no proof can be written, since the network is not piecewise linear: it has " +
-                     curve + "; leave out --proof");
+    fail(
+        "no proof can be written, since the network is not piecewise linear: it has {}; leave out "
+        "--proof",
+        curve);
   }
   ProofHeader header{.kind = kind};
   for (const auto& [name, network] : networks) {

@@ -1,15 +1,13 @@
 #include "provenn/radius.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "api/answer.hpp"
-#include "api/counterexample.hpp"
 #include "api/proof.hpp"
-#include "api/vacuity.hpp"
+#include "api/verify.hpp"
 #include "bounds/skeleton.hpp"
+#include "formats/fail.hpp"
 #include "merging/cleverest.hpp"
 #include "model/robustness.hpp"
 #include "provenn/option_table.hpp"
@@ -22,14 +20,14 @@ void check_question(RadiusQuestion asked) {
   validate({precision_option(asked.precision), max_radius_option(asked.max_radius)});
   if (asked.at) validate({at_option(*asked.at)});
   if (!std::ranges::all_of(asked.point, [](double x) { return std::abs(x) <= 1e30; })) {
-    throw InputError("each coordinate of the point must be a number from -1e30 to 1e30");
+    fail("each coordinate of the point must be a number from -1e30 to 1e30");
   }
   if (asked.condition && (asked.label || asked.rival || asked.lowest_wins)) {
-    throw InputError("a condition takes the place of the label, the rival and --lowest-wins");
+    fail("a condition takes the place of the label, the rival and --lowest-wins");
   }
   if (asked.norm == Norm::zero && !asked.condition &&
       (asked.lower.empty() || asked.upper.empty())) {
-    throw InputError(
+    fail(
         "with --norm 0 an input may change by any amount, so it needs a domain, as in --domain "
         "0:1");
   }
@@ -67,12 +65,11 @@ Question read_question(const Network& network, const RadiusQuestion& asked,
   Question question = Internals::read({{"", network}}, *condition, context,
                                       {.inputs_alone = inputs_alone, .point = asked.point});
   if (question.inputs.size() != asked.point.size()) {
-    throw InputError(fmt::format("the point has {} coordinates, but {} has {} inputs",
-                                 asked.point.size(), Internals::cache(network).source(),
-                                 question.inputs.size()));
+    fail("the point has {} coordinates, but {} has {} inputs", asked.point.size(),
+         Internals::cache(network).source(), question.inputs.size());
   }
   if (question.query.graph->inputs().size() != asked.point.size()) {
-    throw InputError(question.query.source + ": a radius's condition cannot equate two inputs");
+    fail("{}: a radius's condition cannot equate two inputs", question.query.source);
   }
   return question;
 }
@@ -112,7 +109,7 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
   validate(network_option_table(checked));
   check_question(question);
   if (!options.proof.empty() && question.norm != Norm::inf) {
-    throw InputError("no proof can be written of a radius by --norm 2 or 0; leave out --proof");
+    fail("no proof can be written of a radius by --norm 2 or 0; leave out --proof");
   }
   Result answered = answer(Result::Kind::radius, options, [&](Context& context, Result& result) {
     result.radius.emplace();

@@ -5,18 +5,16 @@
 #include <utility>
 
 #include "api/answer.hpp"
+#include "api/reading.hpp"
 #include "exact/floating_point.hpp"
-#include "formats/file.hpp"
-#include "formats/jani/reader.hpp"
+#include "formats/fail.hpp"
 #include "formats/output_path.hpp"
 #include "formats/system/system_reader.hpp"
 #include "formats/whole_file.hpp"
 #include "report/html/chapter.hpp"
-#include "report/html/network_chapter.hpp"
+#include "report/html/describe.hpp"
 #include "report/html/overviews.hpp"
 #include "report/html/page.hpp"
-#include "report/html/policy_chapter.hpp"
-#include "report/html/system_chapter.hpp"
 
 namespace provenn {
 namespace {
@@ -50,7 +48,7 @@ void draw_within_limits(html::Chapter& chapter, const Options& options,
 
 void require_stored(const std::filesystem::path& file) {
   if (!std::filesystem::is_other(file)) return;
-  throw InputError(file.string() + " is a pipe or a device, which can be read only once");
+  fail("{} is a pipe or a device, which can be read only once", file.string());
 }
 
 void add_replacements(html::Chapter& chapter, const std::map<std::string, std::string>& constants) {
@@ -133,8 +131,7 @@ void illustrate(html::Chapter& chapter, const SystemFile& system, const Options&
   chapter.subject = system.file.filename().string();
   draw_within_limits(chapter, options, [&](Context& context) {
     if (!system.text) require_stored(system.file);
-    const std::string text =
-        system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
+    const std::string text = system_text(system, context);
     chapter.add_file("System", system.file);
     const systems::System model = systems::read_system(
         text, system.file, {system.constants, system.networks, system.nnet_scaling}, context);
@@ -154,8 +151,7 @@ void illustrate(html::Chapter& chapter, const PolicyQuestion& question, const Op
       require_stored(file);
     std::vector<std::filesystem::path> files;
     const jani::Question read = jani::read_question(
-        {question.model, question.policy, question.properties, question.constants,
-         question.nnet_scaling},
+        sources_of(question),
         // A position tells apart properties of the same name.
         question.property.empty() ? chapter.result.property : question.property, context, &files);
     for (const auto& file : files) {
@@ -168,7 +164,7 @@ void illustrate(html::Chapter& chapter, const PolicyQuestion& question, const Op
 
 template <typename... Question>
 std::string page_of(const Result& result, bool is_right_kind, const Question&... question) {
-  if (!is_right_kind) throw InputError("the result answers another kind of question");
+  if (!is_right_kind) fail("the result answers another kind of question");
   std::vector chapters{html::Chapter(result)};
   illustrate(chapters.front(), question...);
   return html::page(chapters);
@@ -237,7 +233,7 @@ void ReportDraft::add(const Result& result) {
 
 template <typename Complete>
 std::string ReportDraft::page(const Complete& complete) const {
-  if (results_.empty()) throw InputError("a report needs a result");
+  if (results_.empty()) fail("a report needs a result");
   std::vector<html::Chapter> chapters;
   for (const Result& result : results_) {
     html::Chapter& chapter = chapters.emplace_back(result);

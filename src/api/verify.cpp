@@ -1,13 +1,14 @@
 #include "api/verify.hpp"
 
 #include "api/answer.hpp"
-#include "api/counterexample.hpp"
 #include "api/proof.hpp"
-#include "api/vacuity.hpp"
+#include "formats/fail.hpp"
 #include "merging/cleverest.hpp"
 #include "provenn/option_table.hpp"
 #include "provenn/provenn.hpp"
+#include "search/decide.hpp"
 #include "search/float32_search.hpp"
+#include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
 
@@ -15,14 +16,14 @@ void adopt_arithmetic(const Question& question, const Options& options, Result& 
   if (question.rounded == 0) return;
   result.arithmetic = "float32";
   if (!options.proof.empty()) {
-    throw InputError(
+    fail(
         "no proof can be written of float32 inference; leave out --proof, or give --arithmetic "
         "real");
   }
   if (options.method == "cleverest" || options.method == "cegar") {
-    throw InputError(
-        "the method " + options.method +
-        " cannot analyse float32 inference; choose another, or give --arithmetic real");
+    fail(
+        "the method {} cannot analyse float32 inference; choose another, or give --arithmetic real",
+        options.method);
   }
 }
 
@@ -79,5 +80,20 @@ void require_surviving_counterexample(Result& result) {
 }
 
 std::string_view version() { return PROVENN_VERSION; }
+
+bool has_no_input(const Question& region, Context& context) {
+  const Query& query = region.query;
+  // The inputs are the graph's first values, so a formula with no term of its own is about them.
+  if (query.graph->value_count() == region.of_networks && !query.ball) {
+    return !satisfy(query.violation, std::vector<Rational>(query.graph->inputs().size()), context);
+  }
+  const Decision decision = decide(query, context, {.work = 3e9, .any_witness = true});
+  if (!decision.undecided.empty()) {
+    context.warn(
+        "no input was found that meets the constraints on inputs, so the property may hold only "
+        "because there is none");
+  }
+  return decision.holds();
+}
 
 }  // namespace provenn

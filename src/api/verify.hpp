@@ -3,10 +3,11 @@
 #include "base/context.hpp"
 #include "formats/proof_file.hpp"
 #include "formats/vnnlib.hpp"
+#include "model/replay.hpp"
 #include "provenn/result.hpp"
 #include "search/decide.hpp"
 
-// The steps of `verify` that a cluster takes too.
+// The steps of `verify` that a cluster or a radius takes too.
 namespace provenn {
 
 /// Notes in the result whether the question is about float32 inference. Throws `InputError` if it
@@ -17,5 +18,12 @@ void adopt_arithmetic(const Question& question, const Options& options, Result& 
 /// `holds` is left to the caller, who must first find out whether it is vacuous.
 Decision decide_question(const Question& question, ProofWriter* proof, Context& context,
                          Result& result);
+
+/// Whether it is proved that no input meets the formula of a question that was read with
+/// `inputs_alone`. If no such input is found either, a warning says so.
+bool has_no_input(const Question& region, Context& context);
+
+/// A witness in the specification's terms, with a warning for each thing that it falls short of.
+Counterexample describe_witness(const Question& question, const Witness& witness, Context& context);
 
 }  // namespace provenn

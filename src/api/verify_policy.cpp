@@ -1,5 +1,6 @@
 #include "api/answer.hpp"
-#include "formats/jani/reader.hpp"
+#include "api/reading.hpp"
+#include "formats/fail.hpp"
 #include "formats/proof_file.hpp"
 #include "model/jani/errors.hpp"
 #include "model/linearity.hpp"
@@ -10,22 +11,21 @@
 namespace provenn {
 namespace {
 
-jani::Sources sources_of(const PolicyQuestion& question) {
-  return {question.model, question.policy, question.properties, question.constants,
-          question.nnet_scaling};
-}
-
 std::unique_ptr<ProofWriter> open_policy_proof(const jani::Question& question,
                                                const std::vector<std::filesystem::path>& files,
                                                const Options& options) {
   if (options.proof.empty()) return nullptr;
   if (!std::holds_alternative<jani::Safety>(question.property)) {
-    throw InputError("no proof can be written, since `" + question.name +
-                     "` is a probability, and not a `PA` property; leave out --proof");
+    fail(
+        "no proof can be written, since `{}` is a probability, and not a `PA` property; leave out "
+        "--proof",
+        question.name);
   }
   if (const std::string curve = find_curve(*question.policy->network); !curve.empty()) {
-    throw InputError("no proof can be written, since the network is not piecewise linear: it has " +
-                     curve + "; leave out --proof");
+    fail(
+        "no proof can be written, since the network is not piecewise linear: it has {}; leave out "
+        "--proof",
+        curve);
   }
   ProofHeader header{.kind = "verify-policy"};
   for (const std::filesystem::path& file : files) header.hashes.push_back(file_hash(file));
@@ -33,6 +33,11 @@ std::unique_ptr<ProofWriter> open_policy_proof(const jani::Question& question,
 }
 
 }  // namespace
+
+jani::Sources sources_of(const PolicyQuestion& question) {
+  return {question.model, question.policy, question.properties, question.constants,
+          question.nnet_scaling};
+}
 
 Result verify_policy(const PolicyQuestion& question, const Options& options) {
   Options checked = options;

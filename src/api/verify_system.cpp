@@ -1,10 +1,10 @@
-#include "api/verify_system.hpp"
-
 #include <fmt/core.h>
 
 #include <array>
 
 #include "api/answer.hpp"
+#include "api/reading.hpp"
+#include "formats/fail.hpp"
 #include "formats/file.hpp"
 #include "formats/output_path.hpp"
 #include "formats/proof_file.hpp"
@@ -28,10 +28,6 @@ using systems::Finding;
 using systems::Replay;
 using systems::System;
 
-std::string system_text(const SystemFile& system, Context& context) {
-  return system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
-}
-
 std::string run_table(const std::vector<Step>& trace) {
   std::string table = trace_table(trace);
   table.pop_back();
@@ -42,9 +38,9 @@ std::string run_table(const std::vector<Step>& trace) {
 
 void refuse_fault(const Replay& run) {
   if (run.ending != Replay::Ending::fault) return;
-  if (run.trace.empty()) throw InputError(run.fault + "\n  This modelling error is in the start.");
-  throw InputError(fmt::format("{}\n  This run reaches that modelling error at step {}:\n{}",
-                               run.fault, run.trace.size() - 1, run_table(run.trace)));
+  if (run.trace.empty()) fail("{}\n  This modelling error is in the start.", run.fault);
+  fail("{}\n  This run reaches that modelling error at step {}:\n{}", run.fault,
+       run.trace.size() - 1, run_table(run.trace));
 }
 
 void report_finding(Finding finding, Result& result) {
@@ -98,8 +94,7 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
       try {
         run = make_run(system, number, context);
       } catch (const systems::TooManyCases& error) {
-        throw InputError(
-            fmt::format("no choice was found that meets the assumptions: {}", error.what()));
+        fail("no choice was found that meets the assumptions: {}", error.what());
       }
       refuse_fault(run);
       if (run.ending == Replay::Ending::blocked && run.trace.empty()) {
@@ -126,6 +121,10 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
 
 }  // namespace
 
+std::string system_text(const SystemFile& system, Context& context) {
+  return system.text ? decode_text(*system.text, system.file) : read_text(system.file, context);
+}
+
 System load_system(const SystemFile& system, Context& context) {
   return systems::read_system(system_text(system, context), system.file,
                               {system.constants, system.networks, system.nnet_scaling}, context);
@@ -149,8 +148,7 @@ std::vector<std::string> list_properties(const SystemFile& system, const Options
     names = systems::list_properties(system_text(system, context), system.file, context);
   });
   if (reading.reason.empty()) return names;
-  throw InputError(
-      fmt::format("{}: it could not be read: {}", system.file.string(), reading.reason));
+  fail("{}: it could not be read: {}", system.file.string(), reading.reason);
 }
 
 Result verify_system(const SystemFile& system, const std::string& property,

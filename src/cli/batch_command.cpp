@@ -4,7 +4,6 @@
 #include <map>
 
 #include "commands.hpp"
-#include "interrupt.hpp"
 #include "presentation.hpp"
 #include "provenn/batch.hpp"
 #include "socket_dispatcher.hpp"

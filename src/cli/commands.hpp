@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <set>
-#include <string>
 #include <string_view>
 
 #include "provenn/option_table.hpp"

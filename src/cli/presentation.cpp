@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "interrupt.hpp"
 #include "provenn/limits.hpp"
 #include "provenn/text.hpp"
 #include "terminal.hpp"

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 #include <utility>
@@ -52,6 +53,14 @@ void StatusLine::show(double share, std::string_view text) {
 
 void StatusLine::clear() {
   if (std::exchange(drawn_, false)) std::fputs(erase_line, stderr);
+}
+
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { was_interrupted = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
 }
 
 }  // namespace provenn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -28,5 +29,11 @@ class StatusLine {
   bool enabled_;
   bool drawn_ = false;
 };
+
+/// A signal handler can reach nothing but a global.
+inline std::atomic<bool> was_interrupted = false;
+
+/// From now on, Ctrl-C and SIGTERM set that flag instead of ending the program.
+void catch_interrupts();
 
 }  // namespace provenn

@@ -1,15 +1,13 @@
 #include "formats/csv.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <functional>
 #include <utility>
 
 #include "exact/rational.hpp"
+#include "formats/fail.hpp"
 #include "formats/file.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
@@ -81,9 +79,7 @@ class RowReader {
     for (bool first = true; rest_.starts_with('"'); first = false) {
       const std::size_t end = rest_.find('"', 1);
       if (is_confined_ && end > rest_.find('\n')) break;
-      if (end == std::string::npos) {
-        throw InputError(fmt::format("{}: line {}: a closing quote is missing", source_, line_));
-      }
+      if (end == std::string::npos) fail("{}: line {}: a closing quote is missing", source_, line_);
       // Two quotes in a row stand for one.
       cell += take(end).substr(first ? 1 : 0);
       take(1);
@@ -109,12 +105,8 @@ class RowReader {
 }  // namespace
 
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context) {
-  return parse_csv(read_text(path, context), path.string(), context);
-}
-
-std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
-                              Context& context) {
-  std::vector<CsvRow> rows = parse_csv_and_comments(written, source, context);
+  std::vector<CsvRow> rows =
+      parse_csv_and_comments(read_text(path, context), path.string(), context);
   drop_comments(rows);
   return rows;
 }
@@ -138,7 +130,7 @@ std::vector<CsvRow> parse_csv_and_comments(std::string_view written, const std::
                                            Context& context) {
   const std::string text = with_unix_line_ends(written);
   if (text.find('\0') != std::string::npos) {
-    throw InputError(source + ": this is not text; save the table as CSV");
+    fail("{}: this is not text; save the table as CSV", source);
   }
   std::vector<CsvRow> rows;
   for (RowReader reader(text, source); !reader.done();) {

@@ -23,12 +23,8 @@ struct CsvRow {
 /// ends, and quotes. Cells are trimmed. Blank rows are left out. So are lines that start with `#`,
 /// unless `drop_comments` keeps them.
 std::vector<CsvRow> read_csv(const std::filesystem::path& path, Context& context);
-/// The same from text. `source` names it in messages.
-std::vector<CsvRow> parse_csv(std::string_view written, const std::string& source,
-                              Context& context);
-
-/// The same with all the lines that start with `#`, for a reader that can tell better what is a
-/// row.
+/// The same from text, and with all the lines that start with `#`, for a reader that can tell
+/// better what is a row. `source` names the text in messages.
 std::vector<CsvRow> parse_csv_and_comments(std::string_view written, const std::string& source,
                                            Context& context);
 

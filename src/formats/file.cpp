@@ -1,7 +1,6 @@
 #include "formats/file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <iconv.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -16,7 +15,7 @@
 #include <system_error>
 #include <utility>
 
-#include "provenn/error.hpp"
+#include "formats/fail.hpp"
 
 namespace provenn {
 namespace {
@@ -26,13 +25,9 @@ namespace fs = std::filesystem;
 /// The most that is read or unpacked between two looks at the limits.
 constexpr std::size_t chunk = std::size_t{1} << 20;
 
-[[noreturn]] void fail(const fs::path& path, std::string_view cause) {
-  throw InputError(fmt::format("{}: {}", path.string(), cause));
-}
-
 [[noreturn]] void fail_with_errno(const fs::path& path) {
-  if (errno == ENOENT) fail(path, "no such file");
-  fail(path, "cannot be read: " + std::generic_category().message(errno));
+  if (errno == ENOENT) fail("{}: no such file", path.string());
+  fail("{}: cannot be read: {}", path.string(), std::generic_category().message(errno));
 }
 
 /// Makes sure that `bytes` has space after its first `used`, guessing `expected` in all.
@@ -57,7 +52,7 @@ std::string read_raw(const fs::path& path, Context& context) {
 
   struct stat status{};
   if (fstat(descriptor, &status) != 0) fail_with_errno(path);
-  if (S_ISDIR(status.st_mode)) fail(path, "this is a folder, not a file");
+  if (S_ISDIR(status.st_mode)) fail("{}: this is a folder, not a file", path.string());
 
   std::string bytes;
   std::size_t used = 0;
@@ -95,9 +90,9 @@ std::size_t unpacked_size(std::string_view packed) {
 // one byte repeated a thousandfold, so the ratio gives that away long before the size does.
 void check_growth(std::size_t packed, std::size_t unpacked, const fs::path& path) {
   constexpr std::string_view remedy = "; if that is right, unpack it with gunzip first";
-  if (unpacked >= 1024 * chunk) fail(path, fmt::format("it unpacks to 1 GiB or more{}", remedy));
+  if (unpacked >= 1024 * chunk) fail("{}: it unpacks to 1 GiB or more{}", path.string(), remedy);
   if (unpacked > 64 * chunk && unpacked > 750 * packed) {
-    fail(path, fmt::format("it unpacks to over 750 times its size{}", remedy));
+    fail("{}: it unpacks to over 750 times its size{}", path.string(), remedy);
   }
 }
 
@@ -124,12 +119,15 @@ std::string unpack(std::string_view packed, const fs::path& path, Context& conte
 
     check_growth(whole - packed.size(), used, path);
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
-    if (status == Z_BUF_ERROR) fail(path, "the gzip data is cut off; copy the file again");
+    if (status == Z_BUF_ERROR)
+      fail("{}: the gzip data is cut off; copy the file again", path.string());
     if (status == Z_OK) continue;
-    if (status != Z_STREAM_END) fail(path, "the gzip data is corrupt; copy the file again");
+    if (status != Z_STREAM_END)
+      fail("{}: the gzip data is corrupt; copy the file again", path.string());
     // As gzip does, accept zero padding and further members.
     if (packed.find_first_not_of('\0') == std::string_view::npos) break;
-    if (!is_gzip(packed)) fail(path, "the gzip data is corrupt: other bytes follow its end");
+    if (!is_gzip(packed))
+      fail("{}: the gzip data is corrupt: other bytes follow its end", path.string());
     inflateReset(&stream);
   }
   bytes.resize(used);
@@ -146,7 +144,7 @@ std::string from_utf16(std::string bytes, const fs::path& path) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   iconv(converter, &from, &unread, &to, &room);
   iconv_close(converter);
-  if (unread > 0) fail(path, "the UTF-16 text is damaged; save the file as UTF-8");
+  if (unread > 0) fail("{}: the UTF-16 text is damaged; save the file as UTF-8", path.string());
   text.resize(text.size() - room);
   return text;
 }
@@ -157,9 +155,10 @@ std::string read_file(const fs::path& path, Context& context) {
   if (context.on_open) context.on_open(path, path);
   std::string bytes = read_raw(path, context);
   if (is_gzip(bytes)) bytes = unpack(bytes, path, context);
-  if (bytes.empty()) fail(path, "the file is empty");
+  if (bytes.empty()) fail("{}: the file is empty", path.string());
   if (bytes.starts_with(lfs_signature)) {
-    fail(path, "this is a Git LFS pointer, not the file itself; run `git lfs pull` to fetch it");
+    fail("{}: this is a Git LFS pointer, not the file itself; run `git lfs pull` to fetch it",
+         path.string());
   }
   return bytes;
 }
@@ -170,7 +169,7 @@ std::string decode_text(std::string bytes, const fs::path& path) {
   } else if (bytes.starts_with("\xef\xbb\xbf")) {
     bytes.erase(0, 3);
   }
-  if (bytes.empty()) fail(path, "the file is empty");
+  if (bytes.empty()) fail("{}: the file is empty", path.string());
   return bytes;
 }
 

@@ -4,16 +4,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <string_view>
 #include <utility>
 
+#include "formats/fail.hpp"
 #include "formats/file.hpp"
 #include "formats/nnet.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/lowering.hpp"
 #include "formats/onnx/operators.hpp"
 #include "model/cone.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
@@ -76,9 +77,7 @@ std::int64_t NetworkFile::batch_size() const {
 bool is_onnx(std::string_view bytes, const std::filesystem::path& path) {
   const auto start = bytes.substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
   for (const Mistake& mistake : mistakes) {
-    if (start.starts_with(mistake.start)) {
-      throw InputError(fmt::format("{}: {}", path.string(), mistake.advice));
-    }
+    if (start.starts_with(mistake.start)) fail("{}: {}", path.string(), mistake.advice);
   }
   return !is_nnet(start, path);
 }
@@ -95,13 +94,14 @@ NetworkFile read_network(const std::filesystem::path& path, const NetworkOptions
 
 NetworkFile parse_network(std::string bytes, const std::filesystem::path& path,
                           const NetworkOptions& options, Context& context) {
-  if (bytes.empty()) throw InputError(path.string() + ": it is empty");
+  if (bytes.empty()) fail("{}: it is empty", path.string());
   NetworkFile network = inspect_bytes(std::move(bytes), path, options, context);
   if (network.unsupported.empty()) return network;
-  throw InputError(fmt::format("{}: {}", path.string(), describe_unsupported(network)));
+  fail("{}: {}", path.string(), describe_unsupported(network));
 }
 
 std::string describe_unsupported(const NetworkFile& network) {
+  assert(!network.unsupported.empty());
   const UnsupportedNode& first = network.unsupported.front();
   std::string message =
       fmt::format("node `{}` ({}): {}", first.node, first.operator_name, first.reason);

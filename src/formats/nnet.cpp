@@ -3,15 +3,154 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cassert>
 #include <cmath>
+#include <cstddef>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include "formats/nnet_header.hpp"
+#include "formats/fail.hpp"
 #include "formats/number_rows.hpp"
-#include "provenn/error.hpp"
+#include "model/graph.hpp"
 
 namespace provenn {
 namespace {
+
+bool is_all(const Decimals& numbers, int expected) {
+  return numbers.size() > 0 && std::ranges::all_of(numbers.written, [&](auto each) {
+           return parse_decimal(each) == expected;
+         });
+}
+
+/// Combines each value with its entry in a row of the header: from `first` on, or the last one.
+Values combine(Graph& graph, Operation operation, Values values, const Decimals& row,
+               std::size_t first) {
+  if (first == row.size()) return values;
+  std::vector<std::size_t> places;
+  std::vector<Rational> constants;
+  Values operands;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // An infinite limit is no decimal, and no limit.
+    if (auto exact = parse_decimal(row.written[std::min(first + i, row.size() - 1)])) {
+      places.push_back(i);
+      constants.push_back(std::move(*exact));
+      operands.push_back(values[i]);
+    }
+  }
+  const Values results = graph.add_binary(operation, std::move(operands),
+                                          graph.add_constants(Coefficients(std::move(constants))));
+  for (std::size_t i = 0; i < places.size(); ++i) values[places[i]] = results[i];
+  return values;
+}
+
+/// Lines 3 to 7 of a .nnet file: an unused flag, the inputs' limits, and the means and ranges that
+/// relate physical units to those that the weights see.
+class NnetHeader {
+ public:
+  /// Takes five rows. What is wrong in them becomes the obstacle, since they may never be used.
+  /// The rows must outlive the header.
+  NnetHeader(NumberRows& rows, std::size_t inputs, std::size_t outputs) : inputs_(inputs) {
+    const auto note_obstacle = [&](const auto& step) {
+      try {
+        step();
+      } catch (const InputError& error) {
+        if (obstacle_.empty()) obstacle_ = error.what();
+      }
+    };
+    const auto read = [&](Decimals& numbers, std::string_view what, bool is_limit) {
+      NumberRows line = rows;
+      rows.skip(what);
+      note_obstacle([&] {
+        Decimals found;
+        const std::size_t count = line.read(found, what, is_limit);
+        numbers = std::move(found);
+        if (is_limit ? count >= inputs
+                     : count == inputs || count == inputs + 1 || count == inputs + outputs)
+          return;
+        line.fail(fmt::format("{} should be {} numbers, but this line has {}", what,
+                              is_limit ? inputs : inputs + 1, count));
+      });
+    };
+    rows.skip("the unused flag");
+    read(minima_, "the input minima", true);
+    read(maxima_, "the input maxima", true);
+    read(means_, "the means", false);
+    read(ranges_, "the ranges", false);
+    if (!obstacle_.empty()) return;
+    note_obstacle([&] {
+      for (std::size_t i = 0; i < inputs; ++i) {
+        const double lowest = minima_.nearest[i];
+        const double highest = maxima_.nearest[i];
+        if (lowest > highest || lowest == infinity || highest == -infinity) {
+          rows.fail(fmt::format("the limits of input {} leave no value between them", i));
+        }
+        if (ranges_.nearest[i] == 0) rows.fail(fmt::format("the range of input {} is zero", i));
+      }
+    });
+  }
+
+  /// It has a bare 0 on each line, as OVERT writes it, and so says nothing.
+  bool is_blank() const {
+    return std::ranges::all_of(
+        std::array{&minima_, &maxima_, &means_, &ranges_},
+        [](const Decimals* row) { return row->size() == 1 && is_all(*row, 0); });
+  }
+
+  /// It is blank, or all its means are 0 and all its ranges 1.
+  bool is_neutral() const { return is_blank() || (is_all(means_, 0) && is_all(ranges_, 1)); }
+
+  /// Why it cannot be applied, with the file and the line; empty if it can.
+  const std::string& obstacle() const { return obstacle_; }
+
+  std::vector<Interval> limits() const {
+    assert(obstacle_.empty());
+    std::vector<Interval> box(inputs_);
+    for (std::size_t i = 0; i < inputs_; ++i) box[i] = {minima_.nearest[i], maxima_.nearest[i]};
+    return box;
+  }
+
+  std::vector<Interval> normalised_limits() const {
+    // People normalise with rounded figures, so a point on a limit may be a hair beyond it.
+    constexpr Interval leeway{-1e-6, 1e-6};
+    std::vector<Interval> box = limits();
+    for (std::size_t i = 0; i < inputs_; ++i) {
+      const auto normalised = [&](double x) {
+        return (x - means_.nearest[i]) / ranges_.nearest[i];
+      };
+      const auto [lower, upper] = std::minmax({normalised(box[i].lower), normalised(box[i].upper)});
+      box[i] = {lower + leeway.lower, upper + leeway.upper};
+    }
+    return box;
+  }
+
+  Values normalise(Graph& graph, Values inputs) const {
+    assert(obstacle_.empty());
+    inputs = combine(graph, Operation::maximum, std::move(inputs), minima_, 0);
+    inputs = combine(graph, Operation::minimum, std::move(inputs), maxima_, 0);
+    inputs = combine(graph, Operation::subtract, std::move(inputs), means_, 0);
+    return combine(graph, Operation::divide, std::move(inputs), ranges_, 0);
+  }
+
+  Values scale_back(Graph& graph, Values outputs) const {
+    assert(obstacle_.empty());
+    outputs = combine(graph, Operation::multiply, std::move(outputs), ranges_, inputs_);
+    return combine(graph, Operation::add, std::move(outputs), means_, inputs_);
+  }
+
+ private:
+  std::size_t inputs_;
+  /// The limits have an entry for each input, and any further ones mean nothing. The means and the
+  /// ranges go on with one entry for all outputs, one for each, or none. A line that is no row of
+  /// numbers has no entry.
+  Decimals minima_;
+  Decimals maxima_;
+  Decimals means_;
+  Decimals ranges_;
+  std::string obstacle_;
+};
 
 std::vector<std::size_t> read_counts(NumberRows& rows, std::string_view what) {
   constexpr double largest = 1 << 27;
@@ -125,8 +264,7 @@ NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetS
   } catch (const InputError& error) {
     if (header.obstacle().empty() || header.is_blank()) throw;
     // A line that the header lacks has put all later ones out of step.
-    throw InputError(
-        fmt::format("{}; the cause may be earlier, at {}", error.what(), header.obstacle()));
+    fail("{}; the cause may be earlier, at {}", error.what(), header.obstacle());
   }
   if (scaling == NnetScaling::on && !header.is_blank()) {
     if (!header.obstacle().empty()) throw InputError(header.obstacle());
@@ -146,9 +284,7 @@ NetworkFile read_nnet(std::string text, const std::filesystem::path& path, NnetS
 
 bool choose_units(const PhysicalReading& reading, const std::vector<std::vector<Interval>>& regions,
                   const std::string& source, Context& context) {
-  if (!reading.network) {
-    throw InputError(reading.obstacle + "; --no-nnet-scaling passes over the header");
-  }
+  if (!reading.network) fail("{}; --no-nnet-scaling passes over the header", reading.obstacle);
   bool is_physical = false;
   bool is_normalised = false;
   for (const std::vector<Interval>& region : regions) {
@@ -160,11 +296,11 @@ bool choose_units(const PhysicalReading& reading, const std::vector<std::vector<
     is_normalised |= normalised;
   }
   if (is_physical == is_normalised) {
-    throw InputError(fmt::format(
+    fail(
         "{}: its header changes the units, and the question's inputs meet its limits in {}; give "
         "--nnet-scaling if the question is in physical units, or --no-nnet-scaling if it is in the "
         "normalised units that the weights see",
-        source, is_physical ? "both readings" : "neither reading"));
+        source, is_physical ? "both readings" : "neither reading");
   }
   context.warn(fmt::format(
       "{}: the question's inputs meet the header's limits only in {} units, so the header is {}; "

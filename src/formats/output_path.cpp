@@ -1,7 +1,6 @@
 #include "formats/output_path.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,11 +9,11 @@
 #include <fstream>
 #include <string>
 #include <string_view>
-#include <system_error>
 
+#include "formats/fail.hpp"
 #include "formats/proof_file.hpp"
 #include "formats/results_table.hpp"
-#include "provenn/error.hpp"
+#include "formats/whole_file.hpp"
 
 namespace provenn {
 namespace {
@@ -52,13 +51,10 @@ bool is_of_kind(const fs::path& file, Output::Kind kind) {
 
 /// Only a trial tells: permissions say nothing of a read-only disk, or of too long a name.
 void require_writable(const fs::path& file, const fs::path& target) {
-  const std::string draft = fmt::format("{}.{}.partial", target.string(), gettid());
+  const std::string draft = draft_of(target);
   const bool is_protected = access(target.c_str(), W_OK) != 0 && errno != ENOENT;
   const int trial = is_protected ? -1 : open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
-  if (trial < 0) {
-    throw InputError(fmt::format("{}: cannot be written: {}", file.string(),
-                                 std::generic_category().message(errno)));
-  }
+  if (trial < 0) cannot_write(file, errno);
   close(trial);
   unlink(draft.c_str());
 }
@@ -74,14 +70,14 @@ void guard_outputs(std::span<const Output> outputs) {
     const fs::path target = resolved(output.file);
     if (fs::exists(target) && !(fs::is_regular_file(target) &&
                                 (fs::is_empty(target) || is_of_kind(target, output.kind)))) {
-      throw InputError(fmt::format("{}: this is no {}, so it is left alone; give {} another name",
-                                   output.file.string(), noun, option));
+      fail("{}: this is no {}, so it is left alone; give {} another name", output.file.string(),
+           noun, option);
     }
     if (std::ranges::any_of(outputs, [&](const Output& other) {
           return &other != &output && !other.file.empty() && resolved(other.file) == target;
         })) {
-      throw InputError(fmt::format("{}: another option writes this file; give {} another name",
-                                   output.file.string(), option));
+      fail("{}: another option writes this file; give {} another name", output.file.string(),
+           option);
     }
     require_writable(output.file, target);
   }

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "formats/output_path.hpp"
-#include "provenn/error.hpp"
+#include "formats/whole_file.hpp"
 
 namespace provenn {
 namespace {
@@ -43,10 +43,10 @@ ProofWriter::ProofWriter(std::filesystem::path file, const ProofHeader& header)
   if (nameless >= 0) {
     draft_ = fdopen(nameless, "w");
   } else {
-    draft_name_ = fmt::format("{}.{}.partial", file_.string(), gettid());
+    draft_name_ = draft_of(file_);
     draft_ = std::fopen(draft_name_.c_str(), "wxe");
   }
-  if (draft_ == nullptr) fail();
+  if (draft_ == nullptr) cannot_write(file_, errno);
   std::string line = fmt::format("{}{} {}", proof_signature, proof_format, header.kind);
   for (const std::string& hash : header.hashes) line += ' ' + hash;
   append(line + '\n');
@@ -57,13 +57,9 @@ ProofWriter::~ProofWriter() {
   if (!draft_name_.empty()) unlink(draft_name_.c_str());
 }
 
-void ProofWriter::fail() const {
-  throw InputError(fmt::format("{}: cannot be written: {}", file_.string(),
-                               std::generic_category().message(errno)));
-}
-
 void ProofWriter::append(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), draft_) != bytes.size()) fail();
+  if (std::fwrite(bytes.data(), 1, bytes.size(), draft_) != bytes.size())
+    cannot_write(file_, errno);
 }
 
 void ProofWriter::write(RecordId record, std::string_view bytes) {
@@ -77,14 +73,15 @@ void ProofWriter::write(RecordId record, std::string_view bytes) {
 
 void ProofWriter::commit() {
   append({"\0", 1});
-  if (std::fflush(draft_) != 0) fail();
+  if (std::fflush(draft_) != 0) cannot_write(file_, errno);
   if (draft_name_.empty()) {
-    const std::string name = fmt::format("{}.{}.partial", file_.string(), gettid());
+    const std::string name = draft_of(file_);
     const std::string handle = fmt::format("/proc/self/fd/{}", fileno(draft_));
-    if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+    if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      cannot_write(file_, errno);
     draft_name_ = name;
   }
-  if (std::rename(draft_name_.c_str(), file_.c_str()) != 0) fail();
+  if (std::rename(draft_name_.c_str(), file_.c_str()) != 0) cannot_write(file_, errno);
   draft_name_.clear();
 }
 

@@ -35,7 +35,6 @@ class ProofWriter final : public ProofSink {
 
  private:
   void append(std::string_view bytes);
-  [[noreturn]] void fail() const;
 
   std::filesystem::path file_;
   std::FILE* draft_ = nullptr;

@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "formats/csv.hpp"
-#include "provenn/error.hpp"
+#include "formats/fail.hpp"
 
 namespace provenn {
 namespace {
@@ -37,10 +37,10 @@ std::string results_line(const ResultRow& row) {
 
 std::vector<ResultRow> read_results(const fs::path& path, Context& context) {
   const auto refuse = [&](std::size_t line) {
-    throw InputError(
-        fmt::format("{}: line {}: this is not a table of results in format {}, so it is left "
-                    "alone; give --results another name",
-                    path.string(), line, format_version));
+    fail(
+        "{}: line {}: this is not a table of results in format {}, so it is left alone; give "
+        "--results another name",
+        path.string(), line, format_version);
   };
   if (!fs::is_regular_file(path)) refuse(1);
   if (fs::is_empty(path)) return {};

@@ -54,9 +54,7 @@ class Scanner {
  private:
   std::string_view take_through(char closer) {
     const std::size_t end = rest_.find(closer, 1);
-    if (end == std::string_view::npos) {
-      document_.fail(line_, fmt::format("the closing {} is missing", closer));
-    }
+    if (end == std::string_view::npos) document_.fail(line_, "the closing {} is missing", closer);
     return advance(end + 1);
   }
 
@@ -96,9 +94,9 @@ Document::Document(std::string_view text, std::string source, Context& context)
       if (open.size() == nesting_limit) {
         if (inner_assert != 0) break;  // An early slip has put all later commands inside one.
         fail(scanner.line(),
-             fmt::format("parentheses are nested more than {} deep; 'and', 'or' and '+' take any "
-                         "number of arguments, so write them flat",
-                         nesting_limit));
+             "parentheses are nested more than {} deep; 'and', 'or' and '+' take any "
+             "number of arguments, so write them flat",
+             nesting_limit);
       }
       open.push_back({.line = scanner.line()});
       open.back().items.reserve(3);
@@ -113,9 +111,10 @@ Document::Document(std::string_view text, std::string source, Context& context)
     } else {
       Expression word = scanner.take_word();
       if (open.empty()) {
-        fail(word.line, fmt::format("'{}' is outside any parentheses; a VNN-LIB file has only "
-                                    "commands such as (assert ...), and comments after ';'",
-                                    word.excerpt()));
+        fail(word.line,
+             "'{}' is outside any parentheses; a VNN-LIB file has only commands such as (assert "
+             "...), and comments after ';'",
+             word.excerpt());
       }
       if (word.word == "assert" && open.size() > 1 && inner_assert == 0) inner_assert = word.line;
       open.back().items.push_back(std::move(word));
@@ -142,9 +141,10 @@ std::vector<std::size_t> Document::numbers_in_brackets(const Expression& word) c
     const auto read =
         std::from_chars(std::find_if_not(next, end, is_blank), end, numbers.emplace_back());
     if (!separated || read.ec != std::errc()) {
-      fail(word.line, fmt::format("in '{}', the brackets must hold whole numbers that are not "
-                                  "negative, separated by commas",
-                                  word.excerpt()));
+      fail(word.line,
+           "in '{}', the brackets must hold whole numbers that are not negative, separated by "
+           "commas",
+           word.excerpt());
     }
     next = std::find_if_not(read.ptr, end, is_blank);
   }

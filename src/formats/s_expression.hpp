@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
@@ -40,6 +43,11 @@ class Document {
 
   /// Throws an `InputError` that names the file and the line.
   [[noreturn]] void fail(std::size_t line, std::string_view cause) const;
+  template <typename... Arguments>
+  [[noreturn]] void fail(std::size_t line, fmt::format_string<Arguments...> cause,
+                         Arguments&&... arguments) const {
+    fail(line, fmt::format(cause, std::forward<Arguments>(arguments)...));
+  }
   /// The numbers in the brackets after a word.
   std::vector<std::size_t> numbers_in_brackets(const Expression& word) const;
 

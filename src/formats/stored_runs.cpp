@@ -1,15 +1,14 @@
 #include "formats/stored_runs.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "exact/rational.hpp"
 #include "formats/csv.hpp"
+#include "formats/fail.hpp"
 #include "formats/file.hpp"
-#include "provenn/error.hpp"
+#include "formats/spelling.hpp"
 
 namespace provenn {
 namespace {
@@ -38,7 +37,7 @@ void check_nesting(std::string_view text) {
     if (quoted) continue;
     if (letter == ']' || letter == '}') depth = std::max(depth - 1, 0);
     if ((letter == '[' || letter == '{') && ++depth > deepest)
-      throw InputError(fmt::format("it is nested more than {} deep", deepest));
+      fail("it is nested more than {} deep", deepest);
   }
 }
 
@@ -49,7 +48,7 @@ Runs read_json_runs(const std::string& text, Context& context) {
   while (!(stream >> std::ws).eof()) {
     StoredJson object;
     stream >> object;
-    if (object.value("format", 1) != 1) throw InputError("this program reads only format 1");
+    if (object.value("format", 1) != 1) fail("this program reads only format 1");
     if (!object.contains("trace")) continue;
     const bool has_exact = object.contains("exact") && object["exact"].contains("trace");
     runs.emplace_back();
@@ -77,10 +76,8 @@ Runs read_csv_runs(const std::filesystem::path& path, Context& context) {
       runs.emplace_back();
     Step& step = runs.back().emplace_back();
     for (std::size_t column = is_numbered ? 1 : 0; column < titles.size(); ++column) {
-      std::string cell = unguarded(rows[row].cell(column));
+      const std::string cell = lower_case(unguarded(rows[row].cell(column)));
       if (cell.empty()) continue;
-      std::ranges::transform(cell, cell.begin(),
-                             [](unsigned char letter) { return std::tolower(letter); });
       const std::string name = titles[column].substr(0, titles[column].find('['));
       if (step.empty() || step.back().name != name) step.push_back({name, std::vector<double>{}});
       const auto decimal = parse_decimal(cell == "true" ? "1" : cell == "false" ? "0" : cell);
@@ -101,13 +98,12 @@ Runs read_runs(const std::filesystem::path& path, Context& context) {
     try {
       runs = read_json_runs(text, context);
     } catch (const StoredJson::exception& error) {
-      throw InputError(
-          fmt::format("{}: this is not a run in JSON: {}", path.string(), error.what()));
+      fail("{}: this is not a run in JSON: {}", path.string(), error.what());
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+      fail("{}: {}", path.string(), error.what());
     }
   }
-  if (runs.empty()) throw InputError(path.string() + ": there is no run in it");
+  if (runs.empty()) fail("{}: there is no run in it", path.string());
   return runs;
 }
 

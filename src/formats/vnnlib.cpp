@@ -11,12 +11,11 @@
 #include <set>
 #include <utility>
 
+#include "formats/fail.hpp"
 #include "formats/input_box.hpp"
 #include "formats/nnet.hpp"
-#include "formats/vnnlib_assertion.hpp"
 #include "formats/vnnlib_declarations.hpp"
 #include "model/float32.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
@@ -53,9 +52,8 @@ void check_commands(const Document& document, const auto& declaring_commands) {
     } else if (is_among(command, closing_commands)) {
       closed = true;
     } else if (!is_among(command, declaring_commands) && !is_among(command, harmless_commands)) {
-      document.fail(command.line,
-                    fmt::format("the command '{}' is not supported; expected 'assert' or '{}'",
-                                command.items.front().excerpt(), declaring_commands.front()));
+      document.fail(command.line, "the command '{}' is not supported; expected 'assert' or '{}'",
+                    command.items.front().excerpt(), declaring_commands.front());
     }
   }
 }
@@ -75,16 +73,15 @@ Arithmetic choose_arithmetic(const Document& document, const Declarations& decla
     return Arithmetic::float32_variables;
   if (wanted == "float32") return Arithmetic::float32_inference;
   if (wanted == "auto" && types.contains("float32")) {
-    throw InputError(fmt::format(
-        "{}: it declares float32 beside another type; give --arithmetic real or float32",
-        document.source()));
+    fail("{}: it declares float32 beside another type; give --arithmetic real or float32",
+         document.source());
   }
   types.erase("real");
   if (wanted == "auto" && !types.empty()) {
-    throw InputError(
-        fmt::format("{}: the rounding of {} cannot be analysed; declare the type real, or give "
-                    "--arithmetic real, for an answer over the reals",
-                    document.source(), *types.begin()));
+    fail(
+        "{}: the rounding of {} cannot be analysed; declare the type real, or give --arithmetic "
+        "real, for an answer over the reals",
+        document.source(), *types.begin());
   }
   for (const std::string& type : types) {
     if (context.options().arithmetic == "real") continue;
@@ -103,9 +100,8 @@ void require_float32_model(const Declarations::Network& network) {
     if (curve.empty()) return;
     obstacle = "it has " + curve;
   }
-  throw InputError(fmt::format(
-      "{}: float32 inference cannot be analysed: {}; --arithmetic real answers over the reals",
-      network.source, obstacle));
+  fail("{}: float32 inference cannot be analysed: {}; --arithmetic real answers over the reals",
+       network.source, obstacle);
 }
 
 /// Gives each hidden and output variable a value of its own. Two that are one over the reals, as x
@@ -237,15 +233,11 @@ Question build_question(const Document& document, const Declarations& declared,
     if (inputs_alone && declared.variables[variable].role != Role::input) return std::nullopt;
     return values[variable];
   };
-  AssertionReader reader(document, question.query.graph, lookup, is_typed, context);
   std::vector<Formula> assertions;
   if (box != nullptr) assertions = bounds_of(*box, question.inputs, document.source(), context);
-  for (const Expression& command : document.commands()) {
-    if (command.head() == "assert") assertions.push_back(reader.read(command.items[1]));
-  }
   Query& query = question.query;
+  read_assertions(document, lookup, is_typed, query.graph, assertions, context);
   query.violation = Formula::all(std::move(assertions));
-  query.graph = reader.graph();
   if (is_typed) query.violation = close_bounds(query.violation, *query.graph);
   if (arithmetic != Arithmetic::real) {
     question.rounded = is_typed ? query.graph->value_count() : question.of_networks;
@@ -359,14 +351,14 @@ Question read_network_at(NetworkCache& network, std::span<const double> point, C
   auto file = network.read({.count = point.size()}, context);
   const std::size_t inputs = file->graph->inputs().size();
   if (inputs != point.size()) {
-    throw InputError(fmt::format("the point has {} coordinates, but {} has {} inputs", point.size(),
-                                 network.source(), inputs));
+    fail("the point has {} coordinates, but {} has {} inputs", point.size(), network.source(),
+         inputs);
   }
   if (const std::int64_t rows = file->batch_size(); rows > 1) {
-    throw InputError(
-        fmt::format("{} takes a batch of {} points, each with a class of its own; ask about one "
-                    "point at a time, of a model with a batch of 1",
-                    network.source(), rows));
+    fail(
+        "{} takes a batch of {} points, each with a class of its own; ask about one point at a "
+        "time, of a model with a batch of 1",
+        network.source(), rows);
   }
   if (file->physical && choose_units(*file->physical, {box_of(point)}, network.source(), context)) {
     file = file->physical->network;

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <set>
 
+#include "formats/fail.hpp"
 #include "formats/vnnlib_declarations.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
@@ -40,12 +39,13 @@ void read_declaration(const Document& document, const Expression& command, Indic
   const auto input = index_after("X_", name);
   const auto output = index_after("Y_", name);
   if (!input && !output) {
-    document.fail(name.line, fmt::format("'{}' is neither an input nor an output; they are named "
-                                         "X_0, X_1, ... and Y_0, Y_1, ...",
-                                         name.excerpt()));
+    document.fail(
+        name.line,
+        "'{}' is neither an input nor an output; they are named X_0, X_1, ... and Y_0, Y_1, ...",
+        name.excerpt());
   }
   if (!(input ? declared.inputs.insert(*input) : declared.outputs.insert(*output)).second) {
-    document.fail(name.line, fmt::format("{} is declared twice", name.word));
+    document.fail(name.line, "{} is declared twice", name.word);
   }
 }
 
@@ -77,8 +77,8 @@ void check_counts(const Document& document, const Indices& declared, const Graph
 
 NetworkCache& only_network(const Document& document, const NamedNetworks& networks) {
   if (networks.size() == 1) return *networks.begin()->second;
-  throw InputError(fmt::format("{}: VNN-LIB 1 speaks of one network, but {} were given",
-                               document.source(), networks.size()));
+  fail("{}: VNN-LIB 1 speaks of one network, but {} were given", document.source(),
+       networks.size());
 }
 
 /// The assertions may name every input, and the outputs in `named`.
@@ -96,7 +96,7 @@ Declarations declare(const Document& document, Declarations::Network network,
   declared.find = [&document, inputs, outputs = std::move(named)](const Expression& word) {
     if (const auto i = index_after("X_", word); i && *i < inputs) return *i;
     if (const auto i = index_after("Y_", word); i && outputs.contains(*i)) return inputs + *i;
-    document.fail(word.line, fmt::format("'{}' is not declared", word.excerpt()));
+    document.fail(word.line, "'{}' is not declared", word.excerpt());
   };
   return declared;
 }

@@ -108,9 +108,10 @@ class ClauseReader {
     network.original = clause.arguments().size() == 1 ? clause.items[1].word : "";
     const auto original = std::ranges::find(networks_, network.original, &NetworkClause::name);
     if (original == networks_.end() || !original->relation.empty()) {
-      document_.fail(clause.line, fmt::format("'{}' must name one earlier network that has no "
-                                              "'equal-to' or 'isomorphic-to' itself",
-                                              network.relation));
+      document_.fail(
+          clause.line,
+          "'{}' must name one earlier network that has no 'equal-to' or 'isomorphic-to' itself",
+          network.relation);
     }
   }
 
@@ -121,9 +122,10 @@ class ClauseReader {
     } else if (clause.head() == "declare-output") {
       read.tensor.role = Role::output;
     } else if (clause.head() != "declare-input") {
-      document_.fail(clause.line, fmt::format("expected 'declare-input', 'declare-hidden' or "
-                                              "'declare-output', but found '{}'",
-                                              clause.excerpt()));
+      document_.fail(
+          clause.line,
+          "expected 'declare-input', 'declare-hidden' or 'declare-output', but found '{}'",
+          clause.excerpt());
     }
     read.tensor.name = read_new_name(clause, tensor_names_);
 
@@ -136,8 +138,8 @@ class ClauseReader {
     const bool hidden = read.tensor.role == Role::hidden;
     if (parts.size() != (hidden ? 3 : 2) || parts[1].brackets.empty() ||
         (hidden && !parts[2].word.starts_with('"'))) {
-      document_.fail(clause.line, fmt::format("expected the form ({} NAME real [1,3]{})",
-                                              clause.head(), hidden ? " \"name_in_onnx\"" : ""));
+      document_.fail(clause.line, "expected the form ({} NAME real [1,3]{})", clause.head(),
+                     hidden ? " \"name_in_onnx\"" : "");
     }
     if (hidden) read.onnx_name = parts[2].word.substr(1, parts[2].word.size() - 2);
     read.tensor.type = parts[1].word == "Real" ? "real" : parts[1].word;
@@ -161,11 +163,11 @@ class ClauseReader {
     const Expression* name = clause.arguments().empty() ? nullptr : &clause.items[1];
     if (name == nullptr || name->is_list() || !name->brackets.empty() ||
         std::isalpha(static_cast<unsigned char>(name->word.front())) == 0) {
-      document_.fail(clause.line, fmt::format("a name that starts with a letter must follow '{}'",
-                                              clause.head()));
+      document_.fail(clause.line, "a name that starts with a letter must follow '{}'",
+                     clause.head());
     }
     if (!taken.emplace(name->word).second) {
-      document_.fail(clause.line, fmt::format("'{}' is declared twice", name->word));
+      document_.fail(clause.line, "'{}' is declared twice", name->word);
     }
     return std::string(name->word);
   }
@@ -221,9 +223,9 @@ void read_model(const Document& document, NetworkClause& network, Context& conte
   const NetworkFile& model = *network.model;
   if (input_shapes.size() != model.inputs.size() || outputs != model.outputs.size()) {
     document.fail(network.line,
-                  fmt::format("'{}' declares {} input and {} output tensors, but {} has {} and {}",
-                              network.name, input_shapes.size(), outputs, network.file->source(),
-                              model.inputs.size(), model.outputs.size()));
+                  "'{}' declares {} input and {} output tensors, but {} has {} and {}",
+                  network.name, input_shapes.size(), outputs, network.file->source(),
+                  model.inputs.size(), model.outputs.size());
   }
 }
 
@@ -231,14 +233,12 @@ void check_tensor(const Document& document, const TensorClause& clause, const Te
                   const std::string& file) {
   const DeclaredTensor& declared = clause.tensor;
   if (!shapes_agree(declared.shape, stored.shape)) {
-    document.fail(clause.line, fmt::format("{} has the shape {}, but '{}' in {} has {}",
-                                           declared.name, bracketed(declared.shape), stored.name,
-                                           file, bracketed(stored.shape)));
+    document.fail(clause.line, "{} has the shape {}, but '{}' in {} has {}", declared.name,
+                  bracketed(declared.shape), stored.name, file, bracketed(stored.shape));
   }
   if (declared.type != "real" && declared.type != stored.type) {
-    document.fail(clause.line,
-                  fmt::format("{} has the type {}, but '{}' in {} has {}; declare it real",
-                              declared.name, declared.type, stored.name, file, stored.type));
+    document.fail(clause.line, "{} has the type {}, but '{}' in {} has {}; declare it real",
+                  declared.name, declared.type, stored.name, file, stored.type);
   }
 }
 
@@ -246,9 +246,9 @@ const TensorInfo& find_hidden(const Document& document, const TensorClause& clau
                               const NetworkClause& network) {
   const auto found = network.model->tensors.find(clause.onnx_name);
   if (found == network.model->tensors.end()) {
-    document.fail(clause.line, fmt::format("{} computes no tensor \"{}\"; `provenn inspect "
-                                           "--verbose` lists their names",
-                                           network.file->source(), clause.onnx_name));
+    document.fail(clause.line,
+                  "{} computes no tensor \"{}\"; `provenn inspect --verbose` lists their names",
+                  network.file->source(), clause.onnx_name);
   }
   return found->second;
 }
@@ -263,16 +263,15 @@ using Placements = std::map<std::string, Placement, std::less<>>;
 std::size_t find_element(const Document& document, const Placements& placements,
                          const Expression& word) {
   const auto found = placements.find(word.word);
-  if (found == placements.end()) {
-    document.fail(word.line, fmt::format("'{}' is not declared", word.excerpt()));
-  }
+  if (found == placements.end()) document.fail(word.line, "'{}' is not declared", word.excerpt());
   const auto& [shape, first] = found->second;
   const std::vector<std::size_t> index = document.numbers_in_brackets(word);
   const auto inside = [](std::size_t i, std::int64_t size) { return std::cmp_less(i, size); };
   if (!std::ranges::equal(index, shape, inside)) {
-    document.fail(word.line, fmt::format("'{}' is no element of {}, which has the shape {}; give "
-                                         "one index for each axis, counted from 0",
-                                         word.excerpt(), word.word, bracketed(shape)));
+    document.fail(word.line,
+                  "'{}' is no element of {}, which has the shape {}; give one index for each axis, "
+                  "counted from 0",
+                  word.excerpt(), word.word, bracketed(shape));
   }
   std::size_t position = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -295,10 +294,9 @@ Declarations declare_vnnlib2(const Document& document, const NamedNetworks& netw
     if (!network.relation.empty()) {
       const auto& original = *std::ranges::find(clauses, network.original, &NetworkClause::name);
       if (!isomorphic(*network.model, *original.model)) {
-        document.fail(network.line,
-                      fmt::format("'{}' is not {} '{}': {} and {} differ in operators or shapes",
-                                  network.name, network.relation, original.name,
-                                  network.file->source(), original.file->source()));
+        document.fail(network.line, "'{}' is not {} '{}': {} and {} differ in operators or shapes",
+                      network.name, network.relation, original.name, network.file->source(),
+                      original.file->source());
       }
     }
     auto input = network.model->inputs.begin();

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "formats/s_expression.hpp"
 #include "formats/vnnlib.hpp"
+#include "model/formula.hpp"
 
 namespace provenn {
 
@@ -42,5 +44,20 @@ Declarations declare_all(const Document& document, const NamedNetworks& networks
                          std::size_t inputs, Context& context);
 Declarations declare_vnnlib2(const Document& document, const NamedNetworks& networks,
                              Context& context);
+
+/// Gives the value that a word names, or fails. It gives nothing for a variable to be left out.
+using Lookup = std::function<std::optional<Value>(const Expression&)>;
+
+/// Appends a formula for each assertion, in either version. If some terms are no exact sums,
+/// `graph` becomes a copy that also computes them.
+///
+/// A comparison with a variable that is left out counts as met, also under a negation. So the
+/// formula holds wherever the condition can, whatever those variables are.
+///
+/// With `in_float32`, the variables have that type. Constants are then rounded to it, and each
+/// operation becomes a node of the graph, which inference rounds as it does the network's.
+void read_assertions(const Document& document, Lookup lookup, bool in_float32,
+                     std::shared_ptr<const Graph>& graph, std::vector<Formula>& assertions,
+                     Context& context);
 
 }  // namespace provenn

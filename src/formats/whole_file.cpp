@@ -5,23 +5,19 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <string_view>
 #include <system_error>
 #include <utility>
 
-#include "provenn/error.hpp"
+#include "formats/fail.hpp"
 
 namespace provenn {
 namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void cannot_write(const fs::path& path, int cause) {
-  throw InputError(fmt::format("{}: cannot be written: {}", path.string(),
-                               std::generic_category().message(cause)));
-}
 
 bool write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
@@ -35,7 +31,7 @@ bool write_all(int descriptor, std::string_view text) {
 /// Puts a new file in the place of the old, with its permissions. Returns it open and locked.
 int replace_file(const fs::path& path, const std::string& text) {
   const fs::path target = fs::weakly_canonical(path);  // A symbolic link stays one.
-  const fs::path draft = fmt::format("{}.{}.partial", target.string(), gettid());
+  const fs::path draft = draft_of(target);
   const int descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) cannot_write(path, errno);
   flock(descriptor, LOCK_EX | LOCK_NB);
@@ -57,6 +53,14 @@ bool is_still_at(int descriptor, const fs::path& path) {
 
 }  // namespace
 
+void cannot_write(const fs::path& path, int cause) {
+  fail("{}: cannot be written: {}", path.string(), std::generic_category().message(cause));
+}
+
+std::string draft_of(const fs::path& path) {
+  return fmt::format("{}.{}.partial", path.string(), gettid());
+}
+
 void write_whole_file(const fs::path& path, const std::string& text) {
   close(replace_file(path, text));
 }
@@ -70,8 +74,8 @@ LockedFile::LockedFile(fs::path path)
   const bool is_held = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   if (!is_held && is_still_at(descriptor_, path_)) return;
   close(descriptor_);
-  throw InputError(path_.string() +
-                   ": another run is writing this file; wait until it ends, or give another name");
+  fail("{}: another run is writing this file; wait until it ends, or give another name",
+       path_.string());
 }
 
 LockedFile::~LockedFile() { close(descriptor_); }

@@ -5,6 +5,11 @@
 
 namespace provenn {
 
+/// Throws `InputError`. `cause` is a value of `errno`.
+[[noreturn]] void cannot_write(const std::filesystem::path& path, int cause);
+/// The name under which this thread writes a file, until the file is whole.
+std::string draft_of(const std::filesystem::path& path);
+
 /// Writes a file whole or not at all. Throws `InputError` if it cannot.
 void write_whole_file(const std::filesystem::path& path, const std::string& text);
 

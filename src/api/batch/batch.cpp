@@ -1,7 +1,5 @@
 #include "provenn/batch.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -11,7 +9,8 @@
 #include "api/answer.hpp"
 #include "api/batch/journal.hpp"
 #include "api/batch/process.hpp"
-#include "api/cluster/rows.hpp"
+#include "api/cluster/task.hpp"
+#include "formats/fail.hpp"
 #include "formats/output_path.hpp"
 #include "formats/results_table.hpp"
 #include "formats/spelling.hpp"
@@ -42,8 +41,8 @@ Expectations expectations_for(const std::vector<Job>& jobs, const BatchRequest& 
   Expectations expected = read_expected(request.expected, context);
   const auto is_listed = [&](const Job& job) { return expected.contains(job.instance.key()); };
   if (std::ranges::none_of(jobs, is_listed)) {
-    throw InputError(fmt::format("{}: it lists no row of {}; the two must give the same paths",
-                                 request.expected, request.table));
+    fail("{}: it lists no row of {}; the two must give the same paths", request.expected,
+         request.table);
   }
   return expected;
 }
@@ -88,8 +87,8 @@ struct BatchRun::State {
 
 BatchRun::BatchRun(const BatchRequest& request, const Options& options)
     : state_(new State{request, options.interrupt}) {
-  if (!options.proof.empty()) throw InputError("a batch writes no proof");
-  if (request.restart && request.results.empty()) throw InputError("--restart requires --results");
+  if (!options.proof.empty()) fail("a batch writes no proof");
+  if (request.restart && request.results.empty()) fail("--restart requires --results");
   guard_output({Output::Kind::results, request.results});
   Options of_rows = options;
   of_rows.on_progress = nullptr;

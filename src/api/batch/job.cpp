@@ -4,13 +4,15 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <new>
 #include <sstream>
 
+#include "api/reading.hpp"
+#include "formats/fail.hpp"
 #include "formats/file.hpp"
-#include "formats/jani/reader.hpp"
 #include "formats/onnx/model.hpp"
+#include "formats/proof_file.hpp"
 #include "formats/spelling.hpp"
-#include "formats/system/system_reader.hpp"
 #include "provenn/option_table.hpp"
 #include "provenn/policy.hpp"
 #include "provenn/provenn.hpp"
@@ -43,15 +45,14 @@ void allow_only(const Job& job, std::initializer_list<std::string_view> titles,
                 std::string_view kind) {
   for (const auto& [title, cell] : job.instance.options) {
     if (std::ranges::find(titles, title) != titles.end()) continue;
-    throw InputError(
-        fmt::format("a question on {} takes no `{}`; leave that cell empty", kind, title));
+    fail("a question on {} takes no `{}`; leave that cell empty", kind, title);
   }
 }
 
 void ask_of_network(Job& job, const FileFinder& find_file) {
   allow_only(job, {}, "a network");
   if (job.instance.network.empty() || job.instance.specification.empty()) {
-    throw InputError("a row needs a network and a specification");
+    fail("a row needs a network and a specification");
   }
   const std::filesystem::path specification = find_file(job.instance.specification);
   auto networks = split_network_list(job.instance.network);
@@ -73,10 +74,7 @@ void ask_of_system(Job& job, const FileFinder& find_file) {
   job.ask = [system, property = job.instance.specification](const Options& options) {
     return verify_system(system, property, options);
   };
-  job.read = [system](Context& context) {
-    systems::read_system(read_text(system.file, context), system.file,
-                         {system.constants, system.networks, system.nnet_scaling}, context);
-  };
+  job.read = [system](Context& context) { load_system(system, context); };
 }
 
 void ask_of_policy(Job& job, const FileFinder& find_file, const BatchRequest& request) {
@@ -96,9 +94,7 @@ void ask_of_policy(Job& job, const FileFinder& find_file, const BatchRequest& re
   job.semantics = fmt::format("{} {}", request.goal_terminal, request.stall_is_unsafe);
   job.ask = [question](const Options& options) { return verify_policy(question, options); };
   job.read = [question](Context& context) {
-    jani::read_question({question.model, question.policy, question.properties, question.constants,
-                         question.nnet_scaling},
-                        question.property, context);
+    jani::read_question(sources_of(question), question.property, context);
   };
 }
 
@@ -142,6 +138,40 @@ Job prepare_job(const Instance& instance, const BatchRequest& request, const Opt
     job.fault = fmt::format("{}: line {}: {}", request.table, instance.line, error.what());
   }
   return job;
+}
+
+// Only the readers know which files a question rests on, so they are run, and tell what they open.
+Sources sources_of(const Job& job) {
+  if (!job.fault.empty()) return {};
+  Options options = job.options;
+  std::string facts = fmt::format("{} {} {} {}", version(), job.nnet_scaling == NnetScaling::on,
+                                  job.nnet_scaling == NnetScaling::off, job.semantics);
+  for (const Option& option : network_option_table(options)) facts += ' ' + option.show();
+
+  // A row with hardly any time still has files, and a busy machine must not make it stale.
+  constexpr double least_seconds = 10;
+  options.timeout = std::max(options.timeout, least_seconds);
+  options.memory = 0;
+  Context context(options);
+  Sources sources;
+  context.on_open = [&](const std::filesystem::path& named, const std::filesystem::path& file) {
+    // A pipe would be used up by reading it here.
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(file, ignored)) fail("not a regular file");
+    if (sources.files.emplace(named, file).second) facts += ' ' + file_hash(file);
+  };
+  try {
+    job.read(context);
+  } catch (const InputError&) {
+    return {};
+  } catch (const Stopped&) {
+    return {};
+  } catch (const std::bad_alloc&) {
+    return {};
+  }
+  // The letter keeps a spreadsheet from taking it for a number.
+  sources.fingerprint = fmt::format("h{:.32}", text_hash(facts));
+  return sources;
 }
 
 }  // namespace provenn

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "formats/fail.hpp"
 #include "formats/results_table.hpp"
 
 namespace provenn {
@@ -42,10 +43,10 @@ Journal::Journal(fs::path file, std::span<const Job> jobs, bool restart, Context
     const auto [first, last] =
         jobs_by_key.equal_range(Instance::key_of(row.network, row.specification, row.options));
     if (first == last) {
-      throw InputError(fmt::format(
+      fail(
           "{}: it holds the answer for {} and {}, which this table does not list; give --results "
           "another name, or --restart to discard it",
-          file_.path().string(), row.network, row.specification));
+          file_.path().string(), row.network, row.specification);
     }
     bool is_reused = false;
     for (auto job = first; job != last && !row.fingerprint.empty(); ++job) {

@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "api/batch/job.hpp"
 #include "formats/whole_file.hpp"

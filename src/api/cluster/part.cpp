@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "formats/fail.hpp"
 #include "model/float32.hpp"
-#include "provenn/error.hpp"
 #include "search/halving.hpp"
 #include "search/region.hpp"
 
@@ -89,7 +89,7 @@ Query restrict_to(const Part& part, Query whole) {
   if (part.cases > 0) {
     const auto longest = std::ranges::max_element(conjuncts, {}, count_cases);
     if (longest == conjuncts.end() || part.first_case + part.cases > count_cases(*longest)) {
-      throw InputError("the task has cases that its question has not");
+      fail("the task has cases that its question has not");
     }
     const auto kept = std::span(longest->children()).subspan(part.first_case, part.cases);
     *longest = Formula::any({kept.begin(), kept.end()});

@@ -1,5 +1,3 @@
-#include "api/cluster/rows.hpp"
-
 #include <utility>
 
 #include "api/batch/process.hpp"

@@ -7,8 +7,8 @@
 #include "api/answer.hpp"
 #include "api/cluster/part.hpp"
 #include "api/cluster/task.hpp"
-#include "api/vacuity.hpp"
 #include "api/verify.hpp"
+#include "formats/fail.hpp"
 #include "provenn/cluster.hpp"
 #include "provenn/option_table.hpp"
 
@@ -64,7 +64,7 @@ class PartTree {
     sources_ = sources_of(job);
     question_ = read(false);  // If a file cannot be used, this says why.
     if (sources_.fingerprint.empty()) {
-      throw InputError("only regular files can be sent to a cluster, and no pipes");
+      fail("only regular files can be sent to a cluster, and no pipes");
     }
     task_ = task_for(job, sources_.fingerprint);
     task_["networks"] = asked.networks;
@@ -257,10 +257,8 @@ Message search_part(const ClusterQuestion& asked, const Part& part, const Option
 
 Result verify_on_cluster(const ClusterQuestion& question, Dispatcher& dispatcher,
                          const Options& options) {
-  if (!options.proof.empty()) {
-    throw InputError("a cluster writes no proof; use `provenn verify` for one");
-  }
-  if (!(question.patience > 0)) throw InputError("the patience must be more than 0 seconds");
+  if (!options.proof.empty()) fail("a cluster writes no proof; use `provenn verify` for one");
+  if (!(question.patience > 0)) fail("the patience must be more than 0 seconds");
   Options checked = options;
   validate(network_option_table(checked));
   return answer(Result::Kind::network, options, [&](Context& context, Result& result) {

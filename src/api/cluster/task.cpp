@@ -1,7 +1,6 @@
 #include "api/cluster/task.hpp"
 
-#include <fmt/core.h>
-
+#include "formats/fail.hpp"
 #include "provenn/cluster.hpp"
 #include "provenn/option_table.hpp"
 
@@ -31,16 +30,16 @@ Options options_of(const Message& task) {
 
 void check_arrival(const Message& task, const Job& job) {
   if (sources_of(job).fingerprint == task.at("fingerprint").get<std::string>()) return;
-  throw InputError(
+  fail(
       "the files on the worker are not those of the question: one has changed since the start, or "
       "names another by an absolute path");
 }
 
 std::string work_on_task(const std::string& task, const std::filesystem::path& root) {
   const Message read = Message::parse(task, nullptr, false);
-  if (!read.is_object()) throw InputError("this is no task of a cluster");
+  if (!read.is_object()) fail("this is no task of a cluster");
   if (const std::string sender = read.value("version", ""); sender != version()) {
-    throw InputError(fmt::format("a worker has ProveNN {}, and not {}", version(), sender));
+    fail("a worker has ProveNN {}, and not {}", version(), sender);
   }
   return read.contains("row") ? work_on_row(read, root) : work_on_part(read, root);
 }

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <string>
 
 #include "api/batch/job.hpp"
+#include "provenn/cluster.hpp"
 
 // What a task for another machine has, be it a row or a part. Both ends are one version of
 // ProveNN, so none of it is a stable format.
@@ -25,5 +29,11 @@ void check_arrival(const Message& task, const Job& job);
 /// `root`.
 std::string work_on_row(const Message& task, const std::filesystem::path& root);
 std::string work_on_part(const Message& task, const std::filesystem::path& root);
+
+/// Has the jobs at the places `wanted` done on a cluster, and calls `finish` as each ends, in any
+/// order. Gives up on the rest once `keep_waiting` returns false, or the cluster is lost.
+void run_on_cluster(Dispatcher& dispatcher, const BatchRequest& request, std::span<const Job> jobs,
+                    std::span<const std::size_t> wanted, const std::function<bool()>& keep_waiting,
+                    const std::function<void(std::size_t, RowOutcome)>& finish);
 
 }  // namespace provenn

@@ -1,9 +1,9 @@
-#include "formats/jani/composition.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
+
+#include "formats/jani/parts.hpp"
 
 namespace provenn::jani {
 namespace {
@@ -204,8 +204,8 @@ class Composer {
   void read_vector(const Json& vector) {
     const auto names = vector["synchronise"].elements();
     if (names.size() != edges_.size()) {
-      vector.fail(fmt::format("the vector has {} entries, but the system has {} automata",
-                              names.size(), edges_.size()));
+      vector.fail("the vector has {} entries, but the system has {} automata", names.size(),
+                  edges_.size());
     }
     std::vector<Edge> joint{{.destinations = {Destination{}}}};
     for (std::size_t i = 0; i < names.size(); ++i) {

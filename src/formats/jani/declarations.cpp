@@ -6,9 +6,9 @@
 #include <limits>
 #include <set>
 
+#include "formats/fail.hpp"
 #include "formats/jani/local_restriction.hpp"
-#include "formats/jani/transient_values.hpp"
-#include "provenn/error.hpp"
+#include "formats/jani/parts.hpp"
 
 namespace provenn::jani {
 namespace {
@@ -20,15 +20,13 @@ void require_distinct_names(const Json& owner, std::string_view list) {
   std::set<std::string_view> seen;
   for (const Json* each : owner.list(list)) {
     const Json& name = (*each)["name"];
-    if (!seen.insert(name.string()).second) {
-      name.fail(fmt::format("`{}` is declared twice", name.text));
-    }
+    if (!seen.insert(name.string()).second) name.fail("`{}` is declared twice", name.text);
   }
 }
 
 Symbol& declare(Scope& scope, const Json& name) {
   const auto [entry, is_new] = scope.symbols.try_emplace(name.string());
-  if (!is_new) name.fail(fmt::format("`{}` is declared twice", name.text));
+  if (!is_new) name.fail("`{}` is declared twice", name.text);
   return entry->second;
 }
 
@@ -36,7 +34,7 @@ void declare_functions(const Json& owner, Scope& scope) {
   for (const Json* function : owner.list("functions")) {
     const Json& name = (*function)["name"];
     if (!scope.functions.emplace(name.string(), function).second) {
-      name.fail(fmt::format("`{}` is declared twice", name.text));
+      name.fail("`{}` is declared twice", name.text);
     }
   }
 }
@@ -50,8 +48,7 @@ Expression parse_given(const std::string& name, const std::string& text, const s
     value = divisor && *divisor != 0 ? std::optional<Rational>(*value / *divisor) : std::nullopt;
   }
   if (value && (type == "real" || (type == "int" && value->get_den() == 1))) return number(*value);
-  throw InputError(
-      fmt::format("--const {}={}: the model declares it with the type {}", name, text, type));
+  fail("--const {}={}: the model declares it with the type {}", name, text, type);
 }
 
 }  // namespace
@@ -129,13 +126,13 @@ void Declarations::read_constants(const Json& root, const Assignments& given) {
       const Json* upper = type.find("upper-bound");
       if ((lower != nullptr && *value < reader_.constant(*lower, global_)) ||
           (upper != nullptr && *value > reader_.constant(*upper, global_))) {
-        each->fail(fmt::format("the value of `{}` is outside its bounds", name));
+        each->fail("the value of `{}` is outside its bounds", name);
       }
     }
     declare(global_, (*each)["name"]) = std::move(symbol);
   }
   for (const auto& [name, value] : given) {
-    if (!global_.symbols.contains(name)) root.fail(fmt::format("there is no constant `{}`", name));
+    if (!global_.symbols.contains(name)) root.fail("there is no constant `{}`", name);
   }
 }
 
@@ -145,7 +142,7 @@ void Declarations::read_instance(const Json& root, const Json& element) {
   const auto automata = root["automata"].elements();
   const auto automaton = std::ranges::find_if(
       automata, [&](const Json* each) { return (*each)["name"].string() == name.string(); });
-  if (automaton == automata.end()) name.fail(fmt::format("there is no automaton `{}`", name.text));
+  if (automaton == automata.end()) name.fail("there is no automaton `{}`", name.text);
   const auto copies = std::ranges::count_if(element.parent->children, [&](const Json* each) {
     return (*each)["automaton"].string() == name.text;
   });
@@ -220,7 +217,7 @@ Meaning Declarations::add_slots(const Json& type, const std::string& name, const
     value = as_number(pair_up(meaning, *initial, type).front().second);
     if (!(*value)->integral || within(*value, added.range).is_false() ||
         !simplify(undefined(*value), domain_).is_false()) {
-      type.parent->fail(fmt::format("the initial value of `{}` is outside its type", name));
+      type.parent->fail("the initial value of `{}` is outside its type", name);
     }
   }
   add_slot(std::move(added), std::move(value));
@@ -322,24 +319,20 @@ const Instance& Declarations::instance(const Json& name, const Json* index) cons
     if ((*instances_[i].automaton)["name"].text != name.string()) continue;
     if (index == nullptr || std::cmp_equal(index->integer(), i)) return instances_[i];
   }
-  name.fail(fmt::format("the system has no automaton `{}`{}", name.text,
-                        index != nullptr ? " at the index " + index->text : ""));
+  name.fail("the system has no automaton `{}`{}", name.text,
+            index != nullptr ? " at the index " + index->text : "");
 }
 
 Integer Declarations::location(const Instance& instance, const Json& name) const {
   const auto& names = model_.variables[instance.location].locations;
   const auto found = std::ranges::find(names, name.string());
-  if (found == names.end()) {
-    name.fail(fmt::format("`{}` has no location `{}`", instance.name, name.text));
-  }
+  if (found == names.end()) name.fail("`{}` has no location `{}`", instance.name, name.text);
   return found - names.begin();
 }
 
 std::size_t Declarations::action(const Json& name) const {
   const auto found = std::ranges::find(model_.actions, name.string());
-  if (found == model_.actions.end()) {
-    name.fail(fmt::format("the model has no action `{}`", name.text));
-  }
+  if (found == model_.actions.end()) name.fail("the model has no action `{}`", name.text);
   return found - model_.actions.begin();
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "provenn/error.hpp"
 
@@ -152,7 +151,7 @@ Meaning either(const Expression& condition, const Meaning& yes, const Meaning& n
 const Symbol& Scope::find(const Json& name) const {
   const auto found = symbols.find(name.string());
   if (found == symbols.end()) {
-    if (outer == nullptr) name.fail(fmt::format("`{}` is not declared", name.text));
+    if (outer == nullptr) name.fail("`{}` is not declared", name.text);
     return outer->find(name);
   }
   if (!found->second.error.empty()) throw InputError(found->second.error);
@@ -172,7 +171,7 @@ Meaning ExpressionReader::read(const Json& json, const Scope& scope) {
   if (json.find("constant") != nullptr) json.unsupported("an irrational constant");
   if (json.find("distribution") != nullptr) json.unsupported("sampling from a distribution");
   if (depth_ == deepest_expression) {
-    json.fail(fmt::format("expressions or calls are nested more than {} deep", depth_));
+    json.fail("expressions or calls are nested more than {} deep", depth_);
   }
 
   struct Level {
@@ -220,9 +219,9 @@ Meaning ExpressionReader::read_name(const Json& name, const Scope& scope) {
   const Symbol& symbol = scope.find(name);
   if (symbol.role != Symbol::Role::transient || moment_ == Moment::state) return symbol.meaning;
   if (moment_ == Moment::declaration) {
-    name.fail(fmt::format(
+    name.fail(
         "`{}` is transient, so no declaration, transient value or `restrict-initial` may read it",
-        name.text));
+        name.text);
   }
   transients_read_.push_back(&symbol);
   return symbol.in_transition;
@@ -329,20 +328,19 @@ Meaning ExpressionReader::read_call(const Json& json, const Scope& scope) {
   const std::string& name = json["function"].string();
   const Scope* home = &scope;
   while (home != nullptr && !home->functions.contains(name)) home = home->outer;
-  if (home == nullptr) json.fail(fmt::format("the function `{}` is not declared", name));
+  if (home == nullptr) json.fail("the function `{}` is not declared", name);
 
   const Json& function = *home->functions.at(name);
   const auto parameters = function.list("parameters");
   const auto arguments = json.list("args");
   if (arguments.size() != parameters.size()) {
-    json.fail(
-        fmt::format("`{}` takes {} arguments, not {}", name, parameters.size(), arguments.size()));
+    json.fail("`{}` takes {} arguments, not {}", name, parameters.size(), arguments.size());
   }
   Scope inner{.outer = home};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Json& parameter = (*parameters[i])["name"];
     const auto [entry, is_new] = inner.symbols.try_emplace(parameter.string());
-    if (!is_new) parameter.fail(fmt::format("`{}` is declared twice", parameter.text));
+    if (!is_new) parameter.fail("`{}` is declared twice", parameter.text);
     entry->second.meaning = read(*arguments[i], scope);
   }
   return read(function["body"], inner);

@@ -1,9 +1,6 @@
-#include "formats/jani/interface.hpp"
-
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "formats/jani/parts.hpp"
 #include "formats/jani/schema.hpp"
 #include "formats/network.hpp"
 
@@ -22,17 +19,15 @@ Slot read_input(const Json& input, const Declarations& declarations) {
   }
 
   const Symbol& symbol = scope->find(name);
-  if (symbol.role != Symbol::Role::variable) {
-    name.fail(fmt::format("`{}` is no state variable", name.text));
-  }
+  if (symbol.role != Symbol::Role::variable) name.fail("`{}` is no state variable", name.text);
   const Meaning* meaning = &symbol.meaning;
   if (index != nullptr && meaning->is_array()) {
     if (index->integer() < 0 || index->integer() >= std::ssize(meaning->cells)) {
-      index->fail(fmt::format("`{}` has {} cells", name.text, meaning->cells.size()));
+      index->fail("`{}` has {} cells", name.text, meaning->cells.size());
     }
     meaning = &meaning->cells[index->integer()];
   } else if (index != nullptr) {
-    index->fail(fmt::format("`{}` is no array", name.text));
+    index->fail("`{}` is no array", name.text);
   }
   if (meaning->is_array()) input.fail("an input is one number, not an array");
   return slot_of(meaning->scalar);
@@ -52,7 +47,7 @@ Policy read_interface(const Json& root, const Declarations& declarations, bool n
     context.check();
     const std::size_t action = declarations.action(*name);
     if (std::ranges::count(policy.actions, action) > 0) {
-      name->fail(fmt::format("`{}` has two outputs", name->text));
+      name->fail("`{}` has two outputs", name->text);
     }
     policy.actions.push_back(action);
   }
@@ -66,8 +61,8 @@ Policy read_interface(const Json& root, const Declarations& declarations, bool n
                        .graph;
   const auto check_count = [&](std::string_view key, std::size_t neurons) {
     if (root[key].children.size() == neurons) return;
-    root[key].fail(fmt::format("there are {} entries, but {} has {} {}s", root[key].children.size(),
-                               root["file"].text, neurons, key));
+    root[key].fail("there are {} entries, but {} has {} {}s", root[key].children.size(),
+                   root["file"].text, neurons, key);
   };
   check_count("input", policy.network->inputs().size());
   check_count("output", policy.network->outputs.size());

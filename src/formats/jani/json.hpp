@@ -1,11 +1,14 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <deque>
 #include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
@@ -40,6 +43,10 @@ struct Json {
   /// The way to it from the root, such as `automata[0].edges[3].guard`.
   std::string place() const;
   [[noreturn]] void fail(std::string_view cause) const;
+  template <typename... Arguments>
+  [[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) const {
+    fail(fmt::format(cause, std::forward<Arguments>(arguments)...));
+  }
   [[noreturn]] void unsupported(std::string_view feature) const;
 };
 

@@ -88,10 +88,10 @@ void require_local_effect(const Expression& local, const Expression& global, Slo
   for (const Slot slot : slots) {
     values.push_back(fmt::format("{}={}", model.variables[slot].name, (*excluded)[slot].lower));
   }
-  place.fail(fmt::format(
+  place.fail(
       "an automaton cannot restrict global variables, but no values of its own meet this where {}; "
       "restrict those in the model's `restrict-initial`",
-      fmt::join(values, ", ")));
+      fmt::join(values, ", "));
 }
 
 }  // namespace provenn::jani

@@ -1,9 +1,8 @@
-#include "formats/jani/properties.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "formats/jani/parts.hpp"
 #include "formats/jani/schema.hpp"
 
 namespace provenn::jani {
@@ -41,9 +40,8 @@ void require_words(const Expressions& starts, const Model& model, const Json& pl
       const Range limits = plain_limits(start, slot);
       if ((declared.open_below && limits.lower < declared.range.lower) ||
           (declared.open_above && limits.upper > declared.range.upper)) {
-        place.fail(fmt::format(
-            "`{}` may start beyond 32 bits; bound it in its type, or in the start condition",
-            declared.name));
+        place.fail("`{}` may start beyond 32 bits; bound it in its type, or in the start condition",
+                   declared.name);
       }
     }
   }
@@ -122,7 +120,7 @@ class SafetyReader {
       const Instance& instance = declarations_.instance((*each)["automaton"], each->find("index"));
       const Expression place = number(declarations_.location(instance, (*each)["location"]));
       if (!values.emplace(instance.location, place).second) {
-        each->fail(fmt::format("`{}` is given two locations", instance.name));
+        each->fail("`{}` is given two locations", instance.name);
       }
     }
     return values;
@@ -139,10 +137,10 @@ class SafetyReader {
       for (const auto& [cell, value] : pair_up(symbol.meaning, given, *each)) {
         const StateVariable& declared = model_.variables[slot_of(cell)];
         if (!value->integral || within(as_number(value), declared.range).is_false()) {
-          each->fail(fmt::format("the value of `{}` is outside its type", declared.name));
+          each->fail("the value of `{}` is outside its type", declared.name);
         }
         if (!values.emplace(slot_of(cell), as_number(value)).second) {
-          each->fail(fmt::format("`{}` is given two values", declared.name));
+          each->fail("`{}` is given two values", declared.name);
         }
       }
     }
@@ -150,8 +148,8 @@ class SafetyReader {
     for (Slot slot = 0; slot < model_.variables.size(); ++slot) {
       const auto value = values.contains(slot) ? values[slot] : initial_value(slot);
       if (!value) {
-        json.fail(fmt::format("the state leaves out `{}`, which has no single initial value",
-                              model_.variables[slot].name));
+        json.fail("the state leaves out `{}`, which has no single initial value",
+                  model_.variables[slot].name);
       }
       equations.push_back(equal(variable(slot), *value));
     }

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "formats/jani/composition.hpp"
-#include "formats/jani/interface.hpp"
-#include "formats/jani/properties.hpp"
+#include "formats/jani/parts.hpp"
 #include "formats/jani/schema.hpp"
 #include "model/jani/errors.hpp"
 
@@ -61,10 +59,10 @@ const Json& find_property(const Json& root, const std::string& name) {
   const std::vector<std::string> names = names_of(properties);
   if (name.empty()) {
     if (properties.size() == 1) return *properties.front();
-    root.fail(fmt::format("name one of the properties: {}", fmt::join(names, ", ")));
+    root.fail("name one of the properties: {}", fmt::join(names, ", "));
   }
   if (std::ranges::count(names, name) > 1) {
-    root.fail(fmt::format("several properties are named `{}`; give a position instead", name));
+    root.fail("several properties are named `{}`; give a position instead", name);
   }
   if (const auto found = std::ranges::find(names, name); found != names.end()) {
     return *properties[found - names.begin()];
@@ -72,7 +70,7 @@ const Json& find_property(const Json& root, const std::string& name) {
   for (std::size_t i = 0; i < properties.size(); ++i) {
     if (name == std::to_string(i)) return *properties[i];
   }
-  root.fail(fmt::format("there is no property `{}`; it has: {}", name, fmt::join(names, ", ")));
+  root.fail("there is no property `{}`; it has: {}", name, fmt::join(names, ", "));
 }
 
 // Calls `read`, and reports any fault that it finds as one of the property.

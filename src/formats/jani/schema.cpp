@@ -195,7 +195,7 @@ KeysByName list_operators() {
     std::erase_if(listed, [](std::string_view each) { return each.starts_with("x-"); });
     hint = fmt::format("; expected one of `{}`", fmt::join(listed, "`, `"));
   }
-  place.fail(fmt::format("unknown {} `{}`{}", what, word, hint));
+  place.fail("unknown {} `{}`{}", what, word, hint);
 }
 
 void require_one_of(const Json& word, std::string_view what, const Words& known) {
@@ -213,7 +213,7 @@ const Keys& keys_by_tag(const Json& object, std::string_view tag, std::string_vi
       };
       if (std::ranges::any_of(table, has_key)) continue;
       const std::string hint = suggestion(member->key, {tag});
-      if (!hint.empty()) object.fail(fmt::format("unknown key `{}`{}", member->key, hint));
+      if (!hint.empty()) object.fail("unknown key `{}`{}", member->key, hint);
     }
   }
   const Json& name = object[tag];

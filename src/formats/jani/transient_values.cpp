@@ -1,6 +1,6 @@
-#include "formats/jani/transient_values.hpp"
-
 #include <fmt/core.h>
+
+#include "formats/jani/parts.hpp"
 
 namespace provenn::jani {
 namespace {
@@ -27,12 +27,10 @@ Settings list_settings(const Declarations& declarations, Context& context) {
           name.unsupported("a transient value for an array cell");
         }
         const Symbol& symbol = instance.scope.find(name);
-        if (symbol.role != Symbol::Role::transient) {
-          name.fail(fmt::format("`{}` is not transient", name.text));
-        }
+        if (symbol.role != Symbol::Role::transient) name.fail("`{}` is not transient", name.text);
         std::vector<Setting>& own = settings[&symbol];
         if (!own.empty() && own.back().instance == &instance && own.back().location == location) {
-          name.fail(fmt::format("the location gives `{}` two values", name.text));
+          name.fail("the location gives `{}` two values", name.text);
         }
         own.push_back({&instance, location, each});
       }
@@ -82,7 +80,7 @@ void read_transient_values(Declarations& declarations, Model& model, Context& co
     };
     Meaning& meaning = transient.symbol->meaning;
     if (!is_outside(meaning).is_false()) {
-      declaration.fail(fmt::format("the initial value of `{}` is outside its type", name));
+      declaration.fail("the initial value of `{}` is outside its type", name);
     }
 
     Expressions is_set;  // Where each setting so far applies.

@@ -1,6 +1,7 @@
 #include "formats/onnx/builder.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
@@ -98,6 +99,7 @@ Tensor Builder::apply(const Function& function, const Tensor& x) {
 }
 
 Tensor Builder::project(const Tensor& rows, const Tensor& matrix) {
+  assert(rows.rank() > 0 && matrix.rank() == 2);
   const std::int64_t width = matrix.shape[1];
   if (rows.shape.back() != width) {
     fail("the weights expect {} values, but get {} from a tensor of shape {}", width,
@@ -144,6 +146,7 @@ Tensor Builder::add_layer(tensor::LinearPointer linear, const Tensor& x) {
 }
 
 Tensor Builder::reduce_runs(Operation operation, Tensor elements, Integers lengths) {
+  assert(std::ranges::all_of(lengths, [](std::int64_t length) { return length > 0; }));
   while (elements.size() > lengths.size()) {
     const tensor::Pairing pairing = tensor::pair_up(lengths);
     const Tensor pairs =

@@ -12,16 +12,17 @@
 
 namespace provenn::onnx {
 
-/// Whether this is a constant of which float32 inference reads every number as it is.
+/// Whether this is a constant whose numbers float32 inference neither rounds nor flushes to zero.
 bool is_plain_constant(const Tensor& tensor);
 
 /// Tensor arithmetic that adds nodes to a graph, or folds exactly where all operands are constant.
 /// Every operator is written in these terms.
 class Builder {
  public:
-  /// How often reals were folded, which inference would round.
+  /// Counts the operations on real constants that were done exactly here, and that a runtime
+  /// rounds.
   struct Folds {
-    std::size_t plain = 0;  ///< One operation on each element, whose operands are plain float32.
+    std::size_t plain = 0;  ///< These round each element once, and read plain constants.
     std::size_t other = 0;
   };
 
@@ -29,16 +30,16 @@ class Builder {
 
   Graph& graph() const { return *graph_; }
   Context& context() const { return *context_; }
-  /// Those since the last call.
+  /// Gives the counts since the last call.
   Folds take_folds() { return std::exchange(folds_, {}); }
-  /// Call before making a tensor that may be larger than those it is made from.
+  /// Checks the limits, before a tensor is made that may be larger than its operands.
   void make_room(const Shape& shape) const;
 
-  /// A constant enters the graph here, once.
+  /// Adds a constant to the graph when it is first asked for.
   Values values_of(const Tensor& tensor);
   Tensor as_variable(const Tensor& tensor);
 
-  /// Element by element, with broadcasting.
+  /// Works element by element, with broadcasting.
   Tensor combine(Operation operation, const Tensor& left, const Tensor& right);
   Tensor add(const Tensor& a, const Tensor& b) { return combine(Operation::add, a, b); }
   Tensor subtract(const Tensor& a, const Tensor& b) { return combine(Operation::subtract, a, b); }
@@ -54,13 +55,13 @@ class Builder {
   /// If one of the two is constant, that is a linear node for each row of the other.
   Tensor project(const Tensor& rows, const Tensor& matrix);
 
-  /// Applies an operator to a tensor of shape [positions, channels], giving another such.
+  /// Applies a linear map to elements with their channels last, giving [positions, channels].
   Tensor add_layer(tensor::LinearPointer linear, const Tensor& x);
 
   /// Joins consecutive runs of elements, of the given positive lengths, with an associative
   /// operation. Each run is a balanced tree, and each level of all the trees is one node.
   Tensor reduce_runs(Operation operation, Tensor elements, Integers lengths);
-  /// The same along some axes, which are kept with an extent of 1.
+  /// Joins the elements along some axes in that way, and keeps those axes with an extent of 1.
   Tensor reduce(Operation operation, const Tensor& x, const std::vector<std::size_t>& axes);
   Tensor mean(const Tensor& x, const std::vector<std::size_t>& axes);
 

@@ -1,5 +1,6 @@
 #include "formats/onnx/call.hpp"
 
+#include <cassert>
 #include <cmath>
 
 namespace provenn::onnx {
@@ -9,6 +10,7 @@ bool Call::is_one_of(std::string_view operators) const {
 }
 
 bool is_listed_in(std::string_view operators, std::string_view name) {
+  assert(operators.starts_with(' ') && operators.ends_with(' '));
   return operators.find(fmt::format(" {} ", name)) != std::string_view::npos;
 }
 
@@ -19,12 +21,6 @@ bool Call::has_input(std::size_t index) const {
 const Tensor& Call::input(std::size_t index) const {
   if (!has_input(index)) fail("its input number {} is missing", index + 1);
   return *inputs[index];
-}
-
-Tensors Call::all_inputs() const {
-  Tensors all{input(0)};
-  for (std::size_t index = 1; index < inputs.size(); ++index) all.push_back(input(index));
-  return all;
 }
 
 std::int64_t Call::integer(std::string_view name, std::int64_t fallback) const {

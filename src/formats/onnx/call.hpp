@@ -15,7 +15,7 @@
 
 namespace provenn::onnx {
 
-/// `operators` has names between spaces, with a space at each end too.
+/// Whether `name` is among `operators`, a list with a space before and after each name.
 bool is_listed_in(std::string_view operators, std::string_view name);
 
 /// One node with its operands: all that an operator is given.
@@ -32,7 +32,6 @@ struct Call {
 
   bool has_input(std::size_t index) const;
   const Tensor& input(std::size_t index) const;
-  Tensors all_inputs() const;
 
   bool has(std::string_view name) const { return node.attributes.contains(name); }
 

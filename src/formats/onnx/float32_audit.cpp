@@ -8,13 +8,14 @@
 namespace provenn::onnx {
 namespace {
 
-// Names between spaces.
+// These only choose or move elements, and so round nothing.
 constexpr std::string_view moving_operators =
     " Cast CastLike Concat Constant ConstantOfShape Dropout Expand Flatten Gather Identity If Loop"
     " Pad Reshape Shape Size Slice Split Squeeze Tile Transpose Unsqueeze Where"
     " ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.ZipMap ";
 // Each of these is one IEEE operation, so a folded result is off by one rounding at most.
 constexpr std::string_view elementary_operators = " Abs Add Div Mul Neg Sub ";
+// The bounds on float32 inference cover the rounding of these, as they are lowered.
 constexpr std::string_view modelled_operators =
     " AveragePool BatchNormalization Clip Conv ConvTranspose Gemm GlobalAveragePool GlobalMaxPool"
     " HardSigmoid LeakyRelu MatMul Max MaxPool Mean Min PRelu RNN ReduceL1 ReduceMax ReduceMean"
@@ -45,8 +46,9 @@ bool computes_in_other_type(const Call& call, const Tensors& results) {
          (!converts_constant && some_input(call, is_other_float));
 }
 
-// Gemm scales its bias, and BatchNormalization pads its variance. Any other fold in an operator is
-// a partial sum that a runtime need not form.
+// The bounds allow for one rounding of a folded constant. That covers an elementary operator,
+// Gemm's product of `beta` and its bias, and BatchNormalization's sum of the variance and
+// `epsilon`. Any other fold is a partial result that a runtime need not form.
 bool folds_too_much(const Call& call, Builder::Folds folds) {
   if (folds.plain + folds.other == 0) return false;
   if (folds.plain > 1 || folds.other > 0) return true;
@@ -54,7 +56,8 @@ bool folds_too_much(const Call& call, Builder::Folds folds) {
   return call.node.operator_name != "Gemm" && !call.is_one_of(elementary_operators);
 }
 
-// The bounds rely on these limits to rule out overflow and underflow in the parts of the factor.
+// BatchNormalization multiplies by scale / sqrt(variance + epsilon). The bounds rely on these
+// limits to rule out overflow and underflow while a runtime works out that factor.
 bool has_extreme_statistics(const Call& call) {
   const auto some_number = [&](std::size_t index, const auto& test) {
     const Tensor& input = call.input(index);
@@ -65,7 +68,8 @@ bool has_extreme_statistics(const Call& call) {
          some_number(4, [&](double variance) { return variance + epsilon < 0x1p-59; });
 }
 
-// A term that is broadcast may be rounded differently for each result, but has one noise.
+// A runtime may round a partial result differently for each element that it is broadcast to. The
+// graph has one value for it, and so the bounds would allow only one rounding error.
 bool shares_a_partial_result(const Call& call) {
   const std::string& name = call.node.operator_name;
   if (name == "Gemm") {
@@ -78,7 +82,7 @@ bool shares_a_partial_result(const Call& call) {
 }  // namespace
 
 bool is_modelled_in_float32(std::string_view name) {
-  // An RNN is only if its activations are changed from the default.
+  // The default activation of an RNN is Tanh, whose rounding is not modelled.
   return name != "RNN" &&
          (is_listed_in(moving_operators, name) || is_listed_in(elementary_operators, name) ||
           is_listed_in(modelled_operators, name));

@@ -1,6 +1,7 @@
 #include "formats/onnx/folding.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "model/evaluate.hpp"
@@ -33,16 +34,16 @@ std::vector<Rational> rationals_of(const Tensor& tensor, Context& context) {
 }  // namespace
 
 Tensor fold(Operation operation, const Tensor& left, const Tensor& right, Context& context) {
+  assert(left.is_constant() && right.is_constant() && left.shape == right.shape);
   require_finite(right);
   const bool integral = is_integer(left.type) && is_integer(right.type);
-  const bool selects = operation == Operation::maximum || operation == Operation::minimum;
   std::vector<Rational> results = rationals_of(left, context);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (i % numbers_between_checks == 0) context.check();
     const Rational operand = right.numbers->exact(i);
     if (operation == Operation::divide && operand == 0) fail("a constant is divided by zero");
     Rational result = apply_exactly(operation, results[i], operand);
-    if (integral && !selects) {
+    if (integral && !is_extremum(operation)) {
       result = result.get_num() / result.get_den();
       for (const Rational& integer : {results[i], operand, result}) require_small(integer);
     }
@@ -56,6 +57,7 @@ Tensor fold(Operation operation, const Tensor& left, const Tensor& right, Contex
 }
 
 Tensor fold_product(const Tensor& left, const Tensor& right, Context& context) {
+  assert(left.rank() == 2 && right.rank() == 2 && left.shape[1] == right.shape[1]);
   const Shape shape{left.shape[0], right.shape[0]};
   const std::size_t width = left.shape[1];
   const std::size_t count = element_count(shape);

@@ -28,8 +28,7 @@ const Operator& find_operator(const Operators& operators, const StoredNode& node
   const auto found = std::ranges::find(operators, node.operator_name, &Operator::name);
   if (found == operators.end()) throw Unsupported(why_unsupported(node.operator_name));
   for (const auto& [name, value] : node.attributes) {
-    const std::string known = fmt::format(" {} ", found->attributes);
-    if (name.empty() || known.find(" " + name + " ") == std::string::npos) {
+    if (name.empty() || !is_listed_in(fmt::format(" {} ", found->attributes), name)) {
       fail<Unsupported>("the attribute `{}` is not supported", name);
     }
   }
@@ -82,7 +81,7 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
 }
 
 Tensors Interpreter::run(const StoredGraph& graph, Tensors arguments, const Scope& outer) {
-  // Each loop is limited, but nested ones multiply.
+  // Each loop has a limit of its own, but the iterations of nested loops multiply.
   if (++subgraph_runs_ > 10 * longest_horizon) {
     fail<Unsupported>("the model's loops run more than {} times in all", 10 * longest_horizon);
   }

@@ -12,7 +12,7 @@ namespace provenn::onnx {
 /// The tensors that a graph has so far, by name.
 using Scope = std::map<std::string, Tensor>;
 
-/// Runs ONNX nodes on tensors of values, which is what builds the graph.
+/// Runs ONNX nodes symbolically: their operands are values of the graph, and they add to it.
 class Interpreter {
  public:
   Interpreter(int opset, Builder& builder) : opset_(opset), builder_(&builder) {}

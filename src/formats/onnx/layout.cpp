@@ -83,6 +83,7 @@ std::vector<std::size_t> resolve_axes(const Integers& axes, std::size_t rank) {
 }
 
 std::int64_t extent_of(const Shape& shape, std::size_t first, std::size_t last) {
+  assert(first <= last && last <= shape.size());
   return element_count(std::span(shape).subspan(first, last - first));
 }
 
@@ -134,6 +135,7 @@ Tensor transpose(const Tensor& tensor, const std::vector<std::size_t>& order) {
 }
 
 Tensor swap_axes(const Tensor& tensor, std::size_t first, std::size_t second) {
+  assert(first < tensor.rank() && second < tensor.rank());
   std::vector<std::size_t> order(tensor.rank());
   std::iota(order.begin(), order.end(), 0);
   std::swap(order[first], order[second]);
@@ -141,6 +143,8 @@ Tensor swap_axes(const Tensor& tensor, std::size_t first, std::size_t second) {
 }
 
 Tensor take(const Tensor& tensor, std::size_t axis, const Integers& positions) {
+  assert(
+      std::ranges::all_of(positions, [&](auto at) { return at >= 0 && at < tensor.shape[axis]; }));
   Offsets offsets = unchanged(tensor.shape);
   Integers chosen(positions.size());
   std::ranges::transform(positions, chosen.begin(), [&](auto at) { return offsets[axis][at]; });

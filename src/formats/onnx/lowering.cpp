@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "formats/onnx/float32_audit.hpp"
-#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
@@ -89,13 +88,14 @@ class Lowering {
     }
   }
 
+  /// Whether the node computes the output, and leaves the order of its elements as it was.
   bool keeps_order(const StoredNode& node, const std::string& output) const {
     if (node.outputs != std::vector{output} || node.inputs.size() != 1) return false;
     if (!tensors_.contains(node.inputs.front())) return false;
     if (node.operator_name == "Sigmoid" || node.operator_name == "Tanh") return true;
     if (node.operator_name != "Softmax" && node.operator_name != "LogSoftmax") return false;
 
-    // It must normalise all the values together.
+    // A softmax keeps the order only if its one axis holds all the values.
     const Shape& shape = tensors_.at(node.inputs.front()).shape;
     const auto given = node.attributes.find("axis");
     std::int64_t axis = network_.opset >= 13 ? -1 : 1;

@@ -206,7 +206,7 @@ StoredGraph convert(schema::GraphProto& stored, const fs::path& path, Context& c
 }
 
 int standard_opset(const schema::ModelProto& stored) {
-  // Of several, ONNX binds a node to the highest.
+  // If a model imports several versions, ONNX takes the highest.
   std::int64_t opset = 0;
   for (const auto& imported : stored.opset_import()) {
     if (is_standard(imported.domain())) opset = std::max<std::int64_t>(opset, imported.version());

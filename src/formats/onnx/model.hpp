@@ -26,11 +26,11 @@ using Attribute = std::variant<std::monostate, std::int64_t, double, std::string
 
 struct StoredNode {
   std::string operator_name;        ///< With its domain, unless standard: `ai.onnx.ml.Scaler`.
-  std::string name;                 ///< That of its first output, if it has none of its own.
+  std::string name;                 ///< A node with no name has its first output's.
   std::vector<std::string> inputs;  ///< An empty name marks an optional input that is left out.
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
-  std::set<std::string> captures;  ///< Those of its subgraphs.
+  std::set<std::string> captures;  ///< The outer tensors that its subgraphs read.
   /// The recurrent layer that the exporter has unrolled into this node among others, if it says so.
   std::string unrolled_layer;
 };
@@ -38,7 +38,7 @@ struct StoredNode {
 /// An input or an output of a graph, as declared.
 struct Port {
   std::string name;
-  std::int64_t type_code = 0;           ///< 0 for what is no tensor.
+  std::int64_t type_code = 0;           ///< It is 0 unless the port is a tensor.
   std::optional<Shape> shape;           ///< With -1 for a symbolic axis.
   std::vector<std::string> axis_names;  ///< One for each axis, and empty where it has none.
 };

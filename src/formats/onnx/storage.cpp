@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -41,6 +42,7 @@ struct BrainFloat16 {
 /// Calls `visitor` with a value of the C++ type that is laid out as the ONNX type is.
 template <typename Visitor>
 auto with_element(std::int64_t type_code, const Visitor& visitor) {
+  assert(type_of(type_code) != Type::other);
   const std::string name = type_name(type_code);
   if (name == "float32") return visitor(float{});
   if (name == "float64") return visitor(double{});
@@ -73,8 +75,8 @@ bool is_below(const fs::path& file, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
-}  // namespace
-
+/// The file that a `location` names. It must be in or below the model's folder: a model from a
+/// stranger must not be able to read the user's other files.
 fs::path locate_external_data(const std::string& location, const fs::path& model) {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
@@ -100,6 +102,8 @@ fs::path locate_external_data(const std::string& location, const fs::path& model
   }
   return file;
 }
+
+}  // namespace
 
 std::size_t element_bytes(std::int64_t type_code) {
   return with_element(type_code, [](auto element) { return sizeof element; });

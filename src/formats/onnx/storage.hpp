@@ -18,11 +18,6 @@ std::size_t element_bytes(std::int64_t type_code);
 /// Exact for every type of float, and for integers up to 2^53.
 std::vector<double> decode_numbers(std::string_view bytes, std::int64_t type_code);
 
-/// The file that a `location` names. It must be in or below the model's folder: a model from a
-/// stranger must not be able to read the user's other files.
-std::filesystem::path locate_external_data(const std::string& location,
-                                           const std::filesystem::path& model);
-
 /// The `size` bytes that a tensor's `external_data` entries point to.
 std::string read_external_data(const std::map<std::string, std::string>& entries, std::size_t size,
                                const std::filesystem::path& model, Context& context);

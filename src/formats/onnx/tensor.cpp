@@ -1,5 +1,8 @@
 #include "formats/onnx/tensor.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cassert>
@@ -36,7 +39,7 @@ constexpr auto type_codes = std::to_array<TypeCode>({
 
 struct IntegerRange {
   Type type;
-  Interval numbers;  ///< The greatest of 64 bits is rounded up, as a stored one is.
+  Interval numbers;  ///< The limits of 64 bits are rounded to doubles, as stored numbers are.
 };
 
 constexpr auto integer_ranges = std::to_array<IntegerRange>({
@@ -102,12 +105,7 @@ std::int64_t element_count(std::span<const std::int64_t> shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : count;
 }
 
-std::string describe(const Shape& shape) {
-  std::string text;
-  for (const std::int64_t extent : shape)
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", extent);
-  return "[" + text + "]";
-}
+std::string describe(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
 Tensor constant(Shape shape, std::vector<double> numbers, Type type) {
   assert(element_count(shape) == std::ssize(numbers));

@@ -1,32 +1,24 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "formats/fail.hpp"
 #include "formats/network.hpp"
 #include "model/graph.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn::onnx {
 
-/// Valid ONNX that cannot be verified, as against a broken file.
+/// The file is valid ONNX, but cannot be verified. This and every other error of this folder states
+/// only its cause: whoever knows the file and the node adds them as the error unwinds.
 class Unsupported : public InputError {
  public:
   using InputError::InputError;
 };
-
-/// States only the cause: whoever knows the file and the node adds them as the error unwinds.
-template <typename Error = InputError, typename... Arguments>
-[[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
-  throw Error(fmt::format(cause, std::forward<Arguments>(arguments)...));
-}
 
 enum class Type : std::uint8_t {
   float32,
@@ -60,7 +52,8 @@ struct Tensor {
   Type type = Type::float32;
   std::shared_ptr<const Coefficients> numbers{};
   Values values{};
-  /// The stored tensor to blame, if some of the numbers may be NaN or infinite.
+  /// If some of the numbers may be NaN or infinite, this names the stored tensor that they are
+  /// from.
   std::string suspect{};
 
   bool is_constant() const { return numbers != nullptr; }
@@ -87,7 +80,8 @@ Tensor constant(Shape shape, std::vector<double> numbers, Type type);
 Tensor constant(Shape shape, std::vector<Rational> numbers, Type type);
 Tensor scalar(double number, Type type = Type::float32);
 
-/// Stored infinities are welcome as limits, but nothing can be computed with them.
+/// Refuses NaN and infinities. An infinity may be a limit, as of Clip, but no operand of
+/// arithmetic.
 void require_finite(const Tensor& tensor);
 
 /// Integer types truncate and wrap around, which the reals do not. So a tensor of such a type must

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "formats/file.hpp"
-#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/lowering.hpp"
 #include "formats/onnx/ports.hpp"
@@ -22,8 +21,6 @@
 
 namespace provenn::systems {
 namespace {
-
-using onnx::fail;
 
 /// The second guard, which shares no reasoning with the first: on random sequences, the agent must
 /// give what the whole model gives when it is unrolled at the shape of `layout`.

@@ -268,23 +268,21 @@ Declaration& ExpressionParser::look_up(const Token& name) const {
   }
   std::ranges::copy(Operations::function_names(), std::back_inserter(known));
   known.insert(known.end(), {"step", "true", "false", "always", "eventually", "integers"});
-  name.fail(fmt::format("`{}` is not declared above{}", name.text, suggestion(name.text, known)));
+  name.fail("`{}` is not declared above{}", name.text, suggestion(name.text, known));
 }
 
 Array ExpressionParser::named(const Token& name) {
   using Kind = Declaration::Kind;
   Declaration& declaration = look_up(name);
   if (declaration.kind == Kind::network) return call_network(name, declaration);
-  if (declaration.kind == Kind::property) {
-    name.fail(fmt::format("`{}` is a property, not a value", name.text));
-  }
+  if (declaration.kind == Kind::property) name.fail("`{}` is a property, not a value", name.text);
   if (cursor_.peek().is("(")) {
-    name.fail(fmt::format("`{}` is no network or function; a product needs `*`", name.text));
+    name.fail("`{}` is no network or function; a product needs `*`", name.text);
   }
   if (declaration.kind == Kind::constant || scope_ >= Scope::step) return declaration.value;
   if (scope_ == Scope::start && declaration.kind == Kind::state) return declaration.start;
-  name.fail(fmt::format("`{}` changes during a run, and only {} can stand here", name.text,
-                        scope_ == Scope::start ? "states and constants" : "constants"));
+  name.fail("`{}` changes during a run, and only {} can stand here", name.text,
+            scope_ == Scope::start ? "states and constants" : "constants");
 }
 
 Array ExpressionParser::clock(const Token& name) {
@@ -336,20 +334,19 @@ Array ExpressionParser::call_network(const Token& name, Declaration& declaration
     std::ranges::copy(argument.as_numbers("a network"), std::back_inserter(inputs));
   }
   if (inputs.size() != agents[0].inputs()) {
-    name.fail(fmt::format("`{}` takes {} number{}{}, but gets {}", name.text, agents[0].inputs(),
-                          agents[0].inputs() == 1 ? "" : "s",
-                          agents[0].memory.empty() ? "" : " at each step", inputs.size()));
+    name.fail("`{}` takes {} number{}{}, but gets {}", name.text, agents[0].inputs(),
+              agents[0].inputs() == 1 ? "" : "s", agents[0].memory.empty() ? "" : " at each step",
+              inputs.size());
   }
   if (!agents[0].memory.empty()) {
     if (scope_ != Scope::let || open_ifs_ > 0 || !operations_.guards.empty()) {
       name.fail(
-          fmt::format("`{}` remembers, so it must be called at every step: in a `let`, and "
-                      "outside any `if` or the right side of a condition",
-                      name.text));
+          "`{}` remembers, so it must be called at every step: in a `let`, and outside any `if` or "
+          "the right side of a condition",
+          name.text);
     }
     if (std::exchange(declaration.is_called, true)) {
-      name.fail(
-          fmt::format("`{}` remembers, so it is called only once; reuse that `let`", name.text));
+      name.fail("`{}` remembers, so it is called only once; reuse that `let`", name.text);
     }
   }
   std::vector<Array> results;

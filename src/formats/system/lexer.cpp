@@ -86,7 +86,7 @@ class Lexer {
     if (brackets_.empty()) token.fail("this bracket closes nothing");
     const Token& open = brackets_.back();
     if (open.text[0] != "([{"[kind - 3]) {
-      token.fail(fmt::format("this does not close the `{}` of line {}", open.text, open.line));
+      token.fail("this does not close the `{}` of line {}", open.text, open.line);
     }
     brackets_.pop_back();
   }
@@ -204,15 +204,14 @@ const Token& Cursor::expect(Token::Kind kind, std::string_view what) {
 
 void Cursor::fail(std::string_view what) const {
   const Token& found = peek();
-  if (found.kind == Token::Kind::end)
-    found.fail(fmt::format("expected {}, but the statement ends", what));
+  if (found.kind == Token::Kind::end) found.fail("expected {}, but the statement ends", what);
   const bool starts_line = found.line_text.find_first_not_of(" \t") ==
                            static_cast<std::size_t>(found.text.data() - found.line_text.data());
   std::string_view hint;
   if (found.is("=")) hint = "; `==` compares";
   if (starts_line)
     hint = "; a line in brackets, or indented deeper, goes on with the statement above";
-  found.fail(fmt::format("expected {}, but found `{}`{}", what, found.text.substr(0, 40), hint));
+  found.fail("expected {}, but found `{}`{}", what, found.text.substr(0, 40), hint);
 }
 
 std::vector<std::vector<Token>> split_statements(const Source& source, Context& context) {

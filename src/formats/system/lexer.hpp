@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
@@ -31,6 +34,10 @@ struct Token {
   std::string message(std::string_view cause) const;
   /// Throws `InputError` with that message.
   [[noreturn]] void fail(std::string_view cause) const;
+  template <typename... Arguments>
+  [[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) const {
+    fail(fmt::format(cause, std::forward<Arguments>(arguments)...));
+  }
 };
 
 /// Reads one statement's tokens.

@@ -1,15 +1,13 @@
 #include "formats/system/number_table.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <string_view>
 
 #include "formats/csv.hpp"
+#include "formats/fail.hpp"
 #include "formats/file.hpp"
 #include "formats/npy.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -23,7 +21,7 @@ NumberTable read_csv_numbers(const std::filesystem::path& path, Context& context
     return cell.find_first_of("+-.0123456789") == 0;
   };
   if (rows.size() > 1 && std::ranges::none_of(rows[0].cells, is_number)) rows.erase(rows.begin());
-  if (rows.empty()) throw InputError(path.string() + ": there are no numbers in it");
+  if (rows.empty()) fail("{}: there are no numbers in it", path.string());
 
   NumberTable table{.shape = {rows.size(), rows[0].cells.size()}};
   for (const CsvRow& row : rows) {
@@ -31,14 +29,14 @@ NumberTable read_csv_numbers(const std::filesystem::path& path, Context& context
     const std::vector<std::string>& cells = row.cells;
     context.check();
     if (cells.size() != table.shape[1]) {
-      throw InputError(fmt::format("{}: line {} has {} cells, but line {} has {}", path.string(),
-                                   line, cells.size(), rows[0].line, table.shape[1]));
+      fail("{}: line {} has {} cells, but line {} has {}", path.string(), line, cells.size(),
+           rows[0].line, table.shape[1]);
     }
     for (const std::string& cell : cells) {
       auto number = parse_decimal(cell);
       if (!number) {
-        throw InputError(fmt::format("{}: line {}: `{}` is not a number such as 1.5 or 2e-3",
-                                     path.string(), line, cell.substr(0, 40)));
+        fail("{}: line {}: `{}` is not a number such as 1.5 or 2e-3", path.string(), line,
+             cell.substr(0, 40));
       }
       table.numbers.push_back(std::move(*number));
     }
@@ -50,10 +48,9 @@ NumberTable read_csv_numbers(const std::filesystem::path& path, Context& context
 NumberTable read_npy_numbers(std::string_view bytes, const std::string& source) {
   constexpr std::size_t most_numbers = 1'000'000;
   NumpyArray array = read_npy(bytes, source);
-  if (array.values.size() > most_numbers)
-    throw InputError(source + ": it has more than a million numbers");
+  if (array.values.size() > most_numbers) fail("{}: it has more than a million numbers", source);
   if (!std::ranges::all_of(array.values, [](double value) { return std::isfinite(value); })) {
-    throw InputError(source + ": one of its numbers is infinite or NaN");
+    fail("{}: one of its numbers is infinite or NaN", source);
   }
   return {std::move(array.shape), {array.values.begin(), array.values.end()}};
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/layout.hpp"
+#include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
 #include "formats/system/time_axis.hpp"
 #include "model/cone.hpp"
@@ -19,7 +19,6 @@
 namespace provenn::systems {
 namespace {
 
-using onnx::fail;
 using onnx::Tensor;
 
 std::vector<bool> computable_from(const Graph& graph, const Values& inputs) {

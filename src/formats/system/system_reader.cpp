@@ -3,19 +3,55 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <set>
 #include <utility>
 
+#include "formats/fail.hpp"
 #include "formats/nnet.hpp"
 #include "formats/spelling.hpp"
-#include "formats/system/clock.hpp"
+#include "formats/system/composer.hpp"
 #include "formats/system/expression_parser.hpp"
 #include "model/system/ball.hpp"
 #include "model/system/first_arguments.hpp"
-#include "provenn/error.hpp"
 
 namespace provenn::systems {
 namespace {
+
+/// No property looks further ahead than this.
+constexpr std::size_t most_steps = 1'000'000;
+
+// If the clock is only ever compared with constants, the steps after the last of them are alike.
+std::optional<std::size_t> clock_limit(const System& system, Id clock) {
+  const auto is_comparison = [](Op op) {
+    return op == Op::negative || op == Op::nonpositive || op == Op::zero;
+  };
+  std::set<Id> readings{clock};
+  const auto count_readings = [&](const Ids& ids) {
+    return std::ranges::count_if(ids, [&](Id id) { return readings.contains(id); });
+  };
+  Rational latest;
+  for (Id id = 0; id < system.expressions.size(); ++id) {
+    const Expression& user = system.expressions[id];
+    if (is_comparison(user.op) || count_readings(user.operands) == 0) continue;
+    if (user.op != Op::sum || user.operands != Ids{clock}) return std::nullopt;
+    latest = std::max(latest, Rational(-user.numbers[1] / user.numbers[0]));
+    readings.insert(id);
+  }
+  if (latest > most_steps || count_readings(system.step.next) > 1 ||
+      std::ranges::any_of(system.variables, count_readings, &Variable::values)) {
+    return std::nullopt;
+  }
+  return floor_of(latest).get_num().get_ui() + 1;
+}
+
+/// Makes the clock of a system that has been read count up, as far as that makes a difference.
+void define_clock(System& system, Composer& composer) {
+  Id& next = system.step.next[system.clock->slot];
+  const auto limit = system.clock->limit = clock_limit(system, next);
+  next = composer.sum({next, composer.constant(1)}, {1, 1});
+  if (limit) next = composer.combine(Op::minimum, next, composer.constant(*limit));
+}
 
 class StatementReader {
  public:
@@ -94,16 +130,16 @@ class StatementReader {
     } else {
       const std::vector<std::string_view> words{"const",  "network", "state", "start",   "choose",
                                                 "assume", "let",     "next",  "property"};
-      word.fail(fmt::format("a statement begins with one of {}{}", fmt::join(words, ", "),
-                            suggestion(word.text, words)));
+      word.fail("a statement begins with one of {}{}", fmt::join(words, ", "),
+                suggestion(word.text, words));
     }
   }
 
   const Token& new_name() {
     const Token& name = cursor_->expect(Token::Kind::name, "a name");
-    if (is_reserved(name.text)) name.fail(fmt::format("`{}` is a reserved word", name.text));
+    if (is_reserved(name.text)) name.fail("`{}` is a reserved word", name.text);
     if (const auto found = draft_.names.find(name.text); found != draft_.names.end()) {
-      name.fail(fmt::format("`{}` is already declared, on line {}", name.text, found->second.line));
+      name.fail("`{}` is already declared, on line {}", name.text, found->second.line);
     }
     return name;
   }
@@ -136,7 +172,7 @@ class StatementReader {
       while (cursor_->peek().kind != Token::Kind::end) cursor_->take();
       const Source source{fmt::format("--const {}", name.text), replacement->second};
       const auto statements = split_statements(source, draft_.context);
-      if (statements.size() != 1) throw InputError(source.name + ": give one value, on one line");
+      if (statements.size() != 1) fail("{}: give one value, on one line", source.name);
       Cursor cursor(statements[0]);
       placing_errors(cursor.peek(), [&] {
         value = ExpressionParser(draft_, cursor, Scope::constants, folder_).expression();
@@ -298,15 +334,13 @@ class StatementReader {
   void read_next() {
     const Token& name = cursor_->expect(Token::Kind::name, "a state's name");
     Declaration& state = parser(Scope::step).look_up(name);
-    if (state.kind != Kind::state) name.fail(fmt::format("`{}` is not a state", name.text));
-    if (std::exchange(state.has_next, true)) {
-      name.fail(fmt::format("`{}` already has a `next`", name.text));
-    }
+    if (state.kind != Kind::state) name.fail("`{}` is not a state", name.text);
+    if (std::exchange(state.has_next, true)) name.fail("`{}` already has a `next`", name.text);
     cursor_->expect("=");
     const Array value = parser(Scope::step).expression();
     if (!value.is_like(state.value)) {
-      name.fail(fmt::format("`{}` is {}, but its next value is {}", name.text, state.value.type(),
-                            value.type()));
+      name.fail("`{}` is {}, but its next value is {}", name.text, state.value.type(),
+                value.type());
     }
     keep_faults(draft_.system.step.late_checks);
     for (std::size_t i = 0; i < value.elements.size(); ++i) {
@@ -367,8 +401,7 @@ class StatementReader {
     }
     for (const auto& [name, text] : replacements) {
       if (std::ranges::count(names, name) > 0) continue;
-      throw InputError(fmt::format("{}: there is no {} `{}` to replace{}", source, what, name,
-                                   suggestion(name, names)));
+      fail("{}: there is no {} `{}` to replace{}", source, what, name, suggestion(name, names));
     }
   }
 
@@ -392,7 +425,7 @@ System read_system(std::string text, const std::filesystem::path& file,
   try {
     return StatementReader(file, replacements, context).run(source);
   } catch (const Unplaced& error) {
-    throw InputError(fmt::format("{}: {}", source.name, error.what()));
+    fail("{}: {}", source.name, error.what());
   }
 }
 
@@ -414,13 +447,11 @@ const Property& find_property(const System& system, const std::string& name,
     names.emplace_back(property.name);
   }
   if (names.empty()) {
-    throw InputError(file.string() +
-                     ": it has no property, such as `property safe: always x <= 1`");
+    fail("{}: it has no property, such as `property safe: always x <= 1`", file.string());
   }
-  throw InputError(fmt::format(
-      "{}: {}; it has {}{}", file.string(),
-      name.empty() ? "name one of its properties" : fmt::format("there is no property `{}`", name),
-      fmt::join(names, ", "), suggestion(name, names)));
+  fail("{}: {}; it has {}{}", file.string(),
+       name.empty() ? "name one of its properties" : fmt::format("there is no property `{}`", name),
+       fmt::join(names, ", "), suggestion(name, names));
 }
 
 }  // namespace provenn::systems

@@ -1,7 +1,6 @@
 #include "formats/system/time_axis.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -122,7 +121,7 @@ bool is_recurrent(const onnx::StoredNode& node) {
 
 TimeAxis::TimeAxis(const std::string& input, const Shape& declared, Shape shape)
     : shape_(std::move(shape)), time_(steps_label) {
-  if (declared.size() > 63) onnx::fail("its input has more than 63 axes");
+  if (declared.size() > 63) fail("its input has more than 63 axes");
   for (std::size_t axis = 0; axis < declared.size(); ++axis) {
     traces_[input].axes.push_back(Labels{1} << axis);
     if (declared[axis] < 0) symbolic_ |= Labels{1} << axis;

@@ -1,5 +1,3 @@
-#include "report/html/network_chapter.hpp"
-
 #include <algorithm>
 
 #include "model/evaluate.hpp"
@@ -7,6 +5,7 @@
 #include "model/robustness.hpp"
 #include "report/html/brackets.hpp"
 #include "report/html/counterexample_table.hpp"
+#include "report/html/describe.hpp"
 #include "report/html/image_figure.hpp"
 #include "report/html/network_words.hpp"
 #include "report/html/page.hpp"

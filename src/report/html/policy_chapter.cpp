@@ -1,8 +1,7 @@
-#include "report/html/policy_chapter.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 
+#include "report/html/describe.hpp"
 #include "report/html/page.hpp"
 
 namespace provenn::html {

@@ -1,7 +1,6 @@
 #include "report/html/runs.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <span>
 

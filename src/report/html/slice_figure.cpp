@@ -1,7 +1,6 @@
 #include "report/html/slice_figure.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "model/robustness.hpp"
 #include "report/html/plot.hpp"

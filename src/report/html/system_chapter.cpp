@@ -1,10 +1,9 @@
-#include "report/html/system_chapter.hpp"
-
 #include <algorithm>
 #include <span>
 #include <tuple>
 
 #include "formats/system/lexer.hpp"
+#include "report/html/describe.hpp"
 #include "report/html/runs.hpp"
 #include "systems/reach/band.hpp"
 #include "systems/reach/envelope.hpp"

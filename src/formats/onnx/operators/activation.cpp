@@ -57,12 +57,9 @@ Tensor lower_relu(const Call& call, const Tensor& x) { return relu(call.builder,
 Tensor lower_abs(const Call& call, const Tensor& x) { return call.builder.absolute(x); }
 Tensor lower_softsign(const Call& call, const Tensor& x) { return softsign(call.builder, x); }
 
-Tensor lower_sigmoid(const Call& call, const Tensor& x) {
-  return call.builder.apply(functions::sigmoid, x);
-}
-
-Tensor lower_tanh(const Call& call, const Tensor& x) {
-  return call.builder.apply(functions::tanh, x);
+template <const Function* function>
+Tensor lower_curve(const Call& call, const Tensor& x) {
+  return call.builder.apply(*function, x);
 }
 
 Tensor lower_leaky_relu(const Call& call, const Tensor& x) {
@@ -94,7 +91,7 @@ Tensor lower_clip(const Call& call, const Tensor& x) {
               clip_limit(call, "max", 2, infinity));
 }
 
-/// relu(x) + alpha (exp(min(x, 0) / width) - 1)
+/// Computes relu(x) + alpha (exp(min(x, 0) / width) - 1)
 Tensor exponential_unit(Builder& builder, const Tensor& x, double alpha, double width) {
   const Tensor negative = builder.divide(builder.minimum(x, scalar(0)), scalar(width));
   const Tensor tail = builder.subtract(builder.apply(functions::exp, negative), scalar(1));
@@ -191,12 +188,12 @@ Operators activation_operators() {
       {"PRelu", counted<lower_prelu>, 2},
       {"Relu", counted<lower_relu>},
       {"Selu", counted<lower_selu>, 1, "alpha gamma"},
-      {"Sigmoid", counted<lower_sigmoid>},
+      {"Sigmoid", counted<lower_curve<&functions::sigmoid>>},
       {"Softmax", counted<lower_softmax<softmax>>, 1, "axis"},
       {"Softplus", counted<lower_softplus>},
       {"Softsign", counted<lower_softsign>},
       {"Swish", counted<lower_swish>, 1, "alpha"},
-      {"Tanh", counted<lower_tanh>},
+      {"Tanh", counted<lower_curve<&functions::tanh>>},
   };
 }
 

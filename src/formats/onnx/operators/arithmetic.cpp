@@ -1,6 +1,5 @@
 #include <cmath>
 #include <map>
-#include <utility>
 
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
@@ -50,13 +49,13 @@ Tensors lower_reciprocal(const Call& call) {
   return {call.builder.divide(scalar(1, call.input(0).type), call.input(0))};
 }
 
-/// Defined for a positive base only.
+/// This is defined for a positive base only.
 Tensor real_power(Builder& builder, const Tensor& base, const Tensor& exponent) {
   return builder.apply(functions::exp,
                        builder.multiply(builder.apply(functions::log, base), exponent));
 }
 
-/// By repeated squaring, which is exact and holds for a base of any sign.
+/// Uses repeated squaring, which is exact and holds for a base of any sign.
 Tensor whole_power(Builder& builder, const Tensor& base, std::int64_t exponent) {
   const Tensor one = scalar(1, base.type);
   if (exponent == 0) return broadcast(one, base.shape);
@@ -75,7 +74,7 @@ Tensor fixed_power(Builder& builder, const Tensor& base, double exponent) {
   if (exponent == std::trunc(exponent)) {
     return whole_power(builder, base, static_cast<std::int64_t>(exponent));
   }
-  // Through the square root, halves are defined at 0 too.
+  // An exponent of n / 2 goes through the square root, which is defined at 0, unlike the logarithm.
   if (2 * exponent == std::trunc(2 * exponent)) {
     return fixed_power(builder, builder.apply(functions::sqrt, base), 2 * exponent);
   }

@@ -3,7 +3,7 @@
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
 
-// Branches and loops whose course is known on reading. Keras writes a GRU as a loop over time.
+// Branches and loops with constant conditions, which are unrolled. Keras writes a GRU as a loop.
 namespace provenn::onnx {
 namespace {
 
@@ -33,7 +33,7 @@ Tensors lower_loop(const Call& call) {
   for (std::int64_t iteration = 0; iteration < limit; ++iteration) {
     call.builder.context().check();
     if (known(carried.front()) == 0) {
-      // The specification would go on here, and onnxruntime stops.
+      // ONNX's specification ignores the body's condition here, but onnxruntime obeys it.
       if (!call.has_input(1)) fail<Unsupported>("its body ends a loop that has no condition");
       break;
     }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"

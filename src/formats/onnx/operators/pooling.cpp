@@ -14,7 +14,7 @@ Windows pool_windows(const Call& call) {
                          call.attribute<Integers>("kernel_shape"));
 }
 
-/// For each window, how many of its places have a pixel number of at least `least`.
+/// Counts each window's pixels if `least` is 0, and its padding too if that is `Windows::padding`.
 Integers count_places(const Windows& windows, std::int64_t least) {
   Integers counts(element_count(windows.positions));
   for (std::size_t i = 0; i < windows.pixels.size(); ++i) {

@@ -106,7 +106,7 @@ State lstm_step(const Call& call, const Cell& cell, const Tensor& x, const State
   return {builder.multiply(output, activate(call, cell.activations[2], memory)), memory};
 }
 
-/// Those of all directions. Each that has parameters takes the next of the alphas and the betas.
+/// Reads the activations of all directions. One with parameters takes the next alpha and beta.
 std::vector<Activation> read_activations(const Call& call, const Layer& layer,
                                          std::size_t directions) {
   const auto& defaults = layer.default_activations;

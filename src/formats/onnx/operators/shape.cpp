@@ -104,7 +104,10 @@ Tensors lower_tile(const Call& call) {
 
 Tensors lower_concat(const Call& call) {
   const std::size_t axis = resolve_axis(call.attribute<std::int64_t>("axis"), call.input(0).rank());
-  return {call.builder.concatenate(call.all_inputs(), axis)};
+  Tensors parts;
+  parts.reserve(call.inputs.size());
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) parts.push_back(call.input(i));
+  return {call.builder.concatenate(parts, axis)};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace provenn::onnx {
 
 /// Where a kernel lies on an image of any rank, at each of its positions.
 struct Windows {
-  /// In place of a pixel: padding, and what `ceil_mode` lets a window reach beyond the padding.
+  /// These stand in `pixels` for padding, and for what `ceil_mode` lets a window reach beyond that.
   static constexpr std::int64_t padding = -1;
   static constexpr std::int64_t overhang = -2;
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "formats/jani/declarations.hpp"
+
+// The readers of the parts of a JANI question, which all use the names that the model declares.
+namespace provenn::jani {
+
+/// Gives each transient variable its meaning in a state: the value that one of the current
+/// locations gives it, and else its initial value. As JANI specifies, a state in which several of
+/// them give it a value is a modelling error. So is one in which the value is outside its type.
+void read_transient_values(Declarations& declarations, Model& model, Context& context);
+
+/// Reads the automata's edges, and gives the model an operator for each silent edge and for each
+/// combination of edges that a sync vector allows.
+void compose(const Json& system, Declarations& declarations, Model& model, Context& context);
+
+/// Reads PlaJA's `PA` expression, and the files that it names.
+Safety read_safety(const Json& expression, Declarations& declarations, Model& model,
+                   JsonFiles& files, Context& context);
+
+/// Reads a JANI property that asks for a probability of reachability, or compares one.
+Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model,
+                               Context& context);
+
+/// Reads a .jani2nnet file, which says what a network sees and chooses, and the network too.
+Policy read_interface(const Json& root, const Declarations& declarations, bool nnet_scaling,
+                      Context& context);
+
+}  // namespace provenn::jani
