@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cassert>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -24,17 +26,27 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+/// It looks at the bits but for the sign, which compiles to vector instructions where `==` does
+/// not.
 template <typename Number>
 bool is_zero(const Number* lanes, std::size_t count) {
-  std::conditional_t<sizeof(Number) == 4, std::int32_t, std::int64_t> any = 0;
-  for (std::size_t i = 0; i < count; ++i) any |= lanes[i] != 0 ? -1 : 0;
-  return any == 0;
+  using Bits = std::conditional_t<sizeof(Number) == 4, std::uint32_t, std::uint64_t>;
+  Bits any = 0;
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < count; ++i) any |= std::bit_cast<Bits>(lanes[i]);
+  return static_cast<Bits>(any << 1) == 0;
 }
 
 template <typename Number>
 void add_multiple(Number* __restrict to, Number factor, const Number* __restrict from,
                   std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) to[i] += factor * from[i];
+}
+
+inline void add_magnitudes(double* __restrict to, double factor, const double* __restrict from,
+                           std::size_t count) {
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < count; ++i) to[i] += factor * std::abs(from[i]);
 }
 
 /// Calls `job(lanes)`, compiled for wide vectors, and with the usual counts of lanes as constants.

@@ -76,10 +76,46 @@ void check_every_shape(void (*multiply)(const Product<Number>&)) {
   }
 }
 
+template <typename Number>
+void check_sparse_products(void (*multiply)(const SparseProduct<Number>&)) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 500; ++round) {
+    const std::uint32_t rows = random() % 20;
+    const std::uint32_t depth = random() % 200;
+    const std::uint32_t columns = 1 + random() % 40;
+    const auto left = draw<Number>(random, rows * depth);
+    const auto right = draw<Number>(random, depth * columns);
+    auto result = draw<Number>(random, rows * columns);
+    auto expected = result;
+    std::vector<typename SparseProduct<Number>::Row> some_rows;
+    std::vector<typename SparseProduct<Number>::Term> some_terms;
+    for (const std::uint32_t i : shuffled(random, rows)) {
+      if (random() % 4 > 0) some_rows.push_back({i * depth, i * columns});
+    }
+    for (const std::uint32_t k : shuffled(random, depth)) {
+      if (random() % 4 > 0) some_terms.push_back({k, k * columns});
+    }
+    for (const auto row : some_rows) {
+      for (const auto term : some_terms) {
+        for (std::size_t j = 0; j < columns; ++j)
+          expected[row.result + j] += left[row.left + term.left] * right[term.right + j];
+      }
+    }
+    multiply({some_rows.data(), some_rows.size(), some_terms.data(), some_terms.size(), columns,
+              left.data(), right.data(), result.data()});
+    ASSERT_EQ(result, expected) << rows << " x " << columns << " x " << depth;
+  }
+}
+
 class Kernel : public testing::TestWithParam<Kernels> {};
 
 TEST_P(Kernel, MultipliesDoubles) { check_every_shape(GetParam().multiply_add); }
 TEST_P(Kernel, MultipliesFloats) { check_every_shape(GetParam().multiply_add_floats); }
+
+TEST_P(Kernel, MultipliesAnyRowsAndTerms) {
+  check_sparse_products(GetParam().multiply_add_sparse);
+  check_sparse_products(GetParam().multiply_add_sparse_floats);
+}
 
 TEST_P(Kernel, SubstitutesLinesBySign) {
   std::mt19937 random(2);

@@ -211,21 +211,17 @@ class BackwardSweep {
       const double price = bounds_->sweep_rounding() *
                            std::max(std::abs(weight), tensor::least_magnitude) *
                            (*bounds_)[node].changes[element].magnitude();
-      for (std::size_t lane = 0; lane < count; ++lane)
-        errors_[lane] += std::abs(factors[lane]) * price;
+      tensor::add_magnitudes(errors_.data(), price, factors, count);
     }
   }
   void charge_errors(std::size_t node) {
     const auto& prices = (*bounds_)[node].error;
     const tensor::Batch<Number>& batch = pass_[node];
     tensor::with_lanes(lanes(), [&](auto count) {
-      Lanes sums{};
       batch.for_elements([&](std::size_t element, const Number* coefficients) {
-        const double price = prices[element];
-        for (std::size_t lane = 0; lane < count; ++lane)
-          sums[lane] += std::abs(coefficients[lane]) * price;
+        if (prices[element] != 0)
+          tensor::add_magnitudes(errors_.data(), prices[element], coefficients, count);
       });
-      for (std::size_t lane = 0; lane < count; ++lane) errors_[lane] += sums[lane];
     });
   }
 
