@@ -68,12 +68,12 @@ class TensorStrategy {
                     problem_.findings.effort().threads_in(context_));
     if (!bounds_->is_defined_at_centre()) return skeleton;
     if (refute_by_intervals() || refute_by_norms()) return conclude();
-    if (problem_.free.empty()) return refute_ties() ? conclude() : skeleton;
+    if (problem_.free.empty()) return skeleton;
     mark_what_matters(*bounds_, atoms_);
     if (tighten_forwards(*bounds_, measure_reach(*bounds_)) && refute_by_substitution())
       return conclude();
     tighten_backwards(*bounds_);
-    if (refute_by_substitution() || refute_ties()) return conclude();
+    if (refute_by_substitution()) return conclude();
     context_.count("tensor_units", bounds_->units().size());
 
     // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
@@ -119,8 +119,17 @@ class TensorStrategy {
     return open_[0] == 0;
   }
 
+  // A centre plus a change never meets a bound exactly, as a final ReLU meets zero. So where an
+  // atom is refuted but for rounding, plain intervals on the values are tried too.
   bool refute_by_ranges() {
-    return close([&](std::size_t atom) { return bounds_->atom_range(atom).lower; });
+    if (close([&](std::size_t atom) { return bounds_->atom_range(atom).lower; })) return true;
+    const auto is_tied = [&](std::size_t atom) {
+      const Interval range = bounds_->atom_range(atom);
+      return range.lower >= -1e-6 * range.magnitude() - 1e-12;
+    };
+    if (!bounds_->is_bounded() || std::ranges::none_of(atoms_, is_tied)) return false;
+    const std::vector<Interval> ranges = evaluate(*problem_.query.graph, problem_.box, &context_);
+    return close([&](std::size_t atom) { return problem_.goal.least_sum(atom, ranges); });
   }
 
   bool refute_by_intervals() {
@@ -152,21 +161,17 @@ class TensorStrategy {
     return close([&](std::size_t atom) { return least[atom]; });
   }
 
-  // A centre plus a change never meets a bound exactly, as a final ReLU meets zero. Plain intervals
-  // on the values do.
-  bool refute_ties() {
-    const std::vector<Interval> ranges = evaluate(*problem_.query.graph, problem_.box, &context_);
-    return close([&](std::size_t atom) { return problem_.goal.least_sum(atom, ranges); });
-  }
-
   // A skeleton is the better form while its rows hold fewer weights than a pass over tensors
   // multiplies, since it can also be compacted, split by inputs and given to an LP.
   bool suits_skeleton() const {
     double weights = 0;
-    for (const Reach& reach : measure_reach(*bounds_)) weights += reach.neurons * reach.variables;
-    return weights <=
-           std::min(parameters_.tensor_skeleton_advantage * problem_.tensors->graph.work(),
-                    parameters_.tensor_skeleton_weights);
+    double pass = 0;
+    for (const Reach& reach : measure_reach(*bounds_)) {
+      weights += reach.neurons * reach.variables;
+      pass = std::max(pass, reach.work);
+    }
+    return weights <= std::min(parameters_.tensor_skeleton_advantage * pass,
+                               parameters_.tensor_skeleton_weights);
   }
 
   TensorOutcome search(bool brief) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -41,12 +40,6 @@ template <typename Number>
 void add_multiple(Number* __restrict to, Number factor, const Number* __restrict from,
                   std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) to[i] += factor * from[i];
-}
-
-inline void add_magnitudes(double* __restrict to, double factor, const double* __restrict from,
-                           std::size_t count) {
-#pragma GCC unroll 1
-  for (std::size_t i = 0; i < count; ++i) to[i] += factor * std::abs(from[i]);
 }
 
 /// Calls `job(lanes)`, compiled for wide vectors, and with the usual counts of lanes as constants.

@@ -5,6 +5,7 @@
 #include <cassert>
 #include <cmath>
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -211,17 +212,28 @@ class BackwardSweep {
       const double price = bounds_->sweep_rounding() *
                            std::max(std::abs(weight), tensor::least_magnitude) *
                            (*bounds_)[node].changes[element].magnitude();
-      tensor::add_magnitudes(errors_.data(), price, factors, count);
+      for (std::size_t lane = 0; lane < count; ++lane)
+        errors_[lane] += std::abs(factors[lane]) * price;
     }
   }
+  // The sums are vectors by hand, since the compiler would keep them in memory.
   void charge_errors(std::size_t node) {
-    const auto& prices = (*bounds_)[node].error;
+    using Four = double __attribute__((vector_size(4 * sizeof(double))));
+    const double* const prices = (*bounds_)[node].error.data();
     const tensor::Batch<Number>& batch = pass_[node];
     tensor::with_lanes(lanes(), [&](auto count) {
+      std::array<Four, most_sweep_lanes / 4> sums{};
       batch.for_elements([&](std::size_t element, const Number* coefficients) {
-        if (prices[element] != 0)
-          tensor::add_magnitudes(errors_.data(), prices[element], coefficients, count);
+        for (std::size_t k = 0; k < count / 4; ++k) {
+          Four some;
+          std::memcpy(&some, coefficients + 4 * k, sizeof some);
+          sums[k] += (some < 0 ? -some : some) * prices[element];
+        }
+        for (std::size_t lane = count / 4 * 4; lane < count; ++lane)
+          errors_[lane] += std::abs(coefficients[lane]) * prices[element];
       });
+      for (std::size_t lane = 0; lane < count / 4 * 4; ++lane)
+        errors_[lane] += sums[lane / 4][lane % 4];
     });
   }
 
