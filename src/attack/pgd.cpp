@@ -156,7 +156,7 @@ const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open,
   const double affordable = context.parameters().tensor_attack_work / tensors.graph.work();
   const auto starts =
       static_cast<std::size_t>(std::clamp(affordable, 1.0, static_cast<double>(effort.starts)));
-  descent_.start(tensors.box, tensors.ball, starts < 8 ? starts : starts / 8 * 8);
+  descent_.start(tensors.box, tensors.ball, starts < 8 ? 1 : starts / 8 * 8);
   descent_.randomise(random_, effort.steps, context, from);
   if (is_first && from.empty()) {
     for (std::size_t j = 0; j < tensors.box.size(); ++j)

@@ -100,7 +100,7 @@ class Pgd {
   /// Returns the best point seen. Starts are random, or at `from` if it is given.
   const Candidate& attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});
-  /// The same on tensors, which must be the same at every call. A large network gets fewer starts.
+  /// The same on tensors, which must be the same at every call. A large network gets one start.
   /// The first lane of the first attack starts at the centre, and steps to a corner as FGSM does.
   const Candidate& attack(const TensorQuery& tensors, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});

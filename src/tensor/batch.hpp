@@ -25,6 +25,8 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+// The loops over lanes are not unrolled, since GCC would do that first and then miss the vectors.
+
 /// It looks at the bits but for the sign, which compiles to vector instructions where `==` does
 /// not.
 template <typename Number>
@@ -39,7 +41,14 @@ bool is_zero(const Number* lanes, std::size_t count) {
 template <typename Number>
 void add_multiple(Number* __restrict to, Number factor, const Number* __restrict from,
                   std::size_t count) {
+#pragma GCC unroll 1
   for (std::size_t i = 0; i < count; ++i) to[i] += factor * from[i];
+}
+
+template <typename Number>
+void scale_lanes(Number* lanes, Number factor, std::size_t count) {
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < count; ++i) lanes[i] *= factor;
 }
 
 /// Calls `job(lanes)`, compiled for wide vectors, and with the usual counts of lanes as constants.

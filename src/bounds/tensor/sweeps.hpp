@@ -247,7 +247,7 @@ class BackwardSweep {
         const auto [left, right] = slopes[element];
         if (right != 0)
           tensor::add_multiple<Number>(second.touch_element(element), right, coefficients, count);
-        for (std::size_t lane = 0; lane < count; ++lane) coefficients[lane] *= left;
+        tensor::scale_lanes<Number>(coefficients, left, count);
       });
     });
     pass_[operands[0]].absorb(batch);

@@ -51,7 +51,9 @@ class Affine final : public InBothPrecisions<Affine> {
 
   void add_offset(Batch<float>& result) const override {
     for (std::size_t position = 0; position < layout_.positions; ++position) result.touch(position);
-    combine(offsets_, result, [](float& x, float offset) { x += offset; });
+    combine(offsets_, result, [](float* x, float offset, std::size_t lanes) {
+      for (std::size_t lane = 0; lane < lanes; ++lane) x[lane] += offset;
+    });
   }
 
   double rounding() const override {
@@ -65,21 +67,23 @@ class Affine final : public InBothPrecisions<Affine> {
   }
 
  private:
+  // Calls `update(lanes, number, count)` with the number of each stored element.
   template <typename Number>
   void combine(const std::vector<double>& numbers, Batch<Number>& batch, const auto& update) const {
     with_lanes(batch.lanes(), [&](auto lanes) {
       Number* x = batch.numbers().data();
       for (const std::uint32_t position : batch.positions()) {
         for (std::size_t channel = 0; channel < layout_.channels; ++channel, x += lanes) {
-          const auto number = static_cast<Number>(numbers[position * step_ + channel]);
-          for (std::size_t lane = 0; lane < lanes; ++lane) update(x[lane], number);
+          update(x, static_cast<Number>(numbers[position * step_ + channel]), lanes);
         }
       }
     });
   }
   template <typename Number>
   void scale(const std::vector<double>& factors, Batch<Number>& batch) const {
-    if (!only_shifts_) combine(factors, batch, [](Number& x, Number factor) { x *= factor; });
+    if (only_shifts_) return;
+    combine(factors, batch,
+            [](Number* x, Number factor, std::size_t lanes) { scale_lanes(x, factor, lanes); });
   }
 
   Layout layout_;
