@@ -161,8 +161,8 @@ class TensorStrategy {
     return close([&](std::size_t atom) { return least[atom]; });
   }
 
-  // A skeleton is the better form while its rows hold fewer weights than a pass over tensors
-  // multiplies, since it can also be compacted, split by inputs and given to an LP.
+  // A skeleton is the better form while its rows hold fewer weights than a sweep over tensors
+  // multiplies, and wherever halving the inputs stands a chance, which only a skeleton can do.
   bool suits_skeleton() const {
     double weights = 0;
     double pass = 0;
@@ -170,8 +170,9 @@ class TensorStrategy {
       weights += reach.neurons * reach.variables;
       pass = std::max(pass, reach.work);
     }
-    return weights <= std::min(parameters_.tensor_skeleton_advantage * pass,
-                               parameters_.tensor_skeleton_weights);
+    return weights <= parameters_.tensor_skeleton_weights &&
+           (problem_.free.size() < parameters_.many_inputs ||
+            weights <= parameters_.tensor_skeleton_advantage * pass);
   }
 
   TensorOutcome search(bool brief) {
