@@ -54,10 +54,10 @@ class Strategy {
     return true;
   }
 
-  bool run_on(std::shared_ptr<const RelaxedNetwork> network, double share) {
+  bool run_on(std::shared_ptr<const RelaxedNetwork> network, double most_work, double share) {
     Searches searches;
     searches.push_back(neuron_split(problem_, problem_.root, std::move(network)));
-    return race(problem_.root, std::move(searches), share, infinity);
+    return race(problem_.root, std::move(searches), share, most_work);
   }
 
  private:
@@ -107,18 +107,20 @@ class Strategy {
     for (int round = 0; round < 2 && !problem_.findings.settled(); ++round) {
       falsifier_.attack(root, {parameters_.split_attack_starts, parameters_.split_attack_steps});
     }
+    const double first_patience =
+        problem_.was_split_on_tensors ? 0 : parameters_.tighten_first_patience;
     struct Round {
       double patience;
       std::size_t steps;
     };
     for (const auto [patience, steps] :
-         {Round{parameters_.tighten_first_patience, parameters_.tighten_first_steps},
+         {Round{first_patience, parameters_.tighten_first_steps},
           Round{parameters_.tighten_second_patience, parameters_.tighten_second_steps}}) {
       const Skeleton& skeleton = *root.skeleton;
       if (skeleton.blocks().size() < 2) break;
       const double cost =
           skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
-      if (race(root, searches_for(root), share, patience * cost)) return;
+      if (patience > 0 && race(root, searches_for(root), share, patience * cost)) return;
       std::optional<Case> tightened = tighten(problem_, root, steps, threads_, deductions_);
       Problem::expect_kept(
           !problem_.has_planted(root) || (tightened && problem_.has_planted(*tightened)),
@@ -192,8 +194,8 @@ class Strategy {
 }  // namespace
 
 bool solve_by_neurons(const Problem& problem, std::shared_ptr<const RelaxedNetwork> network,
-                      double share, Deductions& deductions) {
-  return Strategy(problem, deductions).run_on(std::move(network), share);
+                      double most_work, double share, Deductions& deductions) {
+  return Strategy(problem, deductions).run_on(std::move(network), most_work, share);
 }
 
 bool solve(const Problem& problem, double share, bool brief, Deductions& deductions) {

@@ -14,9 +14,9 @@ namespace provenn {
 /// A brief turn leaves out all that is slow, and returns false if that was not enough.
 bool solve(const Problem& problem, double share, bool brief, Deductions& deductions);
 
-/// Searches a root that is on tensors, by splitting neurons. Returns false if that meets a
-/// subproblem which only a skeleton can decide.
+/// Searches a root that is on tensors, by splitting neurons. Returns false after `most_work`, or at
+/// a subproblem which only a skeleton can decide.
 bool solve_by_neurons(const Problem& problem, std::shared_ptr<const RelaxedNetwork> network,
-                      double share, Deductions& deductions);
+                      double most_work, double share, Deductions& deductions);
 
 }  // namespace provenn

@@ -161,30 +161,36 @@ class TensorStrategy {
     return close([&](std::size_t atom) { return least[atom]; });
   }
 
-  // A skeleton is the better form while its rows hold fewer weights than a sweep over tensors
-  // multiplies, and wherever halving the inputs stands a chance, which only a skeleton can do.
-  bool suits_skeleton() const {
+  // The work to spend on splitting neurons on the tensors. Their nodes are cheaper once a
+  // skeleton's rows outweigh a sweep, but only a skeleton can be tightened, halved or given to an
+  // LP. So the tensors get what a search may cost before its first tightening, and all if no
+  // skeleton fits.
+  double patience() const {
+    if (context_.options().method == "input-split" || !problem_.query.is_integer.empty()) return 0;
     double weights = 0;
-    double pass = 0;
+    double sweep = 0;
     for (const Reach& reach : measure_reach(*bounds_)) {
       weights += reach.neurons * reach.variables;
-      pass = std::max(pass, reach.work);
+      sweep = std::max(sweep, reach.work);
     }
-    return weights <= parameters_.tensor_skeleton_weights &&
-           (problem_.free.size() < parameters_.many_inputs ||
-            weights <= parameters_.tensor_skeleton_advantage * pass);
+    if (weights > parameters_.tensor_skeleton_weights) return infinity;
+    if (problem_.free.size() < parameters_.many_inputs ||
+        weights <= parameters_.tensor_skeleton_advantage * sweep)
+      return 0;
+    return parameters_.tighten_first_patience * weights *
+           static_cast<double>(parameters_.tighten_first_steps * bounds_->units().size());
   }
 
   TensorOutcome search(bool brief) {
-    if (context_.options().method != "input-split" && problem_.query.is_integer.empty() &&
-        !suits_skeleton()) {
+    if (const double work = patience(); work > 0) {
       if (brief) return postponed;
-      if (attack(parameters_.attack_long_steps)) return done;
+      if (attack(parameters_.split_attack_steps)) return done;
       attack_as_run(problem_);
-      if (solve_by_neurons(problem_, relax_tensors(*bounds_), share_, deductions_)) {
+      if (solve_by_neurons(problem_, relax_tensors(*bounds_), work, share_, deductions_)) {
         attack_as_run(problem_);
         return done;
       }
+      problem_.was_split_on_tensors = true;
     }
     if (std::optional<Skeleton> made = make_skeleton(*bounds_, atoms_)) {
       context_.count("tensor_skeletons");

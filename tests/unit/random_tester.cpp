@@ -89,7 +89,6 @@ Parameters parameters_for(std::uint64_t seed, Path path) {
   Parameters parameters = seed % 4 == 0 ? Parameters() : Parameters::drawn(seed);
   parameters.tensor_least_operator = path == Path::scalars ? 1e5 : 0;
   parameters.tensor_attack_from = parameters.tensor_bounds_from = 0;
-  parameters.tensor_skeleton_advantage = 1e3;
   parameters.tensor_skeleton_weights = path == Path::tensors ? 0 : 1e8;
   return parameters;
 }
