@@ -79,7 +79,7 @@ struct Problem {
   Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
   std::shared_ptr<const TensorQuery>
       tensors;                        ///< Only while the root is on tensors, or was made from them.
-  bool was_split_on_tensors = false;  ///< The first turn of a neuron split has been taken there.
+  bool was_split_on_tensors = false;  ///< A neuron split's attacks and first turn were made there.
 
   mutable NearestMiss nearest_miss;
   mutable bool was_attacked_as_run = false;

@@ -104,7 +104,8 @@ class Strategy {
   // deep network. So the search starts over after each round of tightening, which is put off until
   // searching has cost a good part of it.
   void by_neurons(Case root, double share) {
-    for (int round = 0; round < 2 && !problem_.findings.settled(); ++round) {
+    const int attacks = problem_.was_split_on_tensors ? 0 : 2;
+    for (int round = 0; round < attacks && !problem_.findings.settled(); ++round) {
       falsifier_.attack(root, {parameters_.split_attack_starts, parameters_.split_attack_steps});
     }
     const double first_patience =

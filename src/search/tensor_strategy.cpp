@@ -54,7 +54,8 @@ class TensorStrategy {
   }
 
   TensorOutcome run(double condensing, bool brief) {
-    if (attack(problem_.free.empty() ? 0 : parameters_.tensor_attack_steps)) return done;
+    const Pgd::Effort first{parameters_.tensor_attack_starts, parameters_.tensor_attack_steps};
+    if (attack(problem_.free.empty() ? Pgd::Effort{.starts = 1, .steps = 0} : first)) return done;
     // A proof speaks of the scalar graph, and so does the analysis of float32 inference.
     if (condensing < parameters_.tensor_bounds_from || deductions_.wanted() ||
         problem_.in_float32())
@@ -86,10 +87,8 @@ class TensorStrategy {
   }
 
  private:
-  bool attack(std::size_t steps) {
-    problem_.findings.spend(falsifier_.attack(
-        problem_.root,
-        {.starts = steps == 0 ? 1 : parameters_.tensor_attack_starts, .steps = steps}));
+  bool attack(Pgd::Effort effort) {
+    problem_.findings.spend(falsifier_.attack(problem_.root, effort));
     return problem_.findings.settled();
   }
 
@@ -184,7 +183,7 @@ class TensorStrategy {
   TensorOutcome search(bool brief) {
     if (const double work = patience(); work > 0) {
       if (brief) return postponed;
-      if (attack(parameters_.split_attack_steps)) return done;
+      if (attack({parameters_.split_attack_starts, parameters_.split_attack_steps})) return done;
       attack_as_run(problem_);
       if (solve_by_neurons(problem_, relax_tensors(*bounds_), work, share_, deductions_)) {
         attack_as_run(problem_);
