@@ -86,9 +86,13 @@ Counterexample describe_witness(const Question& question, const Witness& witness
 
   std::vector<double> nearest(witness.inputs.size());
   std::ranges::transform(witness.inputs, nearest.begin(), round_nearest);
-  const std::vector<double> plain = witness.only_as_run
-                                        ? run_in_own_type(graph, nearest)
-                                        : evaluate(graph, std::span<const double>(nearest));
+  // Plain doubles give the shortest digits, which on a huge network are not worth another pass.
+  std::vector<double> plain;
+  if (witness.only_as_run) {
+    plain = run_in_own_type(graph, nearest);
+  } else if (!witness.values || graph.value_count() < 1'000'000) {
+    plain = evaluate(graph, std::span<const double>(nearest));
+  }
 
   const bool all_doubles = std::ranges::all_of(witness.inputs, is_double);
   const ExactValues computed = values_to_show(question, witness, context);
@@ -102,6 +106,7 @@ Counterexample describe_witness(const Question& question, const Witness& witness
   const auto rounded = [&](Value value) {
     if (const Rational* known = exact(value)) return round_nearest(*known);
     const Interval range = witness.values ? (*witness.values)[value] : Interval::whole();
+    if (plain.empty()) return range.middle();
     return range.finite() && !range.contains(plain[value]) &&
                    !is_narrow(hull(range, Interval::ball(plain[value], 0)), 1e-12)
                ? range.middle()

@@ -47,6 +47,25 @@ void for_each_element(std::size_t count, Context* context, const Job& job) {
       });
 }
 
+/// Makes room for a number for each value of a graph. Fresh pages take about as long to touch as a
+/// pass takes to fill them, so the threads share that too.
+template <typename Number>
+void resize_for(const Graph& graph, std::vector<Number>& values, Context* context,
+                const Number& fill = {}) {
+  constexpr std::size_t page = 4096;
+  const std::size_t bytes = graph.value_count() * sizeof(Number);
+  if (context != nullptr && values.empty()) {
+    context->check_room(bytes);
+    values.reserve(graph.value_count());
+    prefer_huge_pages(values.data(), bytes);
+    auto* const memory = reinterpret_cast<volatile std::byte*>(values.data());
+    for_each_part(bytes / (1024 * page), bytes, context, [&](std::size_t part) {
+      for (std::size_t i = 0; i < 1024; ++i) memory[(part * 1024 + i) * page] = {};
+    });
+  }
+  resize_large(values, graph.value_count(), fill);
+}
+
 /// The linear nodes at the front that share their weights and do not read each other.
 inline std::span<const Node> sharing_weights(std::span<const Node> nodes) {
   const Node& first = nodes.front();
@@ -81,11 +100,9 @@ void evaluate_linear(const Arithmetic& arithmetic, std::span<const Node> nodes,
 template <typename Arithmetic, typename Input>
 auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
                  Context* context = nullptr, std::vector<typename Arithmetic::Number> values = {}) {
-  using Number = typename Arithmetic::Number;
   const std::size_t given = values.size();
   assert(given > 0 || inputs.size() == graph.inputs().size());
-  if (context != nullptr) context->check_room(graph.value_count() * sizeof(Number));
-  resize_large(values, graph.value_count());
+  resize_for(graph, values, context);
   auto input = inputs.begin();
   const auto fill = [&](const Node& node, const auto& compute) {
     for_each_element(node.size, context,

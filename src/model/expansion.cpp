@@ -312,8 +312,7 @@ std::vector<Interval> enclose_at(const Graph& graph, std::span<const Rational> i
     std::ranges::transform(inputs, std::back_inserter(ranges), Interval::around);
     ranges = evaluate(graph, ranges, &context);
   } else {
-    context.check_room(graph.value_count() * sizeof(Interval));
-    resize_large(ranges, graph.value_count(), Interval::whole());
+    resize_for(graph, ranges, &context, Interval::whole());
   }
   std::size_t wide_before = ranges.size() + 1;
   for (const auto narrow : {narrow_with<2>, narrow_with<4>, narrow_with<8>, narrow_with<16>}) {

@@ -153,10 +153,13 @@ class Strategy {
   // Gives the searches turns until one finishes, or `most_work` is done. If all give up, halving
   // the inputs takes over, which never does but needs a skeleton.
   bool race(const Case& part, Searches searches, double share, double most_work) {
+    const double pass = part.skeleton ? part.skeleton->pass_work() : problem_.tensors->graph.work();
+    const double longest_turn =
+        std::max(parameters_.search_longest_turn, parameters_.search_longest_passes * pass);
     Portfolio<std::unique_ptr<Search>> portfolio(
         {.first_turn = parameters_.search_first_turn,
          .growth = 1.5,
-         .longest_turn = parameters_.search_longest_turn,
+         .longest_turn = longest_turn,
          .leader_advantage = parameters_.search_leader_advantage});
     for (auto& search : searches) portfolio.add(std::move(search));
     double reported = 0;
