@@ -162,10 +162,10 @@ std::optional<Witness> replay_as_run(const Query& query, Value computed,
   Witness witness{.representable = true, .survives_rounding = true, .only_as_run = true};
   const ExactValues exact_inputs(graph, inputs);
   std::vector<double> point;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    point.push_back(graph.float64 ? round_nearest(inputs[i]) : round_to_float32(inputs[i]));
+  for (const Rational& input : inputs) {
+    point.push_back(graph.float64 ? round_nearest(input) : round_to_float32(input));
     if (!std::isfinite(point.back())) return std::nullopt;
-    witness.representable &= inputs[i] == point.back();
+    witness.representable &= input == point.back();
   }
 
   // Each value is taken to be anywhere among the runs so far. An infinity compares as the largest

@@ -12,6 +12,7 @@ std::string line(std::string_view label, std::string_view text) {
 
 std::string tensor_line(const Inspection::Tensor& tensor) {
   std::vector<std::string> sizes;
+  sizes.reserve(tensor.shape.size());
   for (const auto size : tensor.shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
   return fmt::format("{} {} [{}]", tensor.name, tensor.type, fmt::join(sizes, ","));
 }

@@ -156,8 +156,10 @@ double bound_spectral_norm(const Filter& filter, Context& context) {
   double frequencies = 1;
   for (const std::size_t extent : filter.kernel)
     frequencies *= static_cast<double>(samples_on(extent));
+  constexpr std::size_t work_of_sine = 1000;
+  const std::size_t taps = width / filter.channels;
   const double cost = cost_of_norm(2 * filter.outputs, 2 * filter.channels) +
-                      static_cast<double>(filter.weights.size() + 1000 * width / filter.channels);
+                      static_cast<double>(filter.weights.size() + work_of_sine * taps);
   if (filter.overlap == 1 || frequencies / 2 * cost > affordable) return bound;
   return std::min(bound,
                   norm_by_frequencies(filter, static_cast<std::size_t>(frequencies), context));

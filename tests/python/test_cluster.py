@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import onnx
 import psutil
@@ -76,8 +77,8 @@ class Cluster:
         """A worker and its search, which is stopped, so it cannot end before the test acts."""
         for worker in self.workers:
             for search in worker.children():
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    if "work" in search.cmdline()[1:2] and search.cpu_times().user > 0.02:
+                with contextlib.suppress(psutil.NoSuchProcess, OSError):
+                    if "work" in search.cmdline()[1:2] and has_read_its_task(search):
                         search.suspend()
                         return worker, search
 
@@ -85,6 +86,11 @@ class Cluster:
         self.workers.remove(worker)
         worker.kill()
         worker.wait()
+
+
+def has_read_its_task(process):
+    """By then it has also asked to be killed with its worker."""
+    return Path(f"/proc/{process.pid}/fdinfo/0").read_text().split()[:2] != ["pos:", "0"]
 
 
 def has_ended(process):

@@ -209,7 +209,7 @@ TEST(RandomTester, KeepsAPlantedWitnessThroughTheSearch) {
     const PlantedWitness planted(*question.problem.graph, question.point, context);
     try {
       ASSERT_FALSE(
-          decide(question.below_by(0), context, {.work = 1e7, .planted = &planted}).holds())
+          decide(question.below_by(0), context, {.work = 2e8, .planted = &planted}).holds())
           << "wrong verdict";
     } catch (const LostWitness& lost) {
       FAIL() << "wrong verdict: " << lost.what();

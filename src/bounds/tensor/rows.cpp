@@ -32,6 +32,7 @@ Rows multiply_out(const TensorBounds& bounds, BackwardSweep<double>& sweep,
   if (columns.empty())
     columns.push_back({0, {}, {}});  // A row needs a column, though its weight be zero.
   std::vector<std::pair<Variable, std::uint32_t>> order;
+  order.reserve(columns.size());
   for (std::uint32_t j = 0; j < columns.size(); ++j) order.emplace_back(columns[j].variable, j);
   std::ranges::sort(order);
 
