@@ -168,8 +168,8 @@ def test_a_lost_workers_row_is_redone(provenn, two, folder):
 
 def test_a_counterexample_cancels_the_rest(two, folder):
     # Neither case can be cut again, so the first would run for ever.
-    write_network(folder / "wide.nnet", [100, *[50] * 6, 1])
-    write_specification(folder / "q.vnnlib", 100, 1, "(or (>= Y_0 30) (<= Y_0 0))")
+    write_network(folder / "wide.nnet", [100, *[400] * 6, 1])
+    write_specification(folder / "q.vnnlib", 100, 1, "(or (>= Y_0 30) (<= Y_0 -2))")
     result = cluster.verify("wide.nnet", "q.vnnlib", scheduler=two.address, patience=0.001)
     assert (result.verdict, result.statistics["parts"]) == ("violated", 3)
     wait_for(lambda: not two.searches())
