@@ -35,6 +35,19 @@ double condensing_work(const Problem& problem) {
          parameters.condense_value_work * static_cast<double>(graph.value_count());
 }
 
+// Whether two varying matrices are multiplied, as in attention, which repeats the elements of both.
+// Each of those many products leaves a remainder, so sweeps would only delay `condense`.
+bool multiplies_matrices(const tensor::TensorGraph& graph) {
+  const auto repeats = [&](std::uint32_t node) {
+    return graph[node].linear &&
+           graph[graph[node].operands[0]].layout.size() < graph[node].layout.size();
+  };
+  return std::ranges::any_of(graph.nodes(), [&](const tensor::TensorNode& node) {
+    return node.nonlinear && !node.nonlinear->neuron() &&
+           std::ranges::all_of(node.operands, repeats);
+  });
+}
+
 class TensorStrategy {
  public:
   using enum TensorOutcome;
@@ -69,7 +82,9 @@ class TensorStrategy {
                     problem_.findings.effort().threads_in(context_));
     if (!bounds_->is_defined_at_centre()) return skeleton;
     if (refute_by_intervals() || refute_by_norms()) return conclude();
-    if (problem_.free.empty()) return skeleton;
+    const bool can_wait = condensing < parameters_.tensor_loose_bounds_from;
+    if (problem_.free.empty() || (can_wait && multiplies_matrices(bounds_->graph())))
+      return skeleton;
     mark_what_matters(*bounds_, atoms_);
     if (tighten_forwards(*bounds_, measure_reach(*bounds_)) && refute_by_substitution())
       return conclude();
@@ -79,10 +94,7 @@ class TensorStrategy {
 
     // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
     const bool is_loose = bounds_->has_remainders() || problem_.ball;
-    if (!bounds_->is_bounded() || atoms_.empty() ||
-        (is_loose && condensing < parameters_.tensor_loose_bounds_from)) {
-      return skeleton;
-    }
+    if (!bounds_->is_bounded() || atoms_.empty() || (is_loose && can_wait)) return skeleton;
     return search(brief);
   }
 

@@ -42,15 +42,16 @@ class Pass {
       if ((*graph_)[operand].last_reader == node) release(operand);
     }
   }
-  /// Gives back the memory that the nodes' batches do not use, and returns the bytes that they do.
-  std::size_t trim() {
-    std::size_t bytes = 0;
+  /// Gives back the memory that the nodes' batches do not use.
+  void trim() {
     for (const auto& batch : batches_) {
-      if (!batch) continue;
-      batch->trim();
-      bytes += batch->bytes();
+      if (batch) batch->trim();
     }
-    return bytes;
+  }
+  std::size_t bytes() const {
+    std::size_t sum = 0;
+    for (const auto& batch : batches_) sum += batch ? batch->bytes() : 0;
+    return sum;
   }
 
   /// Computes a linear node from its operands, without its offset.

@@ -327,6 +327,30 @@ TEST(TensorBounds, EveryMethodEnclosesTheNetworkAndGains) {
   EXPECT_GT(std::min(gains[1], gains[2]), rounds / 8);  // Norms gain only at depth.
 }
 
+TEST(TensorBounds, AZonotopeThatOutgrowsItsMemoryLeavesTrueBounds) {
+  std::size_t cut_short = 0;
+  for (std::uint64_t seed = 0; seed < rounds; ++seed) {
+    SCOPED_TRACE(seed);
+    const auto width_within = [&](double bytes) {
+      ImageSetting setting(seed);
+      setting.parameters.tensor_forward_advantage = 1e9;
+      setting.parameters.tensor_zonotope_bytes = bytes;
+      TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1 + seed % 2);
+      if (!bounds.is_defined_at_centre()) return 0.0;
+      bounds.propagate({});
+      mark_what_matters(bounds, setting.all_atoms);
+      if (!tighten_forwards(bounds, measure_reach(bounds))) return 0.0;
+      expect_enclosed(setting, bounds, "zonotope");
+      double sum = 0;
+      for (const Interval change : bounds[bounds.graph().last()].changes) sum += change.width();
+      return sum;
+    };
+    cut_short +=
+        width_within(std::ldexp(1e3, static_cast<int>(seed % 6))) > width_within(1e9) ? 1 : 0;
+  }
+  EXPECT_GT(cut_short, rounds / 20);
+}
+
 // The rows of the skeleton hold at sampled points. Optimising slopes gives the same certified bound
 // on it as on the tensors, and no point is below that bound.
 TEST(TensorBounds, AgreeWithTheirSkeleton) {

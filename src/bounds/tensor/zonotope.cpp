@@ -60,12 +60,11 @@ class TensorZonotope {
     if (!pays(node, generators_ + bands.size())) return sweeps_.clear();
     for (std::size_t i = 0; i < bands.size(); ++i) bands[i] = band_of(first + i);
     carry_errors_through(node, bands);
-    std::atomic<std::size_t> bytes = 0;
-    for_each_sweep([&](ForwardSweep<double>& sweep, std::size_t /*member*/) {
+    for_each_sweep(1, [&](ForwardSweep<double>& sweep, std::size_t /*member*/) {
       apply_bands(sweep, node, bands);
-      bytes += sweep.pass().trim();
+      sweep.pass().trim();
     });
-    if (!fits(bytes)) return sweeps_.clear();
+    if (!is_alive()) return;
     for (std::size_t i = 0; i < bands.size(); ++i) {
       const std::size_t element = bounds_.sites()[first + i].element;
       const std::array<double, lanes> middle{bands[i].gap.middle()};
@@ -80,6 +79,8 @@ class TensorZonotope {
 
  private:
   static constexpr std::size_t lanes = 16;
+  // Within a residual block, the input is still held beside the result.
+  static constexpr std::size_t most_copies = 2;
   static constexpr std::size_t size = 0;  // The two lanes of `errors_`.
   static constexpr std::size_t loss = 1;
 
@@ -112,12 +113,22 @@ class TensorZonotope {
     bounds_.context().count("tensor_generators");
   }
 
-  void for_each_sweep(const auto& job) {
+  // The zonotope ends if the job leaves its sweeps more memory than so many `copies` of it may
+  // take, and on the way if they pass the most.
+  void for_each_sweep(std::size_t copies, const auto& job) {
+    std::atomic<bool> was_cut_short = false;
+    std::atomic<std::size_t> bytes = 0;
+    for (ForwardSweep<double>& sweep : sweeps_) bytes += sweep.pass().bytes();
     for_each_index(spare_.size(), sweeps_.size(), [&](std::size_t index, std::size_t member) {
+      if (!fits(bytes / most_copies)) was_cut_short = true;
+      if (was_cut_short) return;
+      bytes -= sweeps_[index].pass().bytes();
       std::swap(sweeps_[index].pass().spare, spare_[member]);
       job(sweeps_[index], member);
       std::swap(sweeps_[index].pass().spare, spare_[member]);
+      bytes += sweeps_[index].pass().bytes();
     });
+    if (was_cut_short || !fits(bytes / copies)) sweeps_.clear();
   }
 
   void carry_errors(std::size_t node) {
@@ -160,10 +171,11 @@ class TensorZonotope {
   void measure(std::size_t node, std::span<const std::uint32_t> operands) {
     const std::size_t count = graph_[operands[0]].layout.size();
     std::vector radii(spare_.size(), std::vector<std::array<double, 3>>(count));
-    for_each_sweep([&](ForwardSweep<double>& sweep, std::size_t member) {
+    for_each_sweep(most_copies, [&](ForwardSweep<double>& sweep, std::size_t member) {
       sweep.advance_to(node);
       add_radii(sweep.pass(), operands, &sweep == sweeps_.data() ? 1 : 0, radii[member]);
     });
+    if (!is_alive()) return;
     const double growth = 1 + rounding_share(generators_ + radii.size() + 4);
     const auto neuron = operands.size() == 2 ? graph_[node].nonlinear->neuron() : std::nullopt;
     assert(!neuron || neuron->right_sign == -1);
