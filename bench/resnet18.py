@@ -20,6 +20,15 @@ from torchvision import transforms
 CLASSES = 1000
 
 
+def load_model() -> torch.nn.Module:
+    """The network takes pixels from 0 to 1, since its first layer standardises each colour."""
+    resnet = timm.create_model("resnet18.a1_in1k", pretrained=True)
+    standardise = torch.nn.BatchNorm2d(3)
+    standardise.running_mean = torch.tensor(resnet.pretrained_cfg["mean"])
+    standardise.running_var = torch.tensor(resnet.pretrained_cfg["std"]) ** 2
+    return torch.nn.Sequential(standardise, resnet).eval()
+
+
 def write_robustness(
     file: Path, pixels: NDArray[np.float64], radius: NDArray[np.float64], label: int
 ) -> None:
@@ -39,9 +48,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="chooses the 20 free values")
     options = parser.parse_args()
 
-    resnet = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    normalise = transforms.Normalize(resnet.pretrained_cfg["mean"], resnet.pretrained_cfg["std"])
-    model = torch.nn.Sequential(normalise, resnet).eval()
+    model = load_model()
     crop = transforms.Compose(
         [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()]
     )
