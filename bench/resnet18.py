@@ -67,9 +67,10 @@ def main() -> None:
         for name, radius in questions.items():
             write_robustness(specification, pixels, radius, label)
             command = [options.program, "verify", network, specification, "--threads", 2]
-            run = measure([str(word) for word in command], patience=120)
-            verdict = (run.stdout or run.stderr).partition("\n")[0]
-            print(f"| {name} | {verdict} | {run.wall_seconds:.1f} | {run.peak_megabytes:,.0f} |")
+            for _ in range(3):
+                run = measure([str(word) for word in command], patience=120)
+                verdict = (run.stdout or run.stderr).partition("\n")[0]
+                print(f"| {name} | {verdict} | {run.wall_seconds:.1f} | {run.peak_megabytes:.0f} |")
 
 
 if __name__ == "__main__":
