@@ -76,6 +76,24 @@ struct OutputRange {
   double upper = 0;
 };
 
+/// A box of starts, with one range for each of `ProvedStarts::names`.
+struct StartRegion {
+  std::vector<double> lower{};
+  std::vector<double> upper{};
+  /// Every run from a start in the box has the property.
+  bool holds = false;
+  /// Otherwise, no run from the box breaks the property before this step.
+  std::size_t safe_steps = 0;
+};
+
+/// What is proved of each part of a system's start set.
+struct ProvedStarts {
+  /// The state numbers that have a start range, such as `th` or `g[1]`. There may be none.
+  std::vector<std::string> names{};
+  /// They tile the box of those ranges.
+  std::vector<StartRegion> regions{};
+};
+
 struct Result {
   /// Which question this answers.
   enum class Kind : std::uint8_t { network, radius, range, system, policy };
@@ -99,6 +117,8 @@ struct Result {
   /// For `unknown` and `timed_out`: why, and the share of the search space that was proved safe.
   std::string reason{};
   double proved = 0;
+  /// For a system that is `unknown` or `timed_out`: which starts are proved, and for how long.
+  std::optional<ProvedStarts> starts{};
 
   std::optional<Counterexample> counterexample{};
   /// The run that violates a system's or a policy's property, from step 0.
