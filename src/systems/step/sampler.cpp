@@ -103,7 +103,7 @@ void Sampler::run(Trial& trial, const Mode& mode) {
   const System& system = task_.system;
   trial = {std::move(trial.picks), trial.horizon};
   for (Tape::Pick& pick : trial.picks) pick.node = 0;
-  tape_.reset(mode.recording, mode.rounded);
+  tape_.reset(mode.recording, mode.rounded, mode.tidy);
   const auto stopped_by = [&](const Check* check) {
     if (check == nullptr) return false;
     (check->kind == Check::Kind::fault ? trial.failed : trial.blocked) = !trial.satisfied;

@@ -32,6 +32,7 @@ class Sampler {
   struct Mode {
     bool recording = false;  ///< The tape records the run, for a gradient.
     bool rounded = false;    ///< Networks run in float32.
+    bool tidy = true;        ///< Picks are float32 numbers, and not any doubles.
     /// Called with the number of each step, and its state.
     std::function<void(std::size_t, const std::vector<Tape::Number>&)> observe{};
   };

@@ -22,9 +22,10 @@ double tidy_within(double value, double lower, double upper) {
 
 }  // namespace
 
-void Tape::reset(bool recording, bool rounded) {
+void Tape::reset(bool recording, bool rounded, bool tidy) {
   recording_ = recording;
   rounded_ = rounded;
+  tidy_ = tidy;
   nodes_ = 1;
   links_.clear();
   calls_.clear();
@@ -72,7 +73,7 @@ Tape::Number Tape::pick(const Expression& choice, Number lower, Number upper) {
     result = derive(std::min(least + std::floor(picked.share * (most - least + 1)), most));
   } else {
     const double value = std::lerp(lower.value, upper.value, picked.share);
-    result = derive(tidy_within(value, lower.value, upper.value));
+    result = derive(tidy_ ? tidy_within(value, lower.value, upper.value) : value);
     link(result, lower, 1 - picked.share);
     link(result, upper, picked.share);
   }

@@ -26,8 +26,9 @@ class Tape {
     std::uint32_t node = 0;
   };
 
-  /// Starts a run. Networks run in float32 if `rounded`.
-  void reset(bool recording, bool rounded);
+  /// Starts a run. Networks run in float32 if `rounded`. Picks are float32 numbers if `tidy`, where
+  /// their range has one.
+  void reset(bool recording, bool rounded, bool tidy = true);
   std::span<Pick> picks;  ///< Those of the stage that is being evaluated.
 
   static Number constant(const Expression& expression) { return {expression.nearest[0]}; }
@@ -79,6 +80,7 @@ class Tape {
 
   bool recording_ = false;
   bool rounded_ = false;
+  bool tidy_ = true;
   std::uint32_t nodes_ = 1;
   std::vector<Link> links_;
   std::vector<Call> calls_;
