@@ -5,27 +5,31 @@
 #include <limits>
 
 #include "base/parameters.hpp"
+#include "systems/falsify/bisection.hpp"
 #include "systems/falsify/run_objective.hpp"
 
 namespace provenn::systems {
 namespace {
 
 // Robustness-guided falsification (Annpureddy et al. 2011): random runs, of which the one nearest
-// to failing is improved by descent on its margin. A run is *fragile* if it fails over the reals,
-// but not with the networks in float32.
+// to failing is improved by descent on its margin. A share of the work goes to a `Bisection`, for
+// failures that are too thin to be met that way. A run is *fragile* if it fails over the reals, but
+// not with its picks and the networks in float32.
 class RunAttack final : public Method, RunObjective {
  public:
   explicit RunAttack(const Task& task)
       : task_(task),
         parameters_(task.context.parameters()),
         sampler_(task),
+        bisection_(task),
         patience_(parameters_.run_attack_patience) {}
 
   Finding turn(double work) override {
     allowed_ += work;
     const bool is_random = !task_.system.start.picks.empty() || !task_.system.step.picks.empty();
-    while (sampler_.work() + replay_work_ < allowed_ || (fragile_ && patience_ > 0)) {
-      const std::size_t steps = horizon(is_random);
+    while (sampler_.work() + bisection_.work() + replay_work_ < allowed_ ||
+           (fragile_ && patience_ > 0)) {
+      const std::size_t steps = horizon(++rounds_, is_random);
       Trial best = best_of(is_random ? parameters_.run_attack_samples : 1, steps);
       if (is_random) descend(best);
       if (is_random && best.failed && !fragile_) {
@@ -34,6 +38,7 @@ class RunAttack final : public Method, RunObjective {
           return std::move(*finding);
       }
       if (auto finding = best.failed ? judge(best) : std::nullopt) return std::move(*finding);
+      if (auto finding = is_random ? bisect() : std::nullopt) return std::move(*finding);
       if (fragile_) patience_ = is_random ? patience_ - 1 : 0;
       if (!is_random && !fragile_ &&
           (task_.property.last || steps == longest || best.steps < steps)) {
@@ -49,10 +54,9 @@ class RunAttack final : public Method, RunObjective {
   static constexpr std::size_t longest = std::size_t{1} << 17;  // Steps, for memory's sake.
 
   // Each doubling of the length comes half as often, so that all lengths get the same work.
-  std::size_t horizon(bool is_random) {
-    ++rounds_;
+  std::size_t horizon(std::size_t round, bool is_random) const {
     if (task_.property.last) return *task_.property.last + 1;
-    const int doublings = is_random ? std::countr_zero(rounds_) : static_cast<int>(rounds_);
+    const int doublings = is_random ? std::countr_zero(round) : static_cast<int>(round);
     return std::min(parameters_.run_attack_first_horizon << std::min(doublings, 20), longest);
   }
 
@@ -149,6 +153,25 @@ class RunAttack final : public Method, RunObjective {
     return best;
   }
 
+  // Lets the bisection catch up with its share of the work. Of a run that it finds, the nearest one
+  // with float32 picks is preferred, if that fails too.
+  std::optional<Finding> bisect() {
+    if (rounds_ <= parameters_.run_attack_bisection_delay) return std::nullopt;
+    const double share = parameters_.run_attack_bisection_share;
+    while (bisection_.work() < share * (sampler_.work() + bisection_.work())) {
+      const std::optional<Trial> thin = bisection_.is_between_runs()
+                                            ? bisection_.halve()
+                                            : bisection_.start(horizon(++bisections_, true));
+      if (!thin) continue;
+      Trial tidy = *thin;
+      sampler_.run(tidy, {});
+      if (auto finding = tidy.failed ? judge(tidy) : std::nullopt) return finding;
+      if (!fragile_) fragile_ = confirm(task_, sampler_.run_of(*thin));
+      if (!fragile_) bisection_.charge_replay();
+    }
+    return std::nullopt;
+  }
+
   // Replays a run. A fragile one is held back, in case no better one turns up soon.
   std::optional<Finding> judge(const Trial& trial) {
     Trial rounded = trial;
@@ -165,9 +188,11 @@ class RunAttack final : public Method, RunObjective {
   Task task_;
   const Parameters& parameters_;
   Sampler sampler_;
+  Bisection bisection_;
   double allowed_ = 0;
   double replay_work_ = 0;
   std::size_t rounds_ = 0;
+  std::size_t bisections_ = 0;
   std::optional<Finding> fragile_;
   int patience_;  // The rounds that a fragile run will still be held back.
 
