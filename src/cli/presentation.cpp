@@ -44,11 +44,15 @@ ExitStatus present_as_line(const Result& result, const Settings& settings) {
     line += fmt::format(", probability from {} to {}", bounds->lower, bounds->upper);
   }
   print_answer(settings.json ? to_json(result) : line + '\n');
-  return comment_on(result, settings,
-                    !result.trace.empty()
-                        ? fmt::format("`--property {}` shows the run that breaks it ({:.3f} s).",
-                                      result.property, result.seconds)
-                        : explain(result));
+  std::string meaning =
+      !result.trace.empty()
+          ? fmt::format("`--property {}` shows the run that breaks it ({:.3f} s).", result.property,
+                        result.seconds)
+          : explain(result);
+  if (result.starts && result.starts->regions.size() > 1 && !settings.json) {
+    meaning += fmt::format(" `--property {}` shows which starts are proved.", result.property);
+  }
+  return comment_on(result, settings, meaning);
 }
 
 class Presenter {

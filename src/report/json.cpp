@@ -58,6 +58,15 @@ Json describe(const std::vector<Step>& trace, bool exactly) {
   return steps;
 }
 
+Json describe(const ProvedStarts& starts) {
+  Json regions = Json::array();
+  for (const auto& [lower, upper, holds, safe_steps] : starts.regions) {
+    regions.push_back(
+        {{"lower", lower}, {"upper", upper}, {"holds", holds}, {"safe_steps", safe_steps}});
+  }
+  return {{"names", starts.names}, {"regions", std::move(regions)}};
+}
+
 Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
 
 void add_findings(Json& object, const Result& result) {
@@ -72,6 +81,7 @@ void add_findings(Json& object, const Result& result) {
     if (exact != object["trace"]) object["exact"]["trace"] = exact;
   }
   if (!result.remembers.empty()) object["remembers"] = result.remembers;
+  if (result.starts) object["starts"] = describe(*result.starts);
   if (!result.argument.empty()) object["argument"] = result.argument;
   if (const auto& bounds = result.probability) {
     object["probability"] = {{"lower", bounds->lower}, {"upper", bounds->upper}};

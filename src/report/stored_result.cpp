@@ -3,6 +3,7 @@
 
 #include "provenn/error.hpp"
 #include "provenn/text.hpp"
+#include "report/starts.hpp"
 
 namespace provenn {
 namespace {
@@ -15,11 +16,10 @@ double number_or(const Json& stored, double otherwise) {
   return stored.is_null() ? otherwise : stored.get<double>();
 }
 
-std::vector<double> numbers(const Json& stored) {
+std::vector<double> numbers(const Json& stored,
+                            double otherwise = std::numeric_limits<double>::quiet_NaN()) {
   std::vector<double> read;
-  for (const Json& each : stored) {
-    read.push_back(number_or(each, std::numeric_limits<double>::quiet_NaN()));
-  }
+  for (const Json& each : stored) read.push_back(number_or(each, otherwise));
   return read;
 }
 
@@ -99,6 +99,22 @@ OutputRange read_range(const Json& stored) {
           .upper = number_or(stored.at("upper"), unbounded)};
 }
 
+ProvedStarts read_starts(const Json& stored) {
+  constexpr double unbounded = std::numeric_limits<double>::infinity();
+  ProvedStarts starts{.names = stored.at("names").get<Texts>()};
+  for (const Json& region : stored.at("regions")) {
+    if (!region.at("safe_steps").is_number_unsigned()) {
+      throw InputError("the result has a region of starts whose `safe_steps` is not a count");
+    }
+    starts.regions.push_back({.lower = numbers(region.at("lower"), -unbounded),
+                              .upper = numbers(region.at("upper"), unbounded),
+                              .holds = region.at("holds"),
+                              .safe_steps = region.at("safe_steps")});
+  }
+  require_boxes(starts);
+  return starts;
+}
+
 }  // namespace
 
 Result result_from_json(const std::string& text) try {
@@ -126,7 +142,10 @@ Result result_from_json(const std::string& text) try {
   if (stored.contains("probability")) {
     result.probability = {stored["probability"].at("lower"), stored["probability"].at("upper")};
   }
-  if (stored.contains("property") || stored.contains("trace")) result.kind = Result::Kind::system;
+  if (stored.contains("starts")) result.starts = read_starts(stored["starts"]);
+  if (stored.contains("property") || stored.contains("trace") || result.starts) {
+    result.kind = Result::Kind::system;
+  }
   if (stored.contains("radius")) {
     result.kind = Result::Kind::radius;
     Radius& radius = result.radius.emplace();

@@ -15,6 +15,7 @@
 #include "exact/floating_point.hpp"
 #include "exact/rational.hpp"
 #include "provenn/error.hpp"
+#include "report/starts.hpp"
 #include "report/trace_table.hpp"
 
 namespace provenn {
@@ -170,6 +171,7 @@ std::string to_text(const Result& result) {
     text += fmt::format("probability from {} to {}\n", bounds->lower, bounds->upper);
   }
   if (!result.argument.empty()) text += result.argument + '\n';
+  if (result.starts) text += starts_summary(*result.starts);
   if (!result.trace.empty()) text += trace_table(result.trace);
   return text;
 }

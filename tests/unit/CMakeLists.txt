@@ -8,7 +8,7 @@ function(provenn_unit_test layer)
   add_test(NAME ${layer} COMMAND test_${layer})
 endfunction()
 
-provenn_unit_test(api api_test.cpp library_test.cpp system_test.cpp)
+provenn_unit_test(api api_test.cpp library_test.cpp starts_test.cpp system_test.cpp)
 provenn_unit_test(attack attack_test.cpp tensor_test.cpp)
 provenn_unit_test(base available_memory_test.cpp)
 provenn_unit_test(bounds bounds_test.cpp)

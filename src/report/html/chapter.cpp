@@ -8,6 +8,8 @@
 #include "report/html/counterexample_table.hpp"
 #include "report/html/page.hpp"
 #include "report/html/runs.hpp"
+#include "report/html/starts_figure.hpp"
+#include "report/starts.hpp"
 #include "report/text.hpp"
 
 namespace provenn::html {
@@ -128,6 +130,11 @@ Html grounds(const Chapter& chapter) {
                 counts.empty() ? counts : folded("Counts of work", markup("<dl>{}</dl>", counts)));
 }
 
+Html proved_starts(const ProvedStarts& starts) {
+  if (starts.regions.empty()) return {};
+  return markup("{}<pre>{}</pre>\n", starts_figure(starts), starts_summary(starts));
+}
+
 Html body_of(const Chapter& chapter) {
   const Result& result = chapter.result;
   Html body = markup("<p class='verdict {}'><strong>{}</strong> {}</p>\n",
@@ -135,6 +142,7 @@ Html body_of(const Chapter& chapter) {
                      headline(result), meaning(result));
   for (const std::string& text : result.warnings) body += warning(markup("Warning: {}", text));
   body += section("The question", chapter.question);
+  if (result.starts) body += section("What is proved", proved_starts(*result.starts));
   body += section("The picture", chapter.picture);
   body += section(result.counterexample  ? "The counterexample"
                   : result.trace.empty() ? "The bounds"
