@@ -11,7 +11,15 @@ from provenn._network import Network
 from provenn._policies import policy_properties, verify_policy
 from provenn._progress import Progress
 from provenn._questions import output_range, radius, verify
-from provenn._result import Counterexample, OutputRange, Probability, Radius, Result
+from provenn._result import (
+    Counterexample,
+    OutputRange,
+    Probability,
+    ProvedStarts,
+    Radius,
+    Result,
+    StartRegion,
+)
 from provenn._robustness import keeps_class, keeps_outputs
 from provenn._specification import Specification
 from provenn._systems import Simulation, list_properties, simulate, verify_system
@@ -27,10 +35,12 @@ __all__ = [
     "OutputRange",
     "Probability",
     "Progress",
+    "ProvedStarts",
     "Radius",
     "Result",
     "Simulation",
     "Specification",
+    "StartRegion",
     "X",
     "Y",
     "__version__",

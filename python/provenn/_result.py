@@ -64,6 +64,22 @@ class OutputRange(NamedTuple):
     upper: float
 
 
+class StartRegion(NamedTuple):
+    """A box of starts. Unless it `holds`, no run from it fails before step `safe_steps`."""
+
+    lower: tuple[float, ...]
+    upper: tuple[float, ...]
+    holds: bool
+    safe_steps: int
+
+
+class ProvedStarts(NamedTuple):
+    """The regions tile the box of the start ranges, and have a range for each of the names."""
+
+    names: list[str]
+    regions: list[StartRegion]
+
+
 _UNKNOWN_RANGE = OutputRange(-math.inf, math.inf, -math.inf, math.inf)
 
 
@@ -174,12 +190,28 @@ class Result:
             for ends in self._fields["ranges"]
         ]
 
+    @functools.cached_property
+    def starts(self) -> ProvedStarts | None:
+        if (starts := self._fields.get("starts")) is None:
+            return None
+        regions = [
+            StartRegion(
+                lower=tuple(-math.inf if end is None else end for end in region["lower"]),
+                upper=tuple(math.inf if end is None else end for end in region["upper"]),
+                holds=region["holds"],
+                safe_steps=region["safe_steps"],
+            )
+            for region in starts["regions"]
+        ]
+        return ProvedStarts(list(starts["names"]), regions)
+
     def __bool__(self) -> bool:
         return self.verdict == "holds" and not self.vacuous
 
     def __repr__(self) -> str:
         shown = [f"{name}={value!r}" for name in _SHOWN if (value := getattr(self, name))]
         shown += [f"trace=<{len(self.trace)} steps>"] if self.trace else []
+        shown += [f"starts=<{len(self.starts.regions)} regions>"] if self.starts else []
         return f"Result({', '.join(shown)}, seconds={self.seconds:.3g})"
 
     if not TYPE_CHECKING:

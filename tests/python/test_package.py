@@ -243,6 +243,20 @@ def test_what_is_not_known_of_a_range_is_infinite():
             pn.Result.from_json(text)
 
 
+def test_proved_starts_are_named_tuples():
+    regions = [
+        {"lower": [0.0], "upper": [1.0], "holds": True, "safe_steps": 0},
+        {"lower": [1.0], "upper": [4.0], "holds": False, "safe_steps": 7},
+    ]
+    fields = {"format": 1, "verdict": "unknown", "starts": {"names": ["x"], "regions": regions}}
+    result = pickle.loads(pickle.dumps(pn.Result.from_json(json.dumps(fields))))
+    assert result.starts == (["x"], [((0,), (1,), True, 0), ((1,), (4,), False, 7)])
+    assert result.starts.regions[1].safe_steps == 7
+    assert "starts=<2 regions>" in repr(result)
+    assert "proved (25.0%): 0 <= x <= 1" in result.to_text()
+    assert pn.Result.from_json('{"format": 1, "verdict": "unknown"}').starts is None
+
+
 def test_simulation_and_replay(provenn):
     simulation = pn.simulate(PARKING, steps=5, runs=3, seed=2)
     printed = provenn("simulate", PARKING, "--steps", 5, "--runs", 3, "--seed", 2, "--json").stdout

@@ -310,6 +310,39 @@ def test_a_condition_on_several_variables_is_shown_by_its_margin(report, browser
     assert upper == pytest.approx(4 - 0.75 * np.arange(9), abs=0.01)
 
 
+@pytest.mark.parametrize("sides", [1, 2, 3])
+def test_no_open_start_is_drawn_as_proved(browser, page, sides):
+    """The starts near a slanted plane are open, and are cut finer."""
+    regions, boxes = [], [(np.full(sides, -1.0), np.ones(sides), 0)]
+    while boxes:
+        lower, upper, depth = boxes.pop()
+        distance = abs(((lower + upper) / 2) @ [1, 0.6, 0.1][:sides] - 0.2)
+        if depth < 7 + sides and distance < 0.2 + (upper - lower)[:2].max():
+            axis = np.arange(sides) == (2 if depth == 0 and sides == 3 else depth % min(sides, 2))
+            middle = (lower + upper) / 2
+            boxes.append((lower, np.where(axis, middle, upper), depth + 1))
+            boxes.append((np.where(axis, middle, lower), upper, depth + 1))
+        else:
+            holds, steps = bool(distance > 0.2), int(200 * distance * (distance <= 0.2))
+            ends = {"lower": lower.tolist(), "upper": upper.tolist()}
+            regions.append({**ends, "holds": holds, "safe_steps": steps})
+    starts = {"names": [MARKUP, "om", "g[1]"][:sides], "regions": regions}
+    result = pn.Result.from_json(json.dumps({"format": 1, "verdict": "unknown", "starts": starts}))
+    page.write_text(result.to_html(), encoding="utf-8")
+    [chart] = browser.open(page).charts().values()
+    assert MARKUP in browser.texts("svg .title")
+    assert browser.text("pre") in " ".join(result.to_text().split())
+
+    styles = [style for style, _ in chart.marks if style not in ("frame", "tick")]
+    tiles = [(style, box) for style in styles for box in chart.boxes(style)]
+    for region in regions:
+        middle = np.add(region["lower"], region["upper"]) / 2
+        x, y = middle[0], middle[1] if sides > 1 else region["safe_steps"] + 0.5
+        shown = [style for style, (a, b, c, d) in tiles if a < x < b and c < y < d][-1]
+        assert (shown == "safe") == region["holds"] or (sides == 3 and region["holds"])
+        assert shown != "reached"
+
+
 def test_several_properties_share_a_page(provenn, browser, page):
     lines = provenn("verify-system", PARKING, "--report", page).stdout.splitlines()
     browser.open(page)
