@@ -59,6 +59,9 @@ SteppedNetwork::SteppedNetwork(const std::filesystem::path& file) {
   within_limits({}, [&](Context& context) {
     state_ = std::make_shared<State>(State{systems::read_agent(file, NnetScaling::off, context)});
   });
+  for (const systems::Agent::Part& part : state_->agent.parts) {
+    if (!part.refusal.empty()) fail("{}: {}", file.string(), part.refusal);
+  }
 }
 
 bool SteppedNetwork::remembers() const { return !state_->agent.memory.empty(); }
@@ -71,8 +74,17 @@ std::vector<double> SteppedNetwork::run(const std::vector<std::vector<double>>& 
   }
   std::vector<double> outputs;
   within_limits({}, [&](Context& context) { outputs = agent.run(steps, context); });
-  outputs.resize(agent.outputs());
-  return outputs;
+  using Kind = systems::Agent::Number::Kind;
+  std::vector<double> results;
+  for (const auto& [kind, first, count] : agent.numbers()) {
+    std::size_t best = first;
+    for (std::size_t i = first; i < first + count; ++i) {
+      if (kind == Kind::last_argmax ? outputs[i] >= outputs[best] : outputs[i] > outputs[best])
+        best = i;
+    }
+    results.push_back(kind == Kind::output ? outputs[first] : static_cast<double>(best - first));
+  }
+  return results;
 }
 
 std::vector<NamedValue> network_calls(const SystemFile& system, const std::string& property,

@@ -86,11 +86,6 @@ std::int64_t size_from_count(const Shapes& shapes, const std::string& name, std:
   return size;
 }
 
-bool is_label(const Port& output) {
-  const Type type = type_of(output.type_code);
-  return is_integer(type) || type == Type::boolean || type_name(output.type_code) == "string";
-}
-
 std::string list_names(const std::vector<Port>& ports) {
   std::string text;
   for (const Port& port : ports) text += fmt::format("{}`{}`", text.empty() ? "" : ", ", port.name);
@@ -182,6 +177,11 @@ std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSiz
   }
   shapes.fill([&](std::size_t, std::size_t) { return size; });
   return std::move(shapes).take();
+}
+
+bool is_label(const Port& output) {
+  const Type type = type_of(output.type_code);
+  return is_integer(type) || type == Type::boolean || type_name(output.type_code) == "string";
 }
 
 std::vector<Port> numeric_outputs(const StoredGraph& graph, const std::string& source,

@@ -30,6 +30,9 @@ std::map<std::string, std::int64_t> given_axes(const Context& context);
 std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSizes& sizes,
                                         const std::string& source, Context& context);
 
+/// Whether an output is declared as integers, truth values or text.
+bool is_label(const Port& output);
+
 /// The outputs that are real numbers. Class labels beside them are left out, with a warning.
 std::vector<Port> numeric_outputs(const StoredGraph& graph, const std::string& source,
                                   Context& context);

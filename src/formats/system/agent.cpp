@@ -15,9 +15,13 @@
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
 #include "formats/spelling.hpp"
+#include "formats/system/policy_outputs.hpp"
 #include "formats/system/recurrent_cell.hpp"
 #include "formats/system/time_axis.hpp"
+#include "model/cone.hpp"
+#include "model/cut_out.hpp"
 #include "model/evaluate.hpp"
+#include "model/linearity.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -70,24 +74,36 @@ bool has_recurrence_within(const onnx::StoredNode& node) {
   });
 }
 
+bool remembers(const onnx::StoredGraph& graph, const std::vector<onnx::Port>& outputs) {
+  return graph.inputs.size() == 1 &&
+         std::ranges::any_of(onnx::schedule(graph, outputs),
+                             [](const auto* node) { return is_recurrent(*node); });
+}
+
+/// Whether the outputs need nothing of some node that computes.
+bool has_idle_node(const Graph& graph, const Values& outputs) {
+  const std::vector<bool> needed = read_by(graph, outputs);
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const auto first = needed.begin() + node.first;
+    return !node.left.empty() && std::find(first, first + node.size, true) == first + node.size;
+  });
+}
+
 class OnnxAgentReader {
  public:
   OnnxAgentReader(onnx::Model model, std::string source, Context& context)
       : model_(std::move(model)),
         source_(std::move(source)),
         context_(context),
-        outputs_(onnx::numeric_outputs(model_.graph, source_, context)),
+        gives_indices_(gives_indices(model_.graph) &&
+                       !remembers(model_.graph, model_.graph.outputs)),
+        outputs_(gives_indices_ ? model_.graph.outputs
+                                : onnx::numeric_outputs(model_.graph, source_, context)),
         nodes_(onnx::schedule(model_.graph, outputs_)) {}
 
   Agent read() const {
     for (const onnx::StoredNode* node : nodes_) refuse_hidden_memory(*node);
-    const bool has_memory =
-        std::ranges::any_of(nodes_, [](const auto* node) { return is_recurrent(*node); });
-    if (!has_memory || model_.graph.inputs.size() != 1) {
-      const NetworkFile network = unroll();
-      refuse_unused_memory(network);
-      return {network.graph};
-    }
+    if (!remembers(model_.graph, outputs_)) return gives_indices_ ? read_policy() : read_plain();
     const RecurrentCell cell = find_cell();
     compare_with_unrolling(cell.agent, cell, *unroll(cell.shape).graph, context_);
     for (const std::size_t axis : cell.time_axes) {
@@ -103,10 +119,41 @@ class OnnxAgentReader {
  private:
   const onnx::Port& input() const { return model_.graph.inputs.front(); }
 
+  Agent read_plain() const {
+    const NetworkFile network = onnx::lower_model(model_, source_, {}, context_);
+    if (!network.unsupported.empty()) {
+      if (outputs_.size() > 1) return read_policy();
+      throw InputError(describe_unsupported(network));
+    }
+    refuse_lost_memory(network);
+    refuse_unused_memory(network);
+    Agent agent{network.graph};
+    // Proofs name the values of a piecewise-linear graph by their numbers, so it stays whole.
+    if (find_curve(*network.graph).empty()) return agent;
+    std::size_t position = 0;
+    for (const TensorInfo& output : network.outputs) {
+      Agent::Part& part = agent.parts.emplace_back(Agent::Part{output.name});
+      for (std::size_t i = 0; i < output.values.size(); ++i) {
+        part.numbers.push_back({.first = position++, .count = 1});
+      }
+    }
+    return agent;
+  }
+
+  Agent read_policy() const {
+    const auto [agent, network] = lower_policy(model_, outputs_, source_, context_);
+    if (std::ranges::none_of(agent.parts, &std::string::empty, &Agent::Part::refusal)) {
+      throw InputError(agent.parts.front().refusal);
+    }
+    refuse_lost_memory(network);
+    refuse_unused_memory(network);
+    return agent;
+  }
+
   /// The whole model, with `shape` in place of its input's declared one.
-  NetworkFile unroll(const std::optional<Shape>& shape = std::nullopt) const {
+  NetworkFile unroll(const Shape& shape) const {
     onnx::Model model = model_;
-    if (shape) model.graph.inputs.front().shape = shape;
+    model.graph.inputs.front().shape = shape;
     NetworkFile network = onnx::lower_model(std::move(model), source_, {}, context_);
     if (!network.unsupported.empty()) throw InputError(describe_unsupported(network));
     refuse_lost_memory(network);
@@ -253,11 +300,40 @@ class OnnxAgentReader {
   onnx::Model model_;
   std::string source_;
   Context& context_;
+  bool gives_indices_;
   std::vector<onnx::Port> outputs_;
   std::vector<const onnx::StoredNode*> nodes_;
 };
 
 }  // namespace
+
+std::vector<Agent::Number> Agent::numbers() const {
+  std::vector<Number> all;
+  for (const Part& part : parts) all.insert(all.end(), part.numbers.begin(), part.numbers.end());
+  for (std::size_t i = 0; parts.empty() && i < outputs(); ++i)
+    all.push_back({.first = i, .count = 1});
+  return all;
+}
+
+Agent Agent::only(const std::set<std::size_t>& kept) const {
+  assert(!parts.empty() && memory.empty());
+  Agent narrow = *this;
+  Values results;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    for (Number& number : narrow.parts[i].numbers) {
+      if (!kept.contains(i)) number = {Number::Kind::absent};
+      const auto first = graph->outputs.begin() + static_cast<std::ptrdiff_t>(number.first);
+      number.first = results.size();
+      std::copy_n(first, number.count, std::back_inserter(results));
+    }
+  }
+  if (results == graph->outputs && !has_idle_node(*graph, results)) return narrow;
+  Graph part = cut_out(*graph, graph->inputs(), results);
+  part.float64 = graph->float64;
+  part.overflows_as_run = graph->overflows_as_run;
+  narrow.graph = std::make_shared<const Graph>(std::move(part));
+  return narrow;
+}
 
 std::vector<double> Agent::run(const std::vector<std::vector<double>>& steps, Context& context,
                                double error) const {

@@ -188,6 +188,13 @@ Id Composer::argmax(const Ids& operands) {
   return add({.op = Op::argmax, .operands = operands});
 }
 
+Id Composer::last_argmax(const Ids& operands) {
+  const Id reversed = argmax({operands.rbegin(), operands.rend()});
+  const Id index = subtract(constant(operands.size() - 1), reversed);
+  if (literal(index) == nullptr) reversed_[index] = reversed;
+  return index;
+}
+
 Id Composer::less(Id left, Id right, bool strict) {
   const Rational* limit = literal(strict ? right : left);
   if (limit != nullptr && *limit <= 0 && never_negative_[strict ? left : right])
@@ -231,6 +238,10 @@ Id Composer::equal(Id left, Id right) {
   if (at(left).op == Op::argmax && literal(right) != nullptr) {
     return is_argmax(left, Rational(*literal(right)));
   }
+  if (reversed_.contains(left) && literal(right) != nullptr) {
+    const Id reversed = reversed_.at(left);
+    return is_argmax(reversed, at(reversed).operands.size() - 1 - *literal(right));
+  }
   const Id difference = subtract(left, right);
   if (const Rational* number = literal(difference)) return constant_truth(*number == 0);
   return add({.op = Op::zero, .operands = {difference}});
@@ -240,8 +251,8 @@ Id Composer::is_index(Id number, std::size_t count) {
   if (const Rational* whole = literal(number)) {
     return constant_truth(whole->get_den() == 1 && *whole >= 0 && *whole < count);
   }
-  if (at(number).op == Op::argmax && at(number).operands.size() <= count)
-    return constant_truth(true);
+  const Expression& pick = at(reversed_.contains(number) ? reversed_.at(number) : number);
+  if (pick.op == Op::argmax && pick.operands.size() <= count) return constant_truth(true);
   return add({.op = Op::is_index, .operands = {number}, .index = count});
 }
 

@@ -39,6 +39,8 @@ class Composer {
   Id select(Id index, const Ids& options);
   Id indicator(Id truth);
   Id argmax(const Ids& operands);
+  /// The same, but the highest index wins a tie.
+  Id last_argmax(const Ids& operands);
 
   Id less(Id left, Id right, bool strict);
   Id equal(Id left, Id right);
@@ -62,6 +64,8 @@ class Composer {
   System& system_;
   Context& context_;
   std::map<Key, Id> known_;
+  /// For each `last_argmax`, the argmax of its operands in reverse.
+  std::map<Id, Id> reversed_;
   std::vector<std::size_t> depths_;
   std::vector<bool> never_negative_;
 };

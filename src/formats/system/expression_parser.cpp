@@ -389,6 +389,7 @@ void ExpressionParser::check_domain(const Token& name, const Agent& agent, const
     auto& networks = draft_.system.networks;
     networks.push_back(std::make_shared<const Graph>(
         cut_out(*agent.graph, agent.graph->inputs(), condition.values)));
+    draft_.system.signatures.push_back({std::string(name.text), agent.inputs()});
     const Id zero = composer.constant(0);
     Ids failures;
     for (const Id value : call_graph(networks.size() - 1, inputs)) {
@@ -407,8 +408,31 @@ Ids ExpressionParser::call_agent(const Agent& agent, std::size_t network, const 
   Ids outputs = call_graph(network, inputs);
   std::copy(outputs.begin() + agent.outputs(), outputs.end(),
             draft_.system.step.next.end() - std::ssize(agent.memory));
-  outputs.resize(agent.outputs());
-  return outputs;
+  Composer& composer = draft_.composer;
+  const Id call = composer.add({.op = Op::call, .operands = inputs, .index = network});
+  Ids results;
+  for (const auto& [kind, first, count] : agent.numbers()) {
+    const auto from = outputs.begin() + static_cast<std::ptrdiff_t>(first);
+    const Ids read(from, from + static_cast<std::ptrdiff_t>(count));
+    switch (kind) {
+      case Agent::Number::Kind::output:
+        results.push_back(read.front());
+        break;
+      case Agent::Number::Kind::first_argmax:
+        results.push_back(composer.argmax(read));
+        break;
+      case Agent::Number::Kind::last_argmax:
+        results.push_back(composer.last_argmax(read));
+        break;
+      case Agent::Number::Kind::absent:
+        results.push_back(draft_.is_trial ? composer.add({.op = Op::output,
+                                                          .operands = {call},
+                                                          .index = outputs.size() + results.size()})
+                                          : composer.constant(0));
+        break;
+    }
+  }
+  return results;
 }
 
 }  // namespace provenn::systems

@@ -44,6 +44,9 @@ struct Draft {
   Composer composer;
   Operations operations;
   std::map<std::string, Declaration, std::less<>> names;
+  /// A trial only finds out which outputs the system reads. There an absent number is an output
+  /// past the graph's last, by its place in the call; afterwards nothing reads it.
+  bool is_trial = true;
 };
 
 bool is_reserved(std::string_view word);

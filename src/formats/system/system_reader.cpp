@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "formats/spelling.hpp"
 #include "formats/system/composer.hpp"
 #include "formats/system/expression_parser.hpp"
+#include "formats/system/read_outputs.hpp"
 #include "model/system/ball.hpp"
 #include "model/system/first_arguments.hpp"
 
@@ -53,13 +55,28 @@ void define_clock(System& system, Composer& composer) {
   if (limit) next = composer.combine(Op::minimum, next, composer.constant(*limit));
 }
 
+/// A network's file, as a `network` line names it.
+struct LoadedAgent {
+  Agent agent;
+  std::size_t network = 0;  ///< Its number in the system.
+  Token place;
+  std::string file;
+};
+
 class StatementReader {
  public:
+  /// `agents` stand in for the files, in the order in which the lines name those. With none, this
+  /// is a trial that reads the files.
   StatementReader(const std::filesystem::path& file, const Replacements& replacements,
-                  Context& context)
-      : folder_(file.parent_path()), replacements_(replacements), draft_(context) {}
+                  std::vector<Agent> agents, Context& context)
+      : folder_(file.parent_path()),
+        replacements_(replacements),
+        given_(std::move(agents)),
+        draft_(context) {
+    draft_.is_trial = given_.empty();
+  }
 
-  System run(const Source& source) && {
+  void read(const Source& source) {
     for (const std::vector<Token>& tokens : split_statements(source, draft_.context)) {
       cursor_ = Cursor(tokens);
       placing_errors(tokens[0], [&] { read_statement(); });
@@ -70,6 +87,31 @@ class StatementReader {
     check_replacements(source.name, "network", Kind::network, replacements_.networks);
     draft_.system.falsehood = draft_.composer.constant_truth(false);
     if (draft_.system.clock) define_clock(draft_.system, draft_.composer);
+  }
+
+  /// The agents, cut down to the outputs that the system reads. Nothing if they are so already.
+  std::optional<std::vector<Agent>> narrow_agents() const {
+    const std::vector<std::set<std::size_t>> read = read_outputs(draft_.system);
+    std::vector<Agent> agents;
+    bool has_changed = false;
+    for (const auto& [agent, network, place, file] : loaded_) {
+      const std::set<std::size_t> parts = read_parts(agent, read[network]);
+      for (const std::size_t index : parts) {
+        const Agent::Part& part = agent.parts[index];
+        if (part.refusal.empty()) continue;
+        const std::string remedy =
+            fmt::format("; to leave it out, index the call, as in `{}(...)[0]`",
+                        draft_.system.signatures[network].name);
+        place.fail("{}: the system reads or shows the output `{}`: {}{}", file, part.name,
+                   part.refusal, agent.parts.front().refusal.empty() ? remedy : "");
+      }
+      agents.push_back(agent.parts.empty() ? agent : agent.only(parts));
+      has_changed |= agents.back().graph != agent.graph || parts.size() < agent.parts.size();
+    }
+    return has_changed ? std::optional(std::move(agents)) : std::nullopt;
+  }
+
+  System finish() && {
     resolve_units();
     return std::move(draft_.system);
   }
@@ -199,7 +241,9 @@ class StatementReader {
         draft_.system.files.push_back(is_replaced ? replacement->second
                                                   : file_named(file, folder_).string());
         list.agents.push_back(
-            read_agent(draft_.system.files.back(), replacements_.nnet_scaling, draft_.context));
+            draft_.is_trial
+                ? read_agent(draft_.system.files.back(), replacements_.nnet_scaling, draft_.context)
+                : given_[loaded_.size()]);
       } catch (const InputError& error) {
         if (is_replaced) throw;
         file.fail(error.what());
@@ -208,11 +252,12 @@ class StatementReader {
       if (list.is_list && !agent.memory.empty())
         file.fail("a network that remembers cannot be in a list");
       if (agent.inputs() != list.agents[0].inputs() ||
-          agent.outputs() != list.agents[0].outputs()) {
+          agent.numbers().size() != list.agents[0].numbers().size()) {
         file.fail("this network has other numbers of inputs or outputs than the first of its list");
       }
       if (agent.physical)
         open_units_[draft_.system.networks.size()] = {*agent.physical, draft_.system.files.back()};
+      loaded_.push_back({agent, draft_.system.networks.size(), file, draft_.system.files.back()});
       draft_.system.networks.push_back(agent.graph);
       draft_.system.signatures.push_back({std::string(name.text), agent.inputs()});
       draft_.system.remembers[std::string(name.text)] = !agent.memory.empty();
@@ -407,6 +452,8 @@ class StatementReader {
 
   std::filesystem::path folder_;
   const Replacements& replacements_;
+  std::vector<Agent> given_;
+  std::vector<LoadedAgent> loaded_;
   Draft draft_;
   struct OpenUnits {
     PhysicalReading reading;
@@ -423,7 +470,14 @@ System read_system(std::string text, const std::filesystem::path& file,
                    const Replacements& replacements, Context& context) {
   const Source source{file.string(), std::move(text)};
   try {
-    return StatementReader(file, replacements, context).run(source);
+    StatementReader trial(file, replacements, {}, context);
+    trial.read(source);
+    std::optional<std::vector<Agent>> agents = trial.narrow_agents();
+    if (!agents) return std::move(trial).finish();
+    // The calls and the checks of their domains are made anew, for the smaller graphs.
+    StatementReader reader(file, replacements, std::move(*agents), context);
+    reader.read(source);
+    return std::move(reader).finish();
   } catch (const Unplaced& error) {
     fail("{}: {}", source.name, error.what());
   }

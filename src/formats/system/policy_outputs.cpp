@@ -1,0 +1,349 @@
+#include "formats/system/policy_outputs.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "formats/onnx/interpreter.hpp"
+#include "formats/onnx/layout.hpp"
+#include "formats/onnx/ports.hpp"
+#include "formats/onnx/schedule.hpp"
+#include "model/cut_out.hpp"
+
+namespace provenn::systems {
+namespace {
+
+bool picks_index(const onnx::StoredNode& node) {
+  return onnx::is_listed_in(" ArgMax ArgMin ", node.operator_name);
+}
+
+/// Whether each number that the node gives is one that it was given.
+bool moves_numbers(const onnx::StoredNode& node) {
+  return onnx::is_listed_in(
+      " Cast Concat Expand Flatten Gather Identity Reshape Slice Split Squeeze Transpose "
+      "Unsqueeze ",
+      node.operator_name);
+}
+
+/// The tensor's values in runs that each lie along the axis.
+std::vector<Values> rows_along(const Values& values, const Shape& shape, std::size_t axis) {
+  const auto length = static_cast<std::size_t>(shape[axis]);
+  const auto inner = static_cast<std::size_t>(onnx::extent_of(shape, axis + 1, shape.size()));
+  std::vector<Values> rows(length == 0 ? 0 : values.size() / length);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    rows[i / (length * inner) * inner + i % inner].push_back(values[i]);
+  }
+  return rows;
+}
+
+/// Each index that an ArgMax picks is a new input of the graph, which stands for it in the nodes
+/// that only move numbers. Any other node that reads one is unsupported, so none is left in the
+/// part of the graph that is cut out.
+class PolicyLowering {
+ public:
+  PolicyLowering(const onnx::Model& model, Context& context)
+      : stored_(model.graph),
+        opset_(model.opset),
+        builder_(graph_, context),
+        interpreter_(model.opset, builder_),
+        scope_(model.graph.initializers) {}
+
+  LoweredPolicy run(const std::vector<onnx::Port>& outputs, const std::string& source) {
+    const std::vector<Shape> shapes =
+        onnx::resolve_input_shapes(stored_, {}, source, builder_.context());
+    bool float64 = true;
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      builder_.make_room(shapes[i]);
+      const onnx::Type type = onnx::type_of(stored_.inputs[i].type_code);
+      float64 &= type == onnx::Type::float64;
+      scope_[stored_.inputs[i].name] = {
+          .shape = shapes[i],
+          .type = type,
+          .values = graph_.add_inputs(onnx::element_count(shapes[i]))};
+    }
+    const Values inputs = graph_.inputs();
+    for (const onnx::StoredNode* node : onnx::schedule(stored_, outputs)) visit(*node);
+
+    LoweredPolicy lowered;
+    for (const onnx::Port& port : outputs) lowered.agent.parts.push_back(add_part(port));
+    Graph needed = cut_out(graph_, inputs, graph_.outputs);
+    needed.float64 = float64;
+    lowered.agent.graph = std::make_shared<const Graph>(std::move(needed));
+    for (const auto& [name, tensor] : scope_) {
+      if (tensor.is_constant() || tensor.type == onnx::Type::other) continue;
+      lowered.network.tensors[name] = {.shape = tensor.shape, .values = tensor.values};
+    }
+    return lowered;
+  }
+
+ private:
+  struct Pick {
+    Agent::Number::Kind kind;
+    Values scores;
+  };
+  /// A value is a strictly increasing function of `operand`. At any one input of the model, values
+  /// with the same `group` have the same function, so they are in the order of their operands.
+  struct Increasing {
+    Value operand;
+    std::size_t group;
+  };
+
+  void visit(const onnx::StoredNode& node) {
+    if (const std::string* cause = refusal_before(node)) {
+      for (const std::string& name : node.outputs) refusals_[name] = *cause;
+      return;
+    }
+    try {
+      lower(node);
+    } catch (const onnx::Unsupported& error) {
+      for (const std::string& name : node.outputs) refusals_[name] = onnx::at_node(node, error);
+    } catch (const InputError& error) {
+      throw InputError(onnx::at_node(node, error));
+    }
+  }
+
+  const std::string* refusal_before(const onnx::StoredNode& node) const {
+    for (const std::string& name : operands_of(node)) {
+      if (const auto found = refusals_.find(name); found != refusals_.end()) return &found->second;
+    }
+    return nullptr;
+  }
+
+  static std::vector<std::string> operands_of(const onnx::StoredNode& node) {
+    std::vector<std::string> names = node.inputs;
+    names.insert(names.end(), node.captures.begin(), node.captures.end());
+    std::erase(names, "");
+    return names;
+  }
+
+  void lower(const onnx::StoredNode& node) {
+    onnx::Call call{node, {}, opset_, builder_, unused_counts_, {}};
+    for (const std::string& name : node.inputs) {
+      call.inputs.push_back(name.empty() ? nullptr : &scope_.at(name));
+    }
+    const auto is_index = [&](Value value) { return picks_.contains(value); };
+    const bool reads_index = std::ranges::any_of(operands_of(node), [&](const std::string& name) {
+      return std::ranges::any_of(scope_.at(name).values, is_index);
+    });
+    // Joined with an index, an integer would lose its type, and with it its way of dividing.
+    const bool joins_integers =
+        node.operator_name == "Concat" && std::ranges::any_of(call.inputs, [](const auto* input) {
+          return input != nullptr && onnx::is_integer(input->type);
+        });
+    if (reads_index &&
+        (joins_integers || (!moves_numbers(node) && node.operator_name != "Shape"))) {
+      fail<onnx::Unsupported>("only reshapes and casts may follow an ArgMax or an ArgMin");
+    }
+    if (picks_index(node)) {
+      add_picks(call);
+    } else if (reads_index && node.operator_name == "Cast" &&
+               std::ranges::all_of(call.input(0).values, is_index)) {
+      cast_indices(call);
+    } else {
+      interpreter_.run(node, scope_);
+      note_order(call);
+    }
+  }
+
+  void define_only_output(const onnx::StoredNode& node, onnx::Tensor result) {
+    if (node.inputs.size() != 1 || node.outputs.size() != 1) {
+      fail("it needs one input and one output");
+    }
+    scope_[node.outputs.front()] = std::move(result);
+  }
+
+  void add_picks(const onnx::Call& call) {
+    for (const auto& [name, value] : call.node.attributes) {
+      if (onnx::is_listed_in(" axis keepdims select_last_index ", name)) continue;
+      fail<onnx::Unsupported>("the attribute `{}` is not supported", name);
+    }
+    const onnx::Tensor& x = call.input(0);
+    if (x.type == onnx::Type::other || onnx::is_integer(x.type)) {
+      fail<onnx::Unsupported>("its scores must be real numbers");
+    }
+    const std::size_t axis = onnx::resolve_axis(call.integer("axis", 0), x.rank());
+    if (x.shape[axis] == 0) fail("its axis is empty");
+    const auto kind = call.flag("select_last_index") ? Agent::Number::Kind::last_argmax
+                                                     : Agent::Number::Kind::first_argmax;
+    onnx::Tensor indices{.shape = x.shape};
+    indices.shape[axis] = 1;
+    if (!call.flag("keepdims", true)) {
+      indices.shape.erase(indices.shape.begin() + static_cast<std::ptrdiff_t>(axis));
+    }
+    for (const Values& row : rows_along(builder_.values_of(x), x.shape, axis)) {
+      onnx::Tensor scores{.shape = {x.shape[axis]}, .values = in_same_order(row)};
+      if (call.node.operator_name == "ArgMin") scores = builder_.negate(scores);
+      indices.values.push_back(graph_.add_inputs(1).front());
+      picks_[indices.values.back()] = {kind, std::move(scores.values)};
+    }
+    define_only_output(call.node, std::move(indices));
+  }
+
+  /// A cast changes no index that its type holds exactly.
+  void cast_indices(const onnx::Call& call) {
+    const std::string type = onnx::type_name(call.attribute<std::int64_t>("to"));
+    std::size_t largest = 0;
+    if (onnx::is_listed_in(" int8 uint8 ", type)) largest = 127;
+    if (onnx::is_listed_in(" int16 uint16 ", type)) largest = 32'767;
+    if (onnx::is_listed_in(" float32 float64 int32 uint32 int64 uint64 ", type)) largest = 1 << 24;
+    for (const Value index : call.input(0).values) {
+      if (picks_.at(index).scores.size() - 1 <= largest) continue;
+      fail<onnx::Unsupported>("a cast of this index to {} is not supported", type);
+    }
+    define_only_output(call.node, call.input(0));
+  }
+
+  /// Along its axis, a softmax is exp(x - c) and its logarithm x - c, with one c for all x. So is
+  /// the subtraction of the scores' own log-sum-exp or maximum. All are defined wherever the scores
+  /// are, so leaving them out hides no fault.
+  void note_order(const onnx::Call& call) {
+    const std::string& output = call.node.outputs.front();
+    if (!call.has_input(0) || output.empty()) return;
+    const onnx::Tensor& y = scope_.at(output);
+    if (y.values.empty()) return;
+    const onnx::Tensor& x = call.input(0);
+    if (call.is_one_of(" ReduceLogSumExp ReduceMax ")) {
+      for (const Value value : y.values) reduced_.emplace(value, call.node.inputs.front());
+    }
+    if (x.is_constant() || x.shape != y.shape) return;
+
+    if (call.is_one_of(" Sigmoid Tanh ")) {
+      note_increasing(y.values, x.values);
+    } else if (call.is_one_of(" Softmax LogSoftmax ")) {
+      const bool is_old = opset_ < 13;  // It normalises over the axis and all those after it.
+      const std::size_t axis = onnx::resolve_axis(call.integer("axis", is_old ? 1 : -1), x.rank());
+      Shape shape = x.shape;
+      if (is_old) {
+        shape.resize(axis + 1);
+        shape.back() = onnx::extent_of(x.shape, axis, x.rank());
+      }
+      const std::vector<Values> results = rows_along(y.values, shape, axis);
+      const std::vector<Values> operands = rows_along(x.values, shape, axis);
+      for (std::size_t i = 0; i < results.size(); ++i) note_increasing(results[i], operands[i]);
+    } else if (call.is_one_of(" Sub ") && !call.input(1).is_constant() && opset_ >= 7) {
+      const Values shifts = onnx::broadcast(call.input(1), x.shape).values;
+      std::map<Value, std::pair<Values, Values>> by_shift;
+      for (std::size_t i = 0; i < shifts.size(); ++i) {
+        if (!reduced_.contains({shifts[i], call.node.inputs.front()})) continue;
+        by_shift[shifts[i]].first.push_back(y.values[i]);
+        by_shift[shifts[i]].second.push_back(x.values[i]);
+      }
+      for (const auto& [shift, pair] : by_shift) note_increasing(pair.first, pair.second);
+    }
+  }
+
+  void note_increasing(const Values& results, const Values& operands) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (operands[i] < results[i]) increasing_[results[i]] = {operands[i], groups_};
+    }
+    ++groups_;
+  }
+
+  /// The earliest values that are known to be in the same order as these, ties included.
+  Values in_same_order(Values scores) const {
+    const auto is_in_one_group = [&](Value score) {
+      const auto found = increasing_.find(score);
+      return found != increasing_.end() && found->second.group == increasing_.at(scores[0]).group;
+    };
+    while (increasing_.contains(scores[0]) && std::ranges::all_of(scores, is_in_one_group)) {
+      for (Value& score : scores) score = increasing_.at(score).operand;
+    }
+    return scores;
+  }
+
+  Agent::Part add_part(const onnx::Port& port) {
+    Agent::Part part{.name = port.name, .refusal = unknown_place_};
+    if (const auto found = refusals_.find(port.name); found != refusals_.end()) {
+      part.refusal = found->second;
+    } else if (scope_.at(port.name).type == onnx::Type::other) {
+      part.refusal = "it is not a tensor of numbers";
+    }
+    if (!part.refusal.empty()) {
+      Shape shape = port.shape.value_or(Shape{-1});
+      if (unknown_place_.empty() && std::ranges::count(shape, -1) > 0) {
+        unknown_place_ = fmt::format("it comes after `{}`, whose size is not known: {}", port.name,
+                                     part.refusal);
+      }
+      std::ranges::replace(shape, -1, 1);
+      builder_.make_room(shape);
+      part.numbers.resize(onnx::element_count(shape), {Agent::Number::Kind::absent});
+      return part;
+    }
+    for (const Value value : builder_.values_of(scope_.at(port.name))) {
+      const auto found = picks_.find(value);
+      const Pick pick =
+          found == picks_.end() ? Pick{Agent::Number::Kind::output, {value}} : found->second;
+      part.numbers.push_back({pick.kind, graph_.outputs.size(), pick.scores.size()});
+      graph_.outputs.insert(graph_.outputs.end(), pick.scores.begin(), pick.scores.end());
+    }
+    return part;
+  }
+
+  const onnx::StoredGraph& stored_;
+  int opset_;
+  Graph graph_;
+  onnx::Builder builder_;
+  onnx::Interpreter interpreter_;
+  onnx::Scope scope_;
+  std::map<std::string, std::size_t> unused_counts_;
+
+  /// For each tensor that could not be lowered, the first node that stood in its way.
+  std::map<std::string, std::string> refusals_;
+  /// The refusal of the outputs that follow a refused one of unknown size.
+  std::string unknown_place_;
+  std::map<Value, Pick> picks_;
+  std::map<Value, Increasing> increasing_;
+  std::size_t groups_ = 0;
+  /// Each log-sum-exp and maximum, with the name of the tensor that it is of.
+  std::set<std::pair<Value, std::string>> reduced_;
+};
+
+}  // namespace
+
+bool gives_indices(const onnx::StoredGraph& graph) {
+  if (std::ranges::none_of(graph.nodes, picks_index)) return false;
+  // For a tensor of probabilities, its logits; and for one of indices, the logits of their scores.
+  std::map<std::string, std::string> logits;
+  std::map<std::string, std::string> picked_from;
+  const auto logits_of = [&](const std::string& name) {
+    return logits.contains(name) ? logits.at(name) : name;
+  };
+  for (const onnx::StoredNode* node : onnx::schedule(graph, graph.outputs)) {
+    if (node->inputs.empty()) continue;
+    const std::string operand = logits_of(node->inputs.front());
+    for (const std::string& output : node->outputs) {
+      if (onnx::is_listed_in(" Cast Identity LogSoftmax Sigmoid Softmax ai.onnx.ml.ZipMap ",
+                             node->operator_name)) {
+        logits[output] = operand;
+      }
+      if (picks_index(*node)) picked_from[output] = operand;
+      if (!moves_numbers(*node)) continue;
+      // The other inputs of all but Concat are positions, shapes or axes.
+      const std::size_t moved = node->operator_name == "Concat" ? node->inputs.size() : 1;
+      for (std::size_t i = 0; i < moved; ++i) {
+        const auto found = picked_from.find(node->inputs[i]);
+        if (found != picked_from.end()) picked_from[output] = found->second;
+      }
+    }
+  }
+
+  std::vector<onnx::Port> reals = graph.outputs;
+  std::erase_if(reals, onnx::is_label);
+  const bool is_used = std::ranges::any_of(onnx::schedule(graph, reals),
+                                           [](const auto* node) { return picks_index(*node); });
+  return std::ranges::any_of(graph.outputs, [&](const onnx::Port& output) {
+    const auto found = picked_from.find(output.name);
+    if (found == picked_from.end()) return false;
+    return is_used || std::ranges::none_of(reals, [&](const onnx::Port& real) {
+             return logits_of(real.name) == found->second;
+           });
+  });
+}
+
+LoweredPolicy lower_policy(const onnx::Model& model, const std::vector<onnx::Port>& outputs,
+                           const std::string& source, Context& context) {
+  return PolicyLowering(model, context).run(outputs, source);
+}
+
+}  // namespace provenn::systems
