@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "api/answer.hpp"
@@ -56,6 +57,24 @@ void report_finding(Finding finding, Result& result) {
   } else {
     result.reason = std::move(finding.text);
   }
+}
+
+// Unrolling counts safe steps for all starts, and a flowpipe for each part of them. Both are true.
+void sum_up_progress(Result& result) {
+  std::uint64_t safe = 0;
+  const std::string statistic(systems::safe_steps_statistic);
+  if (result.statistics.contains(statistic)) safe = result.statistics[statistic];
+  if (result.starts) {
+    for (StartRegion& region : result.starts->regions)
+      region.safe_steps = std::max<std::size_t>(region.safe_steps, safe);
+    if (!std::ranges::all_of(result.starts->regions, &StartRegion::holds))
+      safe = systems::least_safe_steps(*result.starts);
+    result.proved =
+        std::max(result.proved, std::min(systems::proved_share(*result.starts), 0.9999));
+  }
+  if (safe == 0) return;
+  result.statistics[statistic] = safe;
+  result.reason += fmt::format("; no run breaks it before step {}", safe);
 }
 
 std::unique_ptr<ProofWriter> open_system_proof(const systems::Task& task,
@@ -163,17 +182,14 @@ Result verify_system(const SystemFile& system, const std::string& property,
     result.remembers = model.remembers;
     const auto proof = open_system_proof(task, system.file);
     systems::warn_of_dead_ends(task, run_table);
-    Finding finding = systems::verify_property(task, options.method);
+    Finding finding = systems::verify_property(task, options.method, &result.starts);
     if (finding.kind == Finding::Kind::holds) {
       result.vacuous = systems::is_vacuous(task);
       if (proof) complete_proof(task, finding, *proof);
     }
     report_finding(std::move(finding), result);
   });
-  const auto safe = outcome.statistics.find(std::string(systems::safe_steps_statistic));
-  if (!outcome.reason.empty() && safe != outcome.statistics.end()) {
-    outcome.reason += fmt::format("; no run breaks it before step {}", safe->second);
-  }
+  if (!outcome.reason.empty()) sum_up_progress(outcome);
   return outcome;
 }
 

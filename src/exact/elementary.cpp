@@ -97,4 +97,27 @@ Interval sqrt(Interval x) { return x.lower >= 0 ? increasing(mpfr_sqrt, x) : Int
 Interval sin(Interval x) { return sine(x, 0); }
 Interval cos(Interval x) { return sine(x, 1); }
 
+// tanh(a + d) = (tanh a + tanh d) / (1 + tanh a · tanh d), with a from a table and |d| <= 1/32.
+// An entry is off by under 2e-14, the series for tanh d by under 1e-18, and the formula magnifies
+// neither by more than 1.1. Beyond the table, tanh is within 1e-17 of 1.
+double tanh_near(double x) {
+  constexpr int per_unit = 16;
+  constexpr int last = 20;
+  static const auto table = [] {
+    std::array<double, per_unit * last + 1> values{};
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double power = exp_at(-2.0 * static_cast<double>(i) / per_unit).middle();
+      values[i] = (1 - power) / (1 + power);
+    }
+    return values;
+  }();
+  const double size = std::abs(x) < last ? std::abs(x) : last;
+  const int entry = (static_cast<int>(2 * per_unit * size) + 1) / 2;
+  const double d = size - static_cast<double>(entry) / per_unit;
+  const double s = d * d;
+  const double rest =
+      d + d * s * ((-1.0 / 3 + s * (2.0 / 15)) + s * s * (-17.0 / 315 + s * (62.0 / 2835)));
+  return std::copysign((table[entry] + rest) / (1 + table[entry] * rest), x);
+}
+
 }  // namespace provenn

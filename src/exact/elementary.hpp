@@ -12,4 +12,8 @@ Interval sqrt(Interval x);
 Interval sin(Interval x);
 Interval cos(Interval x);
 
+/// A number within `tanh_error` of tanh(x), in a few nanoseconds.
+double tanh_near(double x);
+inline constexpr double tanh_error = 4e-14;
+
 }  // namespace provenn

@@ -58,6 +58,8 @@ class Portfolio {
     return std::ranges::all_of(entries_, predicate, &Entry::method);
   }
 
+  void for_each(const auto& visit) const { std::ranges::for_each(entries_, visit, &Entry::method); }
+
   /// Chooses the next turn, and charges its method for all of it.
   Turn next() {
     assert(!empty());

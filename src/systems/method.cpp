@@ -10,7 +10,10 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 std::optional<Finding> confirm(const Task& task, const Run& run) {
   task.context.count("replayed runs");
-  Replay replayed = replay(task.system, task.property, run, task.context);
+  return finding_of(replay(task.system, task.property, run, task.context));
+}
+
+std::optional<Finding> finding_of(Replay replayed) {
   if (replayed.ending != Replay::Ending::broken && replayed.ending != Replay::Ending::fault) {
     return std::nullopt;
   }

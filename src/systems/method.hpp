@@ -32,7 +32,7 @@ struct Finding {
     open,     ///< More work may help.
     gave_up,  ///< More work would not help. `text` says why.
     holds,    ///< No run breaks the property or reaches a fault. `text` is the argument.
-    failed,   ///< The run in `replay` fails. Only `confirm` makes this.
+    failed,   ///< The run in `replay` fails. Only `finding_of` makes this.
   };
 
   Kind kind = Kind::open;
@@ -50,6 +50,8 @@ struct Finding {
 
 /// Replays a proposed run. Nothing unless it breaks the property or reaches a fault.
 std::optional<Finding> confirm(const Task& task, const Run& run);
+/// The same for a run that has been replayed.
+std::optional<Finding> finding_of(Replay replayed);
 
 /// "1 step", "2 steps" and so on.
 std::string counted(std::size_t count, std::string_view noun);
@@ -65,6 +67,8 @@ class Method {
   /// Goes on for about this much work, in the unit of base/budget.hpp. Each turn is about twice as
   /// long as the last, so a method that cannot resume may start over.
   virtual Finding turn(double work) = 0;
+  /// What it has proved so far of each part of the start set, if it goes by parts.
+  virtual std::optional<ProvedStarts> proved_starts() const { return std::nullopt; }
 };
 
 }  // namespace provenn::systems

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "base/parameters.hpp"
@@ -15,8 +16,8 @@
 #include "systems/falsify/methods.hpp"
 #include "systems/induction/methods.hpp"
 #include "systems/polytope/methods.hpp"
-#include "systems/reach/flowpipe.hpp"
 #include "systems/reach/path_search.hpp"
+#include "systems/reach/reachability_method.hpp"
 #include "systems/step/stepper.hpp"
 
 namespace provenn::systems {
@@ -26,6 +27,7 @@ struct Entrant {
   std::unique_ptr<Method> method;  // None if the method is not for the task.
   double weight = 1;               // It scales the method's share.
   double entry_cost = 0;           // The method saves up this much work before its first turn.
+  bool can_prove = true;
   std::string_view name{};
 };
 
@@ -46,13 +48,69 @@ struct Depth {
   double weight;
 };
 
-// A look-ahead has a row and a column for each number of each step. A step solves some LPs for each
-// dimension, and each of those takes about the cube of the dimension.
+double curve_factor(const Task& task) {
+  return find_curve(task.system, task.property).empty()
+             ? 1
+             : task.context.parameters().system_curve_factor;
+}
+
+// The attack cannot stop within its first runs, each of which goes to the end of the window.
+Entrant enter_attack(const Task& task) {
+  const Depth depth(task);
+  return {falsify(task), 1, 2000 * depth.steps * depth.dimension, false};
+}
+
+// For an unbounded property, zonotopes only say how far the runs are safe.
+Entrant enter_zonotope(const Task& task) {
+  if (task.property.last) return {reach(task), curve_factor(task)};
+  return {count_safe_steps(task), 0.5, task.context.parameters().system_second_thoughts, false};
+}
+
+// The methods for unbounded properties answer a bounded one only if they prove more than it asks.
+// That pays the more, the longer its horizon is beside the time that a loop takes to settle.
+template <std::unique_ptr<Method> (*Make)(const Task&), bool LikesCurves>
+Entrant enter_closure(const Task& task) {
+  const Parameters& parameters = task.context.parameters();
+  const double weight = LikesCurves ? curve_factor(task) / 2 + 0.5 : 1;
+  if (!task.property.last) return {Make(task), weight};
+  const double length = static_cast<double>(*task.property.last + 1) /
+                        static_cast<double>(4 * parameters.candidate_horizon);
+  return {Make(task), weight * std::min(length, 8.0) / 2, parameters.system_second_thoughts / 8};
+}
+
+// An invariant holds from step 0, where a property with a later window seldom does.
+Entrant enter_invariant(const Task& task) {
+  return task.property.first == 0 ? enter_closure<synthesise_invariant, false>(task) : Entrant{};
+}
+
+Entrant enter_recurrent_zonotope(const Task& task) {
+  if (task.system.step.picks.empty()) return {};
+  Entrant entrant = enter_closure<recurrent_zonotope, false>(task);
+  entrant.weight /= 2;
+  entrant.entry_cost = task.context.parameters().system_second_thoughts;
+  return entrant;
+}
+
+// A look-ahead bounds each neuron of each step by a pass through all the weights. A step solves
+// some LPs for each dimension and each neuron, and each of those takes about the cube of the
+// dimension.
 Entrant enter_template(const Task& task) {
   if (!task.property.last) return {};
   const auto [steps, dimension, weight] = Depth(task);
-  return {template_union(task, false), weight,
-          std::pow(steps * dimension, 2) + 300 * std::pow(dimension, 4)};
+  constexpr double few_neurons = 40;  // Each further one may double the star sets of a step.
+  double neurons = 0;
+  double weights = 0;
+  for (const auto& network : task.system.networks) {
+    for (const Node& node : network->nodes()) {
+      neurons += is_extremum(node.operation) || node.function != nullptr ? node.size : 0;
+      weights +=
+          node.operation == Operation::linear ? static_cast<double>(node.coefficients->size()) : 0;
+    }
+  }
+  return {
+      template_union(task, false),
+      weight * std::min(std::pow(few_neurons / (neurons + 1), 2), 1.0) / curve_factor(task),
+      steps * steps * (dimension * dimension + neurons * weights) + 300 * std::pow(dimension, 4)};
 }
 
 // A descent runs every step many times, and each number of a step costs some hundreds on the tape.
@@ -60,7 +118,7 @@ Entrant enter_momentum_attack(const Task& task) {
   if (task.system.step.picks.empty()) return {};
   const auto [steps, dimension, weight] = Depth(task);
   const auto runs = static_cast<double>(task.context.parameters().momentum_steps);
-  return {momentum_attack(task), weight, 300 * runs * steps * dimension};
+  return {momentum_attack(task), weight, 300 * runs * steps * dimension, false};
 }
 
 struct Entry {
@@ -75,14 +133,17 @@ struct Entry {
 };
 
 constexpr auto entries = std::to_array<Entry>({
-    {"attack", falsify, &Parameters::system_attack_share},
-    {"zonotope", reach, &Parameters::system_zonotope_share},
+    {"attack", falsify, &Parameters::system_attack_share, enter_attack},
+    {"zonotope", reach, &Parameters::system_zonotope_share, enter_zonotope},
     {"unroll", unroll, &Parameters::system_unroll_share},
     {"template", [](const Task& task) { return template_union(task, true); },
      &Parameters::system_template_share, enter_template},
     {"momentum-attack", momentum_attack, &Parameters::system_momentum_share, enter_momentum_attack},
-    {"recurrent-set", recurrent_set, &Parameters::system_recurrent_set_share},
-    {"invariant", synthesise_invariant, &Parameters::system_invariant_share},
+    {"recurrent-set", recurrent_set, &Parameters::system_recurrent_set_share,
+     enter_closure<recurrent_set, true>},
+    {"recurrent-zonotope", recurrent_zonotope, &Parameters::system_recurrent_set_share,
+     enter_recurrent_zonotope},
+    {"invariant", synthesise_invariant, &Parameters::system_invariant_share, enter_invariant},
     {"k-induction", k_induction, &Parameters::system_k_induction_share},
     {"induction", induction},
     {"milp", solve_milp},
@@ -101,19 +162,29 @@ Finding take_turn(Entrant& entrant, double work) {
   }
 }
 
-// If all give up, the reason shown is unrolling's, since that method is exact. An attack can prove
-// nothing, so it goes on alone for ever only if it was asked for.
-Finding take_turns(Portfolio<Entrant>& portfolio, double last_lone_turn) {
-  const auto is_attack = [](const Entrant& entrant) { return entrant.name.ends_with("attack"); };
+void keep_better(std::optional<ProvedStarts>& best, const Entrant& entrant) {
+  const auto merit = [](const ProvedStarts& starts) {
+    return std::pair(proved_share(starts), least_safe_steps(starts));
+  };
+  std::optional<ProvedStarts> found = entrant.method->proved_starts();
+  if (found && (!best || merit(*found) > merit(*best))) best = std::move(found);
+}
+
+// If all give up, the reason shown is unrolling's, since that method is exact. A method that can
+// prove nothing goes on alone for ever only if it was asked for.
+Finding take_turns(Portfolio<Entrant>& portfolio, double last_lone_turn,
+                   std::optional<ProvedStarts>& starts) {
+  const auto proves_nothing = [](const Entrant& entrant) { return !entrant.can_prove; };
   Finding last;
   while (!portfolio.empty()) {
     const auto [entrant, work] = portfolio.next();
-    if (!last.method.empty() && work > last_lone_turn && portfolio.all_of(is_attack)) break;
+    if (!last.method.empty() && work > last_lone_turn && portfolio.all_of(proves_nothing)) break;
     Finding finding = take_turn(entrant, work);
     if (finding.kind == Finding::Kind::open) continue;
     if (finding.method.empty()) finding.method = entrant.name;
     if (finding.kind != Finding::Kind::gave_up) return finding;
     if (last.method != "unroll") last = std::move(finding);
+    keep_better(starts, entrant);
     entrant.method.reset();
     portfolio.drop_if([](const Entrant& other) { return !other.method; });
   }
@@ -131,7 +202,31 @@ std::span<const std::string_view> method_names() {
   return names;
 }
 
-Finding verify_property(const Task& task, std::string_view wanted) {
+double proved_share(const ProvedStarts& starts) {
+  double all = 0;
+  double proved = 0;
+  for (const StartRegion& region : starts.regions) {
+    double volume = 1;
+    for (std::size_t i = 0; i < region.lower.size(); ++i) {
+      volume *= (region.upper[i] - region.lower[i]) /
+                (starts.regions[0].upper[i] - starts.regions[0].lower[i]);
+    }
+    all += volume;
+    proved += region.holds ? volume : 0;
+  }
+  return proved > 0 && std::isfinite(all) ? proved / all : 0;
+}
+
+std::size_t least_safe_steps(const ProvedStarts& starts) {
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  for (const StartRegion& region : starts.regions) {
+    if (!region.holds) least = std::min(least, region.safe_steps);
+  }
+  return least;
+}
+
+Finding verify_property(const Task& task, std::string_view wanted,
+                        std::optional<ProvedStarts>* starts) {
   constexpr double longest_turn = 1e13;
   const Parameters& parameters = task.context.parameters();
   const bool is_auto = wanted == "auto";
@@ -145,11 +240,26 @@ Finding verify_property(const Task& task, std::string_view wanted) {
     if (entrant.method) portfolio.add(std::move(entrant), part);
   }
   if (portfolio.empty()) {
-    throw InputError(fmt::format("--method {} is not for {} property such as `{}`", wanted,
+    throw InputError(fmt::format("--method {} is not for {} property such as `{}`{}", wanted,
                                  task.property.last ? "a bounded" : "an unbounded",
-                                 task.property.name));
+                                 task.property.name,
+                                 wanted.starts_with("recurrent") || wanted == "invariant"
+                                     ? ", which no closed set of states implies"
+                                     : ""));
   }
-  return take_turns(portfolio, parameters.system_last_lone_turn);
+  std::optional<ProvedStarts> best;
+  const auto report_starts = [&] {
+    portfolio.for_each([&](const Entrant& entrant) { keep_better(best, entrant); });
+    if (starts != nullptr) *starts = std::move(best);
+  };
+  try {
+    Finding finding = take_turns(portfolio, parameters.system_last_lone_turn, best);
+    if (finding.kind == Finding::Kind::gave_up) report_starts();
+    return finding;
+  } catch (const Stopped&) {
+    report_starts();
+    throw;
+  }
 }
 
 }  // namespace provenn::systems

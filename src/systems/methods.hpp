@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -12,6 +14,14 @@ std::span<const std::string_view> method_names();
 
 /// Decides the property by the wanted method. The finding is never open, and has its method's
 /// name. Throws `Stopped` at a limit, and `InputError` if the method is not for such a property.
-Finding verify_property(const Task& task, std::string_view wanted);
+/// Unless it is decided, `starts` gets the most that a method has proved of the start set, also at
+/// a limit.
+Finding verify_property(const Task& task, std::string_view wanted,
+                        std::optional<ProvedStarts>* starts = nullptr);
+
+/// The share of the start box's volume for which the property is proved.
+double proved_share(const ProvedStarts& starts);
+/// No run breaks the property before this step.
+std::size_t least_safe_steps(const ProvedStarts& starts);
 
 }  // namespace provenn::systems

@@ -28,6 +28,8 @@ enum class Standing : std::uint8_t { pending, satisfied, broken };
 ///     std::vector<Number> call(const Graph&, const std::vector<Number>&)
 ///     int compare(left, right), sign(number)          -1, 0 or 1
 ///     std::optional<std::size_t> index(number, count) nothing unless it is one of 0 to count - 1
+///
+/// A sign is only ever compared with 0. An `argmax(numbers)` may take the place of `compare`.
 template <typename Arithmetic>
 class Evaluator {
  public:
@@ -168,6 +170,14 @@ class Evaluator {
   }
 
   std::size_t argmax(const Ids& ids) {
+    if constexpr (requires { arithmetic_.argmax(Numbers{}); }) {
+      return arithmetic_.argmax(numbers(ids));
+    } else {
+      return first_greatest(ids);
+    }
+  }
+
+  std::size_t first_greatest(const Ids& ids) {
     std::size_t best = 0;
     for (std::size_t i = 1; i < ids.size(); ++i) {
       if (ids[i] != ids[best] && arithmetic_.compare(number(ids[i]), number(ids[best])) > 0) {

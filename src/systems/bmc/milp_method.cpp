@@ -89,15 +89,15 @@ class FlowEncoding {
   }
 
   void add_junctions(std::size_t first_edge) {
-    std::vector<AbstractState> cells;
+    Cells cells;
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {
-      if (edges_[edge].way.end == Transition::End::onward) cells.push_back(edges_[edge].way.after);
+      if (edges_[edge].way.end == Transition::End::onward)
+        cells.push_back({edges_[edge].way.after});
     }
-    bool has_freed = false;
     const std::size_t first = junctions_.size();
-    for (auto& group :
-         by_pattern(std::move(cells), task_.context.parameters().milp_patterns, has_freed))
-      junctions_.push_back({join_all(group)});
+    Tiling tiling({task_.context.parameters().milp_patterns}, task_.context);
+    for (Cell& cell : tiling.cover(std::move(cells), 1))
+      junctions_.push_back({std::move(cell.state)});
 
     // The junction that a cell went into is the one that fixes most of what it does.
     for (std::size_t edge = first_edge; edge < edges_.size(); ++edge) {

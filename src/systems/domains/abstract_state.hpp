@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,9 @@
 #include "systems/domains/zonotope.hpp"
 
 namespace provenn::systems {
+
+/// A longer constant is treated as any other number, so that a long run does not slow down.
+inline constexpr std::size_t most_folded_bits = 512;
 
 /// A set of states, as the product of two abstract domains: constants and zonotopes. It has a
 /// coordinate for each of `Stepper::slots`.

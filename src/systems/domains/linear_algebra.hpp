@@ -34,4 +34,17 @@ struct Pivot {
 /// The vectors must be of one length. There are as many pivots as vectors, or as that length.
 std::vector<Pivot> pivoted_qr(const std::vector<Vector>& vectors);
 
+/// The rows of a matrix that takes each of these columns to its unit vector, by least squares.
+std::vector<Vector> pseudo_inverse(const std::vector<Vector>& columns);
+
+/// A change of coordinates: y = rows · x, and x = Σ y · columns.
+struct Basis {
+  std::vector<Vector> rows{};
+  std::vector<Vector> columns{};
+};
+
+/// The basis in which `spread` is the identity and `change` is diagonal. Both matrices must be
+/// symmetric, and `spread` positive definite.
+Basis diagonalise(const std::vector<Vector>& change, const std::vector<Vector>& spread);
+
 }  // namespace provenn::systems

@@ -12,7 +12,7 @@ bool Parallelotope::Side::is_upright() const {
 }
 
 Interval Parallelotope::Side::range_on(const Zonotope& set) const {
-  return is_upright() ? set.rows[pivot].range : set.along(normal).range;
+  return is_upright() && set.facts.empty() ? set.rows[pivot].range : set.along(normal).range;
 }
 
 Parallelotope Parallelotope::of(AbstractState::Pattern fixed, std::span<const Interval> box) {

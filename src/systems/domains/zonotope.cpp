@@ -3,23 +3,13 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
-#include <stdexcept>
+#include <numeric>
 #include <utility>
 
-#include "bounds/clip.hpp"
-#include "bounds/relaxation.hpp"
 #include "bounds/skeleton.hpp"
-#include "model/evaluate.hpp"
 
 namespace provenn::systems {
 namespace {
-
-// An underflow, even one that is flushed to zero, costs an operation less than 1e-307. This covers
-// all of those in one sum of forms, for each unit of the terms' size.
-constexpr double underflow_per_size = 1e-250;
-
-// An error below this share of a form's size is mere rounding, and not worth a symbol.
-constexpr double rounding_level = 1e-13;
 
 double spread_of(const AffineForm& form) {
   double spread = 0;
@@ -78,19 +68,56 @@ Interval reach_of(const AffineForm& form) {
   return Interval::ball(form.constant, radius * (1 + rounding_share(form.weights.size())));
 }
 
-bool deserves_symbol(const AffineForm& form) {
-  return std::isfinite(form.error) && form.error > rounding_level * extent_of(form) + 1e-200;
-}
-
 void give_symbol(AffineForm& form, std::size_t symbol) {
   form.weights.resize(symbol + 1);
   form.weights[symbol] = std::exchange(form.error, 0);
 }
 
+// A fact says that a · x + b <= 0, so w · x <= (w - λa) · x - λb for any λ >= 0. The bound that
+// this gives is convex in λ, with a kink wherever a weight changes sign, and least at one of those.
+double best_multiplier(const Vector& weights, const AffineForm& fact) {
+  std::vector<std::pair<double, double>> kinks;
+  double slope = fact.error - fact.constant;
+  for (std::size_t j = 0; j < fact.weights.size(); ++j) {
+    const double a = fact.weights[j];
+    const bool changes_sign = weights[j] * a > 0;
+    slope += changes_sign ? -std::abs(a) : std::abs(a);
+    if (changes_sign) kinks.emplace_back(weights[j] / a, 2 * std::abs(a));
+  }
+  if (slope >= 0) return 0;
+  std::ranges::sort(kinks);
+  for (const auto& [multiplier, rise] : kinks) {
+    slope += rise;
+    if (slope >= 0) return multiplier;
+  }
+  // No point meets the fact, which a large multiplier shows.
+  return 1e3 * (kinks.empty() ? 1 : kinks.back().first);
+}
+
+// The multipliers are chosen one at a time, the latest fact's first, and then each once more.
+double most_under(const AffineForm& form, double sign, std::span<const AffineForm> facts) {
+  Vector rest = sign > 0 ? form.weights : negated(form.weights);
+  Vector multipliers(facts.size());
+  for (std::size_t turn = 0; turn < 2 * facts.size() - 1; ++turn) {
+    const std::size_t i = facts.size() - 1 - turn % facts.size();
+    rest.resize(std::max(rest.size(), facts[i].weights.size()));
+    if (multipliers[i] != 0) add_scaled(rest, multipliers[i], facts[i].weights);
+    multipliers[i] = std::min(best_multiplier(rest, facts[i]), 1e50);
+    if (multipliers[i] != 0) add_scaled(rest, -multipliers[i], facts[i].weights);
+  }
+  if (std::ranges::all_of(multipliers, [](double multiplier) { return multiplier == 0; }))
+    return infinity;
+  Combination bound;
+  bound.add(sign, form);
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    if (multipliers[i] > 0) bound.add(-multipliers[i], facts[i]);
+  }
+  return reach_of(bound.result()).upper;
+}
+
 // Girard's reduction (2005): the symbols that are nearest to an axis, or smallest, go into the
 // errors. That only forgets that two coordinates share a symbol, so the set can only grow.
-void drop_symbols(Zonotope& set) {
-  const std::size_t most = 48 + 16 * std::min<std::size_t>(set.rows.size(), 64);
+void drop_symbols(Zonotope& set, std::size_t most) {
   std::vector<double> sums(set.symbols);
   std::vector<double> largest(set.symbols);
   for (AffineForm& row : set.rows) {
@@ -102,40 +129,29 @@ void drop_symbols(Zonotope& set) {
     }
   }
   std::vector<std::size_t> kept;
-  for (std::size_t j = 0; j < set.symbols; ++j) {
-    if (sums[j] > 1e-14) kept.push_back(j);
+  const std::size_t fixed = set.monomials.symbols();
+  for (std::size_t j = fixed; j < set.symbols; ++j) {
+    if (sums[j] > 1e-9) kept.push_back(j);
   }
   if (kept.size() > most) {
     std::ranges::stable_sort(kept, {}, [&](std::size_t j) { return 0.9 * largest[j] - sums[j]; });
-    kept.resize(3 * most / 4);
+    kept.resize(most);
     std::ranges::sort(kept);
   }
-  for (AffineForm& row : set.rows) {
+  kept.insert(kept.begin(), fixed, 0);
+  std::iota(kept.begin(), kept.begin() + static_cast<std::ptrdiff_t>(fixed), 0);
+  const auto reduce = [&](AffineForm& form) {
+    form.weights.resize(set.symbols);
     std::vector<double> weights;
-    weights.reserve(kept.size());
-    for (const std::size_t j : kept) weights.push_back(std::exchange(row.weights[j], 0));
-    row.error = (row.error + spread_of(row)) * (1 + rounding_share(set.symbols));
-    row.weights = std::move(weights);
-  }
-  set.symbols = kept.size();
-}
-
-// An error would grow from step to step as an interval does, so it gets a symbol. A form that says
-// much less than its range starts anew.
-void tidy(Zonotope& set) {
-  const auto varies = [](const AffineForm& row) {
-    return row.range.width() > rounding_level * row.range.magnitude();
+    weights.reserve(kept.size() + set.rows.size());
+    for (const std::size_t j : kept) weights.push_back(std::exchange(form.weights[j], 0));
+    form.error = (form.error + spread_of(form)) * (1 + rounding_share(set.symbols));
+    form.weights = std::move(weights);
   };
-  const bool alone = std::ranges::count_if(set.rows, varies) == 1;
-  for (AffineForm& row : set.rows) {
-    if (alone || !(reach_of(row).width() < 4 * row.range.width())) {
-      row = AffineForm::any_in(row.range);
-    }
-  }
-  drop_symbols(set);
-  for (AffineForm& row : set.rows) {
-    if (deserves_symbol(row)) give_symbol(row, set.symbols++);
-  }
+  if (kept.size() == set.symbols) return;
+  std::ranges::for_each(set.rows, reduce);
+  std::ranges::for_each(set.facts, reduce);
+  set.symbols = kept.size();
 }
 
 }  // namespace
@@ -145,10 +161,38 @@ AffineForm AffineForm::any_in(Interval range) {
   return {.constant = range.middle(), .error = range.radius(), .range = range};
 }
 
+Interval range_under(const AffineForm& form, std::span<const AffineForm> facts) {
+  if (facts.empty() || !std::isfinite(form.error)) return Interval::whole();
+  return {-most_under(form, -1, facts), most_under(form, 1, facts)};
+}
+
+// An error would grow from step to step as an interval does, so it gets a symbol. A form that says
+// much less than its range starts anew.
+void Zonotope::tidy(std::size_t most) {
+  constexpr std::size_t most_facts = 4;
+  const auto varies = [](const AffineForm& row) {
+    return row.range.width() > rounding_level * row.range.magnitude();
+  };
+  const bool alone = std::ranges::count_if(rows, varies) == 1;
+  for (AffineForm& row : rows) {
+    if (alone || !(reach_of(row).width() < 4 * row.range.width())) {
+      const Interval range = intersect(row.range, range_under(row, facts));
+      row = AffineForm::any_in(range.empty() ? row.range : range);
+    }
+  }
+  drop_symbols(*this, most);
+  for (AffineForm& row : rows) {
+    if (deserves_symbol(row.error, extent_of(row))) give_symbol(row, symbols++);
+  }
+  std::erase_if(
+      facts, [](const AffineForm& fact) { return fact.constant + spread_of(fact) <= fact.error; });
+  if (facts.size() > most_facts) facts.erase(facts.begin(), facts.end() - most_facts);
+}
+
 Zonotope Zonotope::of(std::span<const Interval> box) {
   Zonotope set;
   for (const Interval range : box) set.rows.push_back(AffineForm::any_in(range));
-  tidy(set);
+  set.tidy();
   return set;
 }
 
@@ -173,21 +217,38 @@ AffineForm Zonotope::along(std::span<const double> direction) const {
     range = range + Interval::point(direction[i]) * rows[i].range;
   }
   AffineForm form = combination.result();
-  form.range = intersect(reach_of(form), range).empty() ? range : intersect(reach_of(form), range);
+  form.range = intersect(intersect(reach_of(form), range), range_under(form, facts));
   return form;
+}
+
+void Zonotope::narrow(std::size_t symbol, Interval range) {
+  assert(!range.empty() && range.magnitude() <= 1);
+  if (symbol < monomials.symbols()) monomials.has_products = false;
+  const double middle = range.middle();
+  const double radius = range.radius();
+  const auto stretch = [&](AffineForm& form) {
+    if (symbol >= form.weights.size() || form.weights[symbol] == 0) return;
+    double& weight = form.weights[symbol];
+    form.error += rounding_share(2) * (std::abs(form.constant) + std::abs(weight) + form.error) +
+                  underflow_per_size;
+    form.constant += weight * middle;
+    weight *= radius;
+  };
+  std::ranges::for_each(rows, stretch);
+  std::ranges::for_each(facts, stretch);
+}
+
+bool Zonotope::tighten() {
+  for (AffineForm& row : rows) {
+    row.range = intersect(intersect(row.range, reach_of(row)), range_under(row, facts));
+  }
+  return std::ranges::none_of(rows, &Interval::empty, &AffineForm::range);
 }
 
 std::optional<Zonotope> Zonotope::half(std::size_t symbol, int side) const {
   Zonotope part = *this;
-  for (AffineForm& row : part.rows) {
-    if (symbol >= row.weights.size() || row.weights[symbol] == 0) continue;
-    row.error += rounding_share(2) * extent_of(row) + underflow_per_size;
-    row.weights[symbol] /= 2;
-    row.constant += side * row.weights[symbol];
-    row.range = intersect(row.range, reach_of(row));
-    if (row.range.empty()) return std::nullopt;
-  }
-  return part;
+  part.narrow(symbol, side > 0 ? Interval{0, 1} : Interval{-1, 0});
+  return part.tighten() ? std::optional(std::move(part)) : std::nullopt;
 }
 
 // Either set is mean ± half the difference, at the same values of the symbols. The difference gets
@@ -206,217 +267,8 @@ Zonotope join(const Zonotope& left, const Zonotope& right) {
     mean.range = hull(left.rows[i].range, right.rows[i].range);
     both.rows.push_back(std::move(mean));
   }
-  tidy(both);
+  both.tidy();
   return both;
-}
-
-AffineBounds::AffineBounds(const Zonotope& start)
-    : inputs_(start.rows), symbols_(start.symbols, {-1, 1}) {}
-
-void AffineBounds::add_input(Interval range) {
-  inputs_.push_back(AffineForm::any_in(range));
-  give_error_a_symbol(inputs_.back());
-}
-
-void AffineBounds::give_error_a_symbol(AffineForm& form) {
-  if (!deserves_symbol(form)) return;
-  give_symbol(form, symbols_.size());
-  symbols_.push_back({-1, 1});
-}
-
-void AffineBounds::catch_up(const Graph& graph) {
-  for (; nodes_ < graph.nodes().size(); ++nodes_) {
-    const Node& node = graph.nodes()[nodes_];
-    if (node.operation == Operation::linear) {
-      add_linear(node);
-      continue;
-    }
-    for (std::size_t i = 0; i < node.size; ++i) forms_.push_back(compute(node, i));
-  }
-}
-
-AffineForm AffineBounds::finish(AffineForm form, Interval range) {
-  work_ += 1500 + 40 * static_cast<double>(form.weights.size());
-  if (!std::isfinite(form.error)) {
-    form = AffineForm::any_in(range);
-    give_error_a_symbol(form);
-    return form;
-  }
-  form.range = narrowed_ ? Interval::ball(form.constant, form.error) + dot(form.weights, symbols_)
-                         : reach_of(form);
-  // Both hold of every run that comes this way. If they do not meet, there is none.
-  if (!intersect(form.range, range).empty()) form.range = intersect(form.range, range);
-  return form;
-}
-
-AffineForm AffineBounds::compute(const Node& node, std::size_t element) {
-  const auto left = [&]() -> const AffineForm& { return forms_[node.left[element]]; };
-  const auto right = [&]() -> const AffineForm& { return forms_[node.right[element]]; };
-  switch (node.operation) {
-    case Operation::input:
-      assert(inputs_used_ < inputs_.size());
-      return std::move(inputs_[inputs_used_++]);
-    case Operation::constant:
-      return AffineForm::any_in(node.size == 1 ? Interval::around(node.coefficients->exact(0))
-                                               : node.coefficients->enclosure(element));
-    case Operation::function:
-      return smooth(*node.function, left());
-    case Operation::add:
-      return finish(Combination().add(1, left()).add(1, right()).result(),
-                    left().range + right().range);
-    case Operation::subtract:
-      return finish(Combination().add(1, left()).add(-1, right()).result(),
-                    left().range - right().range);
-    case Operation::multiply:
-      return &left() == &right() ? smooth(functions::square, left()) : product(left(), right());
-    case Operation::divide:
-      return product(left(), smooth(functions::reciprocal, right()));
-    case Operation::maximum:
-    case Operation::minimum:
-      return extreme(node.operation == Operation::maximum, left(), right());
-    case Operation::linear:
-      break;
-  }
-  throw std::logic_error("a matrix is bounded as a whole");
-}
-
-void AffineBounds::add_linear(const Node& node) {
-  const std::size_t width = node.left.size();
-  std::vector<double> extents;
-  std::vector<Interval> ranges;
-  for (const Value operand : node.left) {
-    extents.push_back(extent_of(forms_[operand]));
-    ranges.push_back(forms_[operand].range);
-  }
-  const bool plain = width > 4 && std::ranges::all_of(ranges, &Interval::finite);
-  for (std::size_t row = 0; row < node.size; ++row) {
-    const auto weights = node.coefficients->nearest().subspan(row * width, width);
-    Combination combination;
-    for (std::size_t k = 0; k < width; ++k) {
-      combination.add(weights[k], forms_[node.left[k]], extents[k]);
-    }
-    const auto weight = [&](std::size_t k) {
-      return node.coefficients->all_doubles()
-                 ? Interval::point(weights[k])
-                 : Interval::around(node.coefficients->exact(row * width + k));
-    };
-    // Unlike `dot`, the sum keeps a finite end beside an infinite one, and plain ties.
-    Interval range = plain ? dot(weights, ranges) : Interval{};
-    for (std::size_t k = 0; k < width && !plain; ++k) range = range + weight(k) * ranges[k];
-    forms_.push_back(finish(combination.result(), range));
-    work_ += static_cast<double>(width * (60 + 3 * symbols_.size()));
-  }
-}
-
-// max(a, b) = b + relu(a - b), and min(a, b) = a - relu(a - b). For any λ from 0 to 1, relu(d) - λd
-// lies between 0 and its greater value at the two ends (Singh et al. 2018).
-AffineForm AffineBounds::extreme(bool greatest, const AffineForm& left, const AffineForm& right) {
-  const AffineForm difference =
-      finish(Combination().add(1, left).add(-1, right).result(), left.range - right.range);
-  const Interval range = greatest ? max(left.range, right.range) : min(left.range, right.range);
-  const auto [lower, upper] = difference.range;
-  if (!difference.range.straddles_zero()) {
-    AffineForm winner = (upper <= 0) == greatest ? right : left;
-    if (!intersect(winner.range, range).empty()) winner.range = intersect(winner.range, range);
-    return winner;
-  }
-  if (!std::isfinite(difference.error)) return finish({.error = infinity}, range);
-  const double slope = std::clamp(upper / (upper - lower), 0.0, 1.0);
-  const Interval share = Interval::point(slope);
-  const Interval gap{0, std::max((share * Interval::point(-lower)).upper,
-                                 ((Interval::point(1) - share) * Interval::point(upper)).upper)};
-  AffineForm result = Combination(greatest ? gap : -gap)
-                          .add(greatest ? slope : 1 - slope, left)
-                          .add(greatest ? 1 - slope : slope, right)
-                          .result();
-  give_error_a_symbol(result);
-  return finish(std::move(result), range);
-}
-
-// a · b = p · b + q · a - p · q + (a - p)(b - q), for any p and q.
-AffineForm AffineBounds::product(const AffineForm& left, const AffineForm& right) {
-  const Interval range = left.range * right.range;
-  if (!left.range.finite() || !right.range.finite()) return finish({.error = infinity}, range);
-  const Interval p = Interval::point(left.range.middle());
-  const Interval q = Interval::point(right.range.middle());
-  AffineForm result = Combination((left.range - p) * (right.range - q) - p * q)
-                          .add(p.lower, right)
-                          .add(q.lower, left)
-                          .result();
-  give_error_a_symbol(result);
-  return finish(std::move(result), range);
-}
-
-// f(x) = λx + (f(x) - λx) for the slope λ of the chord, and the second term is enclosed rigorously.
-AffineForm AffineBounds::smooth(const Function& function, const AffineForm& operand) {
-  work_ += 3e5;
-  const Interval bounds = operand.range;
-  const Interval range = function.enclose(bounds);
-  if (!bounds.finite() || !range.finite()) return finish({.error = infinity}, range);
-  const double slope =
-      bounds.width() > 1e-7 * bounds.magnitude()
-          ? (function.value(bounds.upper) - function.value(bounds.lower)) / bounds.width()
-          : function.slope(bounds.middle());
-  const Interval gap{least_difference(function, 1, slope, bounds),
-                     -least_difference(function, -1, -slope, bounds)};
-  if (!(gap.width() < range.width())) return finish({.error = infinity}, range);
-  AffineForm result = Combination(gap).add(slope, operand).result();
-  give_error_a_symbol(result);
-  return finish(std::move(result), range);
-}
-
-AffineForm AffineBounds::sum(std::span<const Term> terms, const Rational& constant) {
-  Interval range;
-  Combination combination(Interval::around(constant));
-  for (const auto& [value, coefficient] : terms) {
-    range = range + Interval::around(coefficient) * forms_[value].range;
-    combination.add(coefficient.get_d(), forms_[value]);
-  }
-  return finish(combination.result(), range + Interval::around(constant));
-}
-
-Interval AffineBounds::range(std::span<const Term> terms, const Rational& constant) {
-  return sum(terms, constant).range;
-}
-
-// Where the atom holds, its form's linear part is at most minus its least offset. That constraint
-// clips the symbols' ranges, and through them every form.
-bool AffineBounds::assume(const Atom& atom) {
-  const AffineForm form = sum(atom.terms, atom.constant);
-  if (form.range.lower > 0 || (atom.strict && form.range.lower == 0)) return false;
-  if (atom.terms.size() == 1) {
-    const auto& [value, coefficient] = atom.terms.front();
-    const Interval end = Interval::around(-atom.constant / coefficient);
-    Interval& range = forms_[value].range;
-    range = intersect(
-        range, coefficient > 0 ? Interval{-infinity, end.upper} : Interval{end.lower, infinity});
-    if (range.empty()) return false;
-  }
-  narrowed_ = true;
-  return clip(std::span(symbols_).first(form.weights.size()), form.weights,
-              Interval::ball(form.constant, form.error).lower);
-}
-
-// A symbol that was narrowed to middle ± radius is stretched to run from -1 to 1 again.
-Zonotope AffineBounds::project(const Values& values) {
-  Zonotope set{.symbols = symbols_.size()};
-  for (const Value value : values) {
-    AffineForm row = forms_[value];
-    if (narrowed_ && std::isfinite(row.error)) {
-      row = finish(row, row.range);
-      const double extent = extent_of(row);
-      for (std::size_t j = 0; j < row.weights.size(); ++j) {
-        if (symbols_[j] == Interval{-1, 1}) continue;
-        row.constant += row.weights[j] * symbols_[j].middle();
-        row.weights[j] *= symbols_[j].radius();
-      }
-      row.error += rounding_share(row.weights.size() + 2) * extent + underflow_per_size;
-    }
-    work_ += 3000 + 100 * static_cast<double>(symbols_.size());
-    set.rows.push_back(std::move(row));
-  }
-  tidy(set);
-  return set;
 }
 
 }  // namespace provenn::systems

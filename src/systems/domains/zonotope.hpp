@@ -1,79 +1,71 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "exact/interval.hpp"
-#include "model/formula.hpp"
-#include "model/graph.hpp"
 #include "systems/domains/affine_form.hpp"
 
-// Affine arithmetic (Comba and Stolfi 1993), which carries bounds through any number of steps at
-// the same price for each. Every operation adds its own rounding error to the form's error.
 namespace provenn::systems {
 
+/// Symbols that keep their meaning from step to step. The first are the *variables*: one for each
+/// pick of the start, and then of each step in turn, while they last.
+///
+/// With products, the set is a polynomial zonotope (Kochdumper and Althoff 2021) of degree two.
+/// There follows a symbol for the product of each pair of variables, and for 2ε² - 1 of each one.
+/// To all else these are symbols like any other. But operations that write the same product write
+/// the same symbol, so second-order terms cancel across neurons and across steps.
+struct Monomials {
+  std::size_t variables = 0;
+  bool has_products = false;
+  std::size_t taken = 0;  ///< The variables of the stages so far.
+
+  std::size_t symbols() const { return has_products ? first_product(variables) : variables; }
+  /// The products of a variable with each before it, and then with itself, begin at this symbol.
+  std::size_t first_product(std::size_t variable) const {
+    return variables + variable * (variable + 1) / 2;
+  }
+};
+
 /// A set of points, with a form for each coordinate over the same noise symbols, each from -1 to 1.
-/// The forms' ranges are a box that the set lies in too, which is often tighter after a guard.
+/// The forms' ranges are a box that the set lies in too. With facts it is a constrained zonotope
+/// (Scott et al. 2016), which is what a guard leaves of a plain one.
 struct Zonotope {
   std::vector<AffineForm> rows{};
   std::size_t symbols = 0;
+  /// Each of these quantities is at most 0. Forgetting one only makes the set larger.
+  std::vector<AffineForm> facts{};
+  /// Whatever gives one of these symbols another meaning must forget the products.
+  Monomials monomials{};
 
   static Zonotope of(std::span<const Interval> box);
   /// Sets a coordinate to any number in the range, with a new symbol.
   void free(std::size_t coordinate, Interval range);
   std::vector<Interval> box() const;
-  /// Σ direction · coordinates.
+  /// Σ direction · coordinates. Its range is empty only if the set is.
   AffineForm along(std::span<const double> direction) const;
-  /// The part where a symbol has this sign, unless that lies outside the ranges.
+
+  /// Keeps the part where a symbol lies in the range, and stretches it to run from -1 to 1 again.
+  void narrow(std::size_t symbol, Interval range);
+  /// Narrows the ranges to what the symbols and the facts allow. False if the set is empty.
+  bool tighten();
+  /// The part where a symbol has this sign, unless that is empty.
   std::optional<Zonotope> half(std::size_t symbol, int side) const;
+  /// Prepares the set for another step. It keeps a few facts, and at most this many symbols beside
+  /// one for each coordinate's error.
+  void tidy(std::size_t most);
+  void tidy() { tidy(usual_symbols()); }
+  std::size_t usual_symbols() const { return 48 + 15 * std::min<std::size_t>(rows.size(), 64); }
 };
 
 /// Encloses the convex hull of both (Girard 2005).
 Zonotope join(const Zonotope& left, const Zonotope& right);
 
-/// Bounds on the values of a graph that is still growing. A non-linear operation is replaced by a
-/// linear one and an interval that encloses the difference. That interval becomes a new symbol, so
-/// that later uses of the result cancel.
-class AffineBounds {
- public:
-  /// The graph's first inputs lie in `start`.
-  explicit AffineBounds(const Zonotope& start);
-
-  /// Bounds the nodes that are new since the last call.
-  void catch_up(const Graph& graph);
-  /// Says where the graph's next input lies.
-  void add_input(Interval range);
-
-  /// Encloses Σ terms + constant.
-  Interval range(std::span<const Term> terms, const Rational& constant);
-  Interval range(Value value) const { return forms_[value].range; }
-  /// Narrows the bounds to where the atom holds. False if that is certainly nowhere.
-  bool assume(const Atom& atom);
-
-  /// The set of these values, with a bounded number of symbols.
-  Zonotope project(const Values& values);
-  /// Multiplications so far.
-  double work() const { return work_; }
-
- private:
-  AffineForm compute(const Node& node, std::size_t element);
-  AffineForm sum(std::span<const Term> terms, const Rational& constant);
-  void add_linear(const Node& node);
-  AffineForm extreme(bool greatest, const AffineForm& left, const AffineForm& right);
-  AffineForm product(const AffineForm& left, const AffineForm& right);
-  AffineForm smooth(const Function& function, const AffineForm& operand);
-  AffineForm finish(AffineForm form, Interval range);
-  void give_error_a_symbol(AffineForm& form);
-
-  std::vector<AffineForm> inputs_;
-  std::size_t inputs_used_ = 0;
-  std::vector<AffineForm> forms_;
-  std::size_t nodes_ = 0;
-  std::vector<Interval> symbols_;  // The range of each, which assumptions narrow.
-  bool narrowed_ = false;
-  double work_ = 0;
-};
+/// Encloses a form where some facts hold, by Lagrange multipliers. An end is infinite if the facts
+/// do not move it.
+Interval range_under(const AffineForm& form, std::span<const AffineForm> facts);
 
 }  // namespace provenn::systems

@@ -146,6 +146,15 @@ bool CandidateInvariant::include(Parallelotopes& set, const AbstractState& state
   return true;
 }
 
+std::optional<AbstractState> CandidateInvariant::settled_state() const {
+  const auto last =
+      std::ranges::find(samples_, horizon_ - 1, &std::pair<std::size_t, Point>::first);
+  if (last == samples_.end()) return std::nullopt;
+  std::vector<Interval> box;
+  for (const double coordinate : last->second) box.push_back(Interval::point(coordinate));
+  return AbstractState{pattern_of(last->second), Zonotope::of(box)};
+}
+
 std::size_t CandidateInvariant::arrival_time(const Parallelotopes& set) const {
   std::size_t time = 0;
   for (const auto& [step, point] : samples_) {

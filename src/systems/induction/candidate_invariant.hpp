@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "systems/domains/parallelotope.hpp"
@@ -29,6 +30,8 @@ class CandidateInvariant {
   Parallelotopes guess(Style style) const;
   /// Enlarges the set so that it covers the abstract state. Returns false if no finite set does.
   bool include(Parallelotopes& set, const AbstractState& state) const;
+  /// A state of a run at the last step, if any run gets that far.
+  std::optional<AbstractState> settled_state() const;
   /// How far each coordinate ranges in whole runs.
   const std::vector<double>& spans() const { return spans_; }
   /// The steps after which every sampled run stays in the set.

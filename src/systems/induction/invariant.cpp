@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "model/system/influence.hpp"
 #include "systems/induction/candidate_invariant.hpp"
 #include "systems/induction/widening_fixpoint.hpp"
 #include "systems/reach/path_search.hpp"
@@ -16,9 +17,11 @@ namespace {
 // fault, and that no run fails in one step from the fixpoint. An exact search shows both.
 class InvariantSynthesis final : public Method {
  public:
-  explicit InvariantSynthesis(const Task& task)
-      : task_(task), patterns_(task.context.parameters().fixpoint_patterns) {
-    fixpoint_.emplace(task, patterns_);
+  InvariantSynthesis(const Task& task, Property lasting)
+      : lasting_(std::move(lasting)),
+        task_{task.system, lasting_, task.context},
+        patterns_(task.context.parameters().fixpoint_patterns) {
+    fixpoint_.emplace(task_, patterns_);
   }
 
   Finding turn(double work) override {
@@ -100,6 +103,7 @@ class InvariantSynthesis final : public Method {
     return true;
   }
 
+  Property lasting_;
   Task task_;
   std::size_t patterns_;
   std::optional<WideningFixpoint> fixpoint_;
@@ -117,8 +121,19 @@ class InvariantSynthesis final : public Method {
 
 }  // namespace
 
+std::optional<Property> for_ever(const Task& task) {
+  const auto& [system, property, context] = task;
+  if (!property.last) return property;
+  const auto& clock = system.clock;
+  const bool counts = clock && !clock->limit &&
+                      std::ranges::binary_search(relevant_slots(system, property), clock->slot);
+  if (property.goal || counts) return std::nullopt;
+  return Property{.name = property.name, .keep = property.keep};
+}
+
 std::unique_ptr<Method> synthesise_invariant(const Task& task) {
-  return task.property.last ? nullptr : std::make_unique<InvariantSynthesis>(task);
+  std::optional<Property> lasting = for_ever(task);
+  return lasting ? std::make_unique<InvariantSynthesis>(task, std::move(*lasting)) : nullptr;
 }
 
 }  // namespace provenn::systems

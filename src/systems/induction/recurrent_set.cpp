@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <utility>
 
 #include "base/parameters.hpp"
 #include "systems/induction/candidate_invariant.hpp"
@@ -15,10 +17,20 @@ namespace {
 
 // First a set is sought from which every run returns safely. Then two methods race to show that
 // every run from the start gets there safely: zonotopes, and an exact search with ever more steps.
+// In the set the property's condition always holds, so a run of a bounded property is done with
+// once it gets there, or to the end of its window.
 class RecurrentSet final : public Method {
  public:
-  explicit RecurrentSet(const Task& task)
-      : task_(task), sampler_(task), horizon_(task.context.parameters().candidate_horizon) {}
+  RecurrentSet(const Task& task, Property lasting)
+      : task_(task),
+        lasting_(std::move(lasting)),
+        unjudged_{.first = std::numeric_limits<std::size_t>::max(), .keep = lasting_.keep},
+        sampler_({task.system, task.property.first > 0 ? unjudged_ : lasting_, task.context}),
+        horizon_(task.context.parameters().candidate_horizon) {}
+
+  std::optional<ProvedStarts> proved_starts() const override {
+    return approach_ ? std::optional(approach_->proved_starts()) : std::nullopt;
+  }
 
   Finding turn(double work) override {
     if (!approach_ && !find_set(work)) {
@@ -44,27 +56,25 @@ class RecurrentSet final : public Method {
 
   Finding conclude(std::size_t arrival) const {
     return RecurrenceCertificate{set_, arrival, return_}.holds(fmt::format(
-        "Proved by a recurrent set: every run gets into it within {}, and from anywhere in it "
+        "Proved by a recurrent set: every run gets into it{} within {}, and from anywhere in it "
         "returns within {}, all of them safe:{}",
-        counted(arrival, "step"), counted(return_, "step"), describe(set_, task_)));
+        task_.property.last ? ", or to its last step," : "", counted(arrival, "step"),
+        counted(return_, "step"), describe(set_, task_)));
   }
 
   // Whether every run from the set is proved to return. Runs that end up beside it make it grow.
   bool returns(const CandidateInvariant& candidate, double work) {
     for (int round = 0; round < task_.context.parameters().candidate_growths && work > 0; ++round) {
-      Flowpipe flowpipe(task_, {.origin = &set_, .steps = horizon_, .target = &set_});
-      Finding::Kind kind = Finding::Kind::open;
-      while (kind == Finding::Kind::open && flowpipe.work() < work && flowpipe.strays().empty()) {
-        kind = flowpipe.turn(1).kind;
-      }
+      Flowpipe flowpipe({task_.system, lasting_, task_.context},
+                        {.origin = &set_, .steps = horizon_, .target = &set_});
+      const Finding::Kind kind = flowpipe.turn(work).kind;
       return_ = std::max<std::size_t>(flowpipe.longest(), 1);
       if (kind == Finding::Kind::holds) return true;
       is_short_of_work_ |= flowpipe.work() >= work;
       work -= flowpipe.work();
-      const auto include = [&](const AbstractState& state) {
-        return candidate.include(set_, state);
-      };
-      if (flowpipe.strays().empty() || !std::ranges::all_of(flowpipe.strays(), include)) break;
+      const Cells strays = flowpipe.take_strays();
+      const auto include = [&](const Cell& cell) { return candidate.include(set_, cell.state); };
+      if (strays.empty() || !std::ranges::all_of(strays, include)) break;
     }
     return false;
   }
@@ -91,6 +101,9 @@ class RecurrentSet final : public Method {
   }
 
   Task task_;
+  Property lasting_;
+  Property unjudged_;  // Sampled runs go on under it, even if they break the condition before its
+                       // window.
   Sampler sampler_;
   double allowed_ = 0;
   std::size_t horizon_;
@@ -107,7 +120,8 @@ class RecurrentSet final : public Method {
 }  // namespace
 
 std::unique_ptr<Method> recurrent_set(const Task& task) {
-  return task.property.last ? nullptr : std::make_unique<RecurrentSet>(task);
+  std::optional<Property> lasting = for_ever(task);
+  return lasting ? std::make_unique<RecurrentSet>(task, std::move(*lasting)) : nullptr;
 }
 
 }  // namespace provenn::systems

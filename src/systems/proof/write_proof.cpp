@@ -42,7 +42,7 @@ class Planner {
     const bool by_polytopes =
         finding.method == "template" || finding.method.starts_with("polytope");
     std::vector<Attempt> attempts;
-    if (finding.recurrence) {
+    if (finding.recurrence && !task_.property.last) {
       attempts = by_recurrence(*finding.recurrence);
     } else {
       attempts.push_back(

@@ -118,6 +118,12 @@ std::string describe(const Parallelotopes& set, const Task& task) {
   return text;
 }
 
+std::string describe(const Container& container, const Task& task) {
+  std::vector<Interval> box = container.state().bounds.box();
+  std::ranges::transform(box, box.begin(), rounded_outward);
+  return describe({Parallelotope::of(container.state().fixed, box)}, task);
+}
+
 std::vector<Transition> Claim::entrances(Stepper& stepper) const {
   if (origin == nullptr) return stepper.start();
   std::vector<Transition> ways;

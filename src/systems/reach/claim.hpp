@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "systems/domains/container.hpp"
 #include "systems/domains/parallelotope.hpp"
 #include "systems/step/stepper.hpp"
 
@@ -17,6 +18,9 @@ Formula outside(const Parallelotopes& set, const AbstractState& state, const Val
 
 /// Describes the set for people, in indented lines that each begin with a line break.
 std::string describe(const Parallelotopes& set, const Task& task);
+
+/// Describes the container for people, by its ranges, in the same way.
+std::string describe(const Container& container, const Task& task);
 
 /// A statement about all runs of a few steps, from which the proofs are put together: no run breaks
 /// the property or reaches a fault, and each gets into the target.
@@ -30,7 +34,10 @@ struct Claim {
   const Parallelotopes* target = nullptr;
   /// Runs that fail before this step do not count.
   std::size_t assumed = 0;
+  /// A flowpipe may have this in place of a target. Runs get there after at least one step.
+  const Container* container = nullptr;
 
+  bool has_target() const { return target != nullptr || container != nullptr; }
   bool has_arrived(const AbstractState& state, std::size_t step) const {
     const auto covers = [&](const Parallelotope& parallelotope) {
       return parallelotope.covers(state);

@@ -1,68 +1,87 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
+#include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "systems/reach/reach_set.hpp"
+#include "systems/reach/start_parts.hpp"
 
 namespace provenn::systems {
 
-/// Proves a claim by reachability, and refutes nothing. If plain zonotopes are too coarse, two ways
-/// of refining them take turns: ever finer tiles, which suit few coordinates, and subdivision,
-/// which follows each half of a set alone and so never has to wrap one. Either covers all the runs
-/// by itself, so the first to succeed proves the claim.
+/// Proves a claim by reachability, and refutes nothing. It first follows all runs in plain
+/// zonotopes. If a run may fail in those, three refinements take turns on the starts that it may
+/// have come from:
+///
+/// - halves of the start and of the first choices, each followed alone, for a loop that does not
+/// branch;
+/// - ever more cells, merged into tiles, for one that branches or stretches the states;
+/// - networks called in ever more pieces, for one in which noise keeps the sets wide.
+///
+/// What one has proved of a part of the start, none proves again.
 class Flowpipe {
  public:
   Flowpipe(const Task& task, const Claim& claim);
+  Flowpipe(const Flowpipe&) = delete;
+  Flowpipe& operator=(const Flowpipe&) = delete;
+  ~Flowpipe() = default;
 
-  /// `holds` is said of the claim, and has no text.
+  /// `holds` is said of the claim, and has no text. A turn ends early when it has found strays.
   Finding turn(double work);
-  double work() const { return work_ + stepper_.work(); }
+  double work() const;
   /// Whether it is still following the plain zonotopes, with no refinement.
-  bool is_plain() const { return precision_.level == 0 && (tiled_ || !started_); }
-  /// The most steps that the proof followed any run.
+  bool is_plain() const { return pieces_ == 1; }
+  /// The most steps that it has followed any run for which the claim is proved.
   std::size_t longest() const { return longest_; }
-  /// The abstract states that were last found outside the target when the steps ran out.
-  const std::vector<AbstractState>& strays() const { return strays_; }
+  /// Takes the states that were last found outside the target when the steps ran out.
+  Cells take_strays() { return std::exchange(strays_, {}); }
+  /// For a claim from the start: the parts for which it is proved.
+  ProvedStarts proved_starts() const { return parts_.proved_starts(); }
 
  private:
-  /// A part of the subdivision.
-  struct Part {
-    AbstractState state;
-    std::size_t step = 0;
-    double finest = 0;  // No symbol is halved that is smaller, as a share of the scales.
+  struct Refinement {
+    /// Goes on for about this much work. False if it has nothing more to try.
+    bool (Flowpipe::*go_on)(double work);
+    double share = 1;
+    double work = 0;
   };
 
-  bool begin();
-  ReachSet::Status move(ReachSet& reach_set);
-  bool tile_on();
-  bool subdivide_on();
-  bool replace(Part part);
-  void back_off();
+  void list_refinements();
+  bool run(Probe& probe, double work);
+  void finish(const Probe& probe);
+  void queue_halves(const Probe& probe);
+  bool halve_on(double work);
+  bool tile_on(double work);
+  bool call_on(double work);
 
   Task task_;
   Claim claim_;
-  Stepper stepper_;
-  bool started_ = false;
-  std::vector<AbstractState> origins_;
-  std::vector<AbstractState> strays_;
+  std::vector<std::size_t> slots_;
+  std::deque<SetStepper> steppers_;
+  std::vector<SetStepper*> team_;  // A stepper for each thread.
+  StartParts parts_;
+  std::optional<Features> features_;
+  std::size_t patterns_;
+  std::optional<std::vector<Refinement>> refinements_;
+  Cells strays_;
   std::size_t longest_ = 0;
+  bool has_branched_ = false;
   double work_ = 0;
+  double allowed_ = 0;
 
-  Precision precision_;
-  std::optional<ReachSet> tiled_;
-  double lead_ = 0;  // How much more work the tiles have had.
+  std::deque<StartTree::Node> unprobed_;
+  std::vector<Probe> halves_;
+  double proved_by_halves_ = 0;  // In roots.
 
-  std::vector<Part> parts_;
-  std::optional<ReachSet> probe_;  // It follows the last part.
-  std::vector<double> scales_;
-  Part root_;                    // The last part that was stepped from step 0.
-  std::size_t before_root_ = 0;  // The number of parts that do not come from it.
+  std::optional<Probe> tiled_;
+  double cells_;
+  double fineness_ = 1;
+
+  std::optional<Probe> called_;
+  std::size_t pieces_ = 1;
+  std::size_t furthest_called_ = 0;
+  int vain_calls_ = 0;  // The probes in a row that have got no further than that.
 };
-
-/// A flowpipe from the start, for a bounded property.
-std::unique_ptr<Method> reach(const Task& task);
 
 }  // namespace provenn::systems

@@ -5,130 +5,83 @@
 #include <cmath>
 #include <map>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "base/parameters.hpp"
-#include "systems/domains/parallelotope.hpp"
+#include "systems/reach/grid.hpp"
 
 namespace provenn::systems {
 namespace {
 
-// Samples with the covariance of points that are spread evenly over the sets: each centre, and each
-// generator with the variance of a symbol, 1/3. A sliver along each axis keeps the rank full.
-std::vector<Vector> deviations_of(std::span<const AbstractState> states,
-                                  std::span<const double> pitches) {
-  const auto count = static_cast<double>(states.size());
-  std::vector<Vector> deviations(pitches.size(), Vector(pitches.size()));
-  for (std::size_t i = 0; i < pitches.size(); ++i) {
-    double mean = 0;
-    for (const AbstractState& state : states) mean += state.bounds.rows[i].constant / count;
-    Vector& samples = deviations[i];
-    samples[i] = 1e-4 * pitches[i] * std::sqrt(count);
-    for (const AbstractState& state : states) {
-      const AffineForm& row = state.bounds.rows[i];
-      samples.push_back(row.constant - mean);
-      samples.resize(samples.size() + state.bounds.symbols);
-      add_scaled(std::span(samples).last(state.bounds.symbols), 1 / std::sqrt(3.0), row.weights);
-    }
-  }
-  return deviations;
+// The join keeps the symbols that the cells share.
+Cell join_all(std::span<Cell> cells) {
+  assert(!cells.empty());
+  if (cells.size() == 1) return std::move(cells[0]);
+  Cell left = join_all(cells.first(cells.size() / 2));
+  const Cell right = join_all(cells.subspan(cells.size() / 2));
+  left.state.bounds = join(left.state.bounds, right.state.bounds);
+  left.sources |= right.sources;
+  return left;
 }
 
-class Tiler {
- public:
-  Tiler(std::span<const double> pitches, double& work, Context& context)
-      : pitches_(pitches), work_(work), context_(context) {}
+// How far each symbol of a cell moves a feature, and how far all of them move one together.
+struct Lengths {
+  Vector of_symbols;
+  double whole = 0;
 
-  void cut(AbstractState state, std::vector<AbstractState>& parts) {
-    constexpr int most_halvings = 6;
-    if (widest(state).second > 2 && state.bounds.symbols > pitches_.size())
-      state = wrap({&state, 1});
-    halve(std::move(state), most_halvings, parts);
-  }
-
-  // A k-d tree on the middles, whose leaves are a pitch wide.
-  void cluster(std::span<AbstractState> states, std::vector<AbstractState>& tiles) {
-    std::size_t axis = 0;
-    Interval extent;
-    for (std::size_t i = 0; i < pitches_.size(); ++i) {
-      Interval middles{infinity, -infinity};
-      for (const AbstractState& state : states)
-        middles = hull(middles, Interval::point(middle(state, i)));
-      if (middles.width() > extent.width()) std::tie(axis, extent) = std::pair(i, middles);
-    }
-    work_ += 50.0 * static_cast<double>(states.size() * pitches_.size());
-    const auto is_low = [&](const AbstractState& state) {
-      return middle(state, axis) < extent.middle();
-    };
-    const std::size_t low =
-        extent.width() > 1 ? states.size() - std::ranges::partition(states, is_low).size() : 0;
-    if (low == 0) {
-      tiles.push_back(states.size() == 1 ? std::move(states[0]) : wrap(states));
-      return;
-    }
-    cluster(states.first(low), tiles);
-    cluster(states.subspan(low), tiles);
-  }
-
- private:
-  double middle(const AbstractState& state, std::size_t i) const {
-    return state.bounds.rows[i].constant / pitches_[i];
-  }
-
-  // Returns the coordinate in which the set is most pitches wide, and how many those are.
-  std::pair<std::size_t, double> widest(const AbstractState& state) const {
-    std::pair<std::size_t, double> result{};
-    for (std::size_t i = 0; i < pitches_.size(); ++i) {
-      const double width = state.bounds.rows[i].range.width() / pitches_[i];
-      if (std::isfinite(width) && width > result.second) result = {i, width};
-    }
-    return result;
-  }
-
-  void halve(AbstractState state, int times, std::vector<AbstractState>& parts) {
-    const auto [axis, width] = widest(state);
-    if (times == 0 || width <= 2 || state.bounds.rows[axis].weights.empty()) {
-      parts.push_back(std::move(state));
-      return;
-    }
-    const std::vector<double>& weights = state.bounds.rows[axis].weights;
-    const auto largest =
-        std::ranges::max_element(weights, {}, [](double weight) { return std::abs(weight); });
-    work_ += 1e4 + 2000.0 * static_cast<double>(pitches_.size());
-    for (const int side : {-1, 1}) {
-      if (auto half = state.bounds.half(largest - weights.begin(), side)) {
-        halve({state.fixed, std::move(*half)}, times - 1, parts);
+  Lengths(const Zonotope& set, const Basis& features) : of_symbols(set.symbols) {
+    Vector moves(set.symbols);
+    for (const Vector& feature : features.rows) {
+      std::ranges::fill(moves, 0);
+      for (std::size_t i = 0; i < feature.size(); ++i)
+        add_scaled(moves, 2 * feature[i], set.rows[i].weights);
+      double all = 0;
+      for (std::size_t j = 0; j < moves.size(); ++j) {
+        of_symbols[j] = std::max(of_symbols[j], std::abs(moves[j]));
+        all += std::abs(moves[j]);
       }
+      whole = std::max(whole, all);
     }
   }
 
-  // The fit only chooses the normals. Each side's range then encloses every set rigorously.
-  AbstractState wrap(std::span<const AbstractState> states) {
-    context_.check();
-    const std::size_t size = pitches_.size();
-    Parallelotope parallelotope = Parallelotope::fitted(
-        states[0].fixed, deviations_of(states, pitches_), pitches_, std::vector<bool>(size));
-    std::vector<Interval> box = states[0].bounds.box();
-    for (const AbstractState& state : states) {
-      for (Parallelotope::Side& side : parallelotope.sides)
-        side.range = hull(side.range, side.range_on(state.bounds));
-      for (std::size_t i = 0; i < size; ++i) box[i] = hull(box[i], state.bounds.rows[i].range);
-      work_ += static_cast<double>(size * (3000 + size * (200 + 10 * state.bounds.symbols)));
-    }
-    AbstractState wrapped = parallelotope.enclosure();
-    for (std::size_t i = 0; i < size; ++i) {
-      wrapped.bounds.rows[i].range = intersect(wrapped.bounds.rows[i].range, box[i]);
-    }
-    return wrapped;
+  static double pieces(double length, double longest) {
+    return length > longest ? std::ceil(length / longest) : 1;
   }
-
-  std::span<const double> pitches_;
-  double& work_;
-  Context& context_;
+  double pieces(double longest) const {
+    double count = 1;
+    for (const double length : of_symbols) count *= pieces(length, longest);
+    return count;
+  }
+  // An estimate of the pieces' whole length.
+  double after_cut(double longest) const {
+    double rest = whole;
+    for (const double length : of_symbols) rest -= length * (1 - 1 / pieces(length, longest));
+    return rest;
+  }
 };
 
+// Cuts a cell across each symbol, from `first` on, that is too long. That loses nothing.
+void cut(Cell cell, const Lengths& lengths, double longest, std::size_t first, Cells& pieces) {
+  const Vector& all = lengths.of_symbols;
+  while (first < all.size() && !(all[first] > longest)) ++first;
+  if (first == all.size()) return pieces.push_back(std::move(cell));
+  const double count = Lengths::pieces(all[first], longest);
+  const auto border = [&](std::size_t i) { return 2 * static_cast<double>(i) / count - 1; };
+  for (std::size_t i = 0; static_cast<double>(i) < count; ++i) {
+    Cell piece = cell;
+    piece.state.bounds.narrow(first, {border(i), border(i + 1)});
+    if (piece.state.bounds.tighten()) cut(std::move(piece), lengths, longest, first + 1, pieces);
+  }
+}
+
 }  // namespace
+
+void check_crowding(std::size_t count, const Cell& cell) {
+  constexpr std::size_t most_numbers = 60'000'000;
+  const Zonotope& set = cell.state.bounds;
+  if (count * (set.rows.size() + set.facts.size() + 2) * (set.symbols + 16) > most_numbers)
+    throw Crowded();
+}
 
 std::size_t most_varied(const std::vector<const AbstractState::Pattern*>& patterns) {
   assert(!patterns.empty());
@@ -141,63 +94,145 @@ std::size_t most_varied(const std::vector<const AbstractState::Pattern*>& patter
   return std::ranges::max_element(counts) - counts.begin();
 }
 
-std::vector<std::vector<AbstractState>> by_pattern(std::vector<AbstractState> states,
-                                                   std::size_t most_patterns, bool& has_merged) {
-  std::map<AbstractState::Pattern, std::vector<AbstractState>> groups;
-  for (AbstractState& state : std::exchange(states, {})) {
-    std::vector<AbstractState>& group = groups[state.fixed];
-    if (group.empty() || !state.is_point()) group.push_back(std::move(state));
+std::vector<Cells> Tiling::by_pattern(Cells cells) {
+  if (cells.size() == 1) {
+    std::vector<Cells> alone;
+    alone.push_back(std::move(cells));
+    return alone;
   }
-  std::vector<std::vector<AbstractState>> lists;
+  std::map<AbstractState::Pattern, Cells> groups;
+  work_ += 500 * static_cast<double>(cells.size());
+  for (Cell& cell : std::exchange(cells, {})) {
+    Cells& group = groups[cell.state.fixed];
+    if (group.empty() || !cell.state.is_point()) {
+      group.push_back(std::move(cell));
+    } else {
+      group[0].sources |= cell.sources;
+    }
+  }
+  std::vector<Cells> lists;
   std::vector<const AbstractState::Pattern*> patterns;
   for (auto& [pattern, group] : groups) {
     patterns.push_back(&pattern);
     lists.push_back(std::move(group));
   }
-  if (lists.size() <= most_patterns) return lists;
-  has_merged = true;
-  for (std::vector<AbstractState>& list : lists)
-    std::ranges::move(list, std::back_inserter(states));
+  if (lists.size() <= precision_.patterns) return lists;
+  has_merged_patterns_ = true;
+  for (Cells& list : lists) std::ranges::move(list, std::back_inserter(cells));
   const std::size_t freed = most_varied(patterns);
-  for (AbstractState& state : states) state.fixed[freed].reset();
-  return by_pattern(std::move(states), most_patterns, has_merged);
+  for (Cell& cell : cells) cell.state.fixed[freed].reset();
+  return by_pattern(std::move(cells));
 }
 
-AbstractState join_all(std::span<AbstractState> states) {
-  assert(!states.empty());
-  if (states.size() == 1) return std::move(states[0]);
-  AbstractState left = join_all(states.first(states.size() / 2));
-  left.bounds = join(left.bounds, join_all(states.subspan(states.size() / 2)).bounds);
-  return left;
+Tiling::Tiling(const Precision& precision, Context& context)
+    : precision_(precision),
+      context_(context),
+      finest_pitch_(context.parameters().reach_finest_pitch /
+                    std::sqrt(static_cast<double>(precision.cells) + 1) / precision.fineness),
+      pitch_(finest_pitch_) {}
+
+// A join needs the symbols that its sets share as they are. Tiles need few, since wrapping loses
+// more.
+void Tiling::prepare(Zonotope& set) const {
+  if (has_tiles()) set.tidy(2 * set.rows.size() + 3);
 }
 
-std::vector<AbstractState> Tiling::cover(std::vector<AbstractState> states, double& work,
-                                         Context& context) {
-  if (states.empty()) return states;
-  std::vector<double> pitches(states[0].fixed.size());
-  scales_.resize(pitches.size(), 1e-9);
-  for (std::size_t i = 0; i < pitches.size() && level() > 0; ++i) {
-    Interval span = states[0].bounds.rows[i].range;
-    for (const AbstractState& state : states) span = hull(span, state.bounds.rows[i].range);
-    scales_[i] = std::max(scales_[i], std::min(span.width(), 1e50));
-    pitches[i] = scales_[i] * std::pow(context.parameters().reach_tile_ratio, level() + 2);
+// A join forgets the facts, so the ranges take what they can of them first. A cell that turns out
+// empty does no harm.
+Cell Tiling::join_group(Cells group) {
+  for (Cell& cell : group) {
+    Zonotope& set = cell.state.bounds;
+    work_ +=
+        static_cast<double>(set.rows.size() * (1000 + (group.size() > 1 ? 200 : 50) * set.symbols));
+    if (group.size() == 1) set.tidy(set.usual_symbols() * (precision_.pieces > 1 ? 4 : 1));
+    if (group.size() == 1 || set.facts.empty()) continue;
+    if (Zonotope tighter = set; tighter.tighten()) set = std::move(tighter);
   }
-  Tiler tiler(pitches, work, context);
-  std::vector<AbstractState> tiles;
-  for (std::vector<AbstractState>& group :
-       by_pattern(std::move(states), precision_.patterns, has_merged_patterns_)) {
-    if (level() == 0 || group[0].is_point()) {
-      tiles.push_back(join_all(group));
+  return join_all(group);
+}
+
+// Each change of the pitch moves the borders and costs some precision, so it changes seldom. One
+// that has grown a millionfold shows that the cells have no useful bounds.
+Cells Tiling::tile_groups(std::vector<Cells> groups, std::size_t threads) {
+  const double ratio = context_.parameters().reach_pitch_ratio;
+  const auto all = static_cast<std::size_t>(static_cast<double>(precision_.cells) /
+                                            context_.parameters().reach_merge_factor);
+  Cells covering;
+  std::size_t waiting = 0;
+  for (const Cells& group : groups) waiting += group.size();
+  for (Cells& group : groups) {
+    if (group[0].state.is_point()) {
+      covering.push_back(std::move(group[0]));
       continue;
     }
-    std::vector<AbstractState> parts;
-    for (AbstractState& state : group) {
-      context.check();
-      tiler.cut(std::move(state), parts);
+    // Each pattern may have twice its share, as shares change from step to step.
+    const std::size_t most =
+        std::min(all, 2 * all * group.size() / waiting + all / groups.size()) + 1;
+    std::optional<Cells> tiles;
+    for (double stride = ratio; !(tiles = tile(group, precision_.features->of(group[0].state.fixed),
+                                               pitch_, most, threads, context_, work_));
+         stride *= ratio) {
+      pitch_ /= stride;
+      if (pitch_ > 1e6) throw Crowded();
     }
-    if (!parts.empty()) tiler.cluster(parts, tiles);
+    std::ranges::move(*tiles, std::back_inserter(covering));
   }
-  return tiles;
+  if (5 * covering.size() < all) pitch_ = std::max(pitch_ * ratio, finest_pitch_);
+  return covering;
+}
+
+// Cuts the cells to about the pitch, unless they would then be too many, or still too wide. The
+// first cells set the pitch.
+bool Tiling::cut_cells(Cells& cells) {
+  const auto most = static_cast<double>(precision_.cells);
+  if (cells.size() > precision_.cells) return false;
+  std::vector<Lengths> lengths;
+  for (const Cell& cell : cells) {
+    const Zonotope& set = cell.state.bounds;
+    lengths.emplace_back(set, precision_.features->of(cell.state.fixed).basis);
+    work_ += static_cast<double>(1500 + set.rows.size() * set.rows.size() * (60 + 5 * set.symbols));
+  }
+  const auto longest = [&] { return context_.parameters().reach_longest_symbol * pitch_; };
+  const auto count = [&] {
+    double all = 0;
+    for (const Lengths& each : lengths) all += each.pieces(longest());
+    return all;
+  };
+  const double first_count =
+      std::max(most / context_.parameters().reach_merge_factor, static_cast<double>(cells.size()));
+  for (; !has_cut_ && count() > first_count && pitch_ < 1e6;)
+    pitch_ /= context_.parameters().reach_pitch_ratio;
+  has_cut_ = true;
+  const auto is_wide = [&](const Lengths& each) {
+    return !(each.after_cut(longest()) < context_.parameters().reach_widest_cell * pitch_);
+  };
+  if (!(count() <= most) || std::ranges::any_of(lengths, is_wide)) return false;
+  Cells pieces;
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    cut(std::move(cells[i]), lengths[i], longest(), 0, pieces);
+  work_ += 5000 * (count() - static_cast<double>(cells.size()));
+  cells = std::move(pieces);
+  return true;
+}
+
+Cells Tiling::cover(Cells cells, std::size_t threads) {
+  if (has_tiles()) {
+    if (!cut_cells(cells)) cells = tile_groups(by_pattern(std::move(cells)), threads);
+    has_coarsened_ |= pitch_ > finest_pitch_;
+    return cells;
+  }
+  Cells covering;
+  for (Cells& group : by_pattern(std::move(cells)))
+    covering.push_back(join_group(std::move(group)));
+  return covering;
+}
+
+std::size_t Tiling::pieces_along(const AbstractState::Pattern& pattern,
+                                 std::span<const double> reach) {
+  constexpr double most = 16;
+  const double pitches = 2 * length_in(precision_.features->of(pattern).basis, reach) /
+                         (context_.parameters().reach_longest_symbol * pitch_);
+  return pitches > 1 ? static_cast<std::size_t>(std::min(std::ceil(pitches), most)) : 1;
 }
 
 }  // namespace provenn::systems

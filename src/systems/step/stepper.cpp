@@ -11,8 +11,6 @@ namespace {
 
 using End = Transition::End;
 
-constexpr std::size_t most_ways = 200000;
-
 // One execution of a stage. A run that ends on the way needs no fork: it is noted in passing.
 class StageExecution {
  public:

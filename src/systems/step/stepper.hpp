@@ -54,7 +54,9 @@ inline std::vector<Interval> choice_box(const Transition& transition, std::size_
   return box_of(transition.choices, *transition.graph, state_size);
 }
 
-/// Thrown for a stage with too many ways through it. A method that lets it pass has given up.
+inline constexpr std::size_t most_ways = 200000;
+
+/// Thrown for a stage with more ways through it than that. A method that lets it pass has given up.
 class TooManyCases : public std::runtime_error {
  public:
   TooManyCases() : std::runtime_error("one step has too many cases to go through") {}

@@ -9,12 +9,6 @@
 #include "model/system/ball.hpp"
 
 namespace provenn::systems {
-namespace {
-
-// A longer constant is left to the graph, so that a long run does not slow down.
-constexpr std::size_t most_folded_bits = 512;
-
-}  // namespace
 
 Symbolic::Symbolic(const Setting& setting, const AbstractState& state, PathEnumerator& paths)
     : setting_(setting),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/linear_sum.hpp"
+#include "systems/domains/affine_bounds.hpp"
 #include "systems/step/path_enumerator.hpp"
 #include "systems/step/stepper.hpp"
 

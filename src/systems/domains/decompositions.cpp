@@ -1,4 +1,5 @@
 // Eigen is slow to compile, so only this file includes it.
+#include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <algorithm>
 #include <cassert>
@@ -11,14 +12,16 @@ namespace {
 
 using Qr = Eigen::ColPivHouseholderQR<Eigen::MatrixXd>;
 
-Qr decompose(const std::vector<Vector>& vectors) {
+Eigen::MatrixXd matrix_of(const std::vector<Vector>& vectors) {
   Eigen::MatrixXd columns(vectors.front().size(), vectors.size());
   for (Eigen::Index j = 0; j < columns.cols(); ++j) {
     assert(std::ssize(vectors[j]) == columns.rows());
     std::ranges::copy(vectors[j], columns.col(j).data());
   }
-  return Qr(columns);
+  return columns;
 }
+
+Qr decompose(const std::vector<Vector>& vectors) { return Qr(matrix_of(vectors)); }
 
 }  // namespace
 
@@ -53,6 +56,30 @@ std::vector<Pivot> pivoted_qr(const std::vector<Vector>& vectors) {
     pivots.push_back({static_cast<std::size_t>(order[k]), std::abs(r(k, k)), std::move(weights)});
   }
   return pivots;
+}
+
+std::vector<Vector> pseudo_inverse(const std::vector<Vector>& columns) {
+  const Qr qr = decompose(columns);
+  std::vector<Vector> rows(columns.size(), Vector(qr.rows()));
+  for (Eigen::Index j = 0; j < qr.rows(); ++j) {
+    const Eigen::VectorXd solution = qr.solve(Eigen::VectorXd::Unit(qr.rows(), j));
+    for (Eigen::Index i = 0; i < qr.cols(); ++i) rows[i][j] = solution[i];
+  }
+  return rows;
+}
+
+// The eigenvectors V have Vᵀ · spread · V = I, so spread · V is the inverse of Vᵀ.
+Basis diagonalise(const std::vector<Vector>& change, const std::vector<Vector>& spread) {
+  if (spread.empty()) return {};
+  const Eigen::GeneralizedSelfAdjointEigenSolver<Eigen::MatrixXd> solver(matrix_of(change),
+                                                                         matrix_of(spread));
+  Basis basis;
+  for (const auto& column : solver.eigenvectors().colwise()) {
+    basis.rows.emplace_back(column.begin(), column.end());
+    Vector& image = basis.columns.emplace_back();
+    for (const Vector& row : spread) image.push_back(inner(row, basis.rows.back()));
+  }
+  return basis;
 }
 
 }  // namespace provenn::systems
