@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 namespace provenn::systems {
 
 std::string counted(std::size_t count, std::string_view noun) {
@@ -18,6 +22,29 @@ std::optional<Finding> finding_of(Replay replayed) {
     return std::nullopt;
   }
   return Finding{.kind = Finding::Kind::failed, .replay = std::move(replayed)};
+}
+
+double proved_share(const ProvedStarts& starts) {
+  double all = 0;
+  double proved = 0;
+  for (const StartRegion& region : starts.regions) {
+    double volume = 1;
+    for (std::size_t i = 0; i < region.lower.size(); ++i) {
+      volume *= (region.upper[i] - region.lower[i]) /
+                (starts.regions[0].upper[i] - starts.regions[0].lower[i]);
+    }
+    all += volume;
+    proved += region.holds ? volume : 0;
+  }
+  return proved > 0 && std::isfinite(all) ? proved / all : 0;
+}
+
+std::size_t least_safe_steps(const ProvedStarts& starts) {
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  for (const StartRegion& region : starts.regions) {
+    if (!region.holds) least = std::min(least, region.safe_steps);
+  }
+  return least;
 }
 
 }  // namespace provenn::systems

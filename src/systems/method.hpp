@@ -53,6 +53,11 @@ std::optional<Finding> confirm(const Task& task, const Run& run);
 /// The same for a run that has been replayed.
 std::optional<Finding> finding_of(Replay replayed);
 
+/// The share of the start box's volume for which the property is proved.
+double proved_share(const ProvedStarts& starts);
+/// No run breaks the property before this step.
+std::size_t least_safe_steps(const ProvedStarts& starts);
+
 /// "1 step", "2 steps" and so on.
 std::string counted(std::size_t count, std::string_view noun);
 

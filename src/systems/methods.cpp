@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "base/parameters.hpp"
@@ -200,29 +199,6 @@ std::span<const std::string_view> method_names() {
     return all;
   }();
   return names;
-}
-
-double proved_share(const ProvedStarts& starts) {
-  double all = 0;
-  double proved = 0;
-  for (const StartRegion& region : starts.regions) {
-    double volume = 1;
-    for (std::size_t i = 0; i < region.lower.size(); ++i) {
-      volume *= (region.upper[i] - region.lower[i]) /
-                (starts.regions[0].upper[i] - starts.regions[0].lower[i]);
-    }
-    all += volume;
-    proved += region.holds ? volume : 0;
-  }
-  return proved > 0 && std::isfinite(all) ? proved / all : 0;
-}
-
-std::size_t least_safe_steps(const ProvedStarts& starts) {
-  std::size_t least = std::numeric_limits<std::size_t>::max();
-  for (const StartRegion& region : starts.regions) {
-    if (!region.holds) least = std::min(least, region.safe_steps);
-  }
-  return least;
 }
 
 Finding verify_property(const Task& task, std::string_view wanted,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -18,10 +17,5 @@ std::span<const std::string_view> method_names();
 /// a limit.
 Finding verify_property(const Task& task, std::string_view wanted,
                         std::optional<ProvedStarts>* starts = nullptr);
-
-/// The share of the start box's volume for which the property is proved.
-double proved_share(const ProvedStarts& starts);
-/// No run breaks the property before this step.
-std::size_t least_safe_steps(const ProvedStarts& starts);
 
 }  // namespace provenn::systems
