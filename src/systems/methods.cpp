@@ -59,9 +59,13 @@ Entrant enter_attack(const Task& task) {
   return {falsify(task), 1, 2000 * depth.steps * depth.dimension, false};
 }
 
-// For an unbounded property, zonotopes only say how far the runs are safe.
+// Over a few steps of a piecewise-linear system, unrolling does better than any refinement of
+// zonotopes. For an unbounded property, they only say how far the runs are safe.
 Entrant enter_zonotope(const Task& task) {
-  if (task.property.last) return {reach(task), curve_factor(task)};
+  const double curved = curve_factor(task);
+  const double least = task.context.parameters().reach_minor_share;
+  if (task.property.last)
+    return {reach(task), curved > 1 ? curved : std::max(Depth(task).weight, least)};
   return {count_safe_steps(task), 0.5, task.context.parameters().system_second_thoughts, false};
 }
 
@@ -74,7 +78,7 @@ Entrant enter_closure(const Task& task) {
   if (!task.property.last) return {Make(task), weight};
   const double length = static_cast<double>(*task.property.last + 1) /
                         static_cast<double>(4 * parameters.candidate_horizon);
-  return {Make(task), weight * std::min(length, 8.0) / 2, parameters.system_second_thoughts / 8};
+  return {Make(task), weight * std::min(length, 8.0) / 2, parameters.system_second_thoughts};
 }
 
 // An invariant holds from step 0, where a property with a later window seldom does.

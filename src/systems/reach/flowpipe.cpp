@@ -126,7 +126,7 @@ bool Flowpipe::call_on(double work) {
 }
 
 // A join of branches stays coarse however small its part is, and a grid gains little in many
-// dimensions.
+// dimensions. Tiles start late, since they must first sample runs.
 void Flowpipe::list_refinements() {
   while (std::ssize(team_) < task_.context.threads())
     team_.push_back(&steppers_.emplace_back(task_, slots_));
@@ -135,7 +135,7 @@ void Flowpipe::list_refinements() {
   const auto size = static_cast<double>(std::max<std::size_t>(slots_.size(), 1));
   const double tile_share = std::min(std::pow(5 / size, has_branched_ ? 1 : 3), 1.0);
   refinements_ = {{&Flowpipe::halve_on, has_branched_ ? minor : 1},
-                  {&Flowpipe::tile_on, tile_share, 1e3 * std::pow(size, 3)}};
+                  {&Flowpipe::tile_on, tile_share, 10 * work() + 1e3 * std::pow(size, 3)}};
   if (task_.system.networks.empty()) return;
   const bool is_noisy = !task_.system.step.picks.empty();
   refinements_->push_back({&Flowpipe::call_on, has_branched_ || !is_noisy ? minor / 2 : 1});
