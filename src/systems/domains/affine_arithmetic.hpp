@@ -112,7 +112,7 @@ class AffineArithmetic {
   double spread_of(std::uint32_t first, std::size_t count) const;
   Interval reach_of(const Form& form) const;
   Interval scaled_range(Number left, Number right, double sign);
-  std::optional<Number> gate(Number left, Number right, Interval range);
+  std::optional<Number> gate(Number left, Number right, Interval known);
   std::optional<Number> polynomial_gate(const Gate& gate, Number left, Number right, double gap,
                                         Interval known);
   Vector linear_part(Number number) const;

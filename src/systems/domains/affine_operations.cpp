@@ -256,9 +256,9 @@ void AffineArithmetic::multiply_densely(const Node& node, Numbers& values) {
          .spread = spread_of(at, count)},
         std::isfinite(room) ? Interval{sum.lower - room, sum.upper + room} : Interval::whole()));
   }
-  work_ += static_cast<double>(node.size *
-                                   (100 + 3 * width + 2 * stride + varying.size() * columns / 2) +
-                               width * (100 + 4 * columns));
+  work_ +=
+      static_cast<double>(node.size * (100 + 3 * width + 2 * stride + varying.size() * columns) +
+                          width * (100 + 4 * columns));
 }
 
 void AffineArithmetic::evaluate(std::span<const Node> nodes, std::span<const Number> inputs,

@@ -40,7 +40,7 @@ std::optional<Container> Container::around(const AbstractState& state, double fa
   for (std::size_t i = 0; i < set.rows.size(); ++i) {
     AffineForm& row = set.rows[i];
     if (state.fixed[i]) continue;
-    if (!(row.error < 1e30 && row.range.magnitude() < 1e30)) return std::nullopt;
+    if (!(row.error + row.range.magnitude() < 1e30)) return std::nullopt;
     container.free_.push_back(i);
     const double size = row.range.width() + 1e-3 * row.range.magnitude() + 1e-9;
     row.weights.resize(++set.symbols);
@@ -84,6 +84,7 @@ void Container::whiten() {
 std::vector<Vector> Container::express(const std::vector<Vector>& vectors) const {
   constexpr double most_matched = 0.92;
   std::vector<Vector> rests;
+  rests.reserve(vectors.size());
   for (const Vector& vector : vectors) rests.push_back(times(whitening_, vector));
   std::vector<std::size_t> order(vectors.size());
   std::iota(order.begin(), order.end(), 0);

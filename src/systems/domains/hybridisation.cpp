@@ -40,6 +40,7 @@ std::optional<Zonotope> hull_of(std::span<const Zonotope> sets, const Basis& bas
   if (images.empty() || !std::ranges::all_of(box, is_bounded)) return std::nullopt;
   const std::vector<Interval> symbols(most_symbols, {-1, 1});
   std::vector<Slice> slices;
+  slices.reserve(images.size());
   for (std::size_t i = 0; i < images.size(); ++i)
     slices.push_back({&images[i], std::span(symbols).first(images[i].symbols), boxes[i]});
   return from_basis(wrap(slices, 0.95), basis, box);

@@ -72,7 +72,7 @@ class Slicer {
     const auto square_at = [&](double place) { return std::floor((place - origin) / pitch_); };
     const double first = square_at(std::min(range.lower + overhang_ * pitch_, range.middle()));
     const double last = square_at(std::max(range.upper - overhang_ * pitch_, range.middle()));
-    if (!(last - first < static_cast<double>(most_) && std::abs(first) < 1e15)) return false;
+    if (!(last - first < static_cast<double>(most_)) || std::abs(first) > 1e15) return false;
     const auto with = [&](double place) {
       const std::uint64_t mixed =
           (square + static_cast<std::uint64_t>(static_cast<std::int64_t>(place)) + 1) *

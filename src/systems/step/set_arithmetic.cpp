@@ -267,7 +267,7 @@ SetArithmetic::Number SetArithmetic::pick_whole(Number lower, Number upper) {
         {std::min(std::ceil(low.lower), std::floor(high.lower)), std::floor(high.upper)})};
   });
   const Interval wholes = range(all);
-  const bool is_relaxed = !(wholes.width() < most_cases && wholes.magnitude() < 0x1p52);
+  const bool is_relaxed = !(wholes.width() < most_cases) || wholes.magnitude() >= 0x1p52;
   const std::size_t taken = decided(
       [&] { return is_relaxed ? 0 : choose(static_cast<std::size_t>(wholes.width()) + 1); });
   const Number picked = logged([&] {
