@@ -14,8 +14,9 @@
 #include "systems/induction/methods.hpp"
 #include "systems/methods.hpp"
 #include "systems/polytope/methods.hpp"
-#include "systems/reach/flowpipe.hpp"
+
 #include "systems/reach/path_search.hpp"
+#include "systems/reach/reachability_method.hpp"
 
 namespace provenn::systems {
 namespace {
