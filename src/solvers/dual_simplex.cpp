@@ -145,22 +145,23 @@ void DualSimplex::pivot(std::size_t row, std::size_t column, double end) {
   for (double& entry : solved) entry *= -inverse;
   solved[column] = inverse;
   add_multiple(reduced_costs_, std::exchange(reduced_costs_[column], 0), solved);
-  touched_rows_.clear();
-  factors_.clear();
+  touched_rows_.resize(basic_.size());
+  factors_.resize(basic_.size());
+  std::size_t touched = 0;
   for (std::uint32_t i = 0; i < basic_.size(); ++i) {
     double& entry = tableau_[i * columns_ + column];
     if (i == row || entry == 0) continue;
-    touched_rows_.push_back(i);
-    factors_.push_back(std::exchange(entry, 0));
+    touched_rows_[touched] = i;
+    factors_[touched++] = std::exchange(entry, 0);
   }
-  kernels::widest().multiply_add({.rows = factors_.size(),
+  kernels::widest().multiply_add({.rows = touched,
                                   .columns = columns_,
                                   .depth = 1,
                                   .left = factors_.data(),
                                   .left_row_stride = 1,
                                   .right = {solved.data()},
                                   .result = {tableau_.data(), columns_, touched_rows_.data()}});
-  work_ += static_cast<double>((2 * factors_.size() + 32) * columns_ + 32 * basic_.size());
+  work_ += static_cast<double>((2 * touched + 32) * columns_ + 32 * basic_.size());
   std::swap(basic_[row], nonbasic_[column]);
 }
 
@@ -171,10 +172,13 @@ void DualSimplex::read_multipliers(std::span<const double> combination, double s
   }
 }
 
+double DualSimplex::cost() const {
+  return std::inner_product(costs_.begin(), costs_.end(), values_.begin(), 0.0);
+}
+
 DualSimplex::Status DualSimplex::solve(std::size_t most_pivots, double enough) {
   for (std::size_t pivots = 0;; ++pivots) {
-    const double cost = std::inner_product(costs_.begin(), costs_.end(), values_.begin(), 0.0);
-    const std::size_t row = cost > enough ? none : most_violated_row();
+    const std::size_t row = cost() > enough ? none : most_violated_row();
     if (row == none || pivots == most_pivots) {
       read_multipliers(reduced_costs_, 1);
       return row == none ? Status::optimal : Status::gave_up;
@@ -191,42 +195,48 @@ DualSimplex::Status DualSimplex::solve(std::size_t most_pivots, double enough) {
   }
 }
 
-std::size_t DualSimplex::improving_column() const {
-  std::size_t best = none;
+// Which columns have room to move downhill is as good as random, so this loop has no branch: a
+// huge factor lets any room at all open a column's whole slope.
+DualSimplex::Descent DualSimplex::steepest_descent() const {
+  Descent descent{none};
   double steepest = 0;
   double largest = 0;
   for (std::size_t j = 0; j < columns_; ++j) {
     const Interval range = ranges_[nonbasic_[j]];
+    const std::array ends{range.upper, range.lower};
+    const double end = ends[static_cast<std::size_t>(reduced_costs_[j] > 0)];
+    const double room = std::min(std::abs(end - values_[nonbasic_[j]]), 1e100);
     const double slope = std::abs(reduced_costs_[j]);
+    const double open_slope = std::min(slope, room * 1e200);
     largest = std::max(largest, slope);
-    if (slope > steepest &&
-        values_[nonbasic_[j]] != (reduced_costs_[j] > 0 ? range.lower : range.upper)) {
-      steepest = slope;
-      best = j;
-    }
+    descent.most_gain += slope * room;
+    descent.column = open_slope > steepest ? j : descent.column;
+    steepest = std::max(steepest, open_slope);
   }
-  return steepest > feasibility_tolerance * largest ? best : none;
+  if (!(steepest > feasibility_tolerance * largest)) descent.column = none;
+  return descent;
 }
 
 // Moves a column downhill until it meets its other end, or a row meets one of its own.
 void DualSimplex::advance(std::size_t column) {
   const double sign = reduced_costs_[column] > 0 ? -1 : 1;
   const std::size_t entering = nonbasic_[column];
-  double end = sign > 0 ? ranges_[entering].upper : ranges_[entering].lower;
+  const double end = sign > 0 ? ranges_[entering].upper : ranges_[entering].lower;
   double length = std::abs(end - values_[entering]);
   std::size_t blocking = none;
   for (std::size_t i = 0; i < basic_.size(); ++i) {
     const double rate = sign * tableau_[i * columns_ + column];
-    const double limit = rate > 0 ? ranges_[basic_[i]].upper : ranges_[basic_[i]].lower;
-    const double room = (limit - values_[basic_[i]]) / rate;
-    if (room < length && std::abs(rate) > pivot_tolerance) {
-      length = room;
-      blocking = i;
-      end = limit;
-    }
+    if (!(std::abs(rate) > pivot_tolerance)) continue;
+    const Interval range = ranges_[basic_[i]];
+    const double value = values_[basic_[i]];
+    const double inverse = 1 / rate;
+    const double room = std::max((range.lower - value) * inverse, (range.upper - value) * inverse);
+    blocking = room < length ? i : blocking;
+    length = std::min(length, room);
   }
   if (blocking != none) {
-    pivot(blocking, column, end);
+    const Interval range = ranges_[basic_[blocking]];
+    pivot(blocking, column, sign * tableau_row(blocking)[column] > 0 ? range.upper : range.lower);
   } else if (std::isfinite(end)) {
     move(column, end - values_[entering]);
     values_[entering] = end;
@@ -234,7 +244,7 @@ void DualSimplex::advance(std::size_t column) {
 }
 
 DualSimplex::Status DualSimplex::change_costs(std::span<const double> costs,
-                                              std::size_t most_pivots) {
+                                              std::size_t most_pivots, double enough) {
   assert(costs.size() == columns_);
   costs_.assign(costs.begin(), costs.end());
   for (std::size_t j = 0; j < columns_; ++j) {
@@ -243,13 +253,15 @@ DualSimplex::Status DualSimplex::change_costs(std::span<const double> costs,
   for (std::size_t i = 0; i < basic_.size(); ++i) {
     if (basic_[i] < columns_) add_multiple(reduced_costs_, costs_[basic_[i]], tableau_row(i));
   }
-  std::size_t column = improving_column();
-  for (std::size_t pivots = 0; column != none && pivots < most_pivots; ++pivots) {
+  for (std::size_t pivots = 0;; ++pivots) {
+    const auto [column, most_gain] = steepest_descent();
+    const bool is_done = column == none || cost() - most_gain > enough;
+    if (is_done || pivots == most_pivots) {
+      read_multipliers(reduced_costs_, 1);
+      return is_done ? Status::optimal : Status::gave_up;
+    }
     advance(column);
-    column = improving_column();
   }
-  read_multipliers(reduced_costs_, 1);
-  return column == none ? Status::optimal : Status::gave_up;
 }
 
 }  // namespace provenn

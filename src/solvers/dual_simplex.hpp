@@ -28,8 +28,11 @@ class DualSimplex {
   /// Stops early, as `optimal`, once the multipliers show that the cost is above `enough`.
   Status solve(std::size_t most_pivots, double enough = infinity);
   /// After an optimal solve, goes on to the optimum for other costs by the primal method. Where the
-  /// costs are alike, that takes few pivots.
-  Status change_costs(std::span<const double> costs, std::size_t most_pivots);
+  /// costs are alike, that takes few pivots. It stops early as `solve` does.
+  Status change_costs(std::span<const double> costs, std::size_t most_pivots,
+                      double enough = infinity);
+  /// At the point that the last solve ended on.
+  double cost() const;
   /// The multiplications done since the last reset.
   double work() const { return work_; }
 
@@ -44,10 +47,15 @@ class DualSimplex {
     std::size_t column;
   };
 
+  struct Descent {
+    std::size_t column;
+    double most_gain = 0;  // What the cost would fall by if no row stopped any column.
+  };
+
   std::span<double> tableau_row(std::size_t row) { return {&tableau_[row * columns_], columns_}; }
   std::size_t most_violated_row() const;
   std::size_t entering_column(std::size_t row);
-  std::size_t improving_column() const;
+  Descent steepest_descent() const;
   void advance(std::size_t column);
   void move(std::size_t column, double change);
   void pivot(std::size_t row, std::size_t column, double end);
