@@ -140,6 +140,40 @@ TEST_F(Polytopes, AreEmptyOnlyIfTheyHaveNoPoint) {
   EXPECT_LT(corner(4).bound, -0.999);
 }
 
+// Most star sets are only shown to reach no further than another, which must cost no precision.
+TEST_F(Polytopes, EncloseAUnionAsTightlyAsItsParts) {
+  constexpr std::size_t dimension = 5;
+  std::vector<StarSet> parts;
+  for (int part = 0; part < 6; ++part) {
+    Polytope domain{Box(dimension, {-1, 1})};
+    for (int i = 0; i < 40; ++i) domain.slabs.push_back({gaussians(dimension), {-1, 1.5}});
+    parts.push_back(StarSet::identity(domain));
+    for (AffineForm& output : parts.back().outputs) output.constant = gaussians(1)[0] / 2;
+    parts.back().ranges.assign(dimension, {-10, 10});
+  }
+  std::vector<Vector> normals(100);
+  for (Vector& normal : normals) normal = gaussians(dimension);
+  Image image(parts, meter);
+  for (const auto& [normal, range] : image.enclose(normals)) {
+    const Interval exact = Image(parts, meter).range(normal);
+    EXPECT_NEAR(range.lower, exact.lower, 1e-9);
+    EXPECT_NEAR(range.upper, exact.upper, 1e-9);
+  }
+}
+
+TEST_F(Polytopes, LeaveWhatWrongEdgesMissToTheResidual) {
+  const std::vector<Slab> sides{{gaussians(3), {}}, {gaussians(3), {}}};
+  const std::vector<Vector> edges{gaussians(3), gaussians(3)};
+  const Box rest = residual(sides, edges, Box(3, {-1, 2}));
+  for (int corner = 0; corner < 8; ++corner) {
+    Vector point(3);
+    for (int i = 0; i < 3; ++i) point[i] = (corner >> i) % 2 == 0 ? -0.999 : 1.999;
+    Vector missed = point;
+    for (int k = 0; k < 2; ++k) add_scaled(missed, -inner(sides[k].normal, point), edges[k]);
+    for (int i = 0; i < 3; ++i) EXPECT_EQ(rest[i].clamp(missed[i]), missed[i]);
+  }
+}
+
 // Random graphs have ties, flat images, and scales that differ by 2^54.
 TEST_F(Polytopes, ContainEveryPlantedOutput) {
   std::size_t planted = 0;

@@ -25,7 +25,8 @@ double log_volume(const Frame& frame) {
 
 }  // namespace
 
-Image::Image(std::vector<StarSet> stars, WorkMeter& meter) : stars_(std::move(stars)) {
+Image::Image(std::vector<StarSet> stars, WorkMeter& meter)
+    : meter_(meter), stars_(std::move(stars)) {
   assert(!stars_.empty());
   box_ = stars_.front().ranges;
   maximisers_.reserve(stars_.size());
@@ -51,6 +52,23 @@ Support Image::support(const Vector& direction) {
   return furthest;
 }
 
+// The star set that reached furthest last time goes first. The others then need only be shown to
+// reach no further.
+double Image::reach(const Vector& direction) {
+  meter_.context.check();
+  const std::size_t first = leader_;
+  double furthest = -infinity;
+  for (std::size_t turn = 0; turn < stars_.size(); ++turn) {
+    const std::size_t i = (first + turn) % stars_.size();
+    const double found = stars_[i].reach(direction, maximisers_[i], furthest);
+    if (found > furthest) {
+      furthest = found;
+      leader_ = i;
+    }
+  }
+  return furthest;
+}
+
 Interval Image::range(const Vector& direction) {
   return {-support(negated(direction)).bound, support(direction).bound};
 }
@@ -67,9 +85,9 @@ std::vector<Slab> Image::enclose(std::vector<Vector> normals) {
                      }));
       if (inner(*next, last) < 0) *next = negated(*next);
     }
-    slabs.push_back({*next, {-infinity, support(*next).bound}});
+    slabs.push_back({*next, {-infinity, reach(*next)}});
   }
-  for (auto& [normal, range] : slabs) range.lower = -support(negated(normal)).bound;
+  for (auto& [normal, range] : slabs) range.lower = -reach(negated(normal));
   std::erase_if(slabs, [](const Slab& slab) { return slab.range.empty(); });
   return slabs;
 }
@@ -154,12 +172,19 @@ double width_along(const Frame& frame, const Vector& direction) {
 }
 
 Box residual(const Frame& frame, const Box& box) {
+  std::vector<Vector> edges;
+  for (const Slab& axis : frame) edges.push_back(axis.normal);
+  return residual(frame, edges, box);
+}
+
+Box residual(std::span<const Slab> sides, std::span<const Vector> edges, const Box& box) {
+  assert(sides.size() == edges.size());
   Box rest(box.size());
   for (std::size_t i = 0; i < box.size(); ++i) {
     for (std::size_t j = 0; j < box.size(); ++j) {
       Interval factor = Interval::point(i == j ? 1 : 0);
-      for (const Slab& axis : frame) {
-        factor = factor - Interval::point(axis.normal[i]) * Interval::point(axis.normal[j]);
+      for (std::size_t k = 0; k < sides.size(); ++k) {
+        factor = factor - Interval::point(edges[k][i]) * Interval::point(sides[k].normal[j]);
       }
       rest[i] = rest[i] + factor * box[j];
     }

@@ -36,12 +36,15 @@ class Image {
   std::vector<Slab> enclose(std::vector<Vector> normals);
 
  private:
+  double reach(const Vector& direction);
   Interval explore(const Vector& direction);
   Vector widest_direction() const;
   void project_across_frame(std::span<Vector> vectors) const;
 
+  WorkMeter& meter_;
   std::vector<StarSet> stars_;
   std::vector<Maximiser> maximisers_;
+  std::size_t leader_ = 0;
   bool is_empty_ = false;
   Box box_;
   Frame frame_;
@@ -56,5 +59,7 @@ double width_along(const Frame& frame, const Vector& direction);
 
 /// Encloses x - Σ (axis · x) · axis for every x in the box: what the frame does not account for.
 Box residual(const Frame& frame, const Box& box);
+/// Likewise x - Σ (side's normal · x) · edge, for any edges.
+Box residual(std::span<const Slab> sides, std::span<const Vector> edges, const Box& box);
 
 }  // namespace provenn::systems::polytopes

@@ -11,7 +11,8 @@ namespace provenn::systems::polytopes {
 Maximiser::Maximiser(const Polytope& polytope, WorkMeter& meter)
     : polytope_(polytope),
       meter_(meter),
-      unwatched_(kernels::padded(polytope.slabs.size()), Interval::whole()) {
+      unwatched_(kernels::padded(polytope.slabs.size()), Interval::whole()),
+      point_(polytope.dimension()) {
   for (const Interval range : polytope.box)
     tolerance_ = std::max(tolerance_, 1e-12 * range.width());
   normals_.resize(unwatched_.size() * polytope.dimension());
@@ -26,29 +27,39 @@ Maximiser::Maximiser(const Polytope& polytope, WorkMeter& meter)
 
 Support Maximiser::maximise(std::span<const double> direction) {
   meter_.context.check();
+  const double found = bound(direction);
+  return {found, point_};
+}
+
+double Maximiser::bound(std::span<const double> direction, double enough) {
   const std::size_t dimension = polytope_.dimension();
   costs_.assign(dimension, 0);
   add_scaled(costs_, -1, direction);
-  Support support{.point = Vector(dimension)};
 
-  // Rounding builds up in a tableau. It shows as a gap between the bound and the point.
-  if (is_warm_ && rows_.size() <= 48 + 4 * dimension &&
-      add_broken_slabs(simplex_.change_costs(costs_, 20 + 4 * dimension), support.point) ==
-          Status::optimal) {
-    support.bound = dual_bound(direction);
-    const double gap = support.bound - inner(direction, support.point);
-    if (std::abs(gap) <= 1e-11 * size_on_box(direction) + 1e-100) return support;
+  // Rows that no longer bind slow every pivot, so past a few the LP starts afresh.
+  if (is_warm_ && rows_.size() <= 8 + 4 * dimension) {
+    const Status status = simplex_.change_costs(costs_, 20 + 4 * dimension, -enough);
+    meter_.work += static_cast<double>((40 * rows_.size() + 400) * dimension + 4000);
+    if (status == Status::optimal && -simplex_.cost() < enough) {
+      const double found = dual_bound(direction);
+      if (found <= enough) return found;
+    }
+    // Rounding builds up in a tableau. It shows as a gap between the bound and the point.
+    if (add_broken_slabs(status) == Status::optimal) {
+      const double found = dual_bound(direction);
+      const double gap = found - inner(direction, point_);
+      if (std::abs(gap) <= 1e-11 * size_on_box(direction) + 1e-100) return found;
+    }
   }
 
-  const Status status = add_broken_slabs(start({}), support.point);
+  const Status status = add_broken_slabs(start({}));
   is_warm_ = status == Status::optimal;
   if (status == Status::infeasible) {
-    if (dual_bound({}) < 0) return {.point = std::move(support.point)};
+    if (dual_bound({}) < 0) return -infinity;
     // It is empty but for rounding. Without its last slab, the LP has multipliers for a bound.
     start({rows_.begin(), rows_.end() - (rows_.empty() ? 0 : 1)});
   }
-  support.bound = dual_bound(direction);
-  return support;
+  return dual_bound(direction);
 }
 
 Interval Maximiser::range(const Vector& direction) {
@@ -65,15 +76,15 @@ Maximiser::Status Maximiser::start(const std::vector<std::size_t>& rows) {
 }
 
 // Few of a polytope's slabs meet at the optimum, so one enters the LP only once it is broken.
-Maximiser::Status Maximiser::add_broken_slabs(Status status, Vector& point) {
+Maximiser::Status Maximiser::add_broken_slabs(Status status) {
   while (true) {
-    meter_.work += static_cast<double>((80 * rows_.size() + 600) * point.size() + 6000);
-    for (std::size_t i = 0; i < point.size(); ++i)
-      point[i] = polytope_.box[i].clamp(simplex_.value(i));
-    const auto broken = status == Status::optimal ? most_broken_slab(point) : std::nullopt;
+    for (std::size_t i = 0; i < point_.size(); ++i)
+      point_[i] = polytope_.box[i].clamp(simplex_.value(i));
+    const auto broken = status == Status::optimal ? most_broken_slab(point_) : std::nullopt;
     if (!broken) return status;
     add_row(*broken);
-    status = simplex_.solve(50 + 10 * point.size());
+    status = simplex_.solve(50 + 10 * point_.size());
+    meter_.work += static_cast<double>((80 * rows_.size() + 600) * point_.size() + 6000);
   }
 }
 
@@ -119,6 +130,7 @@ double Maximiser::size_on_box(std::span<const double> weights) const {
 double Maximiser::dual_bound(std::span<const double> direction) {
   dual_rows_.clear();
   for (std::size_t row = 0; row < rows_.size(); ++row) {
+    if (simplex_.multiplier(row) == 0) continue;
     const auto& [normal, range] = polytope_.slabs[rows_[row]];
     dual_rows_.push_back({simplex_.multiplier(row), normal, range});
   }

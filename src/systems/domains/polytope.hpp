@@ -48,6 +48,9 @@ class Maximiser {
   Maximiser(const Polytope& polytope, WorkMeter& meter);
 
   Support maximise(std::span<const double> direction);
+  /// The bound of `maximise` alone. One that is at most `enough` need not be tight, and takes fewer
+  /// pivots. The caller must check the limits.
+  double bound(std::span<const double> direction, double enough = -infinity);
   /// Encloses direction · x. The result is empty only if the polytope is.
   Interval range(const Vector& direction);
 
@@ -55,7 +58,7 @@ class Maximiser {
   using Status = DualSimplex::Status;
 
   Status start(const std::vector<std::size_t>& rows);
-  Status add_broken_slabs(Status status, Vector& point);
+  Status add_broken_slabs(Status status);
   std::optional<std::size_t> most_broken_slab(const Vector& point);
   void add_row(std::size_t slab);
   double size_on_box(std::span<const double> weights) const;
@@ -69,6 +72,7 @@ class Maximiser {
   bool is_warm_ = false;
   std::vector<std::size_t> rows_;  // The slabs that are in the LP.
   Box unwatched_;                  // The range of each other slab; the whole line for these.
+  Vector point_;
   std::vector<DualRow> dual_rows_;
   Vector costs_;
   Vector numbers_;

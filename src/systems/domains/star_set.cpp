@@ -196,6 +196,12 @@ Support StarSet::support(const Vector& direction, Maximiser& maximiser) const {
   return {(Interval::point(found.bound) + objective.offset()).upper, outputs_at(found.point)};
 }
 
+double StarSet::reach(const Vector& direction, Maximiser& maximiser, double enough) const {
+  const AffineForm objective = combine(direction, outputs, domain.box);
+  const double found = maximiser.bound(objective.weights, enough - objective.constant);
+  return found == -infinity ? found : (Interval::point(found) + objective.offset()).upper;
+}
+
 Vector StarSet::outputs_at(std::span<const double> point) const {
   Vector values;
   values.reserve(outputs.size());

@@ -28,6 +28,8 @@ struct StarSet {
   static StarSet identity(const Polytope& polytope);
   /// How far the outputs reach in a direction. The maximiser is the domain's.
   Support support(const Vector& direction, Maximiser& maximiser) const;
+  /// Likewise for `Maximiser::bound`.
+  double reach(const Vector& direction, Maximiser& maximiser, double enough) const;
   Vector outputs_at(std::span<const double> point) const;
 };
 
