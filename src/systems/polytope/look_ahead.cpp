@@ -1,6 +1,8 @@
 #include "systems/polytope/look_ahead.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -25,6 +27,53 @@ bool holds_everywhere(const Goal& goal, std::size_t part, const Goal::Open& open
     if (result == all) result = holds_everywhere(goal, child, open, skeleton, crown);
   });
   return result;
+}
+
+std::size_t count_weights(const Graph& graph) {
+  std::size_t weights = 0;
+  for (const Node& node : graph.nodes()) {
+    if (node.operation == Operation::linear) weights += node.coefficients->size();
+  }
+  return weights;
+}
+
+// A pass multiplies the weights by forms in the variables so far, and bounds each unit by going
+// back through the others, once more for each step of ascent. One that fails has run up to its
+// limit.
+double pass_work(const Graph& graph, std::size_t weights, std::size_t inputs,
+                 const std::optional<Condensed>& condensed, const CondenseOptions& options) {
+  const auto units =
+      static_cast<double>(condensed ? condensed->skeleton.units().size() : options.most_units);
+  const double variables = static_cast<double>(inputs) + units;
+  const double substitution = condensed ? condensed->skeleton.pass_work() : units * variables / 2;
+  return 2e3 * static_cast<double>(graph.value_count()) + static_cast<double>(weights) * variables +
+         units * substitution + 300 * static_cast<double>(options.steps) * units * variables;
+}
+
+// The points Σ y · edge, for y in the sides' ranges. Each y is its side's normal · x.
+struct Parallelotope {
+  std::vector<Slab> sides;
+  std::vector<Vector> edges;
+};
+
+// A frame around a thin slice reaches far into its neighbours, and a run's future depends most on
+// just that. So the slice's own slab replaces the frame's side that is most to blame. The
+// edges need not be exact, since the `residual` encloses all that they miss.
+Parallelotope fit_parallelotope(const ReachPolytope& set) {
+  Parallelotope fitted{set.frame, {}};
+  for (const Slab& axis : set.frame) fitted.edges.push_back(axis.normal);
+  if (!set.slice || set.frame.empty() || set.slice->range.empty()) return fitted;
+  const auto share = [&](const Slab& axis) { return inner(axis.normal, set.slice->normal); };
+  const auto blame = [&](const Slab& axis) { return std::abs(share(axis)) * axis.range.width(); };
+  const std::size_t worst = std::ranges::max_element(set.frame, {}, blame) - set.frame.begin();
+  const Slab& replaced = set.frame[worst];
+  if (std::abs(share(replaced)) < 1e-3) return fitted;
+  for (std::size_t j = 0; j < set.frame.size(); ++j) {
+    const double wanted = j == worst ? 1 : 0;
+    add_scaled(fitted.edges[j], (wanted - share(set.frame[j])) / share(replaced), replaced.normal);
+  }
+  fitted.sides[worst] = *set.slice;
+  return fitted;
 }
 
 }  // namespace
@@ -55,9 +104,32 @@ const UnbranchedSteps::Step* UnbranchedSteps::at(std::size_t step) {
   return &known.emplace(std::move(found));
 }
 
+// The steps are measured before any is copied, so that a refusal costs little. A value costs a pass
+// about as much as 64 weights do.
+bool LookAhead::is_affordable(std::size_t first, std::size_t dimension) {
+  const Parameters& parameters = future_.parameters();
+  std::size_t size = 0;
+  std::size_t variables = 0;
+  const auto add = [&](const Transition& transition) {
+    size += transition.graph->value_count() + count_weights(*transition.graph) / 64 + 1;
+    variables += choice_box(transition, dimension).size();
+  };
+  for (std::size_t step = first;; ++step) {
+    task_.context.check();
+    const UnbranchedSteps::Step* const ways = future_.at(step);
+    if (ways == nullptr) return false;
+    std::ranges::for_each(ways->failures, add);
+    variables += ways->failures.size();
+    if (ways->onward) add(*ways->onward);
+    work_ += 1e3;
+    if (size > parameters.look_ahead_size || variables > parameters.look_ahead_variables)
+      return false;
+    if (!ways->onward) return true;
+  }
+}
+
 std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::size_t dimension) {
-  const auto& last = task_.property.last;
-  if (!last || *last - first > future_.parameters().look_ahead_steps || dimension == 0)
+  if (!task_.property.last || dimension == 0 || !is_affordable(first, dimension))
     return std::nullopt;
   Graph graph;
   const auto axes = std::make_shared<Coefficients>(Vector(dimension * dimension));
@@ -77,7 +149,7 @@ std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::si
   for (std::size_t step = first;; ++step) {
     task_.context.check();
     const UnbranchedSteps::Step* const ways = future_.at(step);
-    if (ways == nullptr) return std::nullopt;
+    assert(ways != nullptr);
     auto& [failures, guard] = failures_and_guards.emplace_back();
     for (const Transition& failure : ways->failures) {
       failures.push_back(moved(failure.guard, append(failure)));
@@ -94,7 +166,8 @@ std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::si
   }
   Goal goal(fails, std::vector<bool>(graph.value_count()));
   work_ += 2e3 * static_cast<double>(graph.nodes().size());
-  return Remainder{std::move(graph), axes, std::move(choices), std::move(goal)};
+  const std::size_t weights = count_weights(graph);
+  return Remainder{std::move(graph), weights, axes, std::move(choices), std::move(goal)};
 }
 
 LookAhead::Outlook LookAhead::judge(const ReachPolytope& set) {
@@ -108,13 +181,14 @@ LookAhead::Outlook LookAhead::judge(const ReachPolytope& set) {
   Vector axes(dimension * dimension);
   Box box(dimension);
   std::vector<std::size_t> free;
-  for (std::size_t j = 0; j < set.frame.size(); ++j) {
-    for (std::size_t i = 0; i < dimension; ++i) axes[i * dimension + j] = set.frame[j].normal[i];
-    box[j] = set.frame[j].range;
+  const auto [sides, edges] = fit_parallelotope(set);
+  for (std::size_t j = 0; j < sides.size(); ++j) {
+    for (std::size_t i = 0; i < dimension; ++i) axes[i * dimension + j] = edges[j][i];
+    box[j] = sides[j].range;
     free.push_back(j);
   }
   *remainder_->axes = Coefficients(std::move(axes));
-  std::ranges::copy(residual(set.frame, set.polytope.box), std::back_inserter(box));
+  std::ranges::copy(residual(sides, edges, set.polytope.box), std::back_inserter(box));
   for (const Interval range : remainder_->choices) {
     free.push_back(box.size());
     box.push_back(range);
@@ -129,15 +203,13 @@ LookAhead::Outlook LookAhead::judge_box(const Remainder& remainder, Box box,
                                         const std::vector<std::size_t>& free) {
   const Goal& goal = remainder.failure;
   const Parameters& parameters = future_.parameters();
-  CondenseOptions options;
+  CondenseOptions options{.most_units = parameters.look_ahead_variables};
   for (bool is_whole = true;;) {
     const auto condensed =
         condense(remainder.graph, box, free, goal.atoms(), task_.context, nullptr, options);
-    work_ += 3e3 * static_cast<double>(remainder.graph.value_count()) +
-             1e7 * static_cast<double>(options.steps);
+    work_ += pass_work(remainder.graph, remainder.weights, free.size(), condensed, options);
     if (!condensed) return Outlook::unsure;
     const Skeleton& skeleton = condensed->skeleton;
-    work_ += skeleton.pass_work() * static_cast<double>(skeleton.units().size());
 
     Goal::Open open = goal.open_within(condensed->ranges);
     if (open.front() == 0) return Outlook::safe;

@@ -33,8 +33,9 @@ class UnbranchedSteps {
 };
 
 /// Judges all the runs from a set by back-substitution through the steps that are left, as Zhang et
-/// al. (2020) do. The set is enclosed in its frame, the remaining steps are one graph on that box
-/// and their choices, and the set is safe if bounds refute the formula that says that a run fails.
+/// al. (2020) do. The set is enclosed in a parallelotope, the remaining steps are one graph on that
+/// box and their choices, and the set is safe if bounds refute the formula that says that a run
+/// fails.
 class LookAhead {
  public:
   enum class Outlook : std::uint8_t {
@@ -59,11 +60,13 @@ class LookAhead {
   // the choices.
   struct Remainder {
     Graph graph;
+    std::size_t weights = 0;             // Of its linear nodes.
     std::shared_ptr<Coefficients> axes;  // Overwritten for each set.
     Box choices;
     Goal failure;
   };
 
+  bool is_affordable(std::size_t first, std::size_t dimension);
   std::optional<Remainder> unroll(std::size_t first, std::size_t dimension);
   Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);
 

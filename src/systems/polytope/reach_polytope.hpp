@@ -19,6 +19,8 @@ struct ReachPolytope {
   Vector centre{};
   /// The sets of the step before whose images it was made from.
   std::vector<const ReachPolytope*> parents{};
+  /// If it is a slice, its extent along the direction that the system remembers longest.
+  std::optional<Slab> slice{};
 
   /// The part of an image's box and frame that lies behind the facets. It must not be empty.
   static ReachPolytope around(Image& image, std::vector<Slab> facets, std::size_t step,

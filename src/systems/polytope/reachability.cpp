@@ -116,7 +116,10 @@ std::optional<std::vector<StarSet>> Reachability::stars(const ReachPolytope& set
 }
 
 Expansion Reachability::look_and_expand(const ReachPolytope& set) {
-  const auto outlook = look_ahead_.judge(set);
+  return expand(set, look_ahead_.judge(set));
+}
+
+Expansion Reachability::expand(const ReachPolytope& set, LookAhead::Outlook outlook) {
   if (outlook == LookAhead::Outlook::safe) return {.is_safe_ahead = true};
   if (outlook == LookAhead::Outlook::doomed) {
     const std::size_t steps_left = task_.property.last.value_or(0) + 2 - set.next_step();

@@ -44,6 +44,8 @@ class Reachability {
 
   /// Like `expand`, but it leaves no branches if the look-ahead finds the whole future safe.
   Expansion look_and_expand(const ReachPolytope& set);
+  /// Does the same for a set that the look-ahead has judged already.
+  Expansion expand(const ReachPolytope& set, LookAhead::Outlook outlook);
   /// Takes a set through one step. Failing runs are sought only from a set that is kept, or the
   /// origin.
   Expansion expand(const ReachPolytope& set);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -13,6 +14,20 @@
 namespace provenn::systems {
 namespace polytopes {
 namespace {
+
+Interval hull_of(const Box& extents) {
+  Interval whole = extents.front();
+  for (const Interval extent : extents) whole = hull(whole, extent);
+  return whole;
+}
+
+// How many of the extents hold a place in their hull, on average.
+double overlap(const Box& extents) {
+  double length = 0;
+  for (const Interval extent : extents) length += extent.width();
+  const double mean = length / hull_of(extents).width();
+  return std::isnormal(mean) ? mean : 1;
+}
 
 // Exact polytopes grow in number and in facets. Here the star sets of a step are sliced across one
 // axis, and each slice is enclosed in a polytope with a few well-chosen normals (Sankaranarayanan
@@ -56,6 +71,8 @@ class TemplateUnion final : public Method {
   }
 
  private:
+  using Outlook = LookAhead::Outlook;
+
   // Where the slices of a step lie along their axis.
   struct Slicing {
     Vector axis;
@@ -78,14 +95,39 @@ class TemplateUnion final : public Method {
     const std::size_t step = layer_.front()->next_step();
     const bool looks =
         step == 1 || (layer_.size() > 1 && step % parameters_.template_look_period == 0);
+    const std::vector<Outlook> outlooks =
+        looks ? look_ahead() : std::vector(layer_.size(), Outlook::unsure);
     Expansion all;
-    for (const ReachPolytope* set : layer_) {
-      Expansion one = looks ? reachability_.look_and_expand(*set) : reachability_.expand(*set);
+    for (std::size_t i = 0; i < layer_.size(); ++i) {
+      const ReachPolytope* set = layer_[i];
+      Expansion one = reachability_.expand(*set, outlooks[i]);
       if (one.is_ambiguous) return one;
       if (record_) record_->of(*set).is_safe_ahead = one.is_safe_ahead;
       std::ranges::move(one.onward, std::back_inserter(all.onward));
     }
     return all;
+  }
+
+  // Neighbouring slices have much the same future, and a look-ahead that fails costs the most. So
+  // only the outermost and a few others are probed, and the neighbours of those that prove safe.
+  std::vector<Outlook> look_ahead() {
+    const std::size_t count = layer_.size();
+    std::vector<Outlook> outlooks(count, Outlook::unsure);
+    std::vector<bool> is_judged(count);
+    std::vector<std::size_t> pending{count - 1};
+    for (std::size_t i = 0; i < count; i += parameters_.template_look_stride) pending.push_back(i);
+    while (!pending.empty()) {
+      const std::size_t i = pending.back();
+      pending.pop_back();
+      if (is_judged[i]) continue;
+      is_judged[i] = true;
+      outlooks[i] = reachability_.look_ahead().judge(*layer_[i]);
+      if (outlooks[i] == Outlook::doomed) break;
+      if (outlooks[i] == Outlook::unsure) continue;
+      if (i > 0) pending.push_back(i - 1);
+      if (i + 1 < count) pending.push_back(i + 1);
+    }
+    return outlooks;
   }
 
   void enclose(std::vector<Branch> branches) {
@@ -105,7 +147,11 @@ class TemplateUnion final : public Method {
       auto slabs = image.enclose(choose_normals(image, reachability_.future(), step));
       ReachPolytope& set =
           *reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
-      if (record_) make_room(set);
+      if (record_) {
+        make_room(set);
+      } else {
+        set.slice = {slicing.axis, image.range(slicing.axis)};
+      }
       const ReachPolytope& covering = *visited_->cover(set);
       if (&covering == &set) layer_.push_back(&set);
       if (record_)
@@ -125,6 +171,16 @@ class TemplateUnion final : public Method {
     return ends;
   }
 
+  Box extents_along(const Vector& direction, const std::vector<Branch>& branches) {
+    const std::vector<Vector> ends = ends_along(direction, branches);
+    Box extents;
+    for (std::size_t i = 0; i < ends.size(); i += 2) {
+      extents.push_back(hull(Interval::point(inner(direction, ends[i])),
+                             Interval::point(inner(direction, ends[i + 1]))));
+    }
+    return extents;
+  }
+
   // The direction that the system remembers longest, or failing that the one in which the sets are
   // longest. Along the first, a step hardly mixes one slice with the next.
   Vector choose_axis(const std::vector<Branch>& branches, std::size_t step) {
@@ -141,34 +197,37 @@ class TemplateUnion final : public Method {
   // A branch is cut at the borders of the slices that it reaches well into. A proof's cuts apply to
   // all the runs of a set, so for a proof it is cut at every border that it comes near. Its first
   // and last parts have no outer border, so the parts cover it wherever the borders lie.
+  //
+  // Where the branches overlap much, the next step would mix thin slices again, so there are fewer.
   Slices slice(const std::vector<Branch>& branches, Slicing& slicing) {
     const Vector& axis = slicing.axis;
-    Vector ends;
-    for (const Vector& end : ends_along(axis, branches)) ends.push_back(inner(axis, end));
-    const Interval whole{std::ranges::min(ends), std::ranges::max(ends)};
+    const Box extents = extents_along(axis, branches);
+    const Interval whole = hull_of(extents);
+    const double share = std::clamp(parameters_.template_overlap / overlap(extents), 0.5, 1.0);
+    const double count = std::ceil(share * static_cast<double>(slices_));
     const double narrowest = (record_ ? 1e-4 : 1e-9) * whole.magnitude() + 1e-100;
     slicing.start = whole.lower;
-    slicing.width = std::max(whole.width() / static_cast<double>(slices_), narrowest);
+    slicing.width = std::max(whole.width() / count, narrowest);
     const double tolerated = (record_ ? -1e-4 : parameters_.template_overhang) * slicing.width;
-    const double overlap = record_ ? 1e-6 * slicing.width : 0;
+    const double margin = record_ ? 1e-6 * slicing.width : 0;
     const auto slice_at = [&](double place) {
       const double position = std::max(place - slicing.start, 0.0) / slicing.width;
-      return std::min(slices_ - 1, static_cast<std::size_t>(position));
+      return static_cast<std::size_t>(std::min(count - 1, position));
     };
 
     Slices slices;
     for (std::size_t i = 0; i < branches.size(); ++i) {
       const StarSet& star = branches[i].star;
-      const double middle = (ends[2 * i] + ends[2 * i + 1]) / 2;
-      const std::size_t first = slice_at(std::min(ends[2 * i] + tolerated, middle));
-      const std::size_t last = slice_at(std::max(ends[2 * i + 1] - tolerated, middle));
+      const double middle = extents[i].middle();
+      const std::size_t first = slice_at(std::min(extents[i].lower + tolerated, middle));
+      const std::size_t last = slice_at(std::max(extents[i].upper - tolerated, middle));
       const AffineForm place = combine(axis, star.outputs, star.domain.box);
       for (std::size_t slice = first; slice <= last; ++slice) {
         Branch& part = slices[{branches[i].fixed, slice}].emplace_back(branches[i]);
         if (first == last) continue;
         part.star.domain.slabs.push_back(
-            place.preimage({slice == first ? -infinity : slicing.border(slice) - overlap,
-                            slice == last ? infinity : slicing.border(slice + 1) + overlap}));
+            place.preimage({slice == first ? -infinity : slicing.border(slice) - margin,
+                            slice == last ? infinity : slicing.border(slice + 1) + margin}));
       }
     }
     return slices;
