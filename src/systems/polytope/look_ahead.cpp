@@ -9,6 +9,7 @@
 #include "base/parameters.hpp"
 #include "bounds/condense.hpp"
 #include "bounds/refutation.hpp"
+#include "model/evaluate.hpp"
 #include "systems/step/unrolling.hpp"
 
 namespace provenn::systems::polytopes {
@@ -170,12 +171,27 @@ std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::si
   return Remainder{std::move(graph), weights, axes, std::move(choices), std::move(goal)};
 }
 
-LookAhead::Outlook LookAhead::judge(const ReachPolytope& set) {
-  if (!set.step) return Outlook::unsure;
-  const std::size_t dimension = set.polytope.dimension();
-  if (unrolled_from_ != set.step) remainder_ = unroll(*set.step, dimension);
+// False if the steps after the set's cannot be unrolled.
+bool LookAhead::prepare(const ReachPolytope& set) {
+  if (!set.step) return false;
+  if (unrolled_from_ != set.step) remainder_ = unroll(*set.step, set.polytope.dimension());
   unrolled_from_ = set.step;
-  if (!remainder_) return Outlook::unsure;
+  return remainder_.has_value();
+}
+
+bool LookAhead::is_safe_by_intervals(const ReachPolytope& set) {
+  if (!prepare(set)) return false;
+  Box inputs(set.polytope.dimension());
+  inputs.insert(inputs.end(), set.polytope.box.begin(), set.polytope.box.end());
+  inputs.insert(inputs.end(), remainder_->choices.begin(), remainder_->choices.end());
+  work_ += static_cast<double>(200 * remainder_->graph.value_count() + 20 * remainder_->weights);
+  const Box ranges = evaluate(remainder_->graph, std::span<const Interval>(inputs));
+  return remainder_->failure.open_within(ranges).front() == 0;
+}
+
+LookAhead::Outlook LookAhead::judge(const ReachPolytope& set) {
+  if (!prepare(set)) return Outlook::unsure;
+  const std::size_t dimension = set.polytope.dimension();
   task_.context.count("look-aheads");
 
   Vector axes(dimension * dimension);

@@ -53,6 +53,9 @@ class LookAhead {
       : task_(task), future_(future), strength_(strength) {}
 
   Outlook judge(const ReachPolytope& set);
+  /// Whether intervals alone show the set's box safe. That is cheap, and keeps the bounds of a
+  /// coordinate such as a sum, which a frame loses.
+  bool is_safe_by_intervals(const ReachPolytope& set);
   double work() const { return work_; }
 
  private:
@@ -66,6 +69,7 @@ class LookAhead {
     Goal failure;
   };
 
+  bool prepare(const ReachPolytope& set);
   bool is_affordable(std::size_t first, std::size_t dimension);
   std::optional<Remainder> unroll(std::size_t first, std::size_t dimension);
   Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <iterator>
+#include <ranges>
+#include <span>
 #include <utility>
 
 #include "base/parameters.hpp"
@@ -15,15 +19,17 @@ namespace {
 struct PulledBack {
   Vector gradient;
   double distance = infinity;  // From its kink, if it is the argument of a ReLU.
+  Vector by_choices{};         // Its slope by each choice of the present step.
+
+  bool has_kink() const { return distance < infinity; }
 };
 
 // For each step, its ReLUs and then its next state. The list ends early where the system branches.
 std::vector<PulledBack> pull_back(UnbranchedSteps& future, std::size_t step, const Vector& state) {
   const std::size_t depth = future.parameters().template_depth;
-  const std::size_t size = state.size();
+  std::size_t size = state.size();  // The present state, and then the present choices.
   Vector inputs = state;
   std::vector<Vector> jacobian(state.size());
-  for (std::size_t i = 0; i < state.size(); ++i) jacobian[i] = unit_vector(state.size(), i);
   std::vector<PulledBack> found;
   for (std::size_t ahead = 0; ahead < depth && !state.empty(); ++ahead) {
     const UnbranchedSteps::Step* const ways = future.at(step + ahead);
@@ -32,13 +38,15 @@ std::vector<PulledBack> pull_back(UnbranchedSteps& future, std::size_t step, con
     inputs.resize(state.size());
     for (const Interval range : choice_box(onward, state.size())) inputs.push_back(range.middle());
     const Vector values = evaluate(*onward.graph, inputs);
+    if (ahead == 0) size = inputs.size();
     Vector tangents(values.size() * size);
     const auto row = [&](Value value) { return std::span(tangents).subspan(value * size, size); };
     const auto gradient_of = [&](Value value) {
       return Vector(row(value).begin(), row(value).end());
     };
-    for (std::size_t i = 0; i < size; ++i)
-      add_scaled(row(onward.graph->inputs()[i]), 1, jacobian[i]);
+    for (std::size_t i = 0; i < (ahead == 0 ? size : state.size()); ++i)
+      add_scaled(row(onward.graph->inputs()[i]), 1,
+                 ahead == 0 ? unit_vector(size, i) : jacobian[i]);
     differentiate_forwards(*onward.graph, values, tangents, size);
 
     for (const Node& node : onward.graph->nodes()) {
@@ -54,6 +62,31 @@ std::vector<PulledBack> pull_back(UnbranchedSteps& future, std::size_t step, con
       inputs[i] = values[onward.next[i]];
       jacobian[i] = gradient_of(onward.next[i]);
       found.push_back({jacobian[i]});
+    }
+  }
+  for (PulledBack& one : found) {
+    one.by_choices.assign(one.gradient.begin() + static_cast<std::ptrdiff_t>(state.size()),
+                          one.gradient.end());
+    one.gradient.resize(state.size());
+  }
+  return found;
+}
+
+// A coordinate that no neuron reads, such as a running sum, moves with the neurons because the same
+// choices feed both. Only a normal along which those choices cancel keeps that relation.
+std::vector<PulledBack> balances(const std::vector<PulledBack>& later, std::size_t size) {
+  std::vector<PulledBack> found;
+  for (std::size_t i = 0; i < size && later.size() >= size; ++i) {
+    const PulledBack& sum = later[later.size() - size + i];
+    const auto reads = [&](const PulledBack& one) {
+      return one.has_kink() && one.gradient[i] != 0;
+    };
+    if (sum.gradient[i] == 0 || std::ranges::any_of(later, reads)) continue;
+    for (const PulledBack& one : std::views::reverse(later)) {
+      const double ratio =
+          inner(sum.by_choices, one.by_choices) / inner(one.by_choices, one.by_choices);
+      if (!one.has_kink() || !std::isnormal(ratio)) continue;
+      add_scaled(found.emplace_back(PulledBack{sum.gradient, 0}).gradient, -ratio, one.gradient);
     }
   }
   return found;
@@ -77,11 +110,15 @@ std::vector<PulledBack> diagonals(const Frame& frame) {
 }  // namespace
 
 std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step) {
-  const std::size_t most = future.parameters().template_normals;
+  std::size_t most = future.parameters().template_normals;
   const Frame& frame = image.frame();
   if (frame.size() < 2) return {};
   std::vector<PulledBack> wanted = pull_back(future, step, image.centre());
-  for (auto& [gradient, distance] : wanted) {
+  std::vector<PulledBack> extra = balances(wanted, image.box().size());
+  extra.resize(std::min(extra.size(), most / 2));
+  most += extra.size();
+  std::ranges::move(extra, std::back_inserter(wanted));
+  for (auto& [gradient, distance, by_choices] : wanted) {
     for (std::size_t i = 0; i < gradient.size(); ++i) {
       if (!image.varies(i)) gradient[i] = 0;
     }
@@ -108,9 +145,16 @@ std::optional<Vector> slowest_direction(UnbranchedSteps& future, std::size_t ste
                                         const Vector& state, const Vector& chord) {
   const std::vector<PulledBack> later = pull_back(future, step, state);
   if (later.empty()) return std::nullopt;
-  const auto last_state = std::span(later).last(state.size());
+  // A slice gains only by settling neurons, so a coordinate that none reads, such as a sum, is no
+  // axis.
+  const auto state_begins = later.end() - static_cast<std::ptrdiff_t>(state.size());
+  const auto kinks_begin = std::find_if_not(std::make_reverse_iterator(state_begins), later.rend(),
+                                            std::mem_fn(&PulledBack::has_kink))
+                               .base();
+  const std::span latest = kinks_begin < state_begins ? std::span(kinks_begin, state_begins)
+                                                      : std::span(state_begins, later.end());
   const auto motion = [&](const PulledBack& one) { return std::abs(inner(one.gradient, chord)); };
-  const PulledBack& slowest = *std::ranges::max_element(last_state, {}, motion);
+  const PulledBack& slowest = *std::ranges::max_element(latest, {}, motion);
   Vector direction = slowest.gradient;
   if (!(motion(slowest) > 0) || !std::isnormal(normalise(direction))) return std::nullopt;
   return direction;

@@ -12,11 +12,13 @@
 namespace provenn::systems::polytopes {
 
 /// Normals for a set at this step: the arguments of the next few steps' ReLUs, those nearest to
-/// their kinks first, then the later states, and then diagonals of the set's frame.
+/// their kinks first, then the later states, and then diagonals of the set's frame. A running sum
+/// adds up to half as many again. Threads may call it at once, if `future` has already been asked
+/// for those steps.
 std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step);
 
-/// The gradient of that coordinate of a much later state which moves most along the chord. Nothing
-/// if none moves, or the system branches.
+/// The gradient of that neuron of a much later step, or else of that coordinate, which moves most
+/// along the chord. Nothing if none moves, or the system branches.
 std::optional<Vector> slowest_direction(UnbranchedSteps& future, std::size_t step,
                                         const Vector& state, const Vector& chord);
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "base/team.hpp"
 #include "systems/polytope/layer_record.hpp"
 #include "systems/polytope/methods.hpp"
 #include "systems/polytope/template.hpp"
@@ -83,6 +85,12 @@ class TemplateUnion final : public Method {
   };
   using Slices = std::map<std::pair<AbstractState::Pattern, std::size_t>, std::vector<Branch>>;
 
+  struct Enclosure {
+    WorkMeter meter;  // The image refers to it.
+    std::unique_ptr<Image> image{};
+    std::vector<Slab> slabs{};
+  };
+
   void start_over() {
     reachability_.clear();
     visited_.emplace(reachability_);
@@ -116,6 +124,10 @@ class TemplateUnion final : public Method {
     std::vector<bool> is_judged(count);
     std::vector<std::size_t> pending{count - 1};
     for (std::size_t i = 0; i < count; i += parameters_.template_look_stride) pending.push_back(i);
+    for (std::size_t i = 0; i < count && !record_; ++i) {
+      is_judged[i] = reachability_.look_ahead().is_safe_by_intervals(*layer_[i]);
+      if (is_judged[i]) outlooks[i] = Outlook::safe;
+    }
     while (!pending.empty()) {
       const std::size_t i = pending.back();
       pending.pop_back();
@@ -130,21 +142,47 @@ class TemplateUnion final : public Method {
     return outlooks;
   }
 
+  // The slices' LPs are most of the work, so the threads share them. It takes the slices' star
+  // sets.
+  std::vector<Enclosure> enclose_each(Slices& slices, std::size_t step) {
+    Context& context = reachability_.task().context;
+    UnbranchedSteps& future = reachability_.future();
+    for (std::size_t ahead = 0; ahead < parameters_.template_depth; ++ahead) {
+      const UnbranchedSteps::Step* const ways = future.at(step + ahead);
+      if (ways == nullptr || !ways->onward) break;
+    }
+    std::vector<std::vector<StarSet>> stars;
+    std::vector<Enclosure> enclosures;
+    for (auto& [key, members] : slices) {
+      stars.emplace_back();
+      for (Branch& branch : members) stars.back().push_back(std::move(branch.star));
+      enclosures.push_back({{context}});
+    }
+    for_each_index(context.threads(), stars.size(), [&](std::size_t i, std::size_t /*member*/) {
+      auto& [meter, image, slabs] = enclosures[i];
+      image = std::make_unique<Image>(std::move(stars[i]), meter);
+      if (!image->is_empty()) slabs = image->enclose(choose_normals(*image, future, step));
+    });
+    return enclosures;
+  }
+
   void enclose(std::vector<Branch> branches) {
     layer_.clear();
     if (branches.empty()) return;
     const std::size_t step = branches.front().parent->next_step();
     Slicing slicing{choose_axis(branches, step)};
-    for (auto& [key, members] : slice(branches, slicing)) {
-      std::vector<StarSet> stars;
+    Slices slices = slice(branches, slicing);
+    std::vector<Enclosure> enclosures = enclose_each(slices, step);
+    auto enclosure = enclosures.begin();
+    for (auto& [key, members] : slices) {
+      auto& [meter, found, slabs] = *enclosure++;
+      reachability_.meter().work += meter.work;
+      Image& image = *found;
+      if (image.is_empty()) continue;
       std::vector<const ReachPolytope*> parents;
-      for (Branch& branch : members) {
-        stars.push_back(std::move(branch.star));
+      for (const Branch& branch : members) {
         if (parents.empty() || parents.back() != branch.parent) parents.push_back(branch.parent);
       }
-      Image image(std::move(stars), reachability_.meter());
-      if (image.is_empty()) continue;
-      auto slabs = image.enclose(choose_normals(image, reachability_.future(), step));
       ReachPolytope& set =
           *reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
       if (record_) {
