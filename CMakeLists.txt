@@ -3,6 +3,7 @@ project(provenn VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A verifier for neural n
 
 option(PROVENN_TESTS "Build the tests" OFF)
 option(PROVENN_PYTHON "Build the Python package" OFF)
+option(PROVENN_CUDA "Build the library for NVIDIA's GPUs, if CUDA is installed" ON)
 option(PROVENN_SANITIZE "Build with assertions, AddressSanitizer and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -33,10 +34,13 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer base exact model kernels tensor formats solvers bounds attack search merging systems policy report api cli)
+foreach(layer base exact model kernels device tensor formats solvers bounds attack search merging systems policy report api cli)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(checker)
+if(PROVENN_CUDA AND NOT PROVENN_SANITIZE)
+  add_subdirectory(src/cuda)
+endif()
 include(cmake/install.cmake)
 
 if(PROVENN_PYTHON)

@@ -3,6 +3,11 @@ target_link_libraries(kernel_share PRIVATE provenn_api)
 target_compile_options(kernel_share PRIVATE -march=native -ffp-contract=fast)
 target_link_options(kernel_share PRIVATE LINKER:--wrap=_ZN7provenn7kernels6widestEv)
 
+add_executable(search_rate search_rate.cpp)
+target_link_libraries(search_rate PRIVATE provenn_static)
+provenn_start_quickly(search_rate)
+set_target_properties(search_rate PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR})  # For the CUDA library.
+
 # Only this comparison needs oneDNN. It is written for version 2, which is Debian 12's libdnnl-dev.
 find_library(DNNL_LIBRARY libdnnl.so.2)
 find_path(DNNL_HEADERS dnnl.hpp)

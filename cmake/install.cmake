@@ -23,6 +23,9 @@ write_basic_package_version_file(provenn-config-version.cmake COMPATIBILITY Same
 
 install(TARGETS provenn provenn-check)
 install(TARGETS provenn_library EXPORT provenn)
+if(TARGET provenn_cuda)
+  install(TARGETS provenn_cuda LIBRARY DESTINATION lib)
+endif()
 install(DIRECTORY include/provenn TYPE INCLUDE)
 install(EXPORT provenn NAMESPACE provenn:: FILE provenn-config.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/provenn-config-version.cmake DESTINATION ${package_folder})

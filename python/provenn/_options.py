@@ -30,6 +30,7 @@ class Limits(TypedDict, total=False):
 
 class Options(Limits, total=False):
     threads: int | None
+    device: str
     method: str
     proof: str | os.PathLike[str] | None
     report: str | os.PathLike[str] | None

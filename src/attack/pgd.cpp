@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <utility>
 
 #include "base/parameters.hpp"
 #include "kernels/kernels.hpp"
@@ -149,21 +150,48 @@ const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, E
 
 const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open, Effort effort,
                              Context& context, std::span<const double> from) {
-  const bool is_first = !on_tensors_;
-  if (is_first) on_tensors_.emplace(goal_, tensors, context);
+  const Parameters& parameters = context.parameters();
+  const double work = tensors.graph.work();
+  const auto starts = static_cast<std::size_t>(
+      std::clamp(parameters.tensor_attack_work / work, 1.0, static_cast<double>(effort.starts)));
+  const std::size_t lanes = starts < 8 ? 1 : starts / 8 * 8;
+  pass_work_ = work * static_cast<double>(lanes);
+  const double all_work = pass_work_ * static_cast<double>(2 * effort.steps + 1);
+
+  // A GPU's further starts are not charged, since they take no longer than the few would here.
+  device::Gpu& gpu = device::Gpu::of(context);
+  if (!tensors.free.empty() && gpu.takes(work, all_work)) {
+    try {
+      if (!on_device_) on_device_.emplace(goal_, tensors, context, context.threads());
+      on_device_->aim(open);
+      const std::size_t many = std::min<std::size_t>(
+          device::rounded_up(lanes * parameters.gpu_attack_starts, device::Table::lane_step),
+          on_device_->capacity());
+      const Candidate& best = descend(*on_device_, tensors, many, effort.steps, context, from);
+      context.count("gpu_attacks");
+      return best;
+    } catch (const device::Failure& failure) {
+      gpu.give_up(failure);
+      has_tried_centre_ = false;
+    }
+  }
+  gpu.note(all_work);
+  if (!on_tensors_) on_tensors_.emplace(goal_, tensors, context);
   goal_.list_atoms(open, atoms_);
   on_tensors_->aim(open, atoms_);
-  const double affordable = context.parameters().tensor_attack_work / tensors.graph.work();
-  const auto starts =
-      static_cast<std::size_t>(std::clamp(affordable, 1.0, static_cast<double>(effort.starts)));
-  descent_.start(tensors.box, tensors.ball, starts < 8 ? 1 : starts / 8 * 8);
-  descent_.randomise(random_, effort.steps, context, from);
-  if (is_first && from.empty()) {
+  return descend(*on_tensors_, tensors, lanes, effort.steps, context, from);
+}
+
+const Candidate& Pgd::descend(Objective& objective, const TensorQuery& tensors, std::size_t lanes,
+                              std::size_t steps, Context& context, std::span<const double> from) {
+  descent_.start(tensors.box, tensors.ball, lanes);
+  descent_.randomise(random_, steps, context, from);
+  if (!std::exchange(has_tried_centre_, true) && from.empty()) {
     for (std::size_t j = 0; j < tensors.box.size(); ++j)
       descent_.set_coordinate(j, 0, tensors.box[j].middle());
     descent_.set_stride(0, 0.5, 0.6);
   }
-  return descent_.run(*on_tensors_, Descent::Schedule::usual(effort.steps, context), context);
+  return descent_.run(objective, Descent::Schedule::usual(steps, context), context);
 }
 
 }  // namespace provenn

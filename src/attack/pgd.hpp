@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "attack/device_objective.hpp"
 #include "attack/objective.hpp"
 #include "attack/skeleton_objective.hpp"
 #include "attack/tensor_objective.hpp"
@@ -100,17 +101,24 @@ class Pgd {
   /// Returns the best point seen. Starts are random, or at `from` if it is given.
   const Candidate& attack(const Skeleton& skeleton, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});
-  /// The same on tensors, which must be the same at every call. A large network gets one start.
-  /// The first lane of the first attack starts at the centre, and steps to a corner as FGSM does.
+  /// The same on tensors, which must be the same at every call. A large network gets one start,
+  /// and a GPU several times as many as were asked for. The first lane of the first attack starts
+  /// at the centre, and steps to a corner as FGSM does.
   const Candidate& attack(const TensorQuery& tensors, const Goal::Open& open, Effort effort,
                           Context& context, std::span<const double> from = {});
-  /// The starts that the last attack had.
-  std::size_t starts() const { return descent_.lanes(); }
+  /// The work of one pass over all the starts of the last attack on tensors.
+  double pass_work() const { return pass_work_; }
 
  private:
+  const Candidate& descend(Objective& objective, const TensorQuery& tensors, std::size_t lanes,
+                           std::size_t steps, Context& context, std::span<const double> from);
+
   const Goal& goal_;
   SkeletonObjective objective_;
   std::optional<TensorObjective> on_tensors_;
+  std::optional<DeviceObjective> on_device_;
+  bool has_tried_centre_ = false;
+  double pass_work_ = 0;
   Descent descent_;
   std::mt19937_64 random_;
   std::vector<std::uint32_t> atoms_;

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@
 namespace provenn {
 
 struct Parameters;
+namespace device {
+class Gpu;
+}
 
 /// The number of cores that this process may run on.
 int available_cores();
@@ -52,6 +56,7 @@ class Context {
   void check();
   /// Throws `Stopped` if `bytes` more would pass the memory limit. Call before a large allocation.
   void check_room(std::size_t bytes) const;
+  bool has_room(double bytes) const;
 
   void add_progress(double proved, std::uint64_t nodes);
   Progress progress() const;
@@ -67,9 +72,13 @@ class Context {
   /// place where it is. The two differ only for the external data of a model that is a link.
   std::function<void(const std::filesystem::path&, const std::filesystem::path&)> on_open;
 
- private:
-  bool has_room(double bytes) const;
+  /// The question's use of a GPU, which `make` returns at the first call. See `device::Gpu::of`.
+  device::Gpu& gpu(const auto& make) {
+    std::call_once(making_gpu_, [&] { gpu_ = make(); });
+    return *gpu_;
+  }
 
+ private:
   Options options_;
   const Parameters& parameters_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -84,6 +93,9 @@ class Context {
   mutable std::mutex record_mutex_;
   std::map<std::string, std::uint64_t> statistics_;
   std::vector<std::string> warnings_;
+
+  std::once_flag making_gpu_;
+  std::shared_ptr<device::Gpu> gpu_;
 };
 
 }  // namespace provenn

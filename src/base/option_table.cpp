@@ -78,6 +78,7 @@ std::string Option::range() const {
 }
 
 OptionTable option_table(Options& options, std::span<const std::string_view> methods) {
+  static constexpr std::array<std::string_view, 3> devices{"auto", "cpu", "cuda"};
   return {{.name = "timeout",
            .field = &options.timeout,
            .placeholder = "SECONDS",
@@ -91,6 +92,11 @@ OptionTable option_table(Options& options, std::span<const std::string_view> met
            .placeholder = "N",
            .help = "Threads to search with; 0 is one for each core",
            .maximum = 1024},
+          {.name = "device",
+           .field = &options.device,
+           .placeholder = "NAME",
+           .help = "Where bounds and attacks run; auto takes a GPU if that pays",
+           .choices = devices},
           {.name = "seed",
            .field = &options.seed,
            .placeholder = "N",
@@ -204,7 +210,7 @@ Option proof_option(Options& options) {
 OptionTable simulation_option_table(Options& options) {
   OptionTable table = option_table(options, {});
   std::erase_if(table, [](const Option& option) {
-    return option.name == "method" || option.name == "threads";
+    return option.name == "method" || option.name == "threads" || option.name == "device";
   });
   return table;
 }

@@ -12,20 +12,6 @@ float* start_of(auto& rows) { return rows.empty() ? nullptr : rows.front().data(
 
 }  // namespace
 
-// One step of Adam (Kingma and Ba 2015), with short memories since there are few steps.
-struct AlphaBetaCrown::Step {
-  float rate;
-  float mean_share;  // Of this step in the running means; 1 at the first.
-  float square_share;
-  float primal_share;
-
-  float move(float gradient, float& mean, float& square) const {
-    mean += mean_share * (gradient - mean);
-    square += square_share * (gradient * gradient - square);
-    return rate * mean / (std::sqrt(square) + 1e-18F);
-  }
-};
-
 void AlphaBetaCrown::Variables::reset(std::size_t rows) {
   for (Table* table : {&value, &best, &mean, &square}) table->assign(rows, {});
 }
@@ -38,83 +24,69 @@ void AlphaBetaCrown::Families::set(std::size_t lane, const LineFamily& family) {
   bend[lane] = family.bend;
 }
 
-void AlphaBetaCrown::start(RelaxedNetwork::Products& products, std::size_t used,
-                           std::span<const std::uint32_t> atoms, std::size_t units) {
-  products_ = &products;
-  network_ = &products.network;
-  assert(used <= lanes && units <= network_->units.size());
-  used_ = used;
-  inputs_ = network_->box.size();
-  units_ = units;
-  atoms_ = atoms;
-  atom_centres_.clear();
-  for (const std::uint32_t atom : atoms) {
-    atom_centres_.push_back(network_->atom_centre(atom));
-  }
-  objectives_ = {};
+AlphaBetaCrown::AlphaBetaCrown(RelaxedNetwork::Products& products,
+                               std::span<const std::uint32_t> atoms)
+    : products_(products), network_(products.network), atoms_(atoms), inputs_(network_.box.size()) {
+  for (const std::uint32_t atom : atoms) atom_centres_.push_back(network_.atom_centre(atom));
+  reached_.resize(network_.stages.size());
+}
+
+// Without atoms, the units after the last objective play no part.
+void AlphaBetaCrown::start(std::span<const Lane> problems) {
+  assert(!problems.empty() && problems.size() <= lanes);
+  problems_ = problems;
+  const Lane& last = *std::ranges::max_element(problems, {}, &Lane::unit);
+  units_ = atoms_.empty() && last.sign != 0 ? last.unit + 1 : network_.units.size();
   splits_.clear();
-  alphas_.reset(units);
-  pis_.reset(atoms.size());
-  assumed_.assign(atoms.size(), {});
-  lower_.resize(units);
-  upper_.resize(units);
-  for (std::size_t unit = 0; unit < units; ++unit) {
-    const UnitLines lines = network_->lines[unit];
+  alphas_.reset(units_);
+  pis_.reset(atoms_.size());
+  lower_.resize(units_);
+  upper_.resize(units_);
+  for (std::size_t unit = 0; unit < units_; ++unit) {
+    const UnitLines lines = network_.lines[unit];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       lower_[unit].set(lane, lines.lower);
       upper_[unit].set(lane, lines.upper);
     }
     alphas_.value[unit].fill(lines.start);
   }
-  for (Table* table : {&coefficients_, &values_}) table->assign(network_->variables(), {});
+  for (Table* table : {&coefficients_, &values_}) table->assign(network_.variables(), {});
   for (Table* table : {&multipliers_, &arguments_, &mean_arguments_, &mean_outputs_}) {
-    table->assign(units, {});
+    table->assign(units_, {});
   }
-  reached_.resize(network_->stages.size());
+  for (std::size_t lane = 0; lane < problems.size(); ++lane) load(lane, problems[lane]);
 }
 
-void AlphaBetaCrown::set_objective(std::size_t lane, std::size_t unit, float sign) {
-  objectives_[lane] = {unit, sign};
+void AlphaBetaCrown::load(std::size_t lane, const Lane& problem) {
+  assert(problem.pis.size() == atoms_.size());
+  for (std::size_t unit = 0; unit < std::min(units_, problem.alphas.size()); ++unit)
+    alphas_.value[unit][lane] = static_cast<float>(problem.alphas[unit]) / 255;
+  for (std::size_t k = 0; k < atoms_.size(); ++k)
+    pis_.value[k][lane] = std::max(problem.pis[k], 0.0F);
+  first_splits_[lane] = splits_.size();
+  const auto add = [&](const Split& split) {
+    lower_[split.constraint.unit].set(lane, split.lines.lower);
+    upper_[split.constraint.unit].set(lane, split.lines.upper);
+    splits_.push_back({.constraint = split.constraint, .lane = lane});
+  };
+  std::ranges::for_each(problem.splits, add);
+  if (problem.trial != nullptr) add(*problem.trial);
 }
 
-void AlphaBetaCrown::assume(std::size_t lane, std::size_t atom, float pi) {
-  assumed_[atom][lane] = 1;
-  pis_.value[atom][lane] = pi;
-}
-
-std::size_t AlphaBetaCrown::add_split(std::size_t lane, const SplitConstraint& constraint,
-                                      const UnitLines& lines) {
-  lower_[constraint.unit].set(lane, lines.lower);
-  upper_[constraint.unit].set(lane, lines.upper);
-  splits_.push_back({.constraint = constraint, .lane = lane});
-  return splits_.size() - 1;
-}
-
+template <bool is_smooth>
 void AlphaBetaCrown::substitute_unit(std::size_t unit) {
   const Families& lower = lower_[unit];
   const Families& upper = upper_[unit];
   const Lanes lambdas = coefficients_[inputs_ + unit];
   const Lanes alphas = alphas_.value[unit];
-  const float centre = network_->centres[unit];
+  const float centre = network_.centres[unit];
   Lanes mus = multipliers_[unit];
   Lanes sums = estimates_;
   for (std::size_t i = 0; i < lanes; ++i) {
-    const float alpha = alphas[i];
-    const float below = std::max(lambdas[i], 0.0F);
-    const float above = lambdas[i] - below;
-    mus[i] += below * (lower.slope[i] + alpha * lower.slope_change[i]) + above * upper.slope[i];
-    sums[i] += above * upper.offset[i];
+    const auto line = UnitLines{lower[i], upper[i]}.substitute<is_smooth>(alphas[i], lambdas[i]);
+    mus[i] += line.slope;
+    sums[i] += line.offset + mus[i] * centre;
   }
-  for (std::size_t i = 0; i < lanes && network_->is_smooth; ++i) {
-    const float alpha = alphas[i];
-    const float below = std::max(lambdas[i], 0.0F);
-    const float above = lambdas[i] - below;
-    mus[i] += above * alpha * upper.slope_change[i];
-    sums[i] +=
-        below * (lower.offset[i] + alpha * (lower.offset_change[i] + alpha * lower.bend[i])) +
-        above * alpha * (upper.offset_change[i] + alpha * upper.bend[i]);
-  }
-  for (std::size_t i = 0; i < lanes; ++i) sums[i] += mus[i] * centre;
   multipliers_[unit] = mus;
   estimates_ = sums;
 }
@@ -122,27 +94,27 @@ void AlphaBetaCrown::substitute_unit(std::size_t unit) {
 // An objective and a constraint are both multiples of a unit's argument, so they are where its μ
 // starts.
 void AlphaBetaCrown::substitute_back() {
-  std::fill_n(coefficients_.begin(), atoms_.empty() ? inputs_ + units_ : network_->variables(),
+  std::fill_n(coefficients_.begin(), atoms_.empty() ? inputs_ + units_ : network_.variables(),
               Lanes{});
   std::ranges::fill(multipliers_, Lanes{});
   estimates_ = {};
-  for (std::size_t lane = 0; lane < used_; ++lane) {
-    const auto [unit, sign] = objectives_[lane];
-    if (sign != 0) multipliers_[unit][lane] = sign;
+  for (std::size_t lane = 0; lane < problems_.size(); ++lane) {
+    const Lane& problem = problems_[lane];
+    if (problem.sign != 0) multipliers_[problem.unit][lane] = problem.sign;
   }
   for (const LaneSplit& entry : splits_) {
     const SplitConstraint& constraint = entry.constraint;
     multipliers_[constraint.unit][entry.lane] += constraint.beta;
-    estimates_[entry.lane] -=
-        constraint.beta * (constraint.beta > 0 ? constraint.upper : constraint.lower);
+    estimates_[entry.lane] -= constraint.beta * constraint.end();
   }
-  products_->transpose_atoms(atoms_, start_of(pis_.value), start_of(coefficients_), used_);
+  products_.transpose_atoms(atoms_, start_of(pis_.value), start_of(coefficients_),
+                            problems_.size());
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     for (std::size_t i = 0; i < lanes; ++i) estimates_[i] += pis_.value[k][i] * atom_centres_[k];
   }
 
-  for (std::size_t index = network_->stages.size(); index-- > 0;) {
-    const RelaxedNetwork::Stage stage = network_->stages[index];
+  for (std::size_t index = network_.stages.size(); index-- > 0;) {
+    const RelaxedNetwork::Stage stage = network_.stages[index];
     const std::size_t end = std::min(stage.end, units_);
     // Only the units from the first to the last that any lane reaches need the product. With
     // atoms, one that is not reached now may be at the next step, so its gradient is needed.
@@ -152,18 +124,18 @@ void AlphaBetaCrown::substitute_back() {
       const bool reached = !atoms_.empty() || coefficients_[inputs_ + unit] != Lanes{} ||
                            multipliers_[unit] != Lanes{};
       if (!reached) continue;
-      substitute_unit(unit);
+      network_.is_smooth ? substitute_unit<true>(unit) : substitute_unit<false>(unit);
       first = std::min(first, unit);
       last = unit + 1;
     }
     reached_[index] = {first, std::max(first, last)};
-    work_ += products_->transpose_stage(index, reached_[index], start_of(multipliers_),
-                                        start_of(coefficients_));
+    work_ += products_.transpose_stage(index, reached_[index], start_of(multipliers_),
+                                       start_of(coefficients_));
   }
 
   Lanes sums = estimates_;
   for (Variable input = 0; input < inputs_; ++input) {
-    const float radius = network_->radii[input];
+    const float radius = network_.radii[input];
     const Lanes slopes = coefficients_[input];
     for (std::size_t i = 0; i < lanes; ++i) {
       values_[input][i] = std::copysign(radius, -slopes[i]);
@@ -174,111 +146,87 @@ void AlphaBetaCrown::substitute_back() {
   work_ += static_cast<double>(lanes * (inputs_ * (4 + atoms_.size()) + 8 * units_));
 }
 
-void AlphaBetaCrown::run_unit(std::size_t unit, const Step& step) {
+template <bool is_smooth>
+void AlphaBetaCrown::run_unit(std::size_t unit, AscentStep step) {
   const Families& lower = lower_[unit];
   const Families& upper = upper_[unit];
   const Lanes lambdas = coefficients_[inputs_ + unit];
   const Lanes z = arguments_[unit];
   Lanes alphas = alphas_.value[unit];
-  Lanes outputs;
-  Lanes gradients;
-  for (std::size_t i = 0; i < lanes; ++i) {
-    const float on_lower = (lower.slope[i] + alphas[i] * lower.slope_change[i]) * z[i];
-    const float on_upper = upper.slope[i] * z[i] + upper.offset[i];
-    outputs[i] = lambdas[i] >= 0 ? on_lower : on_upper;
-    gradients[i] = std::max(lambdas[i], 0.0F) * lower.slope_change[i] * z[i];
-  }
-  for (std::size_t i = 0; i < lanes && network_->is_smooth; ++i) {
-    const float alpha = alphas[i];
-    const float below = std::max(lambdas[i], 0.0F);
-    const float upper_change = upper.slope_change[i] * z[i] + upper.offset_change[i];
-    const float on_lower =
-        lower.offset[i] + alpha * (lower.offset_change[i] + alpha * lower.bend[i]);
-    const float on_upper = alpha * (upper_change + alpha * upper.bend[i]);
-    outputs[i] += lambdas[i] >= 0 ? on_lower : on_upper;
-    gradients[i] += below * (lower.offset_change[i] + 2 * alpha * lower.bend[i]) +
-                    (lambdas[i] - below) * (upper_change + 2 * alpha * upper.bend[i]);
-  }
-  Lanes means = alphas_.mean[unit];
+  Lanes gradients = alphas_.mean[unit];
   Lanes squares = alphas_.square[unit];
   Lanes mean_z = mean_arguments_[unit];
   Lanes mean_outputs = mean_outputs_[unit];
-  const Step local = step;
+  Lanes outputs;
   for (std::size_t i = 0; i < lanes; ++i) {
-    const float moved = alphas[i] + local.move(gradients[i], means[i], squares[i]);
-    alphas[i] = std::min(1.0F, std::max(0.0F, moved));
-    mean_z[i] += local.primal_share * (z[i] - mean_z[i]);
-    mean_outputs[i] += local.primal_share * (outputs[i] - mean_outputs[i]);
+    const auto relaxed = UnitLines{lower[i], upper[i]}.run<is_smooth>(alphas[i], lambdas[i], z[i]);
+    AscentStep::Means means{gradients[i], squares[i]};
+    alphas[i] = step.move_alpha(alphas[i], relaxed.by_alpha, means);
+    gradients[i] = means.gradient;
+    squares[i] = means.square;
+    outputs[i] = relaxed.output;
+    mean_z[i] = step.average(mean_z[i], z[i]);
+    mean_outputs[i] = step.average(mean_outputs[i], relaxed.output);
   }
   values_[inputs_ + unit] = outputs;
   alphas_.value[unit] = alphas;
-  alphas_.mean[unit] = means;
+  alphas_.mean[unit] = gradients;
   alphas_.square[unit] = squares;
   mean_arguments_[unit] = mean_z;
   mean_outputs_[unit] = mean_outputs;
 }
 
-void AlphaBetaCrown::run_forward(const Step& step) {
+void AlphaBetaCrown::run_forward(const AscentStep& step) {
   for (std::size_t index = 0; index < reached_.size(); ++index) {
     const auto [first, last] = reached_[index];
     for (std::size_t unit = first; unit < last; ++unit)
-      arguments_[unit].fill(network_->centres[unit]);
-    products_->multiply_stage(index, reached_[index], start_of(values_), start_of(arguments_));
-    for (std::size_t unit = first; unit < last; ++unit) run_unit(unit, step);
+      arguments_[unit].fill(network_.centres[unit]);
+    products_.multiply_stage(index, reached_[index], start_of(values_), start_of(arguments_));
+    for (std::size_t unit = first; unit < last; ++unit)
+      network_.is_smooth ? run_unit<true>(unit, step) : run_unit<false>(unit, step);
   }
-  move_splits(step);
+  for (LaneSplit& entry : splits_) {
+    const float z = arguments_[entry.constraint.unit][entry.lane];
+    entry.constraint.beta = step.move_beta(entry.constraint, z, entry.scale, entry.means);
+  }
   move_atoms(step);
 }
 
-void AlphaBetaCrown::move_splits(const Step& step) {
-  for (LaneSplit& entry : splits_) {
-    SplitConstraint& constraint = entry.constraint;
-    const float z = arguments_[constraint.unit][entry.lane];
-    const float end = constraint.beta > 0 ? constraint.upper : constraint.lower;
-    const float gradient =
-        z - (constraint.beta == 0 ? std::clamp(z, constraint.lower, constraint.upper) : end);
-    const float moved =
-        constraint.beta + entry.scale * step.move(gradient, entry.mean, entry.square);
-    constraint.beta = moved * constraint.beta < 0 ? 0 : moved;
-  }
-}
-
-void AlphaBetaCrown::move_atoms(const Step& step) {
+void AlphaBetaCrown::move_atoms(const AscentStep& step) {
   Lanes totals{};
   Lanes average{};
   sums_.resize(atoms_.size());
   for (std::size_t k = 0; k < atoms_.size(); ++k) sums_[k].fill(atom_centres_[k]);
-  products_->multiply_atoms(atoms_, start_of(values_), start_of(sums_));
+  products_.multiply_atoms(atoms_, start_of(values_), start_of(sums_));
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
     for (std::size_t i = 0; i < lanes; ++i) average[i] += pis_.value[k][i] * sums_[k][i];
   }
   for (std::size_t k = 0; k < atoms_.size(); ++k) {
-    for (std::size_t i = 0; i < used_; ++i) {
-      const float gradient = sums_[k][i] - average[i];
-      float& pi = pis_.value[k][i];
-      const float move = step.move(gradient, pis_.mean[k][i], pis_.square[k][i]);
-      pi = assumed_[k][i] * std::max(0.0F, pi + (0.1F + 0.5F * pi) * move);
-      totals[i] += pi;
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      if (problems_[i].pis[k] < 0) continue;
+      AscentStep::Means means{pis_.mean[k][i], pis_.square[k][i]};
+      pis_.value[k][i] = step.move_pi(pis_.value[k][i], sums_[k][i] - average[i], means);
+      pis_.mean[k][i] = means.gradient;
+      pis_.square[k][i] = means.square;
+      totals[i] += pis_.value[k][i];
     }
   }
   for (Lanes& pis : pis_.value) {
-    for (std::size_t i = 0; i < used_; ++i) {
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
       if (totals[i] > 0) pis[i] /= totals[i];
     }
   }
 }
 
-// β has no natural range, as α has, so its steps follow the coefficients that it competes with.
 void AlphaBetaCrown::choose_scales() {
-  Lanes typical{};
+  Lanes sizes{};
   for (std::size_t unit = 0; unit < units_; ++unit) {
-    for (std::size_t i = 0; i < lanes; ++i)
-      typical[i] += std::abs(coefficients_[inputs_ + unit][i]);
+    for (std::size_t i = 0; i < lanes; ++i) sizes[i] += std::abs(coefficients_[inputs_ + unit][i]);
   }
   for (LaneSplit& entry : splits_) {
-    entry.scale = std::abs(coefficients_[inputs_ + entry.constraint.unit][entry.lane]) +
-                  std::abs(entry.constraint.beta) +
-                  0.5F * typical[entry.lane] / static_cast<float>(units_);
+    entry.scale = scale_of_beta(entry.constraint.beta,
+                                coefficients_[inputs_ + entry.constraint.unit][entry.lane],
+                                sizes[entry.lane] / static_cast<float>(units_));
   }
 }
 
@@ -305,41 +253,58 @@ void AlphaBetaCrown::restore_best() {
   std::swap(alphas_.value, alphas_.best);
   std::swap(pis_.value, pis_.best);
   for (LaneSplit& entry : splits_) entry.constraint.beta = entry.best;
-  substitute_back();
+  estimates_ = best_;
 }
 
-void AlphaBetaCrown::run(Schedule schedule, Context& context) {
+double AlphaBetaCrown::run(std::span<const Lane> problems, const Schedule& schedule,
+                           Context& context) {
+  assert(schedule.steps > 0);
+  start(problems);
   work_ = 0;
   best_.fill(-std::numeric_limits<float>::infinity());
-  const auto steps = static_cast<float>(schedule.steps);
+  const auto passed = [&](float best) { return best > schedule.enough; };
   for (std::size_t done = 0;; ++done) {
     context.check();
     substitute_back();
-    if (schedule.steps == 0) return;
     if (done == 0) choose_scales();
     keep_best();
-    const auto passed = [&](float best) { return best > schedule.enough; };
-    if (done == schedule.steps || std::all_of(best_.begin(), best_.begin() + used_, passed)) break;
-    const auto count = static_cast<float>(done + 1);
-    run_forward({.rate = schedule.rate * std::pow(0.15F, (count - 1) / steps),
-                 .mean_share = std::max(1 / count, 0.4F),
-                 .square_share = std::max(1 / count, 0.05F),
-                 .primal_share = 2 / (count + 1)});
+    if (done == schedule.steps ||
+        std::ranges::all_of(std::span(best_).first(problems.size()), passed))
+      break;
+    run_forward(AscentStep::after(done, schedule.steps, schedule.rate));
   }
   restore_best();
+  if (schedule.wanted != Wanted::estimates) substitute_back();
+  return work_;
 }
 
-void AlphaBetaCrown::propose(std::span<const std::size_t> chosen, Lagrangian& check) const {
-  std::vector<RelaxedNetwork::Proposal> proposals;
-  for (const std::size_t lane : chosen) {
-    const auto [unit, sign] = objectives_[lane];
-    proposals.push_back({units_ == 0 ? nullptr : &multipliers_[0][lane], units_, unit, sign});
-    for (std::size_t k = 0; k < atoms_.size(); ++k) {
-      const float pi = pis_.value[k][lane];
-      if (pi > 0 && assumed_[k][lane] != 0) proposals.back().atoms.emplace_back(atoms_[k], pi);
-    }
+void AlphaBetaCrown::read_alphas(std::size_t lane, std::span<std::uint8_t> alphas) const {
+  for (std::size_t unit = 0; unit < units_; ++unit)
+    alphas[unit] = static_cast<std::uint8_t>(alphas_.value[unit][lane] * 255);
+}
+
+double AlphaBetaCrown::choose_candidates(std::size_t lane, std::span<const Interval> bounds,
+                                         std::size_t count,
+                                         std::vector<SplitCandidate>& candidates) {
+  double total = 0;
+  costs_.clear();
+  for (std::uint32_t unit = 0; unit < units_; ++unit) {
+    const UnitRange range = range_within(network_.units[unit], bounds[unit]);
+    if (!range.can_split()) continue;
+    const double cost = range.cost(
+        coefficients_[inputs_ + unit][lane], mean_arguments_[unit][lane], mean_outputs_[unit][lane],
+        [&](double z) { return network_.units[unit].function->value(z); });
+    costs_.emplace_back(-cost, unit);
+    total += cost;
   }
-  products_->certify(proposals, check);
+  const auto end = costs_.begin() + static_cast<std::ptrdiff_t>(std::min(costs_.size(), count));
+  std::partial_sort(costs_.begin(), end, costs_.end());
+  candidates.clear();
+  for (auto cost = costs_.begin(); cost != end; ++cost) {
+    const std::uint32_t unit = cost->second;
+    candidates.push_back({unit, coefficients_[inputs_ + unit][lane], multipliers_[unit][lane]});
+  }
+  return total;
 }
 
 }  // namespace provenn

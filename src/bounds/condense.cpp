@@ -415,17 +415,9 @@ class Condenser {
 
   // Optimised bounds for the units from `first` on.
   Box sharpen(std::size_t first) {
-    const auto network = relax_skeleton(result_.skeleton);
-    Box known;
-    for (const Unit& unit : result_.skeleton.units()) known.push_back(unit.bounds);
-    Box found(known.size() - first);
-    for (std::size_t done = 0; done < found.size(); done += OptimisedBounds::units_at_once) {
-      std::vector<std::size_t> units(std::min(OptimisedBounds::units_at_once, found.size() - done));
-      std::iota(units.begin(), units.end(), first + done);
-      optimised_.enclose(*network, units, known, options_.steps, std::span(found).subspan(done),
-                         context_);
-    }
-    return found;
+    std::vector<std::size_t> units(result_.skeleton.units().size() - first);
+    std::iota(units.begin(), units.end(), first);
+    return optimise_bounds(result_.skeleton, units, options_.steps, 1, context_);
   }
 
   void enclose(std::span<const Row> rows, std::span<Interval> bounds) {
@@ -471,7 +463,6 @@ class Condenser {
   Condensed result_;
   FormAlgebra algebra_;
   Crown crown_;
-  OptimisedBounds optimised_;
   std::vector<Form> forms_;
   bool bounded_ = true;
 };

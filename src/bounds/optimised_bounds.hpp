@@ -1,30 +1,24 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
+#include <vector>
 
-#include "bounds/alpha_beta_crown.hpp"
+#include "base/context.hpp"
+#include "bounds/lagrangian.hpp"
+#include "bounds/skeleton.hpp"
 
 namespace provenn {
 
-/// Bounds the arguments of units with slopes that are each bound's own: `AlphaBetaCrown` proposes
-/// them, and `Lagrangian` checks them.
-class OptimisedBounds {
- public:
-  static constexpr std::size_t units_at_once = AlphaBetaCrown::lanes / 2;
+/// Is told of one unit's bounds, on some thread of a team. They are those of an objective of the
+/// check, and of the next one, which is its negation.
+using CheckedBounds = std::function<void(std::size_t unit, Interval bounds, const Lagrangian& check,
+                                         std::size_t objective, std::size_t member)>;
 
-  /// `units` are in rising order. `known` has bounds for every unit of the network, which must be a
-  /// skeleton's.
-  void enclose(const RelaxedNetwork& network, std::span<const std::size_t> units,
-               std::span<const Interval> known, std::size_t steps, std::span<Interval> found,
-               Context& context);
-
-  /// Objective 2i was the last call's unit i, and 2i + 1 its negation.
-  const Lagrangian& check() const { return check_; }
-
- private:
-  AlphaBetaCrown ascent_;
-  Lagrangian check_;
-};
+/// Bounds the arguments of some units, given in rising order, with slopes that are each bound's
+/// own: an `Ascent` proposes them, and `Lagrangian` checks them.
+Box optimise_bounds(const Skeleton& skeleton, std::span<const std::size_t> units, std::size_t steps,
+                    std::size_t threads, Context& context, const CheckedBounds& on_checked = {});
 
 }  // namespace provenn

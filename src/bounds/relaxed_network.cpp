@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bounds/block_products.hpp"
+#include "bounds/skeleton_on_device.hpp"
 
 namespace provenn {
 namespace {
@@ -21,7 +22,7 @@ LineFamily family_through(Line first, double middle_offset, Line last) {
 class RelaxedSkeleton final : public RelaxedNetwork {
  public:
   explicit RelaxedSkeleton(const Skeleton& skeleton)
-      : RelaxedNetwork(skeleton.box(), skeleton.units()),
+      : RelaxedNetwork(skeleton.box(), skeleton.units(), skeleton.pass_work()),
         skeleton_(skeleton),
         weights_(skeleton.all_weights().begin(), skeleton.all_weights().end()) {
     for (const Block& block : skeleton.blocks()) {
@@ -33,6 +34,9 @@ class RelaxedSkeleton final : public RelaxedNetwork {
   }
 
   std::unique_ptr<Products> products() const override { return std::make_unique<Matrices>(*this); }
+  void wire(std::span<const std::uint32_t> atoms, DeviceNetwork& network) const override {
+    wire_skeleton(skeleton_, weights_, atoms, network);
+  }
   float atom_centre(std::uint32_t atom) const override { return centre(skeleton_.atom(atom)); }
 
  private:
@@ -71,8 +75,8 @@ class RelaxedSkeleton final : public RelaxedNetwork {
       check.start(skeleton_, proposals.size());
       for (std::size_t slot = 0; slot < proposals.size(); ++slot) {
         const Proposal& proposal = proposals[slot];
-        for (std::size_t unit = 0; unit < proposal.units; ++unit) {
-          check.multiplier(unit, slot) = proposal.multipliers[unit * lanes];
+        for (std::size_t unit = 0; unit < proposal.multipliers.units; ++unit) {
+          check.multiplier(unit, slot) = proposal.multipliers[unit];
         }
         if (proposal.sign != 0) {
           check.add(slot, proposal.sign, skeleton_.row(proposal.unit));
@@ -112,7 +116,7 @@ class RelaxedSkeleton final : public RelaxedNetwork {
 
 }  // namespace
 
-UnitLines UnitLines::of(const Function* function, Interval bounds) {
+UnitLines lines_of(const Function* function, Interval bounds) {
   if (function == nullptr) {
     if (bounds.upper <= 0) return {};
     if (bounds.lower >= 0) return {.lower = {.slope = 1}, .upper = {.slope = 1}};
@@ -131,11 +135,12 @@ UnitLines UnitLines::of(const Function* function, Interval bounds) {
   return {family(left.lower, right.lower, 1), family(left.upper, right.upper, -1), 0.5};
 }
 
-RelaxedNetwork::RelaxedNetwork(std::span<const Interval> inputs, std::span<const Unit> all_units)
-    : box(inputs), units(all_units) {
+RelaxedNetwork::RelaxedNetwork(std::span<const Interval> inputs, std::span<const Unit> all_units,
+                               double work)
+    : box(inputs), units(all_units), pass_work(work) {
   for (const Interval range : box) radii.push_back(static_cast<float>(range.width() / 2));
   for (const Unit& unit : units) {
-    lines.push_back(UnitLines::of(unit.function, unit.bounds));
+    lines.push_back(lines_of(unit.function, unit.bounds));
     is_smooth |= unit.function != nullptr;
   }
 }

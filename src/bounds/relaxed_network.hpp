@@ -9,26 +9,14 @@
 
 #include "bounds/lagrangian.hpp"
 #include "bounds/skeleton.hpp"
+#include "device/ascent_rules.hpp"
 
 namespace provenn {
 
-/// The lines that may bound a unit on one side, as α goes from 0 to 1. At α the slope is
-/// slope + α · slope_change, and the offset is offset + α · (offset_change + α · bend).
-struct LineFamily {
-  float slope = 0;
-  float slope_change = 0;
-  float offset = 0;
-  float offset_change = 0;
-  float bend = 0;
-};
+struct DeviceNetwork;
 
-struct UnitLines {
-  LineFamily lower;
-  LineFamily upper;
-  float start = 0;  ///< The α that CROWN would take.
-
-  static UnitLines of(const Function* function, Interval bounds);
-};
+/// The lines of a smooth function, or of a ReLU for none, whose argument is within the bounds.
+UnitLines lines_of(const Function* function, Interval bounds);
 
 /// A query on one box, as neuron splitting sees it: units with their lines, and the linear maps
 /// that give their arguments and the atoms from the variables. A skeleton has those maps multiplied
@@ -47,11 +35,18 @@ class RelaxedNetwork {
     std::size_t end = 0;
   };
 
-  /// One lane's objective, sign · a unit's argument + Σ π · atom, with a μ for each of the first
-  /// `units` units, `lanes` apart. The objective's own sign is part of its unit's μ.
-  struct Proposal {
-    const float* multipliers = nullptr;
+  /// A μ for each of the first so many units.
+  struct Multipliers {
+    const float* first = nullptr;
     std::size_t units = 0;
+    std::size_t stride = 1;
+
+    float operator[](std::size_t unit) const { return first[unit * stride]; }
+  };
+  /// One lane's objective, sign · a unit's argument + Σ π · atom, with its multipliers. The
+  /// objective's own sign is part of its unit's μ.
+  struct Proposal {
+    Multipliers multipliers;
     std::size_t unit = 0;
     float sign = 0;
     std::vector<std::pair<std::uint32_t, float>> atoms{};
@@ -85,6 +80,9 @@ class RelaxedNetwork {
 
   virtual ~RelaxedNetwork() = default;
   virtual std::unique_ptr<Products> products() const = 0;
+  /// The same products on a GPU: fills in the stages and the kernels of a network that has its rows
+  /// for values, coefficients, arguments and multipliers.
+  virtual void wire(std::span<const std::uint32_t> atoms, DeviceNetwork& network) const = 0;
   /// An atom's sum with every input at its middle and every unit at zero.
   virtual float atom_centre(std::uint32_t atom) const = 0;
 
@@ -97,9 +95,10 @@ class RelaxedNetwork {
   std::vector<float> centres;  ///< Of the units' arguments, as `atom_centre`.
   std::vector<UnitLines> lines;
   bool is_smooth = false;  ///< Some unit is no ReLU.
+  double pass_work;        ///< The multiplications of one pass, for one lane.
 
  protected:
-  RelaxedNetwork(std::span<const Interval> inputs, std::span<const Unit> all_units);
+  RelaxedNetwork(std::span<const Interval> inputs, std::span<const Unit> all_units, double work);
 };
 
 /// The skeleton must outlive the result, and keep its units meanwhile.

@@ -150,6 +150,15 @@ Row Skeleton::row(std::size_t unit) const {
   return row(*(std::ranges::upper_bound(blocks_, unit, {}, &Block::first_unit) - 1), unit);
 }
 
+std::size_t Skeleton::end_of_layer(std::size_t first) const {
+  for (const Block& block : blocks_) {
+    const auto read = columns(block);
+    if (block.first_unit > first && !read.empty() && read.back() >= inputs_ + first)
+      return block.first_unit;
+  }
+  return units_.size();
+}
+
 std::size_t Skeleton::bytes() const {
   return sizeof(Skeleton) + weights_.size() * sizeof(double) +
          variables() * (sizeof(Unit) + 2 * sizeof(Lines) + 2 * sizeof(Interval));

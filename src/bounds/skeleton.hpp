@@ -103,6 +103,8 @@ class Skeleton {
   Interval range(Variable variable) const { return ranges_[variable]; }
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<Block>& blocks() const { return blocks_; }
+  /// The end of the run of units, from `first` on, of which none reads another.
+  std::size_t end_of_layer(std::size_t first) const;
   std::size_t atoms() const { return atoms_.size(); }
   std::size_t bytes() const;
   /// What one lane of one pass costs, in multiplications. Strategies are paced by this, not by

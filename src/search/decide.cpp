@@ -6,6 +6,7 @@
 #include "base/parameters.hpp"
 #include "base/team.hpp"
 #include "bounds/condense.hpp"
+#include "device/gpu.hpp"
 #include "exact/floating_point.hpp"
 #include "model/domain.hpp"
 #include "model/float32.hpp"
@@ -156,6 +157,7 @@ class Decider {
 
 Decision decide(const Query& query, Context& context, const Effort& effort) {
   const DefaultFloatingPoint floating_point;
+  device::Gpu::of(context).check_options();
   if (!query.ball) return Decider(query, context, effort).run();
   const auto graph = std::make_shared<Graph>(*query.graph);
   Query encoded = query;

@@ -22,9 +22,9 @@ const Candidate& Falsifier::descend(const Case& part, Pgd::Effort effort,
 
 double Falsifier::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
   const Candidate& best = descend(part, effort, from);
-  const double pass_work =
-      part.skeleton ? part.skeleton->pass_work() * static_cast<double>(effort.starts)
-                    : problem_.tensors->graph.work() * static_cast<double>(pgd_.starts());
+  const double pass_work = part.skeleton
+                               ? part.skeleton->pass_work() * static_cast<double>(effort.starts)
+                               : pgd_.pass_work();
   if (problem_.nearest_miss.is_nearer(best.distance)) problem_.nearest_miss.keep(best);
   if (best.distance <= 0) {
     suspect_ = best.point;

@@ -4,25 +4,12 @@
 #include <cmath>
 
 #include "base/parameters.hpp"
-#include "bounds/alpha_beta_crown.hpp"
+#include "bounds/optimiser.hpp"
 #include "search/frontier.hpp"
 #include "search/lp_split.hpp"
 
 namespace provenn {
 namespace {
-
-struct Split {
-  AlphaBetaCrown::SplitConstraint constraint;
-  Interval bounds;
-  UnitLines lines;
-};
-
-// A unit worth splitting, with its λ and μ in the parent's bound.
-struct SplitCandidate {
-  std::uint32_t unit;
-  float coefficient;
-  float multiplier;
-};
 
 // A subproblem, with the multipliers that its children start from.
 struct NeuronBranch {
@@ -31,22 +18,33 @@ struct NeuronBranch {
   double share = 1;
   double bound = 0;  // An estimate.
   double priority = 0;
-  std::vector<std::uint8_t> alphas;  // In 255ths.
-  std::vector<float> pis;
+  std::vector<std::uint8_t> alphas;        // In 255ths.
+  std::vector<float> pis;                  // As an ascent takes them.
   std::vector<SplitCandidate> candidates;  // Units to try splitting, the most promising first.
   RecordId record = 0;
 
+  Ascent::Lane lane(const Split* trial = nullptr) const { return {alphas, pis, splits, trial}; }
   std::size_t bytes() const {
     return sizeof(NeuronBranch) + splits.size() * sizeof(Split) + alphas.size() + open.size();
   }
 };
 
+std::vector<std::uint32_t> open_atoms(const Goal& goal, const Goal::Open& open) {
+  std::vector<std::uint32_t> atoms;
+  goal.list_atoms(open, atoms);
+  return atoms;
+}
+
 class NeuronSplit final : public Search {
  public:
   NeuronSplit(const Problem& problem, const Case& start,
               std::shared_ptr<const RelaxedNetwork> network)
-      : Search(problem, start), network_(std::move(network)), frontier_(team()) {
-    problem.goal.list_atoms(start.open, atoms_);
+      : Search(problem, start),
+        network_(std::move(network)),
+        atoms_(open_atoms(problem.goal, start.open)),
+        ascent_{*network_, atoms_, network_->units.size(),
+                problem.findings.effort().threads_in(problem.context), problem.context},
+        frontier_(team()) {
     frontier_.push({.splits = {},
                     .open = start.open,
                     .alphas = {},
@@ -64,6 +62,7 @@ class NeuronSplit final : public Search {
 
   std::shared_ptr<const RelaxedNetwork> network_;
   std::vector<std::uint32_t> atoms_;
+  SharedAscent ascent_;
   Frontier<NeuronBranch> frontier_;
 };
 
@@ -75,21 +74,19 @@ class NeuronSplit::Brancher final : public Worker {
         parameters_(problem_.context.parameters()),
         network_(*search.network_),
         skeleton_(search.start().skeleton.get()),
-        products_(network_.products()),
+        optimiser_(search.ascent_),
         deductions_(problem_.deductions()),
         falsifier_(problem_, seed),
-        lp_(problem_, falsifier_) {}
+        lp_(problem_, falsifier_) {
+    for (const Unit& unit : network_.units) phases_.bounds.push_back(unit.bounds);
+  }
 
   void work() override {
     while (search_.goes_on()) {
       parents_.clear();
       children_.clear();
       work_ = proved_ = 0;
-      while (children_.size() + 2 * parents_.size() + 2 <= AlphaBetaCrown::lanes) {
-        std::optional<NeuronBranch> branch = search_.frontier_.pop();
-        if (!branch) break;
-        sort_out(std::move(*branch));
-      }
+      take_branches();
       if (parents_.empty() && children_.empty() && work_ == 0) return;
       look_ahead();
       bound_children();
@@ -99,6 +96,19 @@ class NeuronSplit::Brancher final : public Worker {
   }
 
  private:
+  // A batch for a GPU is large, and takes only a share of a small frontier so that other threads
+  // have theirs to certify meanwhile.
+  void take_branches() {
+    const std::size_t lanes =
+        std::clamp(search_.frontier_.size() / parameters_.split_frontier_parts * 2,
+                   RelaxedNetwork::lanes, optimiser_.capacity());
+    while (children_.size() + 2 * parents_.size() + 2 <= lanes) {
+      search_.frontier_.pop((lanes - children_.size()) / 2 - parents_.size(), taken_);
+      if (taken_.empty()) return;
+      for (NeuronBranch& branch : taken_) sort_out(std::move(branch));
+    }
+  }
+
   // Disjunctions are taken apart first, since the bounds can use only atoms that must hold.
   void sort_out(NeuronBranch branch) {
     gather(branch);
@@ -115,6 +125,12 @@ class NeuronSplit::Brancher final : public Worker {
       search_.frontier_.push(std::move(branch));
       search_.frontier_.push(std::move(other));
     } else if (branch.alphas.empty()) {
+      const auto& atoms = search_.atoms_;
+      branch.pis.assign(atoms.size(), -1);
+      for (const std::uint32_t atom : forced_) {
+        branch.pis[std::ranges::lower_bound(atoms, atom) - atoms.begin()] =
+            1 / static_cast<float>(forced_.size());
+      }
       children_.push_back(std::move(branch));
     } else if (branch.candidates.empty()) {
       finish_by_lp(branch);
@@ -131,10 +147,13 @@ class NeuronSplit::Brancher final : public Worker {
 
   const PhaseCase& phases_of(const NeuronBranch& branch) {
     phases_.open = branch.open;
-    phases_.bounds.clear();
-    for (const Unit& unit : network_.units) phases_.bounds.push_back(unit.bounds);
     phases_.record = branch.record;
-    for (const Split& split : branch.splits) phases_.bounds[split.constraint.unit] = split.bounds;
+    for (const std::uint32_t unit : narrowed_) phases_.bounds[unit] = network_.units[unit].bounds;
+    narrowed_.clear();
+    for (const Split& split : branch.splits) {
+      phases_.bounds[split.constraint.unit] = split.bounds;
+      narrowed_.push_back(split.constraint.unit);
+    }
     return phases_;
   }
 
@@ -167,10 +186,9 @@ class NeuronSplit::Brancher final : public Worker {
     const Function* function = network_.units[unit].function;
     const double at = function == nullptr ? 0 : bounds.middle();
     (lower_half ? bounds.upper : bounds.lower) = at;
-    const UnitLines lines = UnitLines::of(function, bounds);
+    const UnitLines lines = lines_of(function, bounds);
     const LineFamily& line = candidate.coefficient > 0 ? lines.lower : lines.upper;
-    const float slope =
-        line.slope + line.slope_change * static_cast<float>(branch.alphas[unit]) / 255;
+    const float slope = line.slope_at(static_cast<float>(branch.alphas[unit]) / 255);
     // β starts halfway to the one that would repeat the parent's bound.
     const float beta = 0.5F * (candidate.multiplier - candidate.coefficient * slope);
     return {{unit, static_cast<float>(bounds.lower), static_cast<float>(bounds.upper), beta},
@@ -178,37 +196,12 @@ class NeuronSplit::Brancher final : public Worker {
             lines};
   }
 
-  // Puts a branch into a lane, and returns the number of its first constraint.
-  std::size_t load(std::size_t lane, const NeuronBranch& branch) {
-    for (std::size_t unit = 0; unit < branch.alphas.size(); ++unit) {
-      ascent_.alpha(unit, lane) = static_cast<float>(branch.alphas[unit]) / 255;
-    }
-    gather(branch);
-    for (const std::uint32_t atom : forced_) {
-      const std::size_t k = std::ranges::lower_bound(search_.atoms_, atom) - search_.atoms_.begin();
-      const float even = 1 / static_cast<float>(forced_.size());
-      ascent_.assume(lane, k, branch.alphas.empty() ? even : branch.pis[k]);
-    }
-    const std::size_t first = ascent_.splits();
-    for (const Split& split : branch.splits) ascent_.add_split(lane, split.constraint, split.lines);
-    return first;
-  }
-
-  void start_lanes(std::size_t used) {
-    ascent_.start(*products_, used, search_.atoms_, network_.units.size());
-  }
-
-  void run_lanes(const AlphaBetaCrown::Schedule& schedule) {
-    ascent_.run(schedule, problem_.context);
-    work_ += ascent_.work();
-  }
-
   // Bounds both halves for each candidate with a few steps, and keeps the pair that gains most.
   void look_ahead() {
     struct Trial {
       const NeuronBranch* parent;
       std::array<Split, 2> halves;
-      double score = 0;
+      double score = 1;
     };
     std::vector<Trial> trials;
     for (const NeuronBranch& parent : parents_) {
@@ -216,29 +209,23 @@ class NeuronSplit::Brancher final : public Worker {
         trials.push_back({&parent, {half_of(parent, unit, true), half_of(parent, unit, false)}});
       }
     }
-    for (std::size_t first = 0; first < trials.size(); first += AlphaBetaCrown::lanes / 2) {
-      const std::size_t used = std::min(AlphaBetaCrown::lanes, 2 * (trials.size() - first));
-      start_lanes(used);
-      std::array<std::size_t, AlphaBetaCrown::lanes> numbers{};
-      for (std::size_t lane = 0; lane < used; ++lane) {
-        const Trial& trial = trials[first + lane / 2];
-        const Split& half = trial.halves[lane % 2];
-        load(lane, *trial.parent);
-        numbers[lane] = ascent_.add_split(lane, half.constraint, half.lines);
-      }
-      run_lanes({.steps = parameters_.split_trial_steps,
-                 .rate = parameters_.split_trial_rate,
-                 .enough = 0});
-      for (std::size_t lane = 0; lane < used; lane += 2) {
-        Trial& trial = trials[first + lane / 2];
-        const double room = std::abs(trial.parent->bound);
-        const auto gain = [&](std::size_t side) {
-          trial.halves[side].constraint.beta = ascent_.beta(numbers[lane + side]);
-          return std::clamp((ascent_.estimate(lane + side) - trial.parent->bound) / room, 0.0, 1.0);
-        };
-        trial.score = (gain(0) + 1e-4) * (gain(1) + 1e-4);
-      }
+    lanes_.clear();
+    for (const Trial& trial : trials) {
+      for (const Split& half : trial.halves) lanes_.push_back(trial.parent->lane(&half));
     }
+    const auto score = [&](Ascent& ascent, std::size_t first, std::size_t count) {
+      for (std::size_t lane = 0; lane < count; ++lane) {
+        Trial& trial = trials[(first + lane) / 2];
+        const NeuronBranch& parent = *trial.parent;
+        trial.halves[lane % 2].constraint.beta = ascent.beta(lane, parent.splits.size());
+        const double gain = (ascent.estimate(lane) - parent.bound) / std::abs(parent.bound);
+        trial.score *= std::clamp(gain, 0.0, 1.0) + 1e-4;
+      }
+    };
+    work_ += optimiser_.run(
+        lanes_,
+        {parameters_.split_trial_steps, parameters_.split_trial_rate, Ascent::Wanted::estimates, 0},
+        score);
 
     auto trial = trials.begin();
     for (const NeuronBranch& parent : parents_) {
@@ -260,53 +247,69 @@ class NeuronSplit::Brancher final : public Worker {
   }
 
   void bound_children() {
-    if (children_.empty()) return;
-    start_lanes(children_.size());
-    std::array<std::size_t, AlphaBetaCrown::lanes> first_splits{};
+    lanes_.clear();
     bool fresh = false;
-    for (std::size_t lane = 0; lane < children_.size(); ++lane) {
-      first_splits[lane] = load(lane, children_[lane]);
-      fresh |= children_[lane].alphas.empty();
+    for (const NeuronBranch& child : children_) {
+      lanes_.push_back(child.lane());
+      fresh |= child.alphas.empty();
     }
-    run_lanes(fresh ? AlphaBetaCrown::Schedule{parameters_.split_root_steps,
-                                               parameters_.split_root_rate, 0}
-                    : AlphaBetaCrown::Schedule{parameters_.split_child_steps,
-                                               parameters_.split_child_rate, 0});
+    const Ascent::Schedule schedule{
+        fresh ? parameters_.split_root_steps : parameters_.split_child_steps,
+        fresh ? parameters_.split_root_rate : parameters_.split_child_rate,
+        Ascent::Wanted::branches, 0};
+    open_.clear();
+    const auto settle = [&](Ascent& ascent, std::size_t first, std::size_t count) {
+      const auto children = std::span(children_).subspan(first, count);
+      close_hopeful(ascent, std::span(lanes_).subspan(first, count), children);
+      if (closed_[0] == 0) attack_from_corner(ascent);
+      for (std::size_t lane = 0; lane < count; ++lane) {
+        if (closed_[lane] == 0) keep_open(ascent, lane, children[lane], fresh);
+      }
+    };
+    work_ += optimiser_.run(lanes_, schedule, settle);
+    search_.frontier_.push_all(open_);
+  }
 
+  // Only this closes a branch on an ascent's advice: a rigorous bound from its multipliers.
+  void close_hopeful(const Ascent& ascent, std::span<const Ascent::Lane> lanes,
+                     std::span<const NeuronBranch> children) {
+    closed_.assign(children.size(), 0);
     std::vector<std::size_t> hopeful;
-    for (std::size_t lane = 0; lane < children_.size(); ++lane) {
-      if (ascent_.estimate(lane) > 0) hopeful.push_back(lane);
+    for (std::size_t lane = 0; lane < children.size(); ++lane) {
+      if (ascent.estimate(lane) > 0) hopeful.push_back(lane);
     }
-    if (!hopeful.empty()) ascent_.propose(hopeful, check_);
-    std::size_t slot = 0;
-    for (std::size_t lane = 0; lane < children_.size(); ++lane) {
-      NeuronBranch& child = children_[lane];
-      const PhaseCase& phases = phases_of(child);
-      if (ascent_.estimate(lane) > 0 && check_.bound(slot++, network_.box, phases.bounds) > 0) {
+    for (std::span rest(hopeful); !rest.empty();) {
+      problem_.context.check();
+      const auto some = rest.first(std::min(rest.size(), RelaxedNetwork::lanes));
+      rest = rest.subspan(some.size());
+      const Lagrangian& check = optimiser_.certify(ascent, lanes, some);
+      for (std::size_t slot = 0; slot < some.size(); ++slot) {
+        const NeuronBranch& child = children[some[slot]];
+        const PhaseCase& phases = phases_of(child);
+        if (check.bound(slot, network_.box, phases.bounds) <= 0) continue;
         Problem::expect_kept(!problem_.has_planted({}, child.open, network_.units, phases.bounds),
                              "certified multipliers");
-        deductions_.contradict(check_, slot - 1);
+        deductions_.contradict(check, slot);
         deductions_.write(child.record);
         proved_ += child.share;
-        continue;
+        closed_[some[slot]] = 1;
       }
-      if (lane == 0) attack_from_corner(lane);
-      store(lane, first_splits[lane], child);
-      choose_candidates(lane, phases, child);
-      if (!fresh && is_stuck(child) && closed_by_lp(phases)) {
-        proved_ += child.share;
-        continue;
-      }
-      search_.frontier_.push(std::move(child));
     }
   }
 
-  // No split can gain much, so the ascent is on a plateau. Mostly the splits contradict each other
-  // there, which it is slow to see and an LP is not.
-  bool is_stuck(const NeuronBranch& branch) const {
-    double gain = 0;
-    for (const auto& [cost, unit] : costs_) gain -= cost;
-    return gain < parameters_.split_stuck_share * -branch.bound;
+  void keep_open(Ascent& ascent, std::size_t lane, NeuronBranch& child, bool fresh) {
+    const PhaseCase& phases = phases_of(child);
+    store(ascent, lane, child);
+    const double gain = ascent.choose_candidates(lane, phases.bounds, parameters_.split_candidates,
+                                                 child.candidates);
+    // If no split can gain much, the ascent is on a plateau. Mostly the splits contradict each
+    // other there, which it is slow to see and an LP is not.
+    const bool is_stuck = gain < parameters_.split_stuck_share * -child.bound;
+    if (!fresh && is_stuck && closed_by_lp(phases)) {
+      proved_ += child.share;
+    } else {
+      open_.push_back(std::move(child));
+    }
   }
 
   bool closed_by_lp(const PhaseCase& phases) {
@@ -321,17 +324,17 @@ class NeuronSplit::Brancher final : public Worker {
     return outcome.closed();
   }
 
-  void attack_from_corner(std::size_t lane) {
+  void attack_from_corner(const Ascent& ascent) {
     corner_.resize(network_.box.size());
     for (Variable j = 0; j < corner_.size(); ++j) {
       const Interval range = network_.box[j];
-      corner_[j] = ascent_.coefficient(j, lane) > 0 ? range.lower : range.upper;
+      corner_[j] = ascent.input_coefficient(j) > 0 ? range.lower : range.upper;
     }
     falsifier_.suggest(corner_);
   }
 
-  void store(std::size_t lane, std::size_t first_split, NeuronBranch& branch) {
-    const float estimate = ascent_.estimate(lane);
+  void store(const Ascent& ascent, std::size_t lane, NeuronBranch& branch) {
+    const float estimate = ascent.estimate(lane);
     branch.bound = std::isnan(estimate) ? -infinity : estimate;
     // The worst bound goes first until memory is short, and then the deepest node.
     const bool crowded =
@@ -339,43 +342,13 @@ class NeuronSplit::Brancher final : public Worker {
     branch.priority =
         crowded ? -largest_magnitude * static_cast<double>(branch.splits.size()) : branch.bound;
     branch.alphas.resize(std::max<std::size_t>(network_.units.size(), 1));
-    for (std::size_t unit = 0; unit < network_.units.size(); ++unit) {
-      branch.alphas[unit] = static_cast<std::uint8_t>(ascent_.alpha(unit, lane) * 255);
+    ascent.read_alphas(lane, branch.alphas);
+    // The signs say which atoms hold in the branch, so the ascent has no say in those.
+    for (std::size_t k = 0; k < branch.pis.size(); ++k) {
+      if (branch.pis[k] >= 0) branch.pis[k] = std::max(0.0F, ascent.pi(lane, k));
     }
-    branch.pis.resize(search_.atoms_.size());
-    for (std::size_t k = 0; k < branch.pis.size(); ++k) branch.pis[k] = ascent_.pi(k, lane);
-    for (Split& split : branch.splits) split.constraint.beta = ascent_.beta(first_split++);
-  }
-
-  // A unit costs the bound its coefficient times how far the relaxed network strays from it.
-  void choose_candidates(std::size_t lane, const PhaseCase& phases, NeuronBranch& branch) {
-    costs_.clear();
-    for (std::uint32_t unit = 0; unit < phases.bounds.size(); ++unit) {
-      const Interval bounds = phases.bounds[unit];
-      const Unit& whole = network_.units[unit];
-      const bool is_relu = whole.function == nullptr;
-      if (is_relu ? !bounds.straddles_zero() : bounds.width() <= 1e-4 * whole.bounds.width())
-        continue;
-      const double argument = bounds.clamp(ascent_.mean_argument(unit, lane));
-      const double output = is_relu ? std::max(argument, 0.0) : whole.function->value(argument);
-      const double lambda = ascent_.coefficient(network_.box.size() + unit, lane);
-      double cost = lambda * (output - ascent_.mean_output(unit, lane));
-      if (is_relu) {
-        const double height = -bounds.lower * bounds.upper / bounds.width();
-        const double excess = bounds.upper / bounds.width() * (argument - bounds.lower) - output;
-        cost = std::max(-lambda, 0.0) * (excess + 1e-4 * height);
-      }
-      costs_.emplace_back(std::isnan(cost) ? 0 : -cost, unit);
-    }
-    const auto end = costs_.begin() + static_cast<std::ptrdiff_t>(
-                                          std::min(costs_.size(), parameters_.split_candidates));
-    std::partial_sort(costs_.begin(), end, costs_.end());
-    branch.candidates.clear();
-    for (auto cost = costs_.begin(); cost != end; ++cost) {
-      const std::uint32_t unit = cost->second;
-      branch.candidates.push_back({unit, ascent_.coefficient(network_.box.size() + unit, lane),
-                                   ascent_.multiplier(unit, lane)});
-    }
+    for (std::size_t k = 0; k < branch.splits.size(); ++k)
+      branch.splits[k].constraint.beta = ascent.beta(lane, k);
   }
 
   NeuronSplit& search_;
@@ -383,18 +356,20 @@ class NeuronSplit::Brancher final : public Worker {
   const Parameters& parameters_;
   const RelaxedNetwork& network_;
   const Skeleton* skeleton_;  // Only LPs need it. There is none on tensors.
-  std::unique_ptr<RelaxedNetwork::Products> products_;
+  Optimiser optimiser_;
   Deductions deductions_;
   Falsifier falsifier_;
   PhaseSearch lp_;
-  AlphaBetaCrown ascent_;
-  Lagrangian check_;
+  std::vector<NeuronBranch> taken_;
   std::vector<NeuronBranch> parents_;
   std::vector<NeuronBranch> children_;
+  std::vector<NeuronBranch> open_;
+  std::vector<Ascent::Lane> lanes_;
+  std::vector<std::uint8_t> closed_;
   PhaseCase phases_;
+  std::vector<std::uint32_t> narrowed_;  // The units whose bounds in `phases_` are not their own.
   std::vector<std::uint32_t> forced_;
   std::vector<std::uint32_t> disjunctions_;
-  std::vector<std::pair<double, std::uint32_t>> costs_;
   std::vector<double> corner_;
   double work_ = 0;
   double proved_ = 0;

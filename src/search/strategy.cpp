@@ -155,7 +155,8 @@ class Strategy {
   bool race(const Case& part, Searches searches, double share, double most_work) {
     const double pass = part.skeleton ? part.skeleton->pass_work() : problem_.tensors->graph.work();
     const double longest_turn =
-        std::max(parameters_.search_longest_turn, parameters_.search_longest_passes * pass);
+        std::max(parameters_.search_longest_turn,
+                 parameters_.search_longest_passes * pass * static_cast<double>(threads_));
     Portfolio<std::unique_ptr<Search>> portfolio(
         {.first_turn = parameters_.search_first_turn,
          .growth = 1.5,

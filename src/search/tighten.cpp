@@ -5,6 +5,7 @@
 
 #include "base/parameters.hpp"
 #include "base/team.hpp"
+#include "bounds/crown.hpp"
 #include "bounds/incremental_bounds.hpp"
 #include "bounds/optimised_bounds.hpp"
 #include "bounds/triangle_lp.hpp"
@@ -12,19 +13,7 @@
 namespace provenn {
 namespace {
 
-constexpr std::size_t units_at_once = OptimisedBounds::units_at_once;
-
-// The end of the run of units, from `first` on, of which none reads another.
-std::size_t end_of_layer(const Skeleton& skeleton, std::size_t first) {
-  for (const Block& block : skeleton.blocks()) {
-    const auto columns = skeleton.columns(block);
-    if (block.first_unit > first && !columns.empty() &&
-        columns.back() >= skeleton.inputs() + first) {
-      return block.first_unit;
-    }
-  }
-  return skeleton.units().size();
-}
+constexpr std::size_t units_at_once = 16;
 
 class Tightener {
  public:
@@ -38,20 +27,20 @@ class Tightener {
 
   // Returns false if some unit's bounds become empty. The first layer's are exact already.
   bool run() {
-    for (std::size_t first = end_of_layer(skeleton_, 0); first < skeleton_.units().size();) {
-      const std::size_t end = end_of_layer(skeleton_, first);
+    for (std::size_t first = skeleton_.end_of_layer(0); first < skeleton_.units().size();) {
+      const std::size_t end = skeleton_.end_of_layer(first);
       const bool by_lp =
           TriangleLp::size(skeleton_) < problem_.context.parameters().tighten_lp_tableau &&
           TriangleLp::suits(skeleton_);
       std::vector<std::size_t> units(end - first);
       std::iota(units.begin(), units.end(), first);
-      if (!improve(units, &Tightener::by_crown)) return false;
+      if (!improve(units, in_batches(units, &Tightener::by_crown))) return false;
       std::erase_if(units, [&](std::size_t index) {
         const Unit& unit = skeleton_.units()[index];
         return unit.function == nullptr && !unit.bounds.straddles_zero();
       });
-      if (!by_lp) relaxed_ = relax_skeleton(skeleton_);
-      if (!improve(units, by_lp ? &Tightener::by_triangles : &Tightener::by_ascent)) return false;
+      if (!improve(units, by_lp ? in_batches(units, &Tightener::by_triangles) : by_ascent(units)))
+        return false;
 
       const std::size_t later = skeleton_.units().size() - end;
       Skeleton compacted;
@@ -68,34 +57,40 @@ class Tightener {
   struct Tools {
     Deductions deductions;
     Crown crown{};
-    OptimisedBounds optimised{};
     TriangleLp lp{};
     Lagrangian check{};
   };
   using Units = std::span<const std::size_t>;
   using Method = void (Tightener::*)(Units, std::span<Interval>, Tools&);
 
-  bool improve(Units units, Method method) {
+  std::size_t threads_for(Units units) const {
+    return skeleton_.pass_work() * static_cast<double>(units.size()) < 1e6 ? 1 : tools_.size();
+  }
+
+  Box in_batches(Units units, Method method) {
     bounds_.clear();
     for (const Unit& unit : skeleton_.units()) bounds_.push_back(unit.bounds);
-    std::vector<Interval> found(units.size());
+    Box found(units.size());
     const std::size_t batches = (units.size() + units_at_once - 1) / units_at_once;
-    const bool small = skeleton_.pass_work() * static_cast<double>(units.size()) < 1e6;
-    for_each_index(small ? 1 : tools_.size(), batches, [&](std::size_t batch, std::size_t member) {
+    for_each_index(threads_for(units), batches, [&](std::size_t batch, std::size_t member) {
       problem_.context.check();
       const std::size_t first = batch * units_at_once;
       const std::size_t count = std::min(units_at_once, units.size() - first);
       (this->*method)(units.subspan(first, count), std::span(found).subspan(first, count),
                       tools_[member]);
     });
+    return found;
+  }
+
+  bool improve(Units units, const Box& found) {
     for (Tools& tools : tools_) {
       deductions_.append(tools.deductions);
       tools.deductions.clear();
     }
     for (std::size_t i = 0; i < units.size(); ++i) {
-      const Interval bounds = intersect(bounds_[units[i]], found[i]);
-      if (bounds != bounds_[units[i]])
-        deductions_.bounds(skeleton_.units()[units[i]].origin, bounds);
+      const Unit& unit = skeleton_.units()[units[i]];
+      const Interval bounds = intersect(unit.bounds, found[i]);
+      if (bounds != unit.bounds) deductions_.bounds(unit.origin, bounds);
       if (bounds.empty()) return false;
       skeleton_.tighten(units[i], bounds);
     }
@@ -121,23 +116,25 @@ class Tightener {
 
   void note(std::size_t unit, bool negated, double least, const Lagrangian& check,
             std::size_t objective, Tools& tools) const {
-    if (least <= (negated ? -bounds_[unit] : bounds_[unit]).lower) return;
+    const Interval known = skeleton_.units()[unit].bounds;
+    if (least <= (negated ? -known : known).lower) return;
     tools.deductions.tighten(skeleton_.units()[unit].origin, negated, least, check, objective);
   }
 
-  void by_ascent(Units units, std::span<Interval> found, Tools& tools) {
-    tools.optimised.enclose(*relaxed_, units, bounds_, steps_, found, problem_.context);
-    for (std::size_t i = 0; i < units.size(); ++i) {
-      note(units[i], false, found[i].lower, tools.optimised.check(), 2 * i, tools);
-      note(units[i], true, -found[i].upper, tools.optimised.check(), 2 * i + 1, tools);
-    }
+  Box by_ascent(Units units) {
+    const auto note_both = [&](std::size_t unit, Interval found, const Lagrangian& check,
+                               std::size_t objective, std::size_t member) {
+      note(unit, false, found.lower, check, objective, tools_[member]);
+      note(unit, true, -found.upper, check, objective + 1, tools_[member]);
+    };
+    return optimise_bounds(skeleton_, units, steps_, threads_for(units), problem_.context,
+                           note_both);
   }
 
   const Problem& problem_;
   Deductions& deductions_;
   std::size_t steps_;
   Skeleton skeleton_;
-  std::unique_ptr<RelaxedNetwork> relaxed_;
   std::vector<Tools> tools_;
   IncrementalBounds incremental_;
   std::vector<std::uint32_t> atoms_;

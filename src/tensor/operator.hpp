@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/context.hpp"
+#include "device/operators.hpp"
 #include "model/graph.hpp"
 #include "tensor/batch.hpp"
 
@@ -70,6 +71,8 @@ class LinearOperator : public Operator {
   virtual double norm(std::span<const double> operands, bool rigorous, Context& context) const = 0;
   /// The multiplications for one lane at all positions.
   virtual double work() const = 0;
+  /// The part of W that multiplies one operand, for a GPU.
+  virtual device::LinearMap map_of(std::size_t operand) const = 0;
 };
 
 /// `LinearOperator::rounding` for terms that pass through so many roundings to nearest.
@@ -137,6 +140,8 @@ class NonlinearOperator : public Operator {
   /// Turns the gradient by the result into those by the two operands.
   virtual void differentiate(const float* left, const float* right, std::span<const float> gradient,
                              float* by_left, float* by_right) const = 0;
+  /// What a GPU does for those two.
+  virtual device::Elementwise elementwise() const = 0;
 
   virtual std::optional<Neuron> neuron() const = 0;
   /// `argument` is the neuron's, which may be known better than from the operands.

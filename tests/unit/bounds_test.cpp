@@ -3,10 +3,10 @@
 
 #include <numeric>
 
-#include "bounds/alpha_beta_crown.hpp"
 #include "bounds/clip.hpp"
 #include "bounds/condense.hpp"
 #include "bounds/incremental_bounds.hpp"
+#include "certified_bound.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
 
@@ -161,18 +161,8 @@ TEST(Lagrangian, AcceptsWhatAscentProposesAndBeatsCrown) {
     Setting setting(seed, shape_for(seed));
     if (!setting.condensed) continue;
     const Skeleton& skeleton = setting.condensed->skeleton;
-    const auto network = relax_skeleton(skeleton);
-    const auto products = network->products();
-    AlphaBetaCrown ascent;
-    ascent.start(*products, 1, setting.listed, skeleton.units().size());
-    ascent.assume(0, 0, 1);
-    ascent.run({.steps = 30, .rate = 0.4F}, setting.context);
-    if (ascent.pi(0, 0) != 1) continue;  // Float32 overflowed, and the objective is another.
-    Lagrangian check;
-    ascent.propose(std::vector<std::size_t>{0}, check);
-    std::vector<Interval> bounds;
-    for (const Unit& unit : skeleton.units()) bounds.push_back(unit.bounds);
-    const double bound = check.bound(0, skeleton.box(), bounds);
+    const double bound =
+        certified_bound(*relax_skeleton(skeleton), setting.listed, 30, 0.4F, setting.context);
     for (int round = 0; round < 10; ++round) {
       ASSERT_TRUE(setting.holds(setting.point_in(setting.box), setting.problem.graph->outputs[0],
                                 {bound, infinity}))

@@ -8,11 +8,13 @@
 #include <string>
 
 #include "base/parameters.hpp"
+#include "image_question.hpp"
 #include "memory_proof.hpp"
 #include "merging/cleverest.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
 #include "search/planted_witness.hpp"
+#include "simulated_gpu.hpp"
 #include "z3_oracle.hpp"
 
 namespace provenn {
@@ -111,7 +113,9 @@ TEST(RandomTester, AgreesWithZ3) {
         Options options = options_for(seed, problem.pick(1, 2), method);
         options.merging.abstraction = std::array{"saturation", "indicator", "attack"}[seed % 3];
         const Parameters parameters = parameters_for(seed, Path(problem.pick(0, 2)));
+        options.device = seed % 3 == 1 ? "cuda" : "cpu";
         Context context(options, parameters);
+        install(std::make_shared<SimulatedGpu>(), context);
         Decision decision;
         ASSERT_NO_THROW(decision = decide_by_method({problem.graph, formula}, context));
         ASSERT_EQ(decision.undecided, "");
@@ -134,44 +138,6 @@ TEST(RandomTester, AgreesWithZ3) {
   EXPECT_GT(violated, rounds);
   EXPECT_GT(held, rounds);
 }
-
-// An image network with a small box, and an atom that a known point of the box just meets.
-struct ImageQuestion {
-  explicit ImageQuestion(std::uint64_t seed)
-      : problem(seed,
-                {.most_layers = 4, .most_width = 4, .floats_only = seed % 4 > 0, .most_side = 4}) {
-    const Rational scale = std::ldexp(1.0, -problem.pick(0, 6));
-    const int free_in_ten = problem.pick(1, 10);
-    for (std::size_t i = 0; i < problem.lower.size(); ++i) {
-      problem.upper[i] =
-          problem.lower[i] + (problem.pick(1, 10) <= free_in_ten ? scale : Rational(0));
-    }
-    // The lowest of some points is near enough to the optimum that much around it can be refuted.
-    atom.terms = problem.terms(problem.graph->outputs);
-    Context context;
-    for (int sample = 0; sample < 30; ++sample) {
-      std::vector<Rational> drawn = problem.point();
-      const auto values = evaluate(*problem.graph, drawn, context);
-      Rational sum;
-      for (const Term& term : atom.terms) sum += term.coefficient * *values[term.value];
-      spread = std::max<Rational>(spread,
-                                  sample == 0 ? Rational(0) : Rational(abs(sum + atom.constant)));
-      if (sample > 0 && sum >= -atom.constant) continue;
-      atom.constant = -sum;
-      point = std::move(drawn);
-    }
-  }
-
-  Query below_by(const Rational& margin) const {
-    return {problem.graph,
-            Formula::all({problem.box(), Formula::of({atom.terms, atom.constant + margin})})};
-  }
-
-  RandomProblem problem;
-  Atom atom;
-  std::vector<Rational> point;
-  Rational spread;
-};
 
 TEST(RandomTester, TensorsAndScalarsAgreeOnImages) {
   std::map<std::string, std::uint64_t> counts;

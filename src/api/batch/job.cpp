@@ -146,7 +146,10 @@ Sources sources_of(const Job& job) {
   Options options = job.options;
   std::string facts = fmt::format("{} {} {} {}", version(), job.nnet_scaling == NnetScaling::on,
                                   job.nnet_scaling == NnetScaling::off, job.semantics);
-  for (const Option& option : network_option_table(options)) facts += ' ' + option.show();
+  // A table may be resumed on a machine with other hardware.
+  for (const Option& option : network_option_table(options)) {
+    if (option.name != "device") facts += ' ' + option.show();
+  }
 
   // A row with hardly any time still has files, and a busy machine must not make it stale.
   constexpr double least_seconds = 10;

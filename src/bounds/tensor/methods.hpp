@@ -47,5 +47,8 @@ std::optional<Skeleton> make_skeleton(const TensorBounds& bounds,
 /// The network for neuron splitting, with its weights left in the operators. The bounds must be
 /// bounded, and outlive the result.
 std::unique_ptr<RelaxedNetwork> relax_tensors(const TensorBounds& bounds);
+/// `RelaxedNetwork::wire` for that network. All its units must take part.
+void wire_tensors(const TensorBounds& bounds, std::span<const std::uint32_t> atoms,
+                  DeviceNetwork& network);
 
 }  // namespace provenn

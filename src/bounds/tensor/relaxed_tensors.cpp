@@ -9,7 +9,7 @@ namespace {
 class RelaxedTensors final : public RelaxedNetwork {
  public:
   explicit RelaxedTensors(const TensorBounds& bounds)
-      : RelaxedNetwork(bounds.query().box, bounds.units()), bounds_(bounds) {
+      : RelaxedNetwork(bounds.query().box, bounds.units(), bounds.graph().work()), bounds_(bounds) {
     for (std::size_t node = 1; node < bounds.graph().last(); ++node) {
       if (bounds[node].first_unit() == bounds[node].end_unit()) continue;
       stages.push_back({bounds[node].first_unit(), bounds[node].end_unit()});
@@ -22,6 +22,9 @@ class RelaxedTensors final : public RelaxedNetwork {
   }
 
   std::unique_ptr<Products> products() const override;
+  void wire(std::span<const std::uint32_t> atoms, DeviceNetwork& network) const override {
+    wire_tensors(bounds_, atoms, network);
+  }
   float atom_centre(std::uint32_t atom) const override { return atom_centres_[atom]; }
 
  private:
@@ -119,8 +122,8 @@ class RelaxedTensors::Sweeps final : public Products {
       const TensorBounds::Site& site = bounds_.sites()[unit];
       BackwardSweep<double>::Lanes mus{};
       for (std::size_t slot = 0; slot < proposals.size(); ++slot) {
-        if (unit >= proposals[slot].units) continue;
-        mus[slot] = check.multiplier(unit, slot) = proposals[slot].multipliers[unit * lanes];
+        if (unit >= proposals[slot].multipliers.units) continue;
+        mus[slot] = check.multiplier(unit, slot) = proposals[slot].multipliers[unit];
         at_centre[slot] = at_centre[slot] + Interval::ball(mus[slot], 0) * site.argument;
       }
       if (!tensor::is_zero(mus.data(), mus.size()))

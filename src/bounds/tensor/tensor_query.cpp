@@ -38,4 +38,20 @@ TensorQuery::TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_a
   }
 }
 
+device::Sparse TensorQuery::placing_of_free() const {
+  device::Sparse entries;
+  for (device::Index j = 0; j < free.size(); ++j)
+    entries.push_back({static_cast<device::Index>(free[j]), j, 1});
+  return entries;
+}
+
+device::Sparse TensorQuery::summing_of(std::span<const std::uint32_t> some_atoms) const {
+  device::Sparse entries;
+  for (device::Index k = 0; k < some_atoms.size(); ++k) {
+    for (const auto [element, coefficient] : sums[some_atoms[k]].terms)
+      entries.push_back({k, element, static_cast<float>(coefficient)});
+  }
+  return entries;
+}
+
 }  // namespace provenn

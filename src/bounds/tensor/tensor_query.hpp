@@ -5,11 +5,14 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "device/gpu.hpp"
 #include "model/ball.hpp"
 #include "model/formula.hpp"
 #include "tensor/tensor_graph.hpp"
 
 namespace provenn {
+
+struct DeviceGraph;
 
 /// A graph on tensors with a box of inputs, and the atoms of a goal as sums over its last node.
 /// Making one takes a few operations for each value.
@@ -30,6 +33,10 @@ struct TensorQuery {
               std::span<const Interval> whole_box, std::span<const std::size_t> free_inputs,
               const Ball* input_ball, Context& context);
 
+  /// The maps from the free inputs to the first node, and from the last node to some atoms.
+  device::Sparse placing_of_free() const;
+  device::Sparse summing_of(std::span<const std::uint32_t> some_atoms) const;
+
   const Graph& scalars;
   std::span<const Atom> atoms;
   std::span<const Interval> inputs;
@@ -40,6 +47,7 @@ struct TensorQuery {
   Values wanted;              ///< The value at each element of the last node.
   std::vector<Sum> sums;      ///< For each atom.
   tensor::TensorGraph graph;
+  mutable device::Shared<DeviceGraph> on_device;  ///< For attacks.
 };
 
 }  // namespace provenn

@@ -21,6 +21,7 @@ class Relu final : public NonlinearOperator {
       by_left[i] = left[i] > 0 ? slope : 0;
     }
   }
+  device::Elementwise elementwise() const override { return device::Elementwise::relu; }
 
   std::optional<Neuron> neuron() const override { return Neuron{}; }
 
@@ -57,6 +58,7 @@ class Smooth final : public NonlinearOperator {
           gradient[i] == 0 ? 0 : gradient[i] * static_cast<float>(function_.slope(left[i]));
     }
   }
+  device::Elementwise elementwise() const override { return device::elementwise_of(&function_); }
 
   std::optional<Neuron> neuron() const override { return Neuron{.function = &function_}; }
 

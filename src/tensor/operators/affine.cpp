@@ -61,6 +61,10 @@ class Affine final : public InBothPrecisions<Affine> {
   }
   std::size_t fan_out() const override { return 1; }
   double work() const override { return static_cast<double>(4 * layout_.size()); }
+  device::LinearMap map_of(std::size_t /*operand*/) const override {
+    return device::diagonal(layout_.size(),
+                            [&](std::size_t i) { return factors_[i % factors_.size()]; });
+  }
   double norm(std::span<const double> operands, bool /*rigorous*/,
               Context& /*context*/) const override {
     return std::ranges::max(magnitudes_) * operands[0];

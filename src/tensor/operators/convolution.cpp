@@ -133,6 +133,12 @@ class Convolution final : public InBothPrecisions<Convolution> {
   double rounding() const override { return share_lost_in(kernels::roundings_of_sum(width_) + 1); }
   std::size_t fan_out() const override { return outputs_ * windows_.overlap(); }
   double work() const override { return static_cast<double>(result_layout().size() * width_); }
+  device::LinearMap map_of(std::size_t /*operand*/) const override {
+    device::Filter filter{
+        {}, channels_, outputs_, taps_, windows_.operand_positions, windows_.pixels};
+    for (const auto& group : groups_) filter.groups.push_back(group->nearest());
+    return filter;
+  }
 
   // Groups read and write channels of their own, so the worst of them decides.
   double norm(std::span<const double> operands, bool rigorous, Context& context) const override {

@@ -30,6 +30,9 @@ class Extremum final : public NonlinearOperator {
       by_right[i] = slope - by_left[i];
     }
   }
+  device::Elementwise elementwise() const override {
+    return is_maximum_ ? device::Elementwise::maximum : device::Elementwise::minimum;
+  }
 
   std::optional<Neuron> neuron() const override {
     return Neuron{.right_sign = -1, .sign = is_maximum_ ? 1.0F : -1.0F};

@@ -67,6 +67,13 @@ class Gather final : public InBothPrecisions<Gather> {
     return most_uses_.empty() ? 0 : std::ranges::max(most_uses_);
   }
   double work() const override { return static_cast<double>(8 * layout_.size()); }
+  device::LinearMap map_of(std::size_t operand) const override {
+    device::Sparse entries;
+    for (device::Index i = 0; i < picks_.size(); ++i) {
+      if (picks_[i].operand == operand) entries.push_back({i, picks_[i].element, 1});
+    }
+    return entries;
+  }
   double norm(std::span<const double> operands, bool /*rigorous*/,
               Context& /*context*/) const override {
     double squares = 0;

@@ -32,6 +32,9 @@ class ProductOfTwo final : public NonlinearOperator {
       by_right[i] = divides_ ? -by_left[i] * left[i] / right[i] : gradient[i] * left[i];
     }
   }
+  device::Elementwise elementwise() const override {
+    return divides_ ? device::Elementwise::quotient : device::Elementwise::product;
+  }
 
   std::optional<Neuron> neuron() const override { return std::nullopt; }
 

@@ -31,6 +31,9 @@ class Sum final : public InBothPrecisions<Sum> {
   double rounding() const override { return share_lost_in(1); }
   std::size_t fan_out() const override { return 2; }
   double work() const override { return static_cast<double>(8 * layout_.size()); }
+  device::LinearMap map_of(std::size_t operand) const override {
+    return device::diagonal(layout_.size(), [&](std::size_t) { return operand == 0 ? 1 : sign_; });
+  }
   double norm(std::span<const double> operands, bool /*rigorous*/,
               Context& /*context*/) const override {
     return operands[0] + operands[1];

@@ -70,6 +70,16 @@ class SumPool final : public InBothPrecisions<SumPool> {
   double work() const override {
     return static_cast<double>(4 * windows_.pixels.size() * channels_);
   }
+  device::LinearMap map_of(std::size_t /*operand*/) const override {
+    device::Sparse entries;
+    for (device::Index i = 0; i < result_layout().size(); ++i) {
+      for (const std::int32_t pixel : windows_[i / channels_]) {
+        if (pixel < 0) continue;
+        entries.push_back({i, static_cast<device::Index>(pixel * channels_ + i % channels_), 1});
+      }
+    }
+    return entries;
+  }
 
   // The square of a matrix's norm is at most its greatest row sum times its greatest column sum.
   double norm(std::span<const double> operands, bool /*rigorous*/,
