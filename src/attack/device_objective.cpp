@@ -26,7 +26,7 @@ class GraphUploader {
         graph_(query.graph),
         result_(result),
         context_(context),
-        wiring_(*result.queue),
+        wiring_(*result.queue, result.rows),
         readers_(graph_.nodes().size()) {}
 
   void run() {

@@ -53,7 +53,8 @@ class DeviceAscent final : public Ascent {
     send(lanes);
     for (std::size_t done = 0;; ++done) {
       context.check();
-      substitute_back(done == 0);
+      substitute_units();
+      estimate_all(done == 0);
       if (done == schedule.steps) break;
       run_forward(AscentStep::after(done, schedule.steps, schedule.rate), done == 0,
                   schedule.wanted == Wanted::branches);
@@ -61,8 +62,10 @@ class DeviceAscent final : public Ascent {
     // The check takes μ as it is, so there the rounding of λ would cost the bound.
     if (schedule.wanted != Wanted::estimates) {
       launch(device::RestoreBest{state_});
-      table_.is_rough = false;
-      substitute_back(true);
+      const bool was_rough = std::exchange(table_.is_rough, false);
+      substitute_units();
+      table_.is_rough = was_rough;
+      estimate_all(true);
     }
     receive(lanes.size(), schedule.wanted);
     context.count("gpu_subproblems", lanes.size());
@@ -151,13 +154,16 @@ class DeviceAscent final : public Ascent {
     launch(device::LoadConstraints{state_});
   }
 
-  void substitute_back(bool is_first) {
+  void substitute_units() {
     Index chunks = 0;
     for (auto stage = uploaded_->stages.rbegin(); stage != uploaded_->stages.rend(); ++stage) {
       queue_->run(stage->backward, table_);
       launch(device::SubstituteUnits{state_, stage->first, stage->end, chunks});
       chunks += device::parts_of(stage->end - stage->first, device::chunk);
     }
+  }
+
+  void estimate_all(bool is_first) {
     queue_->run(uploaded_->to_inputs, table_);
     launch(device::TakeWorstCorner{state_});
     launch(device::Estimate{state_, is_first});

@@ -2,6 +2,10 @@
 
 #include <cublas_v2.h>
 
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
 #include "cuda/launch.hpp"
 
 namespace provenn::device {
@@ -17,6 +21,7 @@ class CudaStream final : public Stream {
   }
   ~CudaStream() override {
     if (blas_ != nullptr) cublasDestroy(blas_);
+    if (staging_ != nullptr) cudaFreeHost(staging_);
     if (done_ != nullptr) cudaEventDestroy(done_);
     if (stream_ != nullptr) cudaStreamDestroy(stream_);
   }
@@ -36,7 +41,14 @@ class CudaStream final : public Stream {
   }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    attempt([&] { return cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_); });
+    for (std::size_t done = 0; done < bytes && failure_ == nullptr; done += staging_bytes) {
+      const std::size_t part = std::min(bytes - done, staging_bytes);
+      if (staged_ + part > staging_bytes) wait();
+      if (!has_staging()) return;
+      std::byte* const copy = staging_ + std::exchange(staged_, staged_ + part);
+      std::memcpy(copy, static_cast<const std::byte*>(from) + done, part);
+      transfer(static_cast<std::byte*>(to) + done, copy, part);
+    }
   }
   void run(const Kernel& kernel, Table table) override {
     const auto* dense = std::get_if<DenseProduct>(&kernel);
@@ -46,13 +58,31 @@ class CudaStream final : public Stream {
   void wait() override {
     attempt([&] { return cudaEventRecord(done_, stream_); });
     attempt([&] { return cudaEventSynchronize(done_); });
+    staged_ = 0;
   }
   void download(void* to, const void* from, std::size_t bytes) override {
-    attempt([&] { return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_); });
-    attempt([&] { return cudaStreamSynchronize(stream_); });
+    for (std::size_t done = 0; done < bytes && has_staging(); done += staging_bytes) {
+      const std::size_t part = std::min(bytes - done, staging_bytes);
+      transfer(staging_, static_cast<const std::byte*>(from) + done, part);
+      attempt([&] { return cudaStreamSynchronize(stream_); });
+      std::memcpy(static_cast<std::byte*>(to) + done, staging_, part);
+    }
   }
 
  private:
+  // The device copies by itself only from and to memory that is pinned. With any other, a transfer
+  // holds up the streams of all threads.
+  static constexpr std::size_t staging_bytes = 8 << 20;
+
+  bool has_staging() {
+    if (staging_ == nullptr)
+      attempt([&] { return cudaMallocHost(reinterpret_cast<void**>(&staging_), staging_bytes); });
+    return failure_ == nullptr;
+  }
+  void transfer(void* to, const void* from, std::size_t bytes) {
+    attempt([&] { return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_); });
+  }
+
   // The runtime keeps a thread's last error until it is read, and would blame the next launch.
   static const char* text_of(cudaError_t status) {
     if (status == cudaSuccess) return nullptr;
@@ -75,12 +105,14 @@ class CudaStream final : public Stream {
     const float one = 1;
     const float kept = product.adds ? 1 : 0;
     const auto lanes = static_cast<int>(table.lanes);
+    const auto rows = static_cast<int>(product.rows);
+    const auto depth = static_cast<int>(product.depth);
     attempt([&] {
-      return cublasGemmEx(
-          blas_, CUBLAS_OP_N, product.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, lanes,
-          static_cast<int>(product.rows), static_cast<int>(product.depth), &one,
-          &table(product.from, 0), CUDA_R_32F, lanes, product.weights, CUDA_R_32F,
-          static_cast<int>(product.stride), &kept, &table(product.to, 0), CUDA_R_32F, lanes,
+      return cublasGemmStridedBatchedEx(
+          blas_, CUBLAS_OP_N, product.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, lanes, rows, depth,
+          &one, &table(product.from, 0), CUDA_R_32F, lanes, 1LL * lanes * depth, product.weights,
+          CUDA_R_32F, static_cast<int>(product.stride), 0, &kept, &table(product.to, 0), CUDA_R_32F,
+          lanes, 1LL * lanes * rows, static_cast<int>(product.positions),
           table.is_rough ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     });
   }
@@ -89,6 +121,8 @@ class CudaStream final : public Stream {
   cudaStream_t stream_ = nullptr;
   cudaEvent_t done_ = nullptr;
   cublasHandle_t blas_ = nullptr;
+  std::byte* staging_ = nullptr;
+  std::size_t staged_ = 0;  // The bytes of it that uploads may still be reading.
 };
 
 class Cuda final : public Backend {

@@ -16,7 +16,7 @@ using Kernel =
     std::variant<SparseProduct, FilterProduct, DenseProduct, SpreadRows, Evaluate, Differentiate,
                  LoadSlopes, LoadConstraints, SubstituteUnits, TakeWorstCorner, Estimate, RunUnits,
                  MoveAtoms, RestoreBest, ReportMultipliers, ReportUnits, ReportCorner, MeasureCosts,
-                 ReportCostliest>;
+                 ReportCostliest, Unfold>;
 
 /// One thread's commands to a device, which are carried out in order but may be so later. Once one
 /// has failed, all but `release` do nothing.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "device/elementwise.hpp"
 #include "device/table.hpp"
@@ -88,7 +89,25 @@ struct FilterProduct {
   }
 };
 
-/// A dense matrix times the `depth` rows from `from` on. CUDA hands this one to cuBLAS.
+/// Copies out the window of each position of a convolution's result, with zeros for its padding
+/// (im2col). A `DenseProduct` then does the rest.
+struct Unfold {
+  const std::int32_t* pixels;  ///< For each position and tap, the operand's position or -1.
+  Index count;                 ///< Of those.
+  Index channels;
+  Index from;
+  Index to;
+
+  Extent extent(Index lanes) const { return {count * channels, lanes / 4}; }
+  PROVENN_PORTABLE void operator()(Table table, Index row, Index group) const {
+    const std::int32_t pixel = pixels[row / channels];
+    table.four(to + row, group) =
+        pixel < 0 ? Four{} : table.four(from + pixel * channels + row % channels, group);
+  }
+};
+
+/// A dense matrix times the `depth` rows from `from` on, and the same for each further position.
+/// CUDA hands this one to cuBLAS.
 struct DenseProduct {
   const float* weights;
   Index stride;        ///< From one stored row to the next.
@@ -98,15 +117,17 @@ struct DenseProduct {
   Index from = 0;
   Index to = 0;
   bool adds = false;
+  Index positions = 1;
 
-  Extent extent(Index lanes) const { return {rows, lanes / 4}; }
-  PROVENN_PORTABLE void operator()(Table table, Index row, Index group) const {
-    Four sum = adds ? table.four(to + row, group) : Four{};
-    for (std::size_t k = 0; k < depth; ++k) {
-      sum.add(weights[is_transposed ? k * stride + row : std::size_t{row} * stride + k],
-              table.four(from + k, group));
+  Extent extent(Index lanes) const { return {positions * rows, lanes / 4}; }
+  PROVENN_PORTABLE void operator()(Table table, Index place, Index group) const {
+    const std::size_t row = place % rows;
+    Four sum = adds ? table.four(to + place, group) : Four{};
+    for (Index k = 0; k < depth; ++k) {
+      sum.add(weights[is_transposed ? std::size_t{k} * stride + row : row * stride + k],
+              table.four(from + place / rows * depth + k, group));
     }
-    table.four(to + row, group) = sum;
+    table.four(to + place, group) = sum;
   }
 };
 

@@ -23,8 +23,9 @@ class Wiring {
     Index backward = 0;
   };
 
-  /// The queue will keep the weights.
-  explicit Wiring(Queue& queue) : queue_(queue) {}
+  /// The queue will keep the weights. `rows` counts those of the table, and grows if kernels need
+  /// some for themselves.
+  Wiring(Queue& queue, std::size_t& rows) : queue_(queue), rows_(rows) {}
 
   /// Returns the tensor's number. They count up from zero.
   std::size_t add_tensor(Rows rows);
@@ -50,8 +51,11 @@ class Wiring {
 
   void compute(std::size_t tensor, bool is_transposed, bool adds, const std::vector<float>& offsets,
                Kernels& kernels);
+  Index scratch(std::size_t size);
 
   Queue& queue_;
+  std::size_t& rows_;
+  Rows scratch_;
   std::vector<Tensor> tensors_;
   std::vector<Wire> wires_;
 };

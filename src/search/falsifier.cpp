@@ -14,23 +14,46 @@ Falsifier::Falsifier(const Problem& problem, std::uint64_t seed)
       pgd_(problem.goal, seed),
       credit_(-problem.context.parameters().attack_first_debt) {}
 
+double Falsifier::work_of(double pass_work, Pgd::Effort effort) {
+  return pass_work * static_cast<double>(effort.starts * (2 * effort.steps + 1));
+}
+
+// The root's skeleton computes what its tensors do, and a GPU can run those.
+bool Falsifier::takes_tensors(const Case& part, Pgd::Effort effort) const {
+  if (!part.skeleton) return true;
+  return problem_.tensors && part.skeleton == problem_.root.skeleton &&
+         problem_.free.size() >= problem_.context.parameters().many_inputs &&
+         device::Gpu::of(problem_.context)
+             .takes(problem_.tensors->graph.work(), work_of(part.skeleton->pass_work(), effort));
+}
+
 const Candidate& Falsifier::descend(const Case& part, Pgd::Effort effort,
                                     std::span<const double> from) {
-  return part.skeleton ? pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from)
-                       : pgd_.attack(*problem_.tensors, part.open, effort, problem_.context, from);
+  if (!takes_tensors(part, effort)) {
+    last_work_ = work_of(part.skeleton->pass_work(), effort);
+    return pgd_.attack(*part.skeleton, part.open, effort, problem_.context, from);
+  }
+  const Candidate& best = pgd_.attack(*problem_.tensors, part.open, effort, problem_.context, from);
+  last_work_ = pgd_.pass_work() * static_cast<double>(2 * effort.steps + 1);
+  return best;
 }
 
 double Falsifier::attack(const Case& part, Pgd::Effort effort, std::span<const double> from) {
   const Candidate& best = descend(part, effort, from);
-  const double pass_work = part.skeleton
-                               ? part.skeleton->pass_work() * static_cast<double>(effort.starts)
-                               : pgd_.pass_work();
+  const double work = last_work_;
   if (problem_.nearest_miss.is_nearer(best.distance)) problem_.nearest_miss.keep(best);
   if (best.distance <= 0) {
     suspect_ = best.point;
     polish_and_replay("attack");
   }
-  return pass_work * static_cast<double>(2 * effort.steps + 1);
+  return work;
+}
+
+void Falsifier::earn_first_attack() {
+  const Parameters& parameters = problem_.context.parameters();
+  const Case& root = problem_.root;
+  const double pass = root.skeleton ? root.skeleton->pass_work() : problem_.tensors->graph.work();
+  credit_ -= work_of(pass, {parameters.attack_long_starts, parameters.attack_long_steps});
 }
 
 // With few inputs a descent soon ends in a local minimum, so it is short, and half of the work goes

@@ -22,6 +22,9 @@ class Falsifier {
   /// Spends a share of a search's work on attacks, in turn from random starts and from the point
   /// last suggested.
   void attack_in_proportion(double work);
+  /// Puts off the first of those attacks until the work for it has been done. Otherwise each thread
+  /// would start with one, and hold up a search that has few nodes as yet.
+  void earn_first_attack();
   void suggest(std::span<const double> point) { suggested_.assign(point.begin(), point.end()); }
   /// Tries a point that the bounds suggest, and a few between it and the middle of the box. Returns
   /// the least distance to the goal.
@@ -30,6 +33,8 @@ class Falsifier {
                  std::string_view method);
 
  private:
+  static double work_of(double pass_work, Pgd::Effort effort);
+  bool takes_tensors(const Case& part, Pgd::Effort effort) const;
   const Candidate& descend(const Case& part, Pgd::Effort effort, std::span<const double> from);
   void polish_and_replay(std::string_view method);
 
@@ -39,7 +44,8 @@ class Falsifier {
   std::vector<double> points_;
   std::vector<double> suspect_;  // The likely counterexample that is to be replayed.
   std::vector<double> suggested_;
-  double credit_;  // The work that attacks may still spend.
+  double credit_;         // The work that attacks may still spend.
+  double last_work_ = 0;  // Of the last descent.
   std::uint64_t turns_ = 0;
   std::uint64_t attacks_ = 0;
   std::uint64_t failures_ = 0;

@@ -79,6 +79,7 @@ class NeuronSplit::Brancher final : public Worker {
         falsifier_(problem_, seed),
         lp_(problem_, falsifier_) {
     for (const Unit& unit : network_.units) phases_.bounds.push_back(unit.bounds);
+    falsifier_.earn_first_attack();
   }
 
   void work() override {

@@ -2,8 +2,9 @@
 
 namespace provenn {
 
-void Search::run(double work, std::size_t threads) {
+void Search::run(double work, std::size_t threads, double share) {
   work_allowed_ = work_done_ + work;
+  share_ = share;
   if (workers_.size() < threads) workers_.resize(threads);
   team_.run(threads, [&](std::size_t member) {
     if (!workers_[member]) workers_[member] = make_worker(problem_.new_seed());
@@ -16,7 +17,7 @@ bool Search::goes_on() const {
 }
 
 void Search::report(double proved, std::uint64_t nodes, double work) {
-  problem_.context.add_progress(0, nodes);
+  problem_.context.add_progress(share_ * proved, nodes);
   problem_.findings.spend(work);
   proved_ += proved;
   work_done_ += work;

@@ -28,7 +28,8 @@ class Search {
   virtual bool finished() const = 0;
 
   /// Searches on for about `work` multiplications.
-  void run(double work, std::size_t threads);
+  /// What it proves meanwhile is added to the context's progress, times `share`.
+  void run(double work, std::size_t threads, double share = 0);
   /// The share of the case that is proved safe, and the work that took.
   double proved() const { return proved_; }
   double work_done() const { return work_done_; }
@@ -66,6 +67,7 @@ class Search {
   Team team_;
   std::vector<std::unique_ptr<Worker>> workers_;
   double work_allowed_ = 0;
+  double share_ = 0;
   std::atomic<double> work_done_ = 0;
   std::atomic<double> proved_ = 0;
   std::atomic<bool> gave_up_ = false;

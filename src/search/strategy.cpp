@@ -5,6 +5,7 @@
 
 #include "base/parameters.hpp"
 #include "bounds/refutation.hpp"
+#include "device/gpu.hpp"
 #include "search/attack_as_run.hpp"
 #include "search/input_split.hpp"
 #include "search/lp_split.hpp"
@@ -119,8 +120,8 @@ class Strategy {
           Round{parameters_.tighten_second_patience, parameters_.tighten_second_steps}}) {
       const Skeleton& skeleton = *root.skeleton;
       if (skeleton.blocks().size() < 2) break;
-      const double cost =
-          skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
+      double cost = skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
+      if (device::Gpu::of(context_).takes(skeleton.pass_work())) cost /= parameters_.gpu_advantage;
       if (patience > 0 && race(root, searches_for(root), share, patience * cost)) return;
       std::optional<Case> tightened = tighten(problem_, root, steps, threads_, deductions_);
       Problem::expect_kept(
@@ -155,26 +156,37 @@ class Strategy {
   bool race(const Case& part, Searches searches, double share, double most_work) {
     const double pass = part.skeleton ? part.skeleton->pass_work() : problem_.tensors->graph.work();
     const double longest_turn =
-        std::max(parameters_.search_longest_turn,
-                 parameters_.search_longest_passes * pass * static_cast<double>(threads_));
+        std::max(parameters_.search_longest_turn, parameters_.search_longest_passes * pass);
     Portfolio<std::unique_ptr<Search>> portfolio(
         {.first_turn = parameters_.search_first_turn,
          .growth = 1.5,
          .longest_turn = longest_turn,
          .leader_advantage = parameters_.search_leader_advantage});
+    bool is_alone = searches.size() == 1;
     for (auto& search : searches) portfolio.add(std::move(search));
     double reported = 0;
     for (double done = 0; done < most_work;) {
       if (problem_.findings.settled()) return true;
       portfolio.drop_if([](const auto& search) { return search->gave_up(); });
       if (portfolio.empty() && !part.skeleton) break;
-      if (portfolio.empty()) portfolio.add(input_split(problem_, part));
+      if (portfolio.empty()) {
+        portfolio.add(input_split(problem_, part));
+        is_alone = false;
+      }
 
       const auto [search, turn] = portfolio.next();
       Search& next = *search;
       const double before = next.work_done();
-      next.run(std::min(turn, most_work - done),
-               done < parameters_.search_first_turn ? 1 : threads_);
+      if (done < parameters_.search_first_turn) {
+        next.run(std::min(turn, most_work - done), 1);
+      } else if (is_alone && threads_ > 1) {
+        // At the end of a turn all threads would wait for the slowest, and here for nothing.
+        const double proved = next.proved();
+        next.run(most_work - done, threads_, share);
+        reported += share * (next.proved() - proved);
+      } else {
+        next.run(std::min(turn, most_work - done), threads_);
+      }
       done += next.work_done() - before;
       portfolio.report(search, next.work_done(), next.proved());
       problem_.findings.credit(next.name());

@@ -23,21 +23,23 @@ constexpr std::uint64_t networks = 100;
 // Tensors side by side in a table, each with rows for its values and for its coefficients.
 class Bench {
  public:
-  Bench(device::Gpu& gpu, std::size_t lanes)
-      : queue_(gpu.open_queue()), wiring(*queue_), lanes_(lanes) {}
+  Bench(device::Gpu& gpu, std::size_t lanes) : queue_(gpu.open_queue()), lanes_(lanes) {}
 
+  device::Wiring& wiring() { return wiring_; }
   std::size_t add(std::size_t size) {
-    const auto first = static_cast<device::Index>(numbers_.size() / lanes_);
+    const auto first = static_cast<device::Index>(rows_);
     const auto count = static_cast<device::Index>(size);
-    for (std::size_t i = 0; i < 2 * size * lanes_; ++i)
-      numbers_.push_back(std::uniform_real_distribution(0.1F, 2.0F)(random_) *
-                         (random_() % 2 == 0 ? 1 : -1));
-    return wiring.add_tensor({count, first, first + count});
+    rows_ += 2 * size;
+    while (numbers_.size() < rows_ * lanes_) {
+      const float magnitude = std::uniform_real_distribution(0.1F, 2.0F)(random_);
+      numbers_.push_back(random_() % 2 == 0 ? magnitude : -magnitude);
+    }
+    return wiring_.add_tensor({count, first, first + count});
   }
   float* at(device::Index row) { return &numbers_[row * lanes_]; }
 
   void run(const device::Kernels& kernels) {
-    const device::Table table = queue_->table(numbers_.size() / lanes_, lanes_);
+    const device::Table table = queue_->table(rows_, lanes_);
     queue_->upload(table.numbers, std::span<const float>(numbers_));
     queue_->run(kernels, table);
     queue_->download(std::span(numbers_), table.numbers);
@@ -58,11 +60,8 @@ class Bench {
 
  private:
   std::unique_ptr<device::Queue> queue_;
-
- public:
-  device::Wiring wiring;
-
- private:
+  std::size_t rows_ = 0;
+  device::Wiring wiring_{*queue_, rows_};
   std::size_t lanes_;
   std::vector<float> numbers_;
   std::mt19937_64 random_{1};
@@ -80,27 +79,27 @@ void compare_linear(const tensor::LinearOperator& linear, std::span<const tensor
   for (std::size_t k = 0; k < layouts.size(); ++k) {
     values[k].reset(layouts[k], lanes);
     coefficients[k].reset(layouts[k], lanes);
-    bench.read(bench.wiring[bench.add(layouts[k].size())].forward, values[k]);
+    bench.read(bench.wiring()[bench.add(layouts[k].size())].forward, values[k]);
     sources.push_back(&values[k]);
     targets.push_back({&coefficients[k]});
   }
   const std::size_t result = bench.add(linear.result_layout().size());
   device::Kernels kernels;
   for (std::size_t k = 0; k < layouts.size(); ++k) {
-    bench.wiring.connect(k, result, linear.map_of(k));
-    bench.wiring.backward(k, kernels);
+    bench.wiring().connect(k, result, linear.map_of(k));
+    bench.wiring().backward(k, kernels);
   }
-  bench.wiring.forward(result, kernels);
+  bench.wiring().forward(result, kernels);
   bench.run(kernels);
 
   tensor::Batch<float> y;
   y.reset(linear.result_layout(), lanes);
   linear.apply(sources, y);
-  bench.expect_equal(bench.wiring[result].forward, y);
-  bench.read(bench.wiring[result].backward, y);
+  bench.expect_equal(bench.wiring()[result].forward, y);
+  bench.read(bench.wiring()[result].backward, y);
   linear.transpose(y, targets);
   for (std::size_t k = 0; k < layouts.size(); ++k)
-    bench.expect_equal(bench.wiring[k].backward, coefficients[k]);
+    bench.expect_equal(bench.wiring()[k].backward, coefficients[k]);
 }
 
 TEST_P(OnEachDevice, LinearOperatorsAndTheirTransposesAreTheProcessors) {
@@ -120,7 +119,7 @@ TEST_P(OnEachDevice, LinearOperatorsAndTheirTransposesAreTheProcessors) {
   }
 }
 
-// The random networks have too few channels to fill a thread's tile of outputs.
+// The random networks have too few channels to fill a thread's tile, or to go to cuBLAS.
 TEST_P(OnEachDevice, WideConvolutionsAreTheProcessors) {
   Context context(options());
   device::Gpu& gpu = open(context);
@@ -130,15 +129,15 @@ TEST_P(OnEachDevice, WideConvolutionsAreTheProcessors) {
   };
   const auto numbers = [&](std::size_t count) {
     std::vector<double> drawn(count);
-    for (double& number : drawn) number = std::normal_distribution(0.0, 0.3)(random);
+    for (double& number : drawn) number = std::normal_distribution(0.0, 0.1)(random);
     return Coefficients(drawn);
   };
   for (int round = 0; round < 40; ++round) {
     SCOPED_TRACE(round);
     Graph graph;
-    RandomImages::Image image{2 * pick(1, 40) - pick(0, 1), pick(1, 4), pick(1, 4)};
+    RandomImages::Image image{2 * pick(1, 100) - pick(0, 1), pick(1, 4), pick(1, 4)};
     image.values = graph.add_inputs(image.channels * image.area());
-    RandomImages(graph, pick, numbers).convolve(image, 2 * pick(1, 40) - pick(0, 1), false);
+    RandomImages(graph, pick, numbers).convolve(image, 2 * pick(1, 100) - pick(0, 1), false);
     const tensor::LinearOperator& linear = *graph.layers().front().linear;
     compare_linear(linear, std::array{linear.operand_layout()}, gpu);
   }
@@ -158,9 +157,9 @@ TEST_P(OnEachDevice, NonlinearOperatorsAndTheirGradientsAreTheProcessors) {
   for (const tensor::NonlinearPointer& nonlinear : operators) {
     SCOPED_TRACE(&nonlinear - operators.data());
     Bench bench(open(context), lanes);
-    const auto x = bench.wiring[bench.add(1)];
-    const auto y = bench.wiring[bench.add(1)];
-    const auto z = bench.wiring[bench.add(1)];
+    const auto x = bench.wiring()[bench.add(1)];
+    const auto y = bench.wiring()[bench.add(1)];
+    const auto z = bench.wiring()[bench.add(1)];
     const device::Evaluate evaluation{nonlinear->elementwise(), 1, x.forward, y.forward, z.forward};
     bench.run({evaluation, device::Differentiate{evaluation, false, z.backward, x.backward, false},
                device::Differentiate{evaluation, true, z.backward, y.backward, false}});

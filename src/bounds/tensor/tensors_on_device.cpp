@@ -14,7 +14,7 @@ void wire_tensors(const TensorBounds& bounds, std::span<const std::uint32_t> ato
   const tensor::TensorGraph& graph = bounds.graph();
   const device::AscentState& state = network.state;
   assert(state.units == bounds.units().size());
-  device::Wiring wiring(*network.queue);
+  device::Wiring wiring(*network.queue, network.rows);
   for (const tensor::TensorNode& node : graph.nodes()) {
     const Index first = network.add_rows(node.layout.size());
     wiring.add_tensor({static_cast<Index>(node.layout.size()), first, first});
