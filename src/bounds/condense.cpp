@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "base/parameters.hpp"
+#include "base/team.hpp"
 #include "bounds/crown.hpp"
 #include "bounds/float32_noise.hpp"
 #include "bounds/form.hpp"
@@ -25,6 +27,15 @@ struct Neuron {
     return function != nullptr || argument.range.straddles_zero() ||
            (is_anchor && argument.range.upper > 0);
   }
+};
+
+// Neurons on their way into one block, with the rows of their arguments and bounds on those.
+struct NewBlock {
+  std::vector<Neuron*> neurons;
+  std::vector<Variable> columns;
+  std::vector<double> weights;
+  std::vector<Row> rows;
+  Box bounds;
 };
 
 // A product is two squares, and a quotient has a reciprocal too.
@@ -70,7 +81,8 @@ class Condenser {
         noise_(noise),
         spare_anchors_(options.anchors ? most_anchors(graph, noise != nullptr) : 0),
         algebra_(result_.skeleton, terms, context),
-        forms_(graph.value_count()) {
+        forms_(graph.value_count()),
+        crowns_(options.threads) {
     result_.ranges.resize(graph.value_count());
     result_.differences.resize(graph.value_count());
   }
@@ -335,7 +347,7 @@ class Condenser {
       groups[entry->second].push_back(&neuron);
     }
 
-    std::vector<Neuron*> block;
+    std::vector<NewBlock> blocks(1);
     std::vector<Variable> columns;
     std::size_t filled = 0;
     for (const auto& group : groups) {
@@ -343,41 +355,71 @@ class Condenser {
       std::vector<Variable> joined;
       std::ranges::set_union(columns, support, std::back_inserter(joined));
       filled += group.size() * support.size();
-      if ((block.size() + group.size()) * joined.size() > filled + filled / 3 + 256) {
-        add_block(function, block);
-        block.clear();
+      if ((blocks.back().neurons.size() + group.size()) * joined.size() >
+          filled + filled / 3 + 256) {
+        if (!blocks.back().neurons.empty()) blocks.emplace_back();
         joined.assign(support.begin(), support.end());
         filled = group.size() * support.size();
       }
       columns = std::move(joined);
-      block.insert(block.end(), group.begin(), group.end());
+      std::ranges::copy(group, std::back_inserter(blocks.back().neurons));
     }
-    add_block(function, block);
+    if (groups.empty() || !bounded_) return;
+    for (NewBlock& block : blocks) write_rows(block);
+    enclose(blocks);
+    for (NewBlock& block : blocks) add_block(function, block);
   }
 
-  void add_block(const Function* function, const std::vector<Neuron*>& neurons) {
-    if (neurons.empty() || !bounded_) return;
-    Skeleton& skeleton = result_.skeleton;
+  void write_rows(NewBlock& block) {
     std::vector<const Form*> arguments;
-    arguments.reserve(neurons.size());
-    for (const Neuron* neuron : neurons) arguments.push_back(&neuron->argument);
-    const auto columns = algebra_.unite(arguments);
-    context_.check_room(2 * neurons.size() * columns.size() * sizeof(double));
+    arguments.reserve(block.neurons.size());
+    for (const Neuron* neuron : block.neurons) arguments.push_back(&neuron->argument);
+    const auto united = algebra_.unite(arguments);
+    block.columns.assign(united.begin(), united.end());
+    context_.check_room(2 * arguments.size() * united.size() * sizeof(double));
 
-    std::vector<double> weights(neurons.size() * columns.size());
-    std::vector<Row> rows;
-    std::vector<Interval> bounds;
+    block.weights.resize(arguments.size() * united.size());
     for (const Form* argument : arguments) {
-      double* row = &weights[rows.size() * columns.size()];
+      double* row = &block.weights[block.rows.size() * united.size()];
       algebra_.scatter(*argument, 1, row);
-      rows.push_back({columns, row, argument->constant,
-                      skeleton.error_for(columns, row, argument->constant, argument->error)});
-      bounds.push_back(argument->range);
+      block.rows.push_back(
+          {block.columns, row, argument->constant,
+           result_.skeleton.error_for(united, row, argument->constant, argument->error)});
+      block.bounds.push_back(argument->range);
     }
-    // A row over inputs alone has its exact range on the box already.
-    const bool is_exact = columns.back() < skeleton.inputs() && skeleton.ball() == nullptr;
-    if (!is_exact) enclose(rows, bounds);
+  }
 
+  // No block of a node reads another, so their rows share passes, which small ones could not fill.
+  void enclose(std::span<NewBlock> blocks) {
+    const Skeleton& skeleton = result_.skeleton;
+    std::vector<Row> rows;
+    std::vector<Interval*> bounds;
+    for (NewBlock& block : blocks) {
+      // A row over inputs alone has its exact range on the box already.
+      if (block.columns.back() < skeleton.inputs() && skeleton.ball() == nullptr) continue;
+      rows.insert(rows.end(), block.rows.begin(), block.rows.end());
+      for (Interval& range : block.bounds) bounds.push_back(&range);
+    }
+    const double work = skeleton.pass_work() * static_cast<double>(rows.size());
+    const std::size_t threads = work < context_.parameters().search_first_turn ? 1 : crowns_.size();
+    const std::size_t passes = (rows.size() + Crown::rows_at_once - 1) / Crown::rows_at_once;
+    for_each_index(threads, passes, [&](std::size_t pass, std::size_t member) {
+      context_.check();
+      const std::size_t first = pass * Crown::rows_at_once;
+      const std::size_t count = std::min(Crown::rows_at_once, rows.size() - first);
+      crowns_[member].enclose(skeleton, std::span(rows).subspan(first, count));
+      for (std::size_t i = 0; i < count; ++i) {
+        // The two enclosures are disjoint only if the box misses the ball, and then either will do.
+        const Interval tighter = intersect(*bounds[first + i], crowns_[member].enclosure(i));
+        if (!tighter.empty()) *bounds[first + i] = tighter;
+      }
+    });
+  }
+
+  void add_block(const Function* function, NewBlock& block) {
+    if (!bounded_) return;
+    Skeleton& skeleton = result_.skeleton;
+    auto& [neurons, columns, weights, rows, bounds] = block;
     skeleton.open_block(columns);
     const std::size_t first = skeleton.units().size();
     std::vector<std::size_t> added = add_units(function, neurons, rows, bounds);
@@ -420,19 +462,6 @@ class Condenser {
     return optimise_bounds(result_.skeleton, units, options_.steps, 1, context_);
   }
 
-  void enclose(std::span<const Row> rows, std::span<Interval> bounds) {
-    for (std::size_t first = 0; first < rows.size(); first += Crown::rows_at_once) {
-      context_.check();
-      const auto some = rows.subspan(first, std::min(Crown::rows_at_once, rows.size() - first));
-      crown_.enclose(result_.skeleton, some);
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        // The two enclosures are disjoint only if the box misses the ball, and then either will do.
-        const Interval tighter = intersect(bounds[first + i], crown_.enclosure(i));
-        if (!tighter.empty()) bounds[first + i] = tighter;
-      }
-    }
-  }
-
   void add_atoms(std::span<const Atom> atoms) {
     Skeleton& skeleton = result_.skeleton;
     context_.check_room(atoms.size() * skeleton.variables() * sizeof(double));
@@ -462,7 +491,7 @@ class Condenser {
   std::size_t spare_anchors_;
   Condensed result_;
   FormAlgebra algebra_;
-  Crown crown_;
+  std::vector<Crown> crowns_;  // One for each thread.
   std::vector<Form> forms_;
   bool bounded_ = true;
 };

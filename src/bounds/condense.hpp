@@ -29,6 +29,7 @@ struct CondenseOptions {
   std::size_t most_units = std::numeric_limits<std::size_t>::max();
   /// Whether a value that rounding dominates may become an anchor. A proof cannot name one.
   bool anchors = true;
+  std::size_t threads = 1;
 };
 
 /// Makes the skeleton of a graph in one sweep, bounding each neuron as it comes. `box` has a range

@@ -92,6 +92,11 @@ class Decider {
       deductions.ranges(*query_.graph, *condensed);
       problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),
                       problem.goal.open_within(condensed->ranges)};
+      const Parameters& parameters = context_.parameters();
+      if (problem.root.skeleton->pass_work() > parameters.tensor_attack_beside &&
+          problem.free.size() >= parameters.many_inputs && !problem.in_float32() &&
+          std::ranges::all_of(problem.box, &Interval::finite))
+        problem.make_tensors();
     }
     Problem::expect_kept(!had_planted || problem.has_planted(problem.root), "the first skeleton");
     const double work = 1e3 * problem.root.skeleton->pass_work();

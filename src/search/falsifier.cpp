@@ -18,13 +18,18 @@ double Falsifier::work_of(double pass_work, Pgd::Effort effort) {
   return pass_work * static_cast<double>(effort.starts * (2 * effort.steps + 1));
 }
 
-// The root's skeleton computes what its tensors do, and a GPU can run those.
+// The root's skeleton computes what its tensors do. Those may be far cheaper, and a GPU can run
+// them.
 bool Falsifier::takes_tensors(const Case& part, Pgd::Effort effort) const {
   if (!part.skeleton) return true;
-  return problem_.tensors && part.skeleton == problem_.root.skeleton &&
-         problem_.free.size() >= problem_.context.parameters().many_inputs &&
-         device::Gpu::of(problem_.context)
-             .takes(problem_.tensors->graph.work(), work_of(part.skeleton->pass_work(), effort));
+  const Parameters& parameters = problem_.context.parameters();
+  if (!problem_.tensors || part.skeleton != problem_.root.skeleton ||
+      problem_.free.size() < parameters.many_inputs)
+    return false;
+  const double sweep = problem_.tensors->graph.work();
+  const double pass = part.skeleton->pass_work();
+  return parameters.tensor_attack_advantage * sweep < pass ||
+         device::Gpu::of(problem_.context).takes(sweep, work_of(pass, effort));
 }
 
 const Candidate& Falsifier::descend(const Case& part, Pgd::Effort effort,

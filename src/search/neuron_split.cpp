@@ -17,6 +17,9 @@ struct NeuronBranch {
   Goal::Open open;
   double share = 1;
   double bound = 0;  // An estimate.
+  // How far an ascent's estimate was above the rigorous bound when that was last checked. Ascents
+  // know nothing of the remainders of products.
+  double optimism = 0;
   double priority = 0;
   std::vector<std::uint8_t> alphas;        // In 255ths.
   std::vector<float> pis;                  // As an ascent takes them.
@@ -197,6 +200,12 @@ class NeuronSplit::Brancher final : public Worker {
             lines};
   }
 
+  static float enough_for(std::span<const NeuronBranch> branches) {
+    double most = 0;
+    for (const NeuronBranch& branch : branches) most = std::max(most, branch.optimism);
+    return static_cast<float>(most);
+  }
+
   // Bounds both halves for each candidate with a few steps, and keeps the pair that gains most.
   void look_ahead() {
     struct Trial {
@@ -219,14 +228,15 @@ class NeuronSplit::Brancher final : public Worker {
         Trial& trial = trials[(first + lane) / 2];
         const NeuronBranch& parent = *trial.parent;
         trial.halves[lane % 2].constraint.beta = ascent.beta(lane, parent.splits.size());
-        const double gain = (ascent.estimate(lane) - parent.bound) / std::abs(parent.bound);
+        const double gain =
+            (ascent.estimate(lane) - parent.optimism - parent.bound) / std::abs(parent.bound);
         trial.score *= std::clamp(gain, 0.0, 1.0) + 1e-4;
       }
     };
-    work_ += optimiser_.run(
-        lanes_,
-        {parameters_.split_trial_steps, parameters_.split_trial_rate, Ascent::Wanted::estimates, 0},
-        score);
+    work_ += optimiser_.run(lanes_,
+                            {parameters_.split_trial_steps, parameters_.split_trial_rate,
+                             Ascent::Wanted::estimates, enough_for(parents_)},
+                            score);
 
     auto trial = trials.begin();
     for (const NeuronBranch& parent : parents_) {
@@ -257,7 +267,7 @@ class NeuronSplit::Brancher final : public Worker {
     const Ascent::Schedule schedule{
         fresh ? parameters_.split_root_steps : parameters_.split_child_steps,
         fresh ? parameters_.split_root_rate : parameters_.split_child_rate,
-        Ascent::Wanted::branches, 0};
+        Ascent::Wanted::branches, enough_for(children_)};
     open_.clear();
     const auto settle = [&](Ascent& ascent, std::size_t first, std::size_t count) {
       const auto children = std::span(children_).subspan(first, count);
@@ -273,11 +283,11 @@ class NeuronSplit::Brancher final : public Worker {
 
   // Only this closes a branch on an ascent's advice: a rigorous bound from its multipliers.
   void close_hopeful(const Ascent& ascent, std::span<const Ascent::Lane> lanes,
-                     std::span<const NeuronBranch> children) {
+                     std::span<NeuronBranch> children) {
     closed_.assign(children.size(), 0);
     std::vector<std::size_t> hopeful;
     for (std::size_t lane = 0; lane < children.size(); ++lane) {
-      if (ascent.estimate(lane) > 0) hopeful.push_back(lane);
+      if (ascent.estimate(lane) > 0.9 * children[lane].optimism) hopeful.push_back(lane);
     }
     for (std::span rest(hopeful); !rest.empty();) {
       problem_.context.check();
@@ -285,9 +295,13 @@ class NeuronSplit::Brancher final : public Worker {
       rest = rest.subspan(some.size());
       const Lagrangian& check = optimiser_.certify(ascent, lanes, some);
       for (std::size_t slot = 0; slot < some.size(); ++slot) {
-        const NeuronBranch& child = children[some[slot]];
+        NeuronBranch& child = children[some[slot]];
         const PhaseCase& phases = phases_of(child);
-        if (check.bound(slot, network_.box, phases.bounds) <= 0) continue;
+        if (const double bound = check.bound(slot, network_.box, phases.bounds); bound <= 0) {
+          const double gap = ascent.estimate(some[slot]) - bound;
+          if (std::isfinite(gap)) child.optimism = gap;
+          continue;
+        }
         Problem::expect_kept(!problem_.has_planted({}, child.open, network_.units, phases.bounds),
                              "certified multipliers");
         deductions_.contradict(check, slot);
@@ -336,7 +350,7 @@ class NeuronSplit::Brancher final : public Worker {
 
   void store(const Ascent& ascent, std::size_t lane, NeuronBranch& branch) {
     const float estimate = ascent.estimate(lane);
-    branch.bound = std::isnan(estimate) ? -infinity : estimate;
+    branch.bound = std::isnan(estimate) ? -infinity : estimate - branch.optimism;
     // The worst bound goes first until memory is short, and then the deepest node.
     const bool crowded =
         static_cast<double>(search_.frontier_.bytes()) > parameters_.split_open_bytes;

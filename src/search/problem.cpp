@@ -76,7 +76,13 @@ std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_bo
     return condense_in_float32(*query.graph, rounded, whole_box, free, atoms, context);
   return condense(*query.graph, whole_box, free, atoms, context,
                   with_goal && ball ? &*ball : nullptr,
-                  {.anchors = findings.effort().proof == nullptr});
+                  {.anchors = findings.effort().proof == nullptr,
+                   .threads = findings.effort().threads_in(context)});
+}
+
+void Problem::make_tensors() {
+  tensors = std::make_shared<const TensorQuery>(*query.graph, goal.atoms(), box, free,
+                                                ball ? &*ball : nullptr, context);
 }
 
 bool Problem::has_planted(std::span<const Interval> free_box, const Goal::Open& open,

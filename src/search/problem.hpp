@@ -41,6 +41,9 @@ struct Problem {
   /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms and the ball.
   std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal) const;
 
+  /// Sets `tensors`. The box must be finite.
+  void make_tensors();
+
   /// All inputs for a point of the free ones, exactly in the region and as near as can be to
   /// float32 numbers or to doubles. Integer inputs are rounded.
   std::vector<Rational> exact_inputs(std::span<const double> point, bool as_float32) const;
@@ -77,8 +80,8 @@ struct Problem {
   std::vector<std::size_t> free;
   std::optional<Ball> ball;  ///< The query's, over the free inputs.
   Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
-  std::shared_ptr<const TensorQuery>
-      tensors;                        ///< Only while the root is on tensors, or was made from them.
+  /// They are there while the root is on tensors, and beside a skeleton that is large.
+  std::shared_ptr<const TensorQuery> tensors;
   bool was_split_on_tensors = false;  ///< A neuron split's attacks and first turn were made there.
 
   mutable NearestMiss nearest_miss;

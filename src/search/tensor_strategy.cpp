@@ -35,17 +35,21 @@ double condensing_work(const Problem& problem) {
          parameters.condense_value_work * static_cast<double>(graph.value_count());
 }
 
-// Whether two varying matrices are multiplied, as in attention, which repeats the elements of both.
-// Each of those many products leaves a remainder, so sweeps would only delay `condense`.
-bool multiplies_matrices(const tensor::TensorGraph& graph) {
+// The products that come of multiplying two varying matrices, as in attention, which repeats the
+// elements of both.
+double count_matrix_products(const TensorBounds& bounds) {
+  const tensor::TensorGraph& graph = bounds.graph();
   const auto repeats = [&](std::uint32_t node) {
     return graph[node].linear &&
            graph[graph[node].operands[0]].layout.size() < graph[node].layout.size();
   };
-  return std::ranges::any_of(graph.nodes(), [&](const tensor::TensorNode& node) {
-    return node.nonlinear && !node.nonlinear->neuron() &&
-           std::ranges::all_of(node.operands, repeats);
-  });
+  std::ptrdiff_t products = 0;
+  for (std::size_t node = 1; node <= graph.last(); ++node) {
+    const tensor::TensorNode& what = graph[node];
+    if (what.nonlinear && !what.nonlinear->neuron() && std::ranges::all_of(what.operands, repeats))
+      products += std::ranges::count_if(bounds[node].remainders, [](double r) { return r > 0; });
+  }
+  return static_cast<double>(products);
 }
 
 class TensorStrategy {
@@ -60,9 +64,7 @@ class TensorStrategy {
         deductions_(deductions),
         open_(problem.root.open),
         falsifier_(problem, problem.new_seed()) {
-    problem.tensors = std::make_shared<const TensorQuery>(
-        *problem.query.graph, problem.goal.atoms(), problem.box, problem.free,
-        problem.ball ? &*problem.ball : nullptr, context_);
+    problem.make_tensors();
     open_.assign(problem.goal.parts().size(), 1);
   }
 
@@ -82,17 +84,23 @@ class TensorStrategy {
                     problem_.findings.effort().threads_in(context_));
     if (!bounds_->is_defined_at_centre()) return skeleton;
     if (refute_by_intervals() || refute_by_norms()) return conclude();
-    const bool can_wait = condensing < parameters_.tensor_loose_bounds_from;
-    if (problem_.free.empty() || (can_wait && multiplies_matrices(bounds_->graph())))
-      return skeleton;
+    if (problem_.free.empty()) return skeleton;
     mark_what_matters(*bounds_, atoms_);
-    if (tighten_forwards(*bounds_, measure_reach(*bounds_)) && refute_by_substitution())
+    // A zonotope would carry the many remainders of attention as it does intervals.
+    const double products = count_matrix_products(*bounds_);
+    if (products == 0 && tighten_forwards(*bounds_, measure_reach(*bounds_)) &&
+        refute_by_substitution())
       return conclude();
     tighten_backwards(*bounds_);
     if (refute_by_substitution()) return conclude();
     context_.count("tensor_units", bounds_->units().size());
 
     // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
+    // There each product is two squares, which `condense` bounds by passes over all earlier ones.
+    const double squares = 2 * products;
+    const double bounding = parameters_.tensor_attention_density * squares * squares *
+                            (squares + static_cast<double>(problem_.free.size()));
+    const bool can_wait = condensing + bounding < parameters_.tensor_loose_bounds_from;
     const bool is_loose = bounds_->has_remainders() || problem_.ball;
     if (!bounds_->is_bounded() || atoms_.empty() || (is_loose && can_wait)) return skeleton;
     return search(brief);

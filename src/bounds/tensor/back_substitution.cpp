@@ -84,6 +84,41 @@ class BackSubstitution {
   std::vector<Sweep> sweeps_;
 };
 
+// The linear nodes whose elements become the factors of products, as a matrix product repeats them.
+std::vector<bool> find_factors(const tensor::TensorGraph& graph) {
+  const auto rearranges = [&](std::size_t node) {
+    return graph[node].linear && graph[node].operands.size() == 1 &&
+           graph[node].linear->operand_layout() == tensor::Layout{};
+  };
+  std::vector<bool> is_factor(graph.nodes().size());
+  for (const tensor::TensorNode& node : graph.nodes()) {
+    if (!node.nonlinear || node.nonlinear->neuron()) continue;
+    for (std::size_t operand : node.operands) {
+      while (rearranges(operand)) operand = graph[operand].operands[0];
+      is_factor[operand] = graph[operand].linear != nullptr;
+    }
+  }
+  return is_factor;
+}
+
+// A product's remainder is the product of its factors' widths, so both ends of each count.
+void bound_factors(TensorBounds& bounds, std::size_t node, BackSubstitution& substitution) {
+  std::vector<Interval>& changes = bounds[node].changes;
+  std::vector<std::uint32_t> elements;
+  for (std::uint32_t i = 0; i < changes.size(); ++i) {
+    if (!(changes[i].magnitude() <= largest_magnitude)) return;
+    if (changes[i] != Interval{}) elements.push_back(i);
+  }
+  const std::vector<double> least = substitution.run(
+      node, 2 * elements.size(), [&](Sweep& sweep, std::size_t i, Sweep::Lanes& factors) {
+        for (double& factor : factors) factor *= i % 2 == 0 ? 1 : -1;
+        sweep.add_element(node, elements[i / 2], factors.data());
+      });
+  for (std::size_t i = 0; i < elements.size(); ++i)
+    changes[elements[i]] = intersect(changes[elements[i]], {least[2 * i], -least[2 * i + 1]});
+  bounds.context().count("tensor_back_substitutions", least.size());
+}
+
 }  // namespace
 
 // Only the end of a ReLU's range that is nearer to zero can show it to be stable, so that end goes
@@ -108,7 +143,9 @@ void tighten_backwards(TensorBounds& bounds) {
     }
     bounds.context().count("tensor_back_substitutions", elements.size());
   };
+  const std::vector<bool> is_factor = find_factors(bounds.graph());
   bounds.propagate({.tighten = [&](std::size_t node) {
+    if (is_factor[node] && bounds.is_bounded()) bound_factors(bounds, node, substitution);
     if (!bounds.graph()[node].nonlinear || !bounds.is_bounded()) return;
     std::vector<std::uint32_t> elements = bounds.unstable_in(node);
     bound_ends(node, elements, true);

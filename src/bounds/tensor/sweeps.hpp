@@ -120,6 +120,10 @@ class BackwardSweep {
       add(bounds_->graph().last(), element, static_cast<Number>(coefficient), factors, lanes());
     }
   }
+  /// Adds a multiple of an element's change to each objective.
+  void add_element(std::size_t node, std::size_t element, const Number* factors) {
+    add(node, element, 1, factors, lanes());
+  }
   /// Adds a multiple of the change of a neuron's argument to each objective.
   void add_argument(std::size_t node, std::size_t element, const Number* factors) {
     add_argument(node, element, factors, lanes());
