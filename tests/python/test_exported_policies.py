@@ -250,6 +250,13 @@ def test_computing_with_an_index_is_refused(provenn, system, after, to):
     assert provenn("simulate", file, status=2).stderr.count("node `") == 1
 
 
+def test_real_outputs_that_need_no_index_keep_their_places(provenn, system):
+    tail = [node("ArgMax", "scores", "action", axis=1)]
+    network = actor_critic(tail, {"action": (INT, [1, 1]), "value": (FLOAT, [1, 1])})
+    file = system(network, "property p: at[0] policy(x)[0] >= 0")
+    assert provenn.json("verify-system", file)["verdict"] == "violated"  # No index is negative.
+
+
 def test_a_classifiers_label_is_not_counted(provenn, system):
     tail = [node("Softmax", "scores", "shares"), node("ArgMax", "scores", "label", axis=1)]
     network = actor_critic(tail, {"label": (INT, [1, 1]), "shares": (FLOAT, [1, 3])})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -303,42 +304,24 @@ class PolicyLowering {
 
 bool gives_indices(const onnx::StoredGraph& graph) {
   if (std::ranges::none_of(graph.nodes, picks_index)) return false;
-  // For a tensor of probabilities, its logits; and for one of indices, the logits of their scores.
-  std::map<std::string, std::string> logits;
-  std::map<std::string, std::string> picked_from;
-  const auto logits_of = [&](const std::string& name) {
-    return logits.contains(name) ? logits.at(name) : name;
-  };
-  for (const onnx::StoredNode* node : onnx::schedule(graph, graph.outputs)) {
-    if (node->inputs.empty()) continue;
-    const std::string operand = logits_of(node->inputs.front());
-    for (const std::string& output : node->outputs) {
-      if (onnx::is_listed_in(" Cast Identity LogSoftmax Sigmoid Softmax ai.onnx.ml.ZipMap ",
-                             node->operator_name)) {
-        logits[output] = operand;
-      }
-      if (picks_index(*node)) picked_from[output] = operand;
-      if (!moves_numbers(*node)) continue;
-      // The other inputs of all but Concat are positions, shapes or axes.
-      const std::size_t moved = node->operator_name == "Concat" ? node->inputs.size() : 1;
-      for (std::size_t i = 0; i < moved; ++i) {
-        const auto found = picked_from.find(node->inputs[i]);
-        if (found != picked_from.end()) picked_from[output] = found->second;
-      }
-    }
-  }
-
   std::vector<onnx::Port> reals = graph.outputs;
   std::erase_if(reals, onnx::is_label);
-  const bool is_used = std::ranges::any_of(onnx::schedule(graph, reals),
-                                           [](const auto* node) { return picks_index(*node); });
-  return std::ranges::any_of(graph.outputs, [&](const onnx::Port& output) {
-    const auto found = picked_from.find(output.name);
-    if (found == picked_from.end()) return false;
-    return is_used || std::ranges::none_of(reals, [&](const onnx::Port& real) {
-             return logits_of(real.name) == found->second;
-           });
-  });
+  if (!reals.empty() && std::ranges::none_of(onnx::schedule(graph, reals),
+                                             [](const auto* node) { return picks_index(*node); }))
+    return false;
+
+  std::set<std::string> indices;
+  for (const onnx::StoredNode* node : onnx::schedule(graph, graph.outputs)) {
+    // The other inputs of all but Concat are positions, shapes or axes.
+    const std::size_t moved = node->operator_name == "Concat" ? node->inputs.size() : 1;
+    const auto is_index = [&](const std::string& name) { return indices.contains(name); };
+    if (picks_index(*node) ||
+        (moves_numbers(*node) &&
+         std::ranges::any_of(node->inputs | std::views::take(moved), is_index)))
+      indices.insert(node->outputs.begin(), node->outputs.end());
+  }
+  return std::ranges::any_of(
+      graph.outputs, [&](const onnx::Port& output) { return indices.contains(output.name); });
 }
 
 LoweredPolicy lower_policy(const onnx::Model& model, const std::vector<onnx::Port>& outputs,

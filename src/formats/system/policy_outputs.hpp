@@ -12,7 +12,8 @@
 namespace provenn::systems {
 
 /// Whether an output is an index from an ArgMax or an ArgMin that a system should get. That is not
-/// so for a classifier, whose label only repeats what its scores say in another output.
+/// so beside real outputs of which none needs it, as in a classifier: version 1 of the language
+/// numbers those alone.
 bool gives_indices(const onnx::StoredGraph& graph);
 
 struct LoweredPolicy {
