@@ -45,14 +45,15 @@ struct Options {
   /// `holds`, and an older proof of that name is removed in any case. Where there can be no proof,
   /// the question throws `InputError` before it searches.
   std::string proof{};
-  /// What proposes counterexamples and bounds: `cpu`, `cuda`, or `auto`, which takes a GPU once a
-  /// question has proved large enough. With `cuda` and no GPU, a search throws `InputError`.
-  std::string device = "auto";
 
   /// Called a few times a second, from any thread but never from two at once.
   std::function<void(const Progress&)> on_progress{};
   /// Once this is true, the verification ends with `unknown`. A signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
+
+  /// What proposes counterexamples and bounds: `cpu`, `cuda`, or `auto`, which takes a GPU once a
+  /// question has proved large enough. With `cuda` and no GPU, a search throws `InputError`.
+  std::string device = "auto";
 };
 
 }  // namespace provenn

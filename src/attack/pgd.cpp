@@ -158,7 +158,6 @@ const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open,
   pass_work_ = work * static_cast<double>(lanes);
   const double all_work = pass_work_ * static_cast<double>(2 * effort.steps + 1);
 
-  // A GPU's further starts are not charged, since they take no longer than the few would here.
   device::Gpu& gpu = device::Gpu::of(context);
   if (!tensors.free.empty() && gpu.takes(work, all_work)) {
     try {
@@ -169,6 +168,7 @@ const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open,
           on_device_->capacity());
       const Candidate& best = descend(*on_device_, tensors, many, effort.steps, context, from);
       context.count("gpu_attacks");
+      pass_work_ *= static_cast<double>(parameters.gpu_attack_starts);
       return best;
     } catch (const device::Failure& failure) {
       gpu.give_up(failure);

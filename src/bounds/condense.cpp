@@ -81,8 +81,8 @@ class Condenser {
         noise_(noise),
         spare_anchors_(options.anchors ? most_anchors(graph, noise != nullptr) : 0),
         algebra_(result_.skeleton, terms, context),
-        forms_(graph.value_count()),
-        crowns_(options.threads) {
+        crowns_(options.threads),
+        forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
     result_.differences.resize(graph.value_count());
   }

@@ -11,9 +11,9 @@ Optimiser::Optimiser(SharedAscent& shared)
       products_(shared.network.products()),
       on_processor_(*products_, shared.atoms) {}
 
-Ascent& Optimiser::choose() {
+Ascent& Optimiser::choose(double coming) {
   const RelaxedNetwork& network = shared_.network;
-  if (shared_.units == 0 || network.box.empty() || !gpu_.takes(network.pass_work))
+  if (shared_.units == 0 || network.box.empty() || !gpu_.takes(network.pass_work, coming))
     return on_processor_;
   if (on_device_) return *on_device_;
   try {
@@ -27,17 +27,20 @@ Ascent& Optimiser::choose() {
   }
 }
 
-std::size_t Optimiser::capacity() { return choose().capacity(); }
+std::size_t Optimiser::capacity() { return choose(0).capacity(); }
 
 double Optimiser::run(std::span<const Ascent::Lane> lanes, const Ascent::Schedule& schedule,
                       const Reader& read) {
   double work = 0;
   for (std::size_t first = 0; first < lanes.size();) {
-    Ascent& ascent = choose();
+    Ascent& ascent = choose(shared_.network.pass_work *
+                            static_cast<double>(RelaxedNetwork::lanes * schedule.steps));
     const std::size_t count = std::min(ascent.capacity(), lanes.size() - first);
     try {
       const double more = ascent.run(lanes.subspan(first, count), schedule, shared_.context);
-      if (&ascent == &on_processor_) gpu_.note(more / static_cast<double>(shared_.threads));
+      // A run that is not full has found too few nodes to keep the other threads busy.
+      const std::size_t busy = lanes.size() < RelaxedNetwork::lanes ? 1 : shared_.threads;
+      if (&ascent == &on_processor_) gpu_.note(more / static_cast<double>(busy));
       work += more;
     } catch (const device::Failure& failure) {
       gpu_.give_up(failure);

@@ -43,7 +43,7 @@ class Optimiser {
                             std::span<const std::size_t> chosen);
 
  private:
-  Ascent& choose();
+  Ascent& choose(double coming);
 
   SharedAscent& shared_;
   device::Gpu& gpu_;

@@ -1,17 +1,19 @@
 # The library that runs the kernels of src/device on NVIDIA's GPUs. It is built where CUDA 12 or
 # later is found, and nothing links it: the engine loads it when a question first needs a GPU.
 include(CheckLanguage)
-check_language(CUDA)
-if(CMAKE_CUDA_COMPILER)
-  # Later cards compile the last of these for themselves, when they first load it.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
-  enable_language(CUDA)
-  find_package(CUDAToolkit 12 QUIET)
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND AND TARGET CUDA::cublas)
+  check_language(CUDA)
 endif()
-if(NOT TARGET CUDA::cublas)
+if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas OR NOT CMAKE_CUDA_COMPILER)
   message(STATUS "Building without CUDA")
   return()
 endif()
+if(NOT DEFINED ENV{CUDAARCHS})
+  # Later cards compile the last of these for themselves, when they first load it.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
+endif()
+enable_language(CUDA)
 
 # The project's warnings are not options of nvcc, and CMake before 3.25.2 cannot ask it for C++20.
 add_library(provenn_cuda_kernels OBJECT launch.cu)

@@ -130,6 +130,7 @@ class Cuda final : public Backend {
   Cuda() {
     std::size_t unused = 0;
     status_ = cudaMemGetInfo(&unused, &memory_);
+    if (status_ == cudaSuccess) status_ = find_kernels();
   }
 
   const char* failure() const override {

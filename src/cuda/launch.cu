@@ -28,4 +28,9 @@ cudaError_t launch(const Kernel& kernel, Table table, cudaStream_t stream) {
   return cudaGetLastError();
 }
 
+cudaError_t find_kernels() {
+  cudaFuncAttributes unused;
+  return cudaFuncGetAttributes(&unused, run_threads<Estimate>);
+}
+
 }  // namespace provenn::device

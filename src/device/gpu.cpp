@@ -18,7 +18,8 @@ void* load_library() {
                            PROVENN_CUDA_LIBRARY}) {
     if (void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL)) return library;
     const std::string reason = dlerror();
-    if (reason.find(PROVENN_CUDA_LIBRARY) == std::string::npos) throw Failure(reason);
+    if (reason.find(PROVENN_CUDA_LIBRARY ": cannot open") == std::string::npos)
+      throw Failure(reason);
   }
   throw Failure("this ProveNN was built without CUDA; build it where nvcc is on the PATH");
 }

@@ -40,7 +40,7 @@ class AttackAsRun {
     // The searches leave out the parts of the goal that bounds over the reals have closed. The
     // first attack on tensors does not.
     if (!std::exchange(problem_.was_attacked_as_run, true)) {
-      if (!problem_.tensors) visit(descend());
+      if (!problem_.was_attacked_on_tensors) visit(descend());
       for (double work = run_work_; work < sampling_work; work += run_work_)
         visit({random_point(), infinity}, true);
     }

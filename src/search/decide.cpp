@@ -87,7 +87,9 @@ class Decider {
     }
     if (findings_.settled()) return true;
     if (!problem.root.skeleton) {
-      auto condensed = problem.condense_on(problem.box, true);
+      // In their short turns, the regions themselves share out the threads.
+      auto condensed = problem.condense_on(
+          problem.box, true, to_the_end ? findings_.effort().threads_in(context_) : 1);
       if (!condensed) return to_the_end && search_unbounded(problem, deductions, share, halvings);
       deductions.ranges(*query_.graph, *condensed);
       problem.root = {std::make_shared<const Skeleton>(std::move(condensed->skeleton)),

@@ -287,7 +287,9 @@ class NeuronSplit::Brancher final : public Worker {
     closed_.assign(children.size(), 0);
     std::vector<std::size_t> hopeful;
     for (std::size_t lane = 0; lane < children.size(); ++lane) {
-      if (ascent.estimate(lane) > 0.9 * children[lane].optimism) hopeful.push_back(lane);
+      // Optimism is measured anew now and then, so that one wild estimate does not block a subtree.
+      const bool is_due = children[lane].splits.size() % parameters_.split_check_period == 0;
+      if (ascent.estimate(lane) > (is_due ? 0 : children[lane].optimism)) hopeful.push_back(lane);
     }
     for (std::span rest(hopeful); !rest.empty();) {
       problem_.context.check();

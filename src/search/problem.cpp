@@ -69,15 +69,14 @@ Box Problem::full_box(std::span<const Interval> free_box) const {
   return full;
 }
 
-std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_box,
-                                              bool with_goal) const {
+std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_box, bool with_goal,
+                                              std::size_t threads) const {
   const auto atoms = with_goal ? std::span(goal.atoms()) : std::span<const Atom>();
   if (in_float32())
     return condense_in_float32(*query.graph, rounded, whole_box, free, atoms, context);
   return condense(*query.graph, whole_box, free, atoms, context,
                   with_goal && ball ? &*ball : nullptr,
-                  {.anchors = findings.effort().proof == nullptr,
-                   .threads = findings.effort().threads_in(context)});
+                  {.anchors = findings.effort().proof == nullptr, .threads = threads});
 }
 
 void Problem::make_tensors() {

@@ -39,7 +39,8 @@ struct Problem {
   Box full_box(std::span<const Interval> free_box) const;
 
   /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms and the ball.
-  std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal) const;
+  std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal,
+                                       std::size_t threads = 1) const;
 
   /// Sets `tensors`. The box must be finite.
   void make_tensors();
@@ -82,6 +83,7 @@ struct Problem {
   Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
   /// They are there while the root is on tensors, and beside a skeleton that is large.
   std::shared_ptr<const TensorQuery> tensors;
+  bool was_attacked_on_tensors = false;  ///< With no part of the goal closed.
   bool was_split_on_tensors = false;  ///< A neuron split's attacks and first turn were made there.
 
   mutable NearestMiss nearest_miss;

@@ -65,6 +65,7 @@ class TensorStrategy {
         open_(problem.root.open),
         falsifier_(problem, problem.new_seed()) {
     problem.make_tensors();
+    problem.was_attacked_on_tensors = true;
     open_.assign(problem.goal.parts().size(), 1);
   }
 
@@ -236,7 +237,10 @@ TensorOutcome solve_on_tensors(Problem& problem, double share, bool brief, Deduc
   if (condensing < problem.context.parameters().tensor_attack_from) return TensorOutcome::skeleton;
   if (!std::ranges::all_of(problem.box, &Interval::finite)) return TensorOutcome::skeleton;
   const TensorOutcome outcome = TensorStrategy(problem, share, deductions).run(condensing, brief);
-  if (!problem.root.skeleton) problem.tensors.reset();
+  if (!problem.root.skeleton) {
+    problem.tensors.reset();
+    problem.was_attacked_on_tensors = false;
+  }
   return outcome;
 }
 

@@ -9,6 +9,7 @@
 #include "bounds/incremental_bounds.hpp"
 #include "bounds/optimised_bounds.hpp"
 #include "bounds/triangle_lp.hpp"
+#include "device/gpu.hpp"
 
 namespace provenn {
 namespace {
@@ -42,6 +43,11 @@ class Tightener {
       if (!improve(units, by_lp ? in_batches(units, &Tightener::by_triangles) : by_ascent(units)))
         return false;
 
+      // With a GPU, dropping the stable units takes longer than it saves on the next layer.
+      first = end;
+      if (end < skeleton_.units().size() &&
+          device::Gpu::of(problem_.context).takes(skeleton_.pass_work()))
+        continue;
       const std::size_t later = skeleton_.units().size() - end;
       Skeleton compacted;
       incremental_.compact(skeleton_, atoms_, compacted, problem_.context);

@@ -155,6 +155,22 @@ TEST(FaultyGpu, LosesNoCounterexampleWhateverItSays) {
   EXPECT_GT(misled, questions);
 }
 
+TEST(FaultyGpu, ASpellOfNonsenseCostsOnlyTime) {
+  std::size_t lost = 0;
+  for (const std::uint64_t seed : hard_seeds()) {
+    const CloseQuestion question(seed);
+    const auto sound = std::make_shared<SimulatedGpu>();
+    const std::optional<bool> expected = question.on(sound).holds;
+    const auto faulty = std::make_shared<SimulatedGpu>();
+    faulty->garbled_share = 0.5;
+    faulty->garbled_commands = sound->commands;
+    const std::optional<bool> found = question.on(faulty).holds;
+    ASSERT_TRUE(!expected || !found || found == expected) << "wrong verdict, seed " << seed;
+    lost += expected && !found ? 1 : 0;
+  }
+  EXPECT_LE(lost, 2);  // The time that it costs may be more than the limit of work.
+}
+
 TEST(Gpu, AutoTakesItOnlyOnceItPays) {
   Context context;
   device::Gpu& gpu = install(std::make_shared<SimulatedGpu>(), context);

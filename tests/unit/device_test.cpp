@@ -196,7 +196,7 @@ TEST_P(OnEachDevice, AttacksSeeTheProcessorsDistancesAndGradients) {
     SCOPED_TRACE(seed);
     Context context(options());
     open(context);
-    ImageSetting setting(seed, true);
+    ImageSetting setting(seed, true, seed % 4 == 1);
     TensorObjective on_processor(*setting.goal, *setting.query, context);
     DeviceObjective on_device(*setting.goal, *setting.query, context, 1);
     on_processor.aim(setting.open, setting.all_atoms);
@@ -291,7 +291,7 @@ TEST_P(OnEachDevice, AscentsFindTheProcessorsBoundsAndSplits) {
   parameters.gpu_lanes = 64;
   std::vector<double> agreements;
   for (std::uint64_t seed = 0; seed < networks; ++seed) {
-    ImageSetting setting(seed, true);
+    ImageSetting setting(seed, true, seed % 4 == 1);
     TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1);
     mark_what_matters(bounds, setting.all_atoms);
     tighten_backwards(bounds);

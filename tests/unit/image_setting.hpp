@@ -15,12 +15,13 @@ namespace provenn {
 
 /// A random image network on a box, with an atom for a few sums of its values.
 struct ImageSetting {
-  explicit ImageSetting(std::uint64_t seed, bool floats_only = false)
+  explicit ImageSetting(std::uint64_t seed, bool floats_only = false, bool attention = false)
       : problem(seed, {.most_layers = 4,
                        .most_width = 4,
                        .smooth = seed % 3 == 0,
                        .floats_only = floats_only,
-                       .most_side = 5}),
+                       .most_side = 5,
+                       .attention = attention}),
         parameters(Parameters::drawn(seed)),
         context({}, parameters),
         graph(*problem.graph) {

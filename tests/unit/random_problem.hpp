@@ -24,6 +24,7 @@ class RandomProblem {
     /// If it is positive, the input is an image, and the layers are convolutions, pools and
     /// residual blocks of up to `most_width` channels.
     int most_side = 0;
+    bool attention = false;  ///< Whether two varying matrices are multiplied after those layers.
   };
 
   RandomProblem(std::uint64_t seed, Shape shape) : random_(seed), style_(Style(pick(0, 3))) {
@@ -40,6 +41,7 @@ class RandomProblem {
       upper.emplace_back(pick(0, 11) == 0 ? low : low + abs(decimal()) + Rational(1, 8));
     }
     if (shape.most_side > 0) layer = image_layers(image, shape);
+    if (shape.attention) layer = attend(layer);
     for (int depth = pick(0, shape.most_side > 0 ? 1 : shape.most_layers); depth > 0; --depth) {
       const Values before = layer;
       layer = activate(affine(layer, pick(1, shape.most_width)), shape.smooth);
@@ -106,6 +108,22 @@ class RandomProblem {
     const Values products = graph->add_linear(
         std::make_shared<Coefficients>(numbers(rows * operands.size())), operands);
     return graph->add_binary(Operation::add, products, graph->add_constants(numbers(rows)));
+  }
+
+  // The product of two 2 × 2 matrices, which repeats the elements of both.
+  Values multiply(const Values& a, const Values& b) {
+    const Values terms = graph->add_binary(Operation::multiply,
+                                           Values{a[0], a[0], a[2], a[2], a[1], a[1], a[3], a[3]},
+                                           Values{b[0], b[1], b[0], b[1], b[2], b[3], b[2], b[3]});
+    return graph->add_binary(Operation::add, Values(terms.begin(), terms.begin() + 4),
+                             Values(terms.begin() + 4, terms.end()));
+  }
+
+  Values attend(const Values& layer) {
+    const Values queries = affine(layer, 4);
+    const Values scores = multiply(queries, affine(layer, 4));
+    const Values weights = graph->add_function(functions::sigmoid, scores);
+    return multiply(weights, affine(layer, 4));
   }
 
   Values image_layers(RandomImages::Image image, const Shape& shape) {

@@ -24,6 +24,9 @@ class SimulatedGpu final : public device::Backend {
   /// This share of the words that come back from the device is wrong.
   double garbled_share = 0;
 
+  /// Only commands before this one are affected by that.
+  std::int64_t garbled_commands = INT64_MAX;
+
   std::atomic<std::int64_t> commands = 0;
 
   const char* failure() const override { return nullptr; }
@@ -60,6 +63,7 @@ class SimulatedGpu final : public device::Backend {
     void download(void* to, const void* from, std::size_t bytes) override {
       if (!works()) return;
       std::memcpy(to, from, bytes);
+      if (gpu_.commands > gpu_.garbled_commands) return;
       for (std::size_t at = 0; at + sizeof(float) <= bytes && gpu_.garbled_share > 0;
            at += sizeof(float)) {
         if (std::bernoulli_distribution(gpu_.garbled_share)(random_))

@@ -267,6 +267,31 @@ TEST(TensorBounds, EveryMethodEnclosesTheNetworkAndGains) {
   EXPECT_GT(std::min(gains[1], gains[2]), rounds / 8);  // Norms gain only at depth.
 }
 
+TEST(TensorBounds, BackSubstitutionEnclosesAttentionAndNarrowsItsFactors) {
+  std::size_t gains = 0;
+  for (std::uint64_t seed = 0; seed < rounds; ++seed) {
+    SCOPED_TRACE(seed);
+    ImageSetting setting(seed, seed % 2 == 0, true);
+    TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1 + seed % 2);
+    if (!bounds.is_defined_at_centre()) continue;
+    const auto nodes = bounds.graph().nodes();
+    const auto product = std::ranges::find_if(nodes, [](const tensor::TensorNode& node) {
+      return node.nonlinear && !node.nonlinear->neuron();
+    });
+    const auto width = [&] { return bounds.operand(product - nodes.begin(), 0, 0).change.width(); };
+    // With no atom marked, no neuron gets tighter bounds, so a gain is that of the factors' own.
+    bounds.propagate({});
+    const double before = width();
+    tighten_backwards(bounds);
+    gains += width() < 0.99 * before ? 1 : 0;
+    expect_enclosed(setting, bounds, "factors alone");
+    mark_what_matters(bounds, setting.all_atoms);
+    tighten_backwards(bounds);
+    expect_enclosed(setting, bounds, "factors and neurons");
+  }
+  EXPECT_GT(gains, rounds / 8);
+}
+
 TEST(TensorBounds, AZonotopeThatOutgrowsItsMemoryLeavesTrueBounds) {
   std::size_t cut_short = 0;
   for (std::uint64_t seed = 0; seed < rounds; ++seed) {
