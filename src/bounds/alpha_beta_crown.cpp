@@ -205,7 +205,8 @@ void AlphaBetaCrown::move_atoms(const AscentStep& step) {
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       if (problems_[i].pis[k] < 0) continue;
       AscentStep::Means means{pis_.mean[k][i], pis_.square[k][i]};
-      pis_.value[k][i] = step.move_pi(pis_.value[k][i], sums_[k][i] - average[i], means);
+      pis_.value[k][i] = step.move_pi(
+          pis_.value[k][i], sums_[k][i] - (problems_[i].sign == 0 ? average[i] : 0), means);
       pis_.mean[k][i] = means.gradient;
       pis_.square[k][i] = means.square;
       totals[i] += pis_.value[k][i];
@@ -213,7 +214,7 @@ void AlphaBetaCrown::move_atoms(const AscentStep& step) {
   }
   for (Lanes& pis : pis_.value) {
     for (std::size_t i = 0; i < problems_.size(); ++i) {
-      if (totals[i] > 0) pis[i] /= totals[i];
+      if (problems_[i].sign == 0 && totals[i] > 0) pis[i] /= totals[i];
     }
   }
 }

@@ -35,8 +35,8 @@ class Ascent {
     std::span<const float> pis{};
     std::span<const Split> splits{};
     const Split* trial = nullptr;  ///< One more split, after those.
-    /// The lane bounds sign · this unit's argument. With no sign it bounds its atoms, with π
-    /// summing to one.
+    /// The lane bounds sign · this unit's argument, where its atoms hold. With no sign it bounds a
+    /// mean of its atoms, so that π sums to one.
     std::uint32_t unit = 0;
     float sign = 0;
   };

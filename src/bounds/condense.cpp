@@ -459,7 +459,7 @@ class Condenser {
   Box sharpen(std::size_t first) {
     std::vector<std::size_t> units(result_.skeleton.units().size() - first);
     std::iota(units.begin(), units.end(), first);
-    return optimise_bounds(result_.skeleton, units, options_.steps, 1, context_);
+    return optimise_bounds(result_.skeleton, units, {}, options_.steps, 1, context_);
   }
 
   void add_atoms(std::span<const Atom> atoms) {

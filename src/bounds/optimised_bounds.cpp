@@ -4,6 +4,7 @@
 #include <deque>
 #include <numeric>
 
+#include "base/parameters.hpp"
 #include "base/team.hpp"
 #include "bounds/optimiser.hpp"
 
@@ -11,23 +12,26 @@ namespace provenn {
 
 // On the processor each thread optimises a few lanes and checks them. A GPU is fastest with all the
 // lanes at once, so there one thread feeds it, and the threads share only the checks.
-Box optimise_bounds(const Skeleton& skeleton, std::span<const std::size_t> units, std::size_t steps,
-                    std::size_t threads, Context& context, const CheckedBounds& on_checked) {
+Box optimise_bounds(const Skeleton& skeleton, std::span<const std::size_t> units,
+                    std::span<const std::uint32_t> assumed, std::size_t steps, std::size_t threads,
+                    Context& context, const CheckedBounds& on_checked) {
   constexpr std::size_t at_once = RelaxedNetwork::lanes;
   Box found(units.size());
   if (units.empty()) return found;
   Box known;
   for (const Unit& unit : skeleton.units()) known.push_back(unit.bounds);
+  const std::vector<float> pis(assumed.size(), context.parameters().tighten_first_pi);
   std::vector<Ascent::Lane> lanes;
   for (const std::size_t unit : units) {
     for (const float sign : {1.0F, -1.0F})
-      lanes.push_back({.unit = static_cast<std::uint32_t>(unit), .sign = sign});
+      lanes.push_back({.pis = pis, .unit = static_cast<std::uint32_t>(unit), .sign = sign});
   }
 
   const double coming = skeleton.pass_work() * static_cast<double>(steps * lanes.size() / threads);
   const bool on_gpu = device::Gpu::of(context).takes(skeleton.pass_work(), coming);
   const auto network = relax_skeleton(skeleton);
-  SharedAscent shared{*network, {}, units.back() + 1, on_gpu ? 1 : threads, context};
+  SharedAscent shared{*network, assumed, assumed.empty() ? units.back() + 1 : known.size(),
+                      on_gpu ? 1 : threads, context};
   std::deque<Optimiser> optimisers;
   while (optimisers.size() < threads) optimisers.emplace_back(shared);
 

@@ -17,8 +17,10 @@ using CheckedBounds = std::function<void(std::size_t unit, Interval bounds, cons
                                          std::size_t objective, std::size_t member)>;
 
 /// Bounds the arguments of some units, given in rising order, with slopes that are each bound's
-/// own: an `Ascent` proposes them, and `Lagrangian` checks them.
-Box optimise_bounds(const Skeleton& skeleton, std::span<const std::size_t> units, std::size_t steps,
-                    std::size_t threads, Context& context, const CheckedBounds& on_checked = {});
+/// own: an `Ascent` proposes them, and `Lagrangian` checks them. The bounds hold at the points
+/// where all the `assumed` atoms do.
+Box optimise_bounds(const Skeleton& skeleton, std::span<const std::size_t> units,
+                    std::span<const std::uint32_t> assumed, std::size_t steps, std::size_t threads,
+                    Context& context, const CheckedBounds& on_checked = {});
 
 }  // namespace provenn

@@ -243,7 +243,8 @@ struct RunUnits : AscentState {
   }
 };
 
-/// Moves each π towards the atoms whose sums are the largest, and scales them to add up to one.
+/// Moves each π towards the atoms whose sums are the largest. In a lane with no other objective, it
+/// scales them to add up to one.
 struct MoveAtoms : AscentState {
   AscentStep step;
   bool is_first;
@@ -257,7 +258,8 @@ struct MoveAtoms : AscentState {
     const float* const assumed = first_pis + starts[lane].pis_at;
     float average = 0;
     float total = 0;
-    for (Index atom = 0; atom < atoms; ++atom)
+    const bool is_mean = starts[lane].sign == 0;
+    for (Index atom = 0; atom < atoms && is_mean; ++atom)
       average += table(pis.value + atom, lane) * sum_of(atom);
     for (Index atom = 0; atom < atoms; ++atom) {
       pis.move(table, atom, lane, is_first, keeps, [&](float pi, AscentStep::Means& means) {
@@ -266,7 +268,8 @@ struct MoveAtoms : AscentState {
       });
       total += table(pis.value + atom, lane);
     }
-    for (Index atom = 0; atom < atoms && total > 0; ++atom) table(pis.value + atom, lane) /= total;
+    for (Index atom = 0; atom < atoms && is_mean && total > 0; ++atom)
+      table(pis.value + atom, lane) /= total;
   }
 };
 

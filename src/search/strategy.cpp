@@ -16,6 +16,12 @@
 namespace provenn {
 namespace {
 
+double total_width(const Skeleton& skeleton) {
+  double sum = 0;
+  for (const Unit& unit : skeleton.units()) sum += unit.bounds.width();
+  return sum;
+}
+
 class Strategy {
  public:
   Strategy(const Problem& problem, Deductions& deductions)
@@ -120,21 +126,70 @@ class Strategy {
           Round{parameters_.tighten_second_patience, parameters_.tighten_second_steps}}) {
       const Skeleton& skeleton = *root.skeleton;
       if (skeleton.blocks().size() < 2) break;
-      double cost = skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
-      if (device::Gpu::of(context_).takes(skeleton.pass_work())) cost /= parameters_.gpu_advantage;
+      const double cost = cost_of_tightening(skeleton, steps);
       if (patience > 0 && race(root, searches_for(root), share, patience * cost)) return;
-      std::optional<Case> tightened = tighten(problem_, root, steps, threads_, deductions_);
-      Problem::expect_kept(
-          !problem_.has_planted(root) || (tightened && problem_.has_planted(*tightened)),
-          "tightening");
-      if (!tightened || refute(*tightened)) {
-        conclude(share);
-        return;
-      }
-      problem_.findings.spend(cost);
-      root = *tightened;
+      if (!narrow(root, steps, share)) return;
     }
-    race(root, searches_for(root), share, infinity);
+    const bool may_assume = !deductions_.wanted() && root.skeleton->blocks().size() > 1 &&
+                            root.skeleton->inputs() >= parameters_.many_inputs;
+    may_assume ? by_cases(std::move(root), share)
+               : void(race(root, searches_for(root), share, infinity));
+  }
+
+  // What is still open is taken one case at a time, since the atoms of a case make for tighter
+  // bounds. Those raise the atoms' own bounds, and so the next round's again, as long as that
+  // gains.
+  void by_cases(Case whole, double whole_share) {
+    const std::size_t steps = parameters_.tighten_case_steps;
+    const auto gives_way = [&](const Case& part, double share) {
+      return race(part, searches_for(part), share,
+                  parameters_.tighten_case_patience * cost_of_tightening(*part.skeleton, steps));
+    };
+    std::vector<std::pair<Case, double>> cases{{std::move(whole), whole_share}};
+    while (!cases.empty() && !problem_.findings.settled()) {
+      auto [part, share] = std::move(cases.back());
+      cases.pop_back();
+      if (gives_way(part, share)) continue;
+      std::vector<std::uint32_t> atoms;
+      std::vector<std::uint32_t> disjunctions;
+      problem_.goal.gather(0, part.open, atoms, disjunctions);
+      if (!disjunctions.empty()) {
+        Case other = part;
+        problem_.goal.share_cases(disjunctions.front(), part.open, other.open);
+        cases.emplace_back(std::move(other), share / 2);
+        cases.emplace_back(std::move(part), share / 2);
+        continue;
+      }
+      std::ranges::sort(atoms);
+      atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
+      bool is_open = true;
+      for (bool gains = true; gains && is_open;) {
+        const double before = total_width(*part.skeleton);
+        is_open = narrow(part, steps, share, atoms);
+        gains = total_width(*part.skeleton) < (1 - parameters_.tighten_case_gain) * before;
+      }
+      if (is_open) race(part, searches_for(part), share, infinity);
+    }
+  }
+
+  double cost_of_tightening(const Skeleton& skeleton, std::size_t steps) const {
+    const double cost = skeleton.pass_work() * static_cast<double>(steps * skeleton.units().size());
+    return device::Gpu::of(context_).takes(skeleton.pass_work()) ? cost / parameters_.gpu_advantage
+                                                                 : cost;
+  }
+
+  // Tightens the bounds of a case. Returns false if that has closed it.
+  bool narrow(Case& part, std::size_t steps, double share,
+              std::span<const std::uint32_t> assumed = {}) {
+    const double cost = cost_of_tightening(*part.skeleton, steps);
+    std::optional<Case> tightened = tighten(problem_, part, steps, threads_, deductions_, assumed);
+    Problem::expect_kept(
+        !problem_.has_planted(part) || (tightened && problem_.has_planted(*tightened)),
+        "tightening");
+    if (!tightened || refute(*tightened)) return !conclude(share);
+    problem_.findings.spend(cost);
+    part = *tightened;
+    return true;
   }
 
   Searches searches_for(const Case& part) const {

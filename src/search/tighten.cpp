@@ -19,18 +19,25 @@ constexpr std::size_t units_at_once = 16;
 class Tightener {
  public:
   Tightener(const Problem& problem, const Case& start, std::size_t steps, std::size_t threads,
-            Deductions& deductions)
-      : problem_(problem), deductions_(deductions), steps_(steps), skeleton_(*start.skeleton) {
+            Deductions& deductions, std::span<const std::uint32_t> assumed)
+      : problem_(problem),
+        deductions_(deductions),
+        assumed_(assumed),
+        steps_(steps),
+        skeleton_(*start.skeleton) {
     for (std::size_t member = 0; member < threads; ++member)
       tools_.push_back({problem.deductions()});
     problem.goal.list_atoms(start.open, atoms_);
   }
 
-  // Returns false if some unit's bounds become empty. The first layer's are exact already.
+  // Returns false if some unit's bounds become empty. On the whole box, the first layer's are exact
+  // already.
   bool run() {
-    for (std::size_t first = skeleton_.end_of_layer(0); first < skeleton_.units().size();) {
+    for (std::size_t first = assumed_.empty() ? skeleton_.end_of_layer(0) : 0;
+         first < skeleton_.units().size();) {
       const std::size_t end = skeleton_.end_of_layer(first);
       const bool by_lp =
+          assumed_.empty() &&
           TriangleLp::size(skeleton_) < problem_.context.parameters().tighten_lp_tableau &&
           TriangleLp::suits(skeleton_);
       std::vector<std::size_t> units(end - first);
@@ -133,12 +140,13 @@ class Tightener {
       note(unit, false, found.lower, check, objective, tools_[member]);
       note(unit, true, -found.upper, check, objective + 1, tools_[member]);
     };
-    return optimise_bounds(skeleton_, units, steps_, threads_for(units), problem_.context,
+    return optimise_bounds(skeleton_, units, assumed_, steps_, threads_for(units), problem_.context,
                            note_both);
   }
 
   const Problem& problem_;
   Deductions& deductions_;
+  std::span<const std::uint32_t> assumed_;
   std::size_t steps_;
   Skeleton skeleton_;
   std::vector<Tools> tools_;
@@ -150,10 +158,12 @@ class Tightener {
 }  // namespace
 
 std::optional<Case> tighten(const Problem& problem, const Case& start, std::size_t steps,
-                            std::size_t threads, Deductions& deductions) {
+                            std::size_t threads, Deductions& deductions,
+                            std::span<const std::uint32_t> assumed) {
+  assert(assumed.empty() || !deductions.wanted());
   problem.context.count("tightenings");
   problem.context.check_room(4 * start.skeleton->bytes());
-  Tightener tightener(problem, start, steps, threads, deductions);
+  Tightener tightener(problem, start, steps, threads, deductions, assumed);
   if (!tightener.run()) return std::nullopt;
   return Case{std::make_shared<const Skeleton>(std::move(tightener.skeleton())), start.open};
 }
