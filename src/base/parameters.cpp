@@ -1,12 +1,16 @@
 #include "base/parameters.hpp"
 
 #include <random>
+#include <string_view>
 
 namespace provenn {
 
+// Each constant has a generator of its own, so that adding one does not change what others draw.
 Parameters Parameters::drawn(std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  const auto draw = [&](double usual, double least, double most) {
+  const auto draw = [&](std::string_view name, double usual, double least, double most) {
+    std::uint64_t mixed = seed;
+    for (const char letter : name) mixed = mixed * 1'000'003 + letter;
+    std::mt19937_64 random(mixed);
     switch (random() % 4) {
       case 0:
         return usual;
@@ -21,7 +25,7 @@ Parameters Parameters::drawn(std::uint64_t seed) {
   Parameters parameters;
 #define PARAMETER(type, name, usual, least, most)         \
   static_assert((least) <= (usual) && (usual) <= (most)); \
-  parameters.name = static_cast<type>(draw(usual, least, most));
+  parameters.name = static_cast<type>(draw(#name, usual, least, most));
 #include "base/parameters.def"
 #undef PARAMETER
   return parameters;

@@ -90,7 +90,7 @@ struct ReportCostliest : AscentState {
 
   Extent extent(Index lanes) const { return {1, lanes}; }
   PROVENN_PORTABLE void operator()(Table table, Index /*row*/, Index lane) const {
-    struct Entry {
+    struct Ranked {
       float cost = -HUGE_VALF;
       Index unit = none;
     } best[Costliest::most];
@@ -100,11 +100,11 @@ struct ReportCostliest : AscentState {
       for (Index i = 0; i < chunk; ++i)
         costs[i] = first + i < units ? table(arguments + first + i, lane) : -HUGE_VALF;
       for (Index i = 0; i < chunk; ++i) {
-        Entry next{costs[i], first + i};
+        Ranked next{costs[i], first + i};
         if (next.cost > -HUGE_VALF) total += next.cost;
         if (next.cost <= best[Costliest::most - 1].cost) continue;
-        for (Entry& place : best) {
-          const Entry before = place;
+        for (Ranked& place : best) {
+          const Ranked before = place;
           if (next.cost <= before.cost) continue;
           place = next;
           next = before;

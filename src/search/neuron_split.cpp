@@ -103,9 +103,14 @@ class NeuronSplit::Brancher final : public Worker {
   // A batch for a GPU is large, and takes only a share of a small frontier so that other threads
   // have theirs to certify meanwhile.
   void take_branches() {
+    const Frontier<NeuronBranch>& frontier = search_.frontier_;
+    const double room =
+        std::min(1.0, parameters_.split_wide_bytes / static_cast<double>(frontier.bytes() + 1));
+    const auto widest =
+        static_cast<std::size_t>(std::pow(room, 4) * static_cast<double>(optimiser_.capacity()));
     const std::size_t lanes =
-        std::clamp(search_.frontier_.size() / parameters_.split_frontier_parts * 2,
-                   RelaxedNetwork::lanes, optimiser_.capacity());
+        std::max(RelaxedNetwork::lanes,
+                 std::min(widest, frontier.size() / parameters_.split_frontier_parts * 2));
     while (children_.size() + 2 * parents_.size() + 2 <= lanes) {
       search_.frontier_.pop((lanes - children_.size()) / 2 - parents_.size(), taken_);
       if (taken_.empty()) return;

@@ -132,44 +132,47 @@ class Strategy {
     }
     const bool may_assume = !deductions_.wanted() && root.skeleton->blocks().size() > 1 &&
                             root.skeleton->inputs() >= parameters_.many_inputs;
-    may_assume ? by_cases(std::move(root), share)
-               : void(race(root, searches_for(root), share, infinity));
+    if (may_assume) {
+      by_cases(std::move(root), share);
+    } else {
+      race(root, searches_for(root), share, infinity);
+    }
   }
 
-  // What is still open is taken one case at a time, since the atoms of a case make for tighter
-  // bounds. Those raise the atoms' own bounds, and so the next round's again, as long as that
-  // gains.
+  // What stays open is taken one case at a time, since the atoms of a case make for tighter bounds.
   void by_cases(Case whole, double whole_share) {
-    const std::size_t steps = parameters_.tighten_case_steps;
-    const auto gives_way = [&](const Case& part, double share) {
-      return race(part, searches_for(part), share,
-                  parameters_.tighten_case_patience * cost_of_tightening(*part.skeleton, steps));
-    };
     std::vector<std::pair<Case, double>> cases{{std::move(whole), whole_share}};
     while (!cases.empty() && !problem_.findings.settled()) {
       auto [part, share] = std::move(cases.back());
       cases.pop_back();
-      if (gives_way(part, share)) continue;
+      const double cost = cost_of_tightening(*part.skeleton, parameters_.tighten_case_steps);
+      if (race(part, searches_for(part), share, parameters_.tighten_case_patience * cost)) continue;
       std::vector<std::uint32_t> atoms;
       std::vector<std::uint32_t> disjunctions;
       problem_.goal.gather(0, part.open, atoms, disjunctions);
-      if (!disjunctions.empty()) {
-        Case other = part;
-        problem_.goal.share_cases(disjunctions.front(), part.open, other.open);
-        cases.emplace_back(std::move(other), share / 2);
-        cases.emplace_back(std::move(part), share / 2);
+      if (disjunctions.empty()) {
+        under_atoms(std::move(part), std::move(atoms), share);
         continue;
       }
-      std::ranges::sort(atoms);
-      atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
-      bool is_open = true;
-      for (bool gains = true; gains && is_open;) {
-        const double before = total_width(*part.skeleton);
-        is_open = narrow(part, steps, share, atoms);
-        gains = total_width(*part.skeleton) < (1 - parameters_.tighten_case_gain) * before;
-      }
-      if (is_open) race(part, searches_for(part), share, infinity);
+      Case other = part;
+      problem_.goal.share_cases(disjunctions.front(), part.open, other.open);
+      cases.emplace_back(std::move(other), share / 2);
+      cases.emplace_back(std::move(part), share / 2);
     }
+  }
+
+  // Tighter bounds on the units raise those of the atoms, which lets the next round tighten more.
+  void under_atoms(Case part, std::vector<std::uint32_t> atoms, double share) {
+    std::ranges::sort(atoms);
+    atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
+    problem_.context.count("tightened_cases");
+    for (double before = infinity;
+         total_width(*part.skeleton) < (1 - parameters_.tighten_case_gain) * before;) {
+      before = total_width(*part.skeleton);
+      if (!narrow(part, parameters_.tighten_case_steps, share, atoms)) return;
+      if (problem_.findings.settled()) return;
+    }
+    race(part, searches_for(part), share, infinity);
   }
 
   double cost_of_tightening(const Skeleton& skeleton, std::size_t steps) const {
@@ -186,7 +189,10 @@ class Strategy {
     Problem::expect_kept(
         !problem_.has_planted(part) || (tightened && problem_.has_planted(*tightened)),
         "tightening");
-    if (!tightened || refute(*tightened)) return !conclude(share);
+    if (!tightened || refute(*tightened)) {
+      conclude(share);
+      return false;
+    }
     problem_.findings.spend(cost);
     part = *tightened;
     return true;

@@ -15,6 +15,7 @@ namespace provenn {
 namespace {
 
 constexpr std::uint64_t questions = 24;
+constexpr double ample_work = 1e9;
 
 // No question here is large enough for tensors or for neuron splitting by the usual constants.
 Parameters parameters_for(std::uint64_t seed) {
@@ -48,20 +49,22 @@ class CloseQuestion {
     if (seed % 8 < 2) margin_ = violated;
   }
 
-  Outcome ask(Options options, const auto& prepare) const {
+  Outcome ask(Options options, const auto& prepare, double work = 1e7) const {
     options.method = "neuron-split";
     Context context(options, parameters_);
     prepare(context);
     const Decision decision =
-        decide(question_.below_by(margin_), context, {.work = 1e7, .any_witness = true});
+        decide(question_.below_by(margin_), context, {.work = work, .any_witness = true});
     return {decision.undecided.empty() ? std::optional(decision.holds()) : std::nullopt,
             context.statistics(), context.warnings()};
   }
   std::optional<bool> on_processor() const {
     return ask({.threads = 1, .device = "cpu"}, [](Context&) {}).holds;
   }
-  Outcome on(const std::shared_ptr<SimulatedGpu>& gpu, const char* device = "cuda") const {
-    return ask({.threads = 1, .device = device}, [&](Context& context) { install(gpu, context); });
+  Outcome on(const std::shared_ptr<SimulatedGpu>& gpu, const char* device = "cuda",
+             double work = 1e7) const {
+    return ask(
+        {.threads = 1, .device = device}, [&](Context& context) { install(gpu, context); }, work);
   }
 
   bool is_searched = false;
@@ -112,7 +115,6 @@ INSTANTIATE_TEST_SUITE_P(Devices, OnEachDevice, testing::Values("simulated", "cu
 
 TEST(FaultyGpu, HandsTheWorkBackWhereverItFails) {
   std::size_t answered = 0;
-  std::size_t expected_answers = 0;
   for (const std::uint64_t seed : hard_seeds()) {
     SCOPED_TRACE(seed);
     const CloseQuestion question(seed);
@@ -125,15 +127,13 @@ TEST(FaultyGpu, HandsTheWorkBackWhereverItFails) {
     } else {
       faulty->failing_command = sound->commands * static_cast<std::int64_t>(seed % 17) / 17;
     }
-    const Outcome outcome = question.on(faulty);
-    ASSERT_EQ(outcome.holds.value_or(*expected), expected) << "wrong verdict";
+    const Outcome outcome = question.on(faulty, "cuda", ample_work);
+    ASSERT_EQ(outcome.holds, expected);
     ASSERT_EQ(outcome.warnings.size(), 1);
     EXPECT_TRUE(outcome.warnings[0].ends_with(seed % 5 == 0 ? "out of memory" : "off the bus"));
-    ++expected_answers;
-    answered += outcome.holds ? 1 : 0;
+    ++answered;
   }
-  EXPECT_GT(expected_answers, questions / 2);
-  EXPECT_GE(answered, expected_answers - 2);  // The limit of work is the same, and the path is not.
+  EXPECT_GT(answered, questions / 2);
 }
 
 // The planted counterexample makes the search throw at any step that would cut it off.
@@ -156,7 +156,6 @@ TEST(FaultyGpu, LosesNoCounterexampleWhateverItSays) {
 }
 
 TEST(FaultyGpu, ASpellOfNonsenseCostsOnlyTime) {
-  std::size_t lost = 0;
   for (const std::uint64_t seed : hard_seeds()) {
     const CloseQuestion question(seed);
     const auto sound = std::make_shared<SimulatedGpu>();
@@ -164,11 +163,10 @@ TEST(FaultyGpu, ASpellOfNonsenseCostsOnlyTime) {
     const auto faulty = std::make_shared<SimulatedGpu>();
     faulty->garbled_share = 0.5;
     faulty->garbled_commands = sound->commands;
-    const std::optional<bool> found = question.on(faulty).holds;
-    ASSERT_TRUE(!expected || !found || found == expected) << "wrong verdict, seed " << seed;
-    lost += expected && !found ? 1 : 0;
+    if (expected) {
+      EXPECT_EQ(question.on(faulty, "cuda", ample_work).holds, expected) << "seed " << seed;
+    }
   }
-  EXPECT_LE(lost, 2);  // The time that it costs may be more than the limit of work.
 }
 
 TEST(Gpu, AutoTakesItOnlyOnceItPays) {

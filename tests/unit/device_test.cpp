@@ -218,7 +218,7 @@ TEST_P(OnEachDevice, AttacksSeeTheProcessorsDistancesAndGradients) {
 class RandomLanes {
  public:
   RandomLanes(const RelaxedNetwork& network, std::size_t atoms, std::size_t count,
-              std::uint64_t seed)
+              std::uint64_t seed, bool has_objectives)
       : owned_(count) {
     std::mt19937_64 random(seed);
     for (Owned& own : owned_) {
@@ -240,6 +240,10 @@ class RandomLanes {
       own.pis[random() % atoms] = own.pis[0] < 0 ? 1 : own.pis[0];
       Ascent::Lane& lane = lanes.emplace_back(Ascent::Lane{own.alphas, own.pis, own.splits});
       if (random() % 4 == 0) lane.alphas = {};
+      if (has_objectives) {
+        lane.unit = random() % network.units.size();
+        lane.sign = random() % 2 == 0 ? 1 : -1;
+      }
       if (own.splits.empty() || random() % 2 == 0) continue;
       lane.trial = &own.splits.back();
       lane.splits = lane.splits.first(own.splits.size() - 1);
@@ -298,10 +302,12 @@ TEST_P(OnEachDevice, AscentsFindTheProcessorsBoundsAndSplits) {
     const std::optional<Skeleton> skeleton = make_skeleton(bounds, setting.all_atoms);
     if (!skeleton || bounds.units().empty()) continue;
     for (const auto& network : {relax_tensors(bounds), relax_skeleton(*skeleton)}) {
+      const bool is_skeleton = network->units.data() == skeleton->units().data();
       Context with(options(), parameters);
       Context without({.device = "cpu"});
       open(with);
-      const RandomLanes drawn(*network, setting.all_atoms.size(), 70, seed);
+      const RandomLanes drawn(*network, setting.all_atoms.size(), 70, seed,
+                              is_skeleton && seed % 2 == 0);
       const auto wanted = seed % 3 == 0 ? Ascent::Wanted::estimates : Ascent::Wanted::branches;
       agreements.push_back(
           agreement(optimise(*network, setting.all_atoms, drawn, wanted, with),

@@ -165,6 +165,34 @@ TEST(RandomTester, TensorsAndScalarsAgreeOnImages) {
   }
 }
 
+// Searches seldom last long enough here to be cut into cases, so these have hardly any patience.
+TEST(RandomTester, KeepsAPlantedWitnessUnderTheAtomsOfEachCase) {
+  std::uint64_t tightened = 0;
+  for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    ImageQuestion question(seed);
+    Parameters parameters = parameters_for(seed, Path::scalars);
+    parameters.many_inputs = 1;
+    parameters.lp_split_tableau = parameters.tighten_first_patience =
+        parameters.tighten_second_patience = 0;
+    parameters.tighten_case_patience = 0.1;
+    Options options = options_for(seed, 1, "neuron-split");
+    options.device = seed % 2 == 0 ? "cuda" : "cpu";
+    Context context(options, parameters);
+    install(std::make_shared<SimulatedGpu>(), context);
+    // The planted point meets one case, and must not be lost to the atoms of another.
+    std::vector cases{Formula::of(question.atom), random_comparison(question.problem)};
+    if (seed % 4 < 2) std::swap(cases[0], cases[1]);
+    const Query query{question.problem.graph,
+                      Formula::all({question.problem.box(), Formula::any(cases)})};
+    const PlantedWitness planted(*query.graph, question.point, context);
+    ASSERT_FALSE(decide(query, context, {.work = 2e7, .planted = &planted}).holds())
+        << "wrong verdict";
+    tightened += context.statistics()["tightened_cases"];
+  }
+  EXPECT_GT(tightened, rounds / 10);
+}
+
 TEST(RandomTester, KeepsAPlantedWitnessThroughTheSearch) {
   std::uint64_t nodes = 0;
   for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
