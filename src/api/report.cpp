@@ -31,7 +31,8 @@ void draw_within_limits(html::Chapter& chapter, const Options& options,
                    .seed = options.seed,
                    .axes = options.axes,
                    .on_progress = nullptr,
-                   .interrupt = options.interrupt});
+                   .interrupt = options.interrupt,
+                   .device = "cpu"});
   try {
     context.check_room(std::size_t{2} << 20);  // For the page.
     context.check();
