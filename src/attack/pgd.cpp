@@ -159,7 +159,10 @@ const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open,
   const double all_work = pass_work_ * static_cast<double>(2 * effort.steps + 1);
 
   device::Gpu& gpu = device::Gpu::of(context);
-  if (!tensors.free.empty() && gpu.takes(work, all_work)) {
+  // The first attack often ends after a step, and one from a point is as short. On a network large
+  // enough for those to count, sending the weights would take as long.
+  const bool may_open = on_device_ || from.empty();
+  if (!tensors.free.empty() && may_open && gpu.takes(work, has_tried_centre_ ? all_work : 0)) {
     try {
       if (!on_device_) on_device_.emplace(goal_, tensors, context, context.threads());
       on_device_->aim(open);

@@ -101,11 +101,14 @@ class NeuronSplit::Brancher final : public Worker {
 
  private:
   // A batch for a GPU is large, and takes only a share of a small frontier so that other threads
-  // have theirs to certify meanwhile.
+  // have theirs to certify meanwhile. It shrinks as the open nodes fill the memory.
   void take_branches() {
     const Frontier<NeuronBranch>& frontier = search_.frontier_;
-    const double room =
-        std::min(1.0, parameters_.split_wide_bytes / static_cast<double>(frontier.bytes() + 1));
+    const bool is_tight = optimiser_.capacity() > RelaxedNetwork::lanes &&
+                          !problem_.context.has_room(parameters_.split_wide_bytes / 2);
+    const double room = is_tight ? 0
+                                 : std::min(1.0, parameters_.split_wide_bytes /
+                                                     static_cast<double>(frontier.bytes() + 1));
     const auto widest =
         static_cast<std::size_t>(std::pow(room, 4) * static_cast<double>(optimiser_.capacity()));
     const std::size_t lanes =
