@@ -44,6 +44,7 @@ class GraphUploader {
     wiring_.forward(0, result_.forward, fixed);
     for (std::size_t node = 1; node <= graph_.last(); ++node) forward(node);
     std::vector<float> constants;
+    constants.reserve(query_.sums.size());
     for (const TensorQuery::Sum& sum : query_.sums)
       constants.push_back(static_cast<float>(sum.constant));
     wiring_.forward(sums, result_.forward, constants);

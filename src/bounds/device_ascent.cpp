@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <ranges>
 #include <utility>
 
 #include "base/parameters.hpp"
@@ -156,10 +157,10 @@ class DeviceAscent final : public Ascent {
 
   void substitute_units() {
     Index chunks = 0;
-    for (auto stage = uploaded_->stages.rbegin(); stage != uploaded_->stages.rend(); ++stage) {
-      queue_->run(stage->backward, table_);
-      launch(device::SubstituteUnits{state_, stage->first, stage->end, chunks});
-      chunks += device::parts_of(stage->end - stage->first, device::chunk);
+    for (const DeviceNetwork::Stage& stage : std::views::reverse(uploaded_->stages)) {
+      queue_->run(stage.backward, table_);
+      launch(device::SubstituteUnits{state_, stage.first, stage.end, chunks});
+      chunks += device::parts_of(stage.end - stage.first, device::chunk);
     }
   }
 

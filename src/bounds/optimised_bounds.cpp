@@ -27,7 +27,8 @@ Box optimise_bounds(const Skeleton& skeleton, std::span<const std::size_t> units
       lanes.push_back({.pis = pis, .unit = static_cast<std::uint32_t>(unit), .sign = sign});
   }
 
-  const double coming = skeleton.pass_work() * static_cast<double>(steps * lanes.size() / threads);
+  const double coming = skeleton.pass_work() * static_cast<double>(steps * lanes.size()) /
+                        static_cast<double>(threads);
   const bool on_gpu = device::Gpu::of(context).takes(skeleton.pass_work(), coming);
   const auto network = relax_skeleton(skeleton);
   SharedAscent shared{*network, assumed, assumed.empty() ? units.back() + 1 : known.size(),

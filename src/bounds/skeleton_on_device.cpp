@@ -1,6 +1,7 @@
 #include "bounds/skeleton_on_device.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 // A GPU multiplies a dense matrix, zeros and all, faster than it could skip the zeros. So the
 // skeleton becomes one matrix, with a row for each unit and atom and a column for each variable,

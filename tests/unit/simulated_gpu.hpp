@@ -42,7 +42,8 @@ class SimulatedGpu final : public device::Backend {
 
     const char* failure() const override { return failure_; }
     void* allocate(std::size_t bytes) override {
-      if (works() && (gpu_.allocated_ += bytes) > gpu_.room) failure_ = "out of memory";
+      gpu_.allocated_ += bytes;
+      if (works() && gpu_.allocated_ > gpu_.room) failure_ = "out of memory";
       return failure_ == nullptr ? std::calloc(bytes, 1) : nullptr;
     }
     void release(void* memory) override { std::free(memory); }
