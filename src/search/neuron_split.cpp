@@ -307,7 +307,7 @@ class NeuronSplit::Brancher final : public Worker {
       for (std::size_t slot = 0; slot < some.size(); ++slot) {
         NeuronBranch& child = children[some[slot]];
         const PhaseCase& phases = phases_of(child);
-        if (const double bound = check.bound(slot, network_.box, phases.bounds); bound <= 0) {
+        if (const double bound = check.bound(slot, network_.box, phases.bounds); !(bound > 0)) {
           const double gap = ascent.estimate(some[slot]) - bound;
           if (std::isfinite(gap)) child.optimism = gap;
           continue;
