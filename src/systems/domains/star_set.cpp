@@ -189,6 +189,14 @@ StarSet StarSet::identity(const Polytope& polytope) {
   return star;
 }
 
+void StarSet::restrict(const Box& box) {
+  for (std::size_t i = 0; i < box.size(); ++i) {
+    if (hull(box[i], ranges[i]) == box[i]) continue;
+    ranges[i] = intersect(ranges[i], box[i]);
+    domain.slabs.push_back(outputs[i].preimage(box[i]));
+  }
+}
+
 Support StarSet::support(const Vector& direction, Maximiser& maximiser) const {
   const AffineForm objective = combine(direction, outputs, domain.box);
   const Support found = maximiser.maximise(objective.weights);

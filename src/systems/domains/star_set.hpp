@@ -26,6 +26,8 @@ struct StarSet {
 
   /// A polytope as its own image.
   static StarSet identity(const Polytope& polytope);
+  /// Keeps only the points whose outputs may lie in the box.
+  void restrict(const Box& box);
   /// How far the outputs reach in a direction. The maximiser is the domain's.
   Support support(const Vector& direction, Maximiser& maximiser) const;
   /// Likewise for `Maximiser::bound`.

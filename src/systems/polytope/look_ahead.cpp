@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -171,26 +172,51 @@ std::optional<LookAhead::Remainder> LookAhead::unroll(std::size_t first, std::si
   return Remainder{std::move(graph), weights, axes, std::move(choices), std::move(goal)};
 }
 
-// False if the steps after the set's cannot be unrolled.
-bool LookAhead::prepare(const ReachPolytope& set) {
-  if (!set.step) return false;
-  if (unrolled_from_ != set.step) remainder_ = unroll(*set.step, set.polytope.dimension());
-  unrolled_from_ = set.step;
+// False if the steps from this one on cannot be unrolled.
+bool LookAhead::prepare(std::size_t step, std::size_t dimension) {
+  if (unrolled_from_ != step) remainder_ = unroll(step, dimension);
+  unrolled_from_ = step;
   return remainder_.has_value();
 }
 
-bool LookAhead::is_safe_by_intervals(const ReachPolytope& set) {
-  if (!prepare(set)) return false;
-  Box inputs(set.polytope.dimension());
-  inputs.insert(inputs.end(), set.polytope.box.begin(), set.polytope.box.end());
+bool LookAhead::is_safe_by_intervals(const Box& states) {
+  Box inputs(states.size());
+  inputs.insert(inputs.end(), states.begin(), states.end());
   inputs.insert(inputs.end(), remainder_->choices.begin(), remainder_->choices.end());
   work_ += static_cast<double>(200 * remainder_->graph.value_count() + 20 * remainder_->weights);
   const Box ranges = evaluate(remainder_->graph, std::span<const Interval>(inputs));
   return remainder_->failure.open_within(ranges).front() == 0;
 }
 
+// Each face moves inwards by bisection, as far as the slab behind it is safe (Lhomme 1993).
+std::optional<Box> LookAhead::shave(std::size_t step, Box states) {
+  constexpr int bisections = 12;
+  if (!std::ranges::all_of(states, &Interval::finite) || !prepare(step, states.size()))
+    return states;
+  if (is_safe_by_intervals(states)) return std::nullopt;
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    for (const auto& [near, far] : {std::pair{&Interval::lower, &Interval::upper},
+                                    std::pair{&Interval::upper, &Interval::lower}}) {
+      const auto is_safe_up_to = [&](double place) {
+        Box slab = states;
+        slab[i].*far = place;
+        return is_safe_by_intervals(slab);
+      };
+      double safe = states[i].*near;
+      double unsure = states[i].*far;
+      if (safe == unsure || !is_safe_up_to(safe)) continue;
+      for (int round = 0; round < bisections; ++round) {
+        const double middle = std::midpoint(safe, unsure);
+        (is_safe_up_to(middle) ? safe : unsure) = middle;
+      }
+      states[i].*near = safe;
+    }
+  }
+  return states;
+}
+
 LookAhead::Outlook LookAhead::judge(const ReachPolytope& set) {
-  if (!prepare(set)) return Outlook::unsure;
+  if (!set.step || !prepare(*set.step, set.polytope.dimension())) return Outlook::unsure;
   const std::size_t dimension = set.polytope.dimension();
   task_.context.count("look-aheads");
 

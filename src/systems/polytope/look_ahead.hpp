@@ -53,9 +53,10 @@ class LookAhead {
       : task_(task), future_(future), strength_(strength) {}
 
   Outlook judge(const ReachPolytope& set);
-  /// Whether intervals alone show the set's box safe. That is cheap, and keeps the bounds of a
-  /// coordinate such as a sum, which a frame loses.
-  bool is_safe_by_intervals(const ReachPolytope& set);
+  /// A part of the box that holds every state from which a run may fail, at this step or later, or
+  /// nothing if there is none. It uses intervals, which keep the bounds of a coordinate such as a
+  /// sum, where a frame loses them.
+  std::optional<Box> shave(std::size_t step, Box states);
   double work() const { return work_; }
 
  private:
@@ -69,7 +70,8 @@ class LookAhead {
     Goal failure;
   };
 
-  bool prepare(const ReachPolytope& set);
+  bool prepare(std::size_t step, std::size_t dimension);
+  bool is_safe_by_intervals(const Box& states);
   bool is_affordable(std::size_t first, std::size_t dimension);
   std::optional<Remainder> unroll(std::size_t first, std::size_t dimension);
   Outlook judge_box(const Remainder& remainder, Box box, const std::vector<std::size_t>& free);

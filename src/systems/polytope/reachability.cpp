@@ -228,23 +228,21 @@ const ReachPolytope* Reachability::keep_hull(std::vector<Branch> branches) {
   for (Branch& branch : branches) parts.push_back(std::move(branch.star));
   Image image(std::move(parts), meter_);
   if (image.is_empty()) return nullptr;
-  return keep(image, convex_hull(image, task_.context), std::move(branches.front().fixed),
-              {branches.front().parent});
+  const ReachPolytope* const parent = branches.front().parent;
+  ReachPolytope set = ReachPolytope::around(image, convex_hull(image, task_.context),
+                                            parent->next_step(), std::move(branches.front().fixed));
+  set.parents = {parent};
+  return &keep(std::move(set));
 }
 
-ReachPolytope* Reachability::keep(Image& image, std::vector<Slab> facets,
-                                  AbstractState::Pattern fixed,
-                                  std::vector<const ReachPolytope*> parents) {
-  assert(!image.is_empty() && !parents.empty());
-  const std::size_t count = facets.size();
+ReachPolytope& Reachability::keep(ReachPolytope set) {
+  assert(!set.parents.empty());
+  const std::size_t count = set.polytope.slabs.size() - set.frame.size();
   task_.context.count("polytopes");
   task_.context.count("facets", count);
   task_.context.count("most facets", std::max(most_facets_, count) - most_facets_);
   most_facets_ = std::max(most_facets_, count);
-  sets_.push_back(ReachPolytope::around(image, std::move(facets), parents.front()->next_step(),
-                                        std::move(fixed)));
-  sets_.back().parents = std::move(parents);
-  return &sets_.back();
+  return sets_.emplace_back(std::move(set));
 }
 
 }  // namespace provenn::systems::polytopes

@@ -52,9 +52,8 @@ class Reachability {
 
   /// The convex hull of branches with one parent and pattern. Nothing if they are empty.
   const ReachPolytope* keep_hull(std::vector<Branch> branches);
-  /// Keeps the set that `ReachPolytope::around` makes, as a child of the parents.
-  ReachPolytope* keep(Image& image, std::vector<Slab> facets, AbstractState::Pattern fixed,
-                      std::vector<const ReachPolytope*> parents);
+  /// The set must have parents. It stays in its place until `clear`.
+  ReachPolytope& keep(ReachPolytope set);
   /// Forgets every set but the origin.
   void clear() { sets_.resize(1); }
 

@@ -73,8 +73,10 @@ std::vector<PulledBack> pull_back(UnbranchedSteps& future, std::size_t step, con
 }
 
 // A coordinate that no neuron reads, such as a running sum, moves with the neurons because the same
-// choices feed both. Only a normal along which those choices cancel keeps that relation.
-std::vector<PulledBack> balances(const std::vector<PulledBack>& later, std::size_t size) {
+// choices feed both. Only a normal along which those choices cancel keeps that relation. The set's
+// border bends, since runs differ in their slopes, so normals with a `scale` beside 1 fit it too.
+std::vector<PulledBack> balances(const std::vector<PulledBack>& later, std::size_t size,
+                                 double scale) {
   std::vector<PulledBack> found;
   for (std::size_t i = 0; i < size && later.size() >= size; ++i) {
     const PulledBack& sum = later[later.size() - size + i];
@@ -86,7 +88,8 @@ std::vector<PulledBack> balances(const std::vector<PulledBack>& later, std::size
       const double ratio =
           inner(sum.by_choices, one.by_choices) / inner(one.by_choices, one.by_choices);
       if (!one.has_kink() || !std::isnormal(ratio)) continue;
-      add_scaled(found.emplace_back(PulledBack{sum.gradient, 0}).gradient, -ratio, one.gradient);
+      add_scaled(found.emplace_back(PulledBack{sum.gradient, 0}).gradient, -scale * ratio,
+                 one.gradient);
     }
   }
   return found;
@@ -109,13 +112,17 @@ std::vector<PulledBack> diagonals(const Frame& frame) {
 
 }  // namespace
 
-std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step) {
+std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step,
+                                   std::size_t slices) {
   std::size_t most = future.parameters().template_normals;
   const Frame& frame = image.frame();
   if (frame.size() < 2) return {};
   std::vector<PulledBack> wanted = pull_back(future, step, image.centre());
-  std::vector<PulledBack> extra = balances(wanted, image.box().size());
-  extra.resize(std::min(extra.size(), most / 2));
+  std::vector<PulledBack> extra;
+  const double tilt = future.parameters().template_tilt;
+  for (const double scale : {1.0, 1 / tilt, tilt})
+    std::ranges::move(balances(wanted, image.box().size(), scale), std::back_inserter(extra));
+  extra.resize(std::min(extra.size(), most / 2 + slices));
   most += extra.size();
   std::ranges::move(extra, std::back_inserter(wanted));
   for (auto& [gradient, distance, by_choices] : wanted) {

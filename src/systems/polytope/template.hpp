@@ -13,9 +13,10 @@ namespace provenn::systems::polytopes {
 
 /// Normals for a set at this step: the arguments of the next few steps' ReLUs, those nearest to
 /// their kinks first, then the later states, and then diagonals of the set's frame. A running sum
-/// adds up to half as many again. Threads may call it at once, if `future` has already been asked
-/// for those steps.
-std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step);
+/// adds up to half as many again, and one more for each slice that the step has. Threads may call
+/// it at once, if `future` has already been asked for those steps.
+std::vector<Vector> choose_normals(Image& image, UnbranchedSteps& future, std::size_t step,
+                                   std::size_t slices = 0);
 
 /// The gradient of that neuron of a much later step, or else of that coordinate, which moves most
 /// along the chord. Nothing if none moves, or the system branches.

@@ -83,12 +83,17 @@ class TemplateUnion final : public Method {
 
     double border(std::size_t slice) const { return start + width * static_cast<double>(slice); }
   };
-  using Slices = std::map<std::pair<AbstractState::Pattern, std::size_t>, std::vector<Branch>>;
+  // What a slice has of a branch.
+  struct Part {
+    const Branch* branch = nullptr;
+    std::optional<Slab> cut{};  // On its star set's domain.
+  };
+  using Slices = std::map<std::pair<AbstractState::Pattern, std::size_t>, std::vector<Part>>;
 
   struct Enclosure {
-    WorkMeter meter;  // The image refers to it.
-    std::unique_ptr<Image> image{};
-    std::vector<Slab> slabs{};
+    const Slices::value_type& slice;
+    WorkMeter meter;
+    std::optional<ReachPolytope> set{};  // Nothing if the slice is empty.
   };
 
   void start_over() {
@@ -99,12 +104,15 @@ class TemplateUnion final : public Method {
   }
 
   // After the start, a lone set gets no look-ahead, since following it costs no more.
+  bool looks_ahead(std::size_t step, std::size_t sets) const {
+    return step == 0 || (sets > 1 && (step + 1) % parameters_.template_look_period == 0);
+  }
+
   Expansion expand_layer() {
-    const std::size_t step = layer_.front()->next_step();
-    const bool looks =
-        step == 1 || (layer_.size() > 1 && step % parameters_.template_look_period == 0);
-    const std::vector<Outlook> outlooks =
-        looks ? look_ahead() : std::vector(layer_.size(), Outlook::unsure);
+    const std::optional<std::size_t> step = layer_.front()->step;
+    const std::vector<Outlook> outlooks = step && looks_ahead(*step, layer_.size())
+                                              ? look_ahead()
+                                              : std::vector(layer_.size(), Outlook::unsure);
     Expansion all;
     for (std::size_t i = 0; i < layer_.size(); ++i) {
       const ReachPolytope* set = layer_[i];
@@ -124,10 +132,6 @@ class TemplateUnion final : public Method {
     std::vector<bool> is_judged(count);
     std::vector<std::size_t> pending{count - 1};
     for (std::size_t i = 0; i < count; i += parameters_.template_look_stride) pending.push_back(i);
-    for (std::size_t i = 0; i < count && !record_; ++i) {
-      is_judged[i] = reachability_.look_ahead().is_safe_by_intervals(*layer_[i]);
-      if (is_judged[i]) outlooks[i] = Outlook::safe;
-    }
     while (!pending.empty()) {
       const std::size_t i = pending.back();
       pending.pop_back();
@@ -142,58 +146,68 @@ class TemplateUnion final : public Method {
     return outlooks;
   }
 
-  // The slices' LPs are most of the work, so the threads share them. It takes the slices' star
-  // sets.
-  std::vector<Enclosure> enclose_each(Slices& slices, std::size_t step) {
+  // The slices' LPs are most of the work, so the threads share them.
+  std::vector<Enclosure> enclose_each(const Slices& slices, const Vector& axis, std::size_t step) {
     Context& context = reachability_.task().context;
     UnbranchedSteps& future = reachability_.future();
     for (std::size_t ahead = 0; ahead < parameters_.template_depth; ++ahead) {
       const UnbranchedSteps::Step* const ways = future.at(step + ahead);
       if (ways == nullptr || !ways->onward) break;
     }
-    std::vector<std::vector<StarSet>> stars;
     std::vector<Enclosure> enclosures;
-    for (auto& [key, members] : slices) {
-      stars.emplace_back();
-      for (Branch& branch : members) stars.back().push_back(std::move(branch.star));
-      enclosures.push_back({{context}});
-    }
-    for_each_index(context.threads(), stars.size(), [&](std::size_t i, std::size_t /*member*/) {
-      auto& [meter, image, slabs] = enclosures[i];
-      image = std::make_unique<Image>(std::move(stars[i]), meter);
-      if (!image->is_empty()) slabs = image->enclose(choose_normals(*image, future, step));
+    for (const auto& slice : slices) enclosures.push_back({slice, {context}});
+    for_each_index(context.threads(), slices.size(), [&](std::size_t i, std::size_t /*member*/) {
+      auto& [slice, meter, set] = enclosures[i];
+      std::vector<StarSet> stars;
+      std::vector<const ReachPolytope*> parents;
+      for (const auto& [branch, cut] : slice.second) {
+        stars.push_back(branch->star);
+        if (cut) stars.back().domain.slabs.push_back(*cut);
+        if (parents.empty() || parents.back() != branch->parent) parents.push_back(branch->parent);
+      }
+      Image image(std::move(stars), meter);
+      if (image.is_empty()) return;
+      set =
+          ReachPolytope::around(image, image.enclose(choose_normals(image, future, step, slices_)),
+                                step, slice.first.first);
+      set->parents = std::move(parents);
+      if (!record_) set->slice = {axis, image.range(axis)};
     });
     return enclosures;
+  }
+
+  // States that cannot fail would only widen the slices that they share with others.
+  void drop_safe_states(std::vector<Branch>& branches, std::size_t step) {
+    Box all = branches.front().star.ranges;
+    for (const Branch& branch : branches)
+      std::ranges::transform(all, branch.star.ranges, all.begin(), hull);
+    const std::optional<Box> doubtful = reachability_.look_ahead().shave(step, all);
+    if (!doubtful) branches.clear();
+    if (!doubtful || *doubtful == all) return;
+    for (Branch& branch : branches) branch.star.restrict(*doubtful);
+    std::erase_if(branches, [&](const Branch& branch) {
+      return std::ranges::any_of(branch.star.ranges, &Interval::empty) ||
+             Maximiser(branch.star.domain, reachability_.meter()).maximise({}).is_empty();
+    });
   }
 
   void enclose(std::vector<Branch> branches) {
     layer_.clear();
     if (branches.empty()) return;
     const std::size_t step = branches.front().parent->next_step();
+    if (!record_ && looks_ahead(step, branches.size())) drop_safe_states(branches, step);
+    if (branches.empty()) return;
     Slicing slicing{choose_axis(branches, step)};
-    Slices slices = slice(branches, slicing);
-    std::vector<Enclosure> enclosures = enclose_each(slices, step);
-    auto enclosure = enclosures.begin();
-    for (auto& [key, members] : slices) {
-      auto& [meter, found, slabs] = *enclosure++;
+    const Slices slices = slice(branches, slicing);
+    for (auto& [slice, meter, found] : enclose_each(slices, slicing.axis, step)) {
       reachability_.meter().work += meter.work;
-      Image& image = *found;
-      if (image.is_empty()) continue;
-      std::vector<const ReachPolytope*> parents;
-      for (const Branch& branch : members) {
-        if (parents.empty() || parents.back() != branch.parent) parents.push_back(branch.parent);
-      }
-      ReachPolytope& set =
-          *reachability_.keep(image, std::move(slabs), key.first, std::move(parents));
-      if (record_) {
-        make_room(set);
-      } else {
-        set.slice = {slicing.axis, image.range(slicing.axis)};
-      }
+      if (!found) continue;
+      ReachPolytope& set = reachability_.keep(*std::move(found));
+      if (record_) make_room(set);
       const ReachPolytope& covering = *visited_->cover(set);
       if (&covering == &set) layer_.push_back(&set);
       if (record_)
-        record_->add(set.parents, covering, slicing.axis, slicing.border(key.second + 1));
+        record_->add(set.parents, covering, slicing.axis, slicing.border(slice.first.second + 1));
     }
   }
 
@@ -261,11 +275,10 @@ class TemplateUnion final : public Method {
       const std::size_t last = slice_at(std::max(extents[i].upper - tolerated, middle));
       const AffineForm place = combine(axis, star.outputs, star.domain.box);
       for (std::size_t slice = first; slice <= last; ++slice) {
-        Branch& part = slices[{branches[i].fixed, slice}].emplace_back(branches[i]);
+        Part& part = slices[{branches[i].fixed, slice}].emplace_back(Part{&branches[i]});
         if (first == last) continue;
-        part.star.domain.slabs.push_back(
-            place.preimage({slice == first ? -infinity : slicing.border(slice) - margin,
-                            slice == last ? infinity : slicing.border(slice + 1) + margin}));
+        part.cut = place.preimage({slice == first ? -infinity : slicing.border(slice) - margin,
+                                   slice == last ? infinity : slicing.border(slice + 1) + margin});
       }
     }
     return slices;
