@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -8,6 +10,19 @@
 #include "provenn/limits.hpp"
 
 namespace provenn {
+namespace {
+
+// A look allocates, and a child that was forked meanwhile would wait for ever for the lock of an
+// allocator that does not prepare for forks, such as a sanitizer's. So a fork waits for the look.
+void look_between_forks(Context& limits) {
+  static std::mutex mutex;
+  const auto unlock = [] { mutex.unlock(); };
+  [[maybe_unused]] static const int once = pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+  const std::lock_guard lock(mutex);
+  limits.check();
+}
+
+}  // namespace
 
 struct Watchdog::State {
   static constexpr std::chrono::milliseconds look_interval{20};
@@ -31,7 +46,7 @@ struct Watchdog::State {
       return wake.wait_for(lock, time, [this] { return is_over; });
     };
     try {
-      while (!ends_within(look_interval)) limits.check();
+      while (!ends_within(look_interval)) look_between_forks(limits);
     } catch (const Stopped& stopped) {
       if (ends_within(grace)) return;
       is_over = true;

@@ -70,6 +70,46 @@ def test_the_methods_agree_with_z3(verify, seed):
         assert below["verdict"] in {"violated"} | allowed, method
 
 
+def random_running_sum(seed):
+    """A ReLU recurrence beside the sum of its inputs, and by Z3 its least output for large sums."""
+    draw = random.Random(seed)
+    steps, sign, evidence = draw.randint(4, 7), draw.choice([-1, 1]), draw.randint(0, 30) / 10
+    rows = [[draw.randint(-6, 6) / 10, draw.randint(0, 6) / 10, sign, 0.5] for _ in range(2)]
+    text = f"""
+state h = zeros(2)
+state total = 0
+choose x in -1 .. 1
+next h = relu({rows} @ join(h, x, 1))
+next total = total + x
+const limit = 0
+property follows: at[{steps}] {sign} * total >= {evidence} implies sum(h) >= limit
+"""
+    solver = z3.Solver()
+    inputs = z3.RealVector("x", steps)
+    solver.add([z3.And(x >= -1, x <= 1) for x in inputs])
+    solver.add(sign * sum(inputs) >= z3.RealVal(str(evidence)))
+    state = [0, 0]
+    for x in inputs:
+        sums = [
+            sum(z3.RealVal(str(w)) * v for w, v in zip(row, [*state, x, 1], strict=True))
+            for row in rows
+        ]
+        state = [z3.If(value > 0, value, 0) for value in sums]
+    low, high = Fraction(-1), Fraction(31)
+    while high - low > 0.001:
+        middle = (low + high) / 2
+        reached = solver.check(sum(state) < z3.RealVal(middle)) == z3.sat
+        low, high = (low, middle) if reached else (middle, high)
+    return text, float(low)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_templates_keep_every_run_whose_sum_can_still_count(verify, seed):
+    text, lowest = random_running_sum(seed)
+    assert verify(text, "template", f"--const=limit={lowest - 0.05:.6f}")["verdict"] == "holds"
+    assert verify(text, "template", f"--const=limit={lowest + 0.003:.6f}")["verdict"] != "holds"
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_every_kind_of_bounded_property(verify, method):
     counter = "state x in 0 .. 0.5\nchoose w in {1, 2}\nnext x = x + w\nproperty p: "
