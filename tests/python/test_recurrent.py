@@ -110,6 +110,21 @@ def test_templates_keep_every_run_whose_sum_can_still_count(verify, seed):
     assert verify(text, "template", f"--const=limit={lowest + 0.003:.6f}")["verdict"] != "holds"
 
 
+def test_a_safe_slice_does_not_cover_an_unsafe_neighbour(verify):
+    # The third piece fails. It lies in the box round the second, but past that one's slice.
+    text = """
+state x in -50 .. 50
+state y in -50 .. 50
+start (0 <= x + y <= 0.01 and 0 <= x - y <= 0.01)
+   or (31 <= x + y <= 39.9 and -8 <= x - y <= 8)
+   or (40.3 <= x + y <= 40.31 and 0 <= x - y <= 0.01)
+   or (80 <= x + y <= 80.01 and 0 <= x - y <= 0.01)
+let u = x + y + 100 * (relu(x + 100) - x - 100)
+property p: at[0] u < 40.2 or u > 41
+"""
+    assert verify(text, "template")["verdict"] == "violated"
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_every_kind_of_bounded_property(verify, method):
     counter = "state x in 0 .. 0.5\nchoose w in {1, 2}\nnext x = x + w\nproperty p: "

@@ -64,7 +64,7 @@ struct Parallelotope {
 Parallelotope fit_parallelotope(const ReachPolytope& set) {
   Parallelotope fitted{set.frame, {}};
   for (const Slab& axis : set.frame) fitted.edges.push_back(axis.normal);
-  if (!set.slice || set.frame.empty() || set.slice->range.empty()) return fitted;
+  if (!set.slice || set.frame.empty()) return fitted;
   const auto share = [&](const Slab& axis) { return inner(axis.normal, set.slice->normal); };
   const auto blame = [&](const Slab& axis) { return std::abs(share(axis)) * axis.range.width(); };
   const std::size_t worst = std::ranges::max_element(set.frame, {}, blame) - set.frame.begin();

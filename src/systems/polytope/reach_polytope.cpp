@@ -10,6 +10,13 @@ ReachPolytope ReachPolytope::around(Image& image, std::vector<Slab> facets, std:
   return {step, std::move(fixed), {image.box(), std::move(facets)}, image.frame(), image.centre()};
 }
 
+// The frame's slabs stay last. An empty slab says that there are no states, so any set will do.
+void ReachPolytope::cut_to_slice(const Slab& slab) {
+  if (slab.range.empty()) return;
+  slice = slab;
+  polytope.slabs.insert(polytope.slabs.begin(), slab);
+}
+
 // A point x is Σ (axis · x) · axis plus a residual. Each axis · x lies in the frame's range, and
 // becomes a symbol; the residual and all rounding go into the error.
 AbstractState ReachPolytope::enclosure() const {

@@ -171,7 +171,7 @@ class TemplateUnion final : public Method {
           ReachPolytope::around(image, image.enclose(choose_normals(image, future, step, slices_)),
                                 step, slice.first.first);
       set->parents = std::move(parents);
-      if (!record_) set->slice = {axis, image.range(axis)};
+      if (!record_) set->cut_to_slice({axis, image.range(axis)});
     });
     return enclosures;
   }
