@@ -146,3 +146,14 @@ def test_a_sigmoid_below_the_least_double_is_below_a_half(provenn, command):
     system = "state x in -3e-324 .. 1; property p: at[0] sigmoid(x) >= 0.5"
     result = provenn.json(*command(system, "--method", "zonotope", "--timeout", 0.3))
     assert result["verdict"] != "holds"
+
+
+def test_a_quotient_by_a_number_whose_reciprocal_overflows_is_enclosed(provenn, command):
+    system = """
+state x in 1e-300 .. 2e-300; state count = 0; state y = 0
+next x = x; next count = count + 1
+next y = x / (if count < 1 then 1e-310 else 1)
+property p: always[0..1] y <= 1e9
+"""
+    result = provenn.json(*command(system, "--method", "zonotope", "--timeout", 0.3))
+    assert result["verdict"] != "holds"

@@ -184,6 +184,7 @@ SetArithmetic::Number SetArithmetic::scaled(Number number, const Rational& facto
   if (number.exact != nullptr) return exactly(factor * *number.exact);
   if (factor == 0) return exactly(factor);
   const Interval size = enclosure_of(factor);
+  if (!size.finite()) return {affine_.any_in(size * range(number))};
   return {affine_.sum(std::array{AffineArithmetic::Term{size.lower, number.form}}, {},
                       size * range(number))};
 }
