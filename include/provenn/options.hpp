@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <string>
 
 namespace provenn {
@@ -13,11 +14,15 @@ namespace provenn {
 /// limits only in physical units. If they do in both readings or in neither, it is an error.
 enum class NnetScaling : std::uint8_t { off, on, automatic };
 
+struct ProvedStarts;
+
 /// How far a running verification has come.
 struct Progress {
   double proved = 0;  ///< The share of the search space that is proved safe, from 0 to 1.
   std::uint64_t nodes = 0;
   double seconds = 0;
+  /// For a system, what `Result::starts` would be if it stopped now. It may lag, or be null.
+  std::shared_ptr<const ProvedStarts> starts{};
 };
 
 /// How the methods `cleverest` and `cegar` merge neurons, and test the merged network.

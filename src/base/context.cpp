@@ -11,6 +11,7 @@
 
 #include "base/available_memory.hpp"
 #include "base/parameters.hpp"
+#include "provenn/result.hpp"
 
 namespace provenn {
 namespace {
@@ -19,6 +20,8 @@ constexpr Parameters usual_parameters;
 constexpr double gibibyte = 1 << 30;
 constexpr double poll_interval = 0.01;
 constexpr double report_interval = 0.1;
+// Shares are rounded as they add up, and a question that is still open has some left.
+constexpr double nearly_all = 0.9999;
 
 double page_bytes() { return static_cast<double>(sysconf(_SC_PAGESIZE)); }
 
@@ -89,10 +92,24 @@ void Context::check() {
   if (!lock) return;
   if (!has_room(0)) throw Stopped(Stopped::Cause::memory);
   next_poll_ = now + poll_interval;
-  if (options_.on_progress && now >= next_report_) {
-    next_report_ = now + report_interval;
-    options_.on_progress(progress());
-  }
+  if (now >= next_report_) report_progress();
+}
+
+// The caller holds `poll_mutex_`.
+void Context::report_progress() {
+  if (!options_.on_progress) return;
+  Progress report = progress();
+  report.proved = std::max(report.proved, share_of_starts_);
+  report.starts = starts_;
+  next_report_ = report.seconds + report_interval;
+  options_.on_progress(report);
+}
+
+void Context::report_starts(ProvedStarts starts, double proved_share) {
+  const std::lock_guard lock(poll_mutex_);
+  starts_ = std::make_shared<const ProvedStarts>(std::move(starts));
+  share_of_starts_ = std::min(proved_share, nearly_all);
+  report_progress();
 }
 
 void Context::check_room(std::size_t bytes) const {
@@ -108,8 +125,6 @@ void Context::add_progress(double proved, std::uint64_t nodes) {
 }
 
 Progress Context::progress() const {
-  // Shares are rounded as they add up, and a question that is still open has some left.
-  constexpr double nearly_all = 0.9999;
   return {.proved = std::min(nearly_all, proved_.load()), .nodes = nodes_, .seconds = seconds()};
 }
 

@@ -60,6 +60,8 @@ class Context {
 
   void add_progress(double proved, std::uint64_t nodes);
   Progress progress() const;
+  /// Reports progress at once. This and later reports have the starts, and at least their share.
+  void report_starts(ProvedStarts starts, double proved_share);
 
   void count(const std::string& statistic, std::uint64_t amount = 1);
   std::map<std::string, std::uint64_t> statistics() const;
@@ -79,6 +81,8 @@ class Context {
   }
 
  private:
+  void report_progress();
+
   Options options_;
   const Parameters& parameters_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -89,6 +93,8 @@ class Context {
 
   std::mutex poll_mutex_;
   double next_report_;
+  std::shared_ptr<const ProvedStarts> starts_;
+  double share_of_starts_ = 0;
 
   mutable std::mutex record_mutex_;
   std::map<std::string, std::uint64_t> statistics_;

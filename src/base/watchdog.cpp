@@ -34,7 +34,7 @@ struct Watchdog::State {
   std::mutex mutex{};
   std::condition_variable wake{};
   bool is_over = false;  ///< The question has ended, or `on_overrun` has answered for it.
-  double proved = 0;
+  Progress latest{};
   std::thread thread{};
 
   void watch() {
@@ -51,11 +51,13 @@ struct Watchdog::State {
       if (ends_within(grace)) return;
       is_over = true;
       const bool is_late = stopped.cause() == Stopped::Cause::timeout;
-      on_overrun({.verdict = is_late ? Verdict::timed_out : Verdict::unknown,
+      Result owed{.verdict = is_late ? Verdict::timed_out : Verdict::unknown,
                   .method = options.method,
                   .seconds = limits.seconds(),
                   .reason = stopped.what(),
-                  .proved = proved});
+                  .proved = latest.proved};
+      if (latest.starts) owed.starts = *latest.starts;
+      on_overrun(owed);
     }
   }
 };
@@ -78,7 +80,7 @@ Options Watchdog::options() const {
   Options watched = state_->options;
   watched.on_progress = [&state = *state_](const Progress& progress) {
     const std::lock_guard lock(state.mutex);
-    state.proved = progress.proved;
+    state.latest = progress;
     if (state.options.on_progress && !state.is_over) state.options.on_progress(progress);
   };
   return watched;

@@ -173,15 +173,25 @@ void keep_better(std::optional<ProvedStarts>& best, const Entrant& entrant) {
   if (found && (!best || merit(*found) > merit(*best))) best = std::move(found);
 }
 
+// Freeing large sets can outlast a watchdog's patience, so it hears of the starts beforehand.
+void report_starts(const Portfolio<Entrant>& portfolio, Context& context,
+                   std::optional<ProvedStarts>& best) {
+  portfolio.for_each([&](const Entrant& entrant) { keep_better(best, entrant); });
+  if (best) context.report_starts(*best, proved_share(*best));
+}
+
 // If all give up, the reason shown is unrolling's, since that method is exact. A method that can
 // prove nothing goes on alone for ever only if it was asked for.
-Finding take_turns(Portfolio<Entrant>& portfolio, double last_lone_turn,
+Finding take_turns(Portfolio<Entrant>& portfolio, Context& context,
                    std::optional<ProvedStarts>& starts) {
+  constexpr double long_turn = 1e9;
+  const double last_lone_turn = context.parameters().system_last_lone_turn;
   const auto proves_nothing = [](const Entrant& entrant) { return !entrant.can_prove; };
   Finding last;
   while (!portfolio.empty()) {
     const auto [entrant, work] = portfolio.next();
     if (!last.method.empty() && work > last_lone_turn && portfolio.all_of(proves_nothing)) break;
+    if (work > long_turn) report_starts(portfolio, context, starts);
     Finding finding = take_turn(entrant, work);
     if (finding.kind == Finding::Kind::open) continue;
     if (finding.method.empty()) finding.method = entrant.name;
@@ -228,16 +238,16 @@ Finding verify_property(const Task& task, std::string_view wanted,
                                      : ""));
   }
   std::optional<ProvedStarts> best;
-  const auto report_starts = [&] {
-    portfolio.for_each([&](const Entrant& entrant) { keep_better(best, entrant); });
+  const auto hand_over_starts = [&] {
+    report_starts(portfolio, task.context, best);
     if (starts != nullptr) *starts = std::move(best);
   };
   try {
-    Finding finding = take_turns(portfolio, parameters.system_last_lone_turn, best);
-    if (finding.kind == Finding::Kind::gave_up) report_starts();
+    Finding finding = take_turns(portfolio, task.context, best);
+    if (finding.kind == Finding::Kind::gave_up) hand_over_starts();
     return finding;
   } catch (const Stopped&) {
-    report_starts();
+    hand_over_starts();
     throw;
   }
 }

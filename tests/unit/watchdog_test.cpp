@@ -5,6 +5,7 @@
 
 #include "presentation.hpp"
 #include "provenn/limits.hpp"
+#include "provenn/system.hpp"
 
 namespace provenn {
 namespace {
@@ -36,6 +37,26 @@ TEST(Watchdog, AnswersForACallThatIgnoresAnInterruptOrTheMemoryLimit) {
   options = {};
   options.memory = 1e-6;
   EXPECT_EQ(overrun(options).reason, "the memory limit was reached");
+}
+
+TEST(Watchdog, KeepsTheProvedStartsOfASystemThatEndsTooLate) {
+  std::atomic<bool> is_late = false;
+  Options options;
+  options.interrupt = &is_late;
+  std::promise<Result> owed;
+  const Watchdog watchdog(options, [&](const Result& result) { owed.set_value(result); });
+
+  options = watchdog.options();
+  options.timeout = 1;
+  options.method = "zonotope";  // It finds no violation, so the starts above 0.9 stay open.
+  const SystemFile system{.text = "state x in 0 .. 1\nnext x = x * x\nproperty p: at[1] x < 0.81"};
+  const Result own = verify_system(system, "p", options);
+  is_late = true;
+
+  const Result late = owed.get_future().get();
+  EXPECT_GT(late.proved, 0.4);
+  EXPECT_EQ(late.proved, own.proved);
+  EXPECT_EQ(late.starts.value_or(ProvedStarts{}).names, std::vector<std::string>{"x"});
 }
 
 TEST(Watchdog, IsSilentIfTheQuestionEndsWithinItsLimits) {
