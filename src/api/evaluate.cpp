@@ -91,8 +91,9 @@ std::vector<NamedValue> network_calls(const SystemFile& system, const std::strin
                                       const std::vector<Step>& run, const Options& options) {
   std::vector<NamedValue> calls;
   within_limits(options, [&](Context& context) {
-    const systems::System model = load_system(system, context);
-    const systems::Task task{model, systems::find_property(model, property, system.file), context};
+    systems::System model = load_system(system, context);
+    const systems::Task task{model, systems::select_property(model, property, system.file),
+                             context};
     calls = run.empty() ? systems::inputs_in_window(task) : systems::inputs_in_run(task, run);
   });
   return calls;

@@ -134,12 +134,12 @@ void illustrate(html::Chapter& chapter, const SystemFile& system, const Options&
     if (!system.text) require_stored(system.file);
     const std::string text = system_text(system, context);
     chapter.add_file("System", system.file);
-    const systems::System model = systems::read_system(
+    systems::System model = systems::read_system(
         text, system.file, {system.constants, system.networks, system.nnet_scaling}, context);
     for (const std::string& file : model.files) chapter.add_file("It reads", file);
-    html::describe_system(model,
-                          systems::find_property(model, chapter.result.property, system.file), text,
-                          chapter, context);
+    const systems::Property& property =
+        systems::select_property(model, chapter.result.property, system.file);
+    html::describe_system(model, property, text, chapter, context);
     add_replacements(chapter, system.constants);
   });
 }

@@ -41,7 +41,7 @@ void refuse_fault(const Replay& run) {
   if (run.ending != Replay::Ending::fault) return;
   if (run.trace.empty()) fail("{}\n  This modelling error is in the start.", run.fault);
   fail("{}\n  This run reaches that modelling error at step {}:\n{}", run.fault,
-       run.trace.size() - 1, run_table(run.trace));
+       last_step(run.trace), run_table(run.trace));
 }
 
 void report_finding(Finding finding, Result& result) {
@@ -50,6 +50,7 @@ void report_finding(Finding finding, Result& result) {
     refuse_fault(finding.replay);
     result.verdict = Verdict::violated;
     result.trace = std::move(finding.replay.trace);
+    result.argument = std::move(finding.text);
   } else if (finding.kind == Finding::Kind::holds) {
     result.verdict = Verdict::holds;
     result.argument = std::move(finding.text);
@@ -127,7 +128,9 @@ Simulation gather_runs(const SystemFile& file, std::size_t count, Options option
                         "the `assume` lines",
                         number, run.trace.size()));
       } else if (run.ending == Replay::Ending::undecidable) {
-        context.warn(fmt::format("run {} ends early, since a number grows too large", number));
+        context.warn(
+            fmt::format("run {} ends early, since a number grows too large{}", number,
+                        system.flow.slots.empty() ? "" : ", or changes too fast to be followed"));
       }
       simulation.runs.push_back(std::move(run.trace));
     }
@@ -174,21 +177,28 @@ Result verify_system(const SystemFile& system, const std::string& property,
                      const Options& options) {
   Options checked = options;
   validate(system_option_table(checked));
+  bool is_liveness = false;
   Result outcome = answer(Result::Kind::system, options, [&](Context& context, Result& result) {
     result.property = property;
-    const System model = load_system(system, context);
-    const systems::Task task{model, systems::find_property(model, property, system.file), context};
+    System model = load_system(system, context);
+    const systems::Task task{model, systems::select_property(model, property, system.file),
+                             context};
     result.property = task.property.name;
+    is_liveness = task.property.is_liveness();
     result.remembers = model.remembers;
     const auto proof = open_system_proof(task, system.file);
     systems::warn_of_dead_ends(task, run_table);
     Finding finding = systems::verify_property(task, options.method, &result.starts);
     if (finding.kind == Finding::Kind::holds) {
-      result.vacuous = systems::is_vacuous(task);
+      systems::Property proved = task.property;
+      if (finding.horizon) proved.last = finding.horizon;
+      result.vacuous = systems::is_vacuous({model, proved, context});
       if (proof) complete_proof(task, finding, *proof);
     }
     report_finding(std::move(finding), result);
   });
+  // The searches for an unbounded `eventually` count the safe steps of other properties.
+  if (is_liveness) outcome.statistics.erase(std::string(systems::safe_steps_statistic));
   if (!outcome.reason.empty()) sum_up_progress(outcome);
   return outcome;
 }
@@ -198,8 +208,9 @@ bool write_milp(const SystemFile& system, const std::string& property,
   guard_outputs(
       std::array{Output{Output::Kind::milp, file}, Output{Output::Kind::proof, options.proof}});
   const auto write = [&](Context& context, Result&) {
-    const System model = load_system(system, context);
-    const systems::Task task{model, systems::find_property(model, property, system.file), context};
+    System model = load_system(system, context);
+    const systems::Task task{model, systems::select_property(model, property, system.file),
+                             context};
     const Milp program = systems::encode_milp(task);
     const std::string comment =
         fmt::format("{}1: feasible if a run breaks {} or reaches a modelling error", milp_signature,

@@ -96,6 +96,7 @@ Interval log(Interval x) { return x.lower > 0 ? increasing(mpfr_log, x) : Interv
 Interval sqrt(Interval x) { return x.lower >= 0 ? increasing(mpfr_sqrt, x) : Interval::whole(); }
 Interval sin(Interval x) { return sine(x, 0); }
 Interval cos(Interval x) { return sine(x, 1); }
+Interval atan(Interval x) { return increasing(mpfr_atan, x); }
 
 // tanh(a + d) = (tanh a + tanh d) / (1 + tanh a · tanh d), with a from a table and |d| <= 1/32.
 // An entry is off by under 2e-14, the series for tanh d by under 1e-18, and the formula magnifies

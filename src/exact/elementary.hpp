@@ -11,6 +11,7 @@ Interval log(Interval x);
 Interval sqrt(Interval x);
 Interval sin(Interval x);
 Interval cos(Interval x);
+Interval atan(Interval x);
 
 /// A number within `tanh_error` of tanh(x), in a few nanoseconds.
 double tanh_near(double x);

@@ -109,6 +109,20 @@ const Function cos{
     .enclose_curvature = [](Interval x) { return -provenn::cos(x); },
 };
 
+const Function atan{
+    .name = "atan",
+    .value = [](double x) { return std::atan(x); },
+    .slope = [](double x) { return 1 / (1 + x * x); },
+    .next_inflection = inflection_at_zero,
+    .enclose = provenn::atan,
+    .enclose_slope = [](Interval x) { return one / (one + provenn::square(x)); },
+    .enclose_curvature =
+        [](Interval x) {
+          const Interval signs{x.upper > 0 ? -1.0 : 0.0, x.lower < 0 ? 1.0 : 0.0};
+          return intersect(-two * x / provenn::square(one + provenn::square(x)), signs);
+        },
+};
+
 const Function square{
     .name = "square",
     .value = [](double x) { return x * x; },

@@ -24,6 +24,7 @@ struct Function {
 };
 
 namespace functions {
+extern const Function atan;
 extern const Function cos;
 extern const Function exp;
 extern const Function log;

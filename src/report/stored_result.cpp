@@ -4,6 +4,7 @@
 #include "provenn/error.hpp"
 #include "provenn/text.hpp"
 #include "report/starts.hpp"
+#include "report/trace_table.hpp"
 
 namespace provenn {
 namespace {
@@ -85,8 +86,10 @@ std::vector<Step> read_trace(const Json& stored, const Json& exact) {
   for (std::size_t i = 0; i < stored.size(); ++i) {
     Step& step = trace.emplace_back();
     for (const auto& [name, value] : stored[i].items()) {
-      if (name != "step") step.push_back(read_value(name, value, exact.at(i).at(name)));
+      step.push_back(read_value(name, value, exact.at(i).at(name)));
     }
+    if (!is_timed(step))
+      std::erase_if(step, [](const NamedValue& each) { return each.name == "step"; });
   }
   return trace;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "provenn/system.hpp"
 #include "report/json.hpp"
@@ -26,12 +27,22 @@ Cells cells_of(const Scalar& scalar) {
 
 }  // namespace
 
+bool is_timed(const Step& step) {
+  return step.size() > 1 && step[0].name == "step" && step[1].name == "time" &&
+         std::holds_alternative<std::int64_t>(step[0].value);
+}
+
+std::size_t last_step(const std::vector<Step>& trace) {
+  return is_timed(trace.back()) ? std::get<std::int64_t>(trace.back()[0].value) : trace.size() - 1;
+}
+
 std::vector<Cells> trace_cells(const std::vector<Step>& trace) {
   std::vector<Cells> rows{{"step"}};
   std::map<std::string, std::size_t> columns;
   for (const Step& step : trace) {
     Cells row{fmt::format("{}", rows.size() - 1)};
-    for (const auto& [name, value, exact] : step) {
+    if (is_timed(step)) row[0] = fmt::format("{}", std::get<std::int64_t>(step[0].value));
+    for (const auto& [name, value, exact] : std::span(step).subspan(is_timed(step) ? 1 : 0)) {
       const Cells cells = std::visit([](const auto& held) { return cells_of(held); }, value);
       const bool is_vector = std::holds_alternative<std::vector<double>>(value);
       for (std::size_t i = 0; i < cells.size(); ++i) {

@@ -6,22 +6,31 @@
 #include <cmath>
 #include <limits>
 
+#include "model/system/influence.hpp"
+#include "systems/step/run_enclosure.hpp"
+
 namespace provenn::systems {
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::optional<Finding> confirm(const Task& task, const Run& run) {
+Replay replay_run(const Task& task, const Run& run) {
   task.context.count("replayed runs");
-  return finding_of(replay(task.system, task.property, run, task.context));
+  return needs_integrator(task.system, task.property)
+             ? enclose_run(task, run)
+             : replay(task.system, task.property, run, task.context);
 }
 
-std::optional<Finding> finding_of(Replay replayed) {
+std::optional<Finding> confirm(const Task& task, const Run& run) {
+  return finding_of(replay_run(task, run), run);
+}
+
+std::optional<Finding> finding_of(Replay replayed, const Run& run) {
   if (replayed.ending != Replay::Ending::broken && replayed.ending != Replay::Ending::fault) {
     return std::nullopt;
   }
-  return Finding{.kind = Finding::Kind::failed, .replay = std::move(replayed)};
+  return Finding{.kind = Finding::Kind::failed, .replay = std::move(replayed), .run = run};
 }
 
 double proved_share(const ProvedStarts& starts) {

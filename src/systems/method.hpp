@@ -43,15 +43,23 @@ struct Finding {
   std::string method{};
   /// The set and the steps of the argument, if it has that form. A proof is written from them.
   std::shared_ptr<const RecurrenceCertificate> recurrence{};
+  /// The picks of the run that fails.
+  Run run{};
+  /// For an unbounded `eventually` that holds: every run meets the goal by this step.
+  std::optional<std::size_t> horizon{};
+  /// If it is not empty: why no method can prove the property, whatever becomes of this one.
+  std::string obstacle{};
 
   static Finding gave_up(std::string reason) { return {Kind::gave_up, std::move(reason)}; }
   static Finding holds(std::string argument) { return {Kind::holds, std::move(argument)}; }
 };
 
+/// Runs the system as it was read, rigorously, until the property is decided.
+Replay replay_run(const Task& task, const Run& run);
 /// Replays a proposed run. Nothing unless it breaks the property or reaches a fault.
 std::optional<Finding> confirm(const Task& task, const Run& run);
 /// The same for a run that has been replayed.
-std::optional<Finding> finding_of(Replay replayed);
+std::optional<Finding> finding_of(Replay replayed, const Run& run);
 
 /// The share of the start box's volume for which the property is proved.
 double proved_share(const ProvedStarts& starts);

@@ -14,6 +14,7 @@
 #include "systems/bmc/milp_method.hpp"
 #include "systems/falsify/methods.hpp"
 #include "systems/induction/methods.hpp"
+#include "systems/liveness/eventually.hpp"
 #include "systems/polytope/methods.hpp"
 #include "systems/reach/path_search.hpp"
 #include "systems/reach/reachability_method.hpp"
@@ -133,20 +134,23 @@ struct Entry {
   double Parameters::* share = nullptr;
   /// Takes the place of `make` in `auto`.
   Entrant (*enter)(const Task&) = nullptr;
+  /// Whether it goes through differential equations. The others need each step as an exact graph.
+  bool integrates = false;
 };
 
 constexpr auto entries = std::to_array<Entry>({
-    {"attack", falsify, &Parameters::system_attack_share, enter_attack},
-    {"zonotope", reach, &Parameters::system_zonotope_share, enter_zonotope},
+    {"attack", falsify, &Parameters::system_attack_share, enter_attack, true},
+    {"zonotope", reach, &Parameters::system_zonotope_share, enter_zonotope, true},
     {"unroll", unroll, &Parameters::system_unroll_share},
-    {"momentum-attack", momentum_attack, &Parameters::system_momentum_share, enter_momentum_attack},
+    {"momentum-attack", momentum_attack, &Parameters::system_momentum_share, enter_momentum_attack,
+     true},
     {"template", [](const Task& task) { return template_union(task, true); },
      &Parameters::system_template_share, enter_template},
     {"recurrent-set", recurrent_set, &Parameters::system_recurrent_set_share,
-     enter_closure<recurrent_set, true>},
+     enter_closure<recurrent_set, true>, true},
     {"recurrent-zonotope", recurrent_zonotope, &Parameters::system_recurrent_set_share,
-     enter_recurrent_zonotope},
-    {"invariant", synthesise_invariant, &Parameters::system_invariant_share, enter_invariant},
+     enter_recurrent_zonotope, true},
+    {"invariant", synthesise_invariant, &Parameters::system_invariant_share, enter_invariant, true},
     {"k-induction", k_induction, &Parameters::system_k_induction_share},
     {"induction", induction},
     {"milp", solve_milp},
@@ -181,7 +185,7 @@ void report_starts(const Portfolio<Entrant>& portfolio, Context& context,
 }
 
 // If all give up, the reason shown is unrolling's, since that method is exact. A method that can
-// prove nothing goes on alone for ever only if it was asked for.
+// prove nothing goes on alone for ever only if it was asked for. An obstacle ends all the others.
 Finding take_turns(Portfolio<Entrant>& portfolio, Context& context,
                    std::optional<ProvedStarts>& starts) {
   constexpr double long_turn = 1e9;
@@ -193,13 +197,22 @@ Finding take_turns(Portfolio<Entrant>& portfolio, Context& context,
     if (!last.method.empty() && work > last_lone_turn && portfolio.all_of(proves_nothing)) break;
     if (work > long_turn) report_starts(portfolio, context, starts);
     Finding finding = take_turn(entrant, work);
-    if (finding.kind == Finding::Kind::open) continue;
     if (finding.method.empty()) finding.method = entrant.name;
-    if (finding.kind != Finding::Kind::gave_up) return finding;
-    if (last.method != "unroll") last = std::move(finding);
-    keep_better(starts, entrant);
-    entrant.method.reset();
-    portfolio.drop_if([](const Entrant& other) { return !other.method; });
+    if (finding.kind == Finding::Kind::holds || finding.kind == Finding::Kind::failed)
+      return finding;
+    const bool has_given_up = finding.kind == Finding::Kind::gave_up;
+    const bool is_hopeless = !finding.obstacle.empty();
+    if (!has_given_up && !is_hopeless) continue;
+    if (last.obstacle.empty() && last.method != "unroll") {
+      last = std::move(finding);
+      last.kind = Finding::Kind::gave_up;
+      if (is_hopeless) last.text = last.obstacle;
+    }
+    portfolio.drop_if([&, name = entrant.name](const Entrant& other) {
+      const bool is_out = (has_given_up && other.name == name) || (is_hopeless && other.can_prove);
+      if (is_out) keep_better(starts, other);
+      return is_out;
+    });
   }
   return last;
 }
@@ -222,8 +235,20 @@ Finding verify_property(const Task& task, std::string_view wanted,
   const bool is_auto = wanted == "auto";
   Portfolio<Entrant> portfolio(
       {.first_turn = parameters.system_first_turn, .longest_turn = longest_turn});
-  for (const auto& [name, make, share, enter] : entries) {
-    if (is_auto ? share == nullptr : name != wanted) continue;
+  const bool is_continuous = needs_integrator(task.system, task.property);
+  if (task.property.is_liveness()) {
+    if (!is_auto) {
+      throw InputError(fmt::format("--method {} is not for an unbounded `eventually` such as `{}`",
+                                   wanted, task.property.name));
+    }
+    portfolio.add({.method = deepen(task), .name = "deepening"});
+  }
+  for (const auto& [name, make, share, enter, integrates] : entries) {
+    if (task.property.is_liveness() || (is_auto ? share == nullptr : name != wanted)) continue;
+    if (is_continuous && !integrates) {
+      if (is_auto) continue;
+      throw InputError(fmt::format("--method {} is not for differential equations", wanted));
+    }
     Entrant entrant = is_auto && enter != nullptr ? enter(task) : Entrant{make(task)};
     entrant.name = name;
     const double part = is_auto ? parameters.*share * entrant.weight : 1;

@@ -3,18 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 #include <utility>
 
 namespace provenn::systems {
 namespace {
-
-constexpr std::size_t most_elements = 1'000'000;
-
-template <typename... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
-  throw Unplaced(fmt::format(cause, std::forward<Arguments>(arguments)...));
-}
 
 void check_size(std::size_t count) {
   if (count > most_elements) refuse("a vector or table has at most {} numbers", most_elements);
@@ -23,23 +16,6 @@ void check_size(std::size_t count) {
 std::size_t rows_of(const Array& array) {
   if (array.shape.empty()) refuse("only a vector takes an index, and this is {}", array.type());
   return array.shape[0];
-}
-
-Array end_to_end(const std::vector<Array>& parts) {
-  Array joined{.shape = {0}};
-  for (const Array& part : parts) {
-    const Ids& elements = part.as_numbers("`join`");
-    Array::Shape shape = part.shape.empty() ? Array::Shape{1} : part.shape;
-    const std::size_t rows = std::exchange(shape[0], joined.shape[0]);
-    if (&part != parts.data() && shape != joined.shape) {
-      refuse("`join` cannot put {} after {}", part.type(), joined.type());
-    }
-    joined.shape = std::move(shape);
-    joined.shape[0] += rows;
-    joined.elements.insert(joined.elements.end(), elements.begin(), elements.end());
-    check_size(joined.elements.size());
-  }
-  return joined;
 }
 
 }  // namespace
@@ -86,6 +62,17 @@ void Operations::add_fault(Id condition, std::string_view cause) {
   const Id reached = composer_.all(parts);
   if (composer_.is(reached, false)) return;
   checks.push_back({.condition = reached, .message = place->message(cause)});
+}
+
+void Operations::add_checks(const Checks& found) {
+  std::set<Id> seen;
+  for (Check check : found) {
+    Ids parts = guards;
+    parts.push_back(check.condition);
+    check.condition = composer_.all(parts);
+    if (!composer_.is(check.condition, false) && seen.insert(check.condition).second)
+      checks.push_back(std::move(check));
+  }
 }
 
 void Operations::match(Array& left, Array& right, std::string_view user) {
@@ -197,6 +184,23 @@ Array Operations::select(Id index, const std::vector<Array>& options) {
   return Array::truth(composer_.less(composer_.constant(0), chosen.elements[0], true));
 }
 
+Array Operations::end_to_end(const std::vector<Array>& parts) {
+  Array joined{.shape = {0}};
+  for (const Array& part : parts) {
+    const Ids& elements = part.as_numbers("`join`");
+    Array::Shape shape = part.shape.empty() ? Array::Shape{1} : part.shape;
+    const std::size_t rows = std::exchange(shape[0], joined.shape[0]);
+    if (&part != parts.data() && shape != joined.shape) {
+      refuse("`join` cannot put {} after {}", part.type(), joined.type());
+    }
+    joined.shape = std::move(shape);
+    joined.shape[0] += rows;
+    joined.elements.insert(joined.elements.end(), elements.begin(), elements.end());
+    check_size(joined.elements.size());
+  }
+  return joined;
+}
+
 Array Operations::stack(const std::vector<Array>& rows) {
   Array table{.shape = rows.empty() ? Array::Shape{} : rows[0].shape};
   for (const Array& row : rows) {
@@ -257,75 +261,6 @@ std::size_t Operations::whole_number(const Array& array, std::string_view what,
     refuse("{} must be a constant whole number from 0 to {}", what, most);
   }
   return number->get_num().get_ui();
-}
-
-std::vector<std::string_view> Operations::function_names() {
-  return {"abs", "argmax", "argmin",  "clip", "cos",  "exp", "join", "load", "max",
-          "min", "relu",   "sigmoid", "sin",  "sqrt", "sum", "tanh", "zeros"};
-}
-
-Array Operations::map(std::string_view function, Array argument) {
-  static const std::map<std::string_view, const Function*> smooth{
-      {"cos", &functions::cos}, {"exp", &functions::exp},   {"sigmoid", &functions::sigmoid},
-      {"sin", &functions::sin}, {"sqrt", &functions::sqrt}, {"tanh", &functions::tanh}};
-  argument.as_numbers(fmt::format("`{}`", function));
-  const Id zero = composer_.constant(0);
-  for (Id& x : argument.elements) {
-    if (function == "sqrt") {
-      add_fault(composer_.less(x, zero, true), "this is the root of a negative number");
-    }
-    x = smooth.contains(function)
-            ? composer_.apply(*smooth.at(function), x)
-            : composer_.combine(Op::maximum, x, function == "abs" ? composer_.negate(x) : zero);
-  }
-  return argument;
-}
-
-Array Operations::reduce(std::string_view function, const Ids& elements) {
-  if (function == "sum") {
-    return Array::number(composer_.sum(elements, std::vector<Rational>(elements.size(), 1)));
-  }
-  if (elements.empty()) refuse("`{}` needs at least one number", function);
-  Ids rest = elements;
-  if (function.starts_with("arg")) {
-    for (Id& score : rest) score = function == "argmin" ? composer_.negate(score) : score;
-    return Array::number(composer_.argmax(rest));
-  }
-  // Pairs are taken from the front and their winners put at the back: a balanced tree.
-  for (std::size_t i = 0; i + 1 < rest.size(); i += 2) {
-    rest.push_back(
-        composer_.combine(function == "max" ? Op::maximum : Op::minimum, rest[i], rest[i + 1]));
-  }
-  return Array::number(rest.back());
-}
-
-Array Operations::call(std::string_view function, std::vector<Array> arguments) {
-  const std::string user = fmt::format("`{}`", function);
-  const bool is_extreme = function == "min" || function == "max";
-  if (function == "join") return end_to_end(arguments);
-  if (is_extreme && arguments.size() > 1) {
-    Ids numbers;
-    for (const Array& argument : arguments)
-      numbers.push_back(argument.as_number(user + " of several"));
-    return reduce(function, numbers);
-  }
-  const std::size_t wanted = function == "clip" ? 3 : 1;
-  if (arguments.size() != wanted) {
-    refuse("{} takes {}, but has {}", user, wanted == 1 ? "one argument" : "x, low and high",
-           arguments.size());
-  }
-  if (function == "clip") {
-    return combine(Op::minimum, combine(Op::maximum, arguments[0], arguments[1], user),
-                   arguments[2], user);
-  }
-  if (function == "zeros") {
-    return Array::vector(
-        Ids(whole_number(arguments[0], "a length", most_elements), composer_.constant(0)));
-  }
-  if (is_extreme || function == "sum" || function.starts_with("arg")) {
-    return reduce(function, arguments[0].as_vector(user));
-  }
-  return map(function, std::move(arguments[0]));
 }
 
 }  // namespace provenn::systems

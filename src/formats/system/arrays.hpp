@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -9,6 +10,15 @@
 #include "formats/system/lexer.hpp"
 
 namespace provenn::systems {
+
+/// Throws `Unplaced`.
+template <typename... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
+  throw Unplaced(fmt::format(cause, std::forward<Arguments>(arguments)...));
+}
+
+/// A vector or a table has at most this many numbers.
+inline constexpr std::size_t most_elements = 1'000'000;
 
 /// What an expression of the language comes to: a truth value, a number, a vector or a table.
 struct Array {
@@ -22,6 +32,7 @@ struct Array {
   static Array truth(Id id) { return {{id}, {}, true}; }
   static Array vector(Ids ids);
 
+  auto operator<=>(const Array&) const = default;
   bool is_like(const Array& other) const {
     return shape == other.shape && is_truth == other.is_truth;
   }
@@ -47,6 +58,8 @@ class Operations {
   Ids guards;
   Checks checks;
   void add_fault(Id condition, std::string_view cause);
+  /// Notes, under the guards, faults that were found under none.
+  void add_checks(const Checks& found);
 
   /// A number beside a vector is repeated.
   static void match(Array& left, Array& right, std::string_view user);
@@ -58,12 +71,15 @@ class Operations {
   Array compare(std::string_view relation, const Array& left, const Array& right);
   /// The options, which are all alike, by their position.
   Array select(Id index, const std::vector<Array>& options);
+  static Array end_to_end(const std::vector<Array>& parts);
   static Array stack(const std::vector<Array>& rows);
   Array element(const Array& array, const Array& index);
   Array slice(const Array& array, const Array& first, const Array& end);
   void check_index(Id index, std::size_t count);
 
-  static std::vector<std::string_view> function_names();
+  /// Those of a version of the language.
+  static std::vector<std::string_view> function_names(int version);
+  Id pi();
   Array call(std::string_view function, std::vector<Array> arguments);
 
   /// A constant from 0 to `most`.
@@ -72,7 +88,9 @@ class Operations {
  private:
   /// `count` rows from a position that has been checked.
   Array rows_from(const Array& array, Id position, std::size_t count);
-  Array map(std::string_view function, Array argument);
+  Id of_number(std::string_view function, Id x);
+  Id angle(Id y, Id x);
+  Id remainder(Id dividend, Id divisor);
   Array reduce(std::string_view function, const Ids& elements);
   Id dot(const Ids& left, const Ids& right);
 

@@ -53,6 +53,8 @@ bool Composer::is_never_negative(const Expression& expression) const {
     case Op::real_choice:
     case Op::integer_choice:
     case Op::divide:
+    case Op::floor:
+    case PROVENN_FLOW_OPS:
     case Op::select:
     case Op::indicator:
     case Op::argmax:
@@ -162,6 +164,11 @@ Id Composer::apply(const Function& function, Id operand) {
     if (exact) return constant(exact->front());
   }
   return add({.op = Op::function, .operands = {operand}, .function = &function});
+}
+
+Id Composer::floor(Id operand) {
+  if (const Rational* number = literal(operand)) return constant(floor_of(*number));
+  return add({.op = Op::floor, .operands = {operand}});
 }
 
 Id Composer::select(Id index, const Ids& options) {

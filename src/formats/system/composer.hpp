@@ -36,6 +36,7 @@ class Composer {
   Id combine(Op op, Id left, Id right);
   Id power(Id base, std::size_t exponent);
   Id apply(const Function& function, Id operand);
+  Id floor(Id operand);
   Id select(Id index, const Ids& options);
   Id indicator(Id truth);
   Id argmax(const Ids& operands);
@@ -52,10 +53,12 @@ class Composer {
   /// Adds an expression as it is, unless an equal one is there already.
   Id add(Expression expression);
 
+  /// The reference lasts until the next expression is added.
+  const Expression& at(Id id) const { return system_.expressions[id]; }
+
  private:
   using Key = std::tuple<Op, Ids, std::size_t, std::vector<Rational>, std::string_view>;
 
-  const Expression& at(Id id) const { return system_.expressions[id]; }
   bool is_never_negative(const Expression& expression) const;
   Id connect(Op op, const Ids& operands);
   Id is_argmax(Id argmax, const Rational& index);

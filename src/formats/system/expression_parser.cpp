@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "formats/spelling.hpp"
@@ -15,16 +14,6 @@
 namespace provenn::systems {
 namespace {
 
-constexpr auto keywords = std::to_array<std::string_view>(
-    {"always",     "and",   "assume", "at",      "choose",   "const",    "else",
-     "eventually", "false", "if",     "implies", "in",       "integers", "let",
-     "network",    "next",  "not",    "or",      "property", "start",    "state",
-     "step",       "then",  "true",   "until"});
-
-bool is_function(std::string_view word) {
-  return std::ranges::count(Operations::function_names(), word) > 0;
-}
-
 bool is_relation(const Token& token) {
   return token.is("<") || token.is("<=") || token.is(">") || token.is(">=") || token.is("==") ||
          token.is("!=");
@@ -32,41 +21,20 @@ bool is_relation(const Token& token) {
 
 }  // namespace
 
-bool is_reserved(std::string_view word) {
-  return std::ranges::count(keywords, word) > 0 || is_function(word);
-}
-
 std::filesystem::path file_named(const Token& string, const std::filesystem::path& folder) {
   return folder / string.text.substr(1, string.text.size() - 2);
 }
 
-Id Draft::add_slot(std::string name, Id start) {
-  const Id value = composer.add({.op = Op::state, .index = system.slots.size()});
-  system.slots.push_back(std::move(name));
-  system.start.next.push_back(start);
-  system.step.next.push_back(value);
-  return value;
+ExpressionParser::Nesting::Nesting(ExpressionParser& parser)
+    : parser_(parser), guards_(parser.operations_.guards.size()) {
+  constexpr std::size_t most = 400;
+  if (++parser.depth_ > most) parser.cursor_.peek().fail("this is nested too deeply");
 }
 
-// Bounds the recursion, and takes off the guards that were added meanwhile.
-class ExpressionParser::Nesting {
- public:
-  explicit Nesting(ExpressionParser& parser)
-      : parser_(parser), guards_(parser.operations_.guards.size()) {
-    constexpr std::size_t most = 400;
-    if (++parser.depth_ > most) parser.cursor_.peek().fail("this is nested too deeply");
-  }
-  ~Nesting() {
-    --parser_.depth_;
-    parser_.operations_.guards.resize(guards_);
-  }
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
-
- private:
-  ExpressionParser& parser_;
-  std::size_t guards_;
-};
+ExpressionParser::Nesting::~Nesting() {
+  --parser_.depth_;
+  parser_.operations_.guards.resize(guards_);
+}
 
 Operations& ExpressionParser::at(const Token& token) {
   operations_.place = &token;
@@ -134,6 +102,7 @@ Array ExpressionParser::connective(std::string_view word) {
 }
 
 Array ExpressionParser::negation() {
+  if (opens_temporal(cursor_.peek())) return temporal();
   if (!cursor_.peek().is("not")) return comparison();
   const Nesting nesting(*this);
   const Token& word = cursor_.take();
@@ -234,7 +203,7 @@ Array ExpressionParser::primary() {
     return Array::number(draft_.composer.constant(*number));
   }
   if (cursor_.accept("(")) {
-    Array inner = expression();
+    Array inner = in_property_ && draft_.version > 1 ? until() : expression();
     cursor_.expect(")");
     return inner;
   }
@@ -246,16 +215,17 @@ Array ExpressionParser::primary() {
   if (token.is("true") || token.is("false")) {
     return Array::truth(draft_.composer.constant_truth(cursor_.take().is("true")));
   }
-  if (token.is("step")) return clock(cursor_.take());
+  if (token.is("step") || (token.is("time") && draft_.has_period)) return clock(cursor_.take());
+  if (token.is("pi") && draft_.version > 1) return Array::number(at(cursor_.take()).pi());
   if (token.is("load")) return load(cursor_.take());
-  if (is_function(token.text)) {
+  if (draft_.is_function(token.text)) {
     cursor_.take();
     cursor_.expect("(");
     std::vector<Array> arguments = list(")");
     return at(token).call(token.text, std::move(arguments));
   }
   if (token.is("if")) token.fail("an `if` needs brackets round it to be an operand");
-  if (token.kind != Token::Kind::name || is_reserved(token.text)) cursor_.fail("a value");
+  if (token.kind != Token::Kind::name || draft_.is_reserved(token.text)) cursor_.fail("a value");
   return named(cursor_.take());
 }
 
@@ -266,18 +236,29 @@ Declaration& ExpressionParser::look_up(const Token& name) const {
   for (const auto& [other, declaration] : draft_.names) {
     if (declaration.kind != Declaration::Kind::property) known.emplace_back(other);
   }
-  std::ranges::copy(Operations::function_names(), std::back_inserter(known));
+  std::ranges::copy(Operations::function_names(draft_.version), std::back_inserter(known));
   known.insert(known.end(), {"step", "true", "false", "always", "eventually", "integers"});
-  name.fail("`{}` is not declared above{}", name.text, suggestion(name.text, known));
+  const std::string hint = draft_.version_hint(name.text);
+  name.fail("`{}` is not declared above{}", name.text,
+            hint.empty() ? suggestion(name.text, known) : hint);
 }
 
 Array ExpressionParser::named(const Token& name) {
   using Kind = Declaration::Kind;
+  if (const auto argument = arguments_.find(name.text); argument != arguments_.end())
+    return argument->second;
   Declaration& declaration = look_up(name);
   if (declaration.kind == Kind::network) return call_network(name, declaration);
+  if (declaration.kind == Kind::definition) return use_definition(name, declaration.definition);
   if (declaration.kind == Kind::property) name.fail("`{}` is a property, not a value", name.text);
   if (cursor_.peek().is("(")) {
     name.fail("`{}` is no network or function; a product needs `*`", name.text);
+  }
+  if (scope_ == Scope::flow && declaration.kind == Kind::state &&
+      draft_.moving_names.contains(name.text)) {
+    Array value = declaration.value;
+    for (Id& element : value.elements) element = draft_.moving(element);
+    return value;
   }
   if (declaration.kind == Kind::constant || scope_ >= Scope::step) return declaration.value;
   if (scope_ == Scope::start && declaration.kind == Kind::state) return declaration.start;
@@ -285,15 +266,51 @@ Array ExpressionParser::named(const Token& name) {
             scope_ == Scope::start ? "states and constants" : "constants");
 }
 
-Array ExpressionParser::clock(const Token& name) {
-  if (scope_ < Scope::step) name.fail("`step` changes during a run, so it cannot stand here");
-  System& system = draft_.system;
-  Composer& composer = draft_.composer;
-  if (!system.clock) {
-    system.clock = Clock{system.slots.size()};
-    draft_.add_slot("step", composer.constant(0));
+void ExpressionParser::try_out(Definition& definition) {
+  in_property_ = true;
+  expand(definition, {});
+}
+
+// Uses that are alike are read once, or else a chain of definitions could take exponential time.
+const CheckedArray& ExpressionParser::expand(Definition& definition, std::vector<Array> arguments) {
+  const Scope scope = scope_ == Scope::let ? Scope::step : scope_;
+  Definition::Use use{scope, in_property_, std::move(arguments)};
+  if (const auto known = definition.uses.find(use); known != definition.uses.end())
+    return known->second;
+  Cursor cursor = *definition.body;
+  ExpressionParser body(draft_, cursor, scope, folder_);
+  body.depth_ = depth_;
+  body.in_definition_ = true;
+  body.in_property_ = in_property_;
+  for (std::size_t i = 0; i < definition.parameters.size(); ++i)
+    body.arguments_[definition.parameters[i]] = std::get<2>(use)[i];
+  CheckedArray read = apart([&] { return in_property_ ? body.until() : body.expression(); });
+  cursor.expect(Token::Kind::end, "the end of the statement");
+  return definition.uses[std::move(use)] = std::move(read);
+}
+
+Array ExpressionParser::use_definition(const Token& name, Definition& definition) {
+  std::vector<Array> arguments;
+  if (definition.is_function) {
+    cursor_.expect("(");
+    arguments = list(")");
+  } else if (cursor_.peek().is("(")) {
+    name.fail("`{}` takes no arguments; a product needs `*`", name.text);
   }
-  return Array::number(composer.add({.op = Op::state, .index = system.clock->slot}));
+  if (const std::size_t wanted = definition.parameters.size(); arguments.size() != wanted) {
+    name.fail("`{}` takes {} argument{}, but has {}", name.text, wanted, wanted == 1 ? "" : "s",
+              arguments.size());
+  }
+  const CheckedArray& read = expand(definition, std::move(arguments));
+  at(name).add_checks(read.checks);
+  return read.value;
+}
+
+Array ExpressionParser::clock(const Token& name) {
+  if (scope_ < Scope::step)
+    name.fail("`{}` changes during a run, so it cannot stand here", name.text);
+  if (name.is("step")) return Array::number(draft_.clock());
+  return Array::number(scope_ == Scope::flow ? draft_.moving(draft_.time()) : draft_.time());
 }
 
 Array ExpressionParser::load(const Token& name) {
@@ -316,6 +333,14 @@ Array ExpressionParser::load(const Token& name) {
 
 Array ExpressionParser::call_network(const Token& name, Declaration& declaration) {
   const std::vector<Agent>& agents = declaration.agents;
+  if (scope_ == Scope::flow) {
+    name.fail(
+        "a `der` or a `during` cannot call `{}`; call it in a `let`, whose value is held through "
+        "the step",
+        name.text);
+  }
+  if (in_definition_ && !agents[0].memory.empty())
+    name.fail("`{}` remembers, so a `define` cannot call it; call it in a `let`", name.text);
   Id index = draft_.composer.constant(0);
   if (declaration.is_list) {
     cursor_.expect("[");

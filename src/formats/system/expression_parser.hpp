@@ -1,62 +1,18 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
-#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "formats/system/agent.hpp"
-#include "formats/system/arrays.hpp"
+#include "formats/system/draft.hpp"
 
 namespace provenn::systems {
-
-/// What a name stands for.
-struct Declaration {
-  enum class Kind : std::uint8_t { constant, network, state, choice, let, property };
-
-  Kind kind = Kind::constant;
-  std::size_t line = 0;
-  Array value{};
-
-  /// For a state: its value at the start, its first slot, and whether it has a `next`.
-  Array start{};
-  std::size_t slot = 0;
-  bool has_next = false;
-
-  /// For a network, or a list of them, whose first is this one of the system's.
-  std::vector<Agent> agents{};
-  std::size_t network = 0;
-  bool is_list = false;
-  bool is_called = false;
-};
-
-/// The system as far as it has been read.
-struct Draft {
-  explicit Draft(Context& shared)
-      : context(shared), composer(system, shared), operations(composer) {}
-
-  /// A new number of the state, which keeps its value until told otherwise. Returns that value.
-  Id add_slot(std::string name, Id start);
-
-  Context& context;
-  System system;
-  Composer composer;
-  Operations operations;
-  std::map<std::string, Declaration, std::less<>> names;
-  /// A trial only finds out which outputs the system reads. There an absent number is an output
-  /// past the graph's last, by its place in the call; afterwards nothing reads it.
-  bool is_trial = true;
-};
-
-bool is_reserved(std::string_view word);
 
 /// Reads expressions by recursive descent, straight into a draft's operations.
 class ExpressionParser {
  public:
-  /// What an expression may use.
-  enum class Scope : std::uint8_t { constants, start, step, let };
-
   /// Files are relative to `folder`.
   ExpressionParser(Draft& draft, Cursor& cursor, Scope scope, const std::filesystem::path& folder)
       : draft_(draft),
@@ -66,13 +22,46 @@ class ExpressionParser {
         folder_(folder) {}
 
   Array expression();
+  /// What follows a property's name. It has a temporal operator.
+  Condition property();
+  /// A constant number.
+  Id bound(std::string_view what);
+  /// Reads the body of a `define` that takes no arguments, so that an error in it shows at once.
+  void try_out(Definition& definition);
   /// Expressions between commas, up to a closing bracket.
   std::vector<Array> list(std::string_view closer);
   /// The name must be declared.
   Declaration& look_up(const Token& name) const;
 
  private:
-  class Nesting;
+  // Bounds the recursion, and takes off the guards that were added meanwhile.
+  class Nesting {
+   public:
+    explicit Nesting(ExpressionParser& parser);
+    ~Nesting();
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+
+   private:
+    ExpressionParser& parser_;
+    std::size_t guards_;
+  };
+
+  /// Reads a value under no guard, and hands back its faults in place of noting them.
+  CheckedArray apart(const auto& read) {
+    Ids guards = std::exchange(operations_.guards, {});
+    Checks checks = std::exchange(operations_.checks, {});
+    Array value = read();
+    operations_.guards = std::move(guards);
+    return {std::move(value), std::exchange(operations_.checks, std::move(checks))};
+  }
+
+  static bool opens_temporal(const Token& token);
+  Array until();
+  Array temporal();
+  void read_window(Temporal& temporal);
+  std::size_t step_bound();
+  Condition condition(Scope scope);
 
   Array conditional();
   Array implication();
@@ -85,6 +74,8 @@ class ExpressionParser {
   Array postfix();
   Array primary();
   Array named(const Token& name);
+  Array use_definition(const Token& name, Definition& definition);
+  const CheckedArray& expand(Definition& definition, std::vector<Array> arguments);
   Array clock(const Token& name);
   Array load(const Token& name);
   Array call_network(const Token& name, Declaration& declaration);
@@ -104,6 +95,11 @@ class ExpressionParser {
   const std::filesystem::path& folder_;
   std::size_t depth_ = 0;
   std::size_t open_ifs_ = 0;
+  std::map<std::string_view, Array> arguments_;  // In the body of a function, by their names.
+  bool in_definition_ = false;
+  bool in_property_ = false;
+  const Token* end_of_operator_ =
+      nullptr;  // What followed the operand of the last prefix operator.
 };
 
 /// The file that a string names.

@@ -21,10 +21,10 @@ std::vector<std::set<std::size_t>> read_outputs(const System& system) {
     for (const Ids& member : variable.members) read(member);
   }
   for (const Property& property : system.properties) {
-    for (const auto* condition : {&property.keep, &property.goal}) {
-      if (!*condition) continue;
-      read({(*condition)->truth});
-      read_checks((*condition)->checks);
+    for (const Property::Update& update : property.monitor) read({update.next});
+    for (const Condition* condition : property.conditions()) {
+      read({condition->truth});
+      read_checks(condition->checks);
     }
   }
 

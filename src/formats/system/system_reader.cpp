@@ -13,6 +13,7 @@
 #include "formats/spelling.hpp"
 #include "formats/system/composer.hpp"
 #include "formats/system/expression_parser.hpp"
+#include "formats/system/property_builder.hpp"
 #include "formats/system/read_outputs.hpp"
 #include "model/system/ball.hpp"
 #include "model/system/first_arguments.hpp"
@@ -20,14 +21,9 @@
 namespace provenn::systems {
 namespace {
 
-/// No property looks further ahead than this.
-constexpr std::size_t most_steps = 1'000'000;
-
 // If the clock is only ever compared with constants, the steps after the last of them are alike.
 std::optional<std::size_t> clock_limit(const System& system, Id clock) {
-  const auto is_comparison = [](Op op) {
-    return op == Op::negative || op == Op::nonpositive || op == Op::zero;
-  };
+  const auto is_relation = [](Op op) { return is_comparison(op) && op != Op::is_index; };
   std::set<Id> readings{clock};
   const auto count_readings = [&](const Ids& ids) {
     return std::ranges::count_if(ids, [&](Id id) { return readings.contains(id); });
@@ -35,7 +31,7 @@ std::optional<std::size_t> clock_limit(const System& system, Id clock) {
   Rational latest;
   for (Id id = 0; id < system.expressions.size(); ++id) {
     const Expression& user = system.expressions[id];
-    if (is_comparison(user.op) || count_readings(user.operands) == 0) continue;
+    if (is_relation(user.op) || count_readings(user.operands) == 0) continue;
     if (user.op != Op::sum || user.operands != Ids{clock}) return std::nullopt;
     latest = std::max(latest, Rational(-user.numbers[1] / user.numbers[0]));
     readings.insert(id);
@@ -77,11 +73,23 @@ class StatementReader {
   }
 
   void read(const Source& source) {
-    for (const std::vector<Token>& tokens : split_statements(source, draft_.context)) {
+    const auto statements = split_statements(source, draft_.context);
+    for (const std::vector<Token>& tokens : statements) {
+      if (tokens[0].is("der")) draft_.moving_names.insert(tokens[1].text);
+      draft_.has_period |= tokens[0].is("period");
+    }
+    for (const std::vector<Token>& tokens : statements) {
       cursor_ = Cursor(tokens);
       placing_errors(tokens[0], [&] { read_statement(); });
       cursor_->expect(Token::Kind::end, "the end of the statement");
       is_first_ = false;
+    }
+    FlowBuilder flow(draft_);
+    PropertyBuilder builder(draft_, flow);
+    for (const auto& named : formulas_) {
+      placing_errors(*named.first, [&] {
+        draft_.system.properties.push_back(builder.build(*named.first, named.second));
+      });
     }
     check_replacements(source.name, "constant", Kind::constant, replacements_.constants);
     check_replacements(source.name, "network", Kind::network, replacements_.networks);
@@ -118,7 +126,6 @@ class StatementReader {
 
  private:
   using Kind = Declaration::Kind;
-  using Scope = ExpressionParser::Scope;
 
   template <typename Read>
   void placing_errors(const Token& first, const Read& read) {
@@ -162,24 +169,37 @@ class StatementReader {
       read_assumption(word.is("start"));
     } else if (word.is("choose") || word.is("let")) {
       read_value(word.is("choose"));
-    } else if (word.is("next")) {
-      read_next();
+    } else if (word.is("next") || (word.is("der") && draft_.version > 1)) {
+      read_update(word);
+    } else if (word.is("period") && draft_.version > 1) {
+      read_period(word);
+    } else if (word.is("define") && draft_.version > 1) {
+      read_definition();
     } else if (word.is("property")) {
       read_property();
     } else if (word.is("version") && is_first_) {
       const Token& version = cursor_->expect(Token::Kind::number, "a number");
-      if (!version.is("1")) version.fail("this program reads only version 1 of the language");
+      if (!version.is("1") && !version.is("2"))
+        version.fail("this program reads only versions 1 and 2 of the language");
+      draft_.version = version.is("2") ? 2 : 1;
     } else {
-      const std::vector<std::string_view> words{"const",  "network", "state", "start",   "choose",
-                                                "assume", "let",     "next",  "property"};
+      std::vector<std::string_view> words{"const",  "network", "state", "start",   "choose",
+                                          "assume", "let",     "next",  "property"};
+      if (draft_.version > 1) words.insert(words.end(), {"period", "der", "define"});
+      const std::string hint = draft_.version_hint(word.text);
       word.fail("a statement begins with one of {}{}", fmt::join(words, ", "),
-                suggestion(word.text, words));
+                hint.empty() ? suggestion(word.text, words) : hint);
     }
   }
 
-  const Token& new_name() {
+  const Token& free_name() {
     const Token& name = cursor_->expect(Token::Kind::name, "a name");
-    if (is_reserved(name.text)) name.fail("`{}` is a reserved word", name.text);
+    if (draft_.is_reserved(name.text)) name.fail("`{}` is a reserved word", name.text);
+    return name;
+  }
+
+  const Token& new_name() {
+    const Token& name = free_name();
     if (const auto found = draft_.names.find(name.text); found != draft_.names.end()) {
       name.fail("`{}` is already declared, on line {}", name.text, found->second.line);
     }
@@ -191,16 +211,14 @@ class StatementReader {
     draft_.names.emplace(name.text, std::move(declaration));
   }
 
-  // Moves the faults of the expressions just read to a list. One that every start has is an error.
+  // Moves the faults of the expressions just read to a list.
   void keep_faults(Checks& checks) {
-    for (Check& check : draft_.operations.checks) {
-      if (&checks == &draft_.system.start.checks && draft_.composer.is(check.condition, true)) {
-        throw InputError(check.message);
-      }
+    Checks found = std::exchange(draft_.operations.checks, {});
+    if (&checks == &draft_.system.start.checks) return draft_.require_defined(found);
+    for (Check& check : found) {
       check.variables = draft_.system.variables.size();
       checks.push_back(std::move(check));
     }
-    draft_.operations.checks.clear();
   }
 
   void read_constant() {
@@ -336,6 +354,8 @@ class StatementReader {
       state.start = parser(Scope::constants).expression();
     }
     keep_faults(draft_.system.start.checks);
+    if (state.start.is_truth && draft_.moving_names.contains(name.text))
+      name.fail("`{}` is a truth value, so it cannot have a `der`", name.text);
     state.value = state.start;
     for (std::size_t i = 0; i < state.start.elements.size(); ++i) {
       const std::string place = state.start.shape.empty() ? "" : fmt::format("[{}]", i);
@@ -376,65 +396,77 @@ class StatementReader {
     declare(name, {.kind = is_choice ? Kind::choice : Kind::let, .value = std::move(value)});
   }
 
-  void read_next() {
+  void read_update(const Token& word) {
+    const bool is_rate = word.is("der");
+    if (is_rate && !draft_.has_period)
+      word.fail("a file with `der` needs a `period`, such as `period 0.1`");
     const Token& name = cursor_->expect(Token::Kind::name, "a state's name");
     Declaration& state = parser(Scope::step).look_up(name);
     if (state.kind != Kind::state) name.fail("`{}` is not a state", name.text);
-    if (std::exchange(state.has_next, true)) name.fail("`{}` already has a `next`", name.text);
+    if (std::exchange(state.is_updated, true)) {
+      name.fail("`{}` already has a `next`{}", name.text,
+                draft_.moving_names.contains(name.text) ? " or a `der`" : "");
+    }
     cursor_->expect("=");
-    const Array value = parser(Scope::step).expression();
+    const Array value = parser(is_rate ? Scope::flow : Scope::step).expression();
     if (!value.is_like(state.value)) {
-      name.fail("`{}` is {}, but its next value is {}", name.text, state.value.type(),
-                value.type());
+      name.fail("`{}` is {}, but its {} is {}", name.text, state.value.type(),
+                is_rate ? "derivative" : "next value", value.type());
     }
-    keep_faults(draft_.system.step.late_checks);
+    keep_faults(is_rate ? draft_.rate_checks : draft_.system.step.late_checks);
     for (std::size_t i = 0; i < value.elements.size(); ++i) {
-      draft_.system.step.next[state.slot + i] = as_slot(value, i);
+      const std::size_t slot = state.slot + i;
+      (is_rate ? draft_.rates[slot] : draft_.system.step.next[slot]) = as_slot(value, i);
     }
   }
 
-  std::size_t read_bound() {
+  void read_period(const Token& word) {
+    if (draft_.period) word.fail("the file already has a `period`");
     const Token& first = cursor_->peek();
-    const Array bound = parser(Scope::constants).expression();
-    keep_faults(draft_.system.start.checks);
-    draft_.operations.place = &first;
-    return draft_.operations.whole_number(bound, "a step", most_steps);
+    draft_.period = parser(Scope::constants).bound("`period`");
+    Ball length;
+    try {
+      length = constant_value(draft_.system, *draft_.period, draft_.context);
+    } catch (const Undecidable&) {
+      first.fail("this period has no value");
+    }
+    if (!(length.enclosure().lower > 1e-100 && length.enclosure().upper < 1e100))
+      first.fail("a period must be positive, between 1e-100 and 1e100");
+    draft_.system.period = {length.centre, length.enclosure()};
   }
 
-  Condition read_condition() {
-    Condition condition;
-    condition.truth = read_truth(Scope::step, "a property", condition.checks);
-    return condition;
+  // The names of a body are checked here, so that it sees only what is declared above it.
+  void read_definition() {
+    const Token& name = new_name();
+    Definition definition{.is_function = cursor_->accept("(")};
+    std::vector<std::string_view>& parameters = definition.parameters;
+    while (definition.is_function && !cursor_->accept(")")) {
+      const Token& parameter = free_name();
+      if (std::ranges::count(parameters, parameter.text) > 0)
+        parameter.fail("`{}` is already a parameter", parameter.text);
+      parameters.push_back(parameter.text);
+      if (!cursor_->peek().is(")") && !cursor_->accept(",")) cursor_->fail("`,` or `)`");
+    }
+    cursor_->expect("=");
+    if (cursor_->peek().kind == Token::Kind::end) cursor_->fail("a value");
+    definition.body = cursor_;
+    while (cursor_->peek().kind != Token::Kind::end) {
+      const Token& token = cursor_->take();
+      if (token.kind != Token::Kind::name || draft_.is_reserved(token.text) ||
+          std::ranges::count(parameters, token.text) > 0) {
+        continue;
+      }
+      if (token.is(name.text)) token.fail("a `define` cannot use itself");
+      parser(Scope::step).look_up(token);
+    }
+    if (!definition.is_function) parser(Scope::step).try_out(definition);
+    declare(name, {.kind = Kind::definition, .definition = std::move(definition)});
   }
 
   void read_property() {
     const Token& name = new_name();
     cursor_->expect(":");
-    Property property{.name = std::string(name.text)};
-    const Token& word = cursor_->peek();
-    if (cursor_->accept("always") || cursor_->accept("eventually") || cursor_->accept("at")) {
-      if (!word.is("always") || cursor_->peek().is("[")) {
-        cursor_->expect("[");
-        property.last = property.first = read_bound();
-        if (!word.is("at")) {
-          const Token& points = cursor_->expect("..");
-          property.last = read_bound();
-          if (property.first > *property.last) points.fail("the first step is after the last");
-        }
-        cursor_->expect("]");
-      }
-      (word.is("eventually") ? property.goal : property.keep) = read_condition();
-    } else {
-      property.keep = read_condition();
-      if (!cursor_->accept("until")) {
-        word.fail("a property begins with `always`, `at` or `eventually`, or has an `until`");
-      }
-      cursor_->expect("[");
-      property.last = read_bound();
-      cursor_->expect("]");
-      property.goal = read_condition();
-    }
-    draft_.system.properties.push_back(std::move(property));
+    formulas_.emplace_back(&name, parser(Scope::step).property());
     declare(name, {.kind = Kind::property});
   }
 
@@ -459,7 +491,8 @@ class StatementReader {
     PhysicalReading reading;
     std::string file;
   };
-  std::map<std::size_t, OpenUnits> open_units_;  // By the network's number.
+  std::map<std::size_t, OpenUnits> open_units_;               // By the network's number.
+  std::vector<std::pair<const Token*, Condition>> formulas_;  // With the properties' names.
   std::optional<Cursor> cursor_;
   bool is_first_ = true;
 };
@@ -493,12 +526,14 @@ std::vector<std::string> list_properties(std::string text, const std::filesystem
   return names;
 }
 
-const Property& find_property(const System& system, const std::string& name,
-                              const std::filesystem::path& file) {
+const Property& select_property(System& system, const std::string& name,
+                                const std::filesystem::path& file) {
   std::vector<std::string_view> names;
   for (const Property& property : system.properties) {
-    if (property.name == name || (name.empty() && system.properties.size() == 1)) return property;
     names.emplace_back(property.name);
+    if (property.name != name && !(name.empty() && system.properties.size() == 1)) continue;
+    for (const auto& [slot, next] : property.monitor) system.step.next[slot] = next;
+    return property;
   }
   if (names.empty()) {
     fail("{}: it has no property, such as `property safe: always x <= 1`", file.string());

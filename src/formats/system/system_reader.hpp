@@ -25,8 +25,9 @@ System read_system(std::string text, const std::filesystem::path& file,
 std::vector<std::string> list_properties(std::string text, const std::filesystem::path& file,
                                          Context& context);
 
-/// An empty name stands for the only one. Throws `InputError` if there is no such property.
-const Property& find_property(const System& system, const std::string& name,
-                              const std::filesystem::path& file);
+/// Returns the property that is asked about, and sets its monitor going. An empty name stands for
+/// the only one. Throws `InputError` if there is no such property.
+const Property& select_property(System& system, const std::string& name,
+                                const std::filesystem::path& file);
 
 }  // namespace provenn::systems

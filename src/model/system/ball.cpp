@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "model/evaluation_loop.hpp"
+#include "model/system/evaluator.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -64,6 +65,17 @@ std::optional<Rational> exact_root(const Rational& number) {
 
 }  // namespace
 
+Interval Ball::enclosure() const {
+  const double reach = radius == 0 ? 0 : std::nextafter(static_cast<double>(radius), infinity);
+  return Interval::around(centre) + Interval{-reach, reach};
+}
+
+Ball constant_value(const System& system, Id id, Context& context) {
+  if (system.expressions[id].op == Op::constant) return {system.expressions[id].numbers[0]};
+  BallArithmetic arithmetic(256, true, {}, context);
+  return Evaluator(system, arithmetic).number(id);
+}
+
 std::optional<std::vector<Rational>> exactly(
     Context& context, const std::function<std::vector<Ball>(const BallArithmetic&)>& compute) {
   std::vector<Rational> results;
@@ -117,7 +129,7 @@ int BallArithmetic::compare(const Ball& left, const Ball& right) const {
   return sign({left.centre - right.centre, widen(radius, radius != 0)});
 }
 
-Rational BallArithmetic::floor(const Ball& number) const {
+Rational BallArithmetic::whole_part(const Ball& number) const {
   Rational whole = floor_of(number.centre);
   // These throw if a whole number lies inside the ball.
   compare(number, {whole});
@@ -126,7 +138,7 @@ Rational BallArithmetic::floor(const Ball& number) const {
 }
 
 std::optional<std::size_t> BallArithmetic::index(const Ball& number, std::size_t count) const {
-  const Rational whole = floor(number);
+  const Rational whole = whole_part(number);
   if (whole != number.centre || whole < 0 || whole >= count) return std::nullopt;
   return whole.get_num().get_ui();
 }
@@ -167,6 +179,12 @@ Ball BallArithmetic::apply(const Function& function, const Ball& operand) const 
     if (auto root = exact_root(operand.centre)) return {std::move(*root)};
   }
 
+  const bool needs_positive = &function == &functions::log || &function == &functions::sqrt;
+  if (!rigorous_ && (needs_positive ? operand.centre <= 0
+                                    : &function == &functions::reciprocal && operand.centre == 0)) {
+    return {};
+  }
+
   Ball result;
   long double distance = operand.radius;
   if (&function == &functions::reciprocal) {
@@ -174,8 +192,8 @@ Ball BallArithmetic::apply(const Function& function, const Ball& operand) const 
     result.centre = 1 / operand.centre;
   } else {
     static const std::map<std::string_view, BigFloat::Operation> operations{
-        {"cos", mpfr_cos}, {"exp", mpfr_exp},   {"log", mpfr_log},
-        {"sin", mpfr_sin}, {"sqrt", mpfr_sqrt}, {"tanh", mpfr_tanh}};
+        {"atan", mpfr_atan}, {"cos", mpfr_cos},   {"exp", mpfr_exp},  {"log", mpfr_log},
+        {"sin", mpfr_sin},   {"sqrt", mpfr_sqrt}, {"tanh", mpfr_tanh}};
     const auto operation = operations.find(function.name);
     if (operation == operations.end()) throw Undecidable();
     BigFloat value(operand.centre, std::min<std::size_t>(bits_, 8192));
@@ -184,8 +202,7 @@ Ball BallArithmetic::apply(const Function& function, const Ball& operand) const 
     result = value.ball();
   }
   if (distance == 0) return result;
-  const double reach = std::nextafter(static_cast<double>(distance), infinity);
-  const Interval around = Interval::around(operand.centre) + Interval{-reach, reach};
+  const Interval around = Ball{operand.centre, distance}.enclosure();
   result.radius =
       widen(result.radius + function.enclose_slope(around).magnitude() * distance, true);
   return shorten(std::move(result));
@@ -196,8 +213,8 @@ Ball BallArithmetic::pick(const Expression& choice, const Ball& lower, const Bal
     const Ball picked{picker_(choice, lower.centre, upper.centre)};
     return extreme(false, extreme(true, picked, lower), upper);
   }
-  const Rational least = -floor({-lower.centre, lower.radius});
-  const Rational most = floor(upper);
+  const Rational least = -whole_part({-lower.centre, lower.radius});
+  const Rational most = whole_part(upper);
   const Rational picked = floor_of(picker_(choice, least, most) + Rational(1, 2));
   return {std::min(std::max(picked, least), most)};
 }

@@ -16,6 +16,8 @@ namespace provenn::systems {
 struct Ball {
   Rational centre;
   long double radius = 0;
+
+  Interval enclosure() const;
 };
 
 /// Thrown where a comparison falls inside a ball.
@@ -29,7 +31,8 @@ class BallArithmetic {
   /// Gives the number for a choice, from the ends of its range. It may lie outside.
   using Picker = std::function<Rational(const Expression&, const Rational&, const Rational&)>;
 
-  /// Unless `rigorous`, radii only mark what is inexact, and comparisons go by the centres.
+  /// Unless `rigorous`, radii only mark what is inexact, comparisons go by the centres, and a
+  /// function is 0 outside its domain, where a check keeps its value from being used.
   BallArithmetic(std::size_t bits, bool rigorous, Picker picker, Context& context)
       : bits_(bits), rigorous_(rigorous), picker_(std::move(picker)), context_(context) {}
 
@@ -46,6 +49,7 @@ class BallArithmetic {
   }
   Ball combine(Op op, const Ball& left, const Ball& right) const;
   Ball apply(const Function& function, const Ball& operand) const;
+  Ball floor(const Ball& number) const { return {whole_part(number)}; }
   Ball pick(const Expression& choice, const Ball& lower, const Ball& upper) const;
   std::vector<Ball> call(const Graph& network, const std::vector<Ball>& inputs) const;
 
@@ -59,7 +63,7 @@ class BallArithmetic {
   static void accumulate(Ball& total, const Rational& weight, const Ball& term);
   Ball shorten(Ball ball) const;
   Ball extreme(bool greatest, const Ball& left, const Ball& right) const;
-  Rational floor(const Ball& number) const;
+  Rational whole_part(const Ball& number) const;
 
   std::size_t bits_;
   bool rigorous_;
@@ -70,6 +74,9 @@ class BallArithmetic {
 /// What the arithmetic makes of constants, unless that is irrational, long or undefined.
 std::optional<std::vector<Rational>> exactly(
     Context& context, const std::function<std::vector<Ball>(const BallArithmetic&)>& compute);
+
+/// The value of an expression that reads no state and no pick. Throws `Undecidable` if it has none.
+Ball constant_value(const System& system, Id id, Context& context);
 
 Rational floor_of(const Rational& number);
 inline Rational ceiling_of(const Rational& number) { return -floor_of(-number); }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/system/integrator.hpp"
 #include "model/system/system.hpp"
 
 namespace provenn::systems {
@@ -23,7 +24,7 @@ enum class Standing : std::uint8_t { pending, satisfied, broken };
 ///
 ///     Number constant(const Expression&), whole(std::size_t)
 ///     Number sum(const Expression&, operands)         operands(i) gives each
-///     Number combine(Op, left, right), apply(const Function&, operand)
+///     Number combine(Op, left, right), apply(const Function&, operand), floor(operand)
 ///     Number pick(const Expression&, lower, upper)
 ///     std::vector<Number> call(const Graph&, const std::vector<Number>&)
 ///     int compare(left, right), sign(number)          -1, 0 or 1
@@ -38,13 +39,21 @@ class Evaluator {
   /// It is given the index of a network that is called, and the call's operands.
   using CallObserver = std::function<void(std::size_t, const Numbers&)>;
 
-  Evaluator(const System& system, Arithmetic& arithmetic)
-      : system_(system), arithmetic_(arithmetic), memo_(system.expressions.size()) {}
+  /// The integrator is needed only to go through a step that has differential equations.
+  Evaluator(const System& system, Arithmetic& arithmetic, Integrator<Number>* integrator = nullptr)
+      : expressions_(system.expressions),
+        system_(&system),
+        arithmetic_(arithmetic),
+        integrator_(integrator),
+        memo_(expressions_.size()) {}
+  Evaluator(const Fragment& fragment, Arithmetic& arithmetic)
+      : expressions_(fragment.expressions), arithmetic_(arithmetic), memo_(expressions_.size()) {}
 
   /// Forgets all values: the state, or the picks, are new.
   void restart() {
     ++round_;
     calls_.clear();
+    outcomes_.clear();
   }
   void enter(Numbers state) {
     state_ = std::move(state);
@@ -64,13 +73,13 @@ class Evaluator {
   /// If a condition of the property has a fault, it sets `fault` and returns `pending`.
   Standing judge(const Property& property, std::size_t step, const Check*& fault) {
     if (step < property.first) return Standing::pending;
-    if (const auto& goal = property.goal) {
+    if (const auto& goal = property.goal_at(step)) {
       fault = stop(goal->checks);
       if (fault != nullptr) return Standing::pending;
       if (truth(goal->truth)) return Standing::satisfied;
       if (step == property.last) return Standing::broken;
     }
-    if (const auto& keep = property.keep) {
+    if (const auto& keep = property.keep_at(step)) {
       fault = stop(keep->checks);
       if (fault != nullptr) return Standing::pending;
       if (!truth(keep->truth)) return Standing::broken;
@@ -88,7 +97,7 @@ class Evaluator {
   const Number& number(Id id) {
     Memo& memo = memo_[id];
     if (memo.round != round_) {
-      memo.number = compute_number(system_.expressions[id]);
+      memo.number = compute_number(expressions_[id]);
       memo.round = round_;
     }
     return *memo.number;
@@ -97,10 +106,18 @@ class Evaluator {
   bool truth(Id id) {
     Memo& memo = memo_[id];
     if (memo.round != round_) {
-      memo.truth = compute_truth(system_.expressions[id]);
+      memo.truth = compute_truth(expressions_[id]);
       memo.round = round_;
     }
     return memo.truth;
+  }
+
+  /// Gives a flow's inputs to the integrator, unless it has them.
+  void depart(Id flow) {
+    if (memo_[flow].round == round_) return;
+    if (integrator_ == nullptr) throw std::logic_error("a flow needs an integrator");
+    integrator_->depart(numbers(expressions_[flow].operands));
+    memo_[flow].round = round_;
   }
 
  private:
@@ -125,6 +142,12 @@ class Evaluator {
         return arithmetic_.sum(expression, operand);
       case Op::function:
         return arithmetic_.apply(*expression.function, operand(0));
+      case Op::floor:
+        return arithmetic_.floor(operand(0));
+      case Op::arrival:
+        return arrivals(operands[0])[expression.index];
+      case Op::moving:
+        return operand(0);
       case Op::select:
         return operand(1 + arithmetic_.index(operand(0), operands.size() - 1).value_or(0));
       case Op::indicator:
@@ -139,6 +162,8 @@ class Evaluator {
       case Op::minimum:
         return arithmetic_.combine(expression.op, operand(0), operand(1));
       case Op::call:
+      case Op::flow:
+      case Op::watch:
       case PROVENN_TRUTH_OPS:
         break;
     }
@@ -163,6 +188,9 @@ class Evaluator {
         return arithmetic_.sign(number(operands[0])) <= 0;
       case Op::zero:
         return arithmetic_.sign(number(operands[0])) == 0;
+      case Op::event:
+        return outcome(operands[0]) == expression.index;
+      case Op::temporal:
       case PROVENN_NUMBER_OPS:
         break;
     }
@@ -189,19 +217,36 @@ class Evaluator {
 
   const Numbers& outputs(Id id) {
     if (const auto known = calls_.find(id); known != calls_.end()) return known->second;
-    const Expression& call = system_.expressions[id];
+    const Expression& call = expressions_[id];
     const Numbers operands = numbers(call.operands);
     if (observer_) observer_(call.index, operands);
-    Numbers results = arithmetic_.call(*system_.networks[call.index], operands);
+    Numbers results = arithmetic_.call(*system_->networks[call.index], operands);
     return calls_[id] = std::move(results);
   }
 
-  const System& system_;
+  const Numbers& arrivals(Id flow) {
+    if (const auto known = calls_.find(flow); known != calls_.end()) return known->second;
+    depart(flow);
+    return calls_[flow] = integrator_->arrive();
+  }
+
+  std::size_t outcome(Id id) {
+    if (const auto known = outcomes_.find(id); known != outcomes_.end()) return known->second;
+    const Expression& watch = expressions_[id];
+    depart(watch.operands[0]);
+    const Numbers held = numbers({watch.operands.begin() + 1, watch.operands.end()});
+    return outcomes_[id] = integrator_->watch(system_->flow.watches[watch.index], held);
+  }
+
+  const std::vector<Expression>& expressions_;
+  const System* system_ = nullptr;
   Arithmetic& arithmetic_;
+  Integrator<Number>* integrator_ = nullptr;
   Numbers state_;
   std::uint64_t round_ = 1;
   std::vector<Memo> memo_;
   std::map<Id, Numbers> calls_;
+  std::map<Id, std::size_t> outcomes_;
   CallObserver observer_;
 };
 

@@ -1,5 +1,6 @@
 #include "model/system/first_arguments.hpp"
 
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -69,6 +70,8 @@ class IntervalStep {
         return min(range(operands[0]), range(operands[1]));
       case Op::function:
         return expression.function->enclose(range(operands[0]));
+      case Op::floor:
+        return {std::floor(range(operands[0]).lower), std::floor(range(operands[0]).upper)};
       case Op::select: {
         Interval either = range(operands[1]);
         for (std::size_t i = 2; i < operands.size(); ++i) either = hull(either, range(operands[i]));
@@ -81,6 +84,7 @@ class IntervalStep {
       case Op::output:
         return output(system_.expressions[operands[0]], expression.index);
       case Op::call:
+      case PROVENN_FLOW_OPS:
       case PROVENN_TRUTH_OPS:
         break;
     }

@@ -18,10 +18,9 @@ std::vector<bool> cone_of_influence(const System& system, const Property& proper
   add(system.start.checks);
   add(system.step.checks);
   add(system.step.late_checks);
-  for (const auto* condition : {&property.keep, &property.goal}) {
-    if (!*condition) continue;
-    add((*condition)->checks);
-    unread.push_back((*condition)->truth);
+  for (const Condition* condition : property.conditions()) {
+    add(condition->checks);
+    unread.push_back(condition->truth);
   }
   std::vector<bool> seen(system.expressions.size());
   while (!unread.empty()) {
@@ -50,6 +49,7 @@ std::vector<bool> find_continuous(const System& system) {
         return is_continuous(system.start.next[expression.index]) ||
                is_continuous(system.step.next[expression.index]);
       case Op::integer_choice:
+      case Op::floor:
       case Op::indicator:
       case Op::argmax:
         return false;
@@ -64,6 +64,7 @@ std::vector<bool> find_continuous(const System& system) {
       case Op::function:
       case Op::call:
       case Op::output:
+      case PROVENN_FLOW_OPS:
       case PROVENN_TRUTH_OPS:
         break;
     }
@@ -90,7 +91,12 @@ std::vector<std::size_t> relevant_slots(const System& system, const Property& pr
   return slots;
 }
 
+bool needs_integrator(const System& system, const Property& property) {
+  return !system.flow.slots.empty() && cone_of_influence(system, property)[system.flow.solution];
+}
+
 std::string find_curve(const System& system, const Property& property) {
+  if (needs_integrator(system, property)) return "a differential equation";
   const std::vector<bool> matters = cone_of_influence(system, property);
   const std::vector<bool> continuous = find_continuous(system);
   for (Id id = 0; id < matters.size(); ++id) {

@@ -10,27 +10,6 @@ namespace {
 // Longer fractions would bury a trace. They follow from the picks, which are always shown.
 constexpr std::size_t most_shown_bits = 2200;
 
-NamedValue describe_numbers(const Variable& variable, const std::vector<Ball>& balls) {
-  NamedValue described{variable.name};
-  std::vector<double> nearest;
-  nearest.reserve(balls.size());
-  for (const Ball& ball : balls) nearest.push_back(round_nearest(ball.centre));
-  const bool known = std::ranges::all_of(balls, [&](const Ball& ball) {
-    return ball.radius == 0 && (!variable.picks.empty() || bits_of(ball.centre) <= most_shown_bits);
-  });
-  if (known && !std::ranges::all_of(balls, is_double, &Ball::centre)) {
-    for (const Ball& ball : balls) described.exact.push_back(ball.centre.get_str());
-  }
-  if (variable.is_vector) {
-    described.value = std::move(nearest);
-  } else if (known && balls[0].centre.get_den() == 1 && std::abs(nearest[0]) < 0x1p53) {
-    described.value = static_cast<std::int64_t>(nearest[0]);
-  } else {
-    described.value = nearest[0];
-  }
-  return described;
-}
-
 Replay replay_with(std::size_t bits, const System& system, const Property& property, const Run& run,
                    Context& context) {
   const Run::Picks* picks = &run.start;
@@ -48,11 +27,12 @@ Replay replay_with(std::size_t bits, const System& system, const Property& prope
     picks = &run.steps[step];
     if (const Check* check = evaluator.stop(system.step.checks); result.is_stopped_by(check)) {
       if (check->kind == Check::Kind::fault) {
-        result.trace.push_back(describe_step(system, evaluator, check->variables));
+        result.trace.push_back(describe_step(system, step, evaluator, check->variables));
       }
       return result;
     }
-    result.trace.push_back(describe_step(system, evaluator, system.variables.size()));
+    result.trace.push_back(describe_step(system, step, evaluator, system.variables.size()));
+    if (property.is_liveness()) result.states.push_back(evaluator.state());
     const Check* fault = nullptr;
     const Standing standing = evaluator.judge(property, step, fault);
     if (result.is_stopped_by(fault)) return result;
@@ -99,24 +79,56 @@ std::optional<std::vector<Rational>> numbers_of(const NamedValue& value) {
   return numbers;
 }
 
-Step describe_state(const System& system, const std::vector<Ball>& state, Context& context) {
+NamedValue describe_numbers(const Variable& variable, const std::vector<Ball>& balls) {
+  NamedValue described{variable.name};
+  std::vector<double> nearest;
+  nearest.reserve(balls.size());
+  for (const Ball& ball : balls) nearest.push_back(round_nearest(ball.centre));
+  const bool known = std::ranges::all_of(balls, [&](const Ball& ball) {
+    return ball.radius == 0 && (!variable.picks.empty() || bits_of(ball.centre) <= most_shown_bits);
+  });
+  if (known && !std::ranges::all_of(balls, is_double, &Ball::centre)) {
+    for (const Ball& ball : balls) described.exact.push_back(ball.centre.get_str());
+  }
+  if (variable.is_vector) {
+    described.value = std::move(nearest);
+  } else if (known && balls[0].centre.get_den() == 1 && std::abs(nearest[0]) < 0x1p53) {
+    described.value = static_cast<std::int64_t>(nearest[0]);
+  } else {
+    described.value = nearest[0];
+  }
+  return described;
+}
+
+Step begin_row(const System& system, std::size_t step) {
+  if (!system.period) return {};
+  return {{"step", static_cast<std::int64_t>(step)},
+          {"time", round_nearest(system.period->near * step)}};
+}
+
+Step describe_state(const System& system, std::size_t step, const std::vector<Ball>& state,
+                    Context& context) {
   BallArithmetic arithmetic(256, false, {}, context);
   Evaluator evaluator(system, arithmetic);
   evaluator.enter(state);
-  return describe_step(system, evaluator, 0);
+  return describe_step(system, step, evaluator, 0);
 }
 
-Step describe_step(const System& system, Evaluator<BallArithmetic>& evaluator,
-                   std::size_t variables) {
-  Step step;
-  for (std::size_t i = 0; i < system.variables.size(); ++i) {
-    const Variable& variable = system.variables[i];
-    if (i >= variables && variable.role != Variable::Role::state) continue;
-    step.push_back(variable.is_truth
-                       ? NamedValue{variable.name, evaluator.truth(variable.values[0])}
-                       : describe_numbers(variable, evaluator.numbers(variable.values)));
+Step describe_moment(const System& system, Step row, double share, std::span<const double> moving) {
+  const Rational steps = std::get<std::int64_t>(row[0].value) + Rational(share);
+  row[1].value = round_nearest(steps * system.period->near);
+  const std::vector<std::size_t>& slots = system.flow.slots;
+  for (const Variable& variable : system.variables) {
+    if (variable.role != Variable::Role::state || variable.is_truth) continue;
+    std::vector<Ball> balls;
+    for (const Id id : variable.values) {
+      const auto found = std::ranges::find(slots, system.expressions[id].index);
+      if (found != slots.end()) balls.push_back({moving[found - slots.begin()], 1});
+    }
+    if (!balls.empty())
+      *std::ranges::find(row, variable.name, &NamedValue::name) = describe_numbers(variable, balls);
   }
-  return step;
+  return row;
 }
 
 Replay replay(const System& system, const Property& property, const Run& run, Context& context) {

@@ -9,11 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "exact/interval.hpp"
 #include "exact/rational.hpp"
 #include "model/graph.hpp"
 
-// A discrete-time system, with its vectors taken apart into single numbers. A *slot* is one number
-// of the state, and a *pick* is one number that the start or a step chooses freely.
+// A system that goes in steps, with its vectors taken apart into single numbers. A *slot* is one
+// number of the state, and a *pick* is one number that the start or a step chooses freely. A slot
+// with a differential equation *moves* within a step, while every other value is *held*.
 namespace provenn::systems {
 
 /// Names an expression of a system.
@@ -32,11 +34,16 @@ enum class Op : std::uint8_t {
   maximum,
   minimum,
   function,
+  floor,
   select,     ///< Of the operands after the first, the one that the first names.
   indicator,  ///< 1 if the operand is true, and else 0.
   argmax,     ///< The lowest index wins a tie.
   call,       ///< The network `index` on the operands. Only an `output` reads it.
   output,     ///< The output `index` of a call.
+  flow,       ///< Solves `System::flow` from the moving slots and the held values, its operands.
+  arrival,    ///< Where a flow has taken the moving slot `index` at the end of the step.
+  watch,      ///< The watch `index` along a flow. Its other operands are its held values.
+  moving,     ///< A slot's value within a step. Only the reader sees it.
   // Truth values. The first four speak of one number.
   negative,
   nonpositive,
@@ -45,6 +52,8 @@ enum class Op : std::uint8_t {
   all,       ///< These two go from left to right, and stop once decided.
   any,
   negation,
+  event,     ///< A watch has the outcome `index`.
+  temporal,  ///< A temporal operator inside a property. Only the reader sees it.
 };
 
 // Labels for a switch that handles all the operators of one type alike: `case PROVENN_TRUTH_OPS:`.
@@ -53,10 +62,12 @@ enum class Op : std::uint8_t {
 #define PROVENN_NUMBER_OPS \
   Op::constant: case Op::state: case Op::real_choice: case Op::integer_choice: case Op::sum: \
   case Op::multiply: case Op::divide: case Op::maximum: case Op::minimum: case Op::function: \
-  case Op::select: case Op::indicator: case Op::argmax: case Op::call: case Op::output
+  case Op::floor: case Op::select: case Op::indicator: case Op::argmax: case Op::call: \
+  case Op::output: case PROVENN_FLOW_OPS
+#define PROVENN_FLOW_OPS Op::flow: case Op::arrival: case Op::watch: case Op::moving
 #define PROVENN_TRUTH_OPS \
   Op::negative: case Op::nonpositive: case Op::zero: case Op::is_index: case Op::all: \
-  case Op::any: case Op::negation
+  case Op::any: case Op::negation: case Op::event: case Op::temporal
 // clang-format on
 
 constexpr bool is_truth(Op op) {
@@ -67,6 +78,11 @@ constexpr bool is_truth(Op op) {
       break;
   }
   return false;
+}
+
+/// Whether it is a truth value that speaks of one number.
+constexpr bool is_comparison(Op op) {
+  return op == Op::negative || op == Op::nonpositive || op == Op::zero || op == Op::is_index;
 }
 
 /// An operator on operands, which come before it in the system's list.
@@ -90,6 +106,8 @@ struct Check {
   Id condition = 0;
   std::string message{};      ///< For a fault: the place and the cause.
   std::size_t variables = 0;  ///< How many variables have a value before it.
+  /// The fault is only that a solution cannot be followed. It bars a proof, but shows no error.
+  bool is_loss = false;
 };
 using Checks = std::vector<Check>;
 
@@ -126,13 +144,100 @@ struct Condition {
 
 /// Every kind of property in one form. At each step from `first` on, a run satisfies it if `goal`
 /// holds, and otherwise breaks it if `keep` does not. At step `last` it is decided in any case:
-/// broken if there is a goal, and else satisfied.
+/// broken if there is a goal, and else satisfied. With a goal and no last step, it is broken by a
+/// run that comes back to a state.
 struct Property {
+  const std::optional<Condition>& keep_at(std::size_t step) const { return at(step, keep); }
+  const std::optional<Condition>& goal_at(std::size_t step) const { return at(step, goal); }
+  std::vector<const Condition*> conditions() const {
+    std::vector<const Condition*> all;
+    for (const auto* condition : {&keep, &goal, &opening, &closing}) {
+      if (*condition) all.push_back(&**condition);
+    }
+    return all;
+  }
+  bool is_liveness() const { return goal && !last; }
+
   std::string name{};
   std::size_t first = 0;
-  std::optional<std::size_t> last{};  ///< None for an unbounded `always`, which starts at 0.
+  std::optional<std::size_t> last{};  ///< None for an unbounded property, which starts at 0.
   std::optional<Condition> keep{};
   std::optional<Condition> goal{};
+  /// A window in time may cover only a part of its first and its last step. There, these take the
+  /// place of the property's one condition, which speaks of whole steps.
+  std::optional<Condition> opening{};
+  std::optional<Condition> closing{};
+
+  /// A property with nested operators has slots of its own, which keep their start values unless
+  /// it is the one that is asked about.
+  struct Update {
+    std::size_t slot = 0;
+    Id next = 0;
+  };
+  std::vector<Update> monitor{};
+  bool is_nested = false;
+  /// A run that keeps the property to the last step has met the goal, which only ends it early.
+  bool goal_only_ends = false;
+
+  /// For pictures of `during`: its window in time, and its condition at the beginning of a step.
+  struct During {
+    Interval times{};
+    Id truth = 0;
+  };
+  std::optional<During> during{};
+
+ private:
+  const std::optional<Condition>& at(std::size_t step,
+                                     const std::optional<Condition>& whole) const {
+    if (whole && closing && step == last) return closing;
+    return whole && opening && step == first ? opening : whole;
+  }
+};
+
+/// Expressions that are read at any time within a step. They have a list of their own, whose state
+/// is the moving slots and then some held values, and in which a quotient is a product with a
+/// reciprocal. A comparison of held values has a second operand: 1 if it holds, and else 0.
+struct Fragment {
+  std::vector<Expression> expressions{};
+  Ids outputs{};
+  /// What the outputs need, with each expression after its operands. From `plain` on come those
+  /// that only the derivatives in time need.
+  Ids order{};
+  std::size_t plain = 0;
+
+  // For each expression:
+  std::vector<bool> moves{};
+  std::vector<std::vector<Interval>> enclosures{};  ///< Of its numbers.
+  Ids slopes{};                                     ///< If it is f(x) and moves, f'(x).
+};
+
+/// Asks which of some conditions is the first to hold within a step. The *outcome* is that one's
+/// position, or else `none`, or `lost` if the solution cannot be followed that far.
+struct Watch {
+  std::size_t none() const { return events.outputs.size(); }
+  std::size_t lost() const { return none() + 1; }
+
+  Fragment events{};
+  /// So many come first that are the equations' faults. They count from the beginning of the step.
+  std::size_t early = 0;
+  /// These enclose the ends of the window, as shares of the period. The share 1 belongs to the next
+  /// step.
+  Interval from{0, 0};
+  Interval to{1, 1};
+};
+
+/// The differential equations.
+struct Flow {
+  std::vector<std::size_t> slots{};  ///< Those that move.
+  Fragment rates{};                  ///< An output for each.
+  std::vector<Watch> watches{};
+  Id solution = 0;  ///< The expression that solves them, if there are any.
+};
+
+/// How long a step lasts.
+struct Period {
+  Rational near{};  ///< It is exact unless the period is irrational.
+  Interval enclosure{};
 };
 
 /// The slot that holds `step`. It stops at `limit` if no expression can tell later steps apart.
@@ -164,6 +269,8 @@ struct System {
   std::optional<Clock> clock;
   Stage start;
   Stage step;
+  std::optional<Period> period;
+  Flow flow;
 
   std::vector<Variable> variables;
   std::vector<Property> properties;

@@ -13,6 +13,8 @@ namespace {
 // A longer constant is left to the graph. That is just as exact, but its bounds are looser.
 constexpr std::size_t longest_constant = 1 << 16;
 
+constexpr auto no_flows = "a proof cannot speak of differential equations";
+
 LinearSum whole_number(std::int64_t number) { return {{}, Rational(number)}; }
 
 Formula equal(const LinearSum& left, const LinearSum& right) {
@@ -129,6 +131,12 @@ LinearSum Translation::compute_number(Id id) {
       if (exact) return {{}, exact->front()};
       return LinearSum::of(graph_.add_function(*expression.function, {value(argument)}).front());
     }
+    case Op::floor: {
+      // That is the whole number which a choice from the operand to itself takes.
+      const LinearSum& operand = number(operands[0]);
+      if (operand.is_constant()) return {{}, floor_of(operand.constant)};
+      return {{}, ask({Fork::Kind::integer, {id, 0}, {}, operand, operand})};
+    }
     case Op::select: {
       const std::size_t count = operands.size() - 1;
       return number(operands[1 + index(operands[0], count) % count]);
@@ -146,6 +154,8 @@ LinearSum Translation::compute_number(Id id) {
       const LinearSum& left = number(operands[0]);
       return combine_numbers(expression.op, left, number(operands[1]));
     }
+    case PROVENN_FLOW_OPS:
+      throw Rejection(no_flows);
     case Op::call:
     case PROVENN_TRUTH_OPS:
       break;
@@ -273,6 +283,9 @@ Formula Translation::compute_truth(const Expression& expression) {
     case Op::all:
     case Op::any:
       break;
+    case Op::event:
+      throw Rejection(no_flows);
+    case Op::temporal:
     case PROVENN_NUMBER_OPS:
       throw std::logic_error("the expression is no truth value");
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "model/system/influence.hpp"
 #include "provenn/error.hpp"
 #include "systems/bmc/big_m.hpp"
 #include "systems/bmc/decide_unrolling.hpp"
@@ -212,7 +213,8 @@ Milp encode_milp(const Task& task) {
                                   task.property.name, cause));
   };
   if (!task.property.last)
-    throw refusal("it is unbounded; give `always` a window, as in `always[0..50]`");
+    throw refusal("it is unbounded; give it a window, as in `always[0..50]`");
+  if (needs_integrator(task.system, task.property)) throw refusal("it has a differential equation");
   try {
     return FlowEncoding(task).program();
   } catch (const NotEncodable& error) {

@@ -301,6 +301,34 @@ bool AffineArithmetic::assume(Number number, Interval range) {
   return true;
 }
 
+AffineArithmetic::Numbers AffineArithmetic::adopt(const Zonotope& set, std::size_t shared) {
+  assert(shared <= lower_.size() && shared <= set.symbols);
+  const std::size_t shift = lower_.size() - shared;
+  for (std::size_t j = shared; j < set.symbols; ++j) new_symbol();
+  Numbers numbers;
+  for (const AffineForm& row : set.rows) {
+    const std::size_t count = row.weights.size() + (row.weights.size() > shared ? shift : 0);
+    const std::uint32_t first = new_weights(count);
+    for (std::size_t j = 0; j < row.weights.size(); ++j)
+      pool_[first + j + (j < shared ? 0 : shift)] = row.weights[j];
+    numbers.push_back(keep({.first = first,
+                            .count = static_cast<std::uint32_t>(count),
+                            .constant = row.constant,
+                            .error = row.error,
+                            .spread = spread_of(first, count)},
+                           row.range));
+    work_ += static_cast<double>(200 + 15 * count);
+  }
+  return numbers;
+}
+
+AffineForm AffineArithmetic::shared_form(Number number) {
+  use(number);
+  AffineForm form = form_of(number);
+  if (const Interval tight = tight_range(number); !tight.empty()) form.range = tight;
+  return form;
+}
+
 // A symbol that was narrowed to middle ± radius is stretched to run from -1 to 1 again.
 Zonotope AffineArithmetic::project(std::span<const Number> numbers) {
   for (const Number number : numbers) use(number);

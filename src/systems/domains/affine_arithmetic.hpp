@@ -73,8 +73,13 @@ class AffineArithmetic {
 
   /// The number in terms of the symbols.
   AffineForm form_of(Number number) const;
+  /// The same for use elsewhere, with a symbol for its error, and its tight range.
+  AffineForm shared_form(Number number);
   /// The symbol that stands for the number's own error, if that is worth one.
   std::optional<std::size_t> symbol_of(Number number);
+  /// The rows of a set as numbers. Its first `shared` symbols are this arithmetic's, and its others
+  /// become new ones.
+  Numbers adopt(const Zonotope& set, std::size_t shared);
   /// The set of these numbers, over all the symbols so far.
   Zonotope project(std::span<const Number> numbers);
 

@@ -19,6 +19,13 @@ class AffineBounds {
   /// Says where the graph's next input lies.
   void add_input(Interval range) { inputs_.push_back(arithmetic_.any_in(range)); }
 
+  /// The same for some inputs, as `AffineArithmetic::adopt` takes them.
+  void add_inputs(const Zonotope& set, std::size_t shared) {
+    for (const AffineArithmetic::Number number : arithmetic_.adopt(set, shared))
+      inputs_.push_back(number);
+  }
+  AffineForm form_of(Value value) { return arithmetic_.shared_form(values_[value]); }
+
   /// Encloses Σ terms + constant.
   Interval range(std::span<const Term> terms, const Rational& constant);
   /// Narrows the bounds to where the atom holds. False if that is certainly nowhere.

@@ -34,6 +34,9 @@ struct AffineForm {
   /// Any number in the range, whatever x is.
   static AffineForm any_in(Interval range);
 
+  /// The same quantity in only the first symbols of a zonotope. The others go into the error.
+  AffineForm within(std::size_t symbols) &&;
+
   double at(std::span<const double> point) const { return inner(weights, point) + constant; }
   /// The constant, give or take the error.
   Interval offset() const { return Interval::ball(constant, error); }

@@ -288,15 +288,13 @@ AffineArithmetic::Numbers AffineArithmetic::call(const Graph& graph,
   for (const Value output : graph.outputs) outputs.push_back(scratch_.values[output]);
   if (outputs.size() != 1 || lower_.size() <= before.symbols + 1) return outputs;
 
-  AffineForm result = form_of(outputs[0]);
+  const AffineForm result = form_of(outputs[0]).within(before.symbols);
   roll_back(before);
-  const std::size_t count = std::min(result.weights.size(), before.symbols);
-  for (const double weight : std::span(result.weights).subspan(count))
-    result.error += std::abs(weight);
+  const std::size_t count = result.weights.size();
   Form form{.first = new_weights(count),
             .count = static_cast<std::uint32_t>(count),
             .constant = result.constant,
-            .error = result.error * (1 + rounding_share(result.weights.size()))};
+            .error = result.error};
   std::copy_n(result.weights.begin(), count, pool_.begin() + form.first);
   form.spread = spread_of(form.first, count);
   form.wants_symbol = deserves_symbol(form.error, form.extent());

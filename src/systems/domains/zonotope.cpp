@@ -115,6 +115,11 @@ double most_under(const AffineForm& form, double sign, std::span<const AffineFor
   return reach_of(bound.result()).upper;
 }
 
+void start_anew(AffineForm& row, std::span<const AffineForm> facts) {
+  const Interval range = intersect(row.range, range_under(row, facts));
+  row = AffineForm::any_in(range.empty() ? row.range : range);
+}
+
 // Girard's reduction (2005): the symbols that are nearest to an axis, or smallest, go into the
 // errors. That only forgets that two coordinates share a symbol, so the set can only grow.
 void drop_symbols(Zonotope& set, std::size_t most) {
@@ -161,24 +166,35 @@ AffineForm AffineForm::any_in(Interval range) {
   return {.constant = range.middle(), .error = range.radius(), .range = range};
 }
 
+AffineForm AffineForm::within(std::size_t symbols) && {
+  if (weights.size() <= symbols) return std::move(*this);
+  for (const double weight : std::span(weights).subspan(symbols)) error += std::abs(weight);
+  error *= 1 + rounding_share(weights.size());
+  weights.resize(symbols);
+  return std::move(*this);
+}
+
 Interval range_under(const AffineForm& form, std::span<const AffineForm> facts) {
   if (facts.empty() || !std::isfinite(form.error)) return Interval::whole();
   return {-most_under(form, -1, facts), most_under(form, 1, facts)};
 }
 
-// An error would grow from step to step as an interval does, so it gets a symbol. A form that says
-// much less than its range starts anew.
 void Zonotope::tidy(std::size_t most) {
-  constexpr std::size_t most_facts = 4;
   const auto varies = [](const AffineForm& row) {
     return row.range.width() > rounding_level * row.range.magnitude();
   };
-  const bool alone = std::ranges::count_if(rows, varies) == 1;
+  if (std::ranges::count_if(rows, varies) == 1) {
+    for (AffineForm& row : rows) start_anew(row, facts);
+  }
+  reduce(most);
+}
+
+// An error would grow from step to step as an interval does, so it gets a symbol. A form that says
+// much less than its range starts anew.
+void Zonotope::reduce(std::size_t most) {
+  constexpr std::size_t most_facts = 4;
   for (AffineForm& row : rows) {
-    if (alone || !(reach_of(row).width() < 4 * row.range.width())) {
-      const Interval range = intersect(row.range, range_under(row, facts));
-      row = AffineForm::any_in(range.empty() ? row.range : range);
-    }
+    if (!(reach_of(row).width() < 4 * row.range.width())) start_anew(row, facts);
   }
   drop_symbols(*this, most);
   for (AffineForm& row : rows) {

@@ -57,6 +57,8 @@ struct Zonotope {
   /// Prepares the set for another step. It keeps a few facts, and at most this many symbols beside
   /// one for each coordinate's error.
   void tidy(std::size_t most);
+  /// The same, but a set in which one coordinate varies keeps its symbols too.
+  void reduce(std::size_t most);
   void tidy() { tidy(usual_symbols()); }
   std::size_t usual_symbols() const { return 48 + 15 * std::min<std::size_t>(rows.size(), 64); }
 };

@@ -42,10 +42,12 @@ class RunAttack final : public Method, RunObjective {
       if (fragile_) patience_ = is_random ? patience_ - 1 : 0;
       if (!is_random && !fragile_ &&
           (task_.property.last || steps == longest || best.steps < steps)) {
-        return Finding::gave_up("the only run was simulated, which proves nothing");
+        return {.kind = Finding::Kind::gave_up,
+                .text = "the only run was simulated, which proves nothing",
+                .obstacle = obstacle_};
       }
     }
-    if (!fragile_) return {};
+    if (!fragile_) return {.obstacle = obstacle_};
     task_.context.warn("the run fails over the reals, but perhaps not with networks in float32");
     return std::move(*fragile_);
   }
@@ -178,8 +180,11 @@ class RunAttack final : public Method, RunObjective {
     sampler_.run(rounded, {.rounded = true});
     const bool survives = rounded.failed && rounded.steps == trial.steps;
     if (fragile_ && !survives) return std::nullopt;
-    auto finding = confirm(task_, sampler_.run_of(trial));
-    replay_work_ += 2e5 * static_cast<double>(trial.steps);
+    const Run run = sampler_.run_of(trial);
+    Replay replayed = replay_run(task_, run);
+    replay_work_ += 2e5 * static_cast<double>(trial.steps) + replayed.work;
+    if (obstacle_.empty()) obstacle_ = replayed.obstacle;
+    auto finding = finding_of(std::move(replayed), run);
     if (!finding || survives) return finding;
     fragile_ = std::move(finding);
     return std::nullopt;
@@ -194,6 +199,7 @@ class RunAttack final : public Method, RunObjective {
   std::size_t rounds_ = 0;
   std::size_t bisections_ = 0;
   std::optional<Finding> fragile_;
+  std::string obstacle_;
   int patience_;  // The rounds that a fragile run will still be held back.
 
   // The state of a descent.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "model/system/influence.hpp"
 #include "systems/induction/candidate_invariant.hpp"
 #include "systems/reach/flowpipe.hpp"
 #include "systems/reach/path_search.hpp"
@@ -42,6 +43,8 @@ class RecurrentSet final : public Method {
       if (kind == Finding::Kind::holds) return conclude(approach_->longest());
       is_approach_coarse_ = kind == Finding::Kind::gave_up;
     }
+    if (needs_integrator(task_.system, task_.property))
+      return is_approach_coarse_ ? Finding::gave_up("not every run was seen to settle") : Finding{};
     Finding finding = search_->turn(is_approach_coarse_ ? work : work / 16);
     if (finding.kind == Finding::Kind::holds) return conclude(arrival_);
     if (finding.kind != Finding::Kind::gave_up) return finding;

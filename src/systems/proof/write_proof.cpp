@@ -133,6 +133,11 @@ void require_provable(const Task& task) {
     throw InputError("no proof can be written, since the system is not piecewise linear: it has " +
                      curve + "; leave out --proof");
   }
+  if (task.property.is_liveness()) {
+    throw InputError(
+        "no proof can be written of an unbounded `eventually`; give it the window that its "
+        "answer names, or leave out --proof");
+  }
   if (task.context.options().method == "milp") {
     throw InputError("no proof can be written, since --method milp trusts floating point");
   }

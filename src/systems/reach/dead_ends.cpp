@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <new>
+#include <utility>
 
 #include "systems/bmc/decide_unrolling.hpp"
 #include "systems/reach/flowpipe.hpp"
@@ -30,13 +31,13 @@ Property never_has(const System& system, std::size_t step) {
 
 // The steps of the run, if it gets to a state that is a dead end.
 std::optional<std::vector<Step>> to_dead_end(const Task& task, const Run& run) {
-  const Replay replayed = replay(task.system, {}, run, task.context);
+  const Replay replayed = replay_run({task.system, {}, task.context}, run);
   if (replayed.ending != Replay::Ending::unfinished ||
       !find_picks(task.system, &replayed.state, task.context).is_dead_end) {
     return std::nullopt;
   }
   std::vector<Step> trace = replayed.trace;
-  trace.push_back(describe_state(task.system, replayed.state, task.context));
+  trace.push_back(describe_state(task.system, trace.size(), replayed.state, task.context));
   return trace;
 }
 
@@ -87,11 +88,14 @@ Exists run_that_breaks(const System& system, const Property& property, Context& 
 }
 
 // A run that meets the goal has come to the end of its own window.
-Exists run_that_meets_goal(const Task& task, const Condition& goal, Context& context) {
+Exists run_that_meets_goal(const Task& task, Context& context) {
   System system = task.system;
-  const Condition unmet{goal.checks, system.add({.op = Op::negation, .operands = {goal.truth}})};
-  return run_that_breaks(
-      system, {.first = task.property.first, .last = task.property.last, .keep = unmet}, context);
+  Property unmet = task.property;
+  unmet.keep = std::exchange(unmet.goal, std::nullopt);
+  for (std::optional<Condition>* goal : {&unmet.keep, &unmet.opening, &unmet.closing}) {
+    if (*goal) (*goal)->truth = system.add({.op = Op::negation, .operands = {(*goal)->truth}});
+  }
+  return run_that_breaks(system, unmet, context);
 }
 
 }  // namespace
@@ -102,10 +106,9 @@ Availability find_picks(const System& system, const std::vector<Ball>* state, Co
   AbstractState origin;
   std::vector<Interval> box;
   for (std::size_t i = 0; state != nullptr && i < stepper.slots().size(); ++i) {
-    const auto& [centre, radius] = (*state)[stepper.slots()[i]];
-    const double reach = radius == 0 ? 0 : std::nextafter(static_cast<double>(radius), infinity);
-    origin.fixed.push_back(radius == 0 ? std::optional(centre) : std::nullopt);
-    box.push_back(Interval::around(centre) + Interval{-reach, reach});
+    const Ball& ball = (*state)[stepper.slots()[i]];
+    origin.fixed.push_back(ball.radius == 0 ? std::optional(ball.centre) : std::nullopt);
+    box.push_back(ball.enclosure());
   }
   origin.bounds = Zonotope::of(box);
 
@@ -144,8 +147,7 @@ bool is_vacuous(const Task& task) {
   // Where only the start has assumptions, every run goes on for ever.
   Exists run =
       run_that_breaks(system, never_has(system, has_assumptions(system.step) ? end : 0), apart);
-  if (run != Exists::yes && property.goal)
-    run = std::max(run, run_that_meets_goal(task, *property.goal, apart));
+  if (run != Exists::yes && property.goal) run = std::max(run, run_that_meets_goal(task, apart));
   if (run == Exists::perhaps) {
     context.warn(fmt::format(
         "no run was found that gets as far as step {}, so `{}` may hold only because there is none",

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "model/system/influence.hpp"
 #include "systems/reach/flowpipe.hpp"
+#include "systems/step/sampler.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -26,7 +28,8 @@ class Reach final : public Method {
       : task_(task),
         last_(*task.property.last),
         flowpipe_(task, {}),
-        may_replay_(has_one_run(task.system)) {}
+        is_continuous_(needs_integrator(task.system, task.property)),
+        may_replay_(is_continuous_ || has_one_run(task.system)) {}
 
   Finding turn(double work) override {
     Finding finding = flowpipe_.turn(work);
@@ -38,8 +41,10 @@ class Reach final : public Method {
       return Finding::holds(
           fmt::format("Proved by enclosing the states of every run as far as step {}.", last_));
     }
-    if (flowpipe_.is_plain() || !std::exchange(may_replay_, false)) return finding;
-    return replay_only_run().value_or(finding);
+    const bool is_early = is_continuous_ && finding.kind == Finding::Kind::open &&
+                          flowpipe_.work() < task_.context.parameters().reach_doubt_work;
+    if (flowpipe_.is_plain() || is_early || !std::exchange(may_replay_, false)) return finding;
+    return (is_continuous_ ? enclose_single_runs() : replay_only_run()).value_or(finding);
   }
 
   std::optional<ProvedStarts> proved_starts() const override { return flowpipe_.proved_starts(); }
@@ -48,17 +53,35 @@ class Reach final : public Method {
   // An unstable plant magnifies the rounding of doubles until even one run has no useful bounds. A
   // replay takes as many digits as it needs.
   std::optional<Finding> replay_only_run() const {
-    Replay run = replay(task_.system, task_.property, {{}, std::vector<Run::Picks>(last_ + 1)},
-                        task_.context);
-    if (run.ending == Replay::Ending::satisfied) {
+    const Run run{{}, std::vector<Run::Picks>(last_ + 1)};
+    Replay replayed = replay_run(task_, run);
+    if (replayed.ending == Replay::Ending::satisfied) {
       return Finding::holds("Proved by replaying the only run, with proved error bounds.");
     }
-    return finding_of(std::move(run));
+    return finding_of(std::move(replayed), run);
+  }
+
+  // No cut helps where the integrator cannot decide even one run.
+  std::optional<Finding> enclose_single_runs() const {
+    Sampler sampler(task_);
+    for (const double share : {0.5, 0.0, 1.0}) {
+      Sampler::Trial trial = sampler.draw(last_ + 1);
+      for (Tape::Pick& pick : trial.picks) pick.share = share;
+      sampler.run(trial, {});
+      Run run = sampler.run_of(trial);
+      run.steps.resize(last_ + 1);
+      Replay replayed = replay_run(task_, run);
+      if (!replayed.obstacle.empty())
+        return Finding{.kind = Finding::Kind::gave_up, .obstacle = std::move(replayed.obstacle)};
+      if (auto finding = finding_of(std::move(replayed), run)) return finding;
+    }
+    return std::nullopt;
   }
 
   Task task_;
   std::size_t last_;
   Flowpipe flowpipe_;
+  bool is_continuous_;
   bool may_replay_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <deque>
+#include <map>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -22,6 +23,18 @@ bool has_gates(const System& system) {
                              [&](const auto& network) { return has_sigmoid(network->nodes()); });
 }
 
+// The ends of a start's range, which are constants, if they can be worked out. Only such a range is
+// cut, so that each part can be shown as a box. No limit stops this, since the parts are shown
+// after.
+std::optional<std::pair<Rational, Rational>> ends_of(const Task& task, std::size_t pick) try {
+  const Ids& ends = task.system.expressions[task.system.start.picks[pick]].operands;
+  Context unlimited;
+  return std::pair(constant_value(task.system, ends[0], unlimited).centre,
+                   constant_value(task.system, ends[1], unlimited).centre);
+} catch (const Undecidable&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 StartParts::StartParts(const Task& task, const Claim& claim, SetStepper& stepper)
@@ -38,18 +51,12 @@ StartParts::StartParts(const Task& task, const Claim& claim, SetStepper& stepper
     start_sides_ = std::max(start_sides_, origin.sides.size());
 }
 
-// Only a pick between two numbers is cut in the start, so that each part can be shown as a box.
 Successors StartParts::enter(Node root, std::span<const Interval> shares, Monomials monomials) {
   stepper_->set_pieces(1);
   if (claim_.origin == nullptr) {
     Successors found = stepper_->start(shares.first(start_sides_), monomials);
-    const System& system = task_.system;
-    const auto is_literal = [&](Id id) { return system.expressions[id].op == Op::constant; };
-    for (std::size_t i = is_ranged_.size(); i < found.effects.size(); ++i) {
-      is_ranged_.push_back(
-          !found.effects[i].empty() &&
-          std::ranges::all_of(system.expressions[system.start.picks[i]].operands, is_literal));
-    }
+    for (std::size_t i = is_ranged_.size(); i < found.effects.size(); ++i)
+      is_ranged_.push_back(!found.effects[i].empty() && ends_of(task_, i).has_value());
     return found;
   }
   Parallelotope origin = (*claim_.origin)[root];
@@ -188,27 +195,22 @@ ProvedStarts StartParts::proved_starts() const {
   assert(claim_.origin == nullptr);
   const System& system = task_.system;
   ProvedStarts starts;
-  std::vector<std::size_t> sides;
+  std::map<std::size_t, std::pair<Rational, Rational>> sides;
   for (std::size_t side = 0; side < is_ranged_.size(); ++side) {
     if (!is_ranged_[side]) continue;
     const auto slot = std::ranges::find(system.start.next, system.start.picks[side]);
     assert(slot != system.start.next.end());
     starts.names.push_back(system.slots[slot - system.start.next.begin()]);
-    sides.push_back(side);
+    sides[side] = ends_of(task_, side).value();
   }
   tree_.for_each_region(start_sides_, [&](Node node, bool holds, std::size_t safe_steps) {
     StartRegion& region =
         starts.regions.emplace_back(StartRegion{.holds = holds, .safe_steps = safe_steps});
     const std::vector<Interval> shares = tree_.shares(node, start_sides_);
-    for (const std::size_t side : sides) {
-      const Ids& ends = system.expressions[system.start.picks[side]].operands;
-      const auto at = [&](double share) {
-        const Expression& lower = system.expressions[ends[0]];
-        const Expression& upper = system.expressions[ends[1]];
-        return round_nearest(lower.numbers[0] + share * (upper.numbers[0] - lower.numbers[0]));
-      };
-      region.lower.push_back(at(shares[side].lower));
-      region.upper.push_back(at(shares[side].upper));
+    for (const auto& [side, ends] : sides) {
+      const Rational width = ends.second - ends.first;
+      region.lower.push_back(round_nearest(ends.first + shares[side].lower * width));
+      region.upper.push_back(round_nearest(ends.first + shares[side].upper * width));
     }
   });
   return starts;

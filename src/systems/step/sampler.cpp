@@ -2,13 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cassert>
 #include <cmath>
 
 namespace provenn::systems {
 
 Sampler::Sampler(const Task& task)
-    : task_(task), evaluator_(task.system, tape_), random_(task.context.options().seed) {}
+    : task_(task),
+      trajectory_(task.system, tape_, {.tolerance = 1e-7, .most_strides = 4000}, task.context),
+      evaluator_(task.system, tape_, &trajectory_),
+      margins_(task.system.expressions, evaluator_, tape_,
+               [this](const Expression& event) {
+                 return trajectory_.margin(task_.system.expressions[event.operands[0]].index);
+               }),
+      random_(task.context.options().seed) {}
 
 std::span<Tape::Pick> Sampler::picks_of(Trial& trial, std::size_t stage) const {
   const std::size_t first = task_.system.start.picks.size();
@@ -61,39 +67,19 @@ const Check* Sampler::pass(const Stage& stage, std::span<Tape::Pick> picks) {
   }
 }
 
-// The quantitative meaning of a condition (Fainekos and Pappas 2009): positive where it holds.
-Tape::Number Sampler::margin(Id condition) {
-  if (const auto known = margins_.find(condition); known != margins_.end()) return known->second;
-  const Expression& expression = task_.system.expressions[condition];
-  Tape::Number result;
-  if (expression.op == Op::all || expression.op == Op::any) {
-    const bool all = expression.op == Op::all;
-    result.value = all ? infinity : -infinity;
-    for (const Id operand : expression.operands) {
-      const Tape::Number part = margin(operand);
-      if (all ? part.value < result.value : part.value > result.value) result = part;
-    }
-  } else if (expression.op == Op::negation) {
-    result = tape_.negate(margin(expression.operands[0]));
-  } else {
-    assert(is_truth(expression.op));
-    result = evaluator_.number(expression.operands[0]);
-    if (expression.op != Op::zero || result.value > 0) result = tape_.negate(result);
-  }
-  work_ += 500;
-  return margins_[condition] = result;
-}
-
 // To break the property at a step, a run must have missed the goal at every step so far.
 void Sampler::measure(Trial& trial, std::size_t step, Tape::Number& closest_to_goal) {
   const Property& property = task_.property;
   if (step < property.first) return;
-  margins_.clear();
-  if (property.goal) {
-    closest_to_goal = tape_.combine(Op::maximum, closest_to_goal, margin(property.goal->truth));
+  margins_.restart();
+  const bool has_goal = property.goal && !property.goal_only_ends;
+  if (has_goal) {
+    closest_to_goal =
+        tape_.combine(Op::maximum, closest_to_goal, margins_.of(property.goal_at(step)->truth));
   }
-  Tape::Number here{property.goal && step == property.last ? -infinity : infinity};
-  if (property.keep) here = tape_.combine(Op::minimum, here, margin(property.keep->truth));
+  Tape::Number here{has_goal && step == property.last ? -infinity : infinity};
+  if (const auto& keep = property.keep_at(step))
+    here = tape_.combine(Op::minimum, here, margins_.of(keep->truth));
   here = tape_.combine(Op::maximum, here, closest_to_goal);
   if (here.value < trial.margin.value) trial.margin = here;
 }

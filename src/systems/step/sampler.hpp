@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
 #include <random>
 #include <utility>
 #include <vector>
 
 #include "model/system/evaluator.hpp"
+#include "systems/flow/trajectory.hpp"
 #include "systems/method.hpp"
 #include "systems/step/tape.hpp"
 
@@ -57,12 +57,12 @@ class Sampler {
   std::span<Tape::Pick> picks_of(Trial& trial, std::size_t stage) const;
   const Check* pass(const Stage& stage, std::span<Tape::Pick> picks);
   void measure(Trial& trial, std::size_t step, Tape::Number& closest_to_goal);
-  Tape::Number margin(Id condition);
 
   Task task_;
   Tape tape_;
+  Trajectory trajectory_;
   Evaluator<Tape> evaluator_;
-  std::map<Id, Tape::Number> margins_;
+  Margins margins_;
   std::mt19937_64 random_;
   std::size_t drawn_ = 0;
   double work_ = 0;

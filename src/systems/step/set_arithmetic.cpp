@@ -26,7 +26,7 @@ Interval enclosure_of(const Rational& number) {
 }  // namespace
 
 SetArithmetic::SetArithmetic(const Task& task)
-    : task_(task), enclosures_(task.system.expressions.size()) {}
+    : task_(task), flow_(task.system, task.context), enclosures_(task.system.expressions.size()) {}
 
 SetArithmetic::Numbers SetArithmetic::begin(const Stage& stage, const AbstractState& state,
                                             std::span<const Interval> shares) {
@@ -36,7 +36,8 @@ SetArithmetic::Numbers SetArithmetic::begin(const Stage& stage, const AbstractSt
   log_.clear();
   forks_.clear();
   cursor_ = rationals_used_ = 0;
-  is_resuming_ = is_void_ = false;
+  is_resuming_ = is_void_ = has_departed_ = false;
+  outcomes_.clear();
   Numbers coordinates;
   coordinates.reserve(state.fixed.size());
   for (const std::optional<Rational>& fixed : state.fixed) {
@@ -51,13 +52,13 @@ SetArithmetic::Numbers SetArithmetic::begin(const Stage& stage, const AbstractSt
 bool SetArithmetic::advance() {
   while (!forks_.empty() && ++forks_.back().taken == forks_.back().count) forks_.pop_back();
   if (forks_.empty()) return false;
-  const Moment& before = forks_.back().before;
+  const Bookmark& before = forks_.back().before;
   log_.resize(before.entries);
   rationals_used_ = before.rationals;
   affine_.roll_back(before.mark);
   cursor_ = 0;
   is_resuming_ = true;
-  is_void_ = false;
+  is_void_ = has_departed_ = false;
   return true;
 }
 
@@ -228,7 +229,49 @@ SetArithmetic::Number SetArithmetic::apply(const Function& function, Number oper
   });
 }
 
+// There is a case for each whole number. Among very many, the result is taken as a real one.
+SetArithmetic::Number SetArithmetic::floor(Number operand) {
+  if (operand.exact != nullptr) return logged([&] { return exactly(floor_of(*operand.exact)); });
+  // The operand narrows once a case is taken, so the log keeps what its range was.
+  const Interval wholes = range(logged([&] {
+    const Interval known = range(operand);
+    return Number{affine_.any_in({std::floor(known.lower), std::floor(known.upper)})};
+  }));
+  const std::optional<double> whole = one_of(wholes);
+  return logged([&] {
+    if (!whole) {
+      return Number{
+          affine_.sum(std::array{AffineArithmetic::Term{1, operand.form}}, {-1, 0}, wholes)};
+    }
+    assume(operand, {*whole, *whole + 1});
+    return exactly(*whole);
+  });
+}
+
+// Forks on the whole numbers of a range, unless they are too many.
+std::optional<double> SetArithmetic::one_of(Interval wholes) {
+  constexpr double most_cases = 256;
+  if (!(wholes.width() < most_cases) || wholes.magnitude() >= 0x1p52) return std::nullopt;
+  const std::size_t taken =
+      decided([&] { return choose(static_cast<std::size_t>(wholes.width()) + 1); });
+  return wholes.lower + static_cast<double>(taken);
+}
+
+SetArithmetic::Number SetArithmetic::pick_given(const Expression& choice, Number lower,
+                                                Number upper) {
+  Rational value = choice.index < given->size() ? (*given)[choice.index] : Rational();
+  if (choice.op == Op::integer_choice) {
+    const auto negated = [&](Number number) { return logged([&] { return scaled(number, -1); }); };
+    lower = negated(floor(negated(lower)));
+    upper = floor(upper);
+    value = floor_of(value + Rational(1, 2));
+  }
+  const Number picked = logged([&] { return exactly(value); });
+  return combine(Op::minimum, combine(Op::maximum, picked, lower), upper);
+}
+
 SetArithmetic::Number SetArithmetic::pick(const Expression& choice, Number lower, Number upper) {
+  if (given != nullptr) return pick_given(choice, lower, upper);
   if (choice.op == Op::integer_choice) return pick_whole(lower, upper);
   return logged([&] { return pick_real(choice, lower, upper); });
 }
@@ -257,7 +300,6 @@ SetArithmetic::Number SetArithmetic::pick_real(const Expression& choice, Number 
 // Where a range holds no whole number, the pick is the one below it. A pick among very many is
 // taken as a real one, which only adds runs.
 SetArithmetic::Number SetArithmetic::pick_whole(Number lower, Number upper) {
-  constexpr double most_cases = 256;
   const Interval low =
       lower.exact != nullptr ? enclosure_of(ceiling_of(*lower.exact)) : range(lower);
   const Interval high =
@@ -268,12 +310,9 @@ SetArithmetic::Number SetArithmetic::pick_whole(Number lower, Number upper) {
         {std::min(std::ceil(low.lower), std::floor(high.lower)), std::floor(high.upper)})};
   });
   const Interval wholes = range(all);
-  const bool is_relaxed = !(wholes.width() < most_cases) || wholes.magnitude() >= 0x1p52;
-  const std::size_t taken = decided(
-      [&] { return is_relaxed ? 0 : choose(static_cast<std::size_t>(wholes.width()) + 1); });
+  const std::optional<double> whole = one_of(wholes);
   const Number picked = logged([&] {
-    const Number number = is_relaxed ? Number{affine_.any_in(wholes)}
-                                     : exactly(wholes.lower + static_cast<double>(taken));
+    const Number number = whole ? exactly(*whole) : Number{affine_.any_in(wholes)};
     if (upper.exact == nullptr) assume({affine_.difference(number.form, upper.form)}, at_most_zero);
     return number;
   });
@@ -335,6 +374,41 @@ SetArithmetic::Numbers SetArithmetic::call(const Graph& network, const Numbers& 
   for (std::size_t i = 0; i < network.outputs.size(); ++i)
     outputs.push_back(logged([&] { return Number{forms[i]}; }));
   return outputs;
+}
+
+std::vector<AffineForm> SetArithmetic::forms_of(const Numbers& numbers) {
+  std::vector<AffineForm> forms;
+  forms.reserve(numbers.size());
+  for (const Number& number : numbers) forms.push_back(affine_.shared_form(number.form));
+  return forms;
+}
+
+// While the log has this entry, the flow is the one that was begun here.
+void SetArithmetic::depart(const Numbers& inputs) {
+  has_departed_ = true;
+  logged([&] {
+    flow_.depart(forms_of(inputs));
+    return Number{};
+  });
+}
+
+// Each outcome that some run may have is a case, which goes on with all the runs.
+std::size_t SetArithmetic::watch(const Watch& watch, const Numbers& held) {
+  const std::vector<std::size_t>& outcomes = outcomes_[decided([&] {
+    outcomes_.push_back(is_void_ ? std::vector{watch.lost()}
+                                 : flow_.outcomes(watch, forms_of(held)));
+    return outcomes_.size() - 1;
+  })];
+  return outcomes[decided([&] { return choose(outcomes.size()); })];
+}
+
+SetArithmetic::Numbers SetArithmetic::arrive() {
+  AffineArithmetic::Numbers forms;
+  if (cursor_ == log_.size()) forms = affine_.adopt(flow_.arrival(), flow_.shared_symbols());
+  Numbers moved;
+  for (std::size_t i = 0; i < task_.system.flow.slots.size(); ++i)
+    moved.push_back(logged([&] { return Number{forms[i]}; }));
+  return moved;
 }
 
 // The facts are asked only if the plain range leaves the sign open.

@@ -6,11 +6,21 @@
 #include <span>
 #include <vector>
 
+#include "model/system/integrator.hpp"
 #include "systems/domains/abstract_state.hpp"
 #include "systems/domains/affine_arithmetic.hpp"
+#include "systems/flow/validated_flow.hpp"
 #include "systems/method.hpp"
 
 namespace provenn::systems {
+
+struct SetNumber {
+  AffineArithmetic::Number form = 0;
+  const Rational* exact = nullptr;
+  /// If it is a multiple of one number plus a constant: that sum, and that number.
+  const Expression* sum = nullptr;
+  AffineArithmetic::Number operand = 0;
+};
 
 /// An arithmetic for an `Evaluator`, whose numbers stand for all the runs from a set of states.
 /// What is constant stays exact, and the rest is affine.
@@ -18,15 +28,9 @@ namespace provenn::systems {
 /// A comparison that the bounds leave open is a *fork*: it takes one case, and goes on with the
 /// runs of that case. The stage is then executed again for each other way. Every operation logs its
 /// result, so such an execution reads the log as far as its fork, and no network is bounded twice.
-class SetArithmetic {
+class SetArithmetic final : public Integrator<SetNumber> {
  public:
-  struct Number {
-    AffineArithmetic::Number form = 0;
-    const Rational* exact = nullptr;
-    /// If it is a multiple of one number plus a constant: that sum, and that number.
-    const Expression* sum = nullptr;
-    AffineArithmetic::Number operand = 0;
-  };
+  using Number = SetNumber;
   using Numbers = std::vector<Number>;
 
   /// A sign that is decided only as far as it is asked for.
@@ -63,7 +67,19 @@ class SetArithmetic {
 
   /// Networks are called in this many pieces, unless it is 1; see `hybridise`.
   std::size_t call_pieces = 1;
-  double work() const { return work_ + affine_.work() + scratch_.work(); }
+  /// If it is set, the picks have these values, as in a `Run`.
+  const Run::Picks* given = nullptr;
+  double work() const { return work_ + affine_.work() + scratch_.work() + flow_.work(); }
+  Interval range(Number number) const { return affine_.range(number.form); }
+
+  void depart(const Numbers& inputs) override;
+  std::size_t watch(const Watch& watch, const Numbers& held) override;
+  Numbers arrive() override;
+  ValidatedFlow& flow() { return flow_; }
+  /// The flow's moment, if this way has one.
+  const Moment* moment() const {
+    return has_departed_ && flow_.moment() ? &*flow_.moment() : nullptr;
+  }
 
   Number constant(const Expression& expression);
   Number whole(std::size_t number);
@@ -77,6 +93,7 @@ class SetArithmetic {
   }
   Number combine(Op op, Number left, Number right);
   Number apply(const Function& function, Number operand);
+  Number floor(Number operand);
   Number pick(const Expression& choice, Number lower, Number upper);
   Numbers call(const Graph& network, const Numbers& inputs);
   Sign sign(Number number) { return {*this, number}; }
@@ -88,13 +105,13 @@ class SetArithmetic {
     Number number{};
     std::size_t decision = 0;
   };
-  struct Moment {
+  struct Bookmark {
     std::size_t entries = 0;
     std::size_t rationals = 0;
     AffineArithmetic::Mark mark{};
   };
   struct Fork {
-    Moment before{};
+    Bookmark before{};
     std::size_t taken = 0;
     std::size_t count = 0;
   };
@@ -102,6 +119,7 @@ class SetArithmetic {
   Number logged(const auto& compute);
   std::size_t decided(const auto& decide);
   std::size_t choose(std::size_t count);
+  std::optional<double> one_of(Interval wholes);
   void assume(Number number, Interval range);
 
   Number exactly(const Rational& number);
@@ -109,10 +127,11 @@ class SetArithmetic {
   std::span<const Interval> enclosures(const Expression& expression);
   Number sum_of_operands(const Expression& expression);
   Number pick_real(const Expression& choice, Number lower, Number upper);
+  Number pick_given(const Expression& choice, Number lower, Number upper);
   Number pick_whole(Number lower, Number upper);
   AffineArithmetic::Numbers call_in_pieces(const Graph& network,
                                            const AffineArithmetic::Numbers& inputs);
-  Interval range(Number number) const { return affine_.range(number.form); }
+  std::vector<AffineForm> forms_of(const Numbers& numbers);
   Interval range_near_zero(Number number);
   bool is_negative(Number number, bool or_zero);
   bool is_zero(Number number);
@@ -120,6 +139,9 @@ class SetArithmetic {
   Task task_;
   AffineArithmetic affine_;
   AffineArithmetic scratch_;
+  ValidatedFlow flow_;
+  bool has_departed_ = false;
+  std::deque<std::vector<std::size_t>> outcomes_;  // Of the watches in the log.
   std::vector<std::vector<Interval>> enclosures_;  // Of each expression's numbers, once needed.
   std::span<const Interval> shares_;
   std::vector<std::optional<std::size_t>> pick_symbols_;
@@ -132,7 +154,7 @@ class SetArithmetic {
   std::vector<Entry> log_;
   std::size_t cursor_ = 0;
   std::vector<Fork> forks_;
-  Moment before_decision_;
+  Bookmark before_decision_;
   std::size_t detour_ = 0;  // Where in the log the last detour began.
   bool is_resuming_ = false;
   bool is_void_ = false;

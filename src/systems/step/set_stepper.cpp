@@ -11,7 +11,7 @@ SetStepper::SetStepper(const Task& task, std::vector<std::size_t> slots)
     : task_(task),
       slots_(std::move(slots)),
       arithmetic_(task),
-      evaluator_(task.system, arithmetic_) {}
+      evaluator_(task.system, arithmetic_, &arithmetic_) {}
 
 Successors SetStepper::start(std::span<const Interval> shares, Monomials monomials) {
   return explore({.bounds = {.symbols = monomials.symbols(), .monomials = monomials}}, std::nullopt,
@@ -35,12 +35,12 @@ bool SetStepper::passes(const Checks& checks, Successors& found) {
 bool SetStepper::stays_pending(std::size_t step, Successors& found) {
   const Property& property = task_.property;
   if (step < property.first) return true;
-  if (const auto& goal = property.goal) {
+  if (const auto& goal = property.goal_at(step)) {
     if (!passes(goal->checks, found) || evaluator_.truth(goal->truth)) return false;
     found.may_fail |= step == property.last && !arithmetic_.is_void();
     if (step == property.last) return false;
   }
-  if (const auto& keep = property.keep) {
+  if (const auto& keep = property.keep_at(step)) {
     if (!passes(keep->checks, found)) return false;
     if (arithmetic_.takes_detour()) {
       const bool is_kept = evaluator_.truth(keep->truth);

@@ -8,10 +8,49 @@
 
 #include "model/system/stored_values.hpp"
 #include "provenn/error.hpp"
+#include "systems/flow/trajectory.hpp"
 #include "systems/reach/dead_ends.hpp"
 
 namespace provenn::systems {
 namespace {
+
+// A simulation solves differential equations in doubles.
+class BallIntegrator final : public Integrator<Ball> {
+ public:
+  BallIntegrator(const System& system, Context& context)
+      : trajectory_(system, tape_, {.tolerance = 1e-12, .most_strides = 400'000}, context) {}
+
+  void depart(const std::vector<Ball>& inputs) override { trajectory_.depart(nearest(inputs)); }
+  std::size_t watch(const Watch& watch, const std::vector<Ball>& held) override {
+    const std::size_t outcome = trajectory_.watch(watch, nearest(held));
+    if (outcome == watch.lost()) throw Undecidable();
+    return outcome;
+  }
+  std::vector<Ball> arrive() override {
+    std::vector<Ball> balls;
+    for (const double number : at(1)) balls.push_back({number, 1e-300});
+    return balls;
+  }
+
+  std::vector<double> at(double share) {
+    std::vector<double> moving;
+    for (const Tape::Number number : trajectory_.at(share)) {
+      if (!std::isfinite(number.value)) throw Undecidable();
+      moving.push_back(number.value);
+    }
+    return moving;
+  }
+
+ private:
+  static Trajectory::Numbers nearest(const std::vector<Ball>& balls) {
+    Trajectory::Numbers numbers;
+    for (const Ball& ball : balls) numbers.push_back({round_nearest(ball.centre)});
+    return numbers;
+  }
+
+  Tape tape_;
+  Trajectory trajectory_;
+};
 
 class Simulation {
  public:
@@ -21,7 +60,8 @@ class Simulation {
         random_(seed),
         arithmetic_(
             256, false, [this](const auto&... given) { return pick(given...); }, context),
-        evaluator_(system, arithmetic_) {}
+        integrator_(system, context),
+        evaluator_(system, arithmetic_, &integrator_) {}
 
   Evaluator<BallArithmetic>& evaluator() { return evaluator_; }
 
@@ -37,14 +77,21 @@ class Simulation {
         evaluator_.enter(evaluator_.numbers(step == 0 ? system_.start.next : system_.step.next));
         const Check* stop = choose(system_.step, step);
         const bool stops = result.is_stopped_by(stop);
-        result.trace.push_back(
-            describe_step(system_, evaluator_, stops ? stop->variables : system_.variables.size()));
+        result.trace.push_back(describe_step(system_, step, evaluator_,
+                                             stops ? stop->variables : system_.variables.size()));
         if (stops) break;
       }
     } catch (const Undecidable&) {
       result.ending = Replay::Ending::undecidable;
     }
     return result;
+  }
+
+  // The row of the present step, at a later time within it.
+  Step row_at(const Step& row, double share) {
+    if (system_.flow.slots.empty()) return describe_moment(system_, row, share, {});
+    evaluator_.depart(system_.flow.solution);
+    return describe_moment(system_, row, share, integrator_.at(share));
   }
 
   // Picks that are too rare to hit are searched for.
@@ -138,10 +185,29 @@ class Simulation {
   std::mt19937_64 random_;
   std::vector<std::optional<Rational>> picks_;
   BallArithmetic arithmetic_;
+  BallIntegrator integrator_;
   Evaluator<BallArithmetic> evaluator_;
   bool at_step_0_ = true;
   bool has_differed_ = false;
 };
+
+// If a stored run ends with a row between two steps: the share of its step that has passed there.
+std::optional<double> last_moment(const System& system, const std::vector<Step>& stored,
+                                  const std::string& source) {
+  if (!system.period || stored.size() < 2) return std::nullopt;
+  const auto read = [&](const char* name) {
+    return stored_numbers(stored.back(), {.name = name, .values = {0}}, source + ": its last row");
+  };
+  const Rational step = stored.size() - 2;
+  if (read("step") != std::vector{step}) return std::nullopt;
+  const auto time = read("time");
+  const Rational share = time ? Rational(time->front() / system.period->near - step) : -1;
+  if (share < 0 || share > Rational(1'000'001, 1'000'000)) {
+    throw InputError(source +
+                     ": its last row repeats a step, so it needs a `time` within that step");
+  }
+  return std::min(round_nearest(share), 1.0);
+}
 
 }  // namespace
 
@@ -156,17 +222,27 @@ Replay rerun(const System& system, const std::vector<Step>& stored, const std::s
              Context& context) {
   if (stored.empty()) throw InputError(source + ": the run has no step");
   Simulation simulation(system, context.options().seed, context);
-  return simulation.run(stored.size(), [&](const Stage& stage, std::size_t step) {
+  const std::optional<double> moment = last_moment(system, stored, source);
+  const std::size_t steps = stored.size() - (moment ? 1 : 0);
+  Replay replay = simulation.run(steps, [&](const Stage& stage, std::size_t step) {
     return simulation.choose_as_stored(
         stage, stored[step], fmt::format("{}: step {}", source, step), step + 1 == stored.size());
   });
+  try {
+    if (moment && replay.ending == Replay::Ending::unfinished)
+      replay.trace.push_back(simulation.row_at(replay.trace.back(), *moment));
+  } catch (const Undecidable&) {
+    replay.ending = Replay::Ending::undecidable;
+  }
+  return replay;
 }
 
 void observe_rerun(const Task& task, const std::vector<Step>& stored,
                    const Evaluator<BallArithmetic>::CallObserver& observer) {
   Simulation simulation(task.system, task.context.options().seed, task.context);
   simulation.evaluator().observe_calls(observer);
-  simulation.run(stored.size(), [&](const Stage& stage, std::size_t step) {
+  const std::size_t steps = stored.size() - (last_moment(task.system, stored, "the run") ? 1 : 0);
+  simulation.run(steps, [&](const Stage& stage, std::size_t step) {
     const Check* stop =
         simulation.choose_as_stored(stage, stored[step], "the run", step + 1 == stored.size());
     if (stop == nullptr && &stage == &task.system.step)

@@ -9,6 +9,7 @@
 #include "systems/method.hpp"
 
 // Runs for people to look at. They are exact while the numbers are short, and then have 256 bits.
+// Differential equations are solved in doubles, to about ten digits, with no proof.
 namespace provenn::systems {
 
 /// Has steps 0 to `last`, unless it is blocked by a dead end, or has a fault.

@@ -31,14 +31,14 @@ class StageExecution {
   bool judge(const Property& property, std::size_t step, const StepperOptions& options) {
     if (step < property.first) return true;
     const bool endings = options.endings;
-    if (const auto& goal = property.goal) {
+    if (const auto& goal = property.goal_at(step)) {
       if (!pass(goal->checks)) return false;
       const Formula& reached = symbolic_.truth(goal->truth, options.open_property);
       if (endings) end_if(End::satisfied, reached);
       if (step == property.last) end_if(End::broken, negation(reached));
       if (step == property.last || !go_on_if(negation(reached))) return false;
     }
-    if (const auto& keep = property.keep) {
+    if (const auto& keep = property.keep_at(step)) {
       if (!pass(keep->checks)) return false;
       kept_ = symbolic_.truth(keep->truth, options.open_property);
       end_if(End::broken, negation(kept_));
@@ -100,7 +100,7 @@ std::vector<Interval> box_of(const Formula& ends, const Graph& graph, std::size_
 Stepper::Stepper(const Task& task, StepperOptions options)
     : task_(task), options_(options), slots_(relevant_slots(task.system, task.property)) {
   for (const Expression& expression : task.system.expressions) {
-    partial_.push_back(expression.op == Op::divide ||
+    partial_.push_back(expression.op == Op::divide || expression.function == &functions::log ||
                        std::ranges::any_of(expression.operands,
                                            [&](Id operand) -> bool { return partial_[operand]; }));
   }

@@ -99,7 +99,7 @@ class Stepper {
   Task task_;
   StepperOptions options_;
   std::vector<std::size_t> slots_;
-  std::vector<bool> partial_;  // For each expression, whether it has a quotient in it.
+  std::vector<bool> partial_;  // For each expression, whether it has a quotient or a logarithm.
   double work_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/system/ball.hpp"
+#include "systems/step/unrolling.hpp"
 
 namespace provenn::systems {
 
@@ -80,6 +81,10 @@ LinearSum Symbolic::compute_number(const Expression& expression) {
     }
     case Op::function:
       return smooth(*expression.function, operands[0]);
+    case Op::floor:
+      return floor(operands[0]);
+    case Op::arrival:
+      return arrivals(operands[0])[expression.index];
     case Op::select:
       return number(operands[1 + index(operands[0], operands.size() - 1).value_or(0)]);
     case Op::indicator:
@@ -96,6 +101,9 @@ LinearSum Symbolic::compute_number(const Expression& expression) {
     case Op::minimum:
       return extreme(expression.op == Op::maximum, operands[0], operands[1]);
     case Op::call:
+    case Op::flow:
+    case Op::watch:
+    case Op::moving:
     case PROVENN_TRUTH_OPS:
       break;
   }
@@ -264,6 +272,56 @@ const std::vector<LinearSum>& Symbolic::outputs(Id id) {
   return results;
 }
 
+LinearSum Symbolic::floor(Id operand) {
+  const LinearSum& x = number(operand);
+  if (x.terms.empty()) return {{}, floor_of(x.constant)};
+  const auto [lower, upper] = range(x);
+  const double count = std::floor(upper) - std::floor(lower) + 1;
+  if (!(count <= static_cast<double>(most_ways))) throw TooManyCases();
+  LinearSum whole{{}, Rational(std::floor(lower)) + paths_.choose(static_cast<std::size_t>(count))};
+  require(
+      Formula::all({atom(minus(whole, x), false), atom(minus(minus(x, whole), {{}, 1}), true)}));
+  return whole;
+}
+
+std::vector<AffineForm> Symbolic::forms_of(std::span<const Id> ids) {
+  Values values;
+  for (const Id id : ids) values.push_back(value(id));
+  bounds_.catch_up(graph_);
+  std::vector<AffineForm> forms;
+  for (const Value each : values) forms.push_back(bounds_.form_of(each));
+  return forms;
+}
+
+ValidatedFlow& Symbolic::departed(Id flow) {
+  if (flow_) return *flow_;
+  std::vector<AffineForm> inputs = forms_of(system_.expressions[flow].operands);
+  flow_ = std::make_unique<ValidatedFlow>(system_, setting_.task.context);
+  flow_->depart(std::move(inputs));
+  return *flow_;
+}
+
+const std::vector<LinearSum>& Symbolic::arrivals(Id flow) {
+  if (const auto known = calls_.find(flow); known != calls_.end()) return known->second;
+  const Zonotope& arrival = departed(flow).arrival();
+  bounds_.add_inputs(arrival, flow_->shared_symbols());
+  for (const AffineForm& row : arrival.rows) {
+    const Value input = graph_.add_inputs(1).front();
+    choices_.push_back(lies_in(input, row.range));
+    calls_[flow].push_back(LinearSum::of(input));
+  }
+  return calls_[flow];
+}
+
+std::size_t Symbolic::outcome(Id watch) {
+  if (const auto known = outcomes_.find(watch); known != outcomes_.end()) return known->second;
+  const Expression& expression = system_.expressions[watch];
+  ValidatedFlow& flow = departed(expression.operands[0]);
+  const std::vector<std::size_t> outcomes = flow.outcomes(
+      system_.flow.watches[expression.index], forms_of(std::span(expression.operands).subspan(1)));
+  return outcomes_[watch] = outcomes[paths_.choose(outcomes.size())];
+}
+
 Formula Symbolic::compute_truth(const Expression& expression) {
   const Ids& operands = expression.operands;
   switch (expression.op) {
@@ -281,6 +339,9 @@ Formula Symbolic::compute_truth(const Expression& expression) {
       const LinearSum& sum = number(operands[0]);
       return Formula::all({atom(sum, false), atom(minus({}, sum), false)});
     }
+    case Op::event:
+      return Formula::constant(outcome(operands[0]) == expression.index);
+    case Op::temporal:
     case PROVENN_NUMBER_OPS:
       break;
   }

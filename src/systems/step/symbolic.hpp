@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <exception>
 #include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "model/linear_sum.hpp"
 #include "systems/domains/affine_bounds.hpp"
+#include "systems/flow/validated_flow.hpp"
 #include "systems/step/path_enumerator.hpp"
 #include "systems/step/stepper.hpp"
 
@@ -22,6 +25,10 @@ class Infeasible : public std::exception {};
 /// The graph and the guard are exact. Beside them, affine bounds enclose every value for the runs
 /// that have come this way, and decide the comparisons that they can. `Translation` does the same
 /// without bounds for the checker of proofs, and shares no code with this on purpose.
+///
+/// A graph cannot solve differential equations. Where a flow arrives is a choice to the graph,
+/// which only the bounds tie to the state, and a watch has every outcome that they allow. That adds
+/// runs.
 class Symbolic {
  public:
   struct Setting {
@@ -50,7 +57,7 @@ class Symbolic {
   Transition transition(Transition::End end, const Stage& stage, const Formula& condition);
   /// The way so far, and on to the next state. It takes the graph, so it must be the last call.
   Transition onward(const Stage& stage);
-  double work() const { return work_ + bounds_.work(); }
+  double work() const { return work_ + bounds_.work() + (flow_ ? flow_->work() : 0); }
 
  private:
   LinearSum compute_number(const Expression& expression);
@@ -64,6 +71,11 @@ class Symbolic {
   std::size_t argmax(const Ids& ids);
   std::optional<std::size_t> index(Id id, std::size_t count);
   const std::vector<LinearSum>& outputs(Id id);
+  LinearSum floor(Id operand);
+  std::vector<AffineForm> forms_of(std::span<const Id> ids);
+  ValidatedFlow& departed(Id flow);
+  const std::vector<LinearSum>& arrivals(Id flow);
+  std::size_t outcome(Id watch);
 
   /// Takes one of the cases that may hold, and requires it.
   std::size_t fork(const std::vector<Formula>& cases);
@@ -89,6 +101,8 @@ class Symbolic {
   std::map<Id, Formula> truths_;
   std::map<Id, std::vector<LinearSum>> calls_;
   std::map<std::pair<Id, std::size_t>, std::optional<std::size_t>> indices_;
+  std::map<Id, std::size_t> outcomes_;
+  std::unique_ptr<ValidatedFlow> flow_;
   std::optional<Value> one_;
   bool leaves_open_ = false;
   double work_ = 0;

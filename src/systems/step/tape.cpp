@@ -64,6 +64,14 @@ Tape::Number Tape::negate(Number operand) {
   return result;
 }
 
+Tape::Number Tape::weighted_sum(std::span<const double> weights, std::span<const Number> terms) {
+  double total = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) total += weights[i] * terms[i].value;
+  const Number result = derive(total);
+  for (std::size_t i = 0; i < weights.size(); ++i) link(result, terms[i], weights[i]);
+  return result;
+}
+
 Tape::Number Tape::pick(const Expression& choice, Number lower, Number upper) {
   Pick& picked = picks[choice.index];
   Number result;

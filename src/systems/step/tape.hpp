@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -46,7 +47,10 @@ class Tape {
   /// The operator is a product, a quotient, a maximum or a minimum.
   Number combine(Op op, Number left, Number right);
   Number apply(const Function& function, Number operand);
+  static Number floor(Number operand) { return {std::floor(operand.value)}; }
   Number negate(Number operand);
+  /// There may be more terms than weights.
+  Number weighted_sum(std::span<const double> weights, std::span<const Number> terms);
   Number pick(const Expression& choice, Number lower, Number upper);
   std::vector<Number> call(const Graph& network, const std::vector<Number>& inputs);
 
@@ -58,6 +62,8 @@ class Tape {
 
   /// The derivative of the number by each node.
   std::vector<double> gradient(Number number);
+  /// Counts work that was done beside the tape.
+  void charge(double work) { work_ += work; }
   double work() const { return work_; }
 
  private:
