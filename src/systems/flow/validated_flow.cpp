@@ -31,7 +31,7 @@ void ValidatedFlow::depart(std::vector<AffineForm> inputs) {
   start_.monomials.variables = start_.symbols;
   arrival_.reset();
   moment_.reset();
-  is_faultless_ = false;
+  is_faultless_ = is_lost_ = false;
 }
 
 // The errors of each segment become symbols, so that later segments carry them as the flow does,
@@ -66,6 +66,7 @@ bool ValidatedFlow::follow(Zonotope& set, double end, EventSearch* search) {
               : !is_slow             ? "it comes to a point at which its rates have no bound"
               : 8 * rough > segments ? "its right side switches too often"
                                      : "its equations are too stiff";
+      is_lost_ = true;
       return false;
     }
     rough += segment->is_rough ? 1 : 0;
@@ -86,6 +87,9 @@ bool ValidatedFlow::follow(Zonotope& set, double end, EventSearch* search) {
 
 std::vector<std::size_t> ValidatedFlow::outcomes(const Watch& watch, std::vector<AffineForm> held) {
   if (is_faultless_ && watch.none() == watch.early) return {watch.none()};
+  std::vector<std::size_t> all(watch.lost() + 1);
+  std::iota(all.begin(), all.end(), 0);
+  if (is_lost_ && watch.none() == 0 && watch.to.lower == 1) return all;
   Zonotope set = start_;
   TaylorModel::Numbers held_numbers(held.size());
   std::iota(held_numbers.begin(), held_numbers.end(), set.rows.size());
@@ -97,6 +101,7 @@ std::vector<std::size_t> ValidatedFlow::outcomes(const Watch& watch, std::vector
   search.scan_beginning(size);
   const bool is_followed = search.certain() || follow(set, watch.to.upper, &search);
   work_ += 5000 + search.work();
+  if (!is_followed) return all;
 
   std::vector<std::size_t> found;
   for (std::size_t event = 0; event < watch.none(); ++event) {
@@ -106,9 +111,9 @@ std::vector<std::size_t> ValidatedFlow::outcomes(const Watch& watch, std::vector
     moment_ = search.certain();
     return found;
   }
-  found.push_back(is_followed ? watch.none() : watch.lost());
-  is_faultless_ |= is_followed && watch.to.lower == 1 && found[0] >= watch.early;
-  if (is_followed && watch.to.lower < 1 && !moment_) {
+  found.push_back(watch.none());
+  is_faultless_ |= watch.to.lower == 1 && found[0] >= watch.early;
+  if (watch.to.lower < 1 && !moment_) {
     set.rows.resize(size);
     moment_ = {watch.to.middle(), set.box()};
   }
@@ -116,7 +121,7 @@ std::vector<std::size_t> ValidatedFlow::outcomes(const Watch& watch, std::vector
 }
 
 const Zonotope& ValidatedFlow::arrival() {
-  if (Zonotope set; !arrival_ && !follow(set = start_, 1, nullptr)) {
+  if (Zonotope set; !arrival_ && (is_lost_ || !follow(set = start_, 1, nullptr))) {
     arrival_ = {std::vector(system_.flow.slots.size(), AffineForm::any_in(Interval::whole())),
                 start_.symbols};
   }

@@ -21,7 +21,8 @@ class ValidatedFlow {
 
   /// Begins a step, from the moving slots and then the held values.
   void depart(std::vector<AffineForm> inputs);
-  /// Every outcome that a run from the set may have, in rising order.
+  /// Every outcome that a run from the set may have, in rising order. If the solutions are lost,
+  /// that is all of them.
   std::vector<std::size_t> outcomes(const Watch& watch, std::vector<AffineForm> held);
   /// The moving slots at the end of the step. They have no bounds if the solutions are lost.
   const Zonotope& arrival();
@@ -49,6 +50,7 @@ class ValidatedFlow {
   TaylorModel model_;
   Zonotope start_;
   std::optional<Zonotope> arrival_;
+  bool is_lost_ = false;
   bool is_faultless_ = false;  // The equations have no fault in this step.
   std::optional<Moment> moment_;
   std::string_view loss_;

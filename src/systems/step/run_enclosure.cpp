@@ -26,7 +26,7 @@ class RunEnclosure {
     constexpr std::size_t most_forks = 64;
     waiting_.emplace_back();
     std::size_t forks = 0;
-    while (!waiting_.empty()) {
+    while (!waiting_.empty() && obstacle_.empty()) {
       Way way = std::move(waiting_.back());
       waiting_.pop_back();
       arithmetic_.given = way.stage == 0 ? &run_.start : &run_.steps[way.stage - 1];
@@ -59,7 +59,7 @@ class RunEnclosure {
   Ball ball_of(const SetArithmetic::Number& number) const {
     if (number.exact != nullptr) return {*number.exact};
     const Interval range = arithmetic_.range(number);
-    if (!range.finite()) throw Undecidable();
+    if (!range.finite()) return {0, infinity};
     return {range.middle(), std::max(range.radius(), std::numeric_limits<double>::min())};
   }
 
