@@ -7,6 +7,7 @@
 #include "formats/file.hpp"
 #include "formats/stored_runs.hpp"
 #include "formats/system/system_reader.hpp"
+#include "model/system/influence.hpp"
 #include "model/system/stored_values.hpp"
 #include "provenn/error.hpp"
 #include "system/system_proof.hpp"
@@ -36,7 +37,12 @@ StatedSystem read_stated_system(const Arguments& arguments, Context& context) {
   replacements.nnet_scaling = nnet.scaling();
   const std::filesystem::path file = operands.front();
   systems::System system = read_system(read_text(file, context), file, replacements, context);
-  systems::Property property = find_property(system, name, file);
+  systems::Property property = select_property(system, name, file);
+  if (needs_integrator(system, property)) {
+    throw InputError(
+        fmt::format("`{}` needs differential equations to be solved, which the checker cannot do",
+                    property.name));
+  }
   return {file, std::move(system), std::move(property)};
 }
 
@@ -76,6 +82,7 @@ systems::Run guess_picks(const systems::System& system, const std::vector<Step>&
 
 std::string check_system(const Arguments& arguments, Proof& proof, Context& context) {
   const auto [file, system, property] = read_stated_system(arguments, context);
+  if (property.is_liveness()) throw Rejection("no proof speaks of an unbounded `eventually`");
   std::vector<std::filesystem::path> files{file};
   files.insert(files.end(), system.files.begin(), system.files.end());
   check_hashes(proof, files);
@@ -109,6 +116,11 @@ std::string check_system_trace(const Arguments& arguments, const std::filesystem
       throw Rejection(
           fmt::format("step {}: `{}` is not what the system makes it", step, value.name));
     }
+  }
+  if (const auto loop = find_loop(replayed, relevant_slots(system, property))) {
+    return fmt::format(
+        "The property is violated: step {} has the state of step {}, and the goal is not met.",
+        loop->again, loop->first);
   }
   if (replayed.ending != systems::Replay::Ending::broken) {
     throw Rejection(fmt::format("the run does not break `{}`", property.name));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 namespace provenn::systems {
@@ -129,6 +130,21 @@ Step describe_moment(const System& system, Step row, double share, std::span<con
       *std::ranges::find(row, variable.name, &NamedValue::name) = describe_numbers(variable, balls);
   }
   return row;
+}
+
+std::optional<Loop> find_loop(const Replay& replayed, const std::vector<std::size_t>& slots) {
+  std::map<std::vector<Rational>, std::size_t> seen;
+  for (std::size_t step = 0; step < replayed.states.size(); ++step) {
+    std::vector<Rational> exact;
+    for (const std::size_t slot : slots) {
+      const Ball& ball = replayed.states[step][slot];
+      if (ball.radius == 0) exact.push_back(ball.centre);
+    }
+    if (exact.size() < slots.size()) continue;
+    if (const auto [entry, is_new] = seen.try_emplace(std::move(exact), step); !is_new)
+      return Loop{entry->second, step};
+  }
+  return std::nullopt;
 }
 
 Replay replay(const System& system, const Property& property, const Run& run, Context& context) {

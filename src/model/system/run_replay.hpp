@@ -47,6 +47,16 @@ struct Replay {
 /// integrator.
 Replay replay(const System& system, const Property& property, const Run& run, Context& context);
 
+/// Two steps of a run that have the same state.
+struct Loop {
+  std::size_t first = 0;
+  std::size_t again = 0;
+};
+
+/// For an unbounded `eventually`: where a replay first repeats its values of these slots, before it
+/// has met the goal. Only exact values can be known to repeat.
+std::optional<Loop> find_loop(const Replay& replayed, const std::vector<std::size_t>& slots);
+
 NamedValue describe_numbers(const Variable& variable, const std::vector<Ball>& balls);
 /// What the row of a step begins with: `step` and `time`, if the system has a period.
 Step begin_row(const System& system, std::size_t step);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <utility>
 
@@ -11,27 +10,6 @@
 
 namespace provenn::systems {
 namespace {
-
-struct Loop {
-  std::size_t first = 0;
-  std::size_t again = 0;
-};
-
-// Only exact values can be known to repeat. A step at which the goal is met is no part of a loop.
-std::optional<Loop> find_loop(const Replay& replayed, const std::vector<std::size_t>& slots) {
-  std::map<std::vector<Rational>, std::size_t> seen;
-  for (std::size_t step = 0; step < replayed.states.size(); ++step) {
-    std::vector<Rational> exact;
-    for (const std::size_t slot : slots) {
-      const Ball& ball = replayed.states[step][slot];
-      if (ball.radius == 0) exact.push_back(ball.centre);
-    }
-    if (exact.size() < slots.size()) continue;
-    if (const auto [entry, is_new] = seen.try_emplace(std::move(exact), step); !is_new)
-      return Loop{entry->second, step};
-  }
-  return std::nullopt;
-}
 
 // The last step takes the choices of the first that has its state.
 Run round_the_loop(Run run, Loop loop, std::size_t steps) {
