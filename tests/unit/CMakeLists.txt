@@ -26,8 +26,8 @@ provenn_unit_test(model evaluate_test.cpp)
 provenn_unit_test(policy policy_test.cpp)
 provenn_unit_test(search decide_test.cpp integer_inputs_test.cpp portfolio_test.cpp searches_test.cpp)
 provenn_unit_test(solvers solvers_test.cpp)
-provenn_unit_test(systems bisection_test.cpp enclosures_test.cpp polytope_test.cpp
-  random_loops_test.cpp system_methods_test.cpp)
+provenn_unit_test(systems bisection_test.cpp enclosures_test.cpp flow_test.cpp
+  polytope_test.cpp random_loops_test.cpp system_methods_test.cpp)
 target_link_libraries(test_systems PRIVATE provenn_formats)
 find_library(Z3_LIBRARY z3 REQUIRED)
 target_link_libraries(test_merging PRIVATE provenn_checker ${Z3_LIBRARY})

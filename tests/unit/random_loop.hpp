@@ -272,6 +272,7 @@ struct RealArithmetic {
     if (&function == &functions::sqrt) return std::sqrt(x);
     throw std::logic_error("no loop has this function");
   }
+  static Real floor(Real x) { return std::floor(x); }
   Real pick(const Expression& choice, Real lower, Real upper) const {
     const Real share = shares[choice.index];
     if (choice.op == Op::real_choice) return (1 - share) * lower + share * upper;

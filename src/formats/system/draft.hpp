@@ -34,6 +34,7 @@ struct Definition {
 
   std::vector<std::string_view> parameters{};
   bool is_function = false;
+  bool has_temporal = false;  ///< Its body, or a definition that it uses, has a temporal operator.
   std::optional<Cursor> body{};
   std::map<Use, CheckedArray> uses{};
 };

@@ -246,7 +246,7 @@ Declaration& ExpressionParser::look_up(const Token& name) const {
 Array ExpressionParser::named(const Token& name) {
   using Kind = Declaration::Kind;
   if (const auto argument = arguments_.find(name.text); argument != arguments_.end())
-    return argument->second;
+    return argument->second(scope_);
   Declaration& declaration = look_up(name);
   if (declaration.kind == Kind::network) return call_network(name, declaration);
   if (declaration.kind == Kind::definition) return use_definition(name, declaration.definition);
@@ -264,46 +264,6 @@ Array ExpressionParser::named(const Token& name) {
   if (scope_ == Scope::start && declaration.kind == Kind::state) return declaration.start;
   name.fail("`{}` changes during a run, and only {} can stand here", name.text,
             scope_ == Scope::start ? "states and constants" : "constants");
-}
-
-void ExpressionParser::try_out(Definition& definition) {
-  in_property_ = true;
-  expand(definition, {});
-}
-
-// Uses that are alike are read once, or else a chain of definitions could take exponential time.
-const CheckedArray& ExpressionParser::expand(Definition& definition, std::vector<Array> arguments) {
-  const Scope scope = scope_ == Scope::let ? Scope::step : scope_;
-  Definition::Use use{scope, in_property_, std::move(arguments)};
-  if (const auto known = definition.uses.find(use); known != definition.uses.end())
-    return known->second;
-  Cursor cursor = *definition.body;
-  ExpressionParser body(draft_, cursor, scope, folder_);
-  body.depth_ = depth_;
-  body.in_definition_ = true;
-  body.in_property_ = in_property_;
-  for (std::size_t i = 0; i < definition.parameters.size(); ++i)
-    body.arguments_[definition.parameters[i]] = std::get<2>(use)[i];
-  CheckedArray read = apart([&] { return in_property_ ? body.until() : body.expression(); });
-  cursor.expect(Token::Kind::end, "the end of the statement");
-  return definition.uses[std::move(use)] = std::move(read);
-}
-
-Array ExpressionParser::use_definition(const Token& name, Definition& definition) {
-  std::vector<Array> arguments;
-  if (definition.is_function) {
-    cursor_.expect("(");
-    arguments = list(")");
-  } else if (cursor_.peek().is("(")) {
-    name.fail("`{}` takes no arguments; a product needs `*`", name.text);
-  }
-  if (const std::size_t wanted = definition.parameters.size(); arguments.size() != wanted) {
-    name.fail("`{}` takes {} argument{}, but has {}", name.text, wanted, wanted == 1 ? "" : "s",
-              arguments.size());
-  }
-  const CheckedArray& read = expand(definition, std::move(arguments));
-  at(name).add_checks(read.checks);
-  return read.value;
 }
 
 Array ExpressionParser::clock(const Token& name) {

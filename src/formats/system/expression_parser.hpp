@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -30,10 +31,14 @@ class ExpressionParser {
   void try_out(Definition& definition);
   /// Expressions between commas, up to a closing bracket.
   std::vector<Array> list(std::string_view closer);
+  static bool opens_temporal(const Token& token);
   /// The name must be declared.
   Declaration& look_up(const Token& name) const;
 
  private:
+  /// Gives a function's argument, as it is read in a scope.
+  using Argument = std::function<Array(Scope)>;
+
   // Bounds the recursion, and takes off the guards that were added meanwhile.
   class Nesting {
    public:
@@ -56,7 +61,6 @@ class ExpressionParser {
     return {std::move(value), std::exchange(operations_.checks, std::move(checks))};
   }
 
-  static bool opens_temporal(const Token& token);
   Array until();
   Array temporal();
   void read_window(Temporal& temporal);
@@ -75,7 +79,10 @@ class ExpressionParser {
   Array primary();
   Array named(const Token& name);
   Array use_definition(const Token& name, Definition& definition);
-  const CheckedArray& expand(Definition& definition, std::vector<Array> arguments);
+  std::vector<Argument> arguments_by_name();
+  CheckedArray expand(const Definition& definition, const std::vector<Argument>& arguments);
+  CheckedArray expand_once(Definition& definition, const std::vector<Array>& values);
+  ExpressionParser inner(Cursor& cursor, Scope scope) const;
   Array clock(const Token& name);
   Array load(const Token& name);
   Array call_network(const Token& name, Declaration& declaration);
@@ -95,7 +102,7 @@ class ExpressionParser {
   const std::filesystem::path& folder_;
   std::size_t depth_ = 0;
   std::size_t open_ifs_ = 0;
-  std::map<std::string_view, Array> arguments_;  // In the body of a function, by their names.
+  std::map<std::string_view, Argument> arguments_;  // In the body of a function, by their names.
   bool in_definition_ = false;
   bool in_property_ = false;
   const Token* end_of_operator_ =

@@ -452,12 +452,13 @@ class StatementReader {
     definition.body = cursor_;
     while (cursor_->peek().kind != Token::Kind::end) {
       const Token& token = cursor_->take();
+      definition.has_temporal |= ExpressionParser::opens_temporal(token) || token.is("until");
       if (token.kind != Token::Kind::name || draft_.is_reserved(token.text) ||
           std::ranges::count(parameters, token.text) > 0) {
         continue;
       }
       if (token.is(name.text)) token.fail("a `define` cannot use itself");
-      parser(Scope::step).look_up(token);
+      definition.has_temporal |= parser(Scope::step).look_up(token).definition.has_temporal;
     }
     if (!definition.is_function) parser(Scope::step).try_out(definition);
     declare(name, {.kind = Kind::definition, .definition = std::move(definition)});

@@ -9,9 +9,9 @@
 namespace provenn::systems {
 namespace {
 
-// For each expression, whether the property's standing can depend on it.
-std::vector<bool> cone_of_influence(const System& system, const Property& property) {
-  Ids unread;
+// For each expression, whether the property's standing or one of `unread` can depend on it.
+std::vector<bool> cone_of_influence(const System& system, const Property& property,
+                                    Ids unread = {}) {
   const auto add = [&](const Checks& checks) {
     for (const Check& check : checks) unread.push_back(check.condition);
   };
@@ -92,7 +92,8 @@ std::vector<std::size_t> relevant_slots(const System& system, const Property& pr
 }
 
 bool needs_integrator(const System& system, const Property& property) {
-  return !system.flow.slots.empty() && cone_of_influence(system, property)[system.flow.solution];
+  return !system.flow.slots.empty() &&
+         cone_of_influence(system, property, system.step.next)[system.flow.solution];
 }
 
 std::string find_curve(const System& system, const Property& property) {

@@ -12,7 +12,7 @@ namespace provenn::systems {
 /// read, what those slots' next values read, and so on.
 std::vector<std::size_t> relevant_slots(const System& system, const Property& property);
 
-/// Whether differential equations must be solved to judge the property.
+/// Whether differential equations must be solved to take a step, or to judge the property.
 bool needs_integrator(const System& system, const Property& property);
 
 /// In words, something that matters to the property and is not piecewise linear; empty if nothing

@@ -86,7 +86,8 @@ bool ValidatedFlow::follow(Zonotope& set, double end, EventSearch* search) {
 }
 
 std::vector<std::size_t> ValidatedFlow::outcomes(const Watch& watch, std::vector<AffineForm> held) {
-  if (is_faultless_ && watch.none() == watch.early) return {watch.none()};
+  const bool is_clear = watch.early == 0 ? arrival_ && !is_lost_ : is_faultless_;
+  if (is_clear && watch.none() == watch.early) return {watch.none()};
   std::vector<std::size_t> all(watch.lost() + 1);
   std::iota(all.begin(), all.end(), 0);
   if (is_lost_ && watch.none() == 0 && watch.to.lower == 1) return all;

@@ -24,6 +24,8 @@ class ValidatedFlow {
   /// Every outcome that a run from the set may have, in rising order. If the solutions are lost,
   /// that is all of them.
   std::vector<std::size_t> outcomes(const Watch& watch, std::vector<AffineForm> held);
+  /// The watches from now on are about other runs of the set, which may have other held values.
+  void forget_watches() { is_faultless_ = false; }
   /// The moving slots at the end of the step. They have no bounds if the solutions are lost.
   const Zonotope& arrival();
   /// So many of its symbols are the caller's, and the others are new.
@@ -51,7 +53,7 @@ class ValidatedFlow {
   Zonotope start_;
   std::optional<Zonotope> arrival_;
   bool is_lost_ = false;
-  bool is_faultless_ = false;  // The equations have no fault in this step.
+  bool is_faultless_ = false;  // A watch has shown that the equations have no fault in this step.
   std::optional<Moment> moment_;
   std::string_view loss_;
   bool has_been_rough_ = false;

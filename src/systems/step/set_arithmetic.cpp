@@ -59,6 +59,7 @@ bool SetArithmetic::advance() {
   cursor_ = 0;
   is_resuming_ = true;
   is_void_ = has_departed_ = false;
+  flow_.forget_watches();
   return true;
 }
 
