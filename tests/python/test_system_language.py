@@ -96,7 +96,7 @@ def test_expressions(provenn, write):
         ("state x = 0\nchoose w in {1}\nstart w > 0", (3, 7), "only states and constants"),
         ("state x = 0\nproperty p: always[2..1] x > 0", (2, 21), "after the last"),
         ('network n = "missing.onnx"', (1, 13), "missing.onnx"),
-        ("version 2", (1, 9), "only version 1"),
+        ("version 3", (1, 9), "only versions 1 and 2"),
         ("let θ = 1\nlet y = θ + z9", (2, 13), "not declared"),
     ],
     ids=lambda value: str(value)[:30],

@@ -333,7 +333,7 @@ MOVING = "period 0.5\nder x = 1\nproperty p: "
         ("define f(a, a) = a", "a) =", "already a parameter"),
         ("define x = 1", "x", "already declared"),
         ("define f(a) =", "", "expected a value"),
-        ("define f(a) = a + * 2", "* 2", "expected a value"),
+        ("define f(a) = a + * 2\nlet y = f(1)", "* 2", "expected a value"),
         ("define f(a) = a\nlet y = f(1, 2)", "f(1", "takes 1 argument, but has 2"),
         ("define f(a, b) = a\nlet y = f(1)", "f(1", "takes 2 arguments, but has 1"),
         ("define f(a) = a\nlet y = f + 1", "+ 1", "expected `(`"),

@@ -289,7 +289,8 @@ TEST(Flow, SolutionsEscapeIfTheRemainderIsDropped) {
     Dice dice(0);
     const Member member(dice, start.rows);
     StepControl control(system, context);
-    const std::vector<Interval> box = start.box();
+    std::vector<Interval> box = start.box();
+    for (Interval& range : box) range = range + Interval{-0.05, 0.05};
     Segment segment = *control.plan(box, 1);
     const Point end = plant.solution(member.start, segment.share * plant.period);
     TaylorModel model(system.flow);

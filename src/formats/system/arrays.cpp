@@ -64,14 +64,22 @@ void Operations::add_fault(Id condition, std::string_view cause) {
   checks.push_back({.condition = reached, .message = place->message(cause)});
 }
 
+// Each use of a definition brings its faults again. Those that are noted already are left out, and
+// neighbours of one place become one, so that they do not double with each level of definitions.
 void Operations::add_checks(const Checks& found) {
-  std::set<Id> seen;
+  std::set<Id> noted;
+  for (const Check& check : checks) noted.insert(check.condition);
   for (Check check : found) {
+    if (noted.contains(check.condition)) continue;
     Ids parts = guards;
     parts.push_back(check.condition);
     check.condition = composer_.all(parts);
-    if (!composer_.is(check.condition, false) && seen.insert(check.condition).second)
+    if (composer_.is(check.condition, false) || !noted.insert(check.condition).second) continue;
+    if (!checks.empty() && checks.back().message == check.message) {
+      checks.back().condition = composer_.any({checks.back().condition, check.condition});
+    } else {
       checks.push_back(std::move(check));
+    }
   }
 }
 

@@ -68,6 +68,7 @@ Array ExpressionParser::use_definition(const Token& name, Definition& definition
   if (!definition.is_function && cursor_.peek().is("("))
     name.fail("`{}` takes no arguments; a product needs `*`", name.text);
   if (definition.is_function) cursor_.expect("(");
+  has_read_temporal_ |= definition.has_temporal;
   CheckedArray read;
   if (definition.is_function && definition.has_temporal) {
     const std::vector<Argument> arguments = arguments_by_name();

@@ -73,6 +73,7 @@ bool Draft::is_reserved(std::string_view word) const {
 }
 
 std::string Draft::version_hint(std::string_view word) const {
+  if (word == "time" && version > 1) return "; `time` exists only in a file with a `period`";
   const bool is_new =
       is_among(second_keywords, word) || is_among(Operations::function_names(2), word);
   return version == 1 && is_new && !is_reserved(word)

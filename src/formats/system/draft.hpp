@@ -98,7 +98,7 @@ struct Draft {
 
   bool is_function(std::string_view word) const;
   bool is_reserved(std::string_view word) const;
-  /// For a message: that the word is one of a later version of the language, if it is.
+  /// For a message: what the file lacks to use the word, if the language has it.
   std::string version_hint(std::string_view word) const;
 
   Context& context;

@@ -203,9 +203,11 @@ Array ExpressionParser::primary() {
     return Array::number(draft_.composer.constant(*number));
   }
   if (cursor_.accept("(")) {
-    Array inner = in_property_ && draft_.version > 1 ? until() : expression();
+    Array enclosed = in_property_ && draft_.version > 1 ? until() : expression();
+    if (in_property_ && draft_.version == 1 && cursor_.peek().is("until"))
+      cursor_.peek().fail("an `until` in brackets needs `version 2` as the first statement");
     cursor_.expect(")");
-    return inner;
+    return enclosed;
   }
   if (cursor_.accept("[")) {
     const std::vector<Array> rows = list("]");
@@ -224,6 +226,8 @@ Array ExpressionParser::primary() {
     std::vector<Array> arguments = list(")");
     return at(token).call(token.text, std::move(arguments));
   }
+  if (token.is("during") && draft_.version > 1)
+    token.fail("`during` follows `always` or `eventually`");
   if (token.is("if")) token.fail("an `if` needs brackets round it to be an operand");
   if (token.kind != Token::Kind::name || draft_.is_reserved(token.text)) cursor_.fail("a value");
   return named(cursor_.take());

@@ -105,6 +105,7 @@ class ExpressionParser {
   std::map<std::string_view, Argument> arguments_;  // In the body of a function, by their names.
   bool in_definition_ = false;
   bool in_property_ = false;
+  bool has_read_temporal_ = false;
   const Token* end_of_operator_ =
       nullptr;  // What followed the operand of the last prefix operator.
 };

@@ -1,7 +1,7 @@
 #include "formats/system/flow_builder.hpp"
 
 #include <algorithm>
-#include <cassert>
+#include <bitset>
 #include <utility>
 
 namespace provenn::systems {
@@ -36,6 +36,41 @@ Id slope_of(Id value, Composer& composer) {
   if (function == &functions::tanh) return composer.subtract(one, square(value));
   if (function != &functions::atan) throw std::logic_error("the function has no derivative here");
   return reciprocal(composer.sum({one, square(x)}, {1, 1}));
+}
+
+// For each number that a condition compares with 0: whether it may be negative, zero and positive.
+using Signs = std::map<Id, std::bitset<3>>;
+
+void add_signs(Id condition, bool holds, Composer& composer, Signs& signs, int depth = 0) {
+  constexpr int most_levels = 6;
+  const Op op = composer.at(condition).op;
+  const Ids operands = composer.at(condition).operands;
+  if (depth < most_levels && (op == Op::negation || op == (holds ? Op::all : Op::any))) {
+    for (const Id operand : operands)
+      add_signs(operand, holds != (op == Op::negation), composer, signs, depth + 1);
+  }
+  if (!is_comparison(op) || op == Op::is_index) return;
+  const bool negative = holds == (op != Op::zero);
+  const bool zero = holds == (op != Op::negative);
+  const auto allow = [&](Id number, bool below, bool above) {
+    std::bitset<3> allowed;
+    allowed.set(0, below).set(1, zero).set(2, above);
+    signs.try_emplace(number, allowed).first->second &= allowed;
+  };
+  allow(operands[0], negative, !holds);
+  allow(composer.negate(operands[0]), !holds, negative);
+}
+
+// A guard often rules a fault out by its very form, as in `if x > 0 then sqrt(x) else 0`. Bounds
+// cannot see that while x passes 0.
+bool is_ruled_out(Id fault, Composer& composer) {
+  if (composer.at(fault).op == Op::any) {
+    const Ids cases = composer.at(fault).operands;
+    return std::ranges::all_of(cases, [&](Id each) { return is_ruled_out(each, composer); });
+  }
+  Signs signs;
+  add_signs(fault, true, composer, signs);
+  return std::ranges::any_of(signs, [](const auto& entry) { return entry.second.none(); });
 }
 
 }  // namespace
@@ -79,6 +114,11 @@ class FlowBuilder::Extraction {
       return composer_.combine(Op::multiply, expression.operands[0],
                                composer_.apply(functions::reciprocal, expression.operands[1]));
     }
+    // A root goes on as 0 below its domain, so that a run which gets there can be shown.
+    if (expression.function == &functions::sqrt) {
+      expression.operands[0] =
+          composer_.combine(Op::maximum, expression.operands[0], composer_.constant(0));
+    }
     expression.nearest.clear();
     return composer_.add(std::move(expression));
   }
@@ -121,6 +161,8 @@ class FlowBuilder::Extraction {
 FlowBuilder::FlowBuilder(Draft& draft)
     : draft_(draft), composer_(draft.composer), flow_(draft.system.flow) {
   if (draft.rates.empty()) return;
+  std::erase_if(draft.rate_checks,
+                [&](const Check& check) { return is_ruled_out(check.condition, composer_); });
   Ids states;
   Ids rates;
   for (const auto& [slot, rate] : draft.rates) {
@@ -217,7 +259,9 @@ std::optional<Id> FlowBuilder::polynomial_solution(Id state, Id rate) {
 Condition FlowBuilder::happens(const Condition& event, Interval from, Interval to) {
   if (flow_.slots.empty()) return event;
   Checks faults = draft_.rate_checks;
-  faults.insert(faults.end(), event.checks.begin(), event.checks.end());
+  std::ranges::copy_if(event.checks, std::back_inserter(faults), [&](const Check& check) {
+    return !is_ruled_out(check.condition, composer_);
+  });
   Ids conditions;
   for (const Check& fault : faults) conditions.push_back(fault.condition);
   const bool has_event = !composer_.is(event.truth, false);

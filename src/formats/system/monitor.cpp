@@ -103,9 +103,10 @@ class Monitor {
       if (!clause.empty()) members_[key_of(clause)].steps.include(steps.next());
     }
     if (members_.size() > most_members) {
-      throw Unplaced(fmt::format(
-          "this property has more than {} things to keep track of; shorten its inner windows",
-          most_members));
+      throw Unplaced(
+          fmt::format("this property has more than {} things to keep track of; simplify it, or "
+                      "shorten its inner windows",
+                      most_members));
     }
   }
 
@@ -140,9 +141,10 @@ class Monitor {
       const auto is_free = [&](std::size_t last) { return last < chain.first.first; };
       const std::size_t slot = std::ranges::find_if(busy_until, is_free) - busy_until.begin();
       if (slot == most_slots) {
-        throw Unplaced(fmt::format(
-            "this property must remember more than {} numbers; shorten its inner windows",
-            most_slots));
+        throw Unplaced(
+            fmt::format("this property must remember more than {} numbers; simplify it, or shorten "
+                        "its inner windows",
+                        most_slots));
       }
       busy_until.resize(std::max(busy_until.size(), slot + 1));
       slots_.resize(busy_until.size());
@@ -190,8 +192,12 @@ class Monitor {
         table[member->rank] = rank;
       }
     }
-    for (const auto& [target, table] : tables)
-      offers[target].push_back(composer_.select(values_[slot], table));
+    for (const auto& [target, table] : tables) {
+      // A delay passes a bit on, which needs no case for each value.
+      const bool is_delay = table.size() == 2 && composer_.literal(table[1]) != nullptr;
+      offers[target].push_back(is_delay ? composer_.combine(Op::multiply, values_[slot], table[1])
+                                        : composer_.select(values_[slot], table));
+    }
   }
 
   // Holds if the slot has one of these ranks, which rise. Neighbours are tested together.

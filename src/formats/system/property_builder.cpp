@@ -139,8 +139,6 @@ Property PropertyBuilder::plain_during(const Temporal& during) {
 }
 
 Property PropertyBuilder::build(const Token& name, const Condition& formula) {
-  if (!has_temporal_(formula))
-    name.fail("a property begins with `always`, `at` or `eventually`, or has an `until`");
   // Whatever is not one operator is read once, at step 0.
   const Temporal once{.word = name, .last = 0, .operand = formula};
   const bool is_operator = composer_.at(formula.truth).op == Op::temporal && formula.checks.empty();

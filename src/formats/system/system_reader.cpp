@@ -541,7 +541,7 @@ const Property& select_property(System& system, const std::string& name,
   }
   fail("{}: {}; it has {}{}", file.string(),
        name.empty() ? "name one of its properties" : fmt::format("there is no property `{}`", name),
-       fmt::join(names, ", "), suggestion(name, names));
+       fmt::join(names, ", "), name.empty() ? "" : suggestion(name, names));
 }
 
 }  // namespace provenn::systems

@@ -14,7 +14,10 @@ Condition ExpressionParser::property() {
   const Token& first = cursor_.peek();
   CheckedArray root = apart([&] { return until(); });
   at(first);
-  return {std::move(root.checks), root.value.as_truth("a property")};
+  const Id truth = root.value.as_truth("a property");
+  if (!has_read_temporal_)
+    first.fail("a property begins with `always`, `at` or `eventually`, or has an `until`");
+  return {std::move(root.checks), truth};
 }
 
 Condition ExpressionParser::condition(Scope scope) {
@@ -65,6 +68,7 @@ Array ExpressionParser::until() {
     cursor_ = beginning;
     temporal.before = condition(Scope::step);
   }
+  has_read_temporal_ = true;
   cursor_.take();
   cursor_.expect("[");
   temporal.last = step_bound();
@@ -94,14 +98,19 @@ Array ExpressionParser::temporal() {
   const Nesting nesting(*this);
   const Token& word = cursor_.take();
   if (!in_property_) word.fail("`{}` can stand only in a property", word.text);
+  has_read_temporal_ = true;
   Temporal temporal{
       .kind = word.is("eventually") ? Temporal::Kind::eventually : Temporal::Kind::always,
       .word = word,
       .is_during = draft_.version > 1 && !word.is("at") && cursor_.accept("during")};
   if (temporal.is_during && !draft_.has_period)
     word.fail("`during` counts time, so the file needs a `period`, such as `period 0.1`");
-  if (cursor_.peek().is("[") || word.is("at") || (word.is("eventually") && draft_.version == 1))
+  if (cursor_.peek().is("[") || word.is("at")) {
     read_window(temporal);
+  } else if (word.is("eventually") && draft_.version == 1) {
+    cursor_.peek().fail(
+        "expected `[`; an unbounded `eventually` needs `version 2` as the first statement");
+  }
   temporal.operand = condition(temporal.is_during ? Scope::flow : Scope::step);
   end_of_operator_ = &cursor_.peek();
   return Array::truth(draft_.add_temporal(std::move(temporal)));

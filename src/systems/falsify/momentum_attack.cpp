@@ -136,7 +136,7 @@ class MomentumAttack final : public Method, RunObjective {
 }  // namespace
 
 std::unique_ptr<Method> momentum_attack(const Task& task) {
-  if (!task.property.last || task.property.goal) return nullptr;
+  if (!task.property.last || (task.property.goal && !task.property.goal_only_ends)) return nullptr;
   return std::make_unique<MomentumAttack>(task);
 }
 

@@ -91,7 +91,7 @@ void EventSearch::scan(Interval shares, std::size_t count) {
 }
 
 void EventSearch::scan_segment() {
-  constexpr int most_cuts = 100;
+  constexpr int most_cuts = 2000;
   std::vector<Interval> tube;
   std::vector<Interval> held;
   for (const Segment::Slot& slot : model_.segment().slots) tube.push_back(slot.tube);

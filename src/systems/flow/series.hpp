@@ -107,8 +107,10 @@ class Series {
       return {truth.upper > 0, truth.lower < 1, -x};
     }
     if (comparison.op == Op::is_index) {
-      const bool has_index = !indices(x, comparison.index).empty();
-      return {has_index, !has_index || x.lower < x.upper, -x};
+      const Op op = fragment_.expressions[comparison.operands[0]].op;
+      const bool is_whole = op == Op::floor || op == Op::indicator || x.lower == x.upper;
+      const Interval valid = indices(x, comparison.index);
+      return {!valid.empty(), !is_whole || valid != x, -x};
     }
     if (is_rate_ && x.contains(0)) return {true, true, -x};
     if (comparison.op == Op::zero) return {x.contains(0), x != Interval{}, -x};
@@ -135,11 +137,12 @@ class Series {
         return operands[0] == operands[1] ? algebra_.squared(at(operands[0]))
                                           : algebra_.product(at(operands[0]), at(operands[1]));
       case Op::function:
-        // A root goes on as 0 below its domain, so that a run which gets there can be shown.
-        return algebra_.apply(*expression.function,
-                              expression.function == &functions::sqrt
-                                  ? algebra_.extreme(true, at(operands[0]), algebra_.any_in({}))
-                                  : at(operands[0]));
+        // Where a logarithm is undefined, a fault comes before any use of it.
+        if (const Interval x = range(operands[0]);
+            expression.function == &functions::log && x.lower <= 0 && x.upper > 0) {
+          return algebra_.any_in({-infinity, functions::log.enclose({x.upper, x.upper}).upper});
+        }
+        return algebra_.apply(*expression.function, at(operands[0]));
       case Op::maximum:
       case Op::minimum:
         return extreme(id);

@@ -38,16 +38,19 @@ StepControl::StepControl(const System& system, Context& context)
       start_rates_(size_),
       coefficients_(size_),
       tolerances_(size_),
+      sizes_(size_),
       segment_{.slots = std::vector<Segment::Slot>(size_)} {}
 
 void StepControl::restart() {
   next_share_ = 1;
   rough_run_ = 0;
+  std::ranges::fill(sizes_, 0);
 }
 
 // If start + [0, h] · f(B) lies inside the interior of a box B, no solution can reach the border of
 // B within h. That needs no Lipschitz constant, so it covers every solution where there are
 // several.
+// A slot may have no bounds, as the time has none in an invariant, if its rate has some.
 bool StepControl::find_tube() {
   constexpr int most_guesses = 8;
   const Interval times{0, segment_.duration.upper};
@@ -57,14 +60,15 @@ bool StepControl::find_tube() {
     for (std::size_t i = 0; i < size_; ++i) {
       const double room =
           (tube_[i].width() - start_[i].width()) / 8 + 1e-14 * tube_[i].magnitude() + 1e-200;
-      tube_[i] = tube_[i] + Interval{-room, room};
-      if (!tube_[i].finite()) return false;
+      tube_[i] = start_[i].finite() ? tube_[i] + Interval{-room, room} : Interval::whole();
     }
     series_.start(tube_, false);
     bool is_inside = true;
     for (std::size_t i = 0; i < size_; ++i) {
       const Interval reach = start_[i] + times * series_.output(i);
-      is_inside &= tube_[i].lower < reach.lower && reach.upper < tube_[i].upper;
+      if (!series_.output(i).finite() || reach.finite() != start_[i].finite()) return false;
+      is_inside &=
+          !reach.finite() || (tube_[i].lower < reach.lower && reach.upper < tube_[i].upper);
       tube_[i] = reach;
     }
     if (is_inside) return true;
@@ -93,7 +97,17 @@ void StepControl::confine_tube() {
       const double limit = (Interval::point(level) + segment_.duration * rate).upper;
       tube_[i] = intersect(tube_[i], facing(side, {-infinity, limit}));
     }
-    segment_.slots[i].tube = segment_.slots[i].end = tube_[i];
+  }
+  // A bound that is kept may keep another, as a speed that is never negative keeps a position.
+  for (bool has_kept_more = true; std::exchange(has_kept_more, false);) {
+    series_.start(tube_, false);
+    for (std::size_t i = 0; i < size_; ++i) {
+      const Interval reach =
+          narrowed(tube_[i], start_[i] + Interval{0, segment_.duration.upper} * series_.output(i));
+      has_kept_more |= (reach.lower == start_[i].lower && tube_[i].lower < reach.lower) ||
+                       (reach.upper == start_[i].upper && tube_[i].upper > reach.upper);
+      segment_.slots[i].tube = segment_.slots[i].end = tube_[i] = reach;
+    }
   }
 }
 
@@ -102,7 +116,7 @@ void StepControl::confine_tube() {
 void StepControl::confine_ends() {
   for (std::size_t i = 0; i < size_; ++i) {
     for (const int side : {1, -1}) {
-      if (!feeds_back_[i] || segment_.slots[i].order > 2) continue;
+      if (!feeds_back_[i] || segment_.slots[i].order > 2 || !start_[i].finite()) continue;
       const double level = facing(side, start_[i]).upper;
       const auto moved = [&](double rate) {
         return Interval::point(level) + segment_.duration * Interval::point(rate);
@@ -118,10 +132,7 @@ void StepControl::confine_ends() {
 
 // The second term is the rounding error, below which no order helps.
 double StepControl::tolerance(std::size_t slot) const {
-  double size = 0;
-  for (const Interval range : std::span(tube_).first(size_))
-    size = std::max(size, 1e-4 * range.magnitude());
-  size = std::max(size, tube_[slot].magnitude());
+  const double size = std::max(sizes_[slot], 1e-4 * std::ranges::max(sizes_));
   const double width = start_[slot].width() + segment_.duration.upper * start_rates_[slot].width();
   return segment_.share * context_.parameters().flow_precision * width +
          (1e-12 * segment_.share + 1e-15) * size + 1e-150;
@@ -131,6 +142,9 @@ double StepControl::tolerance(std::size_t slot) const {
 // returns by how many times the worst slot that has all its derivatives misses its tolerance.
 double StepControl::expand() {
   const std::size_t most_order = context_.parameters().flow_most_order;
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (tube_[i].finite()) sizes_[i] = std::max(sizes_[i], tube_[i].magnitude());
+  }
   for (std::size_t i = 0; i < size_; ++i) {
     tolerances_[i] = tolerance(i);
     segment_.slots[i].order = 1;

@@ -72,6 +72,7 @@ class StepControl {
   std::vector<Interval> tube_;  // With the held values.
   std::vector<Interval> coefficients_;
   std::vector<double> tolerances_;
+  std::vector<double> sizes_;  // For each slot, the greatest magnitude of any tube in this step.
   Segment segment_;
   std::size_t order_ = 0;  // The highest that the segment needs.
   double next_share_ = 1;

@@ -22,10 +22,11 @@ constexpr std::array<std::array<double, stages - 1>, stages - 1> tableau{{
 constexpr std::array<double, stages> error_weights{
     71.0 / 57600, 0, -71.0 / 16695, 71.0 / 1920, -17253.0 / 339200, 22.0 / 525, -1.0 / 40};
 
-bool has_jumps(const Fragment& rates) {
+bool has_switches(const Fragment& rates, bool counts_kinks) {
   return std::ranges::any_of(rates.order, [&](Id id) {
     const Op op = rates.expressions[id].op;
-    return rates.moves[id] && (is_truth(op) || op == Op::floor || op == Op::argmax);
+    return rates.moves[id] && (is_truth(op) || op == Op::floor || op == Op::argmax ||
+                               (counts_kinks && (op == Op::maximum || op == Op::minimum)));
   });
 }
 
@@ -37,7 +38,9 @@ Trajectory::Trajectory(const System& system, Tape& tape, Accuracy accuracy, Cont
       accuracy_(accuracy),
       context_(context),
       period_(system.period ? system.period->enclosure.middle() : 0),
-      can_jump_(has_jumps(system.flow.rates)),
+      can_jump_(has_switches(system.flow.rates, false)),
+      longest_(1 / (has_switches(system.flow.rates, true) ? accuracy.least_switching_strides
+                                                          : accuracy.least_strides)),
       rates_(system.flow.rates, tape) {
   for (const Watch& each : system.flow.watches) watchers_.emplace_back(each.events, tape);
 }
@@ -54,6 +57,11 @@ void Trajectory::depart(const Numbers& inputs) {
   held_.assign(held, inputs.end());
   const Numbers moving(inputs.begin(), held);
   knots_.assign({{0, moving, rates_at(moving)}});
+  scale_ = 1e-100;
+  for (std::size_t i = 0; i < moving.size(); ++i) {
+    scale_ = std::max({scale_, 1e-3 * std::abs(moving[i].value),
+                       1e-6 * period_ * std::abs(knots_[0].rates[i].value)});
+  }
   next_length_ = 1;
   strides_ = 0;
 }
@@ -75,7 +83,7 @@ Trajectory::Knot Trajectory::stride(const Knot& from, double share, double& erro
     }
     rates[stage] = rates_at(moving);
   }
-  double scale = 1e-100;
+  double scale = scale_;
   for (const Number number : moving) scale = std::max(scale, 1e-3 * std::abs(number.value));
   error = 0;
   for (std::size_t i = 0; i < size; ++i) {
@@ -96,7 +104,8 @@ bool Trajectory::extend_to(double share) {
     if (++strides_ > accuracy_.most_strides || next_length_ < 1e-15) return false;
     context_.check();
     const double shortest = can_jump_ && strides_ > accuracy_.most_strides / 20 ? sliding : 0;
-    const double length = std::min(std::max(next_length_, shortest), 1 - knots_.back().share);
+    const double length =
+        std::min({std::max(next_length_, shortest), longest_, 1 - knots_.back().share});
     double error = 0;
     Knot knot = stride(knots_.back(),
                        length == 1 - knots_.back().share ? 1 : knots_.back().share + length, error);

@@ -17,7 +17,10 @@ class Trajectory final : public Integrator<Tape::Number> {
   using Numbers = std::vector<Number>;
 
   struct Accuracy {
-    double tolerance = 0;          ///< The relative error of a stride.
+    double tolerance = 0;  ///< The relative error of a stride.
+    /// In a step, so that no pulse is stepped over: for a smooth right side, and for any other.
+    double least_strides = 1;
+    double least_switching_strides = 1;
     std::size_t most_strides = 0;  ///< In a step. With more, the solution is lost.
   };
 
@@ -61,11 +64,13 @@ class Trajectory final : public Integrator<Tape::Number> {
   Context& context_;
   double period_;
   bool can_jump_;
+  double longest_;
   Evaluator<Tape> rates_;
   std::deque<Watcher> watchers_;
   Numbers held_;
   std::vector<Knot> knots_;
   double next_length_ = 1;
+  double scale_ = 0;  // An error counts beside this, if the slot is smaller.
   std::size_t strides_ = 0;
 };
 

@@ -10,11 +10,11 @@
 namespace provenn::systems {
 namespace {
 
-// The greatest magnitude among the first coordinates.
+// The greatest magnitude among those of the first coordinates that have bounds.
 double largest_of(const Zonotope& set, std::size_t count) {
   double largest = 0;
-  for (std::size_t i = 0; i < count; ++i)
-    largest = std::max(largest, set.rows[i].range.magnitude());
+  for (const AffineForm& row : std::span(set.rows).first(count))
+    largest = std::max(largest, row.range.finite() ? row.range.magnitude() : 0);
   return largest;
 }
 
@@ -59,13 +59,12 @@ bool ValidatedFlow::follow(Zonotope& set, double end, EventSearch* search) {
     const std::vector<Interval> box = set.box();
     const double growth = largest_of(set, size) / first_size;
     const bool is_slow = ++segments > 600 + context_.parameters().flow_most_segments * position;
-    const Segment* const segment =
-        is_slow || growth > 1e9 ? nullptr : control_.plan(box, end - position);
+    const Segment* const segment = is_slow ? nullptr : control_.plan(box, end - position);
     if (segment == nullptr) {
       loss_ = growth > 1e3           ? "it grows without bound"
-              : !is_slow             ? "it comes to a point at which its rates have no bound"
+              : !is_slow             ? "it comes to a point at which its equations are singular"
               : 8 * rough > segments ? "its right side switches too often"
-                                     : "its equations are too stiff";
+                                     : "its equations are too stiff, or it oscillates too fast";
       is_lost_ = true;
       return false;
     }

@@ -51,6 +51,18 @@ void Flowpipe::queue_halves(const Probe& probe) {
   unprobed_.insert(unprobed_.end(), {first, first + 1});
 }
 
+std::vector<Vector> Flowpipe::suspects(std::size_t count) const {
+  std::vector<StartTree::Node> open(unprobed_.rbegin(), unprobed_.rend());
+  for (const Probe& probe : halves_)
+    open.insert(open.end(), probe.parts.begin(), probe.parts.end());
+  std::vector<Vector> middles;
+  for (std::size_t i = 0; i < open.size(); i += open.size() / count + 1) {
+    Vector& middle = middles.emplace_back();
+    for (const Interval share : parts_.tree().shares(open[i], 0)) middle.push_back(share.middle());
+  }
+  return middles;
+}
+
 // The largest parts come first, and each thread follows whole parts by itself.
 bool Flowpipe::halve_on(double work) {
   const StartTree& tree = parts_.tree();

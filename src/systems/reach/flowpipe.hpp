@@ -39,6 +39,10 @@ class Flowpipe {
   /// For a claim from the start: the parts for which it is proved.
   ProvedStarts proved_starts() const { return parts_.proved_starts(); }
 
+  /// The shares of the picks at the middles of at most so many small parts that are not proved. If
+  /// any run fails, those are good guesses.
+  std::vector<Vector> suspects(std::size_t count) const;
+
  private:
   struct Refinement {
     /// Goes on for about this much work. False if it has nothing more to try.

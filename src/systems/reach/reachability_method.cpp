@@ -29,7 +29,7 @@ class Reach final : public Method {
         last_(*task.property.last),
         flowpipe_(task, {}),
         is_continuous_(needs_integrator(task.system, task.property)),
-        may_replay_(is_continuous_ || has_one_run(task.system)) {}
+        may_replay_(has_one_run(task.system)) {}
 
   Finding turn(double work) override {
     Finding finding = flowpipe_.turn(work);
@@ -41,10 +41,9 @@ class Reach final : public Method {
       return Finding::holds(
           fmt::format("Proved by enclosing the states of every run as far as step {}.", last_));
     }
-    const bool is_early = is_continuous_ && finding.kind == Finding::Kind::open &&
-                          flowpipe_.work() < task_.context.parameters().reach_doubt_work;
-    if (flowpipe_.is_plain() || is_early || !std::exchange(may_replay_, false)) return finding;
-    return (is_continuous_ ? enclose_single_runs() : replay_only_run()).value_or(finding);
+    if (flowpipe_.is_plain()) return finding;
+    if (is_continuous_) return try_single_runs(finding).value_or(finding);
+    return std::exchange(may_replay_, false) ? replay_only_run().value_or(finding) : finding;
   }
 
   std::optional<ProvedStarts> proved_starts() const override { return flowpipe_.proved_starts(); }
@@ -61,20 +60,37 @@ class Reach final : public Method {
     return finding_of(std::move(replayed), run);
   }
 
-  // No cut helps where the integrator cannot decide even one run.
-  std::optional<Finding> enclose_single_runs() const {
+  // No exact search goes through differential equations, but the parts that stay open close in on
+  // any run that fails, however thin. And no cut helps where the integrator cannot decide one run.
+  std::optional<Finding> try_single_runs(const Finding& so_far) {
+    constexpr std::size_t most_suspects = 16;
+    const bool is_over = so_far.kind != Finding::Kind::open;
+    const bool has_doubt =
+        is_over ||
+        flowpipe_.work() > task_.context.parameters().reach_doubt_work + 16 * replay_work_;
+    std::vector<Vector> suspects = flowpipe_.suspects(most_suspects);
+    if (has_doubt && replay_work_ == 0) {
+      for (const double share : {0.0, 1.0})
+        suspects.insert(suspects.begin(), Vector(task_.system.start.picks.size(), share));
+    }
+    const std::size_t enclosed = !has_doubt ? 0 : replay_work_ == 0 ? 3 : 1;
     Sampler sampler(task_);
-    for (const double share : {0.5, 0.0, 1.0}) {
+    for (std::size_t i = 0; i < suspects.size(); ++i) {
+      if (i >= enclosed && 16 * (sampling_work_ + sampler.work()) > flowpipe_.work()) break;
       Sampler::Trial trial = sampler.draw(last_ + 1);
-      for (Tape::Pick& pick : trial.picks) pick.share = share;
-      sampler.run(trial, {});
+      for (std::size_t j = 0; j < std::min(suspects[i].size(), trial.picks.size()); ++j)
+        trial.picks[j].share = suspects[i][j];
+      sampler.run(trial, {.tidy = false});
+      if (i >= enclosed && !trial.failed) continue;
       Run run = sampler.run_of(trial);
       run.steps.resize(last_ + 1);
       Replay replayed = replay_run(task_, run);
+      replay_work_ += replayed.work;
       if (!replayed.obstacle.empty())
         return Finding{.kind = Finding::Kind::gave_up, .obstacle = std::move(replayed.obstacle)};
       if (auto finding = finding_of(std::move(replayed), run)) return finding;
     }
+    sampling_work_ += sampler.work();
     return std::nullopt;
   }
 
@@ -83,6 +99,8 @@ class Reach final : public Method {
   Flowpipe flowpipe_;
   bool is_continuous_;
   bool may_replay_;
+  double sampling_work_ = 0;
+  double replay_work_ = 0;
 };
 
 class SafeSteps final : public Method {

@@ -71,6 +71,31 @@ class RunEnclosure {
     for (const SetArithmetic::Number& number : evaluator_.state()) state.push_back(ball_of(number));
   }
 
+  // Whether a condition that has been read owes its value to something within the step.
+  bool rests_on_event(Id condition, std::set<Id>& seen) {
+    const Expression& expression = system_.expressions[condition];
+    if (expression.op == Op::event) return true;
+    if (is_comparison(expression.op) || !seen.insert(condition).second) return false;
+    const auto is_decisive = [&](Id operand) {
+      return expression.op != Op::negation &&
+             evaluator_.truth(operand) == (expression.op == Op::any);
+    };
+    const auto rests = [&](Id operand) { return rests_on_event(operand, seen); };
+    const auto decisive = std::ranges::find_if(expression.operands, is_decisive);
+    return decisive != expression.operands.end() ? rests(*decisive)
+                                                 : std::ranges::any_of(expression.operands, rests);
+  }
+
+  // A nested property may watch a step for later, and be broken by what the step begins with.
+  bool fails_within(std::size_t step, Ending ending) {
+    const Property& property = task_.property;
+    if (ending != Ending::broken || !property.is_nested) return true;
+    std::set<Id> seen;
+    return (property.keep && rests_on_event(property.keep->truth, seen)) ||
+           (property.goal && !property.goal_only_ends && step == property.last &&
+            rests_on_event(property.goal->truth, seen));
+  }
+
   // Returns whether the run goes on from the stage. The replay gets only this stage's rows.
   bool passes(std::size_t stage, Replay& replay) {
     if (stage == 0) return !replay.is_stopped_by(evaluator_.stop(system_.start.checks));
@@ -93,7 +118,7 @@ class RunEnclosure {
       replay.obstacle = fmt::format("the solution of a run cannot be followed through step {}: {}",
                                     step, arithmetic_.flow().loss());
     } else if (const Moment* moment = arithmetic_.moment();
-               moment != nullptr && moment->share > 0) {
+               moment != nullptr && moment->share > 0 && fails_within(step, replay.ending)) {
       std::vector<double> moving;
       for (const Interval range : moment->moving) moving.push_back(range.middle());
       replay.trace.push_back(describe_moment(system_, replay.trace.back(), moment->share, moving));

@@ -8,7 +8,9 @@ namespace provenn::systems {
 
 Sampler::Sampler(const Task& task)
     : task_(task),
-      trajectory_(task.system, tape_, {.tolerance = 1e-7, .most_strides = 4000}, task.context),
+      trajectory_(task.system, tape_,
+                  {.tolerance = 1e-7, .least_switching_strides = 8, .most_strides = 4000},
+                  task.context),
       evaluator_(task.system, tape_, &trajectory_),
       margins_(task.system.expressions, evaluator_, tape_,
                [this](const Expression& event) {

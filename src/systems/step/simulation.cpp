@@ -18,7 +18,12 @@ namespace {
 class BallIntegrator final : public Integrator<Ball> {
  public:
   BallIntegrator(const System& system, Context& context)
-      : trajectory_(system, tape_, {.tolerance = 1e-12, .most_strides = 400'000}, context) {}
+      : trajectory_(system, tape_,
+                    {.tolerance = 1e-12,
+                     .least_strides = 32,
+                     .least_switching_strides = 1024,
+                     .most_strides = 400'000},
+                    context) {}
 
   void depart(const std::vector<Ball>& inputs) override { trajectory_.depart(nearest(inputs)); }
   std::size_t watch(const Watch& watch, const std::vector<Ball>& held) override {

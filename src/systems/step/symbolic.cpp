@@ -232,15 +232,24 @@ std::optional<std::size_t> Symbolic::index(Id id, std::size_t count) {
     return whole.get_num().get_ui();
   }
   if (const auto known = indices_.find({id, count}); known != indices_.end()) return known->second;
-  std::vector<Formula> cases;
-  for (std::size_t i = 0; i < count; ++i) {
+  // Only the case that is taken is written, or a long table would take quadratic time.
+  const auto [lower, upper] = range(position);
+  const auto size = static_cast<double>(count);
+  const auto first = static_cast<std::size_t>(std::clamp(std::ceil(lower), 0.0, size));
+  const auto end = static_cast<std::size_t>(std::clamp(std::floor(upper) + 1, 0.0, size));
+  const auto is_at = [&](std::size_t i) {
     const LinearSum whole{{}, i};
-    cases.push_back(
-        Formula::all({atom(minus(position, whole), false), atom(minus(whole, position), false)}));
+    return Formula::all({atom(minus(position, whole), false), atom(minus(whole, position), false)});
+  };
+  const std::size_t taken = first + paths_.choose(std::max(first, end) - first + 1);
+  if (taken < end) {
+    require(is_at(taken));
+    return indices_[{id, count}] = taken;
   }
-  cases.push_back(negation(Formula::any(cases)));
-  const std::size_t taken = fork(cases);
-  return indices_[{id, count}] = taken < count ? std::optional(taken) : std::nullopt;
+  std::vector<Formula> cases;
+  for (std::size_t i = first; i < end; ++i) cases.push_back(is_at(i));
+  require(negation(Formula::any(std::move(cases))));
+  return indices_[{id, count}] = std::nullopt;
 }
 
 const std::vector<LinearSum>& Symbolic::outputs(Id id) {
