@@ -26,6 +26,7 @@ void AffineArithmetic::reset(const Zonotope& set, std::size_t picks) {
   first_pick_ =
       std::exchange(monomials_.taken, std::min(monomials_.taken + picks, monomials_.variables));
   facts_ = set.facts;
+  gap_blame_.assign(monomials_.fits_parabolas ? monomials_.taken : 0, 0);
   changed_forms_.clear();
   changed_symbols_.clear();
   for (const AffineForm& row : set.rows) {

@@ -83,6 +83,10 @@ class AffineArithmetic {
   /// The set of these numbers, over all the symbols so far.
   Zonotope project(std::span<const Number> numbers);
 
+  /// For each variable, its share of the gaps of the smooth neurons since the last reset. It is
+  /// kept only while parabolas are fitted.
+  const Vector& gap_blame() const { return gap_blame_; }
+
   /// In the unit of base/budget.hpp.
   double work() const { return work_; }
 
@@ -120,6 +124,8 @@ class AffineArithmetic {
   std::optional<Number> gate(Number left, Number right, Interval known);
   std::optional<Number> polynomial_gate(const Gate& gate, Number left, Number right, double gap,
                                         Interval known);
+  std::optional<Number> parabola(const Function& function, Number operand, double gap,
+                                 Interval known);
   Vector linear_part(Number number) const;
   Number polynomial_square(Number number);
   Number compute(const Node& node, std::size_t element, const Numbers& values);
@@ -137,6 +143,7 @@ class AffineArithmetic {
   std::vector<AffineForm> facts_;                       // Each is at most 0.
   std::vector<std::pair<Number, Form>> changed_forms_;  // What they were before, for rolling back.
   std::vector<std::pair<std::size_t, Interval>> changed_symbols_;
+  Vector gap_blame_;
   double work_ = 0;
 
   struct Scratch {

@@ -114,6 +114,9 @@ AffineArithmetic::Number AffineArithmetic::quotient(Number left, Number right) {
 AffineArithmetic::Number AffineArithmetic::apply(const Function& function, Number operand) {
   work_ += Gate::takes(&function) ? 500 : 5000;
   const auto [slope, gap, known] = linearise(function, range(operand));
+  if (monomials_.has_products && monomials_.fits_parabolas && Gate::takes(&function)) {
+    if (const auto tighter = parabola(function, operand, gap.width(), known)) return *tighter;
+  }
   // On a range of mere rounding errors a line is no narrower, but it keeps those from growing.
   const bool has_line = gap.finite() && gap.width() < known.width() + 1e-11 * known.magnitude();
   const Number result =

@@ -4,6 +4,7 @@
 #include <array>
 #include <cassert>
 #include <cmath>
+#include <numbers>
 #include <span>
 #include <utility>
 
@@ -200,6 +201,34 @@ Linearisation linearise(const Function& function, Interval bounds) {
   if (&function == &functions::tanh) return linearise_tanh(bounds);
   if (&function == &functions::sigmoid) return linearise_sigmoid(bounds);
   return linearise_any(function, bounds);
+}
+
+// The parabola through the three Chebyshev nodes of a range with the radius r is off by at most
+// |f'''| r³ / 24, and magnifies an error at the nodes by 5/3. At t = tanh, tanh''' is
+// 2 (1 - t²)(3t² - 1), whose magnitude peaks where t² is 0 or 2/3.
+Parabola fit_parabola(const Function& function, Interval bounds) {
+  assert(Gate::takes(&function) && bounds.finite() && bounds.width() > 0);
+  const double scale =
+      &function == &functions::sigmoid ? 0.5 : 1;  // Of the argument and the value.
+  const double middle = bounds.middle();
+  const double radius = bounds.radius();
+  const double reach = radius * std::numbers::sqrt3 / 2;
+  const auto at = [&](double x) { return tanh_near(scale * x); };
+  const double below = at(middle - reach);
+  const double centre = at(middle);
+  const double above = at(middle + reach);
+
+  const Interval squares = square({at(bounds.lower), at(bounds.upper)});
+  const auto third = [](double t2) { return std::abs(2 * (1 - t2) * (3 * t2 - 1)); };
+  const double most = std::max({third(squares.lower), third(squares.upper),
+                                squares.contains(2.0 / 3) ? 2.0 / 3 : 0}) +
+                      1e-11;
+  const double extent = scale * radius;
+  const double room = 1.01 * most * extent * extent * extent / 24 + 2 * tanh_error +
+                      rounding_share(8) * (4 + bounds.magnitude());
+  return {middle, scale * (above - below) / (2 * reach),
+          scale * ((above - centre) + (below - centre)) / (2 * reach * reach),
+          Interval::ball(scale * centre + (1 - scale), scale * room)};
 }
 
 Plane linearise(const Gate& gate) {

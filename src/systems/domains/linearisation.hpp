@@ -19,6 +19,17 @@ struct Linearisation {
 /// For every x in `bounds`. The slope is the chord's, which leaves the least gap if f is convex.
 Linearisation linearise(const Function& function, Interval bounds);
 
+/// f(x) lies in slope · (x - middle) + bend · (x - middle)² + gap.
+struct Parabola {
+  double middle = 0;
+  double slope = 0;
+  double bend = 0;
+  Interval gap = Interval::whole();
+};
+
+/// For a sigmoid or a tanh, and every x in `bounds`, which must be finite and not a point.
+Parabola fit_parabola(const Function& function, Interval bounds);
+
 /// The product f(u) · g(v) of a recurrent cell: a gate times what it lets through.
 struct Gate {
   struct Factor {

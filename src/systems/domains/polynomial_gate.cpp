@@ -9,6 +9,9 @@
 namespace provenn::systems {
 namespace {
 
+// The gap that is accepted, as a share of a line's or a plane's. The products have a width too.
+constexpr double most_gap = 0.9;
+
 // A number is L + R, where L is its part that is linear in the variables. This encloses (L + R)² -
 // L².
 Interval beyond_linear_square(const Vector& linear, double extent) {
@@ -55,14 +58,31 @@ AffineArithmetic::Number AffineArithmetic::polynomial_square(Number number) {
   return keep(form, square(range(number)));
 }
 
+// A trained network bends far less than its neurons do together. Lines add up all their gaps, but
+// parabolas cancel as the neurons do, and leave gaps of the third order. It returns nothing unless
+// its gap is narrower than the line's.
+std::optional<AffineArithmetic::Number> AffineArithmetic::parabola(const Function& function,
+                                                                   Number operand, double gap,
+                                                                   Interval known) {
+  if (!(gap > 1e-10) || !(range(operand).magnitude() < 1e3)) return std::nullopt;
+  const auto [middle, slope, bend, rest] = fit_parabola(function, range(operand));
+  work_ += 1500;
+  const Vector linear = linear_part(operand);
+  const double weight = std::min(gap, rest.width()) / range(operand).width();
+  for (std::size_t j = 0; j < linear.size(); ++j) gap_blame_[j] += weight * std::abs(linear[j]);
+  if (!(rest.width() < most_gap * gap)) return std::nullopt;
+  const Number root = sum(std::array{Term{1, operand}}, Interval::point(-middle));
+  const Interval beyond = beyond_linear_square(linear_part(root), forms_[root].extent());
+  if (!(rest.width() + std::abs(bend) * beyond.width() < most_gap * gap)) return std::nullopt;
+  return relaxed(std::array{Term{slope, root}, Term{bend, polynomial_square(root)}}, rest, known);
+}
+
 // Nothing unless that leaves a gap narrower than the plane's. It does while the arguments are
 // mostly linear in the variables.
 std::optional<AffineArithmetic::Number> AffineArithmetic::polynomial_gate(const Gate& gate,
                                                                           Number left, Number right,
                                                                           double gap,
                                                                           Interval known) {
-  constexpr double most_gap =
-      0.9;  // As a share of the plane's, since the products have a width too.
   if (!monomials_.has_products) return std::nullopt;
   const Mark before = mark();
   const auto [plane, squares] = fit_quadric(gate);

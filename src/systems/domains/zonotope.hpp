@@ -21,6 +21,8 @@ namespace provenn::systems {
 struct Monomials {
   std::size_t variables = 0;
   bool has_products = false;
+  /// The products serve sigmoids and tanhs by themselves, and not gates.
+  bool fits_parabolas = false;
   std::size_t taken = 0;  ///< The variables of the stages so far.
 
   std::size_t symbols() const { return has_products ? first_product(variables) : variables; }

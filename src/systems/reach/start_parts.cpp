@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <deque>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -21,6 +23,21 @@ bool has_gates(const System& system) {
   return has_sigmoid(system.expressions) ||
          std::ranges::any_of(system.networks,
                              [&](const auto& network) { return has_sigmoid(network->nodes()); });
+}
+
+// Whether the networks have sigmoids or tanhs, and no product that would make gates of them.
+bool has_smooth_layers(const System& system) {
+  bool has_any = false;
+  for (const auto& network : system.networks) {
+    std::vector<bool> varies(network->value_count());
+    for (const Node& node : network->nodes()) {
+      if (node.operation == Operation::multiply && varies[node.left[0]] && varies[node.right[0]])
+        return false;
+      std::fill_n(varies.begin() + node.first, node.size, node.operation != Operation::constant);
+      has_any |= Gate::takes(node.function);
+    }
+  }
+  return has_any;
 }
 
 // The ends of a start's range, which are constants, if they can be worked out. Only such a range is
@@ -42,7 +59,8 @@ StartParts::StartParts(const Task& task, const Claim& claim, SetStepper& stepper
       claim_(claim),
       stepper_(&stepper),
       tree_(claim.origin == nullptr ? 1 : claim.origin->size()),
-      has_gates_(has_gates(task.system)) {
+      has_gates_(has_gates(task.system)),
+      has_smooth_layers_(has_smooth_layers(task.system)) {
   if (claim.origin == nullptr) {
     start_sides_ = task.system.start.picks.size();
     return;
@@ -83,6 +101,8 @@ Monomials StartParts::monomials_for(Node node, std::size_t cut_sides) const {
   const std::size_t choices =
       std::min(steps * stepper_->choices(), task_.context.parameters().reach_halved_choices);
   const std::size_t variables = start_sides_ + choices;
+  if (has_smooth_layers_ && variables <= task_.context.parameters().reach_parabola_variables)
+    return {.variables = variables, .has_products = true, .fits_parabolas = true};
   return {variables, has_gates_ && cut_sides > start_sides_ && variables <= most_with_products};
 }
 
@@ -157,14 +177,22 @@ bool StartParts::halve(Node node, const std::function<double(std::size_t, double
   return best.has_value();
 }
 
+// A side that the loop soon forgets adds little to the widths, though it may be what makes the
+// neurons' gaps. So those count most where they are known. They say nothing of the plant, so then a
+// side also gains by having been cut less often.
 bool StartParts::halve(const Probe& probe) {
   assert(probe.parts.size() == 1);
   Vector blame = probe.sweep.blame();
   blame.resize(std::max(blame.size(), start_sides_));
   if (first_blame_.empty()) first_blame_ = blame;
-  return halve(
-      probe.parts[0], [&](std::size_t side, double /*share*/) { return blame[side]; },
-      blame.size());
+  Vector gaps = probe.sweep.gap_blame();
+  gaps.resize(blame.size());
+  const double all_gaps = std::accumulate(gaps.begin(), gaps.end(), 0.0);
+  const double weight = 3 * std::accumulate(blame.begin(), blame.end(), 0.0) / all_gaps;
+  const auto gain = [&](std::size_t side, double share) {
+    return all_gaps > 0 ? (blame[side] + weight * gaps[side]) * std::sqrt(share) : blame[side];
+  };
+  return halve(probe.parts[0], gain, blame.size());
 }
 
 std::vector<StartParts::Node> StartParts::open_parts(std::size_t count) {

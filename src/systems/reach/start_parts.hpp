@@ -21,7 +21,7 @@ struct Probe {
 ///
 /// A part that a probe has not proved is halved across the side that is most to blame for its sets'
 /// widths. Once choices are cut the parts multiply fast, so then the sets of gated cells are
-/// polynomial.
+/// polynomial. So are those of smooth layers, if the picks are few.
 class StartParts {
  public:
   using Node = StartTree::Node;
@@ -63,6 +63,7 @@ class StartParts {
   std::vector<bool> is_ranged_;  // For each pick of the start, whether it matters and may be cut.
   Vector first_blame_;           // That of the first probe to fail.
   bool has_gates_;
+  bool has_smooth_layers_;
   double work_ = 0;
 };
 

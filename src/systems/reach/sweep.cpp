@@ -112,6 +112,7 @@ void Sweep::follow_batch(std::span<SetStepper* const> steppers, Context& context
   struct Job {
     Cells onward;
     Sources doubtful;
+    Vector gap_blame;
   };
   const std::size_t each = std::max<std::size_t>(steps_in_job / (choices_.size() * pieces_), 1);
   const std::size_t count = std::min(
@@ -124,6 +125,7 @@ void Sweep::follow_batch(std::span<SetStepper* const> steppers, Context& context
         if (is_idle(cell)) break;
         Successors found = steppers[member]->step(cell.state, step_, shares);
         if (found.may_fail) jobs[index].doubtful |= cell.sources;
+        jobs[index].gap_blame = std::move(found.gap_blame);
         for (AbstractState& state : found.onward) {
           tiling_.prepare(state.bounds);
           jobs[index].onward.push_back({std::move(state), cell.sources});
@@ -135,6 +137,8 @@ void Sweep::follow_batch(std::span<SetStepper* const> steppers, Context& context
   waiting_.resize(waiting_.size() - count);
   for (Job& job : jobs) {
     give_up(job.doubtful);
+    gap_blame_.resize(std::max(gap_blame_.size(), job.gap_blame.size()));
+    add_scaled(gap_blame_, 1, job.gap_blame);
     std::ranges::move(job.onward, std::back_inserter(arrivals_));
   }
   if (!arrivals_.empty()) check_crowding(arrivals_.size(), arrivals_.back());

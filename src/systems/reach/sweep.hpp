@@ -44,6 +44,8 @@ class Sweep {
   /// For each variable of the cells, its share of the coordinates' widths, summed over the steps.
   /// That guesses how much halving its range would gain.
   const Vector& blame() const { return blame_; }
+  /// The same for the gaps of smooth neurons, if the cells fit parabolas.
+  const Vector& gap_blame() const { return gap_blame_; }
   bool is_crowded() const { return is_crowded_; }
   const Tiling& tiling() const { return tiling_; }
   /// What it has spent beside the steppers.
@@ -74,6 +76,7 @@ class Sweep {
   std::vector<std::size_t> doubts_;  // For each source that is given up, the step at which it was.
   Cells strays_;
   Vector blame_;
+  Vector gap_blame_;
   bool has_branched_ = false;
   bool is_crowded_ = false;
   double work_ = 0;

@@ -70,6 +70,7 @@ class SetArithmetic final : public Integrator<SetNumber> {
   /// If it is set, the picks have these values, as in a `Run`.
   const Run::Picks* given = nullptr;
   double work() const { return work_ + affine_.work() + scratch_.work() + flow_.work(); }
+  const Vector& gap_blame() const { return affine_.gap_blame(); }
   Interval range(Number number) const { return affine_.range(number.form); }
 
   void depart(const Numbers& inputs) override;

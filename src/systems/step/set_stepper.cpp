@@ -85,6 +85,7 @@ Successors SetStepper::explore(const AbstractState& state, std::optional<std::si
       go_onward(stage, found);
     }
   } while (arithmetic_.advance());
+  found.gap_blame = arithmetic_.gap_blame();
   return found;
 }
 

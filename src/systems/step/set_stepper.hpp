@@ -20,6 +20,7 @@ struct Successors {
   /// For each pick, how far half its range moves each coordinate on the first way. It is a guess,
   /// and empty for a pick that is whole, has one value, or does not matter.
   std::vector<Vector> effects{};
+  Vector gap_blame{};  ///< See `AffineArithmetic::gap_blame`.
 };
 
 /// Executes a system on sets of states, a stage at a time. Unlike `Stepper` it keeps no record of
