@@ -27,6 +27,7 @@ CLOCK = "period 1; state x = 0; state y = 0; der x = 1; "
 FRICTION = "period 1; state x = 1; state v = 0; der x = v; der v = -x - 0.3*sign(v); "
 RELAY = "period 1; state x = 1; state v = 0; der x = v; der v = -sign(x + v); "
 TANK = "period 1; state x = 1; der x = -sqrt(max(x, 0)); "
+GUARDED_TANK = "period 1; state x in 1 .. 2; der x = if x > 0 then -sqrt(x) else 0; "
 SERVO = (
     "period 0.25; state x in 0.9 .. 1; state v = 0; choose w in -0.1 .. 0.1; let u = -x - v; "
     "der x = v; der v = u + w - 0.3*sin(x); "
@@ -205,6 +206,61 @@ def test_unbounded_and_nested_forms(verify, claim, verdict):
     assert verify("period 1; state x in 1 .. 2; der x = -x; ", claim)["verdict"] == verdict
 
 
+def test_an_argument_is_read_where_a_temporal_function_uses_it(verify):
+    stays = "define stays(a) = always during[0..1] a < 0.5; "
+    assert verify(OSCILLATOR + stays, "stays(x)")["verdict"] == "violated"
+    assert verify(OSCILLATOR + stays + "let held = x; ", "stays(held)")["verdict"] == "holds"
+    sampled = "define sampled(a) = always[0..2] a < 0.5; "
+    assert verify(OSCILLATOR + sampled, "always during[0..1] sampled(x)")["verdict"] == "holds"
+
+
+def test_a_fault_of_a_held_value_is_not_proved_away(provenn, write):
+    file = write(
+        "period 1; state x = 0; state k in -1 .. 1; der x = -x + sqrt(k); ", "always[0..3] x < 5"
+    )
+    run = provenn("verify-system", file, "--method", "zonotope", status=2)
+    assert "root of a negative number" in run.stderr
+
+
+def test_a_monitor_may_watch_a_polynomial_flow_beside_an_assumption(verify):
+    plant = CLOCK + "choose u in 0 .. 1; assume u <= 0.5; "
+    claim = "always[0..5] (x > 0.5 implies always during[0..1.5] x < {})"
+    assert verify(plant, claim.format(6.6))["verdict"] == "holds"
+    assert verify(plant, claim.format(6.4))["verdict"] == "violated"
+
+
+def test_a_violation_from_a_thin_part_of_the_start_is_found(verify):
+    """The margin is flat outside a millionth of the start set, so no gradient leads there."""
+    plant = (
+        "period 1; state x = 0; state k in 0 .. 1; let u = relu(1 - 1e6*abs(k - 0.7123)); "
+        "der x = u - x; "
+    )
+    result = verify(plant, "always during[0..3] x < 0.5")
+    assert result["verdict"] == "violated"
+    assert result["trace"][0]["k"] == pytest.approx(0.7123, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("plant", "claim"),
+    [
+        ("period 1; state x = 0; state v = 0; der x = v; der v = 1 - v; ", "x >= 0"),
+        ("period 1; state x in 0 .. 1; der x = -x; ", "0 <= x <= 1"),
+    ],
+)
+def test_a_bound_that_the_start_touches_is_kept(verify, plant, claim):
+    assert verify(plant, f"always during[0..3] {claim}")["verdict"] == "holds"
+
+
+def test_a_plant_that_is_driven_by_time_has_an_invariant(verify):
+    plant = "period 0.25; state x in 0 .. 1; der x = sin(time) - x; "
+    assert verify(plant, "always during abs(x) < 2")["verdict"] == "holds"
+
+
+def test_a_last_row_shows_only_what_breaks_a_nested_property(verify):
+    trace = verify(OSCILLATOR, "always during[0..3] (x > 0.5 implies at[1] x > 0.5)")["trace"]
+    assert [row["time"] for row in trace] == [0, 1]
+
+
 FOR_EVER = ["auto", "invariant", "recurrent-set", "recurrent-zonotope"]
 
 
@@ -337,8 +393,10 @@ def test_a_singular_point_is_never_passed(provenn, write, plant, claim):
         (RELAY, "always during[5..6] abs(x) < 0.01", "violated unknown"),
         (CLOCK + "der y = sign(0.7 - y); ", "always during[1..3] abs(y - 0.7) < 0.01", "holds"),
         (TANK, "eventually during[0..3] x < 0.001", "holds"),
-        (TANK, "always during[0..3] x > -0.1", "holds unknown"),
-        (CLOCK + "der y = 1 - sqrt(y); ", "always during[0..3] y < 1.1", "holds unknown"),
+        (TANK, "always during[0..3] x > -0.1", "holds"),
+        (CLOCK + "der y = 1 - sqrt(y); ", "always during[0..3] y < 1.1", "holds"),
+        (GUARDED_TANK, "always during[4..5] x < 0.1", "holds"),
+        (CLOCK + "der y = [1, 2, 3][floor(x)]; ", "always during[0..2] y < 3.1", "holds"),
         # One solution stays at 0, and others leave it.
         (CLOCK + "der y = sign(y); ", "always during[0..1] y < 0.5", "violated unknown"),
         (CLOCK + "der y = sqrt(abs(y)); ", "always during[0..3] y < 1", "violated unknown"),

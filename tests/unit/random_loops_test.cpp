@@ -115,6 +115,7 @@ class SweepTrial {
     std::vector<Interval> box = draw_box(task_.system.start.picks.size());
     Monomials monomials{.has_products = mode_ == Mode::polynomials};
     if (monomials.has_products || dice_.one_in(2)) monomials.variables = dice_.whole(1, 10);
+    monomials.fits_parabolas = monomials.has_products && dice_.one_in(3);
     for (AbstractState& state : team_[0]->start(box, monomials).onward) {
       cells_.push_back({std::move(state), Cell::Sources().set(source)});
     }
@@ -150,7 +151,8 @@ class SweepTrial {
       const auto has_square = [&](const AffineForm& row) {
         return monomials.has_products && square < row.weights.size() && row.weights[square] != 0;
       };
-      tally_.count("polynomial cells", std::ranges::any_of(state.bounds.rows, has_square));
+      tally_.count(monomials.fits_parabolas ? "cells with parabolas" : "polynomial cells",
+                   std::ranges::any_of(state.bounds.rows, has_square));
       tally_.count(mode_ == Mode::tiles ? "merged tiles" : "joined cells", sources.count() > 1);
     }
   }

@@ -214,7 +214,7 @@ const Segment* StepControl::plan(std::span<const Interval> start, double most) {
         confine_ends();
         series_.branches = through_segment;
       }
-      rough_run_ = segment_.is_rough ? rough_run_ + 1 : 0;
+      rough_run_ = segment_.is_rough || order_ == 1 ? rough_run_ + 1 : 0;
       const auto order = static_cast<double>(order_);
       next_share_ =
           share * (segment_.is_rough ? 2 : std::clamp((most_order + 4) / (order + 2), 1.0, 4.0));

@@ -76,7 +76,7 @@ class StepControl {
   Segment segment_;
   std::size_t order_ = 0;  // The highest that the segment needs.
   double next_share_ = 1;
-  int rough_run_ = 0;  // The rough segments in a row.
+  int rough_run_ = 0;  // The segments in a row that are rough, or too short to need an order.
 };
 
 }  // namespace provenn::systems
