@@ -123,7 +123,7 @@ Property PropertyBuilder::plain_during(const Temporal& during) {
   Property property;
   (during.kind == Temporal::Kind::always ? property.keep : property.goal) =
       within_step(during, during.operand, step_begins, step_ends);
-  property.during = {{0, infinity}, flow_.at_beginning(during.operand.truth)};
+  property.during = {{0, infinity}, during.operand};
   if (!during.times) return property;
   const auto [from, to] = window_of(during);
   property.first = from.step;

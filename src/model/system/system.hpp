@@ -43,7 +43,7 @@ enum class Op : std::uint8_t {
   flow,       ///< Solves `System::flow` from the moving slots and the held values, its operands.
   arrival,    ///< Where a flow has taken the moving slot `index` at the end of the step.
   watch,      ///< The watch `index` along a flow. Its other operands are its held values.
-  moving,     ///< A slot's value within a step. Only the reader sees it.
+  moving,     ///< A slot's value within a step. Only the reader and pictures see it.
   // Truth values. The first four speak of one number.
   negative,
   nonpositive,
@@ -179,10 +179,11 @@ struct Property {
   /// A run that keeps the property to the last step has met the goal, which only ends it early.
   bool goal_only_ends = false;
 
-  /// For pictures of `during`: its window in time, and its condition at the beginning of a step.
+  /// For pictures of `during`: its window in time, and its condition as it was read, in which
+  /// `Op::moving` tells what moves from what is held.
   struct During {
     Interval times{};
-    Id truth = 0;
+    Condition condition{};
   };
   std::optional<During> during{};
 

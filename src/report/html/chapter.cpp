@@ -11,6 +11,7 @@
 #include "report/html/starts_figure.hpp"
 #include "report/starts.hpp"
 #include "report/text.hpp"
+#include "report/trace_table.hpp"
 
 namespace provenn::html {
 namespace {
@@ -44,6 +45,19 @@ Html radius_meaning(const Radius& radius) {
   return markup("{}. An input within {} loses it.", text, rounded_up(*radius.violated_at));
 }
 
+// A system's violation has an argument only if it is a lasso, which fails at no one step.
+Html run_meaning(const Result& result) {
+  const std::vector<Step>& run = result.trace;
+  if (result.kind == Topic::policy)
+    return markup("The run below breaks the property at step {}.", run.size() - 1);
+  if (!result.argument.empty())
+    return markup("The run below breaks the property. {}", result.argument);
+  if (!is_timed(run.back()))
+    return markup("The run below breaks the property at step {}.", last_step(run));
+  return markup("The run below breaks the property at time {}, {} step {}.", time_of(run.back()),
+                last_step(run) + 1 < run.size() ? "within" : "the beginning of", last_step(run));
+}
+
 Html meaning(const Result& result) {
   if (result.vacuous)
     return markup("It is vacuous, and says nothing of the model: {}.", why_vacuous(result));
@@ -69,7 +83,7 @@ Html meaning(const Result& result) {
   if (result.verdict == Verdict::violated) {
     return of_network || result.trace.empty()
                ? markup("The counterexample below breaks the property{}.", arithmetic)
-               : markup("The run below breaks the property at step {}.", result.trace.size() - 1);
+               : run_meaning(result);
   }
   // Rounding down keeps an unfinished proof from showing as 100%.
   return markup("Neither proved nor refuted: {}. {}% of the search space was proved safe.",
@@ -174,7 +188,7 @@ Chapter::Chapter(const Result& answer) : result(answer) {
   if (result.kind == Topic::policy) {
     picture += path_figure(result.trace);
   } else {
-    picture += timelines_figure({.courses = courses_of(result.trace)});
+    picture += timelines_figure(timelines_of(result.trace));
     evidence = run_table(result.trace);
   }
 }

@@ -77,6 +77,30 @@ Interval spread_out(Interval range) {
   return {range.lower - margin, range.upper + margin};
 }
 
+/// Marks the points between two that a line needs to stay within a fifth of a pixel of them all
+/// (Douglas and Peucker 1973).
+void mark_corners(const Points& pixels, std::size_t first, std::size_t last,
+                  std::vector<bool>& is_needed) {
+  const Point from = pixels[first];
+  const Point way{pixels[last].x - from.x, pixels[last].y - from.y};
+  const double squared_length = way.x * way.x + way.y * way.y + 1e-9;
+  double greatest = 0.2 * 0.2;
+  std::size_t farthest = first;
+  for (std::size_t i = first + 1; i < last; ++i) {
+    Point off{pixels[i].x - from.x, pixels[i].y - from.y};
+    const double share = std::clamp((off.x * way.x + off.y * way.y) / squared_length, 0.0, 1.0);
+    off = {off.x - share * way.x, off.y - share * way.y};
+    const double squared_distance = off.x * off.x + off.y * off.y;
+    if (squared_distance <= greatest) continue;
+    greatest = squared_distance;
+    farthest = i;
+  }
+  is_needed[first] = is_needed[last] = true;
+  if (farthest == first) return;
+  mark_corners(pixels, first, farthest, is_needed);
+  mark_corners(pixels, farthest, last, is_needed);
+}
+
 }  // namespace
 
 void Extent::add(double number) {
@@ -133,6 +157,27 @@ void Plot::ellipse(const char* style, Point centre, double radius) {
 
 void Plot::line(const char* style, const Points& points) {
   if (!points.empty()) marks_ += markup("<path class='{}' d='{}'/>\n", style, path_through(points));
+}
+
+// A long curve is taken in stretches, which bounds the time and the depth of the recursion.
+void Plot::curve(const char* style, const Points& points) {
+  constexpr std::size_t stretch = 256;
+  Points pixels;
+  for (const auto& [x, y] : points) pixels.push_back({across(x), down(y)});
+  std::vector<bool> is_needed(points.size());
+  for (std::size_t first = 0; first < points.size(); first += stretch)
+    mark_corners(pixels, first, std::min(first + stretch, points.size() - 1), is_needed);
+  Points needed;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (is_needed[i]) needed.push_back(points[i]);
+  }
+  line(style, needed);
+}
+
+void Plot::areas(const char* style, const std::vector<Points>& outlines) {
+  Html path;
+  for (const Points& outline : outlines) path += markup("{}Z", path_through(outline));
+  if (!path.empty()) marks_ += markup("<path class='{}' d='{}'/>\n", style, path);
 }
 
 void Plot::area(const char* style, const Points& outline) {

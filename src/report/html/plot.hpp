@@ -50,7 +50,11 @@ class Plot {
   void boxes(const char* style, const std::vector<std::pair<Interval, Interval>>& all);
   void ellipse(const char* style, Point centre, double radius);
   void line(const char* style, const Points& points);
+  /// A line without the points that make no visible difference.
+  void curve(const char* style, const Points& points);
   void area(const char* style, const Points& outline);
+  /// Many areas as one shape. It is their union if all the outlines go round the same way.
+  void areas(const char* style, const std::vector<Points>& outlines);
   /// Dots stay on top, and may overhang the frame.
   void dot(const char* style, Point at, const Html& tip = {}, double radius = 5.5);
 

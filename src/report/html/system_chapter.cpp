@@ -1,10 +1,15 @@
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <span>
 #include <tuple>
 
-#include "formats/system/lexer.hpp"
+#include "provenn/error.hpp"
 #include "report/html/describe.hpp"
+#include "report/html/plane_figure.hpp"
 #include "report/html/runs.hpp"
+#include "report/html/system_words.hpp"
+#include "systems/flow/excerpt.hpp"
 #include "systems/reach/band.hpp"
 #include "systems/reach/envelope.hpp"
 #include "systems/step/simulation.hpp"
@@ -13,152 +18,308 @@
 namespace provenn::html {
 namespace {
 
+using systems::Condition;
+using systems::Id;
+using systems::Op;
 using systems::Property;
 using systems::System;
-using systems::Token;
-using Tokens = std::span<const Token>;
+using systems::Tracing;
 
 constexpr double envelope_work = 4e9;
 constexpr double sampling_work = 1e9;
+/// Steps are cut into so many slices of time that a chart has about this many.
+constexpr std::size_t slices_in_a_chart = 160;
 
-/// As the file has them.
-Html spelled(Tokens tokens) {
-  const std::string_view last = tokens.back().text;
-  return markup("<code>{}</code>",
-                std::string_view(tokens.front().text.data(), last.data() + last.size()));
-}
-
-/// What follows a word such as `always`, and its brackets if it has any.
-Tokens after_operator(Tokens tokens) {
-  std::size_t next = 1;
-  for (int depth = 0; depth > 0 || (next == 1 && tokens[1].is("[")); ++next) {
-    depth += tokens[next].is("[") ? 1 : tokens[next].is("]") ? -1 : 0;
+/// The property's conditions in terms of the variables. Those of a nested property speak of its
+/// monitor, so it has none.
+struct Demands {
+  explicit Demands(const Property& property) {
+    if (property.is_nested) return;
+    if (property.keep) keep = property.during ? &property.during->condition : &*property.keep;
+    if (property.goal) goal = property.during ? &property.during->condition : &*property.goal;
   }
-  return tokens.subspan(next);
-}
 
-Html demand_in_words(const Property& property, Tokens tokens) {
-  if (property.keep && property.goal) {
-    const std::size_t until = std::ranges::find(tokens, "until", &Token::text) - tokens.begin();
-    return markup("{} holds at some step up to {}, and {} at every step before that",
-                  spelled(after_operator(tokens.subspan(until))), *property.last,
-                  spelled(tokens.first(until)));
-  }
-  const Html when = !property.last ? "at every step, for ever"
-                    : property.last == property.first
-                        ? markup("at step {}", property.first)
-                        : markup("at {} step from {} to {}", property.goal ? "some" : "every",
-                                 property.first, *property.last);
-  return markup("{} holds {}", spelled(after_operator(tokens)), when);
-}
-
-Html system_in_words(const Property& property, const std::string& text, Context& context) {
-  const systems::Source source{"", text};
-  Html demand;
-  Html freedoms;
-  for (const std::vector<Token>& statement : systems::split_statements(source, context)) {
-    const Tokens tokens(statement.data(), statement.size() - 1);
-    const Token& word = tokens[0];
-    if (word.is("property") && tokens[1].is(property.name)) {
-      demand = demand_in_words(property, tokens.subspan(3));
-    } else if (word.is("state") || word.is("start") || word.is("choose") || word.is("assume")) {
-      freedoms += markup("<li>{} {}</li>\n",
-                         word.is("state") || word.is("start") ? "at the start," : "at each step,",
-                         spelled(tokens.subspan(1)));
-    }
-  }
-  if (!freedoms.empty())
-    freedoms = markup(
-        "<p>A run may have any values that meet these:</p><ul class='scrolls'>{}</ul>\n", freedoms);
-  return markup("<p>The property is that in every run, {}.</p>\n{}{}", demand, freedoms,
-                listing("The system, with its constants", text, false));
-}
+  const Condition* keep = nullptr;
+  const Condition* goal = nullptr;
+};
 
 struct Watched {
-  systems::Id id = 0;
+  Id id = 0;    ///< For a slot that moves, this is its `Op::moving`.
+  Id read = 0;  ///< The same as the property reads it, which only `during` does within a step.
   bool is_state = false;
   Course course{};
 };
 
+systems::Ids ids_of(std::span<const Watched> all) {
+  systems::Ids ids;
+  for (const Watched& each : all) ids.push_back(each.id);
+  return ids;
+}
+
 /// Each number that a run shows, with what the property demands of it.
-std::vector<Watched> list_courses(const System& system, const Property& property,
-                                  Context& context) {
+std::vector<Watched> list_courses(System& system, const Property& property, Context& context) {
+  std::map<std::size_t, Id> moving;
+  for (Id id = 0; id < system.expressions.size(); ++id) {
+    if (system.expressions[id].op == Op::moving) moving[system.expressions[id].index] = id;
+  }
+  const Demands demands(property);
   std::vector<Watched> all;
   for (const systems::Variable& variable : system.variables) {
     for (std::size_t i = 0; i < variable.values.size(); ++i) {
       context.check();
-      const systems::Id id = variable.values[i];
-      Course course{variable.name + (variable.is_vector ? '[' + std::to_string(i) + ']' : "")};
-      if (property.keep) course.band = systems::band_of(system, property.keep->truth, id);
-      if (property.goal) course.goal = systems::band_of(system, property.goal->truth, id);
-      all.push_back({id, variable.role == systems::Variable::Role::state, std::move(course)});
+      Watched each{variable.values[i], variable.values[i],
+                   variable.role == systems::Variable::Role::state};
+      Course& course = each.course;
+      course.name = variable.name + (variable.is_vector ? '[' + std::to_string(i) + ']' : "");
+      const std::size_t slot = system.expressions[each.id].index;
+      course.moves = each.is_state && !variable.is_truth &&
+                     std::ranges::binary_search(system.flow.slots, slot);
+      if (course.moves) {
+        each.id = moving.contains(slot)
+                      ? moving[slot]
+                      : system.add({.op = Op::moving, .operands = {each.id}, .index = slot});
+      }
+      if (property.during) each.read = each.id;
+      if (demands.keep) course.band = systems::band_of(system, demands.keep->truth, each.read);
+      if (demands.goal) course.goal = systems::band_of(system, demands.goal->truth, each.read);
+      all.push_back(std::move(each));
     }
   }
   return all;
 }
 
+/// Two variables that the property reads, and where it reads fewer, the first that move. There are
+/// none if nothing moves.
+std::vector<Watched> choose_axes(const System& system, const Demands& demands,
+                                 const std::vector<Watched>& all) {
+  if (system.flow.slots.empty()) return {};
+  systems::Ids truths;
+  for (const Condition* condition : {demands.keep, demands.goal}) {
+    if (condition != nullptr) truths.push_back(condition->truth);
+  }
+  const systems::Ids read = systems::excerpt_of(system, truths, [](Id) { return false; }).inputs;
+  std::vector<Watched> axes;
+  for (const auto& [is_read, moves] : {std::pair{true, true}, {true, false}, {false, true}}) {
+    for (const Watched& each : all) {
+      if (axes.size() < 2 && each.course.moves == moves &&
+          std::ranges::binary_search(read, each.read) == is_read &&
+          (axes.empty() || axes[0].read != each.read)) {
+        axes.push_back(each);
+      }
+    }
+  }
+  if (axes.size() < 2) axes.clear();
+  return axes;
+}
+
 /// A condition that bounds no variable alone is shown by its margin, as one more variable.
-void add_margins(System& system, const Property& property, std::vector<Watched>& all) {
+void add_margins(System& system, const Demands& demands, std::vector<Watched>& all) {
   for (const auto& [condition, demand, name] :
-       {std::tuple{&property.keep, &Course::band, "margin of the condition"},
-        std::tuple{&property.goal, &Course::goal, "margin of the goal"}}) {
-    bool is_shown = !*condition;
+       {std::tuple{demands.keep, &Course::band, "margin of the condition"},
+        std::tuple{demands.goal, &Course::goal, "margin of the goal"}}) {
+    bool is_shown = condition == nullptr;
     for (const Watched& each : all) is_shown |= (each.course.*demand).has_value();
-    const auto margin = is_shown ? std::nullopt : systems::add_margin(system, **condition);
+    const auto margin = is_shown ? std::nullopt : systems::add_margin(system, *condition);
     if (!margin) continue;
     system.variables.push_back({name, systems::Variable::Role::let, false, false, {*margin}});
-    all.push_back({*margin, false, {.name = name, .is_margin = true}});
+    const bool moves = !systems::MovingPart(system, {*margin}).places.empty();
+    all.push_back({*margin, *margin, false, {.name = name, .is_margin = true, .moves = moves}});
     all.back().course.*demand = {{{0, infinity}}};
   }
 }
 
-std::size_t steps_to_draw(const Property& property, const Result& result) {
-  constexpr std::size_t most = 200;
-  if (property.last && *property.last <= most) return std::max<std::size_t>(*property.last, 1);
-  return std::max<std::size_t>(result.trace.size() + 4, property.last ? most : 30);
+/// The axis of the charts, and the windows on it. A period is often short, so there are more steps.
+Timelines lay_out(const System& system, const Property& property, const Result& result) {
+  const std::size_t most = system.period ? 1000 : 200;
+  const bool is_whole = property.last && *property.last <= most;
+  const std::size_t unbounded = system.period ? 60 : 30;
+  const Interval window{static_cast<double>(property.first),
+                        property.last ? static_cast<double>(*property.last) : infinity};
+  Timelines timelines{
+      .last_step = is_whole ? std::max<std::size_t>(*property.last, 1)
+                            : std::max(result.trace.size() + 4, property.last ? most : unbounded),
+      .band_steps = window,
+      .goal_steps = window};
+  if (property.keep && property.goal) {
+    timelines.band_steps.upper -= 1;
+    timelines.band_ends_at_goal = true;
+  }
+  if (!system.period) return timelines;
+  Timing& timing = timelines.timing.emplace(Timing{.period = round_nearest(system.period->near)});
+  timing.end = static_cast<double>(timelines.last_step) * timing.period;
+  if (property.during) timing.window = property.during->times;
+  if (timing.window && is_whole && timing.window->upper > 0) timing.end = timing.window->upper;
+  if (!result.trace.empty()) timing.end = std::max(timing.end, time_of(result.trace.back()));
+  return timelines;
 }
 
-void add_run(const std::vector<Step>& run, bool fails, std::span<Course> courses) {
+void add_run(const std::vector<Step>& run, bool fails, std::span<Watched> shown) {
   const std::vector<Course> all = courses_of(run);
-  for (Course& course : courses) {
-    const auto found = std::ranges::find(all, course.name, &Course::name);
+  for (Watched& each : shown) {
+    const auto found = std::ranges::find(all, each.course.name, &Course::name);
     if (found != all.end())
-      (fails ? course.failing : course.samples.emplace_back()) = found->failing;
+      (fails ? each.course.failing : each.course.samples.emplace_back()) = found->failing;
   }
 }
 
-void add_samples(const System& system, std::size_t last_step, std::span<Course> courses,
-                 Context& context) {
+/// One of the traced numbers against time, as far as the charts reach.
+Points traced_curve(const Tracing& tracing, std::size_t place, const Timing& timing) {
+  Points curve;
+  for (const auto& [step, share, values] : tracing.sights) {
+    if (!curve.empty() && curve.back().x > timing.axis().upper) break;
+    curve.push_back({(static_cast<double>(step) + share) * timing.period, values[place]});
+  }
+  return curve;
+}
+
+/// Whether the tracing has a sight for each stored row, and agrees with them to the eye.
+bool passes_through(const Points& curve, const Points& at_rows, const Points& rows) {
+  Extent extent;
+  for (const Point& point : curve) extent.add(point.y);
+  const double tolerance = 2e-3 * extent.padded(0).width();
+  return std::ranges::equal(at_rows, rows, [&](Point seen, Point stored) {
+    return std::abs(seen.y - stored.y) <= tolerance + 1e-7 * std::abs(stored.y);
+  });
+}
+
+/// Adds the failing run between its rows. A simulation may stray from a sensitive run, whose rows
+/// were found rigorously, and then it adds nothing and returns false.
+bool trace_failing_run(const System& system, const std::vector<Step>& run, const Timing& timing,
+                       std::size_t parts, std::span<Watched> shown, Context& context) {
+  Tracing tracing{ids_of(shown), parts, sampling_work};
+  try {
+    if (systems::rerun(system, run, "the failing run", context, &tracing).trace.size() < run.size())
+      return false;
+  } catch (const InputError&) {
+    return false;
+  }
+  Tracing rows;
+  for (const Tracing::Sight& sight : tracing.sights) {
+    if (sight.share == 0) rows.sights.push_back(sight);
+  }
+  if (!tracing.sights.empty() && rows.sights.size() < run.size())
+    rows.sights.push_back(tracing.sights.back());
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    if (!shown[i].course.is_margin &&
+        !passes_through(traced_curve(tracing, i, timing), traced_curve(rows, i, timing),
+                        shown[i].course.failing)) {
+      return false;
+    }
+  }
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    shown[i].course.failing_curve = traced_curve(tracing, i, timing);
+    if (shown[i].course.is_margin) shown[i].course.failing = traced_curve(rows, i, timing);
+  }
+  return true;
+}
+
+/// Joins the rows of the failing run. Each step ends before the next begins, so what is held jumps.
+void join_rows(Course& course) {
+  for (const Point& row : course.failing) {
+    if (!course.failing_curve.empty())
+      course.failing_curve.push_back({row.x, course.moves ? row.y : course.failing_curve.back().y});
+    course.failing_curve.push_back(row);
+  }
+}
+
+void add_samples(const System& system, const Timelines& timelines, std::size_t parts,
+                 std::span<Watched> shown, Context& context) try {
   double step_work = 1e4 * static_cast<double>(system.expressions.size());
   for (const systems::Expression& expression : system.expressions) {
-    if (expression.op != systems::Op::call) continue;
+    if (expression.op != Op::call) continue;
     for (const Node& node : system.networks[expression.index]->nodes()) {
       step_work +=
           1500.0 * node.size * (node.operation == Operation::linear ? node.left.size() : 4);
     }
   }
   const auto steps = static_cast<std::size_t>(sampling_work / step_work);
-  const std::size_t runs = std::clamp<std::size_t>(steps / (last_step + 1), 1, 12);
-  for (std::size_t run = 0; run < runs; ++run) {
-    systems::Replay sample = systems::random_run(system, std::min(last_step, 3 * steps),
-                                                 context.options().seed + run, context);
+  const std::size_t runs = std::clamp<std::size_t>(steps / (timelines.last_step + 1), 1, 12);
+  Tracing tracing{ids_of(shown), parts, sampling_work};
+  for (std::size_t run = 0; run < runs && tracing.work > 0; ++run) {
+    tracing.sights.clear();
+    systems::Replay sample = systems::random_run(system, std::min(timelines.last_step, 3 * steps),
+                                                 context.options().seed + run, context,
+                                                 system.period ? &tracing : nullptr);
+    for (std::size_t i = 0; i < shown.size() && !tracing.sights.empty(); ++i)
+      shown[i].course.samples.push_back(traced_curve(tracing, i, *timelines.timing));
     if (sample.ending != systems::Replay::Ending::unfinished && !sample.trace.empty())
       sample.trace.pop_back();
-    if (!sample.trace.empty()) add_run(sample.trace, false, courses);
+    if (!system.period && !sample.trace.empty()) add_run(sample.trace, false, shown);
+  }
+} catch (const systems::TooManyCases&) {
+  context.count("unfinished samples");
+} catch (const Stopped&) {
+  context.count("unfinished samples");
+}
+
+void narrow_to_band(Interval& range, const std::vector<Interval>& band) {
+  Interval narrowed{infinity, -infinity};
+  for (const Interval allowed : band) {
+    const Interval part = intersect(allowed, range);
+    if (!part.empty()) narrowed = hull(narrowed, part);
+  }
+  if (!narrowed.empty()) range = narrowed;
+}
+
+/// What is proved of the band holds of the envelope too, which is often the coarser. A property
+/// that counts steps proves nothing of what moves between them, and `during` nothing outside its
+/// window.
+void narrow_to_band(Course& course, const Property& property, std::size_t slices) {
+  const auto is_counted = [&](std::size_t step) {
+    return !property.during && property.first <= step && step <= property.last.value_or(step);
+  };
+  for (std::size_t step = 0; step < course.envelope.size(); ++step) {
+    if (is_counted(step)) narrow_to_band(course.envelope[step], *course.band);
+  }
+  for (std::size_t i = 0; i < course.slices.size(); ++i) {
+    auto& [times, range] = course.slices[i];
+    // The slack covers only the rounding of the times.
+    const double slack = 1e-15 * times.upper;
+    if (property.during ? property.during->times.lower <= times.lower + slack &&
+                              times.upper <= property.during->times.upper + slack
+                        : !course.moves && is_counted(i / slices)) {
+      narrow_to_band(range, *course.band);
+    }
   }
 }
 
-/// What is proved of the band holds of the envelope too, which is often the coarser.
-void narrow_to_band(Course& course, const Property& property) {
-  for (std::size_t step = property.first; step < course.envelope.size(); ++step) {
-    if (step > property.last.value_or(step)) break;
-    Interval narrowed{infinity, -infinity};
-    for (const Interval range : *course.band) {
-      const Interval part = intersect(range, course.envelope[step]);
-      if (!part.empty()) narrowed = hull(narrowed, part);
+/// A flowpipe ends at its first slice without bounds, or with the charts.
+void add_envelopes(const System& system, const Property& property, const Result& result,
+                   const Timelines& timelines, std::size_t slices, std::span<Watched> shown,
+                   Context& context) {
+  const systems::Envelope envelope = systems::enclose_runs(
+      system, ids_of(shown), timelines.last_step, slices, envelope_work, context);
+  const bool is_kept = result.verdict == Verdict::holds && result.rigorous && !property.goal;
+  const auto time_at = [&](std::size_t slice) {
+    return static_cast<double>(slice) / static_cast<double>(slices) * timelines.timing->period;
+  };
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    Course& course = shown[i].course;
+    for (const auto& ranges : envelope.beginnings) course.envelope.push_back(ranges[i]);
+    for (std::size_t slice = 0; slice < envelope.slices.size(); ++slice) {
+      const Interval range = envelope.slices[slice][i];
+      if (!range.finite() || time_at(slice) >= timelines.timing->axis().upper) break;
+      course.slices.push_back({{time_at(slice), time_at(slice + 1)}, range});
     }
-    if (!narrowed.empty()) course.envelope[step] = narrowed;
+    if (is_kept && course.band) narrow_to_band(course, property, slices);
   }
+}
+
+/// Watches the slants of a plane as further numbers, after the last two, which are its axes.
+Plane add_slants(System& system, const Demands& demands, std::vector<Watched>& shown) {
+  const Watched x = shown[shown.size() - 2];
+  const Watched y = shown.back();
+  Plane plane{.slants = choose_slants(x.course, y.course),
+              .axes = {x.read, y.read},
+              .keep = demands.keep,
+              .goal = demands.goal};
+  for (const auto& [direction, course] : plane.slants) {
+    shown.push_back({system.add({.op = Op::sum,
+                                 .operands = {x.id, y.id},
+                                 .numbers = {direction.x, direction.y, 0},
+                                 .nearest = {direction.x, direction.y, 0}})});
+  }
+  return plane;
 }
 
 }  // namespace
@@ -166,48 +327,53 @@ void narrow_to_band(Course& course, const Property& property) {
 void describe_system(System system, const Property& property, const std::string& text,
                      Chapter& chapter, Context& context) {
   const Result& result = chapter.result;
-  chapter.question = system_in_words(property, text, context);
+  chapter.question = system_in_words(system, property, text, context);
 
-  const Interval window{static_cast<double>(property.first),
-                        property.last ? static_cast<double>(*property.last) : infinity};
-  Timelines timelines{
-      .last_step = steps_to_draw(property, result), .band_steps = window, .goal_steps = window};
-  if (property.keep && property.goal) {
-    timelines.band_steps.upper -= 1;
-    timelines.band_ends_at_goal = true;
-  }
-  std::vector<Watched> all = list_courses(system, property, context);
+  const Demands demands(property);
+  Timelines timelines = lay_out(system, property, result);
+  std::vector<Watched> shown = list_courses(system, property, context);
+  const std::vector<Watched> axes = choose_axes(system, demands, shown);
   const std::size_t own_variables = system.variables.size();
-  add_margins(system, property, all);
-  std::ranges::stable_sort(all, {}, [](const Watched& each) {
+  add_margins(system, demands, shown);
+  std::ranges::stable_sort(shown, {}, [](const Watched& each) {
     return each.course.band || each.course.goal ? 0 : each.is_state ? 1 : 2;
   });
-  systems::Ids watched;
-  for (auto& [id, is_state, course] : all) {
-    if (watched.size() < most_courses) watched.push_back(id);
-    timelines.courses.push_back(std::move(course));
-  }
-  const std::span shown(timelines.courses.data(), watched.size());
-  if (!result.trace.empty() && system.variables.size() > own_variables) {
-    add_run(systems::rerun(system, result.trace, "the failing run", context).trace, true, shown);
-  }
-  add_run(result.trace, true, shown);
+  for (const Watched& each : shown) timelines.courses.push_back(each.course);
+  const std::size_t charts = std::min(shown.size(), most_courses);
+  shown.resize(charts);
+  shown.insert(shown.end(), axes.begin(), axes.end());
 
-  const systems::Envelope envelope =
-      systems::enclose_runs(system, watched, timelines.last_step, envelope_work, context);
-  const bool is_kept = result.verdict == Verdict::holds && result.rigorous && !property.goal;
-  for (std::size_t i = 0; i < shown.size(); ++i) {
-    for (const auto& ranges : envelope) shown[i].envelope.push_back(ranges[i]);
-    if (is_kept && shown[i].band) narrow_to_band(shown[i], property);
+  if (!system.period && !result.trace.empty() && system.variables.size() > own_variables)
+    add_run(systems::rerun(system, result.trace, "the failing run", context).trace, true, shown);
+  add_run(result.trace, true, shown);
+  std::optional<Plane> plane;
+  if (auto& timing = timelines.timing) {
+    const auto fitting = static_cast<std::size_t>(
+        std::min(slices_in_a_chart * timing->period / timing->end, 1.0 * slices_in_a_chart));
+    const std::size_t slices = system.flow.slots.empty() ? 1 : std::max<std::size_t>(fitting, 1);
+    timing->has_curves = result.trace.empty() ||
+                         trace_failing_run(system, result.trace, *timing, slices, shown, context);
+    for (Watched& each : shown) {
+      if (!timing->has_curves) join_rows(each.course);
+    }
+    // The slants are chosen to suit the samples, so those come first.
+    add_samples(system, timelines, slices, shown, context);
+    if (!axes.empty()) plane = add_slants(system, demands, shown);
+    add_envelopes(system, property, result, timelines, slices, shown, context);
+  } else {
+    add_envelopes(system, property, result, timelines, 0, shown, context);
+    add_samples(system, timelines, 0, shown, context);
   }
-  try {
-    add_samples(system, timelines.last_step, shown, context);
-  } catch (const systems::TooManyCases&) {
-    context.count("unfinished samples");
-  } catch (const Stopped&) {
-    context.count("unfinished samples");
-  }
+
+  for (std::size_t i = 0; i < charts; ++i) timelines.courses[i] = std::move(shown[i].course);
   chapter.picture = timelines_figure(timelines);
+  if (!plane) return;
+  plane->x = std::move(shown[charts].course);
+  plane->y = std::move(shown[charts + 1].course);
+  for (std::size_t i = 0; i < plane->slants.size(); ++i)
+    plane->slants[i].course = std::move(shown[charts + 2 + i].course);
+  chapter.picture = plane_figure(*plane, *timelines.timing, system, property, context) +=
+      chapter.picture;
 }
 
 }  // namespace provenn::html

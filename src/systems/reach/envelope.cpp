@@ -3,16 +3,37 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "base/parameters.hpp"
 #include "model/system/influence.hpp"
+#include "systems/flow/excerpt.hpp"
 #include "systems/reach/tiling.hpp"
 #include "systems/step/set_stepper.hpp"
 #include "systems/step/stepper.hpp"
 
 namespace provenn::systems {
 namespace {
+
+using Rows = Envelope::Rows;
+
+// The held values of a moving part become further inputs of the flow, which its rates ignore, so
+// that each Taylor model has them too. The result is where the flow takes the first moving slot. A
+// gauge of that makes the flow run even where `next` has a closed form, and tells if it is lost.
+Id carry_through_flow(System& system, const Ids& held) {
+  Expression flow = system.expressions[system.flow.solution];
+  flow.operands.insert(flow.operands.end(), held.begin(), held.end());
+  system.flow.solution = system.add(std::move(flow));
+  const auto arrival = [&](std::size_t index) {
+    return system.add({.op = Op::arrival, .operands = {system.flow.solution}, .index = index});
+  };
+  for (std::size_t i = 0; i < system.flow.slots.size(); ++i) {
+    Id& next = system.step.next[system.flow.slots[i]];
+    if (system.expressions[next].op == Op::arrival) next = arrival(i);
+  }
+  return arrival(0);
+}
 
 // The stepper bounds only next states, and only the slots that a property reads. So each watched
 // expression becomes the next value of a new slot, its *gauge*, and the only property reads those
@@ -35,19 +56,26 @@ System with_gauges(System system, const Ids& watched) {
   return system;
 }
 
-/// Each sweep encloses all runs, so the envelope is the intersection of the sweeps.
+/// Each sweep encloses all runs, so the envelope is the intersection of the sweeps. The row of a
+/// step has a range for each gauge at its beginning, and then the same for each slice.
 class Sweeper {
  public:
-  Sweeper(const System& gauged, std::size_t gauges, double most_work, Context& context)
+  Sweeper(const System& gauged, std::size_t gauges, const MovingPart& moving, std::size_t slices,
+          double most_work, Context& context)
       : task_{gauged, gauged.properties[0], context},
         slots_(relevant_slots(gauged, task_.property)),
         stepper_(task_, slots_),
         gauges_(gauges),
         size_(slots_.size() - gauges),
-        most_work_(most_work) {}
+        moving_(moving),
+        slices_(slices),
+        most_work_(most_work) {
+    if (!moving.places.empty())
+      stepper_.flow().observe = [this](TaylorModel& model) { slice(model); };
+  }
 
   // As in a flowpipe, finer tiles suit few coordinates, and halves of the start set suit many.
-  void run(std::size_t last_step, Envelope& envelope) {
+  void run(std::size_t last_step, Rows& envelope) {
     Context& context = task_.context;
     const Parameters& parameters = context.parameters();
     Cells start;
@@ -102,9 +130,50 @@ class Sweeper {
     return has_cut;
   }
 
-  /// Moves some cells on by a step, and widens `ranges` to what it sees. False if the work runs
+  Interval& within(std::size_t slice, std::size_t gauge) {
+    return ranges_[(1 + slice) * gauges_ + gauge];
+  }
+
+  /// Widens each slice by the part of a segment that lies in it. The segments of a flow that is not
+  /// lost cover its step, and every way through the step has a flow, so no solution is missed.
+  void slice(TaylorModel& model) {
+    const System& system = task_.system;
+    TaylorModel::Numbers held(moving_.held.size());
+    std::iota(held.begin(), held.end(),
+              system.expressions[system.flow.solution].operands.size() - held.size());
+    Series series(moving_.fragment, model.algebra, false);
+    const auto count = static_cast<double>(slices_);
+    for (std::size_t slice = 0; slice < slices_; ++slice) {
+      const auto place = static_cast<double>(slice);
+      const Interval shares = intersect(model.shares(), {place / count, (place + 1) / count});
+      if (shares.lower >= shares.upper) continue;
+      const AffineArithmetic::Mark before = model.algebra.arithmetic.mark();
+      TaylorModel::Numbers inputs = model.at(shares);
+      inputs.insert(inputs.end(), held.begin(), held.end());
+      series.start(inputs, false);
+      for (std::size_t i = 0; i < moving_.places.size(); ++i) {
+        const Interval found = model.algebra.range(series.output(i));
+        Interval& range = within(slice, moving_.places[i]);
+        range = found.lower <= found.upper ? hull(range, found) : Interval::whole();
+      }
+      model.algebra.arithmetic.roll_back(before);
+      work_ += 5000;
+    }
+  }
+
+  /// Once all cells have made a step, fills in the slices of what is held, and of what is lost.
+  void finish_slices() {
+    const bool is_lost = !ranges_[gauges_ - 1].finite();
+    for (std::size_t gauge = 0; gauge < gauges_; ++gauge) {
+      const bool is_held = !std::ranges::binary_search(moving_.places, gauge);
+      for (std::size_t slice = 0; slice < slices_ && (is_held || is_lost); ++slice)
+        within(slice, gauge) = is_held ? ranges_[gauge] : Interval::whole();
+    }
+  }
+
+  /// Moves some cells on by a step, and widens the ranges to what it sees. False if the work runs
   /// out.
-  bool move(Cells& cells, Tiling& tiling, std::size_t step, std::vector<Interval>& ranges) {
+  bool move(Cells& cells, Tiling& tiling, std::size_t step) {
     const double before = tiling.work();
     Cells covering = tiling.cover(std::exchange(cells, {}), 1);
     work_ += tiling.work() - before;
@@ -116,27 +185,28 @@ class Sweeper {
       for (AbstractState& next : stepper_.step(state, step).onward) {
         if (!next.bounds.tighten()) continue;
         for (std::size_t i = 0; i < gauges_; ++i)
-          ranges[i] = hull(ranges[i], next.bounds.rows[size_ + i].range);
+          ranges_[i] = hull(ranges_[i], next.bounds.rows[size_ + i].range);
         cells.push_back(without_gauges(std::move(next)));
       }
     }
     return true;
   }
 
-  void sweep(std::vector<Cells> parts, Tiling tiling, std::size_t last_step, Envelope& envelope) {
+  void sweep(std::vector<Cells> parts, Tiling tiling, std::size_t last_step, Rows& envelope) {
     const auto is_vast = [](const Cell& cell) {
       return std::ranges::any_of(cell.state.bounds.box(),
                                  [](Interval x) { return x.magnitude() > 1e30; });
     };
     for (std::size_t step = 0; step <= last_step; ++step) {
-      std::vector<Interval> ranges(gauges_, {infinity, -infinity});
+      ranges_.assign((1 + slices_) * gauges_, no_numbers);
       for (Cells& cells : parts) {
-        if (std::ranges::any_of(cells, is_vast) || !move(cells, tiling, step, ranges)) return;
+        if (std::ranges::any_of(cells, is_vast) || !move(cells, tiling, step)) return;
       }
-      if (ranges[0].empty()) return;
-      if (step == envelope.size()) envelope.push_back(ranges);
-      for (std::size_t i = 0; i < gauges_; ++i) {
-        envelope[step][i] = intersect(envelope[step][i], ranges[i]);
+      if (ranges_[0].empty()) return;
+      finish_slices();
+      if (step == envelope.size()) envelope.push_back(ranges_);
+      for (std::size_t i = 0; i < ranges_.size(); ++i) {
+        envelope[step][i] = intersect(envelope[step][i], ranges_[i]);
       }
     }
   }
@@ -146,6 +216,9 @@ class Sweeper {
   SetStepper stepper_;
   std::size_t gauges_;  // The number of last coordinates, which matter only straight after a step.
   std::size_t size_;    // The number of other coordinates.
+  const MovingPart& moving_;
+  std::size_t slices_;
+  std::vector<Interval> ranges_;  // The row of the step that is being swept.
   double most_work_;
   double work_ = 0;
   bool is_exact_ = true;  // Every set so far was a single state.
@@ -153,13 +226,17 @@ class Sweeper {
 
 }  // namespace
 
-Envelope enclose_runs(const System& system, const Ids& watched, std::size_t last_step, double work,
-                      Context& context) {
-  Envelope envelope;
-  if (watched.empty()) return envelope;
-  const System gauged = with_gauges(system, watched);
+Envelope enclose_runs(const System& system, const Ids& watched, std::size_t last_step,
+                      std::size_t slices, double work, Context& context) {
+  if (watched.empty()) return {};
+  const MovingPart moving(system, slices > 0 ? watched : Ids());
+  System gauged = system;
+  Ids gauges = watched;
+  if (!moving.places.empty()) gauges.push_back(carry_through_flow(gauged, moving.held));
+  gauged = with_gauges(std::move(gauged), gauges);
+  Rows rows;
   try {
-    Sweeper(gauged, watched.size(), work, context).run(last_step, envelope);
+    Sweeper(gauged, gauges.size(), moving, slices, work, context).run(last_step, rows);
   } catch (const TooManyCases&) {
     context.count("unfinished envelopes");
   } catch (const Crowded&) {
@@ -167,11 +244,15 @@ Envelope enclose_runs(const System& system, const Ids& watched, std::size_t last
   } catch (const Stopped&) {
     context.count("unfinished envelopes");
   }
-  // Sweeps that disagree show that no run has such a step.
-  const auto is_void = [](const auto& ranges) {
-    return std::ranges::any_of(ranges, &Interval::empty);
-  };
-  envelope.erase(std::ranges::find_if(envelope, is_void), envelope.end());
+  Envelope envelope;
+  for (const std::vector<Interval>& row : rows) {
+    // Sweeps that disagree show that no run has such a step.
+    if (std::ranges::any_of(row, &Interval::empty)) break;
+    for (auto part = row.begin(); part != row.end(); part += std::ssize(gauges)) {
+      (part == row.begin() ? envelope.beginnings : envelope.slices)
+          .emplace_back(part, part + std::ssize(watched));
+    }
+  }
   return envelope;
 }
 

@@ -42,6 +42,7 @@ class SetStepper {
 
   /// From now on, networks are called in this many pieces; see `hybridise`.
   void set_pieces(std::size_t pieces) { arithmetic_.call_pieces = pieces; }
+  ValidatedFlow& flow() { return arithmetic_.flow(); }
   std::size_t choices() const { return task_.system.step.picks.size(); }
   double work() const { return arithmetic_.work(); }
 

@@ -8,6 +8,8 @@
 
 #include "model/system/stored_values.hpp"
 #include "provenn/error.hpp"
+#include "systems/flow/excerpt.hpp"
+#include "systems/flow/series.hpp"
 #include "systems/flow/trajectory.hpp"
 #include "systems/reach/dead_ends.hpp"
 
@@ -17,13 +19,19 @@ namespace {
 // A simulation solves differential equations in doubles.
 class BallIntegrator final : public Integrator<Ball> {
  public:
-  BallIntegrator(const System& system, Context& context)
-      : trajectory_(system, tape_,
-                    {.tolerance = 1e-12,
-                     .least_strides = 32,
-                     .least_switching_strides = 1024,
-                     .most_strides = 400'000},
-                    context) {}
+  static constexpr Trajectory::Accuracy for_tables{.tolerance = 1e-12,
+                                                   .least_strides = 32,
+                                                   .least_switching_strides = 1024,
+                                                   .most_strides = 400'000};
+  static constexpr Trajectory::Accuracy for_pictures{.tolerance = 1e-9,
+                                                     .least_strides = 4,
+                                                     .least_switching_strides = 128,
+                                                     .most_strides = 20'000};
+
+  BallIntegrator(const System& system, Trajectory::Accuracy accuracy, Context& context)
+      : trajectory_(system, tape_, accuracy, context) {}
+
+  double work() const { return tape_.work(); }
 
   void depart(const std::vector<Ball>& inputs) override { trajectory_.depart(nearest(inputs)); }
   std::size_t watch(const Watch& watch, const std::vector<Ball>& held) override {
@@ -59,36 +67,49 @@ class BallIntegrator final : public Integrator<Ball> {
 
 class Simulation {
  public:
-  Simulation(const System& system, std::uint64_t seed, Context& context)
+  Simulation(const System& system, std::uint64_t seed, Context& context, Tracing* tracing = nullptr)
       : system_(system),
         context_(context),
         random_(seed),
         arithmetic_(
             256, false, [this](const auto&... given) { return pick(given...); }, context),
-        integrator_(system, context),
-        evaluator_(system, arithmetic_, &integrator_) {}
+        integrator_(system,
+                    tracing != nullptr ? BallIntegrator::for_pictures : BallIntegrator::for_tables,
+                    context),
+        evaluator_(system, arithmetic_, &integrator_),
+        tracing_(tracing) {
+    if (tracing != nullptr) moving_.emplace(system, tracing->watched);
+  }
 
   Evaluator<BallArithmetic>& evaluator() { return evaluator_; }
 
-  // `choose` makes the picks of a stage, and returns the check that stops them, if any does.
+  // `choose` makes the picks of a stage, and returns the check that stops them, if any does. A
+  // tracing follows the last step up to `last_share` of the period.
   template <typename Choose>
-  Replay run(std::size_t steps, const Choose& choose) {
+  Replay run(std::size_t steps, const Choose& choose, double last_share = 1) {
     Replay result;
     try {
       if (result.is_stopped_by(choose(system_.start, 0))) return result;
       for (std::size_t step = 0; step < steps; ++step) {
         context_.check();
-        if (step > 0 && result.is_stopped_by(evaluator_.stop(system_.step.late_checks))) break;
+        if (step > 0 && result.is_stopped_by(evaluator_.stop(system_.step.late_checks))) {
+          // The fault may lie anywhere in the step before, so only its beginning is sure.
+          while (tracing_ != nullptr && tracing_->sights.back().share > 0)
+            tracing_->sights.pop_back();
+          break;
+        }
         evaluator_.enter(evaluator_.numbers(step == 0 ? system_.start.next : system_.step.next));
         const Check* stop = choose(system_.step, step);
         const bool stops = result.is_stopped_by(stop);
         result.trace.push_back(describe_step(system_, step, evaluator_,
                                              stops ? stop->variables : system_.variables.size()));
-        if (stops) break;
+        if (stops || (tracing_ != nullptr && !trace(step, step + 1 < steps ? 1 : last_share)))
+          break;
       }
     } catch (const Undecidable&) {
       result.ending = Replay::Ending::undecidable;
     }
+    if (tracing_ != nullptr) tracing_->work -= integrator_.work();
     return result;
   }
 
@@ -146,6 +167,35 @@ class Simulation {
   }
 
  private:
+  double nearest_value(Id id) {
+    if (is_truth(system_.expressions[id].op)) return evaluator_.truth(id) ? 1 : 0;
+    return round_nearest(evaluator_.number(id).centre);
+  }
+
+  // Adds the sights of the present step, up to a share of the period. False if no work is left.
+  bool trace(std::size_t step, double end) {
+    Tracing::Sight sight{step};
+    for (const Id id : tracing_->watched) sight.values.push_back(nearest_value(id));
+    tracing_->sights.push_back(sight);
+    const std::size_t size = system_.flow.slots.size();
+    std::vector<Interval> inputs(size);
+    for (const Id id : moving_->held) inputs.push_back(Interval::point(nearest_value(id)));
+    IntervalAlgebra algebra;
+    Series series(moving_->fragment, algebra, false);
+    for (std::size_t part = 1; sight.share < end; ++part) {
+      sight.share = std::min(end, static_cast<double>(part) / static_cast<double>(tracing_->parts));
+      if (!moving_->places.empty()) {
+        evaluator_.depart(system_.flow.solution);
+        std::ranges::transform(integrator_.at(sight.share), inputs.begin(), Interval::point);
+        series.start(inputs, false);
+      }
+      for (std::size_t i = 0; i < moving_->places.size(); ++i)
+        sight.values[moving_->places[i]] = series.output(i).middle();
+      tracing_->sights.push_back(sight);
+    }
+    return integrator_.work() < tracing_->work;
+  }
+
   const Check* attempt(const Stage& stage) {
     context_.check();
     evaluator_.restart();
@@ -192,6 +242,8 @@ class Simulation {
   BallArithmetic arithmetic_;
   BallIntegrator integrator_;
   Evaluator<BallArithmetic> evaluator_;
+  Tracing* tracing_;
+  std::optional<MovingPart> moving_;  // Of what is traced.
   bool at_step_0_ = true;
   bool has_differed_ = false;
 };
@@ -216,25 +268,27 @@ std::optional<double> last_moment(const System& system, const std::vector<Step>&
 
 }  // namespace
 
-Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Context& context) {
-  Simulation simulation(system, seed, context);
+Replay random_run(const System& system, std::size_t last, std::uint64_t seed, Context& context,
+                  Tracing* tracing) {
+  Simulation simulation(system, seed, context, tracing);
   return simulation.run(last + 1, [&](const Stage& stage, std::size_t) {
     return simulation.choose_at_random(stage);
   });
 }
 
 Replay rerun(const System& system, const std::vector<Step>& stored, const std::string& source,
-             Context& context) {
+             Context& context, Tracing* tracing) {
   if (stored.empty()) throw InputError(source + ": the run has no step");
-  Simulation simulation(system, context.options().seed, context);
+  Simulation simulation(system, context.options().seed, context, tracing);
   const std::optional<double> moment = last_moment(system, stored, source);
   const std::size_t steps = stored.size() - (moment ? 1 : 0);
-  Replay replay = simulation.run(steps, [&](const Stage& stage, std::size_t step) {
+  const auto choose = [&](const Stage& stage, std::size_t step) {
     return simulation.choose_as_stored(
         stage, stored[step], fmt::format("{}: step {}", source, step), step + 1 == stored.size());
-  });
+  };
+  Replay replay = simulation.run(steps, choose, moment.value_or(0));
   try {
-    if (moment && replay.ending == Replay::Ending::unfinished)
+    if (moment && replay.ending == Replay::Ending::unfinished && replay.trace.size() == steps)
       replay.trace.push_back(simulation.row_at(replay.trace.back(), *moment));
   } catch (const Undecidable&) {
     replay.ending = Replay::Ending::undecidable;
