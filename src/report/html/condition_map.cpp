@@ -11,6 +11,15 @@ namespace provenn::html {
 namespace {
 
 constexpr double mapping_work = 6e8;
+/// So many squares are read even once a limit is reached, so that a late page has a coarse map.
+constexpr double few_squares = 2000;
+
+bool is_stopped(Context& context) try {
+  context.check();
+  return false;
+} catch (const Stopped&) {
+  return true;
+}
 
 /// The outputs of the series are the condition's faults, and then its truth.
 ConditionMap::Cell read_cell(const systems::Series<systems::IntervalAlgebra>& series,
@@ -46,10 +55,9 @@ ConditionMap::ConditionMap(const systems::System& system, const systems::Conditi
   for (std::size_t size = side; size > 0; size /= 2) {
     const double each = count > 0 ? algebra.work / count : 0;
     count += static_cast<double>(squares.size());
-    if (count * each > mapping_work) break;
+    if (count * each > mapping_work || (count > few_squares && is_stopped(context))) break;
     std::vector<Corner> quarters;
     for (const Corner& corner : squares) {
-      context.check();
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const std::size_t axis = excerpt.inputs[i] == axes[0] ? 0 : 1;
         if (is_axis(excerpt.inputs[i])) inputs[i] = span(axis, corner[axis], corner[axis] + size);

@@ -14,7 +14,8 @@ namespace provenn::html {
 
 /// What a condition comes to on each cell of a grid over a rectangle in the plane of two numbers.
 /// A cell is decided only if intervals prove it for all its points, and for any values of whatever
-/// else the condition reads. Where the condition may have a fault, it is open.
+/// else the condition reads. Where the condition may have a fault, it is open, and so is what
+/// the work or the context's limits leave undecided.
 class ConditionMap {
  public:
   enum class Cell : std::uint8_t { open, holds, fails };

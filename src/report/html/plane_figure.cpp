@@ -11,8 +11,8 @@
 namespace provenn::html {
 namespace {
 
-constexpr double plane_width = 600;
-constexpr double plane_height = 480;
+constexpr double plane_width = 540;
+constexpr double plane_height = 440;
 constexpr std::size_t most_polygons = 200;
 
 using Frame = std::array<Interval, 2>;
@@ -133,11 +133,10 @@ class PlanePainter {
                   : keep        ? "other variables may decide"
                                 : "goal, if other variables agree");
     }
-    paint_boxes("unsafe", grid.boxes(is_unsafe), "unsafe set");
-    paint_boxes("target", grid.boxes(is_goal), "goal set");
-    if (keep) caption_ += "In the unsafe set, the condition certainly fails. ";
-    if (goal && !reads_others) caption_ += "In the goal set, the goal certainly holds. ";
-    if (goal && reads_others) caption_ += "Where nothing is shaded, the goal certainly fails. ";
+    if (paint_boxes("unsafe", grid.boxes(is_unsafe), "unsafe set"))
+      caption_ += "In the unsafe set, the condition certainly fails. ";
+    if (paint_boxes("target", grid.boxes(is_goal), "goal set"))
+      caption_ += "In the goal set, what is asked for certainly holds. ";
   }
 
   // What the property looks at is dark, and the rest is pale.
@@ -157,11 +156,11 @@ class PlanePainter {
     if (!is_sampled) dark = polygons_through(plane_, frame_, intersect(counted, all));
 
     const bool has_pale = is_sampled || counted.lower > 0;
-    const Html proved = "proved flowpipe: every run stays inside";
+    const Html proved = "proved flowpipe of all runs";
     if (has_pale) paint_areas("flowpipe pale", polygons_through(plane_, frame_, all), proved);
-    paint_areas("flowpipe", dark, has_pale ? "the part that the property looks at" : proved);
+    paint_areas("flowpipe", dark, has_pale ? "the part that the property sees" : proved);
     if (!property.is_nested)
-      caption_ += markup("The {} counts {}. ", property.goal ? "goal" : "condition",
+      caption_ += markup("The property asks for the {} {}. ", property.goal ? "goal" : "condition",
                          window_in_words(property));
     if (!plane_.x.slices.empty() && !plane_.y.slices.empty()) {
       caption_ +=
@@ -199,9 +198,11 @@ class PlanePainter {
   }
 
  private:
-  void paint_boxes(const char* style, const ConditionMap::Boxes& boxes, const Html& meaning) {
+  // False if there are none.
+  bool paint_boxes(const char* style, const ConditionMap::Boxes& boxes, const Html& meaning) {
     plot_.boxes(style, boxes);
     if (!boxes.empty()) keys_ += key(style, meaning);
+    return !boxes.empty();
   }
 
   void paint_areas(const char* style, std::vector<Points> polygons, const Html& meaning) {

@@ -224,6 +224,8 @@ Interval window_of(const Course& course) {
   for (const Points& sample : course.samples) {
     for (const Point& point : sample) extent.add(point.y);
   }
+  // A few samples may leave out most of the start set.
+  if (!course.slices.empty() && !extent.empty()) extent.add(course.envelope[0]);
   const Interval near_runs = extent.empty() ? Interval::whole() : extent.padded(50);
   for (const auto* ranges : {&course.band, &course.goal}) {
     for (const Interval range : ranges->value_or(std::vector<Interval>())) {

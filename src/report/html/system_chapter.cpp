@@ -192,6 +192,8 @@ bool trace_failing_run(const System& system, const std::vector<Step>& run, const
       return false;
   } catch (const InputError&) {
     return false;
+  } catch (const Stopped&) {
+    return false;
   }
   Tracing rows;
   for (const Tracing::Sight& sight : tracing.sights) {
@@ -222,8 +224,24 @@ void join_rows(Course& course) {
   }
 }
 
+/// A run that is cut short is no error, since a sample proves nothing.
+std::vector<Step> sample_run(const System& system, std::size_t last_step, std::uint64_t seed,
+                             Tracing* tracing, Context& context) {
+  try {
+    systems::Replay sample = systems::random_run(system, last_step, seed, context, tracing);
+    if (sample.ending != systems::Replay::Ending::unfinished && !sample.trace.empty())
+      sample.trace.pop_back();
+    return std::move(sample.trace);
+  } catch (const systems::TooManyCases&) {
+    context.count("unfinished samples");
+  } catch (const Stopped&) {
+    context.count("unfinished samples");
+  }
+  return {};
+}
+
 void add_samples(const System& system, const Timelines& timelines, std::size_t parts,
-                 std::span<Watched> shown, Context& context) try {
+                 std::span<Watched> shown, Context& context) {
   double step_work = 1e4 * static_cast<double>(system.expressions.size());
   for (const systems::Expression& expression : system.expressions) {
     if (expression.op != Op::call) continue;
@@ -237,19 +255,13 @@ void add_samples(const System& system, const Timelines& timelines, std::size_t p
   Tracing tracing{ids_of(shown), parts, sampling_work};
   for (std::size_t run = 0; run < runs && tracing.work > 0; ++run) {
     tracing.sights.clear();
-    systems::Replay sample = systems::random_run(system, std::min(timelines.last_step, 3 * steps),
-                                                 context.options().seed + run, context,
-                                                 system.period ? &tracing : nullptr);
+    const std::vector<Step> rows =
+        sample_run(system, std::min(timelines.last_step, 3 * steps), context.options().seed + run,
+                   system.period ? &tracing : nullptr, context);
+    if (!system.period) add_run(rows, false, shown);
     for (std::size_t i = 0; i < shown.size() && !tracing.sights.empty(); ++i)
       shown[i].course.samples.push_back(traced_curve(tracing, i, *timelines.timing));
-    if (sample.ending != systems::Replay::Ending::unfinished && !sample.trace.empty())
-      sample.trace.pop_back();
-    if (!system.period && !sample.trace.empty()) add_run(sample.trace, false, shown);
   }
-} catch (const systems::TooManyCases&) {
-  context.count("unfinished samples");
-} catch (const Stopped&) {
-  context.count("unfinished samples");
 }
 
 void narrow_to_band(Interval& range, const std::vector<Interval>& band) {
@@ -306,7 +318,12 @@ void add_envelopes(const System& system, const Property& property, const Result&
 }
 
 /// Watches the slants of a plane as further numbers, after the last two, which are its axes.
-Plane add_slants(System& system, const Demands& demands, std::vector<Watched>& shown) {
+Plane add_slants(System& system, const Property& property, std::vector<Watched>& shown) {
+  // A condition that counts at one moment is a place to get to, and the way there is not unsafe.
+  Demands demands(property);
+  const bool is_moment =
+      property.during ? property.during->times.width() == 0 : property.last == property.first;
+  if (is_moment && demands.goal == nullptr) std::swap(demands.keep, demands.goal);
   const Watched x = shown[shown.size() - 2];
   const Watched y = shown.back();
   Plane plane{.slants = choose_slants(x.course, y.course),
@@ -358,7 +375,7 @@ void describe_system(System system, const Property& property, const std::string&
     }
     // The slants are chosen to suit the samples, so those come first.
     add_samples(system, timelines, slices, shown, context);
-    if (!axes.empty()) plane = add_slants(system, demands, shown);
+    if (!axes.empty()) plane = add_slants(system, property, shown);
     add_envelopes(system, property, result, timelines, slices, shown, context);
   } else {
     add_envelopes(system, property, result, timelines, 0, shown, context);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -85,19 +86,36 @@ class Sweeper {
     const Tiling plain({parameters.reach_patterns}, context);
     sweep(halves, plain, last_step, envelope);
     if (is_exact_ || !has_work()) return;
-    Features features(task_, {slots_.begin(), slots_.end() - static_cast<std::ptrdiff_t>(gauges_)});
+    const std::unique_ptr<Features> features = find_features(last_step, envelope);
     for (int level = 1; level <= 8 && has_work(); ++level) {
       const bool is_halved = halve(halves);
       if (is_halved && halve(halves)) sweep(halves, plain, last_step, envelope);
-      sweep({start},
-            Tiling({parameters.reach_patterns << level, std::size_t{16} << 2 * level, &features},
-                   context),
-            last_step, envelope);
+      if (!features) continue;
+      sweep(
+          {start},
+          Tiling({parameters.reach_patterns << level, std::size_t{16} << 2 * level, features.get()},
+                 context),
+          last_step, envelope);
     }
   }
 
  private:
   bool has_work() const { return work_ + stepper_.work() < most_work_; }
+
+  /// Features come from sampled runs, which no budget stops. So where those solve equations they
+  /// end with the picture, and there are none unless the first sweep has found the equations easy.
+  std::unique_ptr<Features> find_features(std::size_t last_step, const Rows& envelope) {
+    const std::vector<std::size_t> own(slots_.begin(),
+                                       slots_.end() - static_cast<std::ptrdiff_t>(gauges_));
+    if (!needs_integrator(task_.system, task_.property))
+      return std::make_unique<Features>(task_, own);
+    if (envelope.size() <= last_step || stepper_.work() > most_work_ / 16) return nullptr;
+    Property bounded = task_.property;
+    bounded.last = last_step;
+    auto features = std::make_unique<Features>(Task{task_.system, bounded, task_.context}, own);
+    work_ += features->work();
+    return features;
+  }
 
   Cell without_gauges(AbstractState state) const {
     state.fixed.resize(size_);
