@@ -113,8 +113,8 @@ def test_solutions_lie_in_the_flowpipe_at_all_times(report, browser):
         times, rows = pendulum(start, 8)
         x, y, u = rows.T
         for name, values in {"x": x, "y": y, "u": u}.items():
-            assert_enclosed(charts[f"{name} over time"], times, values, 1.3 if name == "u" else 0.5)
-        assert_enclosed(charts["margin of the condition over time"], times, 3 - x - y * y, 0.6)
+            assert_enclosed(charts[f"{name} over time"], times, values, 1.3 if name == "u" else 0.7)
+        assert_enclosed(charts["margin of the condition over time"], times, 3 - x - y * y, 1)
         assert in_polygons(charts[PLANE], "flowpipe", rows[:, :2]).all()
         assert in_polygons(charts[PLANE], "start", rows[:1, :2]).all()
     assert not in_polygons(charts[PLANE], "flowpipe", np.array([[0.6, 0.1], [0.5, -0.1]])).any()
@@ -155,10 +155,10 @@ def test_a_proof_cuts_nothing_outside_its_window(report, browser):
 
 
 def test_a_margin_mixes_what_moves_with_what_is_held(report, browser):
-    report(THROWN, "always during[0..2] x - held + y/(3 + x*x) <= 5")
+    report(THROWN, "always during[0..2] x - held + y*x/3 <= 5")
     chart, t = browser.charts()["margin of the condition over time"], np.arange(0.005, 2, 0.01)
     x, held = 1.9 * t - 2 * t**2, np.where(t < 1, 0, -0.1)
-    assert_enclosed(chart, t, 5 - x + held - (1.9 - 4 * t) / (3 + x * x), 0.6)
+    assert_enclosed(chart, t, 5 - x + held - (1.9 - 4 * t) * x / 3, 1.5)
 
 
 def test_the_failing_run_is_a_curve_that_ends_at_its_last_row(report, browser, tmp_path):

@@ -156,19 +156,20 @@ class PlanePainter {
     if (!is_sampled) dark = polygons_through(plane_, frame_, intersect(counted, all));
 
     const bool has_pale = is_sampled || counted.lower > 0;
-    const Html proved = "proved flowpipe of all runs";
+    const double reach = std::min({reach_of(plane_.x), reach_of(plane_.y), timing_.end});
+    const Html proved = markup("proved flowpipe, up to time {}", reach);
     if (has_pale) paint_areas("flowpipe pale", polygons_through(plane_, frame_, all), proved);
     paint_areas("flowpipe", dark, has_pale ? "the part that the property sees" : proved);
     if (!property.is_nested)
       caption_ += markup("The property asks for the {} {}. ", property.goal ? "goal" : "condition",
                          window_in_words(property));
-    if (!plane_.x.slices.empty() && !plane_.y.slices.empty()) {
+    if (reach > 0) {
       caption_ +=
-          "The flowpipe is a rigorous enclosure of all runs at all times, worked out for this "
+          "The flowpipe is a rigorous enclosure of all runs, also between steps, worked out for "
+          "this "
           "picture. It may be wider than the runs need, so it shows no violation where it meets a "
           "set or leaves the chart. ";
     }
-    const double reach = std::min(reach_of(plane_.x), reach_of(plane_.y));
     if (reach < timing_.end * (1 - 1e-9))
       caption_ += markup("No flowpipe was found from time {} on. ", reach);
   }

@@ -274,10 +274,10 @@ Html timelines_figure(const Timelines& timelines) {
   if (timelines.timing ? std::ranges::any_of(courses, has_slices) : !first.envelope.empty()) {
     keys += key("envelope", "proved envelope: every run stays inside");
     caption += markup(
-        "The envelope is a rigorous enclosure of all runs at {}, worked out for this "
+        "The envelope is a rigorous enclosure of all runs{}, worked out for this "
         "picture. It may be wider than the runs need, so it shows no violation where it leaves a "
         "band or the chart. ",
-        timelines.timing ? "all times" : "each step");
+        timelines.timing ? ", also between steps" : " at each step");
   }
   caption += where_envelopes_end(courses, timelines, last_step);
   if (!first.samples.empty()) keys += key("line sample", "sampled runs, which prove nothing");

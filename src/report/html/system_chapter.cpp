@@ -153,6 +153,20 @@ Timelines lay_out(const System& system, const Property& property, const Result& 
   return timelines;
 }
 
+/// How many steps a simulation can make with the work for samples, its equations apart. A single
+/// run may make three times as many.
+std::size_t affordable_steps(const System& system) {
+  double step_work = 1e4 * static_cast<double>(system.expressions.size());
+  for (const systems::Expression& expression : system.expressions) {
+    if (expression.op != Op::call) continue;
+    for (const Node& node : system.networks[expression.index]->nodes()) {
+      step_work +=
+          1500.0 * node.size * (node.operation == Operation::linear ? node.left.size() : 4);
+    }
+  }
+  return static_cast<std::size_t>(sampling_work / step_work);
+}
+
 void add_run(const std::vector<Step>& run, bool fails, std::span<Watched> shown) {
   const std::vector<Course> all = courses_of(run);
   for (Watched& each : shown) {
@@ -183,9 +197,10 @@ bool passes_through(const Points& curve, const Points& at_rows, const Points& ro
 }
 
 /// Adds the failing run between its rows. A simulation may stray from a sensitive run, whose rows
-/// were found rigorously, and then it adds nothing and returns false.
+/// were found rigorously. Then, or if the run is too long, it adds nothing and returns false.
 bool trace_failing_run(const System& system, const std::vector<Step>& run, const Timing& timing,
                        std::size_t parts, std::span<Watched> shown, Context& context) {
+  if (run.size() > 3 * affordable_steps(system)) return false;
   Tracing tracing{ids_of(shown), parts, sampling_work};
   try {
     if (systems::rerun(system, run, "the failing run", context, &tracing).trace.size() < run.size())
@@ -242,15 +257,7 @@ std::vector<Step> sample_run(const System& system, std::size_t last_step, std::u
 
 void add_samples(const System& system, const Timelines& timelines, std::size_t parts,
                  std::span<Watched> shown, Context& context) {
-  double step_work = 1e4 * static_cast<double>(system.expressions.size());
-  for (const systems::Expression& expression : system.expressions) {
-    if (expression.op != Op::call) continue;
-    for (const Node& node : system.networks[expression.index]->nodes()) {
-      step_work +=
-          1500.0 * node.size * (node.operation == Operation::linear ? node.left.size() : 4);
-    }
-  }
-  const auto steps = static_cast<std::size_t>(sampling_work / step_work);
+  const std::size_t steps = affordable_steps(system);
   const std::size_t runs = std::clamp<std::size_t>(steps / (timelines.last_step + 1), 1, 12);
   Tracing tracing{ids_of(shown), parts, sampling_work};
   for (std::size_t run = 0; run < runs && tracing.work > 0; ++run) {
