@@ -249,7 +249,9 @@ def test_a_lost_solution_has_no_envelope(report, browser):
     times = np.linspace(0, min(end, 0.6), 100)
     assert_enclosed(chart, times, 1 / (1 - times), np.inf)
     assert f"no envelope was found from time {end:.1f} on" in browser.text().lower()
-    assert f"No flowpipe was found from time {end:.1f} on" in browser.text()
+    assert (
+        float(re.search(r"proved flowpipe, up to time (\d[.\d]*)", browser.text())[1]) <= end + 0.01
+    )
 
 
 def test_a_period_without_equations_holds_every_value(report, browser):

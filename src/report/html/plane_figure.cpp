@@ -61,11 +61,22 @@ Points polygon_at_step(const Plane& plane, const Frame& frame, std::size_t step)
   return polygon_of(plane, frame, [&](const Course& course) { return course.envelope[step]; });
 }
 
+/// How many slices are drawn. They end before one that is wider than the frame, and would hide all.
+std::size_t count_slices(const Plane& plane, const Frame& frame) {
+  std::size_t count = 0;
+  while (count < std::min(plane.x.slices.size(), plane.y.slices.size()) &&
+         plane.x.slices[count].range.width() <= frame[0].width() &&
+         plane.y.slices[count].range.width() <= frame[1].width()) {
+    ++count;
+  }
+  return count;
+}
+
 /// The polygons of the slices that overlap these times. Where slices are many, neighbours share
 /// one.
 std::vector<Points> polygons_through(const Plane& plane, const Frame& frame, Interval times) {
   const std::vector<TimeSlice>& all = plane.x.slices;
-  const std::size_t count = std::min(all.size(), plane.y.slices.size());
+  const std::size_t count = count_slices(plane, frame);
   const double slack = count == 0 ? 0 : 1e-9 * all[0].times.width();
   std::size_t first = 0;
   while (first < count && all[first].times.upper <= times.lower + slack) ++first;
@@ -141,7 +152,11 @@ class PlanePainter {
 
   // What the property looks at is dark, and the rest is pale.
   void paint_flowpipe(const systems::Property& property) {
-    const std::size_t steps = std::min(plane_.x.envelope.size(), plane_.y.envelope.size());
+    const std::size_t count = count_slices(plane_, frame_);
+    const double reach =
+        count == 0 ? 0 : std::min(plane_.x.slices[count - 1].times.upper, timing_.end);
+    const std::size_t steps = std::min(plane_.x.envelope.size(),
+                                       1 + static_cast<std::size_t>(reach / timing_.period + 1e-9));
     const Interval all{0, timing_.end};
     const std::size_t end = std::min(steps, property.last.value_or(steps) + 1);
     Interval counted = Interval::point(timing_.period) *
@@ -156,7 +171,6 @@ class PlanePainter {
     if (!is_sampled) dark = polygons_through(plane_, frame_, intersect(counted, all));
 
     const bool has_pale = is_sampled || counted.lower > 0;
-    const double reach = std::min({reach_of(plane_.x), reach_of(plane_.y), timing_.end});
     const Html proved = markup("proved flowpipe, up to time {}", reach);
     if (has_pale) paint_areas("flowpipe pale", polygons_through(plane_, frame_, all), proved);
     paint_areas("flowpipe", dark, has_pale ? "the part that the property sees" : proved);
@@ -170,8 +184,12 @@ class PlanePainter {
           "picture. It may be wider than the runs need, so it shows no violation where it meets a "
           "set or leaves the chart. ";
     }
-    if (reach < timing_.end * (1 - 1e-9))
-      caption_ += markup("No flowpipe was found from time {} on. ", reach);
+    if (reach >= timing_.end * (1 - 1e-9)) return;
+    caption_ += markup(
+        count < std::min(plane_.x.slices.size(), plane_.y.slices.size())
+            ? "The flowpipe is left out from time {} on, where it grows wider than the chart. "
+            : "No flowpipe was found from time {} on. ",
+        reach);
   }
 
   void paint_runs() {

@@ -101,6 +101,10 @@ Html how_time_passes(std::span<const Course> courses, const Timelines& all) {
   return text;
 }
 
+double reach_of(const Course& course) {
+  return course.slices.empty() ? 0 : course.slices.back().times.upper;
+}
+
 Html where_envelopes_end(std::span<const Course> courses, const Timelines& all,
                          std::size_t last_step) {
   if (all.last_step == 0) return {};
@@ -241,10 +245,6 @@ Interval window_of(const Course& course) {
   for (const TimeSlice& slice : course.slices) add(slice.range);
   if (course.slices.empty()) std::ranges::for_each(course.envelope, add);
   return extent.padded(0.1);
-}
-
-double reach_of(const Course& course) {
-  return course.slices.empty() ? 0 : course.slices.back().times.upper;
 }
 
 TimeSlice joined_slice(const Course& course, std::size_t first, std::size_t end) {

@@ -66,8 +66,6 @@ double time_of(const Step& row);
 
 /// The range of values that a chart of the course shows.
 Interval window_of(const Course& course);
-/// The time up to which the course has slices.
-double reach_of(const Course& course);
 /// Encloses the slices from `first` up to `end`. It has no bounds if the course lacks some.
 TimeSlice joined_slice(const Course& course, std::size_t first, std::size_t end);
 
