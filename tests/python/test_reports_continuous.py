@@ -275,11 +275,12 @@ def test_a_period_without_equations_holds_every_value(report, browser):
         ("((y > 0) until[3] (y < 0))", "(y < 0) holds at some step up to 3, and (y > 0) at every"),
         ("true and (y > 0 until[3] y < 0)", "asks for a goal at some step up to 3"),
         ("true and (at[1] y < 0)", "(at[1] y < 0) holds, which asks for a condition at step 1"),
+        ("stays(x < 1)", "stays(x < 1) holds, which asks for a condition at every time from 0 to"),
         ("always[0..2] low", "low holds at every step from 0 to 2"),
     ],
 )
 def test_the_property_in_words(report, browser, formula, words):
-    report(f"{THROWN}; define low = x < 1", formula)
+    report(f"{THROWN}; define low = x < 1; define stays(c) = always during[0..1] c", formula)
     assert words in browser.text()
 
 
