@@ -157,3 +157,17 @@ property p: always[0..1] y <= 1e9
 """
     result = provenn.json(*command(system, "--method", "zonotope", "--timeout", 0.3))
     assert result["verdict"] != "holds"
+
+
+@pytest.mark.parametrize("method", ["auto", "zonotope"])
+def test_a_way_that_no_run_takes_does_not_stand_for_one_that_runs_do(provenn, tmp_path, method):
+    """Both branches lead to s = 1, but the guard of the second contradicts itself."""
+    file = tmp_path / "point.system"
+    file.write_text(
+        "state s = 0\nchoose a in -1 .. 1\nchoose b in -1 .. 1\nchoose c in -1 .. 1\n"
+        "next s = if a + b + c < 0.5 or a > -0.5 or b > -0.5 then s + 1 else 1\n"
+        "property p: at[1] abs(s + a - 1.123456) >= 0.0000001\n"
+    )
+    timeout = 60 if method == "auto" else 0.3
+    result = provenn.json("verify-system", file, "--method", method, "--timeout", timeout)
+    assert result["verdict"] in (["violated"] if method == "auto" else ["unknown", "timed-out"])

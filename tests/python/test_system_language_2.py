@@ -392,3 +392,19 @@ def test_misuse_is_explained_in_place(provenn, write, text, place, words):
     message, rest = refusal(provenn, write(f"state x = 2\n{text}"))
     assert words in message
     assert rest.startswith(place)
+
+
+def test_arguments_that_are_read_again_count_towards_the_nesting(provenn, tmp_path):
+    lines = ["version 2", "state x = 1", "define f0(a) = always[0..1] a"]
+    lines += [f"define f{k}(a) = f{k - 1}({'(' * 45}a{')' * 45})" for k in range(1, 45)]
+    file = tmp_path / "deep.system"
+    file.write_text("\n".join([*lines, "property p: f44(x > 0)"]))
+    assert "nested too deeply" in provenn("verify-system", file, status=2).stderr
+
+
+def test_a_long_vector_of_faults_may_stand_in_brackets(provenn, tmp_path):
+    file = tmp_path / "long.system"
+    file.write_text(
+        "version 2\nstate v = zeros(1500) + 1\nproperty p: always[0..0] (sum(1/v) > 0)\n"
+    )
+    assert provenn.json("verify-system", file)["verdict"] == "holds"

@@ -69,17 +69,23 @@ void Operations::add_fault(Id condition, std::string_view cause) {
 void Operations::add_checks(const Checks& found) {
   std::set<Id> noted;
   for (const Check& check : checks) noted.insert(check.condition);
-  for (Check check : found) {
+  std::vector<std::pair<Check, Ids>> places;
+  if (!checks.empty()) places.push_back({checks.back(), {checks.back().condition}});
+  const auto kept = static_cast<std::ptrdiff_t>(checks.size() - places.size());
+  for (const Check& check : found) {
     if (noted.contains(check.condition)) continue;
     Ids parts = guards;
     parts.push_back(check.condition);
-    check.condition = composer_.all(parts);
-    if (composer_.is(check.condition, false) || !noted.insert(check.condition).second) continue;
-    if (!checks.empty() && checks.back().message == check.message) {
-      checks.back().condition = composer_.any({checks.back().condition, check.condition});
-    } else {
-      checks.push_back(std::move(check));
-    }
+    const Id reached = composer_.all(parts);
+    if (composer_.is(reached, false) || !noted.insert(reached).second) continue;
+    if (places.empty() || places.back().first.message != check.message)
+      places.push_back({check, {}});
+    places.back().second.push_back(reached);
+  }
+  checks.erase(checks.begin() + kept, checks.end());
+  for (auto& [check, conditions] : places) {
+    check.condition = composer_.any(conditions);
+    checks.push_back(std::move(check));
   }
 }
 

@@ -7,7 +7,6 @@ namespace provenn::systems {
 
 ExpressionParser ExpressionParser::inner(Cursor& cursor, Scope scope) const {
   ExpressionParser parser(draft_, cursor, scope == Scope::let ? Scope::step : scope, folder_);
-  parser.depth_ = depth_;
   parser.in_definition_ = true;
   parser.in_property_ = in_property_;
   return parser;

@@ -110,6 +110,8 @@ struct Draft {
   /// past the graph's last, by its place in the call; afterwards nothing reads it.
   bool is_trial = true;
 
+  std::size_t depth = 0;  ///< Of the parsers' recursion.
+
   int version = 1;
   /// These two are known from the first line on, since a `der` may read a state whose own comes
   /// later.

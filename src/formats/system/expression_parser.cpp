@@ -28,11 +28,11 @@ std::filesystem::path file_named(const Token& string, const std::filesystem::pat
 ExpressionParser::Nesting::Nesting(ExpressionParser& parser)
     : parser_(parser), guards_(parser.operations_.guards.size()) {
   constexpr std::size_t most = 400;
-  if (++parser.depth_ > most) parser.cursor_.peek().fail("this is nested too deeply");
+  if (++parser.draft_.depth > most) parser.cursor_.peek().fail("this is nested too deeply");
 }
 
 ExpressionParser::Nesting::~Nesting() {
-  --parser_.depth_;
+  --parser_.draft_.depth;
   parser_.operations_.guards.resize(guards_);
 }
 

@@ -100,7 +100,6 @@ class ExpressionParser {
   Cursor& cursor_;
   Scope scope_;
   const std::filesystem::path& folder_;
-  std::size_t depth_ = 0;
   std::size_t open_ifs_ = 0;
   std::map<std::string_view, Argument> arguments_;  // In the body of a function, by their names.
   bool in_definition_ = false;

@@ -144,9 +144,11 @@ Property PropertyBuilder::build(const Token& name, const Condition& formula) {
   const bool is_operator = composer_.at(formula.truth).op == Op::temporal && formula.checks.empty();
   Temporal outermost = is_operator ? draft_.temporals[composer_.at(formula.truth).index] : once;
   const bool is_until = outermost.kind == Temporal::Kind::until;
-  if (has_temporal_(outermost.operand) || (is_until && has_temporal_(outermost.before))) {
-    if (draft_.version == 1)
-      name.fail("a temporal operator inside a condition needs `version 2` as the first statement");
+  const bool is_nested =
+      has_temporal_(outermost.operand) || (is_until && has_temporal_(outermost.before));
+  if (draft_.version == 1 && (is_nested || !is_operator))
+    name.fail("a temporal operator inside a condition needs `version 2` as the first statement");
+  if (is_nested) {
     if (is_until || outermost.times) {
       outermost = once;
     } else if (outermost.is_during) {

@@ -43,7 +43,7 @@ StepControl::StepControl(const System& system, Context& context)
 
 void StepControl::restart() {
   next_share_ = 1;
-  rough_run_ = 0;
+  segments_ = rough_run_ = 0;
   std::ranges::fill(sizes_, 0);
 }
 
@@ -154,7 +154,7 @@ double StepControl::expand() {
   for (order_ = 1;; ++order_) {
     const Interval factor = segment_.duration / Interval::point(static_cast<double>(order_));
     double excess = 0;
-    segment_.is_rough = false;
+    segment_.is_rough = may_switch_ = false;
     for (std::size_t i = 0; i < size_; ++i) {
       Segment::Slot& slot = segment_.slots[i];
       coefficients_[i] = factor * series_.output(i);
@@ -164,20 +164,25 @@ double StepControl::expand() {
       }
       const double miss = slot.remainder.width() / tolerances_[i];
       if (coefficients_[i].finite()) excess = std::max(excess, miss);
+      may_switch_ |= !coefficients_[i].finite();
       segment_.is_rough |= !coefficients_[i].finite() && !(miss <= 1);
     }
-    if (excess <= 1 || order_ == most_order) return excess;
+    if ((excess <= 1 && order_ > 1) || order_ == most_order) return excess;
     series_.extend(coefficients_);
   }
 }
 
-// A jump misses the tolerance however short its segment is. So a set crosses it in segments that
-// move it by a small part of its width, and if it stays on the jump, in ever longer ones.
+// A jump misses the tolerance however short its segment is. So a set
+// crosses it in segments that move it by a small part of its width, and if it stays on the jump, in
+// ever longer ones.
 double StepControl::shortest_rough_share() const {
+  double size = 0;
+  for (const Interval range : start_.first(size_))
+    size = std::max(size, range.finite() ? range.magnitude() : 0);
   double crossing = infinity;
   for (std::size_t i = 0; i < size_; ++i) {
     const double motion = system_.period->enclosure.upper * start_rates_[i].magnitude();
-    if (motion > 0 && start_[i].width() > 1e-7 * (start_[i].magnitude() + motion))
+    if (motion > 0 && start_[i].width() > 1e-7 * (start_[i].magnitude() + motion) + 1e-10 * size)
       crossing = std::min(crossing, start_[i].width() / motion / 64);
   }
   const double first = std::isfinite(crossing) ? crossing : finest_share;
@@ -193,6 +198,8 @@ const Segment* StepControl::plan(std::span<const Interval> start, double most) {
   const auto is_finite = [](Interval range) { return range.finite(); };
   if (!std::ranges::all_of(start_rates_, is_finite)) return nullptr;
   const double shortest_rough = shortest_rough_share();
+  // The edge of a set may creep towards a singular point in ever shorter smooth segments.
+  const bool is_stalled = ++segments_ > 400;
 
   // What is left of the step is cut into equal parts.
   for (double wanted = next_share_; wanted >= finest_share;) {
@@ -204,17 +211,18 @@ const Segment* StepControl::plan(std::span<const Interval> start, double most) {
     if (!find_tube()) continue;
     confine_tube();
     const double excess = expand();
-    if (segment_.is_rough && share > 2 * shortest_rough) {
-      wanted = std::max(wanted / 2, shortest_rough);
-    } else if (excess > 1) {
-      wanted *= std::max(1.8 * std::pow(excess, -1 / (most_order - 1)), 0.25);
+    const double shortest = segment_.is_rough || is_stalled ? shortest_rough : 0;
+    if ((segment_.is_rough || excess > 1) && share > 2 * shortest) {
+      const double factor = segment_.is_rough ? 0.5 : 1.8 * std::pow(excess, -1 / (most_order - 1));
+      wanted = std::max(wanted * std::max(factor, 0.25), shortest);
     } else {
+      segment_.is_rough |= excess > 1;
       if (segment_.is_rough) {
         const Branches through_segment = series_.branches;
         confine_ends();
         series_.branches = through_segment;
       }
-      rough_run_ = segment_.is_rough || order_ == 1 ? rough_run_ + 1 : 0;
+      rough_run_ = segment_.is_rough || may_switch_ ? rough_run_ + 1 : 0;
       const auto order = static_cast<double>(order_);
       next_share_ =
           share * (segment_.is_rough ? 2 : std::clamp((most_order + 4) / (order + 2), 1.0, 4.0));

@@ -28,7 +28,7 @@ struct Segment {
   double share = 0;  ///< Of the period.
   Interval duration{};
   std::vector<Slot> slots{};
-  /// The right side may switch in it, and the remainder is wider than was wanted.
+  /// The remainder is wider than was wanted, since the right side may switch or is nearly singular.
   bool is_rough = false;
 };
 
@@ -74,9 +74,11 @@ class StepControl {
   std::vector<double> tolerances_;
   std::vector<double> sizes_;  // For each slot, the greatest magnitude of any tube in this step.
   Segment segment_;
-  std::size_t order_ = 0;  // The highest that the segment needs.
+  bool may_switch_ = false;  // Some coefficient of the segment has no bounds.
+  std::size_t order_ = 0;    // The highest that the segment needs.
   double next_share_ = 1;
-  int rough_run_ = 0;  // The segments in a row that are rough, or too short to need an order.
+  int segments_ = 0;   // In this step.
+  int rough_run_ = 0;  // The segments in a row that are rough, or that may switch.
 };
 
 }  // namespace provenn::systems

@@ -19,8 +19,12 @@ std::vector<std::vector<Vector>> sample_runs(const Task& task,
   const Parameters& parameters = task.context.parameters();
   const std::size_t longest = 2 * parameters.candidate_horizon;
   Sampler sampler(task);
-  std::vector<std::vector<Vector>> runs(parameters.candidate_runs);
-  for (std::vector<Vector>& run : runs) {
+  // A plant that goes wild takes ever more strides, so then a few runs must do.
+  const double most_work = task.system.flow.slots.empty() ? infinity : 2e9;
+  std::vector<std::vector<Vector>> runs;
+  while (std::ssize(runs) < parameters.candidate_runs &&
+         (runs.size() < 2 || sampler.work() < most_work)) {
+    std::vector<Vector>& run = runs.emplace_back();
     const auto observe = [&](std::size_t step, const std::vector<Tape::Number>& state) {
       Vector point;
       for (const std::size_t slot : slots) point.push_back(state[slot].value);

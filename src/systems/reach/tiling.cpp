@@ -108,6 +108,7 @@ std::vector<Cells> Tiling::by_pattern(Cells cells) {
       group.push_back(std::move(cell));
     } else {
       group[0].sources |= cell.sources;
+      group[0].state.bounds.facts.clear();  // They speak of only one of the ways to this point.
     }
   }
   std::vector<Cells> lists;
