@@ -251,6 +251,25 @@ def test_a_bound_that_the_start_touches_is_kept(verify, plant, claim):
     assert verify(plant, f"always during[0..3] {claim}")["verdict"] == "holds"
 
 
+def test_a_set_that_explodes_is_cut_and_not_followed(verify):
+    """Nothing in the property ends the plain zonotope of this Van der Pol oscillator."""
+    plant = (
+        "period 0.1; state x in 1 .. 2; state y in -1 .. 1; let u = -3*y - x/2; "
+        "der x = y; der y = (1 - x^2)*y - x + u; "
+    )
+    assert verify(plant, "eventually during x^2 + y^2 <= 0.04")["verdict"] == "holds"
+
+
+def test_an_odometer_matters_only_to_what_reads_it(verify):
+    plant = SERVO + "state s in 5 .. 6; der s = 1 + v^2; "
+    assert verify(plant, "always during abs(x) < 1.1")["verdict"] == "holds"
+    assert verify(plant, "always during[0..2] s > 4.99")["verdict"] == "holds"
+    assert verify(plant, "always during[0..2] s < 7.5")["verdict"] == "violated"
+    assert verify(plant, "at[8] s < 7.5")["verdict"] == "violated"
+    for claim in ("always during[0..2] s < 7.5", "at[8] s < 7.5"):
+        assert verify(plant, claim, "--method", "zonotope")["verdict"] != "holds"
+
+
 def test_a_plant_that_is_driven_by_time_has_an_invariant(verify):
     plant = "period 0.25; state x in 0 .. 1; der x = sin(time) - x; "
     assert verify(plant, "always during abs(x) < 2")["verdict"] == "holds"

@@ -206,8 +206,8 @@ int count_escapes(TaylorModel& model, double share, const Point& state, const Me
   return escapes;
 }
 
-// Returns false if the solutions are lost.
-bool check_flowpipe(const Plant& plant, Dice& dice, Context& context) {
+// Returns why the solutions are lost, if they are.
+std::string_view check_flowpipe(const Plant& plant, Dice& dice, Context& context) {
   SCOPED_TRACE(plant.rates);
   const System system = plant.read(context);
   const std::vector<AffineForm> rows = draw_start(dice, plant.size);
@@ -241,13 +241,13 @@ bool check_flowpipe(const Plant& plant, Dice& dice, Context& context) {
   };
   flow.depart(inputs);
   const Zonotope& arrival = flow.arrival();
-  if (!flow.loss().empty()) return false;
+  if (!flow.loss().empty()) return flow.loss();
   for (const Member& member : members) {
     const Point end = plant.solution(member.start, plant.period);
     for (std::size_t i = 0; i < plant.size; ++i)
       EXPECT_TRUE(member.allows(arrival.rows[i], end[i], plant.accuracy)) << "a solution escapes";
   }
-  return true;
+  return "";
 }
 
 TEST(Flow, EnclosesClosedFormsAtAllTimes) {
@@ -256,7 +256,8 @@ TEST(Flow, EnclosesClosedFormsAtAllTimes) {
     Dice dice(seed);
     const Parameters parameters = Parameters::drawn(seed);
     Context context({}, parameters);
-    for (const Plant& plant : closed_forms()) EXPECT_TRUE(check_flowpipe(plant, dice, context));
+    for (const Plant& plant : closed_forms())
+      EXPECT_EQ(check_flowpipe(plant, dice, context), "") << plant.rates;
     if (HasFailure()) return;
   }
 }
@@ -269,7 +270,7 @@ TEST(Flow, EnclosesRandomPlantsAtAllTimes) {
     Dice dice(seed);
     const Parameters parameters = Parameters::drawn(seed);
     Context context({}, parameters);
-    followed += check_flowpipe(draw_plant(dice), dice, context) ? 1 : 0;
+    followed += check_flowpipe(draw_plant(dice), dice, context).empty() ? 1 : 0;
     if (HasFailure()) return;
   }
   EXPECT_GT(10 * followed, 9 * rounds.size());

@@ -9,6 +9,30 @@
 namespace provenn::systems {
 namespace {
 
+// The operands that can matter to an expression. The start of a moving slot matters only to what
+// reads that slot, so a mere odometer is left out. The flow may then take any value for it.
+Ids influences(const System& system, const Expression& expression) {
+  const std::size_t moving = system.flow.slots.size();
+  const auto with_starts = [&](Ids ids, const Expression& flow, const Fragment& reader) {
+    for (const Expression& each : reader.expressions) {
+      if (each.op == Op::state && each.index < moving) ids.push_back(flow.operands[each.index]);
+    }
+    return ids;
+  };
+  const Ids& operands = expression.operands;
+  if (expression.op == Op::flow) {
+    return with_starts({operands.begin() + static_cast<std::ptrdiff_t>(moving), operands.end()},
+                       expression, system.flow.rates);
+  }
+  if (expression.op == Op::watch) {
+    return with_starts(operands, system.expressions[operands[0]],
+                       system.flow.watches[expression.index].events);
+  }
+  if (expression.op == Op::arrival)
+    return {operands[0], system.expressions[operands[0]].operands[expression.index]};
+  return operands;
+}
+
 // For each expression, whether the property's standing or one of `unread` can depend on it.
 std::vector<bool> cone_of_influence(const System& system, const Property& property,
                                     Ids unread = {}) {
@@ -29,7 +53,7 @@ std::vector<bool> cone_of_influence(const System& system, const Property& proper
     if (seen[id]) continue;
     seen[id] = true;
     const Expression& expression = system.expressions[id];
-    unread.insert(unread.end(), expression.operands.begin(), expression.operands.end());
+    for (const Id operand : influences(system, expression)) unread.push_back(operand);
     if (expression.op != Op::state) continue;
     unread.push_back(system.start.next[expression.index]);
     unread.push_back(system.step.next[expression.index]);

@@ -193,6 +193,7 @@ double StepControl::shortest_rough_share() const {
 const Segment* StepControl::plan(std::span<const Interval> start, double most) {
   const auto most_order = static_cast<double>(context_.parameters().flow_most_order);
   start_ = start;
+  segment_.is_near_switch = false;
   series_.start(start, false);
   for (std::size_t i = 0; i < size_; ++i) start_rates_[i] = series_.output(i);
   const auto is_finite = [](Interval range) { return range.finite(); };
@@ -211,6 +212,7 @@ const Segment* StepControl::plan(std::span<const Interval> start, double most) {
     if (!find_tube()) continue;
     confine_tube();
     const double excess = expand();
+    segment_.is_near_switch |= may_switch_;
     const double shortest = segment_.is_rough || is_stalled ? shortest_rough : 0;
     if ((segment_.is_rough || excess > 1) && share > 2 * shortest) {
       const double factor = segment_.is_rough ? 0.5 : 1.8 * std::pow(excess, -1 / (most_order - 1));

@@ -30,6 +30,7 @@ struct Segment {
   std::vector<Slot> slots{};
   /// The remainder is wider than was wanted, since the right side may switch or is nearly singular.
   bool is_rough = false;
+  bool is_near_switch = false;  ///< The right side may switch in it, or in a longer one.
 };
 
 /// Chooses the length and the order of each segment, and bounds its remainder (Moore 1966; Lohner

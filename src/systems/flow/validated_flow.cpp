@@ -1,6 +1,7 @@
 #include "systems/flow/validated_flow.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -21,7 +22,11 @@ double largest_of(const Zonotope& set, std::size_t count) {
 }  // namespace
 
 ValidatedFlow::ValidatedFlow(const System& system, Context& context)
-    : system_(system), context_(context), control_(system, context), model_(system.flow) {}
+    : system_(system),
+      context_(context),
+      control_(system, context),
+      trial_control_(system, context),
+      model_(system.flow) {}
 
 // The caller's symbols count as variables, which no reduction touches.
 void ValidatedFlow::depart(std::vector<AffineForm> inputs) {
@@ -46,29 +51,58 @@ void ValidatedFlow::advance(Zonotope& set) {
   set.reduce(4 * moved.size() + 8);
 }
 
+// A set that is too wide feeds on its own errors, and takes ever shorter segments. It shows in that
+// the set spreads, and a small part in its middle could take far longer ones. Cutting it is much
+// the cheaper.
+bool ValidatedFlow::is_exploding(std::span<const Interval> box) {
+  int spreading = 0;
+  std::vector<Interval> middle(box.begin(), box.end());
+  for (std::size_t i = 0; i < start_.rows.size(); ++i) {
+    const double before = start_.rows[i].range.width();
+    spreading += box[i].width() > 1.001 * before ? 1 : box[i].width() < 0.999 * before ? -1 : 0;
+    if (box[i].finite()) middle[i] = Interval::ball(box[i].middle(), box[i].width() / 64);
+  }
+  // Segments near a switch are short for another reason.
+  const auto longest_from = [&](std::span<const Interval> start) {
+    trial_control_.restart();
+    const Segment* const segment = trial_control_.plan(start, 1);
+    return segment == nullptr || segment->is_near_switch ? 0 : segment->share;
+  };
+  if (spreading <= 0) return false;
+  const double share = longest_from(box);
+  return share > 0 && longest_from(middle) > 6 * share;
+}
+
 // Moves the set on to a share of the period, unless the search ends before. False if it is lost.
 bool ValidatedFlow::follow(Zonotope& set, double end, EventSearch* search) {
   const std::size_t size = system_.flow.slots.size();
   const double first_size = 1 + largest_of(set, size);
   end = std::ceil(end / finest_share) * finest_share;
   control_.restart();
-  double segments = 0;
-  double rough = 0;
+  std::size_t rough = 0;
+  std::size_t smooth = 0;
+  const auto lose = [&](std::string_view cause) {
+    loss_ = cause;
+    is_lost_ = true;
+    return false;
+  };
   for (double position = 0; position < end; position = model_.shares().upper) {
     context_.check();
     const std::vector<Interval> box = set.box();
-    const double growth = largest_of(set, size) / first_size;
-    const bool is_slow = ++segments > 600 + context_.parameters().flow_most_segments * position;
+    const bool is_slow = static_cast<double>(rough + smooth) >
+                         600 + context_.parameters().flow_most_segments * position;
     const Segment* const segment = is_slow ? nullptr : control_.plan(box, end - position);
     if (segment == nullptr) {
-      loss_ = growth > 1e3           ? "it grows without bound"
-              : !is_slow             ? "it comes to a point at which its equations are singular"
-              : 8 * rough > segments ? "its right side switches too often"
-                                     : "its equations are too stiff, or it oscillates too fast";
-      is_lost_ = true;
-      return false;
+      if (largest_of(set, size) > 1e3 * first_size) return lose("it grows without bound");
+      if (!is_slow) return lose("it comes to a point at which its equations are singular");
+      return lose(8 * rough > smooth ? "its right side switches too often"
+                                     : "its equations are too stiff, or it oscillates too fast");
     }
-    rough += segment->is_rough ? 1 : 0;
+    ++(segment->is_rough ? rough : smooth);
+    if (!segment->is_rough && smooth >= 16 + rough && std::has_single_bit(smooth) &&
+        end - position > 2 * segment->share && is_exploding(box)) {
+      return lose("its enclosure has grown too wide");
+    }
     has_been_rough_ |= segment->is_rough;
     model_.reset(set);
     model_.expand(*segment, position, control_.branches());

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -37,18 +38,22 @@ class ValidatedFlow {
   std::string_view loss() const { return loss_; }
   /// Whether the right side has ever been found to switch where no order could follow it.
   bool has_been_rough() const { return has_been_rough_; }
-  double work() const { return work_ + control_.work() + model_.algebra.work(); }
+  double work() const {
+    return work_ + control_.work() + trial_control_.work() + model_.algebra.work();
+  }
 
   /// If it is set, it is shown each segment.
   std::function<void(TaylorModel&)> observe;
 
  private:
   bool follow(Zonotope& set, double end, EventSearch* search);
+  bool is_exploding(std::span<const Interval> box);
   void advance(Zonotope& set);
 
   const System& system_;
   Context& context_;
   StepControl control_;
+  StepControl trial_control_;
   TaylorModel model_;
   Zonotope start_;
   std::optional<Zonotope> arrival_;

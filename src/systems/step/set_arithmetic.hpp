@@ -48,6 +48,8 @@ class SetArithmetic final : public Integrator<SetNumber> {
   /// Begins the first way through a stage, and returns the state's coordinates. Each real pick lies
   /// in its share of the way through its range, or anywhere if there are no shares.
   Numbers begin(const Stage& stage, const AbstractState& state, std::span<const Interval> shares);
+  /// A number for the slots that cannot matter. It must be asked for straight after `begin`.
+  Number filler() { return {affine_.any_in({})}; }
   /// Begins the next way, if there is one left.
   bool advance();
   /// It has turned out that no run goes this way, so what the execution finds means nothing.

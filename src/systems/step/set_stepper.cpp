@@ -70,7 +70,7 @@ Successors SetStepper::explore(const AbstractState& state, std::optional<std::si
                                std::span<const Interval> shares) {
   const Stage& stage = step ? task_.system.step : task_.system.start;
   const SetArithmetic::Numbers coordinates = arithmetic_.begin(stage, state, shares);
-  SetArithmetic::Numbers numbers(task_.system.slots.size());
+  SetArithmetic::Numbers numbers(task_.system.slots.size(), arithmetic_.filler());
   for (std::size_t i = 0; i < coordinates.size(); ++i) numbers[slots_[i]] = coordinates[i];
   evaluator_.enter(std::move(numbers));
 

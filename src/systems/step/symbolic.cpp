@@ -65,6 +65,7 @@ LinearSum Symbolic::compute_number(const Expression& expression) {
       return {{}, expression.numbers[0]};
     case Op::state: {
       const auto& slots = setting_.slots;
+      if (!std::ranges::binary_search(slots, expression.index)) return {};  // It cannot matter.
       const Value position = std::ranges::lower_bound(slots, expression.index) - slots.begin();
       return state_.fixed[position] ? LinearSum{{}, *state_.fixed[position]}
                                     : LinearSum::of(position);
