@@ -37,7 +37,8 @@ def main() -> None:
     wanted = 1.5 * np.tanh(-states @ regulator().T / 1.5)
     # The hidden layer is drawn at random around the gains, and only the last layer is fitted.
     hidden = (
-        regulator() * random.uniform(0.2, 1, (UNITS, 1)) + random.normal(0, 0.1, (UNITS, 4)) / scales
+        regulator() * random.uniform(0.2, 1, (UNITS, 1))
+        + random.normal(0, 0.1, (UNITS, 4)) / scales
     )
     features = np.tanh(states @ hidden.T)
     last = np.linalg.solve(features.T @ features + 10 * np.eye(UNITS), features.T @ wanted)

@@ -223,9 +223,8 @@ std::string_view check_flowpipe(const Plant& plant, Dice& dice, Context& context
   }
 
   std::vector<Member> members;
-  for (int i = 0; i < 4; ++i) members.emplace_back(dice, rows);
   std::vector<Point> states;
-  for (const Member& member : members) states.push_back(member.start);
+  while (members.size() < 4) states.push_back(members.emplace_back(dice, rows).start);
   double reached = 0;
   ValidatedFlow flow(system, context);
   flow.observe = [&](TaylorModel& model) {

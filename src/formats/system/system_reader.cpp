@@ -430,7 +430,7 @@ class StatementReader {
     } catch (const Undecidable&) {
       first.fail("this period has no value");
     }
-    if (!(length.enclosure().lower > 1e-100 && length.enclosure().upper < 1e100))
+    if (length.enclosure().lower <= 1e-100 || length.enclosure().upper >= 1e100)
       first.fail("a period must be positive, between 1e-100 and 1e100");
     draft_.system.period = {length.centre, length.enclosure()};
   }
@@ -532,7 +532,7 @@ const Property& select_property(System& system, const std::string& name,
   std::vector<std::string_view> names;
   for (const Property& property : system.properties) {
     names.emplace_back(property.name);
-    if (property.name != name && !(name.empty() && system.properties.size() == 1)) continue;
+    if (property.name != name && (!name.empty() || system.properties.size() > 1)) continue;
     for (const auto& [slot, next] : property.monitor) system.step.next[slot] = next;
     return property;
   }

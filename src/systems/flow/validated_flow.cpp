@@ -155,7 +155,11 @@ std::vector<std::size_t> ValidatedFlow::outcomes(const Watch& watch, std::vector
 }
 
 const Zonotope& ValidatedFlow::arrival() {
-  if (Zonotope set; !arrival_ && (is_lost_ || !follow(set = start_, 1, nullptr))) {
+  if (!arrival_ && !is_lost_) {
+    Zonotope set = start_;
+    follow(set, 1, nullptr);
+  }
+  if (!arrival_) {
     arrival_ = {std::vector(system_.flow.slots.size(), AffineForm::any_in(Interval::whole())),
                 start_.symbols};
   }

@@ -120,6 +120,7 @@ class RunEnclosure {
     } else if (const Moment* moment = arithmetic_.moment();
                moment != nullptr && moment->share > 0 && fails_within(step, replay.ending)) {
       std::vector<double> moving;
+      moving.reserve(moment->moving.size());
       for (const Interval range : moment->moving) moving.push_back(range.middle());
       replay.trace.push_back(describe_moment(system_, replay.trace.back(), moment->share, moving));
     }
