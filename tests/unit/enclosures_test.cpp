@@ -141,13 +141,14 @@ TEST(Linearisation, AParabolaEnclosesItsFunction) {
   for (const std::uint64_t seed : seeds(3000)) {
     Dice dice(seed);
     const Function* function = dice.among({&functions::tanh, &functions::sigmoid});
-    const Interval bounds =
-        Interval::ball(dice.real(-1, 1) * dice.among({0.1, 2.0, 30.0}), std::pow(10, dice.real(-6, 1)));
+    const Interval bounds = Interval::ball(dice.real(-1, 1) * dice.among({0.1, 2.0, 30.0}),
+                                           std::pow(10, dice.real(-6, 1)));
     const auto [middle, slope, bend, gap] = fit_parabola(*function, bounds);
     ASSERT_LT(gap.width(), 0.17 * std::pow(bounds.radius(), 3) + 1e-12) << "seed " << seed;
     for (int i = 0; i <= 24; ++i) {
       const long double x = bounds.clamp(bounds.lower + i * bounds.width() / 24);
-      const long double rest = value_of({function}, x) - (slope + bend * (x - middle)) * (x - middle);
+      const long double rest =
+          value_of({function}, x) - (slope + bend * (x - middle)) * (x - middle);
       ASSERT_TRUE(gap.lower <= rest && rest <= gap.upper) << "seed " << seed;
     }
   }
