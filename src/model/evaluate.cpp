@@ -121,7 +121,9 @@ struct FloatArithmetic {
     constexpr Float error = 4 * std::numeric_limits<Float>::epsilon();
     const auto y = static_cast<Float>(f.value(x));
     // IEEE 754 has a root rounded to nearest.
-    if (runtime.functions == nearest || &f == &functions::sqrt || std::abs(y) == 1) return y;
+    if (runtime.functions == nearest || &f == &functions::sqrt || f.staircase != nullptr ||
+        std::abs(y) == 1)
+      return y;
     const bool is_odd = (std::bit_cast<std::uint32_t>(static_cast<float>(y)) & 1U) != 0;
     const bool grows = runtime.functions == scattered ? is_odd : runtime.functions == above;
     return y * (grows ? 1 + error : 1 - error);
@@ -214,7 +216,9 @@ struct ExactArithmetic {
     }
     return sum;
   }
-  static Number function(const Function& /*f*/, const Number& /*x*/) { return std::nullopt; }
+  static Number function(const Function& f, const Number& x) {
+    return x && f.staircase != nullptr ? f.staircase->exact(*x) : std::nullopt;
+  }
   static Number binary(Operation operation, const Number& left, const Number& right) {
     if (!left || !right || (operation == Operation::divide && *right == 0)) return std::nullopt;
     return apply_plainly(operation, *left, *right);

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "exact/interval.hpp"
 
 namespace provenn {
 
-/// A smooth function of one variable: all that evaluation, attacks and relaxations need of it.
+/// What a function has besides if it is constant between jumps. Such a function never falls, and
+/// its `value` is exact. Its `slope` is a surrogate for attacks, and its derivatives are enclosed
+/// by the whole line on any range with a jump.
+struct Staircase {
+  /// Nothing where the function is undefined.
+  std::optional<Rational> (*exact)(const Rational&);
+  /// The least jump that is not below the argument, or infinity. Every jump is a double, and the
+  /// jumps lie symmetrically about zero.
+  double (*next_jump)(double);
+};
+
+/// A function of one variable, which is smooth or a staircase: all that evaluation, attacks and
+/// relaxations need of it.
 struct Function {
   std::string_view name;
 
@@ -21,7 +34,14 @@ struct Function {
   Interval (*enclose)(Interval);
   Interval (*enclose_slope)(Interval);
   Interval (*enclose_curvature)(Interval);
+
+  const Staircase* staircase = nullptr;  ///< Null for a smooth function.
 };
+
+/// A null function stands for a ReLU in many places, and is no staircase.
+inline bool is_staircase(const Function* function) {
+  return function != nullptr && function->staircase != nullptr;
+}
 
 namespace functions {
 extern const Function atan;

@@ -66,6 +66,12 @@ Values Graph::add_relu(Values operands) {
   return add_binary(Operation::maximum, std::move(operands), std::move(zeros));
 }
 
+void Graph::limit(const Values& values, Interval limits) {
+  if (values.empty()) return;
+  assert(values.front() == nodes_.back().first && values.size() == nodes_.back().size);
+  nodes_.back().limits = limits;
+}
+
 Value Graph::zero() {
   if (zero_.empty()) zero_ = add_constants(Coefficients(std::vector{0.0}));
   return zero_.front();

@@ -55,6 +55,9 @@ struct Node {
   Values right{};
   std::shared_ptr<const Coefficients> coefficients{};
   const Function* function = nullptr;
+  /// Every result lies in this wherever it is defined, for a reason that the node alone does not
+  /// show: a softmax is at most 1.
+  Interval limits = Interval::whole();
 };
 
 /// A tensor operator that was lowered to several nodes, as a convolution is to a small linear node
@@ -78,6 +81,9 @@ class Graph {
   Values add_function(const Function& function, Values operands);
   Values add_binary(Operation operation, Values left, Values right);
   Values add_relu(Values operands);
+
+  /// Sets the `limits` of the last node, whose values must be the given ones.
+  void limit(const Values& values, Interval limits);
 
   /// Records where the last nodes came from; see `tensor::add_layer`.
   void record(LoweredLayer layer) { layers_.push_back(std::move(layer)); }

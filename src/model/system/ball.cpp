@@ -63,6 +63,16 @@ std::optional<Rational> exact_root(const Rational& number) {
   return Rational(sqrt(number.get_num()), sqrt(number.get_den()));
 }
 
+// A staircase never falls, so its values at the two ends of a ball enclose all others.
+Ball climb(const Staircase& staircase, const Ball& operand) {
+  const double reach = Ball{0, operand.radius}.enclosure().upper;
+  if (!std::isfinite(reach)) throw Undecidable();
+  const auto least = staircase.exact(operand.centre - reach);
+  const auto most = staircase.exact(operand.centre + reach);
+  if (!least || !most) throw Undecidable();
+  return {(*least + *most) / 2, round_up((*most - *least) / 2)};
+}
+
 }  // namespace
 
 Interval Ball::enclosure() const {
@@ -169,6 +179,8 @@ Ball BallArithmetic::combine(Op op, const Ball& left, const Ball& right) const {
 
 // The function is taken at a nearby point, and its steepest slope pays for the distance.
 Ball BallArithmetic::apply(const Function& function, const Ball& operand) const {
+  if (function.staircase != nullptr)
+    return climb(*function.staircase, rigorous_ ? operand : Ball{operand.centre});
   if (&function == &functions::square) return combine(Op::multiply, operand, operand);
   if (&function == &functions::sigmoid) {
     Ball half{0.5};

@@ -1,0 +1,101 @@
+#include "model/staircases.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "model/system/ball.hpp"
+
+namespace provenn {
+namespace {
+
+using systems::floor_of;
+
+// From here on doubles are too far apart to name the halves.
+constexpr double dense_halves = 0x1p51;
+
+std::optional<Rational> round_exactly(const Rational& x) {
+  const Rational raised = x + Rational(1, 2);
+  const Rational whole = floor_of(raised);
+  const bool is_odd_tie = whole == raised && mpz_odd_p(whole.get_num_mpz_t()) != 0;
+  return is_odd_tie ? whole - 1 : whole;
+}
+
+double value_of_step(double x) { return std::isnan(x) ? x : static_cast<double>(x > 0); }
+double value_of_sign(double x) { return value_of_step(x) - value_of_step(-x); }
+double value_of_floor(double x) { return std::floor(x); }
+double value_of_round(double x) { return std::nearbyint(x); }
+double value_of_trunc(double x) { return std::trunc(x); }
+double value_of_guard(double x) { return x >= 0 ? 0 : std::numeric_limits<double>::quiet_NaN(); }
+
+double jump_at_zero(double x) { return x <= 0 ? 0 : infinity; }
+double next_half(double x) {
+  if (std::abs(x) >= dense_halves) return x;
+  const double half = std::floor(x) + 0.5;
+  return half >= x ? half : half + 1;
+}
+
+template <double (*value)(double)>
+Interval enclose_levels(Interval x) {
+  const Interval levels{value(x.lower), value(x.upper)};
+  return std::isnan(levels.lower) ? Interval::whole() : levels;
+}
+
+template <double (*value)(double)>
+Interval enclose_derivative(Interval x) {
+  return value(x.lower) == value(x.upper) ? Interval{} : Interval::whole();
+}
+
+template <double (*value)(double)>
+constexpr Function make_staircase(std::string_view name, double (*surrogate)(double),
+                                  const Staircase& staircase) {
+  return {.name = name,
+          .value = value,
+          .slope = surrogate,
+          .next_inflection = [](double /*x*/) { return infinity; },
+          .enclose = enclose_levels<value>,
+          .enclose_slope = enclose_derivative<value>,
+          .enclose_curvature = enclose_derivative<value>,
+          .staircase = &staircase};
+}
+
+// Rounding passes a gradient straight through (Bengio et al. 2013). A single jump gets a bump with
+// long tails, so that an argument far from it is still drawn there.
+double straight_through(double /*x*/) { return 1; }
+double bump(double x) { return 1 / (1 + x * x); }
+
+constexpr Staircase stairs_of_step{
+    [](const Rational& x) { return std::optional<Rational>(x > 0 ? 1 : 0); }, jump_at_zero};
+constexpr Staircase stairs_of_sign{
+    [](const Rational& x) { return std::optional<Rational>(sgn(x)); }, jump_at_zero};
+constexpr Staircase stairs_of_floor{[](const Rational& x) { return std::optional(floor_of(x)); },
+                                    [](double x) { return std::ceil(x); }};
+constexpr Staircase stairs_of_round{round_exactly, next_half};
+constexpr Staircase stairs_of_trunc{
+    [](const Rational& x) { return std::optional<Rational>(sgn(x) * floor_of(abs(x))); },
+    [](double x) { return std::ceil(x) == 0 ? 1 : std::ceil(x); }};
+constexpr Staircase stairs_of_guard{
+    [](const Rational& x) { return x >= 0 ? std::optional<Rational>(0) : std::nullopt; },
+    jump_at_zero};
+
+}  // namespace
+
+namespace functions {
+constinit const Function step = make_staircase<value_of_step>("step", bump, stairs_of_step);
+constinit const Function sign = make_staircase<value_of_sign>("sign", bump, stairs_of_sign);
+constinit const Function floor =
+    make_staircase<value_of_floor>("floor", straight_through, stairs_of_floor);
+constinit const Function round =
+    make_staircase<value_of_round>("round", straight_through, stairs_of_round);
+constinit const Function trunc =
+    make_staircase<value_of_trunc>("trunc", straight_through, stairs_of_trunc);
+constinit const Function guard =
+    make_staircase<value_of_guard>("guard", [](double /*x*/) { return 0.0; }, stairs_of_guard);
+}  // namespace functions
+
+std::optional<double> level_on(const Function& staircase, Interval range) {
+  const Interval levels = staircase.enclose(range);
+  if (!levels.finite() || levels.lower != levels.upper) return std::nullopt;
+  return levels.lower;
+}
+
+}  // namespace provenn
