@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-
 #include "formats/onnx/builder.hpp"
 
 // The activations that other operators also apply.
@@ -12,6 +10,5 @@ Tensor leaky_relu(Builder& builder, const Tensor& x, const Tensor& slope);
 Tensor clip(Builder& builder, const Tensor& x, const Tensor& lowest, const Tensor& highest);
 Tensor hard_sigmoid(Builder& builder, const Tensor& x, double slope, double offset);
 Tensor softsign(Builder& builder, const Tensor& x);
-Tensor softmax(Builder& builder, const Tensor& x, std::size_t axis);
 
 }  // namespace provenn::onnx

@@ -1,6 +1,6 @@
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
-#include "formats/onnx/operators/activation.hpp"
+#include "formats/onnx/operators/softmax.hpp"
 
 // The operators of the domain ai.onnx.ml that scikit-learn's scalers and linear models become.
 namespace provenn::onnx {

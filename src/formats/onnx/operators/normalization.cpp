@@ -1,3 +1,5 @@
+#include "formats/onnx/operators/normalization.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -17,13 +19,15 @@ Tensor per_channel(const Call& call, std::size_t index) {
   return reshape(call.input(index), shape);
 }
 
-Tensor deviation(const Call& call, const Tensor& variance) {
-  const Tensor padded = call.builder.add(variance, scalar(call.real("epsilon", 1e-5F)));
+double epsilon_of(const Call& call) { return call.real("epsilon", 1e-5F); }
+
+Tensor deviation(Builder& builder, const Tensor& variance, double epsilon) {
+  const Tensor padded = builder.add(variance, scalar(epsilon));
   if (padded.is_constant() &&
       std::ranges::any_of(padded.numbers->nearest(), [](double each) { return each <= 0; })) {
     fail("a variance plus `epsilon` is not positive");
   }
-  return call.builder.apply(functions::sqrt, padded);
+  return builder.apply(functions::sqrt, padded);
 }
 
 Tensors lower_batch_normalization(const Call& call) {
@@ -32,37 +36,43 @@ Tensors lower_batch_normalization(const Call& call) {
     fail<Unsupported>("training mode is not supported; export the model in evaluation mode");
   }
   Builder& builder = call.builder;
-  const Tensor factor = builder.divide(per_channel(call, 1), deviation(call, per_channel(call, 4)));
+  const Tensor factor = builder.divide(per_channel(call, 1),
+                                       deviation(builder, per_channel(call, 4), epsilon_of(call)));
   const Tensor centred = builder.subtract(call.input(0), per_channel(call, 3));
   return {builder.add(builder.multiply(centred, factor), per_channel(call, 2))};
 }
 
 /// The data with mean 0 and variance 1 over all axes from `first` on.
-Tensor standardize(const Call& call, std::size_t first) {
-  Builder& builder = call.builder;
+Tensor standardize_from(const Call& call, std::size_t first) {
   const Tensor& x = call.input(0);
   std::vector<std::size_t> axes(x.rank() - first);
   std::iota(axes.begin(), axes.end(), first);
-  const Tensor centred = builder.subtract(x, builder.mean(x, axes));
-  return builder.divide(centred,
-                        deviation(call, builder.mean(builder.multiply(centred, centred), axes)));
+  return standardize(call.builder, x, axes, epsilon_of(call));
 }
 
 Tensors lower_instance_normalization(const Call& call) {
   const Tensor scale = per_channel(call, 1);
-  return {
-      call.builder.add(call.builder.multiply(standardize(call, 2), scale), per_channel(call, 2))};
+  return {call.builder.add(call.builder.multiply(standardize_from(call, 2), scale),
+                           per_channel(call, 2))};
 }
 
 Tensors lower_layer_normalization(const Call& call) {
   const std::size_t axis = resolve_axis(call.integer("axis", -1), call.input(0).rank());
-  Tensor result = call.builder.multiply(standardize(call, axis), call.input(1));
+  Tensor result = call.builder.multiply(standardize_from(call, axis), call.input(1));
   if (call.has_input(2)) result = call.builder.add(result, call.input(2));
   if (result.shape != call.input(0).shape) fail("its scale or bias does not fit the input's shape");
   return {result};
 }
 
 }  // namespace
+
+Tensor standardize(Builder& builder, const Tensor& x, const std::vector<std::size_t>& axes,
+                   double epsilon, Centring centring) {
+  const Tensor centred =
+      centring == Centring::none ? x : builder.subtract(x, builder.mean(x, axes));
+  const Tensor variance = builder.mean(builder.multiply(centred, centred), axes);
+  return builder.divide(centred, deviation(builder, variance, epsilon));
+}
 
 Operators normalization_operators() {
   return {
