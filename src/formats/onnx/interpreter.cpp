@@ -4,25 +4,12 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/onnx/advice.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/schedule.hpp"
 
 namespace provenn::onnx {
 namespace {
-
-std::string why_unsupported(std::string_view name) {
-  std::string reason = "this operator is not supported";
-  if (name.starts_with("Random") || name == "Multinomial" || name == "Bernoulli") {
-    reason += ": it makes the output random; export the deterministic part of the model";
-  } else if (name == "ArgMax" || name == "ArgMin" || name == "TopK") {
-    reason += "; export the scores, and compare them in the specification";
-  } else if (name == "Scan" || name.starts_with("Sequence")) {
-    reason += "; export the model with fixed shapes and its control flow unrolled";
-  } else if (name.find("Quantize") != std::string_view::npos || name.starts_with("QLinear")) {
-    reason += "; export the model before it is quantized";
-  }
-  return reason;
-}
 
 const Operator& find_operator(const Operators& operators, const StoredNode& node) {
   const auto found = std::ranges::find(operators, node.operator_name, &Operator::name);
