@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "model/staircases.hpp"
+
 namespace provenn {
 
 template <typename Number>
@@ -84,8 +86,10 @@ std::span<const Number> ForwardPass<Number>::differentiate(std::span<const std::
       const std::size_t index = block->first_unit + i;
       Number* gradient = &gradients_[first + i * lanes];
       if (const Function* function = skeleton.units()[index].function) {
+        const double spread = skeleton.units()[index].bounds.width() / 8;
         for (std::size_t lane = 0; lane < lanes; ++lane) {
-          gradient[lane] *= static_cast<Number>(function->slope(arguments_[index * lanes + lane]));
+          gradient[lane] *= static_cast<Number>(
+              surrogate_slope(*function, arguments_[index * lanes + lane], spread));
         }
         continue;
       }

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <cmath>
+
+#include "base/parameters.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 
@@ -53,8 +57,31 @@ std::span<const double> TensorObjective::evaluate(std::span<double> points, std:
   return distance_.measure(*open_, sums_, lanes);
 }
 
+// No bounds are known yet, so the arguments' own sizes in each lane say what is near a jump.
+void TensorObjective::differentiate_stairs(std::size_t node, const Function& staircase) {
+  const std::uint32_t operand = query_.graph[node].operands[0];
+  const std::size_t lanes = values_.lanes();
+  const double share =
+      (getenv("SP") ? atof(getenv("SP")) : context_.parameters().surrogate_spread) /
+      static_cast<double>(query_.graph[node].layout.size());
+  std::vector<double> spreads(lanes);
+  values_[operand].for_elements([&](std::size_t /*element*/, const float* arguments) {
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      spreads[lane] += share * std::abs(arguments[lane]);
+  });
+  gradients_[node].for_elements([&](std::size_t element, float* gradients) {
+    const float* arguments = values_[operand].touch_element(element);
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      gradients[lane] *=
+          static_cast<float>(surrogate_slope(staircase, arguments[lane], spreads[lane]));
+  });
+  gradients_[operand].absorb(gradients_[node]);
+}
+
 void TensorObjective::differentiate_nonlinear(std::size_t node) {
   const tensor::TensorNode& what = query_.graph[node];
+  const Function* function = what.nonlinear->neuron().value_or(tensor::Neuron{}).function;
+  if (is_staircase(function)) return differentiate_stairs(node, *function);
   const tensor::Batch<float>& gradient = gradients_[node];
   const std::size_t count = gradient.stride();
   std::array by{std::vector<float>(count), std::vector<float>(count)};

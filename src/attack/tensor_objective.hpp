@@ -36,6 +36,7 @@ class TensorObjective final : public Objective {
  private:
   const float* operand_at(std::size_t node, std::size_t side, std::size_t position);
   void evaluate_nonlinear(std::size_t node);
+  void differentiate_stairs(std::size_t node, const Function& staircase);
   void differentiate_nonlinear(std::size_t node);
 
   const TensorQuery& query_;

@@ -8,6 +8,7 @@
 
 #include "base/context.hpp"
 #include "bounds/relaxed_network.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 
@@ -77,7 +78,12 @@ class Ascent {
   virtual float input_coefficient(Variable input) const = 0;
 };
 
+/// A staircase can be split as long as it has a jump, however narrow its bounds are.
 inline UnitRange<double> range_within(const Unit& unit, Interval bounds) {
+  if (is_staircase(unit.function)) {
+    const bool has_jump = cut_at_jump(*unit.function, bounds, bounds.middle()).has_value();
+    return {false, bounds.lower, bounds.upper, has_jump ? 0 : infinity};
+  }
   return {unit.function == nullptr, bounds.lower, bounds.upper, unit.bounds.width()};
 }
 

@@ -12,6 +12,8 @@
 #include "bounds/form.hpp"
 #include "bounds/optimised_bounds.hpp"
 #include "model/evaluate.hpp"
+#include "model/lattice.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 namespace {
@@ -24,6 +26,7 @@ struct Neuron {
   bool is_anchor = false;
 
   bool needs_unit(const Function* function) const {
+    if (is_staircase(function)) return !level_on(*function, argument.range);
     return function != nullptr || argument.range.straddles_zero() ||
            (is_anchor && argument.range.upper > 0);
   }
@@ -81,6 +84,7 @@ class Condenser {
         noise_(noise),
         spare_anchors_(options.anchors ? most_anchors(graph, noise != nullptr) : 0),
         algebra_(result_.skeleton, terms, context),
+        lattices_(graph),
         crowns_(options.threads),
         forms_(graph.value_count()) {
     result_.ranges.resize(graph.value_count());
@@ -284,9 +288,51 @@ class Condenser {
     activate(&function, neurons);
     for (std::size_t i = 0; i < forms.size(); ++i) {
       const auto& output = neurons[i].output;
-      forms[i] = output ? *output : FormAlgebra::constant(function.enclose(forms[i].range));
+      const Interval range = neurons[i].argument.range;
+      forms[i] = output ? *output : FormAlgebra::constant(function.enclose(range));
     }
     return forms;
+  }
+
+  // A product with a factor c that is either a or b is piecewise linear. With t = (c - a) / (b -
+  // a), which is 0 or 1, and the other factor d in [l, l + w], c · d = a · d + (b - a) · t · d and
+  // t · d = l · t + relu(d - l - w + w · t). Returns the products that are of this kind.
+  std::vector<std::optional<Form>> visit_choices(const Node& node) {
+    std::vector<std::optional<Form>> products(node.size);
+    std::vector<Neuron> neurons;
+    std::vector<Interval> distances;  // b - a
+    for (Value i = 0; i < node.size && node.operation == Operation::multiply; ++i) {
+      for (const auto [c, other] :
+           {std::array{node.left[i], node.right[i]}, std::array{node.right[i], node.left[i]}}) {
+        const Form& d = forms_[other];
+        if (products[i] || forms_[c].is_constant() || d.is_constant() || !d.range.finite())
+          continue;
+        const auto values = lattices_.two_values(c, forms_[c].range);
+        if (!values) continue;
+        const auto& [a, b] = *values;
+        const Form t =
+            algebra_.scale(algebra_.subtract(forms_[c], FormAlgebra::constant(Interval::around(a))),
+                           Interval::around(1 / (b - a)));
+        const Interval l = Interval::point(d.range.lower);
+        const Interval w = Interval::point((d.range - l).upper);
+        const Form shifted = algebra_.subtract(d, FormAlgebra::constant(l + w));
+        neurons.push_back({algebra_.add(shifted, algebra_.scale(t, w)), node.first + i});
+        distances.push_back(Interval::around(b - a));
+        products[i] = algebra_.add(algebra_.scale(d, Interval::around(a)),
+                                   algebra_.scale(t, l * distances.back()));
+      }
+    }
+    activate(nullptr, neurons);
+    for (std::size_t k = 0; k < neurons.size(); ++k) {
+      const auto& [argument, origin, output, is_anchor] = neurons[k];
+      const Form linear = argument.range.lower >= 0
+                              ? argument
+                              : FormAlgebra::constant(max(argument.range, Interval{}));
+      std::optional<Form>& product = products[origin - node.first];
+      if (product)
+        product = algebra_.add(*product, algebra_.scale(output.value_or(linear), distances[k]));
+    }
+    return products;
   }
 
   // a · b = ((a + s·b)² - (a - s·b)²) / 4s, where the power of two s makes both equally wide.
@@ -295,10 +341,11 @@ class Condenser {
     std::vector<Form> plus(node.size);
     std::vector<Form> minus(node.size);
     std::vector<double> scales(node.size, 0);
+    const std::vector<std::optional<Form>> choices = visit_choices(node);
     for (Value i = 0; i < node.size; ++i) {
       const Form& left = forms_[node.left[i]];
       const Form& right = rights[i];
-      if (left.is_constant() || right.is_constant()) continue;
+      if (left.is_constant() || right.is_constant() || choices[i]) continue;
       if (node.operation == Operation::multiply && node.left[i] == node.right[i]) {
         plus[i] = left;
         continue;
@@ -316,7 +363,9 @@ class Condenser {
       const Form& left = forms_[node.left[i]];
       const Form& right = rights[i];
       Form& result = forms_[node.first + i];
-      if (right.is_constant()) {
+      if (const auto& choice = choices[i]) {
+        result = *choice;
+      } else if (right.is_constant()) {
         result = algebra_.scale(left, right.range);
       } else if (left.is_constant()) {
         result = algebra_.scale(right, left.range);
@@ -491,6 +540,7 @@ class Condenser {
   std::size_t spare_anchors_;
   Condensed result_;
   FormAlgebra algebra_;
+  Lattices lattices_;
   std::vector<Crown> crowns_;  // One for each thread.
   std::vector<Form> forms_;
   bool bounded_ = true;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/parameters.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 namespace {
@@ -208,14 +209,14 @@ bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_un
       deductions_->bounds(unit.origin, unit.bounds);
     }
     if (unit.bounds.empty()) return false;
-    if (unit.function == nullptr && unit.bounds.upper <= 0) {
+    const auto level =
+        is_staircase(unit.function) ? level_on(*unit.function, unit.bounds) : std::nullopt;
+    if ((unit.function == nullptr && unit.bounds.upper <= 0) || level == 0.0) {
       fates_.push_back({Fate::Kind::off, 0});
     } else if (is_on(unit) && !keeps_layers_ && !needs_anchor(row, child)) {
-      fates_.push_back({Fate::Kind::on, static_cast<std::uint32_t>(on_rows_.size())});
-      on_rows_.push_back(row);
-      on_weights_.resize(on_rows_.size() * stride_);
-      double* const weights = &on_weights_[(on_rows_.size() - 1) * stride_];
-      for (std::size_t j = 0; j < row.columns.size(); ++j) weights[row.columns[j]] = row.weights[j];
+      multiply_out(row);
+    } else if (level && !keeps_layers_) {
+      multiply_out({{}, nullptr, *level, child.error_for({}, nullptr, *level, 0)});
     } else {
       unit.constant = row.constant;
       unit.error = row.error;
@@ -224,6 +225,15 @@ bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_un
     }
   }
   return true;
+}
+
+// The next unit equals this row, which later rows take in its place.
+void IncrementalBounds::multiply_out(const Row& row) {
+  fates_.push_back({Fate::Kind::on, static_cast<std::uint32_t>(on_rows_.size())});
+  on_rows_.push_back(row);
+  on_weights_.resize(on_rows_.size() * stride_);
+  double* const weights = &on_weights_[(on_rows_.size() - 1) * stride_];
+  for (std::size_t j = 0; j < row.columns.size(); ++j) weights[row.columns[j]] = row.weights[j];
 }
 
 // An input's share in the width of a unit's bounds is its own width times its slopes in the two.

@@ -57,6 +57,7 @@ class IncrementalBounds {
   bool needs_bounds(const Unit& unit) const;
   void enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child);
   bool place_units(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
+  void multiply_out(const Row& row);
   void record_shares(const Skeleton& child, std::size_t row);
 
   Deductions* deductions_;

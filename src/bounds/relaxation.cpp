@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "bounds/staircase_relaxation.hpp"
+
 namespace provenn {
 namespace {
 
@@ -94,6 +96,8 @@ Line line_below(const Function& function, double sign, Interval bounds, double s
 // bound tight. Past a few pieces, as for a sine, plain interval arithmetic takes the rest.
 double least_difference(const Function& function, double factor, double slope, Interval bounds) {
   constexpr int most_pieces = 4;
+  if (function.staircase != nullptr)
+    return least_stairs_difference(function, factor, slope, bounds);
   if (!std::isfinite(factor) || !std::isfinite(slope)) return -infinity;
   const Difference difference{function, factor, slope};
   double least = infinity;
@@ -111,6 +115,7 @@ double least_difference(const Function& function, double factor, double slope, I
 }
 
 Lines relax(const Function& function, Interval bounds, double share) {
+  if (function.staircase != nullptr) return relax_stairs(function, bounds, share);
   if (!bounds.finite()) return {{0, -infinity}, {0, infinity}};
   const double step = bounds.width() / segments;
   Samples samples;

@@ -20,7 +20,7 @@ inline Lines relax_relu(Interval bounds) {
           .upper = {slope, -slope * bounds.lower}};
 }
 
-/// A smooth function between two lines, for an argument in `bounds`. They are tightest at the point
+/// A function between two lines, for an argument in `bounds`. They are tightest at the point
 /// that lies a `share` of the way through. An offset is infinite where the function is unbounded.
 Lines relax(const Function& function, Interval bounds, double share = 0.5);
 

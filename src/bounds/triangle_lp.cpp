@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/parameters.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 namespace {
@@ -18,7 +19,7 @@ double chord_slope(const Unit& unit) { return unit.bounds.upper / unit.bounds.wi
 
 bool TriangleLp::suits(const Skeleton& skeleton) {
   return std::ranges::all_of(skeleton.units(), [](const Unit& unit) {
-    return unit.function == nullptr && unit.bounds.upper > 0;
+    return unit.function == nullptr ? unit.bounds.upper > 0 : is_staircase(unit.function);
   });
 }
 
@@ -31,9 +32,14 @@ void TriangleLp::lay_out(const Skeleton& skeleton, std::span<const Interval> box
   floor_rows_.assign(bounds.size(), absent);
   chord_rows_.assign(bounds.size(), absent);
   atom_rows_.assign(skeleton.atoms(), absent);
+  line_rows_.clear();
   rows_ = 0;
   columns_.assign(box.begin(), box.end());
-  for (const Interval range : bounds) columns_.push_back(max(range, Interval{}));
+  for (std::size_t unit = 0; unit < bounds.size(); ++unit) {
+    const Function* function = skeleton.units()[unit].function;
+    columns_.push_back(function == nullptr ? max(bounds[unit], Interval{})
+                                           : function->enclose(bounds[unit]));
+  }
   numbers_.assign(columns_.size() + 1, 0);
 }
 
@@ -42,7 +48,8 @@ void TriangleLp::open(Interval greatest, bool is_large) {
   columns_.push_back(greatest);
   lp_.reset(columns_, numbers_, is_large);
   for (std::size_t unit = 0; unit < bounds_.size(); ++unit) {
-    if (bounds_[unit].lower >= 0) set_phase(unit, true);
+    if (skeleton_->units()[unit].function == nullptr && bounds_[unit].lower >= 0)
+      set_phase(unit, true);
   }
 }
 
@@ -113,6 +120,17 @@ void TriangleLp::set_phase(std::size_t unit, bool on) {
   }
 }
 
+void TriangleLp::narrow(std::size_t unit, Interval bounds) {
+  const Row row = skeleton_->row(unit);
+  bounds_[unit] = bounds;
+  if (floor_rows_[unit] == absent) {
+    floor_rows_[unit] = add_row(row, 1, absent, bounds);
+  } else {
+    lp_.narrow_row(floor_rows_[unit], {bounds.lower - row.constant, bounds.upper - row.constant});
+  }
+  lp_.narrow_column(box_.size() + unit, skeleton_->units()[unit].function->enclose(bounds));
+}
+
 double TriangleLp::value(const Row& row) const {
   double sum = row.constant;
   for (std::size_t j = 0; j < row.columns.size(); ++j)
@@ -120,13 +138,52 @@ double TriangleLp::value(const Row& row) const {
   return sum;
 }
 
+double TriangleLp::chord_multiplier(std::size_t unit) const {
+  double sum = std::abs(multiplier(chord_rows_[unit]));
+  for (const LineRow& line : line_rows_)
+    sum += line.unit == unit ? std::abs(multiplier(line.row)) : 0;
+  return sum;
+}
+
 double TriangleLp::excess(std::size_t unit) const {
+  if (const Function* function = skeleton_->units()[unit].function) {
+    if (!is_staircase(function) || !cut_at_jump(*function, bounds_[unit], arguments_[unit]))
+      return 0;
+    const double level = function->value(bounds_[unit].clamp(arguments_[unit]));
+    const double distance = std::abs(lp_.value(box_.size() + unit) - level);
+    return distance > negligible ? distance : 0;
+  }
+  if (!bounds_[unit].straddles_zero()) return 0;
   const double above = lp_.value(box_.size() + unit) - std::max(arguments_[unit], 0.0);
   return above > negligible * bounds_[unit].width() ? above : 0;
 }
 
 bool TriangleLp::is_outgrown(std::size_t dense_rows) const {
   return rows_ > dense_rows && !lp_.is_sparse() && SparseSimplex::is_available();
+}
+
+// No line is added twice, though the solver's tolerance may leave it broken.
+void TriangleLp::add_broken_lines(std::size_t unit, const Row& row) {
+  const Function& function = *skeleton_->units()[unit].function;
+  const Interval bounds = bounds_[unit];
+  const double z = arguments_[unit];
+  if (floor_rows_[unit] == absent && std::abs(z - bounds.clamp(z)) > negligible * bounds.width())
+    return narrow(unit, bounds);
+  if (!(bounds.width() > 0)) return;
+  const Variable own = box_.size() + unit;
+  const double little = negligible * columns_[own].width();
+  const Lines lines = relax(function, bounds, (bounds.clamp(z) - bounds.lower) / bounds.width());
+  const bool is_below = value(own) < lines.lower.slope * z + lines.lower.offset - little;
+  if (!is_below && !(value(own) > lines.upper.slope * z + lines.upper.offset + little)) return;
+  const Line line = is_below ? lines.lower : lines.upper;
+  const auto is_it = [&](const LineRow& old) {
+    return old.unit == unit && old.slope == line.slope && old.offset == line.offset;
+  };
+  if (std::ranges::any_of(line_rows_, is_it)) return;
+  const Interval range =
+      is_below ? Interval{-infinity, -line.offset} : Interval{-line.offset, infinity};
+  line_rows_.push_back({static_cast<std::uint32_t>(unit), add_row(row, line.slope, own, range),
+                        line.slope, line.offset});
 }
 
 // Looks at the first `units` units, and returns whether it added a row.
@@ -140,6 +197,10 @@ bool TriangleLp::add_broken_rows(std::size_t units, std::size_t dense_rows) {
       const Unit& unit = skeleton.units()[index];
       const Row row = skeleton.row(block, index);
       const double z = arguments_[index] = value(row);
+      if (unit.function != nullptr) {
+        add_broken_lines(index, row);
+        continue;
+      }
       const Variable own = box_.size() + index;
       const double little = negligible * unit.bounds.width();
       const double slope = chord_slope(unit);
@@ -174,7 +235,7 @@ LinearProgram::Status TriangleLp::solve(double enough, Context* context) {
 }
 
 // Completes a check whose objective has been started. A unit's μ is the coefficient of its argument
-// in the sum of its two rows.
+// in the sum of its rows.
 double TriangleLp::check_multipliers(Lagrangian& check) {
   const Skeleton& skeleton = *skeleton_;
   for (std::uint32_t atom = 0; atom < atom_rows_.size(); ++atom) {
@@ -187,6 +248,8 @@ double TriangleLp::check_multipliers(Lagrangian& check) {
     if (chord_rows_[unit] != absent)
       mu += chord_slope(skeleton.units()[unit]) * multiplier(chord_rows_[unit]);
   }
+  for (const LineRow& line : line_rows_)
+    check.multiplier(line.unit, 0) += line.slope * multiplier(line.row);
   check.run();
   work_ += 4 * skeleton.pass_work();
   return check.bound(0, box_, bounds_);

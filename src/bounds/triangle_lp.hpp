@@ -16,13 +16,14 @@ namespace provenn {
 /// A skeleton of ReLUs as an LP, with each relaxed to a triangle (Ehlers 2017). A side of a
 /// triangle becomes a row only once a solution breaks it. A copy goes on from the same tableau, so
 /// a branch takes few pivots. The LP only proposes multipliers: every bound comes from
-/// `Lagrangian`.
+/// `Lagrangian`. Any other unit gets its lines as rows in the same way, those that are tightest at
+/// the solution.
 ///
 /// An LP starts on the dense simplex, which is several times as fast as Clp up to a few hundred
 /// rows. If it outgrows that, or the simplex breaks down, the caller goes on by `restart`.
 class TriangleLp {
  public:
-  /// Whether every unit is a ReLU that is not off.
+  /// Whether every unit is a staircase, or a ReLU that is not off. Splits then make the LP exact.
   static bool suits(const Skeleton& skeleton);
   /// The most entries that its tableau is likely to have.
   static double size(const Skeleton& skeleton) {
@@ -38,6 +39,8 @@ class TriangleLp {
   /// A `hard` atom must hold, where the others need only stay below their greatest.
   void assume(std::uint32_t atom, bool hard);
   void set_phase(std::size_t unit, bool on);
+  /// Confines the argument of a unit that is no ReLU.
+  void narrow(std::size_t unit, Interval bounds);
   /// Whether the assumed atoms cannot all hold. If they may, the LP has values to look at.
   bool refute(Lagrangian& check, Context& context);
   /// After `refute` has failed: whether the values are a solution, or the solver gave up.
@@ -51,17 +54,24 @@ class TriangleLp {
   double value(Variable variable) const { return lp_.value(variable); }
   double value(const Row& row) const;
   double argument(std::size_t unit) const { return arguments_[unit]; }
-  /// By how much a unit's output is above its ReLU, or 0 if hardly.
+  /// By how much a unit's output is above its ReLU or off its stairs. It is 0 if that is hardly so,
+  /// and for a unit that no split makes exact.
   double excess(std::size_t unit) const;
-  /// How fast the LP's value would rise if a unit's chord were lowered.
-  double chord_multiplier(std::size_t unit) const {
-    return std::abs(multiplier(chord_rows_[unit]));
-  }
+  /// How fast the LP's value would rise if a unit's chord, or its lines, were moved inwards.
+  double chord_multiplier(std::size_t unit) const;
   /// Returns the multiplications done since the last call.
   double take_work() { return std::exchange(work_, 0); }
 
  private:
   static constexpr std::uint32_t absent = -1;
+
+  // slope · argument - output has a limit on one side.
+  struct LineRow {
+    std::uint32_t unit;
+    std::uint32_t row;
+    double slope;
+    double offset;
+  };
 
   void lay_out(const Skeleton& skeleton, std::span<const Interval> box,
                std::span<const Interval> bounds);
@@ -69,6 +79,7 @@ class TriangleLp {
   void open(Interval greatest, bool is_large = false);
   std::uint32_t add_row(const Row& row, double factor, std::uint32_t own, Interval range);
   void add_floor(std::size_t unit, const Row& row);
+  void add_broken_lines(std::size_t unit, const Row& row);
   bool is_outgrown(std::size_t dense_rows) const;
   bool add_broken_rows(std::size_t units, std::size_t dense_rows = absent);
   LinearProgram::Status solve(double enough, Context* context = nullptr);
@@ -79,8 +90,10 @@ class TriangleLp {
   std::span<const Interval> box_;
   std::vector<Interval> bounds_;
   LinearProgram lp_;  // Its columns are the skeleton's variables, and then the greatest atom.
-  std::vector<std::uint32_t> floor_rows_;  // For each unit, its row output >= argument.
+  // For a ReLU, its row output >= argument. For another unit, the row of its argument's bounds.
+  std::vector<std::uint32_t> floor_rows_;
   std::vector<std::uint32_t> chord_rows_;
+  std::vector<LineRow> line_rows_;
   std::vector<std::uint32_t> atom_rows_;
   std::uint32_t rows_ = 0;
   std::vector<double> arguments_;

@@ -10,6 +10,18 @@
 
 namespace provenn {
 
+/// The node that computes a value.
+inline const Node& node_of(const Graph& graph, Value value) {
+  return *(std::ranges::upper_bound(graph.nodes(), value, {}, &Node::first) - 1);
+}
+
+/// Whether a node combines `left` and `right` element by element.
+constexpr bool is_elementwise_pair(Operation operation) {
+  return operation == Operation::add || operation == Operation::subtract ||
+         operation == Operation::multiply || operation == Operation::divide ||
+         is_extremum(operation);
+}
+
 /// Calls `visit` with each value that one result of a node reads.
 template <typename Visit>
 void for_operands(const Node& node, std::size_t element, const Visit& visit) {

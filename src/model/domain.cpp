@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/evaluate.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 namespace {
@@ -79,6 +80,7 @@ class SignAnalysis {
 }  // namespace
 
 std::string_view DomainCondition::failure() const {
+  if (is_guard) return "has an index or an integer out of range";
   if (need == Need::not_zero) return "divides by zero";
   return need == Need::positive ? "takes the logarithm of a number that is not positive"
                                 : "takes the root of a negative number";
@@ -91,6 +93,7 @@ std::vector<DomainCondition> domain_conditions(const Graph& graph) {
     if (node.operation == Operation::divide) conditions.push_back({not_zero, node.right});
     if (node.function == &functions::reciprocal) conditions.push_back({not_zero, node.left});
     if (node.function == &functions::sqrt) conditions.push_back({not_negative, node.left});
+    if (node.function == &functions::guard) conditions.push_back({not_negative, node.left, true});
     if (node.function == &functions::log) conditions.push_back({positive, node.left});
   }
   if (conditions.empty()) return conditions;

@@ -18,7 +18,8 @@
 //   linear(weights, width, operands, results)
 //
 // `linear` gets `width` operands for each of up to `nodes_at_once` nodes that share their weights,
-// as the positions of a convolution do. Several threads may call any member at once.
+// as the positions of a convolution do. Several threads may call any member at once. If there is a
+// member `break_ties(node, values)`, it may improve the results of each staircase.
 namespace provenn {
 
 inline constexpr std::size_t nodes_at_once = 8;
@@ -129,6 +130,9 @@ auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<con
         fill(node, [&](std::size_t i) {
           return arithmetic.function(*node.function, values[node.left[i]]);
         });
+        if constexpr (requires { arithmetic.break_ties(node, values); }) {
+          if (is_staircase(node.function)) arithmetic.break_ties(node, values);
+        }
         break;
       case Operation::add:
       case Operation::subtract:

@@ -12,7 +12,9 @@
 #include "exact/floating_point.hpp"
 #include "model/evaluate.hpp"
 #include "model/evaluation_loop.hpp"
+#include "model/staircases.hpp"
 #include "model/system/ball.hpp"
+#include "model/ties.hpp"
 
 // Floating-point expansions (Priest 1991, Shewchuk 1997): a number is an unevaluated sum of several
 // doubles, its words. The rounding error of a sum or a product of two doubles is a double itself,
@@ -84,8 +86,11 @@ class ExpansionArithmetic {
  public:
   using Number = Expansion<Words>;
 
-  explicit ExpansionArithmetic(Context& context)
-      : context_(context), balls_(53 * Words + 16, true, {}, context) {}
+  ExpansionArithmetic(const Graph& graph, std::span<const Rational> inputs, Context& context)
+      : graph_(graph),
+        inputs_(inputs),
+        context_(context),
+        balls_(53 * Words + 16, true, {}, context) {}
 
   static Number from(Rational rest) {
     Number number;
@@ -138,6 +143,9 @@ class ExpansionArithmetic {
   Number function(const Function& function, const Number& x) const {
     const Number undefined{.radius = infinity};
     if (!enclosure(x).finite()) return undefined;
+    if (function.staircase != nullptr) {
+      if (const auto level = level_on(function, enclosure(x))) return {{*level}};
+    }
     systems::Ball ball{0, x.radius};
     for (const double word : x.words) ball.centre += word;
     try {
@@ -151,6 +159,22 @@ class ExpansionArithmetic {
           (result.radius + static_cast<double>(ball.radius)) * radius_growth + underflow_loss;
     }
     return result;
+  }
+
+  void break_ties(const Node& node, std::vector<Number>& values) const {
+    if (!ties_) {
+      ties_.emplace(graph_, inputs_, context_,
+                    [&values](Value value) { return enclosure(values[value]); });
+    }
+    for (Value i = 0; i < node.size; ++i) {
+      Number& argument = values[node.left[i]];
+      Number& result = values[node.first + i];
+      if (!enclosure(argument).finite() || level_on(*node.function, enclosure(argument))) continue;
+      const auto exact = ties_->exact_value(node.left[i]);
+      if (!exact) continue;
+      argument = from(*exact);
+      if (const auto level = node.function->staircase->exact(*exact)) result = from(*level);
+    }
   }
 
   Number binary(Operation operation, const Number& left, const Number& right) const {
@@ -266,8 +290,11 @@ class ExpansionArithmetic {
     return sum;
   }
 
+  const Graph& graph_;
+  std::span<const Rational> inputs_;
   Context& context_;
   systems::BallArithmetic balls_;
+  mutable std::optional<TieBreaker> ties_;
 };
 
 template <std::size_t Words>
@@ -276,8 +303,8 @@ void narrow_with(const Graph& graph, std::span<const Rational> inputs,
   using Arithmetic = ExpansionArithmetic<Words>;
   std::vector<Expansion<Words>> point(inputs.size());
   std::ranges::transform(inputs, point.begin(), Arithmetic::from);
-  const auto values =
-      evaluate_in(Arithmetic(context), graph, std::span(std::as_const(point)), &context);
+  const auto values = evaluate_in(Arithmetic(graph, inputs, context), graph,
+                                  std::span(std::as_const(point)), &context);
   for_each_element(values.size(), &context, [&](std::size_t i) {
     ranges[i] = intersect(ranges[i], Arithmetic::enclosure(values[i]));
   });

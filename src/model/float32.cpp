@@ -55,7 +55,8 @@ std::string find_unmodelled(const Graph& network) {
   // Even of a constant, only the root is correctly rounded in every runtime.
   for (const Node& node : network.nodes()) {
     if (node.function != nullptr && node.function != &functions::sqrt) {
-      return "the smooth function " + std::string(node.function->name);
+      return (is_staircase(node.function) ? "the jumps of the function " : "the smooth function ") +
+             std::string(node.function->name);
     }
   }
   return find_curve(network);

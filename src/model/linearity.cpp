@@ -28,7 +28,9 @@ std::string find_curve(const Graph& graph) {
       if (constant[node.first + i]) continue;
       switch (node.operation) {
         case Operation::function:
-          return "the smooth function " + std::string(node.function->name);
+          return (is_staircase(node.function) ? "the jumps of the function "
+                                              : "the smooth function ") +
+                 std::string(node.function->name);
         case Operation::divide:
           if (!constant[node.right[i]]) return "a division by a variable";
           break;

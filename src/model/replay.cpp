@@ -148,6 +148,24 @@ std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, 
   return witness;
 }
 
+bool is_safe_at(const Query& query, std::span<const Rational> inputs, Context& context) {
+  const Graph& graph = *query.graph;
+  const auto judge = [&](const ExactValues& exact, std::span<const Interval> ranges) {
+    if (query.must_be_defined && std::ranges::count(ranges, Interval::whole()) > 0)
+      return Truth::maybe;
+    return judge_formula(query.violation,
+                         [&](const Atom& atom) { return judge_atom(atom, exact, ranges); });
+  };
+  const ExactValues exact_inputs(graph, inputs);
+  const std::vector<Interval> ranges =
+      enclose_at(graph, inputs, context, [&](std::span<const Interval> so_far) {
+        return judge(exact_inputs, so_far) != Truth::maybe;
+      });
+  Truth truth = judge(exact_inputs, ranges);
+  if (truth == Truth::maybe) truth = judge(ExactValues(evaluate(graph, inputs, context)), ranges);
+  return truth == Truth::no;
+}
+
 std::vector<double> run_in_own_type(const Graph& graph, std::span<const double> inputs,
                                     Runtime runtime) {
   if (graph.float64) return evaluate(graph, inputs, runtime);

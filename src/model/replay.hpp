@@ -31,6 +31,9 @@ struct Witness {
 /// Runs the graph as it was read, rigorously. Nothing unless the formula certainly holds.
 std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, Context& context);
 
+/// Whether the formula certainly fails at these inputs, and the graph is defined if it must be.
+bool is_safe_at(const Query& query, std::span<const Rational> inputs, Context& context);
+
 /// Every value under inference in the model's own type, on the nearest inputs of that type. By
 /// default it fuses, as runtimes on today's processors do.
 std::vector<double> run_in_own_type(const Graph& graph, std::span<const double> inputs,

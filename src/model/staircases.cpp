@@ -1,5 +1,7 @@
 #include "model/staircases.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -96,6 +98,35 @@ std::optional<double> level_on(const Function& staircase, Interval range) {
   const Interval levels = staircase.enclose(range);
   if (!levels.finite() || levels.lower != levels.upper) return std::nullopt;
   return levels.lower;
+}
+
+bool has_staircase(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), is_staircase, &Node::function);
+}
+
+// A jump at an end of the range may separate nothing, so the next ones are candidates too.
+std::optional<JumpCut> cut_at_jump(const Function& staircase, Interval range, double near) {
+  const auto next_jump = staircase.staircase->next_jump;
+  near = range.clamp(near);
+  std::array jumps{next_jump(near), previous_jump(staircase, near), 0.0, 0.0};
+  jumps[2] = next_jump(double_above(jumps[0]));
+  jumps[3] = previous_jump(staircase, double_below(jumps[1]));
+  if (near - jumps[1] < jumps[0] - near) std::swap(jumps[0], jumps[1]);
+  for (const double jump : jumps) {
+    if (!range.contains(jump) || std::abs(jump) >= farthest_jump) continue;
+    for (const auto [last, first] :
+         {Interval{double_below(jump), jump}, Interval{jump, double_above(jump)}}) {
+      if (range.lower <= last && first <= range.upper &&
+          staircase.value(last) < staircase.value(first))
+        return JumpCut{jump, {range.lower, last}, {first, range.upper}};
+    }
+  }
+  return std::nullopt;
+}
+
+double surrogate_slope(const Function& function, double x, double spread) {
+  if (function.slope != bump || !(spread > 0)) return function.slope(x);
+  return bump(x / spread) / spread;
 }
 
 }  // namespace provenn

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "model/function.hpp"
+#include "model/graph.hpp"
 
 // The functions that are constant between jumps. Comparisons, choices, rounding and indexing by
 // computed values are all written in these.
@@ -18,6 +20,14 @@ extern const Function trunc;  ///< Towards zero.
 extern const Function guard;
 }  // namespace functions
 
+/// Below this magnitude there are doubles between any two jumps.
+inline constexpr double farthest_jump = 0x1p50;
+
+inline double double_below(double x) { return std::nextafter(x, -infinity); }
+inline double double_above(double x) { return std::nextafter(x, infinity); }
+
+bool has_staircase(const Graph& graph);
+
 /// The greatest jump that is not above `x`, or minus infinity.
 inline double previous_jump(const Function& staircase, double x) {
   return -staircase.staircase->next_jump(-x);
@@ -25,5 +35,19 @@ inline double previous_jump(const Function& staircase, double x) {
 
 /// The one value that a staircase has on a range, if it has only one.
 std::optional<double> level_on(const Function& staircase, Interval range);
+
+/// Two parts of a range that meet at a jump, and have no level in common. The jump itself is an end
+/// of one part. The other ends on the double beside it, and stands for the reals up to the jump.
+struct JumpCut {
+  double jump = 0;
+  Interval below;
+  Interval above;
+};
+/// Cuts near the given argument. Nothing if there is one level, or only jumps that are too far out.
+std::optional<JumpCut> cut_at_jump(const Function& staircase, Interval range, double near);
+
+/// The slope that an attack follows, where arguments are typically `spread` away from a jump. For a
+/// smooth function it is the true one.
+double surrogate_slope(const Function& function, double x, double spread);
 
 }  // namespace provenn

@@ -10,8 +10,11 @@
 #include "exact/floating_point.hpp"
 #include "model/domain.hpp"
 #include "model/float32.hpp"
+#include "model/lattice.hpp"
 #include "model/robustness.hpp"
+#include "model/staircases.hpp"
 #include "search/attack_as_run.hpp"
+#include "search/cell_search.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/float32_search.hpp"
 #include "search/problem.hpp"
@@ -34,8 +37,12 @@ class Decider {
   Decision run() {
     bool has_inputs = false;
     try {
-      const std::vector<Region> regions =
-          find_regions(query_, context_, findings_.effort().proof != nullptr);
+      const bool for_proof = findings_.effort().proof != nullptr;
+      std::vector<Region> regions = find_regions(query_, context_, for_proof);
+      if (!for_proof && has_staircase(*query_.graph)) {
+        Lattices lattices(*query_.graph);
+        for (Region& region : regions) region.rest = lattices.between_points(region.rest);
+      }
       has_inputs = std::ranges::any_of(regions, [&](const Region& region) {
         return !region.empty && input_part(region.rest, *query_.graph).is_true();
       });
@@ -82,6 +89,10 @@ class Decider {
               int halvings) {
     const bool had_planted = problem.has_planted({}, Goal::Open(problem.goal.parts().size(), 1));
     if (halvings == 0) {
+      if (solve_by_cells(problem)) {
+        context_.add_progress(share, 0);
+        return true;
+      }
       const TensorOutcome outcome = solve_on_tensors(problem, share, !to_the_end, deductions);
       if (outcome != TensorOutcome::skeleton) return outcome == TensorOutcome::done;
     }
@@ -132,11 +143,11 @@ class Decider {
 
     const auto widest = std::ranges::max_element(box, {}, &Interval::width);
     if (halvings == 24 || widest == box.end() || !widest->finite()) {
-      findings_.add_undecided(problem.in_float32()
-                                  ? "float32 inference may overflow on the input region"
-                                  : "a value of the network has no bound on the input region: it "
-                                    "may divide by zero, take "
-                                    "the root or logarithm of a negative number, or pass 1e100");
+      findings_.add_undecided(
+          problem.in_float32() ? "float32 inference may overflow on the input region"
+                               : "a value of the network has no bound on the input region: it "
+                                 "may divide by zero, take the root or logarithm of a negative "
+                                 "number, have an index or an integer out of range, or pass 1e100");
       return true;
     }
     const Limits::End middle{widest->middle()};

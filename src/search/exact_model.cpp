@@ -5,13 +5,41 @@
 #include <utility>
 
 #include "model/evaluate.hpp"
+#include "model/staircases.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
+namespace {
+
+// A staircase with more levels than this is only relaxed.
+constexpr double most_exact_levels = 1024;
+
+Formula equation(const LinearSum& left, const LinearSum& right) {
+  return Formula::all(
+      {Formula::at_most_zero(minus(left, right)), Formula::at_most_zero(minus(right, left))});
+}
+
+// y is the staircase of z, for a z in the range. Each disjunction halves the levels.
+Formula stairs_by_cases(const Function& staircase, const LinearSum& z, const LinearSum& y,
+                        Interval range) {
+  const Interval levels = staircase.enclose(range);
+  std::vector<Formula> parts{Formula::at_most_zero(minus({.constant = levels.lower}, y)),
+                             Formula::at_most_zero(minus(y, {.constant = levels.upper}))};
+  if (const auto cut = cut_at_jump(staircase, range, range.middle())) {
+    const Formula is_below =
+        Formula::at_most_zero(minus(z, {.constant = cut->jump}), cut->below.upper < cut->jump);
+    parts.push_back(Formula::any(
+        {Formula::all({is_below, stairs_by_cases(staircase, z, y, cut->below)}),
+         Formula::all({negation(is_below), stairs_by_cases(staircase, z, y, cut->above)})}));
+  }
+  return Formula::all(std::move(parts));
+}
+
+}  // namespace
 
 ExactModel::ExactModel(const Problem& problem, std::span<const Interval> box, Values wanted,
                        std::span<const Phase> phases, Use use)
-    : use_(use) {
+    : use_(use), lattices_(*problem.query.graph) {
   const Graph& graph = *problem.query.graph;
   const Box full_box = problem.full_box(box);
   condensed = problem.condense_on(full_box, false);
@@ -19,9 +47,13 @@ ExactModel::ExactModel(const Problem& problem, std::span<const Interval> box, Va
 
   // An assumed phase is a constraint, so its ReLU is encoded even if it is stable or is not read.
   Box differences = condensed ? condensed->differences : Box(ranges_.size(), Interval::whole());
-  for (const auto [value, left_is_greater] : phases) {
-    phases_.emplace(value, left_is_greater);
-    differences[value] = Interval::whole();
+  for (const auto& [value, left_is_greater, levels] : phases) {
+    if (levels) {
+      levels_.emplace(value, *levels);
+    } else {
+      phases_.emplace(value, left_is_greater);
+      differences[value] = Interval::whole();
+    }
     wanted.push_back(value);
   }
   std::vector<LinearSum> inputs(full_box.size());
@@ -35,6 +67,10 @@ ExactModel::ExactModel(const Problem& problem, std::span<const Interval> box, Va
     }
   }
   encode(graph, std::move(inputs), wanted, differences, problem.context);
+  for (const auto& [value, levels] : levels_) {
+    cases_.push_back(Formula::at_most_zero(minus({.constant = levels.lower}, sum_of(value))));
+    cases_.push_back(Formula::at_most_zero(minus(sum_of(value), {.constant = levels.upper})));
+  }
 }
 
 ExactModel::ExactModel(const Graph& graph, std::span<const Limits> inputs, const Values& wanted,
@@ -56,7 +92,42 @@ LinearSum ExactModel::add_variable(Interval range) {
 LinearSum ExactModel::encode_curve(const Node& node, Value element) {
   const Interval range = ranges_.empty() ? Interval::whole() : ranges_[node.first + element];
   is_defined &= range != Interval::whole();
-  return add_variable(range);
+  if (ranges_.empty() || !range.finite()) return add_variable(range);
+  if (range.width() == 0 && is_staircase(node.function)) return {.constant = range.lower};
+  LinearSum result = add_variable(range);
+  if (is_staircase(node.function)) state_stairs(*node.function, node.left[element], result);
+  if (node.operation == Operation::multiply) {
+    state_choice(node.left[element], node.right[element], result);
+    state_choice(node.right[element], node.left[element], result);
+  }
+  return result;
+}
+
+// The lines hold in every case, and often make the choice unnecessary.
+void ExactModel::state_stairs(const Function& staircase, Value operand, const LinearSum& result) {
+  const LinearSum& z = sum_of(operand);
+  const Interval range = ranges_[operand];
+  const Interval levels = staircase.enclose(range);
+  if (!levels.finite()) return;
+  if (levels.width() < most_exact_levels)
+    cases_.push_back(stairs_by_cases(staircase, z, result, range));
+  const auto [lower, upper] = relax(staircase, range);
+  if (!std::isfinite(lower.offset + upper.offset)) return;
+  cases_.push_back(
+      Formula::at_most_zero(minus(plus({.constant = lower.offset}, lower.slope, z), result)));
+  cases_.push_back(
+      Formula::at_most_zero(minus(result, plus({.constant = upper.offset}, upper.slope, z))));
+}
+
+void ExactModel::state_choice(Value factor, Value other, const LinearSum& product) {
+  const auto values = lattices_ ? lattices_->two_values(factor, ranges_[factor]) : std::nullopt;
+  if (!values) return;
+  std::vector<Formula> cases;
+  for (const Rational& value : *values) {
+    cases.push_back(Formula::all({equation(sum_of(factor), {.constant = value}),
+                                  equation(product, plus({}, value, sum_of(other)))}));
+  }
+  cases_.push_back(Formula::any(std::move(cases)));
 }
 
 LinearSum ExactModel::encode_extreme(const Extreme& extreme) {
@@ -104,6 +175,7 @@ std::optional<std::vector<Rational>> ExactModel::solve(const Formula& goal, Cont
         {Formula::at_most_zero(output), Formula::at_most_zero(minus(output, relu.argument))}));
     if (relu.chord_slope()) constraints.push_back(Formula::at_most_zero(relu.above_chord()));
   }
+  constraints.insert(constraints.end(), cases_.begin(), cases_.end());
   constraints.push_back(replace_atoms(
       goal, [&](const Atom& atom) { return Formula::at_most_zero(sum_of(atom), atom.strict); }));
   return satisfy(Formula::all(std::move(constraints)), start, context, &work);

@@ -7,20 +7,24 @@
 #include <vector>
 
 #include "bounds/condense.hpp"
+#include "model/lattice.hpp"
 #include "search/problem.hpp"
 #include "solvers/piecewise_linear.hpp"
 
 namespace provenn {
 
-/// The assumption that a maximum's or minimum's left operand is the greater one, or the lesser.
+/// The assumption that a maximum's or minimum's left operand is the greater one, or the lesser. Of
+/// a staircase it is assumed instead that it has one of some levels.
 struct Phase {
-  Value value;
-  bool left_is_greater;
+  Value value = 0;
+  bool left_is_greater = false;
+  std::optional<Interval> levels{};
 };
 
 /// A graph for the exact simplex. Its variables are the free inputs, and then the ReLUs that are
-/// not stable and the values that are not piecewise linear. Each of the last counts as anything in
-/// its enclosure, so the model has a point for every point of the graph, and may have more.
+/// not stable and the values that are not continuous and piecewise linear. Staircases, and products
+/// with a factor of two values, are stated by cases. Any other counts as anything in its enclosure,
+/// so the model has a point for every point of the graph, and may have more.
 class ExactModel final : public PiecewiseLinearModel {
  public:
   /// To decide, a ReLU whose phase is known is multiplied out. A proof must give the checker a
@@ -63,9 +67,14 @@ class ExactModel final : public PiecewiseLinearModel {
   LinearSum encode_extreme(const Extreme& extreme) override;
   LinearSum encode_curve(const Node& node, Value element) override;
   LinearSum add_variable(Interval range);
+  void state_stairs(const Function& staircase, Value operand, const LinearSum& result);
+  void state_choice(Value factor, Value other, const LinearSum& product);
 
   Use use_ = Use::decision;
   std::map<Value, bool> phases_;
+  std::map<Value, Interval> levels_;
+  std::optional<Lattices> lattices_;
+  std::vector<Formula> cases_;
   Box ranges_;  // Of the graph's values; empty if they have none.
 };
 

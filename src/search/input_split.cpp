@@ -272,17 +272,22 @@ class InputSplit::Diver final : public Worker {
   }
 
   // Along a kink the gap shrinks only as fast as the box does. Splitting the last few ReLUs instead
-  // closes it, or shows that the bound is met exactly.
+  // closes it, or shows that the bound is met exactly. Along a jump the gap does not shrink at all,
+  // so those are split even among smooth units, which the LP leaves relaxed.
   bool finish_by_phases(const Skeleton& skeleton) {
-    if (skeleton.units().size() > parameters_.input_split_phase_units ||
-        !TriangleLp::suits(skeleton))
+    const std::size_t jumps =
+        std::ranges::count_if(skeleton.units(), is_staircase, &Unit::function);
+    const bool is_exact = TriangleLp::suits(skeleton);
+    const std::size_t kinks = std::ranges::count(skeleton.units(), nullptr, &Unit::function);
+    if (jumps + kinks > parameters_.input_split_phase_units || (!is_exact && jumps == 0))
       return false;
     phases_.reset(skeleton, branch_.open);
     const auto& outcome =
         phase_search_.search(skeleton, branch_.box, phases_, parameters_.input_split_phase_work);
     work_ += outcome.work;
     nodes_ += outcome.nodes;
-    if (outcome.stalled) return !problem_.in_float32() && close_exactly(skeleton, Fallback::none);
+    if (outcome.stalled)
+      return is_exact && !problem_.in_float32() && close_exactly(skeleton, Fallback::none);
     if (!outcome.closed()) return false;
     deductions_.append(phase_search_.deductions());
     proved_ += branch_.share;

@@ -74,8 +74,12 @@ bool decide_stalled_case(Search& search, const PhaseCase& part) {
   std::vector<Phase> phases;
   for (std::size_t unit = 0; unit < part.bounds.size(); ++unit) {
     const Interval bounds = part.bounds[unit];
-    if (!bounds.straddles_zero() && skeleton.units()[unit].bounds.straddles_zero()) {
-      phases.push_back({skeleton.units()[unit].origin, bounds.lower >= 0});
+    const Unit& whole = skeleton.units()[unit];
+    if (is_staircase(whole.function)) {
+      if (bounds != whole.bounds)
+        phases.push_back({.value = whole.origin, .levels = whole.function->enclose(bounds)});
+    } else if (!bounds.straddles_zero() && whole.bounds.straddles_zero()) {
+      phases.push_back({whole.origin, bounds.lower >= 0});
     }
   }
   Deductions deductions = problem.deductions();

@@ -196,8 +196,12 @@ class NeuronSplit::Brancher final : public Worker {
       if (split.constraint.unit == unit) bounds = split.bounds;
     }
     const Function* function = network_.units[unit].function;
-    const double at = function == nullptr ? 0 : bounds.middle();
-    (lower_half ? bounds.upper : bounds.lower) = at;
+    if (is_staircase(function)) {
+      const JumpCut cut = cut_at_jump(*function, bounds, bounds.middle()).value();
+      bounds = lower_half ? cut.below : cut.above;
+    } else {
+      (lower_half ? bounds.upper : bounds.lower) = function == nullptr ? 0 : bounds.middle();
+    }
     const UnitLines lines = lines_of(function, bounds);
     const LineFamily& line = candidate.coefficient > 0 ? lines.lower : lines.upper;
     const float slope = line.slope_at(static_cast<float>(branch.alphas[unit]) / 255);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/staircases.hpp"
+
 namespace provenn {
 
 void PhaseCase::reset(const Skeleton& skeleton, const Goal::Open& open_parts) {
@@ -61,14 +63,26 @@ void PhaseSearch::explore(std::size_t depth) {
       problem_.goal.share_cases(*disjunction, first.open, node.open);
       deductions_.split_cases(*disjunction, first.open);
     } else if (unit) {
-      const bool on = node.lp.argument(*unit) > 0;
-      deductions_.split_neuron(skeleton_->units()[*unit].origin, on);
-      first.lp.set_phase(*unit, on);
-      node.lp.set_phase(*unit, !on);
+      split_unit(*unit, first.lp, node.lp);
     }
     explore(depth + 1);
   }
   outcome_.unfinished.push_back(postpone(node));
+}
+
+// Both LPs start as the same. The first gets the side on which its solution lies.
+void PhaseSearch::split_unit(std::size_t unit, TriangleLp& first, TriangleLp& second) {
+  const double argument = first.argument(unit);
+  const Function* staircase = skeleton_->units()[unit].function;
+  if (staircase == nullptr) {
+    deductions_.split_neuron(skeleton_->units()[unit].origin, argument > 0);
+    first.set_phase(unit, argument > 0);
+    second.set_phase(unit, !(argument > 0));
+    return;
+  }
+  const JumpCut cut = cut_at_jump(*staircase, first.bounds()[unit], argument).value();
+  first.narrow(unit, argument > cut.jump ? cut.above : cut.below);
+  second.narrow(unit, argument > cut.jump ? cut.below : cut.above);
 }
 
 bool PhaseSearch::refute(Node& node) {
@@ -108,15 +122,16 @@ std::optional<std::size_t> PhaseSearch::choose_disjunction(const Node& node) con
   return std::nullopt;
 }
 
-// The ReLU that the solution breaks most, weighted by its chord's multiplier, which estimates what
+// The unit that the solution breaks most, weighted by its chord's multiplier, which estimates what
 // the split gains. A broken ReLU whose chord does not bind must still be a candidate.
 std::optional<std::size_t> PhaseSearch::choose_unit(const TriangleLp& lp) {
   constexpr double least_weight = 1e-9;
   std::optional<std::size_t> best;
   double most = 0;
   for (std::size_t unit = 0; unit < lp.bounds().size(); ++unit) {
-    if (!lp.bounds()[unit].straddles_zero()) continue;
-    const double score = (lp.chord_multiplier(unit) + least_weight) * lp.excess(unit);
+    const double excess = lp.excess(unit);
+    if (excess == 0) continue;
+    const double score = (lp.chord_multiplier(unit) + least_weight) * excess;
     if (score > most) best = unit;
     most = std::max(most, score);
   }

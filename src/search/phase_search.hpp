@@ -25,8 +25,8 @@ struct PhaseCase {
 
 /// Depth-first branch and bound on the phases of ReLUs, on one thread, with a `TriangleLp` at each
 /// node (Ehlers 2017). It suits skeletons of up to a few hundred ReLUs. The two phases of a ReLU,
-/// and the two halves of a disjunction, cover their parent, and a case is closed only by a bound
-/// that `Lagrangian` has checked.
+/// the two sides of a staircase's jump, and the two halves of a disjunction, cover their parent,
+/// and a case is closed only by a bound that `Lagrangian` has checked.
 class PhaseSearch {
  public:
   struct Outcome {
@@ -61,6 +61,7 @@ class PhaseSearch {
     return {node.lp.bounds(), node.open, node.share, deductions_.postpone()};
   }
   void explore(std::size_t depth);
+  void split_unit(std::size_t unit, TriangleLp& first, TriangleLp& second);
   bool refute(Node& node);
   double distance(const Node& node, std::size_t part) const;
   std::optional<std::size_t> choose_disjunction(const Node& node) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/cone.hpp"
 #include "model/evaluate.hpp"
 
 namespace provenn {
@@ -29,7 +30,11 @@ bool PlantedWitness::meets(const Goal& goal, const Goal::Open& open, std::size_t
 }
 
 bool PlantedWitness::is_within(const Unit& unit, Interval bounds) const {
-  const Node& node = *(std::ranges::upper_bound(graph_.nodes(), unit.origin, {}, &Node::first) - 1);
+  const Node& node = node_of(graph_, unit.origin);
+  if (is_staircase(unit.function)) {
+    const Interval levels = unit.function->enclose(bounds);
+    return levels.lower <= values_[unit.origin] && values_[unit.origin] <= levels.upper;
+  }
   if (!is_extremum(node.operation)) return true;
   const Value i = unit.origin - node.first;
   const Interval argument = Interval::around(values_[node.left[i]] - values_[node.right[i]]);

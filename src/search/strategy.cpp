@@ -41,9 +41,11 @@ class Strategy {
     if (!brief) attack_as_run(problem_);
     if (problem_.findings.settled()) return true;
 
+    // No box that a jump crosses is ever bounded tightly, so a neuron split then takes turns too.
+    const bool jumps = std::ranges::any_of(root.skeleton->units(), is_staircase, &Unit::function);
     const bool by_inputs =
-        wanted == "input-split" ||
-        (wanted != "neuron-split" && root.skeleton->inputs() <= parameters_.few_inputs);
+        wanted == "input-split" || (wanted != "neuron-split" && (brief || !jumps) &&
+                                    root.skeleton->inputs() <= parameters_.few_inputs);
     if (brief) {
       if (!by_inputs) return false;
       const auto search = input_split(problem_, root);

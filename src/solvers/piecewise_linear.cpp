@@ -32,7 +32,9 @@ void mark_operands(const Node& node, Value i, std::span<const Interval> differen
   switch (node.operation) {
     case Operation::input:
     case Operation::constant:
+      return;
     case Operation::function:
+      if (is_staircase(node.function)) needed[node.left[i]] = true;
       return;
     case Operation::linear:
       for (std::size_t k = 0; k < node.left.size(); ++k) {
@@ -107,6 +109,10 @@ LinearSum PiecewiseLinearModel::encode_value(const Node& node, Value element) {
       return total;
     }
     case Operation::function:
+      if (is_staircase(node.function) && left().is_constant()) {
+        if (auto level = node.function->staircase->exact(left().constant))
+          return {.constant = std::move(*level)};
+      }
       return encode_curve(node, element);
     case Operation::add:
       return plus(left(), 1, right());

@@ -47,8 +47,8 @@ class PiecewiseLinearModel {
   /// The sum for one result of a node. An override may give it a variable of its own.
   virtual LinearSum encode_value(const Node& node, Value element);
   virtual LinearSum encode_extreme(const Extreme& extreme) = 0;
-  /// A smooth function, whose operand has no sum; a product of variables; or a quotient by a
-  /// variable or by zero.
+  /// A smooth function, whose operand has no sum; a staircase of a variable; a product of
+  /// variables; or a quotient by a variable or by zero.
   virtual LinearSum encode_curve(const Node& node, Value element) = 0;
 
  private:

@@ -12,7 +12,7 @@
 
 namespace provenn {
 
-/// A piecewise-linear graph in Z3's exact arithmetic.
+/// A graph without smooth functions, in Z3's exact arithmetic.
 class Oracle {
  public:
   explicit Oracle(const Graph& graph) {
@@ -87,7 +87,23 @@ class Oracle {
       case Operation::minimum:
         return z3::ite(left() < right(), left(), right());
       case Operation::function:
-        break;
+        return staircase(node.function->name, left());
+    }
+    throw std::invalid_argument("the oracle knows no such operation");
+  }
+
+  z3::expr staircase(std::string_view name, const z3::expr& x) {
+    const auto floor = [&](const z3::expr& y) {
+      return z3::to_real(z3::expr(z3_, Z3_mk_real2int(z3_, y)));
+    };
+    const z3::expr step = z3::ite(x > 0, number(1), number(0));
+    if (name == "step") return step;
+    if (name == "sign") return z3::ite(x < 0, number(-1), step);
+    if (name == "floor") return floor(x);
+    if (name == "trunc") return z3::ite(x < 0, -floor(-x), floor(x));
+    if (name == "round") {
+      const z3::expr raised = x + number(Rational(1, 2));
+      return z3::ite(floor(raised) == raised, 2 * floor(raised / 2), floor(raised));
     }
     throw std::invalid_argument("the oracle knows no smooth function");
   }

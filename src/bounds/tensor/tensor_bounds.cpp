@@ -6,6 +6,7 @@
 
 #include "base/parameters.hpp"
 #include "model/expansion.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 namespace {
@@ -180,6 +181,7 @@ bool TensorBounds::is_unstable(std::size_t node, std::size_t element) const {
   const auto neuron = what.nonlinear->neuron();
   if (!neuron) return false;
   const tensor::Operand z = argument(node, element);
+  if (is_staircase(neuron->function) && level_on(*neuron->function, z.range())) return false;
   return z.change != Interval{} && (neuron->function != nullptr || z.range().straddles_zero());
 }
 

@@ -63,7 +63,8 @@ class Smooth final : public NonlinearOperator {
   std::optional<Neuron> neuron() const override { return Neuron{.function = &function_}; }
 
   // The mean value theorem keeps the change small on a small box, where the difference of two
-  // enclosures is all rounding. It needs the function to be defined on the whole range.
+  // enclosures is all rounding. It needs the function to be defined on the whole range. Across a
+  // jump the slope has no bound, and only the difference counts.
   Linearisation linearise(Operand /*left*/, Operand /*right*/, Operand argument) const override {
     const Interval range = argument.range();
     const Interval values = range.finite() ? function_.enclose(range) : Interval::whole();
@@ -75,7 +76,7 @@ class Smooth final : public NonlinearOperator {
 
   double norm(std::array<double, 2> norms, std::array<Interval, 2> ranges) const override {
     if (!function_.enclose(ranges[0]).finite()) return infinity;
-    return function_.enclose_slope(ranges[0]).magnitude() * norms[0];
+    return norms[0] == 0 ? 0 : function_.enclose_slope(ranges[0]).magnitude() * norms[0];
   }
 
  private:

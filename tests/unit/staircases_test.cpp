@@ -1,0 +1,249 @@
+// Staircases against their meaning: the relaxations against exact values, and whole queries against
+// Z3 and against planted counterexamples that lie exactly on jumps.
+#include "model/staircases.hpp"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <map>
+
+#include "base/parameters.hpp"
+#include "bounds/relaxation.hpp"
+#include "dice.hpp"
+#include "model/evaluate.hpp"
+#include "model/expansion.hpp"
+#include "model/lattice.hpp"
+#include "search/decide.hpp"
+#include "search/planted_witness.hpp"
+#include "z3_oracle.hpp"
+
+namespace provenn {
+namespace {
+
+using systems::Dice;
+using systems::seeds;
+
+const Function& any_staircase(Dice& dice) {
+  return *dice.among({&functions::step, &functions::sign, &functions::floor, &functions::round,
+                      &functions::trunc});
+}
+
+Rational eighths(Dice& dice, int most) {
+  return Rational(static_cast<int>(dice.whole(0, 2 * static_cast<std::size_t>(most))) - most) / 8;
+}
+
+// A network of staircases, ReLUs and choices, with a point of its box at which about half of the
+// staircases are exactly on a jump. Tenths are no doubles, so floating point misses those ties.
+class RandomStairs {
+ public:
+  RandomStairs(std::uint64_t seed, std::size_t most_inputs, std::size_t most_width) : dice(seed) {
+    const std::size_t inputs = dice.whole(1, most_inputs);
+    Values layer = graph->add_inputs(inputs);
+    std::vector<Formula> ends;
+    for (const Value input : layer) {
+      point.push_back(number());
+      ends.push_back(Formula::of({{{input, -1}}, point.back() - abs(eighths(dice, 6))}));
+      ends.push_back(Formula::of({{{input, 1}}, -point.back() - abs(eighths(dice, 6))}));
+    }
+    box = Formula::all(std::move(ends));
+    if (dice.one_in(6)) layer = graph->add_function(any_staircase(dice), layer);
+    for (std::size_t depth = dice.whole(1, 2); depth > 0; --depth) {
+      const Values before = layer;
+      layer = activate(layer, dice.whole(1, most_width));
+      if (dice.one_in(2)) layer.push_back(before.front());
+    }
+    graph->outputs = affine(layer, 1);
+  }
+
+  Rational at_point(Value value) const {
+    Context context;
+    return evaluate(*graph, point, context)[value].value();
+  }
+  /// The output is at most its value at the point plus a margin, or less than that.
+  Formula below(const Rational& margin, bool strict) const {
+    const Value output = graph->outputs[0];
+    return Formula::all({box, Formula::of({{{output, 1}}, -at_point(output) - margin, strict})});
+  }
+
+  Dice dice;
+  std::shared_ptr<Graph> graph = std::make_shared<Graph>();
+  std::vector<Rational> point;
+  Formula box;
+
+ private:
+  Rational number() { return eighths(dice, 12) * (dice.one_in(3) ? Rational(4, 5) : 1); }
+
+  Values affine(const Values& operands, std::size_t rows) {
+    std::vector<Rational> weights(rows * operands.size());
+    std::ranges::generate(weights, [&] { return number(); });
+    return graph->add_linear(std::make_shared<Coefficients>(std::move(weights)), operands);
+  }
+
+  Values stairs(const Function& staircase, const Values& sums) {
+    std::vector<Rational> offsets;
+    for (const Value sum : sums) {
+      const Rational on_jump = staircase.staircase->next_jump(-1) - at_point(sum);
+      offsets.push_back(dice.one_in(2) ? on_jump : number());
+    }
+    const Values shifts = graph->add_constants(Coefficients(std::move(offsets)));
+    return graph->add_function(staircase, graph->add_binary(Operation::add, sums, shifts));
+  }
+
+  Values activate(const Values& layer, std::size_t width) {
+    const Values sums = affine(layer, width);
+    switch (dice.whole(0, 5)) {
+      case 0:
+        return graph->add_relu(sums);
+      case 1:
+        return graph->add_function(functions::step, graph->add_relu(sums));
+      case 2: {
+        const Values conditions = stairs(functions::step, sums);
+        return graph->add_binary(Operation::multiply, conditions, affine(layer, width));
+      }
+      default:
+        return stairs(any_staircase(dice), sums);
+    }
+  }
+};
+
+Options options_of_round(std::uint64_t seed) {
+  Options options;
+  options.timeout = 60;
+  options.threads = 1;
+  options.seed = seed;
+  options.method = std::array{"auto", "neuron-split", "input-split"}[seed % 3];
+  return options;
+}
+
+// Every second round is on tensors, and every fourth stays there.
+Parameters parameters_of_round(std::uint64_t seed) {
+  Parameters parameters = seed % 5 < 2 ? Parameters() : Parameters::drawn(seed);
+  parameters.tensor_least_operator = seed % 2 == 0 ? 1e5 : 0;
+  parameters.tensor_attack_from = parameters.tensor_bounds_from = 0;
+  parameters.tensor_skeleton_weights = seed % 4 == 3 ? 0 : 1e8;
+  return parameters;
+}
+
+TEST(Staircases, LinesHoldOnEveryStairAndInTheGapsOfACut) {
+  const Rational hair(1, mpz_class(1) << 1200);  // Less than any double.
+  for (const std::uint64_t seed : seeds(2000)) {
+    Dice dice(seed);
+    const Function& staircase = any_staircase(dice);
+    const double start = eighths(dice, 40).get_d();
+    Interval bounds{start, start + std::abs(eighths(dice, dice.among({2, 12, 80})).get_d())};
+    const Interval whole = bounds;
+    if (const auto cut = cut_at_jump(staircase, bounds, dice.real(-5, 5))) {
+      ASSERT_LT(staircase.enclose(cut->below).upper, staircase.enclose(cut->above).lower);
+      ASSERT_EQ(double_above(cut->below.upper), cut->above.lower);
+      bounds = dice.among({whole, cut->below, cut->above});
+    } else {
+      ASSERT_TRUE(level_on(staircase, bounds)) << "seed " << seed;
+    }
+    const auto [lower, upper] = relax(staircase, bounds, dice.share());
+    const double slope = dice.real(-3, 3);
+    const double factor = dice.real(-3, 3);
+    const double least = least_difference(staircase, factor, slope, bounds);
+    Rational seen = 1000;
+    for (Rational grid = whole.lower; grid <= whole.upper; grid += Rational(1, 8)) {
+      for (const Rational& z : std::array<Rational, 3>{grid - hair, grid, grid + hair}) {
+        const Rational y = staircase.staircase->exact(z).value();
+        if (z < whole.lower || z > whole.upper || !staircase.enclose(bounds).contains(y.get_d()))
+          continue;
+        ASSERT_LE(lower.slope * z + lower.offset, y) << "seed " << seed;
+        ASSERT_GE(upper.slope * z + upper.offset, y) << "seed " << seed;
+        seen = std::min<Rational>(seen, factor * y - slope * z);
+      }
+    }
+    ASSERT_LE(least, seen) << "seed " << seed;
+    ASSERT_GT(least, seen - 1e-9) << "seed " << seed;
+  }
+}
+
+TEST(Staircases, TiesAreSettledAtAPoint) {
+  for (const std::uint64_t seed : seeds(300)) {
+    const RandomStairs net(seed, 4, 5);
+    Context context;
+    const auto ranges = enclose_at(*net.graph, net.point, context, [](auto) { return false; });
+    const Interval output = ranges[net.graph->outputs[0]];
+    const Rational exact = net.at_point(net.graph->outputs[0]);
+    ASSERT_TRUE(output.lower <= exact && exact <= output.upper) << "seed " << seed;
+    ASSERT_LT(output.width(), 1e-9) << "seed " << seed;
+  }
+}
+
+TEST(Staircases, ASmoothMaximumEqualsItsOwnOperand) {
+  Graph graph;
+  const Values curves = graph.add_function(functions::tanh, graph.add_inputs(2));
+  const Values greater = graph.add_binary(Operation::maximum, {curves[0]}, {curves[1]});
+  const Values signs = graph.add_function(
+      functions::sign, graph.add_binary(Operation::subtract, {greater[0], greater[0]}, curves));
+  Context context;
+  const std::array<Rational, 2> point{Rational(1, 3), Rational(1, 7)};
+  const auto ranges = enclose_at(graph, point, context, [](auto) { return false; });
+  EXPECT_EQ(ranges[signs[0]], Interval::point(0));
+  EXPECT_EQ(ranges[signs[1]], Interval::point(1));
+}
+
+TEST(Staircases, ValuesLieOnTheirLattices) {
+  std::size_t found = 0;
+  for (const std::uint64_t seed : seeds(300)) {
+    const RandomStairs net(seed, 3, 3);
+    Lattices lattices(*net.graph);
+    for (Value value = 0; value < net.graph->value_count(); ++value) {
+      const auto lattice = lattices.of(value);
+      if (!lattice || lattice->spacing == 0) continue;
+      const Rational steps = (net.at_point(value) - lattice->offset) / lattice->spacing;
+      ASSERT_EQ(steps.get_den(), 1) << "seed " << seed;
+      ++found;
+    }
+  }
+  EXPECT_GT(found, 100);
+}
+
+TEST(Staircases, VerdictsAgreeWithZ3) {
+  std::map<std::string, std::size_t> counts;
+  for (const std::uint64_t seed : seeds(300)) {
+    RandomStairs net(seed, 3, 3);
+    Oracle oracle(*net.graph);
+    for (const Formula& formula :
+         {net.below(0, true), net.below(-abs(eighths(net.dice, 16)), net.dice.one_in(2))}) {
+      SCOPED_TRACE(testing::Message() << "seed " << seed);
+      Context context(options_of_round(seed), parameters_of_round(seed));
+      const Decision decision = decide({net.graph, formula}, context);
+      ASSERT_EQ(decision.undecided, "");
+      ASSERT_EQ(decision.witness.has_value(), oracle.satisfiable(formula)) << "wrong verdict";
+      if (decision.witness) {
+        ASSERT_TRUE(oracle.holds_at(formula, *net.graph, decision.witness->inputs));
+      }
+      ++counts[decision.holds() ? decision.method : "violated"];
+    }
+  }
+  for (const char* outcome : {"violated", "bounds", "cells", "input-split", "neuron-split"})
+    EXPECT_GT(counts[outcome], 2) << outcome;
+}
+
+// Asking for the very value at the point leaves attacks little to find, so the searches must keep
+// the point.
+TEST(Staircases, KeepAPlantedWitnessOnTheirJumps) {
+  std::uint64_t nodes = 0;
+  for (const std::uint64_t seed : seeds(300)) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    const RandomStairs net(seed, 6, 6);
+    const Formula formula = Formula::all({net.below(0, false), negation(net.below(0, true))});
+    Context context(options_of_round(seed), parameters_of_round(seed));
+    const PlantedWitness planted(*net.graph, net.point, context);
+    try {
+      ASSERT_FALSE(decide({net.graph, formula}, context,
+                          {.work = 2e7, .any_witness = true, .planted = &planted})
+                       .holds())
+          << "wrong verdict";
+    } catch (const LostWitness& lost) {
+      FAIL() << "wrong verdict: " << lost.what();
+    }
+    nodes += context.progress().nodes;
+  }
+  EXPECT_GT(nodes, 300);
+}
+
+}  // namespace
+}  // namespace provenn
