@@ -12,6 +12,8 @@ namespace {
 constexpr std::string_view moving_operators =
     " Cast CastLike Concat Constant ConstantOfShape Dropout Expand Flatten Gather Identity If Loop"
     " Pad Reshape Shape Size Slice Split Squeeze Tile Transpose Unsqueeze Where"
+    " CenterCropPad DepthToSpace EyeLike GatherElements GatherND ReverseSequence Scatter"
+    " SpaceToDepth TensorScatter Trilu"
     " ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.ZipMap ";
 // Each of these is one IEEE operation, so a folded result is off by one rounding at most.
 constexpr std::string_view elementary_operators = " Abs Add Div Mul Neg Sub ";
@@ -36,6 +38,15 @@ template <typename Test>
 bool some_input(const Call& call, const Test& test) {
   return std::ranges::any_of(call.inputs,
                              [&](const Tensor* input) { return input != nullptr && test(*input); });
+}
+
+/// Some operators only move elements in one of their modes.
+bool only_moves(const Call& call) {
+  if (call.is_one_of(" Resize Upsample ")) return call.text("mode", "nearest") == "nearest";
+  if (call.is_one_of(" ScatterElements ScatterND ")) {
+    return call.text("reduction", "none") == "none";
+  }
+  return call.is_one_of(moving_operators);
 }
 
 bool computes_in_other_type(const Call& call, const Tensors& results) {
@@ -106,7 +117,7 @@ std::string find_float32_obstacle(const Call& call, const Tensors& results, Buil
         call, [](const Tensor& input) { return !is_whole(input) && !is_plain_constant(input); });
     return is_sure ? "" : "its result jumps at a constant that inference may round or flush";
   }
-  if (call.is_one_of(moving_operators) || !some_input(call, std::not_fn(is_whole))) return "";
+  if (only_moves(call) || !some_input(call, std::not_fn(is_whole))) return "";
   if (!call.is_one_of(elementary_operators) && !call.is_one_of(modelled_operators)) {
     return "the rounding of this operator is not modelled";
   }

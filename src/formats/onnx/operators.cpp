@@ -7,8 +7,8 @@ Operators all_operators() {
   for (const auto family :
        {activation_operators, arithmetic_operators, classical_operators, constant_operators,
         control_flow_operators, convolution_operators, indexing_operators, matrix_operators,
-        normalization_operators, pooling_operators, recurrent_operators, reduction_operators,
-        shape_operators}) {
+        normalization_operators, pooling_operators, rearrangement_operators, recurrent_operators,
+        reduction_operators, resize_operators, scatter_operators, shape_operators}) {
     const Operators members = family();
     all.insert(all.end(), members.begin(), members.end());
   }

@@ -33,8 +33,11 @@ Operators indexing_operators();
 Operators matrix_operators();
 Operators normalization_operators();
 Operators pooling_operators();
+Operators rearrangement_operators();
 Operators recurrent_operators();
 Operators reduction_operators();
+Operators resize_operators();
+Operators scatter_operators();
 Operators shape_operators();
 
 Operators all_operators();
