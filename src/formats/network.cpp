@@ -113,11 +113,8 @@ std::string describe_unsupported(const NetworkFile& network) {
 }
 
 std::vector<std::string> supported_operators() {
-  constexpr std::string_view only_on_constants =
-      " And Ceil Equal Floor Greater GreaterOrEqual Less LessOrEqual Mod Not Or ";
   std::vector<std::string> lines;
   for (const onnx::Operator& each : onnx::all_operators()) {
-    if (onnx::is_listed_in(only_on_constants, each.name)) continue;
     lines.push_back(
         fmt::format("{}{}", each.name, onnx::is_modelled_in_float32(each.name) ? "" : " real"));
   }

@@ -108,7 +108,7 @@ bool is_onnx(std::string_view bytes, const std::filesystem::path& path);
 /// Names the first unsupported node, which there must be, with the reason.
 std::string describe_unsupported(const NetworkFile& network);
 
-/// The ONNX operators that can be read on values that depend on the input, sorted. ` real` follows
+/// The ONNX operators that can be read, sorted. ` real` follows
 /// the name of one whose rounding in float32 cannot be analysed.
 std::vector<std::string> supported_operators();
 

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "formats/onnx/facts.hpp"
+#include "formats/onnx/order.hpp"
 #include "formats/onnx/tensor.hpp"
 #include "tensor/operators/operators.hpp"
 
@@ -26,10 +28,12 @@ class Builder {
     std::size_t other = 0;
   };
 
-  Builder(Graph& graph, Context& context) : graph_(&graph), context_(&context) {}
+  Builder(Graph& graph, Context& context) : graph_(&graph), context_(&context), facts_(graph) {}
 
   Graph& graph() const { return *graph_; }
   Context& context() const { return *context_; }
+  Facts& facts() { return facts_; }
+  Order& order() { return order_; }
   /// Gives the counts since the last call.
   Folds take_folds() { return std::exchange(folds_, {}); }
   /// Checks the limits, before a tensor is made that may be larger than its operands.
@@ -72,6 +76,8 @@ class Builder {
  private:
   Graph* graph_;
   Context* context_;
+  Facts facts_;
+  Order order_;
   Folds folds_;
   std::map<std::shared_ptr<const Coefficients>, Values> entered_;
 };

@@ -23,6 +23,10 @@ const Tensor& Call::input(std::size_t index) const {
   return *inputs[index];
 }
 
+bool Call::has_output(std::size_t index) const {
+  return index < node.outputs.size() && !node.outputs[index].empty();
+}
+
 std::int64_t Call::integer(std::string_view name, std::int64_t fallback) const {
   return has(name) ? attribute<std::int64_t>(name) : fallback;
 }

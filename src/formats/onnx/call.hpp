@@ -32,6 +32,7 @@ struct Call {
 
   bool has_input(std::size_t index) const;
   const Tensor& input(std::size_t index) const;
+  bool has_output(std::size_t index) const;
 
   bool has(std::string_view name) const { return node.attributes.contains(name); }
 

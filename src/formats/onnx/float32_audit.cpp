@@ -24,11 +24,11 @@ constexpr std::string_view modelled_operators =
     " ReduceMin ReduceSum Relu Sum ai.onnx.ml.LinearClassifier ai.onnx.ml.LinearRegressor"
     " ai.onnx.ml.Scaler ";
 constexpr std::string_view jumping_operators =
-    " Ceil Equal Floor Greater GreaterOrEqual Less LessOrEqual ";
+    " Ceil Equal Floor Greater GreaterOrEqual Less LessOrEqual Round Sign ";
 
-bool is_whole(const Tensor& tensor) {
-  return is_integer(tensor.type) || tensor.type == Type::boolean;
-}
+bool is_whole(const Tensor& tensor) { return is_discrete(tensor.type); }
+
+bool is_computed_whole(const Tensor& tensor) { return is_whole(tensor) && !tensor.is_constant(); }
 
 bool is_other_float(const Tensor& tensor) {
   return tensor.type == Type::float64 || tensor.type == Type::half;
@@ -111,8 +111,12 @@ bool overflows_as_lowered(std::string_view name) {
 
 std::string find_float32_obstacle(const Call& call, const Tensors& results, Builder::Folds folds) {
   if (computes_in_other_type(call, results)) return "it computes in another type than float32";
+  if (some_input(call, is_computed_whole) || std::ranges::any_of(results, is_computed_whole))
+    return "it works with integers or truth values that depend on the input";
+  if (call.is_one_of(jumping_operators) && some_input(call, std::not_fn(&Tensor::is_constant)))
+    return "its result jumps at a value that inference rounds";
   if (call.is_one_of(jumping_operators) ||
-      (call.node.operator_name == "Cast" && is_whole(results.front()))) {
+      (call.is_one_of(" Cast CastLike ") && is_whole(results.front()))) {
     const bool is_sure = !some_input(
         call, [](const Tensor& input) { return !is_whole(input) && !is_plain_constant(input); });
     return is_sure ? "" : "its result jumps at a constant that inference may round or flush";

@@ -6,6 +6,7 @@
 
 #include "formats/onnx/advice.hpp"
 #include "formats/onnx/float32_audit.hpp"
+#include "formats/onnx/integers.hpp"
 #include "formats/onnx/schedule.hpp"
 
 namespace provenn::onnx {
@@ -28,6 +29,18 @@ const Operator& find_operator(const Operators& operators, const StoredNode& node
 void require_numbers(const Scope& scope, const std::string& name) {
   if (scope.at(name).type != Type::other) return;
   fail<Unsupported>("the tensor `{}` is text, indices, a mask or of an unsupported type", name);
+}
+
+/// A stored integer from 2^53 on may have been rounded. That is harmless where it is only a limit.
+void refuse_rounded_integers(const Call& call, const Tensors& results) {
+  if (std::ranges::all_of(results, &Tensor::is_constant) ||
+      !call.is_one_of(" Add Div Equal Greater GreaterOrEqual Less LessOrEqual Mod Sub "))
+    return;
+  for (const Tensor* input : call.inputs) {
+    if (input == nullptr || !input->is_constant() || !is_integer(input->type)) continue;
+    if (call.builder.facts().of(*input).range.magnitude() >= first_inexact_integer)
+      fail<Unsupported>("integer arithmetic is supported only below 2^53");
+  }
 }
 
 }  // namespace
@@ -53,10 +66,14 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
     call.inputs.push_back(name.empty() ? nullptr : &scope.at(name));
     if (name.empty()) continue;
     require_numbers(scope, name);
-    if (!call.inputs.back()->is_constant()) types_.insert(call.inputs.back()->type);
+    const Tensor& input = *call.inputs.back();
+    if (!input.is_constant() && !is_discrete(input.type)) types_.insert(input.type);
   }
+  const auto first_new = static_cast<Value>(builder_->graph().value_count());
   Tensors results = definition.lower(call);
-  std::ranges::for_each(results, require_own_type);
+  refuse_rounded_integers(call, results);
+  for (Tensor& result : results) result = kept_in_type(*builder_, std::move(result), first_new);
+  if (!results.empty()) builder_->order().note(call, results.front());
   if (float32_obstacle_.empty()) {
     const std::string cause = find_float32_obstacle(call, results, builder_->take_folds());
     if (!cause.empty()) float32_obstacle_ = at_node(node, InputError(cause));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "formats/onnx/float32_audit.hpp"
@@ -15,8 +16,28 @@ namespace {
 TensorInfo describe_tensor(const std::string& name, const Tensor& tensor, Values values) {
   return {.name = name,
           .shape = tensor.shape,
-          .type = tensor.type == Type::float64 ? "float64" : "float32",
+          .type = std::string(name_of(tensor.type == Type::half ? Type::float32 : tensor.type)),
           .values = std::move(values)};
+}
+
+/// An index or a label beside a node's other results costs nodes of its own, so it loses its name
+/// unless something reads it.
+void drop_unread_labels(StoredGraph& graph, const std::vector<const StoredNode*>& needed,
+                        const std::vector<Port>& outputs) {
+  std::set<std::string> read;
+  for (const Port& output : outputs) read.insert(output.name);
+  for (const StoredNode* node : needed) {
+    read.insert(node->inputs.begin(), node->inputs.end());
+    read.insert(node->captures.begin(), node->captures.end());
+  }
+  for (StoredNode& node : graph.nodes) {
+    const bool is_classifier = node.operator_name == "ai.onnx.ml.LinearClassifier";
+    if (node.outputs.size() != 2 ||
+        (!is_classifier && !is_listed_in(" MaxPool TopK ", node.operator_name)))
+      continue;
+    std::string& label = node.outputs[is_classifier ? 0 : 1];
+    if (!read.contains(label)) label.clear();
+  }
 }
 
 class Lowering {
@@ -33,6 +54,7 @@ class Lowering {
     Context& context = builder_.context();
     const std::vector<Port> outputs = numeric_outputs(stored_, source, context);
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
+    drop_unread_labels(stored_, nodes, outputs);
     tensors_ = std::move(stored_.initializers);
     add_inputs(resolve_input_shapes(stored_, options.sizes, source, context));
     for (const StoredNode* node : nodes) {

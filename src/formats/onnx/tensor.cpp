@@ -7,6 +7,7 @@
 #include <array>
 #include <cassert>
 #include <cmath>
+#include <numeric>
 #include <string_view>
 
 namespace provenn::onnx {
@@ -67,15 +68,27 @@ bool is_integer(Type type) {
   return std::ranges::find(integer_ranges, type, &IntegerRange::type) != integer_ranges.end();
 }
 
+bool is_discrete(Type type) { return is_integer(type) || type == Type::boolean; }
+
+Interval range_of(Type type) {
+  const auto* range = std::ranges::find(integer_ranges, type, &IntegerRange::type);
+  if (range != integer_ranges.end()) return range->numbers;
+  return type == Type::boolean ? Interval{0, 1} : Interval::whole();
+}
+
+std::string_view name_of(Type type) {
+  return std::ranges::find(type_codes, type, &TypeCode::type)->name;
+}
+
 void require_own_type(const Tensor& tensor) {
-  const auto* range = std::ranges::find(integer_ranges, tensor.type, &IntegerRange::type);
-  if (range == integer_ranges.end()) return;
-  const std::string_view name = std::ranges::find(type_codes, tensor.type, &TypeCode::type)->name;
+  if (!is_integer(tensor.type)) return;
+  const std::string_view name = name_of(tensor.type);
+  const Interval range = range_of(tensor.type);
   if (!tensor.is_constant() || !tensor.numbers->all_doubles()) {
     fail<Unsupported>("its result is truncated to {}; cast the operands to a float first", name);
   }
   for (const double number : tensor.numbers->nearest()) {
-    if (number == std::trunc(number) && range->numbers.contains(number)) continue;
+    if (number == std::trunc(number) && range.contains(number)) continue;
     fail<Unsupported>("it computes {}, which does not fit in its type {}", number, name);
   }
 }
@@ -127,6 +140,12 @@ Tensor constant(Shape shape, std::vector<Rational> numbers, Type type) {
 }
 
 Tensor scalar(double number, Type type) { return constant({}, std::vector{number}, type); }
+
+Tensor counting(std::int64_t first, std::int64_t count) {
+  std::vector<double> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), static_cast<double>(first));
+  return constant({count}, std::move(numbers), Type::int64);
+}
 
 void require_finite(const Tensor& tensor) {
   if (tensor.suspect.empty() || !tensor.is_constant()) return;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/fail.hpp"
@@ -37,6 +38,11 @@ enum class Type : std::uint8_t {
 };
 
 bool is_integer(Type type);
+/// Whether it holds integers or truth values.
+bool is_discrete(Type type);
+/// The numbers that a type holds: the whole line for one of real numbers.
+Interval range_of(Type type);
+std::string_view name_of(Type type);
 
 /// The type that ONNX's `TensorProto.DataType` code belongs to, and the code's usual name.
 Type type_of(std::int64_t code);
@@ -79,13 +85,15 @@ std::string describe(const Shape& shape);
 Tensor constant(Shape shape, std::vector<double> numbers, Type type);
 Tensor constant(Shape shape, std::vector<Rational> numbers, Type type);
 Tensor scalar(double number, Type type = Type::float32);
+/// A vector of `count` integers from `first` on.
+Tensor counting(std::int64_t first, std::int64_t count);
 
 /// Refuses NaN and infinities. An infinity may be a limit, as of Clip, but no operand of
 /// arithmetic.
 void require_finite(const Tensor& tensor);
 
-/// Integer types truncate and wrap around, which the reals do not. So a tensor of such a type must
-/// be a constant of whole numbers in the type's range; this throws `Unsupported` for any other.
+/// Integer types truncate and wrap around, which the reals do not. This throws `Unsupported` for a
+/// tensor of such a type, unless it is a constant of whole numbers in the type's range.
 void require_own_type(const Tensor& tensor);
 
 /// Integers are stored as doubles, so one from 2^53 on may have been rounded.

@@ -83,12 +83,6 @@ class PolicyLowering {
     Agent::Number::Kind kind;
     Values scores;
   };
-  /// A value is a strictly increasing function of `operand`. At any one input of the model, values
-  /// with the same `group` have the same function, so they are in the order of their operands.
-  struct Increasing {
-    Value operand;
-    std::size_t group;
-  };
 
   void visit(const onnx::StoredNode& node) {
     if (const std::string* cause = refusal_before(node)) {
@@ -143,7 +137,6 @@ class PolicyLowering {
       cast_indices(call);
     } else {
       interpreter_.run(node, scope_);
-      note_order(call);
     }
   }
 
@@ -173,7 +166,7 @@ class PolicyLowering {
       indices.shape.erase(indices.shape.begin() + static_cast<std::ptrdiff_t>(axis));
     }
     for (const Values& row : rows_along(builder_.values_of(x), x.shape, axis)) {
-      onnx::Tensor scores{.shape = {x.shape[axis]}, .values = in_same_order(row)};
+      onnx::Tensor scores{.shape = {x.shape[axis]}, .values = builder_.order().earliest(row)};
       if (call.node.operator_name == "ArgMin") scores = builder_.negate(scores);
       indices.values.push_back(graph_.add_inputs(1).front());
       picks_[indices.values.back()] = {kind, std::move(scores.values)};
@@ -193,64 +186,6 @@ class PolicyLowering {
       fail<onnx::Unsupported>("a cast of this index to {} is not supported", type);
     }
     define_only_output(call.node, call.input(0));
-  }
-
-  /// Along its axis, a softmax is exp(x - c) and its logarithm x - c, with one c for all x. So is
-  /// the subtraction of the scores' own log-sum-exp or maximum. All are defined wherever the scores
-  /// are, so leaving them out hides no fault.
-  void note_order(const onnx::Call& call) {
-    const std::string& output = call.node.outputs.front();
-    if (!call.has_input(0) || output.empty()) return;
-    const onnx::Tensor& y = scope_.at(output);
-    if (y.values.empty()) return;
-    const onnx::Tensor& x = call.input(0);
-    if (call.is_one_of(" ReduceLogSumExp ReduceMax ")) {
-      for (const Value value : y.values) reduced_.emplace(value, call.node.inputs.front());
-    }
-    if (x.is_constant() || x.shape != y.shape) return;
-
-    if (call.is_one_of(" Sigmoid Tanh ")) {
-      note_increasing(y.values, x.values);
-    } else if (call.is_one_of(" Softmax LogSoftmax ")) {
-      const bool is_old = opset_ < 13;  // It normalises over the axis and all those after it.
-      const std::size_t axis = onnx::resolve_axis(call.integer("axis", is_old ? 1 : -1), x.rank());
-      Shape shape = x.shape;
-      if (is_old) {
-        shape.resize(axis + 1);
-        shape.back() = onnx::extent_of(x.shape, axis, x.rank());
-      }
-      const std::vector<Values> results = rows_along(y.values, shape, axis);
-      const std::vector<Values> operands = rows_along(x.values, shape, axis);
-      for (std::size_t i = 0; i < results.size(); ++i) note_increasing(results[i], operands[i]);
-    } else if (call.is_one_of(" Sub ") && !call.input(1).is_constant() && opset_ >= 7) {
-      const Values shifts = onnx::broadcast(call.input(1), x.shape).values;
-      std::map<Value, std::pair<Values, Values>> by_shift;
-      for (std::size_t i = 0; i < shifts.size(); ++i) {
-        if (!reduced_.contains({shifts[i], call.node.inputs.front()})) continue;
-        by_shift[shifts[i]].first.push_back(y.values[i]);
-        by_shift[shifts[i]].second.push_back(x.values[i]);
-      }
-      for (const auto& [shift, pair] : by_shift) note_increasing(pair.first, pair.second);
-    }
-  }
-
-  void note_increasing(const Values& results, const Values& operands) {
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      if (operands[i] < results[i]) increasing_[results[i]] = {operands[i], groups_};
-    }
-    ++groups_;
-  }
-
-  /// The earliest values that are known to be in the same order as these, ties included.
-  Values in_same_order(Values scores) const {
-    const auto is_in_one_group = [&](Value score) {
-      const auto found = increasing_.find(score);
-      return found != increasing_.end() && found->second.group == increasing_.at(scores[0]).group;
-    };
-    while (increasing_.contains(scores[0]) && std::ranges::all_of(scores, is_in_one_group)) {
-      for (Value& score : scores) score = increasing_.at(score).operand;
-    }
-    return scores;
   }
 
   Agent::Part add_part(const onnx::Port& port) {
@@ -294,10 +229,6 @@ class PolicyLowering {
   /// The refusal of the outputs that follow a refused one of unknown size.
   std::string unknown_place_;
   std::map<Value, Pick> picks_;
-  std::map<Value, Increasing> increasing_;
-  std::size_t groups_ = 0;
-  /// Each log-sum-exp and maximum, with the name of the tensor that it is of.
-  std::set<std::pair<Value, std::string>> reduced_;
 };
 
 }  // namespace

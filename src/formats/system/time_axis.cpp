@@ -26,7 +26,9 @@ constexpr Labels steps_label = Labels{1} << 63U;
 constexpr std::string_view elementwise_operators =
     " Abs Add Cast Celu Clip Cos Div Dropout Elu Exp Expand HardSigmoid HardSwish Identity"
     " LeakyRelu Log Max Mean Min Mul Neg PRelu Pow Reciprocal Relu Selu Sigmoid Sin Softplus"
-    " Softsign Sqrt Sub Sum Swish Tanh Where ";
+    " Softsign Sqrt Sub Sum Swish Tanh Where And Ceil Equal Floor Greater GreaterOrEqual IsInf "
+    "IsNaN"
+    " Less LessOrEqual Mod Not Or Round Shrink Sign ThresholdedRelu Xor ";
 constexpr std::string_view window_operators =
     " AveragePool Conv ConvTranspose GlobalAveragePool GlobalMaxPool InstanceNormalization "
     "MaxPool ";

@@ -1,8 +1,10 @@
 #include <cmath>
 #include <map>
 
+#include "formats/onnx/integers.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -22,6 +24,14 @@ Tensor second_operand(const Call& call) {
 template <Operation operation>
 Tensors lower_binary(const Call& call) {
   return {call.builder.combine(operation, call.input(0), second_operand(call))};
+}
+
+Tensors lower_div(const Call& call) {
+  const Tensor& dividend = call.input(0);
+  const Tensor divisor = second_operand(call);
+  if (!is_integer(dividend.type) || (dividend.is_constant() && divisor.is_constant()))
+    return {call.builder.divide(dividend, divisor)};
+  return {whole_quotient(call.builder, functions::trunc, dividend, divisor)};
 }
 
 template <Operation operation>
@@ -115,7 +125,7 @@ Operators arithmetic_operators() {
   return {
       {"Add", lower_binary<Operation::add>, 2, old_broadcasting},
       {"Cos", lower_function<&functions::cos>},
-      {"Div", lower_binary<Operation::divide>, 2, old_broadcasting},
+      {"Div", lower_div, 2, old_broadcasting},
       {"Exp", lower_function<&functions::exp>},
       {"Log", lower_function<&functions::log>},
       {"Max", lower_variadic<Operation::maximum>, any_number},

@@ -2,8 +2,9 @@
 
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "formats/onnx/steps.hpp"
 
-// Branches and loops with constant conditions, which are unrolled. Keras writes a GRU as a loop.
+// Branches, and loops with constant conditions, which are unrolled. Keras writes a GRU as a loop.
 namespace provenn::onnx {
 namespace {
 
@@ -15,8 +16,21 @@ std::int64_t known(const Tensor& control) {
 }
 
 Tensors lower_if(const Call& call) {
-  const bool truth = known(call.input(0)) != 0;
-  return call.run(*call.attribute<Subgraph>(truth ? "then_branch" : "else_branch"), {});
+  const auto branch = [&](bool truth) {
+    return call.run(*call.attribute<Subgraph>(truth ? "then_branch" : "else_branch"), {});
+  };
+  if (call.input(0).is_constant()) return branch(known(call.input(0)) != 0);
+  Tensors results = branch(true);
+  const Tensors others = branch(false);
+  if (results.size() != others.size()) fail("its branches differ in their number of outputs");
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i].shape != others[i].shape || results[i].type == Type::other) {
+      fail<Unsupported>(
+          "its condition depends on the input, so its branches must give tensors of one shape");
+    }
+    results[i] = select(call.builder, reshape(call.input(0), {}), results[i], others[i]);
+  }
+  return results;
 }
 
 /// The body maps (iteration, condition, state...) to (condition, state..., scanned...). The loop

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "formats/onnx/steps.hpp"
 
-// Operators that choose elements by position. The positions must be constant.
+// Operators that choose elements by position.
 namespace provenn::onnx {
 namespace {
 
@@ -75,12 +77,20 @@ Integers positions_in(const Tensor& indices, std::int64_t extent) {
   return positions;
 }
 
-Tensor gather(const Builder& builder, const Tensor& x, std::size_t axis, const Tensor& indices) {
+Tensor gather(Builder& builder, const Tensor& x, std::size_t axis, const Tensor& indices) {
   Shape shape = x.shape;
   const auto place = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
   shape.insert(place, indices.shape.begin(), indices.shape.end());
   builder.make_room(shape);
-  return reshape(take(x, axis, positions_in(indices, x.shape[axis])), shape);
+  const std::int64_t extent = x.shape[axis];
+  if (indices.is_constant()) return reshape(take(x, axis, positions_in(indices, extent)), shape);
+
+  const Shape parts{extent_of(x.shape, 0, axis), extent, extent_of(x.shape, axis + 1, x.rank())};
+  const Tensor hot =
+      indicators_in_axis(builder, reshape(indices, {element_count(indices.shape)}), extent);
+  const Tensor table =
+      axis == 0 ? reshape(x, {extent, 1, parts[2]}) : swap_axes(reshape(x, parts), 0, 1);
+  return reshape(swap_axes(look_up(builder, hot, table), 0, 1), shape);
 }
 
 Tensors lower_gather(const Call& call) {
@@ -154,18 +164,7 @@ Tensors lower_pad(const Call& call) {
 }
 
 Tensors lower_where(const Call& call) {
-  const Tensor& condition = call.input(0);
-  if (!condition.is_constant())
-    fail<Unsupported>("its condition must not depend on the network's input");
-  const Shape shape =
-      common_shape(condition.shape, common_shape(call.input(1).shape, call.input(2).shape));
-  call.builder.make_room(shape);
-  const Tensor both =
-      call.builder.join({broadcast(call.input(1), shape), broadcast(call.input(2), shape)});
-  Integers positions = integers_of(broadcast(condition, shape));
-  const std::int64_t count = std::ssize(positions);
-  for (std::int64_t i = 0; i < count; ++i) positions[i] = positions[i] != 0 ? i : count + i;
-  return {reshape(pick(both, positions), shape)};
+  return {select(call.builder, call.input(0), call.input(1), call.input(2))};
 }
 
 }  // namespace

@@ -2,9 +2,11 @@
 #include <numeric>
 #include <utility>
 
+#include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
 #include "formats/onnx/operators/window.hpp"
+#include "formats/onnx/steps.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -49,8 +51,42 @@ Tensor pool(const Call& call, Operation operation, const Windows& windows) {
                  shape);
 }
 
+/// Where each window has its first greatest pixel, as a place in the flattened input.
+Tensor places_of_maxima(const Call& call, const Windows& windows) {
+  Builder& builder = call.builder;
+  const Tensor& x = call.input(0);
+  const std::int64_t planes = x.shape[0] * x.shape[1];
+  const std::int64_t area = extent_of(x.shape, 2, x.rank());
+  // A window's first pixel stands in for its padding. At the window's end it loses every tie.
+  Integers pixels = windows.pixels;
+  const auto is_pixel = [](std::int64_t pixel) { return pixel >= 0; };
+  for (auto window = pixels.begin(); window != pixels.end(); window += windows.kernel_size) {
+    const auto end = window + windows.kernel_size;
+    const auto padding = std::stable_partition(window, end, is_pixel);
+    std::fill(padding, end, *window);
+  }
+  const Shape shape{planes, element_count(windows.positions), windows.kernel_size};
+  builder.make_room(shape);
+  const auto under_windows = [&](const Tensor& image) {
+    return reshape(take(reshape(as_real(image), {planes, area}), 1, pixels), shape);
+  };
+  Tensor places = reshape(counting(0, planes * area), x.shape);
+  if (call.flag("storage_order")) {
+    std::vector<std::size_t> order(x.rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::reverse(order.begin() + 2, order.end());
+    std::reverse(places.shape.begin() + 2, places.shape.end());
+    places = transpose(places, order);
+  }
+  const Tensor best = winners(builder, under_windows(x), Ties::to_first);
+  return with_type(look_up_each(builder, best, under_windows(places)), Type::int64);
+}
+
 Tensors lower_max_pool(const Call& call) {
-  return {pool(call, Operation::maximum, pool_windows(call))};
+  const Windows windows = pool_windows(call);
+  const Tensor maxima = pool(call, Operation::maximum, windows);
+  if (!call.has_output(1)) return {maxima};
+  return {maxima, reshape(places_of_maxima(call, windows), maxima.shape)};
 }
 
 Tensors lower_average_pool(const Call& call) {
