@@ -35,7 +35,8 @@ bool PlantedWitness::is_within(const Unit& unit, Interval bounds) const {
     const Interval levels = unit.function->enclose(bounds);
     return levels.lower <= values_[unit.origin] && values_[unit.origin] <= levels.upper;
   }
-  if (!is_extremum(node.operation)) return true;
+  // The argument of a product's unit is no value of the graph, so no split of it is followed.
+  if (!is_extremum(node.operation)) return bounds == unit.bounds;
   const Value i = unit.origin - node.first;
   const Interval argument = Interval::around(values_[node.left[i]] - values_[node.right[i]]);
   return bounds.lower <= argument.lower && argument.upper <= bounds.upper;
