@@ -164,6 +164,10 @@ std::string check_counterexample(const Arguments& arguments, std::string_view sa
   std::vector<Rational> inputs;
   for (const Value input : question.query.graph->inputs()) inputs.push_back(by_value.at(input));
   const Query& query = question.query;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    if (query.must_be_integer(question.inputs[i]) && listed[i].get_den() != 1)
+      throw Rejection(fmt::format("input {} must be an integer", i));
+  }
   std::string type;
   if (question.rounded > 0) {
     if (replay_in_float32(query, question.rounded, inputs, context)) type = "float32";

@@ -37,12 +37,14 @@ class Original:
 
     def points_anywhere(self) -> Iterator[Vector]:
         """For when no region is known: near the example, and at several scales."""
-        example = _flatten(self.examples)
+        example = _join(self.examples)
+        # Few integers may be valid, as tokens are, so those stay as they are in the example.
+        varies = _join(torch.full(each.shape, each.is_floating_point()) for each in self.examples)
         random = np.random.default_rng(0)
-        yield example + random.normal(size=example.size)
+        yield example + varies * random.normal(size=example.size)
         yield example
         for scale in (10, 0.1, 1, 100):
-            yield scale * random.normal(size=example.size)
+            yield np.where(varies, scale * random.normal(size=example.size), example)
 
     @staticmethod
     def points_in(lower: Vector, upper: Vector) -> Iterator[Vector]:
@@ -73,8 +75,11 @@ class Original:
             if count >= 2 and time.monotonic() - began > _SECONDS:
                 return
             arguments = self._arguments(point)
-            expected = self._run(self.module, arguments)
-            found = np.array(run(_flatten(arguments)))
+            try:
+                expected = self._run(self.module, arguments)
+            except (IndexError, RuntimeError):
+                continue  # An index is out of range, and there the export is undefined too.
+            found = np.array(run(_join(arguments)))
             if not np.array_equal(expected, self._run(self.module, arguments), equal_nan=True):
                 self._refuse("the module gives other outputs when it is run again")
             if found.size != expected.size:
@@ -84,7 +89,7 @@ class Original:
             errors[~np.isfinite(errors)] = 0  # An overflow in either shows nothing.
             if errors.max(initial=0) > 0:
                 worst = errors.argmax()
-                shown = np.array2string(_flatten(arguments), threshold=6, separator=", ")
+                shown = np.array2string(_join(arguments), threshold=6, separator=", ")
                 self._refuse(
                     f"at the input {shown}, output {worst} is {float(found[worst])!r} in the "
                     f"export, and {float(expected[worst])!r} in the module"
@@ -92,14 +97,15 @@ class Original:
 
     def _tolerance(self, arguments: list[Any], expected: Vector) -> Vector:
         """An output's rounding shows in float64, and when the inputs move by a few last digits."""
-        precision = max(torch.finfo(each.dtype).eps for each in arguments)
+        reals = real_tensors(arguments) or real_tensors(list(self.module.parameters()))
+        precision = max((torch.finfo(each.dtype).eps for each in reals), default=2.0**-23)
         others = [
-            self._run(self.module, [each * (1 + digits * precision) for each in arguments])
+            self._run(self.module, _map_reals(arguments, torch.mul, 1 + digits * precision))
             for digits in (2, -3)
         ]
         if self._wide is not None and precision > np.finfo(np.float64).eps:
             try:
-                others.append(self._run(self._wide, [each.double() for each in arguments]))
+                others.append(self._run(self._wide, _map_reals(arguments, torch.Tensor.double)))
             except RuntimeError:  # It makes float32 tensors of its own.
                 self._wide = None
         noise = np.nan_to_num(np.abs(np.array(others) - expected), nan=0, posinf=0).max(axis=0)
@@ -113,7 +119,7 @@ class Original:
     def _arguments(self, point: Vector) -> list[Any]:
         parts = torch.from_numpy(point).split([each.numel() for each in self.examples])
         return [
-            part.reshape(example.shape).to(example)
+            _nearest_like(part.reshape(example.shape), example)
             for part, example in zip(parts, self.examples, strict=True)
         ]
 
@@ -133,11 +139,25 @@ class Original:
 
 
 def real_tensors(outputs: Any) -> list[Any]:
-    """The tensors of reals among them, which are those that a network's `Y` counts through."""
+    """The tensors of reals among them."""
     leaves = torch.utils._pytree.tree_leaves(outputs)
     return [leaf for leaf in leaves if torch.is_tensor(leaf) and leaf.is_floating_point()]
 
 
+def _map_reals(tensors: list[Any], function: Callable[..., Any], *more: float) -> list[Any]:
+    return [function(each, *more) if each.is_floating_point() else each for each in tensors]
+
+
+def _nearest_like(numbers: Any, example: Any) -> Any:
+    return (numbers if example.is_floating_point() else numbers.round()).to(example)
+
+
+def _join(tensors: Iterable[Any]) -> Vector:
+    parts = [each.detach().cpu().double().numpy().ravel() for each in tensors]
+    return np.concatenate([np.zeros(0), *parts])
+
+
 def _flatten(outputs: Any) -> Vector:
-    reals = [leaf.detach().cpu().double().numpy().ravel() for leaf in real_tensors(outputs)]
-    return np.concatenate([np.zeros(0), *reals])
+    """What a network's `Y` counts through: the reals, or the labels if there are only those."""
+    leaves = torch.utils._pytree.tree_leaves(outputs)
+    return _join(real_tensors(leaves) or filter(torch.is_tensor, leaves))

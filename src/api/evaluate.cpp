@@ -27,10 +27,12 @@ NetworkSizes sizes_of(const Network& network, std::size_t inputs, const Options&
 std::vector<double> evaluate(const Network& network, const std::vector<double>& point) {
   std::vector<double> outputs;
   within_limits({}, [&](Context& context) {
-    const auto graph = Internals::cache(network).read({.count = point.size()}, context)->graph;
+    const auto file = Internals::cache(network).read({.count = point.size()}, context);
+    const auto& graph = file->graph;
     if (point.size() != graph->inputs().size()) {
       fail("the point has another size than the network's input");
     }
+    file->check_integers(point);
     const std::vector<double> values = evaluate(*graph, std::span(point));
     for (const Value output : graph->outputs) outputs.push_back(values[output]);
   });

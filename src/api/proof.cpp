@@ -12,9 +12,11 @@ namespace provenn {
 std::unique_ptr<ProofWriter> open_proof(const std::string& kind,
                                         const std::map<std::string, Network>& networks,
                                         const std::optional<Specification>& specification,
-                                        const Graph& graph, const Options& options) {
+                                        const Query& query, const Options& options) {
   if (options.proof.empty()) return nullptr;
-  if (const std::string curve = find_curve(graph); !curve.empty()) {
+  if (!query.is_integer.empty())
+    fail("no proof can be written of a question with integer inputs; leave out --proof");
+  if (const std::string curve = find_curve(*query.graph); !curve.empty()) {
     fail(
         "no proof can be written, since the network is not piecewise linear: it has {}; leave out "
         "--proof",

@@ -16,7 +16,7 @@ namespace provenn {
 std::unique_ptr<ProofWriter> open_proof(const std::string& kind,
                                         const std::map<std::string, Network>& networks,
                                         const std::optional<Specification>& specification,
-                                        const Graph& graph, const Options& options);
+                                        const Query& query, const Options& options);
 
 /// Writes the proof of a query that is known to hold, and returns its first record.
 RecordId prove(const Query& query, ProofSink& proof, Context& context);

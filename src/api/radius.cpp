@@ -71,6 +71,10 @@ Question read_question(const Network& network, const RadiusQuestion& asked,
   if (question.query.graph->inputs().size() != asked.point.size()) {
     fail("{}: a radius's condition cannot equate two inputs", question.query.source);
   }
+  for (std::size_t i = 0; i < asked.point.size(); ++i) {
+    if (question.query.must_be_integer(i) && asked.point[i] != std::trunc(asked.point[i]))
+      fail("input {} of the point is {}, but must be an integer", i, asked.point[i]);
+  }
   return question;
 }
 
@@ -121,12 +125,13 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
                                 question.rival, question.lower,       question.upper};
     if (!question.condition) {
       result.radius->label = robustness.find_class(graph);
-      read.query.violation = robustness.class_changes(graph);
+      read.query.violation = Formula::all({robustness.class_changes(graph), read.query.violation});
     }
     RadiusQuery query{read.query, question.point, question.precision,
                       largest_radius(question, robustness.domain()), question.at};
     query.query.violation = Formula::all({read.query.violation, robustness.in_domain(graph)});
-    const auto proof = open_proof("radius", {{"", network}}, question.condition, graph, options);
+    const auto proof =
+        open_proof("radius", {{"", network}}, question.condition, read.query, options);
     RadiusBracket known;
     const auto report = [&] {
       result.radius->robust_at = known.robust_at;

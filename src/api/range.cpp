@@ -37,7 +37,7 @@ Result output_range(const Network& network, const Specification& specification, 
   return answer(Result::Kind::range, options, [&](Context& context, Result& result) {
     const Query region =
         Internals::read({{"", network}}, specification, context, {.inputs_alone = true}).query;
-    const auto proof = open_proof("range", {{"", network}}, specification, *region.graph, options);
+    const auto proof = open_proof("range", {{"", network}}, specification, region, options);
     const Decision decision = find_ranges(region, region.graph->outputs, precision,
                                           decide_by_method, context, result.ranges);
     if (result.ranges.empty())

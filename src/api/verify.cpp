@@ -61,8 +61,7 @@ Result verify(const std::map<std::string, Network>& networks, const Specificatio
     };
     const Question question = read(false);
     adopt_arithmetic(question, options, result);
-    const auto proof =
-        open_proof("verify", networks, specification, *question.query.graph, options);
+    const auto proof = open_proof("verify", networks, specification, question.query, options);
     const Decision decision = decide_question(question, proof.get(), context, result);
     if (!decision.holds()) return;
     const bool has_own_terms = question.query.graph->value_count() > question.of_networks;
@@ -84,7 +83,7 @@ std::string_view version() { return PROVENN_VERSION; }
 bool has_no_input(const Question& region, Context& context) {
   const Query& query = region.query;
   // The inputs are the graph's first values, so a formula with no term of its own is about them.
-  if (query.graph->value_count() == region.of_networks && !query.ball) {
+  if (query.graph->value_count() == region.of_networks && !query.ball && query.is_integer.empty()) {
     return !satisfy(query.violation, std::vector<Rational>(query.graph->inputs().size()), context);
   }
   const Decision decision = decide(query, context, {.work = 3e9, .any_witness = true});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <cmath>
 #include <string_view>
 #include <utility>
 
@@ -72,6 +73,23 @@ std::int64_t NetworkFile::batch_size() const {
   };
   return reads_only(output.values.front(), 0) && reads_only(output.values.back(), rows - 1) ? rows
                                                                                             : 1;
+}
+
+std::vector<std::optional<Interval>> NetworkFile::integer_inputs() const {
+  std::vector<std::optional<Interval>> ranges;
+  for (const TensorInfo& input : inputs)
+    ranges.insert(ranges.end(), input.values.size(), input.integers);
+  return ranges;
+}
+
+void NetworkFile::check_integers(std::span<const double> point) const {
+  const std::vector<std::optional<Interval>> ranges = integer_inputs();
+  for (std::size_t i = 0; i < std::min(point.size(), ranges.size()); ++i) {
+    const std::optional<Interval>& range = ranges[i];
+    if (!range || (range->contains(point[i]) && point[i] == std::trunc(point[i]))) continue;
+    fail("input {} of the point is {}, but the model takes an integer from {} to {} there", i,
+         point[i], range->lower, range->upper);
+  }
 }
 
 bool is_onnx(std::string_view bytes, const std::filesystem::path& path) {

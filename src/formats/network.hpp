@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,8 +22,11 @@ using Shape = std::vector<std::int64_t>;
 struct TensorInfo {
   std::string name{};
   Shape shape{};       ///< With symbolic axes resolved.
-  std::string type{};  ///< `float32` or `float64`; `real` in a .nnet file.
+  std::string type{};  ///< Such as `float32` or `int64`; `real` in a .nnet file.
   Values values{};     ///< Row-major.
+  /// Set if it holds integers or truth values, to the range of their type. For such an input the
+  /// graph is the model only at those numbers, so a question must be restricted to them.
+  std::optional<Interval> integers{};
 };
 
 struct UnsupportedNode {
@@ -60,6 +64,9 @@ struct NetworkFile {
   std::string float32_obstacle;
   /// An input has a symbolic axis other than a batch, so the question has shaped the graph.
   bool has_open_axes = false;
+  /// It has labels or inputs with an initializer, which are there because the question declares
+  /// them.
+  bool has_optional_ports = false;
   /// The one type that the model computes in. Empty for a .nnet file, and if it has several.
   std::string own_type;
   /// Set while the choice of units is open, which `choose_units` must end before a question.
@@ -67,15 +74,21 @@ struct NetworkFile {
 
   /// How many inputs of a batch it answers for at once, each with outputs of its own.
   std::int64_t batch_size() const;
+  /// `TensorInfo::integers` for each of the graph's inputs.
+  std::vector<std::optional<Interval>> integer_inputs() const;
+  /// Throws `InputError` if an integer input cannot have its coordinate of the point.
+  void check_integers(std::span<const double> point) const;
 };
 
-/// What a question says of a network's inputs. It only gives sizes to symbolic axes.
+/// What a question says of a network's inputs. It gives sizes to symbolic axes, and shows
+/// whether the question declares the optional ports too.
 struct InputSizes {
   /// Of the first inputs. A shape of another rank than the input's is passed over.
   std::vector<Shape> shapes{};
   std::size_t count = 0;  ///< Of the numbers in all inputs; 0 if it is not known.
   /// There is no question yet, so an axis that stays open is taken as 1, with a warning.
   bool may_be_open = false;
+  std::size_t outputs = 0;  ///< How many output tensors it declares; 0 if that is not known.
 
   bool operator==(const InputSizes&) const = default;
 };

@@ -19,7 +19,9 @@ std::shared_ptr<const NetworkFile> NetworkCache::read(const InputSizes& sizes, C
   const std::string& axes = context.options().axes;
   auto reading = std::ranges::find_if(readings_, [&](const Reading& earlier) {
     if (earlier.axes != axes) return false;
-    if (earlier.network->has_open_axes) return earlier.sizes == sizes;
+    if (earlier.network->has_open_axes || earlier.network->has_optional_ports)
+      return earlier.sizes == sizes;
+    if (sizes.outputs > earlier.network->outputs.size()) return false;
     return earlier.sizes.shapes == sizes.shapes ||
            std::ranges::equal(earlier.network->inputs, sizes.shapes, {}, &TensorInfo::shape);
   });

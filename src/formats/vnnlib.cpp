@@ -67,7 +67,10 @@ enum class Arithmetic : std::uint8_t {
 Arithmetic choose_arithmetic(const Document& document, const Declarations& declared,
                              std::string_view wanted, Context& context) {
   std::set<std::string> types;
-  for (const DeclaredTensor& tensor : declared.tensors) types.insert(tensor.type);
+  for (const DeclaredTensor& tensor : declared.tensors) {
+    if (tensor.type == "real" || tensor.type.find("float") != std::string::npos)
+      types.insert(tensor.type);
+  }
   if (wanted == "real") return Arithmetic::real;
   if (!wanted.empty() && types == std::set<std::string>{"float32"})
     return Arithmetic::float32_variables;
@@ -203,6 +206,31 @@ Formula close_bounds(const Formula& formula, const Graph& graph) {
   });
 }
 
+/// Restricts each input that has a range in `integers` to the integers in it. A type of 32 bits or
+/// more gives no bound to an input that has none, so that a forgotten bound is reported.
+void restrict_to_integers(const std::vector<std::optional<Interval>>& integers,
+                          Question& question) {
+  constexpr double wide = 0x1p30;
+  if (std::ranges::none_of(integers, &std::optional<Interval>::has_value)) return;
+  Query& query = question.query;
+  const std::vector<Interval> box = input_box(question);
+  query.is_integer.resize(query.graph->inputs().size());
+  std::vector<Formula> parts{std::move(query.violation)};
+  for (std::size_t i = 0; i < integers.size(); ++i) {
+    const std::optional<Interval>& range = integers[i];
+    if (!range) continue;
+    const Value input = question.inputs[i];
+    query.is_integer[input] = true;
+    for (const int side : {-1, 1}) {
+      const double limit = side < 0 ? -range->lower : range->upper;
+      const double given = side < 0 ? -box[i].lower : box[i].upper;
+      if (given > limit && (limit < wide || std::isfinite(given)))
+        parts.push_back(Formula::of({{{input, side}}, -limit}));
+    }
+  }
+  query.violation = Formula::all(std::move(parts));
+}
+
 Question build_question(const Document& document, const Declarations& declared,
                         const std::vector<std::size_t>& leaders, Arithmetic arithmetic,
                         const InputBox* box, bool inputs_alone, Context& context) {
@@ -239,6 +267,11 @@ Question build_question(const Document& document, const Declarations& declared,
   read_assertions(document, lookup, is_typed, query.graph, assertions, context);
   query.violation = Formula::all(std::move(assertions));
   if (is_typed) query.violation = close_bounds(query.violation, *query.graph);
+  std::vector<std::optional<Interval>> integers;
+  for (const auto& variable : declared.variables) {
+    if (variable.role == Role::input) integers.push_back(variable.integers);
+  }
+  restrict_to_integers(integers, question);
   if (arithmetic != Arithmetic::real) {
     question.rounded = is_typed ? query.graph->value_count() : question.of_networks;
   }
@@ -363,9 +396,12 @@ Question read_network_at(NetworkCache& network, std::span<const double> point, C
   if (file->physical && choose_units(*file->physical, {box_of(point)}, network.source(), context)) {
     file = file->physical->network;
   }
-  return {.query = {.graph = file->graph, .violation = {}, .must_be_defined = true},
-          .inputs = file->graph->inputs(),
-          .outputs = file->graph->outputs};
+  file->check_integers(point);
+  Question question{.query = {.graph = file->graph, .violation = {}, .must_be_defined = true},
+                    .inputs = file->graph->inputs(),
+                    .outputs = file->graph->outputs};
+  restrict_to_integers(file->integer_inputs(), question);
+  return question;
 }
 
 }  // namespace provenn

@@ -53,7 +53,8 @@ Question read_vnnlib(std::string_view text, const std::string& source,
 /// For each declared input, a range that holds all that the formula allows.
 std::vector<Interval> input_box(const Question& question);
 
-/// The question on a network with no specification, around a point: its formula is true.
+/// The question on a network with no specification, around a point. Its formula only keeps
+/// integer inputs within their types.
 Question read_network_at(NetworkCache& network, std::span<const double> point, Context& context);
 
 }  // namespace provenn

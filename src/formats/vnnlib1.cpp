@@ -25,6 +25,9 @@ std::optional<std::size_t> index_after(std::string_view prefix, const Expression
 struct Indices {
   std::set<std::size_t> inputs;
   std::set<std::size_t> outputs;
+  /// Those that are declared `Int`.
+  std::set<std::size_t> integer_inputs;
+  std::set<std::size_t> integer_outputs;
 };
 
 void read_declaration(const Document& document, const Expression& command, Indices& declared) {
@@ -32,8 +35,9 @@ void read_declaration(const Document& document, const Expression& command, Indic
   const bool is_constant = command.head() == "declare-const"
                                ? parts.size() == 2
                                : parts.size() == 3 && parts[1].is_list() && parts[1].items.empty();
-  if (!is_constant || parts.back().excerpt() != "Real") {
-    document.fail(command.line, "a declaration must have the form (declare-const X_0 Real)");
+  if (!is_constant || (parts.back().excerpt() != "Real" && parts.back().excerpt() != "Int")) {
+    document.fail(command.line,
+                  "a declaration must have the form (declare-const X_0 Real), or Int");
   }
   const Expression& name = parts.front();
   const auto input = index_after("X_", name);
@@ -46,6 +50,21 @@ void read_declaration(const Document& document, const Expression& command, Indic
   }
   if (!(input ? declared.inputs.insert(*input) : declared.outputs.insert(*output)).second) {
     document.fail(name.line, "{} is declared twice", name.word);
+  }
+  if (parts.back().excerpt() != "Int") return;
+  input ? declared.integer_inputs.insert(*input) : declared.integer_outputs.insert(*output);
+}
+
+/// To declare a real output `Int` would ask only about the inputs at which it happens to be whole.
+void check_integer_outputs(const Document& document, const Indices& declared,
+                           const NetworkFile& file, const std::string& network) {
+  std::size_t first = 0;
+  for (const TensorInfo& output : file.outputs) {
+    const auto index = declared.integer_outputs.lower_bound(first);
+    first += output.values.size();
+    if (output.integers || index == declared.integer_outputs.end() || *index >= first) continue;
+    fail("{}: Y_{} is declared Int, but {} computes a real number there; declare it Real",
+         document.source(), *index, network);
   }
 }
 
@@ -85,10 +104,12 @@ NetworkCache& only_network(const Document& document, const NamedNetworks& networ
 Declarations declare(const Document& document, Declarations::Network network,
                      std::set<std::size_t> named) {
   const Graph& graph = *network.file->graph;
+  const auto integers = network.file->integer_inputs();
   Declarations declared{.networks = {std::move(network)}};
   const std::size_t inputs = graph.inputs().size();
   for (std::size_t i = 0; i < inputs; ++i) {
-    declared.variables.push_back({fmt::format("X_{}", i), Role::input, 0, graph.inputs()[i]});
+    declared.variables.push_back(
+        {fmt::format("X_{}", i), Role::input, 0, graph.inputs()[i], integers[i]});
   }
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     declared.variables.push_back({fmt::format("Y_{}", i), Role::output, 0, graph.outputs[i]});
@@ -112,7 +133,13 @@ Declarations declare_vnnlib1(const Document& document, const NamedNetworks& netw
   }
   const auto file = network.read({.count = indices.inputs.size()}, context);
   check_counts(document, indices, *file->graph, network.source(), context);
-  return declare(document, {file, network.source()}, std::move(indices.outputs));
+  check_integer_outputs(document, indices, *file, network.source());
+  Declarations declared = declare(document, {file, network.source()}, std::move(indices.outputs));
+  for (const std::size_t input : indices.integer_inputs) {
+    std::optional<Interval>& integers = declared.variables[input].integers;
+    if (!integers) integers = Interval::whole();
+  }
+  return declared;
 }
 
 Declarations declare_all(const Document& document, const NamedNetworks& networks,

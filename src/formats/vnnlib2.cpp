@@ -132,8 +132,8 @@ class ClauseReader {
     const auto parts = clause.arguments();
     if (parts.back().word == "initialized") {
       document_.fail(clause.line,
-                     "'initialized' is not supported: an input that has an initializer is read as "
-                     "a constant, so remove the initializer from the model to let it vary");
+                     "'initialized' is not supported: an input that has an initializer is a "
+                     "constant if it is not declared, and a variable like any other if it is");
     }
     const bool hidden = read.tensor.role == Role::hidden;
     if (parts.size() != (hidden ? 3 : 2) || parts[1].brackets.empty() ||
@@ -142,7 +142,9 @@ class ClauseReader {
                      hidden ? " \"name_in_onnx\"" : "");
     }
     if (hidden) read.onnx_name = parts[2].word.substr(1, parts[2].word.size() - 2);
-    read.tensor.type = parts[1].word == "Real" ? "real" : parts[1].word;
+    read.tensor.type = parts[1].word;
+    if (parts[1].word == "Real") read.tensor.type = "real";
+    if (parts[1].word == "Int") read.tensor.type = "int";
     read.tensor.shape = read_shape(parts[1]);
     return read;
   }
@@ -219,7 +221,8 @@ void read_model(const Document& document, NetworkClause& network, Context& conte
   }
   std::size_t count = 0;
   for (const Shape& shape : input_shapes) count += element_count(shape);
-  network.model = network.file->read({input_shapes, count}, context);
+  network.model =
+      network.file->read({.shapes = input_shapes, .count = count, .outputs = outputs}, context);
   const NetworkFile& model = *network.model;
   if (input_shapes.size() != model.inputs.size() || outputs != model.outputs.size()) {
     document.fail(network.line,
@@ -236,6 +239,8 @@ void check_tensor(const Document& document, const TensorClause& clause, const Te
     document.fail(clause.line, "{} has the shape {}, but '{}' in {} has {}", declared.name,
                   bracketed(declared.shape), stored.name, file, bracketed(stored.shape));
   }
+  const bool may_be_int = stored.integers || declared.role == Role::input;
+  if (declared.type == "int" && may_be_int) return;
   if (declared.type != "real" && declared.type != stored.type) {
     document.fail(clause.line, "{} has the type {}, but '{}' in {} has {}; declare it real",
                   declared.name, declared.type, stored.name, file, stored.type);
@@ -308,9 +313,11 @@ Declarations declare_vnnlib2(const Document& document, const NamedNetworks& netw
                                      : *(tensor.role == Role::input ? input : output)++;
       check_tensor(document, clause, stored, network.file->source());
       placements.emplace(tensor.name, Placement{tensor.shape, declared.variables.size()});
+      std::optional<Interval> integers = stored.integers;
+      if (!integers && tensor.type == "int") integers = Interval::whole();
       for (std::size_t i = 0; i < stored.values.size(); ++i) {
-        declared.variables.push_back(
-            {element_name(tensor, i), tensor.role, declared.networks.size(), stored.values[i]});
+        declared.variables.push_back({element_name(tensor, i), tensor.role,
+                                      declared.networks.size(), stored.values[i], integers});
       }
       declared.tensors.push_back(tensor);
     }

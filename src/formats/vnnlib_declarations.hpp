@@ -21,6 +21,8 @@ struct Declarations {
     DeclaredTensor::Role role;
     std::size_t network;
     Value value;  ///< In that network's own graph.
+    /// Set for an input that must be an integer, to the range of its type.
+    std::optional<Interval> integers{};
   };
 
   struct Network {

@@ -112,7 +112,8 @@ class RefinementLoop {
     const double proved = context_.progress().proved;
     Decision decision = decide({.graph = std::move(graph),
                                 .violation = Formula::all(std::move(parts)),
-                                .ball = query_.ball},
+                                .ball = query_.ball,
+                                .is_integer = query_.is_integer},
                                context_, effort);
     work_ += decision.work;
     if (!decision.holds()) context_.add_progress(proved - context_.progress().proved, 0);

@@ -9,6 +9,7 @@
 #include "model/cone.hpp"
 #include "model/expansion.hpp"
 #include "model/float32.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
 namespace {
@@ -70,6 +71,17 @@ Truth judge_atom(const Atom& atom, const ExactValues& exact, std::span<const Int
   return meets(atom, least) ? Truth::maybe : Truth::no;
 }
 
+// Where a guard fails, the model wraps an integer around or stops. The graph is not the model
+// there, even if the formula reads nothing that the guard is added to.
+Formula guards_are_met(const Query& query) {
+  std::vector<Formula> guards;
+  for (const Node& node : query.graph->nodes()) {
+    if (!query.must_be_defined || node.function != &functions::guard) continue;
+    for (const Value argument : node.left) guards.push_back(Formula::of({{{argument, -1}}, 0}));
+  }
+  return Formula::all(std::move(guards));
+}
+
 template <typename Float>
 void replay_rounded(const Query& query, std::span<const Rational> exact,
                     std::span<const Interval> ranges, Witness& witness) {
@@ -110,9 +122,10 @@ std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, 
   if (query.ball && !query.ball->contains(inputs)) return std::nullopt;
   const Graph& graph = *query.graph;
   const ExactValues exact_inputs(graph, inputs);
+  const Formula guards = guards_are_met(query);
   const auto judge = [&](const ExactValues& exact, std::span<const Interval> ranges) {
-    return judge_formula(query.violation,
-                         [&](const Atom& atom) { return judge_atom(atom, exact, ranges); });
+    const auto judge_one = [&](const Atom& atom) { return judge_atom(atom, exact, ranges); };
+    return std::min(judge_formula(query.violation, judge_one), judge_formula(guards, judge_one));
   };
 
   // A witness also needs enclosures that are narrower than float32's errors, to measure those.

@@ -80,7 +80,12 @@ std::string version_2_assignment(const Counterexample& found) {
     text += fmt::format("{} {} [{}]\n", name, type, fmt::join(shape, ","));
     const auto list = static_cast<std::size_t>(role);
     auto count = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
-    while (count-- > 0) text += by_role[list].at(printed[list]++) + '\n';
+    const bool is_whole = type == "bool" || type.find("int") != std::string::npos;
+    while (count-- > 0) {
+      std::string_view number = by_role[list].at(printed[list]++);
+      if (is_whole && number.ends_with(".0")) number.remove_suffix(2);
+      text += fmt::format("{}\n", number);
+    }
   }
   return text;
 }

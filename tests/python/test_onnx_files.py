@@ -198,6 +198,6 @@ def test_damaged_files_never_crash(reader: Reader, name: str) -> None:
 def test_the_manual_lists_exactly_the_supported_operators(reader: Reader) -> None:
     section = (ROOT / "docs/networks.md").read_text().split("## Operators")[1].split("\n## ")[0]
     rows = [line for line in section.splitlines() if line.startswith("|")]
-    cells = [line.split("|")[2] for line in rows if not line.startswith("| on constants only")]
+    cells = [line.split("|")[2] for line in rows]
     supported = {line.split()[0].split(".")[-1] for line in reader.describe(dense())["supported"]}
     assert set(re.findall(r"[A-Z]\w+", " ".join(cells))) == supported

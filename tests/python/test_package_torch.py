@@ -99,3 +99,22 @@ def test_flushing_subnormal_numbers_changes_no_verdict():
         assert pn.verify(network, specification, quiet=True, timeout=20).verdict == "violated"
     finally:
         torch.set_flush_denormal(False)
+
+
+def test_a_module_may_take_tokens_and_give_a_label():
+    class Tagger(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table, self.head = nn.Embedding(5, 3), nn.Linear(3, 4)
+
+        def forward(self, tokens):
+            return self.head(self.table(tokens).sum(0)).argmax()
+
+    module = Tagger()
+    labels = [int(module(pair)) for pair in torch.cartesian_prod(*[torch.arange(5)] * 2)]
+    network = pn.Network(module, torch.tensor([1, 4]))
+    beyond = pn.Specification([0, 0], [4, 4], Y[0] <= max(labels))
+    assert pn.verify(network, beyond, quiet=True).verdict == "holds"
+    reached = pn.Specification([0, 0], [4, 4], Y[0] < max(labels))
+    found = pn.verify(network, reached, quiet=True).counterexample.inputs
+    assert module(torch.tensor(found).long()) == max(labels)

@@ -155,7 +155,7 @@ TEST(Vnnlib, ErrorsNameTheLineAndTheCause) {
                  {"(check-sat) (assert true)", "one question"},
                  {"(push 1)", "'push' is not supported"},
                  {"(declare-const X_0 Real)", "twice"},
-                 {"(declare-const X_2 Int)", "Real"},
+                 {"(declare-const X_2 Bool)", "Real"},
                  {"(declare-const Z Real)", "neither"},
                  {"(set-info \"open)", "closing \""},
                  {"\x01", "not text"}});

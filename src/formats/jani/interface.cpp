@@ -53,12 +53,18 @@ Policy read_interface(const Json& root, const Declarations& declarations, bool n
   }
   if (const Json* filter = root.find("filter")) policy.applicability_filter = filter->boolean();
 
-  policy.network = read_network(named_file(root["file"]),
-                                {.nnet_scaling = nnet_scaling ? NnetScaling::on : NnetScaling::off,
-                                 .sizes = {.count = policy.inputs.size()},
-                                 .only_order = true},
-                                context)
-                       .graph;
+  const NetworkFile network =
+      read_network(named_file(root["file"]),
+                   {.nnet_scaling = nnet_scaling ? NnetScaling::on : NnetScaling::off,
+                    .sizes = {.count = policy.inputs.size()},
+                    .only_order = true},
+                   context);
+  for (const TensorInfo& input : network.inputs) {
+    if (!input.integers) continue;
+    root["file"].fail("the input `{}` of {} has the type {}; export the policy with float32 inputs",
+                      input.name, root["file"].text, input.type);
+  }
+  policy.network = network.graph;
   const auto check_count = [&](std::string_view key, std::size_t neurons) {
     if (root[key].children.size() == neurons) return;
     root[key].fail("there are {} entries, but {} has {} {}s", root[key].children.size(),

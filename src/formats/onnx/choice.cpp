@@ -39,24 +39,6 @@ Tensor indicators_from_steps(Builder& builder, const Tensor& is_above) {
                  {0, 1});
 }
 
-/// The indicators of the places from `lowest` to `highest`, where the first and the last also stand
-/// for all beyond them.
-Tensor clamped_indicators(Builder& builder, const Tensor& index, std::int64_t lowest,
-                          std::int64_t highest) {
-  const std::int64_t count = highest - lowest + 1;
-  Tensor recorded{.shape = with_last_axis(index.shape, count), .type = Type::float64};
-  builder.make_room(recorded.shape);
-  for (const Value value : index.values) {
-    const Values* own = builder.facts().indicators_of(value);
-    if (own == nullptr || lowest != 0 || std::ssize(*own) != count) break;
-    recorded.values.insert(recorded.values.end(), own->begin(), own->end());
-  }
-  if (std::ssize(recorded.values) == element_count(recorded.shape)) return recorded;
-  const Tensor column = reshape(index, with_last_axis(index.shape, 1));
-  return indicators_from_steps(
-      builder, compare(builder, column, relations::greater, counting(lowest, count - 1)));
-}
-
 /// For each place along the last axis, the greatest score up to it, by doubling (Hillis and
 /// Steele).
 Tensor running_maximum(Builder& builder, Tensor x) {
@@ -73,6 +55,22 @@ Relation later_wins(Ties ties) {
 }
 
 }  // namespace
+
+Tensor clamped_indicators(Builder& builder, const Tensor& index, std::int64_t lowest,
+                          std::int64_t highest) {
+  const std::int64_t count = highest - lowest + 1;
+  Tensor recorded{.shape = with_last_axis(index.shape, count), .type = Type::float64};
+  builder.make_room(recorded.shape);
+  for (const Value value : index.values) {
+    const Values* own = builder.facts().indicators_of(value);
+    if (own == nullptr || lowest != 0 || std::ssize(*own) != count) break;
+    recorded.values.insert(recorded.values.end(), own->begin(), own->end());
+  }
+  if (std::ssize(recorded.values) == element_count(recorded.shape)) return recorded;
+  const Tensor column = reshape(index, with_last_axis(index.shape, 1));
+  return indicators_from_steps(
+      builder, compare(builder, column, relations::greater, counting(lowest, count - 1)));
+}
 
 Tensor one_hot(Builder& builder, const Tensor& index, std::int64_t first, std::int64_t count) {
   const Fact fact = builder.facts().of(index);
@@ -92,13 +90,17 @@ Tensor one_hot(Builder& builder, const Tensor& index, std::int64_t first, std::i
   return take(all, index.rank(), columns);
 }
 
-Tensor indicators_in_axis(Builder& builder, const Tensor& index, std::int64_t extent) {
+Tensor place_in_axis(Builder& builder, const Tensor& index, std::int64_t extent) {
   if (extent == 0) fail("it picks from an empty axis");
   if (!builder.facts().of(index).is_whole) fail("its indices are not integers");
   const auto size = static_cast<double>(extent);
   const Tensor is_negative = as_real(compare(builder, index, relations::less, scalar(0)));
   const Tensor place = builder.add(as_real(index), builder.multiply(is_negative, scalar(size)));
-  return one_hot(builder, guarded(builder, place, {0, size - 1}), 0, extent);
+  return guarded(builder, place, {0, size - 1});
+}
+
+Tensor indicators_in_axis(Builder& builder, const Tensor& index, std::int64_t extent) {
+  return one_hot(builder, place_in_axis(builder, index, extent), 0, extent);
 }
 
 Tensor index_of(Builder& builder, const Tensor& indicators) {

@@ -8,12 +8,17 @@
 // only its own is 1. They lie along a last axis.
 namespace provenn::onnx {
 
+/// The indicators of whole numbers, for the places from `lowest` to `highest`, where the first and
+/// the last also stand for all beyond them.
+Tensor clamped_indicators(Builder& builder, const Tensor& index, std::int64_t lowest,
+                          std::int64_t highest);
+
 /// The indicators of whole numbers, for `count` places from `first` on. A number outside those has
 /// none that is 1.
 Tensor one_hot(Builder& builder, const Tensor& index, std::int64_t first, std::int64_t count);
 
-/// The indicators of indices into an axis, where negative ones count from the end. They are
-/// undefined for an index outside the axis.
+/// Indices into an axis, where negative ones count from the end. They are undefined outside it.
+Tensor place_in_axis(Builder& builder, const Tensor& index, std::int64_t extent);
 Tensor indicators_in_axis(Builder& builder, const Tensor& index, std::int64_t extent);
 
 /// The index that indicators stand for.

@@ -7,8 +7,7 @@
 
 namespace provenn::onnx {
 
-// The guards jump half way between whole numbers, so bounds that are a little loose still show that
-// they are met.
+// As in `defined_where`, the guards jump half way between whole numbers.
 Tensor guarded(Builder& builder, const Tensor& x, Interval limits) {
   const Fact fact = builder.facts().of(x);
   assert(fact.is_whole);

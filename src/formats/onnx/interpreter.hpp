@@ -26,6 +26,7 @@ class Interpreter {
   const std::string& float32_obstacle() const { return float32_obstacle_; }
   /// Whether values of several floating-point types have been computed with.
   bool mixes_types() const { return types_.size() > 1; }
+  bool computes_in(Type type) const { return types_.contains(type); }
 
  private:
   Tensors run(const StoredGraph& graph, Tensors arguments, const Scope& outer);

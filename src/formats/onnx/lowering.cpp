@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/onnx/case_interpreter.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/ports.hpp"
@@ -14,10 +15,12 @@ namespace provenn::onnx {
 namespace {
 
 TensorInfo describe_tensor(const std::string& name, const Tensor& tensor, Values values) {
-  return {.name = name,
-          .shape = tensor.shape,
-          .type = std::string(name_of(tensor.type == Type::half ? Type::float32 : tensor.type)),
-          .values = std::move(values)};
+  return {
+      .name = name,
+      .shape = tensor.shape,
+      .type = std::string(name_of(tensor.type == Type::half ? Type::float32 : tensor.type)),
+      .values = std::move(values),
+      .integers = is_discrete(tensor.type) ? std::optional(range_of(tensor.type)) : std::nullopt};
 }
 
 /// An index or a label beside a node's other results costs nodes of its own, so it loses its name
@@ -52,7 +55,7 @@ class Lowering {
 
   NetworkFile run(const NetworkOptions& options, const std::string& source) && {
     Context& context = builder_.context();
-    const std::vector<Port> outputs = numeric_outputs(stored_, source, context);
+    const std::vector<Port> outputs = choose_ports(options.sizes, source);
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
     drop_unread_labels(stored_, nodes, outputs);
     tensors_ = std::move(stored_.initializers);
@@ -80,6 +83,10 @@ class Lowering {
       if (tensor.is_constant() || tensor.type == Type::other) continue;
       network_.tensors[name] = describe_tensor(name, tensor, std::move(tensor.values));
     }
+    // Integer inputs do not tell which type the model computes in.
+    if (std::ranges::all_of(network_.inputs,
+                            [](const auto& input) { return input.integers.has_value(); }))
+      graph_->float64 = !interpreter_.computes_in(Type::float32);
     if (!interpreter_.mixes_types()) network_.own_type = graph_->float64 ? "float64" : "float32";
     graph_->overflows_as_run = std::ranges::all_of(network_.operator_counts, [](const auto& count) {
       return overflows_as_lowered(count.first);
@@ -89,6 +96,20 @@ class Lowering {
   }
 
  private:
+  /// Labels, and inputs that have an initializer, take part if the question declares all of them.
+  std::vector<Port> choose_ports(const InputSizes& sizes, const std::string& source) {
+    if (sizes.shapes.size() > stored_.inputs.size() &&
+        sizes.shapes.size() == stored_.listed_inputs.size()) {
+      stored_.inputs = stored_.listed_inputs;
+      for (const Port& input : stored_.inputs) stored_.initializers.erase(input.name);
+      network_.has_optional_ports = true;
+    }
+    if (sizes.outputs == 0 || sizes.outputs != stored_.outputs.size())
+      return numeric_outputs(stored_, source, builder_.context());
+    network_.has_optional_ports |= std::ranges::any_of(stored_.outputs, is_label);
+    return stored_.outputs;
+  }
+
   void add_inputs(const std::vector<Shape>& shapes) {
     graph_->float64 = true;
     for (std::size_t i = 0; i < shapes.size(); ++i) {
@@ -100,10 +121,13 @@ class Lowering {
       const Tensor input{.shape = shapes[i],
                          .type = type_of(port.type_code),
                          .values = graph_->add_inputs(element_count(shapes[i]))};
-      if (input.type == Type::float64) {
-        network_.float32_obstacle = fmt::format("the input `{}` has the type float64", port.name);
-      } else {
+      if (is_discrete(input.type))
+        builder_.facts().declare(input.values, {range_of(input.type), true});
+      if (input.type == Type::float32) {
         graph_->float64 = false;
+      } else {
+        network_.float32_obstacle =
+            fmt::format("the input `{}` has the type {}", port.name, name_of(input.type));
       }
       network_.inputs.push_back(describe_tensor(port.name, input, input.values));
       tensors_[port.name] = input;
@@ -131,8 +155,9 @@ class Lowering {
   }
 
   TensorInfo add_output(const std::string& name) {
+    cases_.merge(name, tensors_);
     const Tensor& tensor = tensors_.at(name);
-    if (tensor.type == Type::other) fail("the output `{}` is not a tensor of real numbers", name);
+    if (tensor.type == Type::other) fail("the output `{}` is not a tensor of numbers", name);
     const Values values = builder_.values_of(tensor);
     graph_->outputs.insert(graph_->outputs.end(), values.begin(), values.end());
     return describe_tensor(name, tensor, values);
@@ -141,7 +166,7 @@ class Lowering {
   void visit(const StoredNode& node) {
     ++network_.operator_counts[node.operator_name];
     try {
-      interpreter_.run(node, tensors_);
+      cases_.run(node, tensors_);
     } catch (const Unsupported& error) {
       network_.unsupported.push_back({node.operator_name, node.name, error.what()});
     } catch (const InputError& error) {
@@ -153,6 +178,7 @@ class Lowering {
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   Builder builder_;
   Interpreter interpreter_;
+  CaseInterpreter cases_{interpreter_, builder_};
   Scope tensors_;
   NetworkFile network_;
 };

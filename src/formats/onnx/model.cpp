@@ -195,6 +195,7 @@ StoredGraph convert(schema::GraphProto& stored, const fs::path& path, Context& c
     std::string().swap(*tensor.mutable_raw_data());
   }
   for (const auto& input : stored.input()) {
+    graph.listed_inputs.push_back(convert(input));
     if (!graph.initializers.contains(input.name())) graph.inputs.push_back(convert(input));
   }
   for (const auto& output : stored.output()) graph.outputs.push_back(convert(output));

@@ -45,6 +45,7 @@ struct Port {
 
 struct StoredGraph {
   std::vector<Port> inputs;  ///< Without the initializers that some exporters list among them.
+  std::vector<Port> listed_inputs;  ///< With them.
   std::vector<Port> outputs;
   std::map<std::string, Tensor> initializers;
   std::vector<StoredNode> nodes;

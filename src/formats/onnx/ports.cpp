@@ -96,8 +96,8 @@ std::string list_names(const std::vector<Port>& ports) {
 
 const Shape& declared_shape(const Port& input) {
   const Type type = type_of(input.type_code);
-  if (type != Type::float32 && type != Type::float64) {
-    fail("the input `{}` has the type {}; export the model with float32 or float64 inputs",
+  if (type != Type::float32 && type != Type::float64 && !is_discrete(type)) {
+    fail("the input `{}` has the type {}; export the model with float32, float64 or integer inputs",
          input.name, type_name(input.type_code));
   }
   if (!input.shape) fail("the input `{}` has no declared shape; export it with one", input.name);
@@ -181,7 +181,7 @@ std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSiz
 
 bool is_label(const Port& output) {
   const Type type = type_of(output.type_code);
-  return is_integer(type) || type == Type::boolean || type_name(output.type_code) == "string";
+  return is_discrete(type) || type_name(output.type_code) == "string";
 }
 
 std::vector<Port> numeric_outputs(const StoredGraph& graph, const std::string& source,
@@ -190,7 +190,6 @@ std::vector<Port> numeric_outputs(const StoredGraph& graph, const std::string& s
   std::vector<Port> numeric;
   std::vector<Port> labels;
   for (const Port& output : graph.outputs) (is_label(output) ? labels : numeric).push_back(output);
-  // If there are only labels, lowering them gives an error that names the unsupported node.
   if (numeric.empty()) return labels;
   if (!labels.empty()) {
     context.warn(

@@ -13,7 +13,8 @@
 // user.
 namespace provenn::onnx {
 
-/// Throws `InputError` unless the input is a tensor of reals with a known rank.
+/// Throws `InputError` unless the input is a tensor of reals, integers or truth values, with a
+/// known rank.
 const Shape& declared_shape(const Port& input);
 
 /// The name that the model gives an axis, or else `INPUT:AXIS`.
@@ -33,7 +34,8 @@ std::vector<Shape> resolve_input_shapes(const StoredGraph& graph, const InputSiz
 /// Whether an output is declared as integers, truth values or text.
 bool is_label(const Port& output);
 
-/// The outputs that are real numbers. Class labels beside them are left out, with a warning.
+/// The outputs that are real numbers. Class labels beside them are left out, with a warning. A
+/// model that has only labels keeps them.
 std::vector<Port> numeric_outputs(const StoredGraph& graph, const std::string& source,
                                   Context& context);
 

@@ -208,6 +208,14 @@ Tensor limited(Builder& builder, Tensor x, Interval limits) {
   return x;
 }
 
+// The guard jumps half way between whole numbers, so bounds that are a little loose still show that
+// it is met.
+Tensor defined_where(Builder& builder, const Tensor& x, const Tensor& whole) {
+  if (builder.facts().of(whole).range.lower > 0) return x;
+  const Tensor margin = builder.subtract(as_real(whole), scalar(0.5));
+  return with_type(builder.add(x, builder.apply(functions::guard, margin)), x.type);
+}
+
 Tensor apply_staircase(Builder& builder, const Function& staircase, const Tensor& x) {
   assert(is_staircase(&staircase) && &staircase != &functions::guard);
   const auto exact = [&](const Rational& number) {

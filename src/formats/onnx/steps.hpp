@@ -18,6 +18,9 @@ inline Tensor as_real(Tensor x) { return with_type(std::move(x), Type::float64);
 /// do not show.
 Tensor limited(Builder& builder, Tensor x, Interval limits);
 
+/// `x` where a whole number is positive, as a true truth value is, and undefined elsewhere.
+Tensor defined_where(Builder& builder, const Tensor& x, const Tensor& whole);
+
 /// One of `sign`, `floor`, `round` and `trunc`. The result has the type of `x`.
 Tensor apply_staircase(Builder& builder, const Function& staircase, const Tensor& x);
 

@@ -103,6 +103,13 @@ class OnnxAgentReader {
 
   Agent read() const {
     for (const onnx::StoredNode* node : nodes_) refuse_hidden_memory(*node);
+    for (const onnx::Port& port : model_.graph.inputs) {
+      if (!onnx::is_discrete(onnx::type_of(port.type_code))) continue;
+      fail(
+          "the input `{}` has the type {}, but a system gives a network real numbers; export the "
+          "model with float32 inputs, and cast them inside it",
+          port.name, onnx::type_name(port.type_code));
+    }
     if (!remembers(model_.graph, outputs_)) return gives_indices_ ? read_policy() : read_plain();
     const RecurrentCell cell = find_cell();
     compare_with_unrolling(cell.agent, cell, *unroll(cell.shape).graph, context_);

@@ -119,6 +119,8 @@ void veil_around(Plot& plot, Interval x, Interval y) {
 Html region_figure(const Question& question, const Region& region, std::vector<Rational> point,
                    const Result& result, const Names& names, Context& context) {
   const Graph& graph = *question.query.graph;
+  if (!question.query.is_integer.empty())
+    return markup("<p>The region is not drawn, since some of its inputs are integers.</p>");
   const bool is_real = result.arithmetic == "real";
   const bool is_proved = result.verdict == Verdict::holds && result.rigorous && is_real;
   Query query{question.query.graph, region.rest};
@@ -170,6 +172,7 @@ Html region_figure(const Question& question, const Region& region, std::vector<R
 
 Html neighbourhood_figure(const Question& question, const RadiusQuestion& asked,
                           const Result& result, const Names& names, Context& context) {
+  if (!question.query.is_integer.empty()) return {};
   const Radius radius = result.radius.value_or(Radius());
   const Box domain =
       Robustness{.point = asked.point, .lower = asked.lower, .upper = asked.upper}.domain();

@@ -5,10 +5,12 @@
 #include <map>
 #include <utility>
 
+#include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "formats/onnx/steps.hpp"
 
-// Operators that read or write single elements and slices at constant indices.
+// Operators that read or write single elements and slices.
 namespace provenn::onnx {
 namespace {
 
@@ -70,33 +72,147 @@ void require_updates_of(const Shape& shape, const Tensor& updates) {
   fail("its updates have the shape {}, but need {}", describe(updates.shape), describe(shape));
 }
 
+/// The places that some elements may stand at, and the indicators of those that they do stand at.
+struct Candidates {
+  Integers positions;
+  Tensor indicators;  ///< With a row for each element.
+};
+
+/// Each element lies `stride` further for each step of its index than it does where that is 0.
+Candidates candidates_from(const Builder& builder, const Integers& at_zero, std::int64_t stride,
+                           const Tensor& indicators) {
+  const std::int64_t count = indicators.shape.back();
+  builder.make_room({std::ssize(at_zero), count});
+  Candidates found{{}, reshape(indicators, {std::ssize(at_zero), count})};
+  for (const std::int64_t first : at_zero) {
+    for (std::int64_t i = 0; i < count; ++i) found.positions.push_back(first + i * stride);
+  }
+  return found;
+}
+
+bool is_known(const Tensor& indices) { return indices.values.empty(); }
+
+Tensor zeros_like(const Tensor& x) { return broadcast(scalar(0, x.type), x.shape); }
+
+Candidates element_candidates(Builder& builder, const Shape& data, const Tensor& indices,
+                              std::size_t axis) {
+  const Integers at_zero = element_positions(data, zeros_like(indices), axis);
+  return candidates_from(builder, at_zero, extent_of(data, axis + 1, data.size()),
+                         indicators_in_axis(builder, indices, data[axis]));
+}
+
+/// The indicators of the slice that each row of indices names, among those of its batch.
+Tensor slice_indicators(Builder& builder, const Shape& data, const Tensor& indices,
+                        std::size_t batch_axes) {
+  const std::int64_t depth = indices.shape.back();
+  const Tensor rows = reshape(indices, {element_count(indices.shape) / depth, depth});
+  const Tensor columns = swap_axes(rows, 0, 1);
+  Tensor slice = as_real(scalar(0));
+  for (std::int64_t i = 0; i < depth; ++i) {
+    const std::int64_t extent = data[batch_axes + i];
+    const Tensor earlier = builder.multiply(slice, scalar(static_cast<double>(extent)));
+    slice = builder.add(earlier, place_in_axis(builder, part(columns, i), extent));
+  }
+  return one_hot(builder, slice, 0, extent_of(data, batch_axes, batch_axes + depth));
+}
+
+Tensor look_up_slices(Builder& builder, const Tensor& x, const Tensor& indices,
+                      std::size_t batch_axes) {
+  const Tensor hot = slice_indicators(builder, x.shape, indices, batch_axes);
+  const std::int64_t batches = extent_of(x.shape, 0, batch_axes);
+  const std::int64_t slices = hot.shape.back();
+  const Tensor rows = reshape(hot, {batches, hot.shape[0] / batches, slices});
+  const Tensor tables = reshape(x, {batches, slices, element_count(x.shape) / batches / slices});
+  Tensors results;
+  for (std::int64_t i = 0; i < batches; ++i)
+    results.push_back(look_up(builder, part(rows, i), part(tables, i)));
+  return builder.join(results);
+}
+
+/// Every update is written to all its candidates, in a way that changes nothing where it misses.
+Tensor scatter_to_candidates(Builder& builder, const Tensor& x, const Candidates& candidates,
+                             const Tensor& given, std::string_view reduction) {
+  const auto& [positions, hits] = candidates;
+  const Tensor data = as_real(x);
+  const Tensor updates = reshape(as_real(given), {hits.shape[0], 1});
+  const Tensor present = reshape(pick(data, positions), hits.shape);
+  const auto write = [&](const Tensor& target, const Tensor& terms, std::string_view how) {
+    return with_type(scatter(builder, target, positions, terms, how), x.type);
+  };
+  if (reduction != "none") {
+    const Operation operation = scatter_operation(reduction);
+    const Tensor idle =
+        is_extremum(operation) ? present : scalar(operation == Operation::multiply ? 1 : 0);
+    if (reduction == "mean") fail<Unsupported>("a mean needs constant indices");
+    return write(data, select(builder, hits, updates, idle), reduction);
+  }
+  const auto is_like_first = [&](std::int64_t i) { return are_alike(updates, 0, i); };
+  if (std::ranges::all_of(progression(0, hits.shape[0]), is_like_first)) {
+    const Tensor is_hit = as_real(write(zeros_like(data), hits, "max"));
+    return with_type(select(builder, is_hit, reshape(part(updates, 0), {}), data), x.type);
+  }
+  // Runtimes write in any order, so the result is undefined where two updates meet.
+  const Tensor changes = builder.multiply(hits, builder.subtract(updates, present));
+  const Tensor writers = as_real(write(zeros_like(data), hits, "add"));
+  const Tensor result = write(data, changes, "add");
+  return limited(builder, defined_where(builder, result, builder.subtract(scalar(2), writers)),
+                 hull(builder.facts().of(data).range, builder.facts().of(updates).range));
+}
+
 Tensors lower_gather_elements(const Call& call) {
   const Tensor& x = call.input(0);
+  const Tensor& indices = call.input(1);
   const std::size_t axis = resolve_axis(call.integer("axis", 0), x.rank());
-  return {reshape(pick(x, element_positions(x.shape, call.input(1), axis)), call.input(1).shape)};
+  if (is_known(indices))
+    return {reshape(pick(x, element_positions(x.shape, indices, axis)), indices.shape)};
+  const auto [positions, hits] = element_candidates(call.builder, x.shape, indices, axis);
+  const Tensor candidates = reshape(pick(x, positions), hits.shape);
+  return {reshape(look_up_each(call.builder, hits, candidates), indices.shape)};
 }
 
 Tensors lower_gather_nd(const Call& call) {
   const Tensor& x = call.input(0);
-  const IndexedSlices slices =
-      indexed_slices(call.builder, x.shape, call.input(1), call.integer("batch_dims", 0));
-  return {reshape(pick(x, slices.positions), slices.shape)};
+  const Tensor& indices = call.input(1);
+  const std::int64_t batch_axes = call.integer("batch_dims", 0);
+  const auto [shape, positions] = indexed_slices(
+      call.builder, x.shape, is_known(indices) ? indices : zeros_like(indices), batch_axes);
+  if (is_known(indices)) return {reshape(pick(x, positions), shape)};
+  return {reshape(look_up_slices(call.builder, x, indices, batch_axes), shape)};
 }
 
 Tensors lower_scatter_elements(const Call& call) {
+  Builder& builder = call.builder;
   const Tensor& x = call.input(0);
+  const Tensor& indices = call.input(1);
+  const Tensor& updates = call.input(2);
   const std::size_t axis = resolve_axis(call.integer("axis", 0), x.rank());
-  require_updates_of(call.input(1).shape, call.input(2));
-  return {scatter(call.builder, x, element_positions(x.shape, call.input(1), axis), call.input(2),
-                  call.text("reduction", "none"))};
+  const std::string reduction = call.text("reduction", "none");
+  require_updates_of(indices.shape, updates);
+  if (is_known(indices))
+    return {scatter(builder, x, element_positions(x.shape, indices, axis), updates, reduction)};
+  return {scatter_to_candidates(builder, x, element_candidates(builder, x.shape, indices, axis),
+                                updates, reduction)};
 }
 
 Tensors lower_scatter_nd(const Call& call) {
+  Builder& builder = call.builder;
   const Tensor& x = call.input(0);
-  const IndexedSlices slices = indexed_slices(call.builder, x.shape, call.input(1), 0);
-  require_updates_of(slices.shape, call.input(2));
-  return {
-      scatter(call.builder, x, slices.positions, call.input(2), call.text("reduction", "none"))};
+  const Tensor& indices = call.input(1);
+  const Tensor& updates = call.input(2);
+  const std::string reduction = call.text("reduction", "none");
+  const auto [shape, positions] =
+      indexed_slices(builder, x.shape, is_known(indices) ? indices : zeros_like(indices), 0);
+  require_updates_of(shape, updates);
+  if (is_known(indices) || positions.empty())
+    return {scatter(builder, x, positions, updates, reduction)};
+
+  const Tensor hot = slice_indicators(builder, x.shape, indices, 0);
+  const std::int64_t length = std::ssize(positions) / hot.shape[0];
+  const Shape each{hot.shape[0], length, hot.shape[1]};
+  builder.make_room(each);
+  const Tensor hits = broadcast(reshape(hot, {each[0], 1, each[2]}), each);
+  return {scatter_to_candidates(builder, x, candidates_from(builder, positions, length, hits),
+                                updates, reduction)};
 }
 
 /// Writes a run of steps into a cache, from an index of its own for each member of the batch.
