@@ -238,13 +238,11 @@ def test_no_place_is_guessed_after_an_unknown_size(provenn, system):
 @pytest.mark.parametrize(
     ("after", "to"),
     [
-        (node("Div", "index two", "y", name="after"), INT),
-        (node("Gather", "two index", "y", name="after"), INT),
         (node("Concat", "index two", "y", axis=0, name="after"), INT),
         (node("Cast", "index", "y", to=TensorProto.BOOL, name="after"), TensorProto.BOOL),
     ],
 )
-def test_computing_with_an_index_is_refused(provenn, system, after, to):
+def test_an_index_that_loses_its_type_is_refused(provenn, system, after, to):
     nodes = [node("ArgMax", "x", "index", axis=1), after]
     file = system(policy(nodes, {"y": (to, None)}, two=ints([[2]])), "let y = policy(x)[0]")
     assert provenn("simulate", file, status=2).stderr.count("node `") == 1

@@ -47,7 +47,7 @@ def test_unsorted_and_unneeded_nodes(reader: Reader) -> None:
 
 def test_inspection_lists_all_unsupported_nodes(reader: Reader) -> None:
     nodes = [
-        node("Cast", "x", "a", to=7),
+        node("Cast", "x", "a", to=10),
         node("Relu", "a", "b"),
         node("Erf", "b", "c", name="third"),
         node("Relu", "c", "y", slope=1.0),
@@ -133,9 +133,9 @@ BAD_NODES = [
     (single("MatMul", X, weights(2, 3)), "cannot be multiplied"),
     (single("Gemm", X, weights(3, 2), weights(3, 1, 1)), "bias"),
     (single("Cast", X, to=10), "float16"),
-    (single("Floor", X), "only on constants"),
+    (single("TopK", X, ints([2]), outputs=2, sorted=0), "`sorted`"),
     (single("Gather", X, ints(2)), "index 2"),
-    (single("Gather", X, variable(1)), "depend on the network's input"),
+    (single("Gather", X, variable(1)), "not integers"),
     (single("Reshape", X, ints([-1, 4])), "cannot take the shape"),
     (single("Reshape", X, ints([-1, -1])), "negative"),
     (single("Expand", X, ints([2**40, 2**40, 1, 1])), "too large"),
@@ -171,7 +171,7 @@ def test_bad_graphs(reader: Reader) -> None:
     assert "`z`" in reader.refusal(model([node("Relu", "z", "y")], x=X))
     assert "twice" in reader.refusal(model([node("Relu", "x", "y")] * 2, x=X))
     assert "opset 99" in reader.refusal(single("Relu", X, opset=99))
-    assert "`y1`" in reader.refusal(single("MaxPool", IMAGE, kernel_shape=[2, 2], outputs=2))
+    assert "`y1`" in reader.refusal(single("Dropout", IMAGE, outputs=2))
     short = dense()
     short.graph.initializer[0].dims[0] = 3
     assert "tensor `w`: its shape [3, 2] needs 6 numbers" in reader.refusal(short)

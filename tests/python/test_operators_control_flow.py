@@ -56,7 +56,7 @@ def test_loop(reader: Reader) -> None:
 
 
 def test_refusals(reader: Reader) -> None:
-    assert "must not depend" in reader.refusal(model([branching("h")], h=variable(1)))
+    assert "not a truth value" in reader.refusal(model([branching("h")], h=variable(1)))
     inner = model([branching("c", "Erf")], h=variable(1), c=np.array(False))
     assert "node `y` (If): node `b` (Erf)" in reader.refusal(inner)
     assert "no condition" in reader.refusal(looping("count -", 1, count=ints(4)))

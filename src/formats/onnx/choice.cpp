@@ -94,9 +94,10 @@ Tensor place_in_axis(Builder& builder, const Tensor& index, std::int64_t extent)
   if (extent == 0) fail("it picks from an empty axis");
   if (!builder.facts().of(index).is_whole) fail("its indices are not integers");
   const auto size = static_cast<double>(extent);
-  const Tensor is_negative = as_real(compare(builder, index, relations::less, scalar(0)));
-  const Tensor place = builder.add(as_real(index), builder.multiply(is_negative, scalar(size)));
-  return guarded(builder, place, {0, size - 1});
+  const Tensor valid = guarded(builder, as_real(index), {-size, size - 1});
+  const Tensor is_negative = as_real(compare(builder, valid, relations::less, scalar(0)));
+  const Tensor place = builder.add(valid, builder.multiply(is_negative, scalar(size)));
+  return limited(builder, place, {0, size - 1});
 }
 
 Tensor indicators_in_axis(Builder& builder, const Tensor& index, std::int64_t extent) {
