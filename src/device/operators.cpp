@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/queue.hpp"
+#include "model/special_functions.hpp"
 
 namespace provenn::device {
 
@@ -12,11 +13,19 @@ Elementwise elementwise_of(const Function* function) {
   const std::pair<const Function*, Elementwise> known[] = {
       {nullptr, Elementwise::relu},
       {&functions::cos, Elementwise::cos},
+      {&functions::erf, Elementwise::erf},
+      {&functions::erf_unit, Elementwise::erf_unit},
       {&functions::exp, Elementwise::exp},
+      {&functions::gelu, Elementwise::gelu},
+      {&functions::gelu_tanh, Elementwise::gelu_tanh},
+      {&functions::gelu_tanh_float32, Elementwise::gelu_tanh},
       {&functions::log, Elementwise::log},
+      {&functions::mish, Elementwise::mish},
       {&functions::reciprocal, Elementwise::reciprocal},
       {&functions::sigmoid, Elementwise::sigmoid},
+      {&functions::silu, Elementwise::silu},
       {&functions::sin, Elementwise::sin},
+      {&functions::softplus, Elementwise::softplus},
       {&functions::sqrt, Elementwise::sqrt},
       {&functions::square, Elementwise::square},
       {&functions::tanh, Elementwise::tanh}};

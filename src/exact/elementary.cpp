@@ -4,6 +4,7 @@
 
 #include <array>
 #include <numbers>
+#include <utility>
 
 namespace provenn {
 namespace {
@@ -85,6 +86,64 @@ Interval sine(Interval x, int quarter_turns) {
   return intersect(range, unit);
 }
 
+// erf(a + d) = erf(a) + erf'(a) · ∫ exp(-2at - t²) dt from 0 to d, with a from a table and
+// |d| <= 1/32. The integrand's Taylor terms follow Hermite's recurrence, and their magnitudes sum
+// to under 1.5. By Cramér's bound on Hermite polynomials, ten of them leave under 1e-17 |d|. The
+// integral's share is below 0.06 and off by under 2e-14 of itself, and the entry and the last sum
+// add 4e-16. Beyond the table, erf is within 3e-17 of 1.
+Interval erf_at(double x) {
+  constexpr int per_unit = 16;
+  constexpr int last = 6;
+  constexpr int terms = 10;
+  struct Entry {
+    double value;
+    double slope;
+  };
+  static const auto table = [] {
+    std::array<Entry, per_unit * last + 1> entries{};
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const double a = static_cast<double>(i) / per_unit;
+      entries[i] = {rounded(mpfr_erf, a, MPFR_RNDN),
+                    2 * std::numbers::inv_sqrtpi * exp_at(-a * a).middle()};
+    }
+    return entries;
+  }();
+  if (x == 0) return {};
+  if (x < 0) return -erf_at(-x);
+  if (!(x < last)) return {1 - unit_roundoff, 1};
+  const int entry = (static_cast<int>(2 * per_unit * x) + 1) / 2;
+  const double a = static_cast<double>(entry) / per_unit;
+  const double d = x - a;
+  double before = 0;
+  double term = 1;
+  double sum = 0;
+  for (int n = 1; n <= terms; ++n) {
+    const double inverse = 1.0 / n;
+    sum += term * inverse;
+    before = std::exchange(term, -2 * d * (a * term + d * before) * inverse);
+  }
+  const double error = std::clamp(1e-13 * x, std::numeric_limits<double>::min(), 2e-15);
+  return intersect(Interval::ball(table[entry].value + table[entry].slope * d * sum, error),
+                   {0, 1});
+}
+
+// softplus(x) = max(x, 0) + log(1 + y) for y = exp(-|x|), and log(1 + y) = 2 atanh(s) for
+// s = y / (2 + y) <= 1/3. The terms of that series are positive and fall by 9 each, so 18 of them
+// leave under 1e-18 of the sum, which is rounded by under 10 roundoffs of itself. The logarithm
+// does not magnify the relative error of y, which is under 48 roundoffs.
+Interval softplus_at(double x) {
+  constexpr double farthest = 700;
+  constexpr int terms = 18;
+  constexpr double error = 64 * unit_roundoff;
+  const double y = exp_at(-std::min(std::abs(x), farthest)).middle();
+  const double s = y / (2 + y);
+  double sum = 0;
+  for (int k = 2 * terms - 1; k > 0; k -= 2) sum = sum * s * s + 1.0 / k;
+  const double tail = 2 * s * sum;
+  return Interval::point(std::max(x, 0.0)) +
+         Interval{std::abs(x) > farthest ? 0 : tail * (1 - error), tail * (1 + error)};
+}
+
 }  // namespace
 
 Interval exp(Interval x) {
@@ -97,6 +156,51 @@ Interval sqrt(Interval x) { return x.lower >= 0 ? increasing(mpfr_sqrt, x) : Int
 Interval sin(Interval x) { return sine(x, 0); }
 Interval cos(Interval x) { return sine(x, 1); }
 Interval atan(Interval x) { return increasing(mpfr_atan, x); }
+Interval sinh(Interval x) { return increasing(mpfr_sinh, x); }
+Interval asinh(Interval x) { return increasing(mpfr_asinh, x); }
+Interval acosh(Interval x) { return x.lower >= 1 ? increasing(mpfr_acosh, x) : Interval::whole(); }
+
+// Poles are π apart, and between two of them tan rises. Over less than π with a pole inside, it
+// ends below where it began, and by far more than rounding if the range is no wider than 3. A
+// wider range is cut in two.
+Interval tan(Interval x) {
+  constexpr double widest = 3;
+  if (!x.finite() || x.width() > 4) return Interval::whole();
+  if (x.width() > widest) {
+    const double middle = x.middle();
+    if (middle == x.lower || middle == x.upper) return Interval::whole();
+    return hull(tan({x.lower, middle}), tan({middle, x.upper}));
+  }
+  const Interval ends = increasing(mpfr_tan, x);
+  return ends.empty() ? Interval::whole() : ends;
+}
+
+Interval asin(Interval x) {
+  return x.magnitude() <= 1 ? increasing(mpfr_asin, x) : Interval::whole();
+}
+
+Interval acos(Interval x) {
+  if (!(x.magnitude() <= 1)) return Interval::whole();
+  return {rounded(mpfr_acos, x.upper, MPFR_RNDD), rounded(mpfr_acos, x.lower, MPFR_RNDU)};
+}
+
+Interval cosh(Interval x) {
+  return increasing(mpfr_cosh, {std::max({x.lower, -x.upper, 0.0}), x.magnitude()});
+}
+
+Interval atanh(Interval x) {
+  return x.magnitude() < 1 ? increasing(mpfr_atanh, x) : Interval::whole();
+}
+
+Interval erf(Interval x) {
+  if (x.lower == x.upper) return erf_at(x.lower);
+  return {erf_at(x.lower).lower, erf_at(x.upper).upper};
+}
+
+Interval softplus(Interval x) {
+  if (x.lower == x.upper) return softplus_at(x.lower);
+  return {softplus_at(x.lower).lower, softplus_at(x.upper).upper};
+}
 
 // tanh(a + d) = (tanh a + tanh d) / (1 + tanh a · tanh d), with a from a table and |d| <= 1/32.
 // An entry is off by under 2e-14, the series for tanh d by under 1e-18, and the formula magnifies

@@ -11,7 +11,18 @@ Interval log(Interval x);
 Interval sqrt(Interval x);
 Interval sin(Interval x);
 Interval cos(Interval x);
+Interval tan(Interval x);
+Interval asin(Interval x);
+Interval acos(Interval x);
 Interval atan(Interval x);
+Interval sinh(Interval x);
+Interval cosh(Interval x);
+Interval asinh(Interval x);
+Interval acosh(Interval x);
+Interval atanh(Interval x);
+Interval erf(Interval x);
+/// log(1 + exp(x)), which does not overflow.
+Interval softplus(Interval x);
 
 /// A number within `tanh_error` of tanh(x), in a few nanoseconds.
 double tanh_near(double x);

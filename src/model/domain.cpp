@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "exact/elementary.hpp"
 #include "model/evaluate.hpp"
+#include "model/special_functions.hpp"
 #include "model/staircases.hpp"
 
 namespace provenn {
@@ -26,6 +28,8 @@ class SignAnalysis {
   }
 
   bool shows(DomainCondition::Need need, Value value) const {
+    using enum DomainCondition::Need;
+    if (need != not_negative && need != positive && need != not_zero) return false;
     if (need == DomainCondition::Need::not_zero && constants_.contains(value))
       return !constants_.at(value).contains(0);
     return signs_[value] >=
@@ -54,7 +58,9 @@ class SignAnalysis {
   }
 
   static Sign of_function(const Function& function, Sign argument) {
-    if (&function == &functions::exp || &function == &functions::sigmoid) return Sign::positive;
+    if (&function == &functions::exp || &function == &functions::sigmoid ||
+        &function == &functions::softplus || &function == &functions::cosh)
+      return Sign::positive;
     if (&function == &functions::sqrt) return std::max(argument, Sign::not_negative);
     return &function == &functions::tanh ? argument : Sign::any;
   }
@@ -81,9 +87,43 @@ class SignAnalysis {
 
 std::string_view DomainCondition::failure() const {
   if (is_guard) return "has an index or an integer out of range";
-  if (need == Need::not_zero) return "divides by zero";
-  return need == Need::positive ? "takes the logarithm of a number that is not positive"
-                                : "takes the root of a negative number";
+  switch (need) {
+    case Need::not_negative:
+      return "takes the root of a negative number";
+    case Need::positive:
+      return "takes the logarithm of a number that is not positive";
+    case Need::at_least_one:
+      return "takes acosh of a number below 1";
+    case Need::at_most_one_in_size:
+      return "takes asin or acos of a number above 1 in size";
+    case Need::below_one_in_size:
+      return "takes atanh of a number that is not below 1 in size";
+    case Need::cosine_not_zero:
+      return "takes the tangent at a pole";
+    case Need::not_zero:
+      break;
+  }
+  return "divides by zero";
+}
+
+bool DomainCondition::holds_on(Interval range) const {
+  switch (need) {
+    case Need::not_negative:
+      return range.lower >= 0;
+    case Need::positive:
+      return range.lower > 0;
+    case Need::at_least_one:
+      return range.lower >= 1;
+    case Need::at_most_one_in_size:
+      return range.magnitude() <= 1;
+    case Need::below_one_in_size:
+      return range.magnitude() < 1;
+    case Need::cosine_not_zero:
+      return tan(range).finite();
+    case Need::not_zero:
+      break;
+  }
+  return !range.contains(0);
 }
 
 std::vector<DomainCondition> domain_conditions(const Graph& graph) {
@@ -95,6 +135,11 @@ std::vector<DomainCondition> domain_conditions(const Graph& graph) {
     if (node.function == &functions::sqrt) conditions.push_back({not_negative, node.left});
     if (node.function == &functions::guard) conditions.push_back({not_negative, node.left, true});
     if (node.function == &functions::log) conditions.push_back({positive, node.left});
+    if (node.function == &functions::acosh) conditions.push_back({at_least_one, node.left});
+    if (node.function == &functions::asin || node.function == &functions::acos)
+      conditions.push_back({at_most_one_in_size, node.left});
+    if (node.function == &functions::atanh) conditions.push_back({below_one_in_size, node.left});
+    if (node.function == &functions::tan) conditions.push_back({cosine_not_zero, node.left});
   }
   if (conditions.empty()) return conditions;
   const SignAnalysis signs(graph);
@@ -113,11 +158,8 @@ bool is_defined_on(const Graph& graph, std::span<const Interval> box) {
   if (conditions.empty()) return true;
   const std::vector<Interval> ranges = evaluate(graph, box);
   return std::ranges::all_of(conditions, [&](const DomainCondition& condition) {
-    return std::ranges::all_of(condition.values, [&](Value value) {
-      if (condition.need == DomainCondition::Need::not_zero) return !ranges[value].contains(0);
-      return condition.need == DomainCondition::Need::positive ? ranges[value].lower > 0
-                                                               : ranges[value].lower >= 0;
-    });
+    return std::ranges::all_of(condition.values,
+                               [&](Value value) { return condition.holds_on(ranges[value]); });
   });
 }
 

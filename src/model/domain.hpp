@@ -9,9 +9,17 @@
 
 namespace provenn {
 
-/// Values that must have a certain sign, or else a node of the graph is undefined.
+/// Values that must lie in a certain set, or else a node of the graph is undefined.
 struct DomainCondition {
-  enum class Need : std::uint8_t { not_negative, positive, not_zero };
+  enum class Need : std::uint8_t {
+    not_negative,
+    positive,
+    not_zero,
+    at_least_one,
+    at_most_one_in_size,
+    below_one_in_size,
+    cosine_not_zero,
+  };
 
   Need need = Need::not_zero;
   Values values{};
@@ -19,6 +27,7 @@ struct DomainCondition {
 
   /// What the graph does where the condition fails, such as "divides by zero".
   std::string_view failure() const;
+  bool holds_on(Interval range) const;
 };
 
 /// The conditions under which the graph is defined, in the order of its nodes. It leaves out those

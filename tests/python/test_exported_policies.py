@@ -177,7 +177,7 @@ def test_the_outputs_that_are_read_are_right(compare):
     compare(discrete(), end=2)
     compare(discrete(), first=1, end=2)
     compare(discrete(scores=(FLOAT, [1, 3])), first=3)
-    for last in ("Log", "Erf"):
+    for last in ("Log", "RandomUniformLike"):
         compare(continuous(last), end=4, ties=False)
         compare(continuous(last), first=3, end=4)
 
@@ -187,7 +187,7 @@ def test_the_outputs_that_are_read_are_right(compare):
     [
         (discrete(), "policy(x * 0.01 + [1, 0, 0, 0, 0, 0])[0] != 7 and policy(x)[0] <= 2"),
         (continuous(), "policy(x)[0] <= 1000"),
-        (continuous("Erf"), "policy(x)[0] <= 1000"),
+        (continuous("RandomUniformLike"), "policy(x)[0] <= 1000"),
     ],
 )
 def test_unread_outputs_cost_no_proof(provenn, system, tmp_path, network, condition):

@@ -70,7 +70,7 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
     if (!input.is_constant() && !is_discrete(input.type)) types_.insert(input.type);
   }
   const auto first_new = static_cast<Value>(builder_->graph().value_count());
-  Tensors results = definition.lower(call);
+  Tensors results = node.shortcut ? Tensors{node.shortcut(call)} : definition.lower(call);
   refuse_rounded_integers(call, results);
   for (Tensor& result : results) result = kept_in_type(*builder_, std::move(result), first_new);
   if (!results.empty()) builder_->order().note(call, results.front());

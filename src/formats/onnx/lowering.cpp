@@ -8,6 +8,7 @@
 #include "formats/onnx/case_interpreter.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/interpreter.hpp"
+#include "formats/onnx/patterns.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
 
@@ -56,6 +57,7 @@ class Lowering {
   NetworkFile run(const NetworkOptions& options, const std::string& source) && {
     Context& context = builder_.context();
     const std::vector<Port> outputs = choose_ports(options.sizes, source);
+    shorten_patterns(stored_);
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
     drop_unread_labels(stored_, nodes, outputs);
     tensors_ = std::move(stored_.initializers);

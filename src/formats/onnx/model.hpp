@@ -17,6 +17,7 @@
 // An ONNX file in plain types, which keeps Protocol Buffers out of every other file.
 namespace provenn::onnx {
 
+struct Call;
 struct StoredGraph;
 using Subgraph = std::shared_ptr<const StoredGraph>;
 
@@ -33,6 +34,8 @@ struct StoredNode {
   std::set<std::string> captures;  ///< The outer tensors that its subgraphs read.
   /// The recurrent layer that the exporter has unrolled into this node among others, if it says so.
   std::string unrolled_layer;
+  /// Where the node ends a known pattern, this lowers it in its operator's place; see patterns.hpp.
+  std::function<Tensor(const Call&)> shortcut;
 };
 
 /// An input or an output of a graph, as declared.

@@ -19,6 +19,28 @@ bool is_relation(const Token& token) {
          token.is("!=");
 }
 
+/// The condition that a value does not meet a need.
+Id failure_of(DomainCondition::Need need, Id value, Composer& composer) {
+  using enum DomainCondition::Need;
+  switch (need) {
+    case not_negative:
+    case positive:
+      return composer.less(value, composer.constant(0), need == not_negative);
+    case at_least_one:
+      return composer.less(value, composer.constant(1), true);
+    case at_most_one_in_size:
+    case below_one_in_size:
+      return composer.any(
+          {composer.less(value, composer.constant(-1), need == at_most_one_in_size),
+           composer.less(composer.constant(1), value, need == at_most_one_in_size)});
+    case cosine_not_zero:
+      return composer.equal(composer.apply(functions::cos, value), composer.constant(0));
+    case not_zero:
+      break;
+  }
+  return composer.equal(value, composer.constant(0));
+}
+
 }  // namespace
 
 std::filesystem::path file_named(const Token& string, const std::filesystem::path& folder) {
@@ -372,20 +394,15 @@ Ids ExpressionParser::call_graph(std::size_t network, const Ids& inputs) {
 // is. Each condition has a network of its own, which stops short of the node that needs it.
 void ExpressionParser::check_domain(const Token& name, const Agent& agent, const Ids& inputs,
                                     Id index, std::size_t position) {
-  using Need = DomainCondition::Need;
   Composer& composer = draft_.composer;
   for (const DomainCondition& condition : domain_conditions(*agent.graph)) {
     auto& networks = draft_.system.networks;
     networks.push_back(std::make_shared<const Graph>(
         cut_out(*agent.graph, agent.graph->inputs(), condition.values)));
     draft_.system.signatures.push_back({std::string(name.text), agent.inputs()});
-    const Id zero = composer.constant(0);
     Ids failures;
-    for (const Id value : call_graph(networks.size() - 1, inputs)) {
-      failures.push_back(condition.need == Need::not_zero
-                             ? composer.equal(value, zero)
-                             : composer.less(value, zero, condition.need == Need::not_negative));
-    }
+    for (const Id value : call_graph(networks.size() - 1, inputs))
+      failures.push_back(failure_of(condition.need, value, composer));
     const Id is_chosen = composer.equal(index, composer.constant(position));
     operations_.add_fault(composer.all({is_chosen, composer.any(failures)}),
                           fmt::format("the network `{}` {}", name.text, condition.failure()));

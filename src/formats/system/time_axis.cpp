@@ -24,6 +24,7 @@ constexpr Labels steps_label = Labels{1} << 63U;
 
 // Names between spaces.
 constexpr std::string_view elementwise_operators =
+    " Acos Acosh Asin Asinh Atan Atanh Cosh Erf Gelu Mish Sinh Tan"
     " Abs Add Cast Celu Clip Cos Div Dropout Elu Exp Expand HardSigmoid HardSwish Identity"
     " LeakyRelu Log Max Mean Min Mul Neg PRelu Pow Reciprocal Relu Selu Sigmoid Sin Softplus"
     " Softsign Sqrt Sub Sum Swish Tanh Where And Ceil Equal Floor Greater GreaterOrEqual IsInf "

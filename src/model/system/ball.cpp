@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "model/evaluation_loop.hpp"
+#include "model/system/ball_compositions.hpp"
 #include "model/system/evaluator.hpp"
 
 namespace provenn::systems {
@@ -36,6 +37,8 @@ class BigFloat {
   using Operation = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
   void apply(Operation operation) { exact_ = operation(value_, value_, MPFR_RNDN) == 0; }
 
+  bool is_undefined() const { return mpfr_nan_p(value_) != 0 || is_pole(); }
+
   // With the error of the last rounding. What is nearly nothing becomes 0, to stay short.
   Ball ball() const {
     constexpr long most_exponent = 8000;
@@ -51,6 +54,9 @@ class BigFloat {
   }
 
  private:
+  // An infinity that comes from overflow is not exact.
+  bool is_pole() const { return mpfr_inf_p(value_) != 0 && exact_; }
+
   mpfr_t value_;
   bool exact_;
 };
@@ -182,6 +188,8 @@ Ball BallArithmetic::apply(const Function& function, const Ball& operand) const 
   if (function.staircase != nullptr)
     return climb(*function.staircase, rigorous_ ? operand : Ball{operand.centre});
   if (&function == &functions::square) return combine(Op::multiply, operand, operand);
+  if (auto composed = apply_composition(*this, function, operand))
+    return shorten(std::move(*composed));
   if (&function == &functions::sigmoid) {
     Ball half{0.5};
     accumulate(half, 0.5, apply(functions::tanh, combine(Op::multiply, {0.5}, operand)));
@@ -204,13 +212,16 @@ Ball BallArithmetic::apply(const Function& function, const Ball& operand) const 
     result.centre = 1 / operand.centre;
   } else {
     static const std::map<std::string_view, BigFloat::Operation> operations{
-        {"atan", mpfr_atan}, {"cos", mpfr_cos},   {"exp", mpfr_exp},  {"log", mpfr_log},
-        {"sin", mpfr_sin},   {"sqrt", mpfr_sqrt}, {"tanh", mpfr_tanh}};
+        {"acos", mpfr_acos}, {"acosh", mpfr_acosh}, {"asin", mpfr_asin}, {"asinh", mpfr_asinh},
+        {"atan", mpfr_atan}, {"atanh", mpfr_atanh}, {"cos", mpfr_cos},   {"cosh", mpfr_cosh},
+        {"erf", mpfr_erf},   {"exp", mpfr_exp},     {"log", mpfr_log},   {"sin", mpfr_sin},
+        {"sinh", mpfr_sinh}, {"sqrt", mpfr_sqrt},   {"tan", mpfr_tan},   {"tanh", mpfr_tanh}};
     const auto operation = operations.find(function.name);
     if (operation == operations.end()) throw Undecidable();
     BigFloat value(operand.centre, std::min<std::size_t>(bits_, 8192));
     distance += value.ball().radius;
     value.apply(operation->second);
+    if (!rigorous_ && value.is_undefined()) return {};
     result = value.ball();
   }
   if (distance == 0) return result;

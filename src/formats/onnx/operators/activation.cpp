@@ -5,6 +5,7 @@
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
 #include "formats/onnx/operators/softmax.hpp"
+#include "model/special_functions.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -79,9 +80,11 @@ Tensor lower_selu(const Call& call, const Tensor& x) {
   return call.builder.multiply(unit, scalar(call.real("gamma", 1.05070102F)));
 }
 
-Tensor lower_softplus(const Call& call, const Tensor& x) {
-  Builder& builder = call.builder;
-  return builder.apply(functions::log, builder.add(builder.apply(functions::exp, x), scalar(1)));
+Tensor lower_gelu(const Call& call, const Tensor& x) {
+  const std::string form = call.text("approximate", "none");
+  if (form != "none" && form != "tanh")
+    fail("`approximate` is `{}`, and not `none` or `tanh`", form);
+  return call.builder.apply(form == "tanh" ? functions::gelu_tanh : functions::gelu, x);
 }
 
 Tensor lower_hard_sigmoid(const Call& call, const Tensor& x) {
@@ -95,8 +98,9 @@ Tensor lower_hard_swish(const Call& call, const Tensor& x) {
 
 Tensor lower_swish(const Call& call, const Tensor& x) {
   Builder& builder = call.builder;
-  const Tensor scaled = builder.multiply(x, scalar(call.real("alpha", 1)));
-  return builder.multiply(x, builder.apply(functions::sigmoid, scaled));
+  const Tensor alpha = scalar(call.real("alpha", 1));
+  if (alpha.is_all(0)) return builder.multiply(x, scalar(0.5));
+  return builder.divide(builder.apply(functions::silu, builder.multiply(x, alpha)), alpha);
 }
 
 template <Tensor (*activate)(const Call&, const Tensor&)>
@@ -140,16 +144,18 @@ Operators activation_operators() {
       {"Celu", counted<lower_celu>, 1, "alpha"},
       {"Clip", counted<lower_clip>, 3, "min max"},
       {"Elu", counted<lower_elu>, 1, "alpha"},
+      {"Gelu", counted<lower_gelu>, 1, "approximate"},
       {"HardSigmoid", counted<lower_hard_sigmoid>, 1, "alpha beta"},
       {"HardSwish", counted<lower_hard_swish>},
       {"LeakyRelu", counted<lower_leaky_relu>, 1, "alpha"},
       {"LogSoftmax", counted<lower_softmax<log_softmax>>, 1, "axis"},
+      {"Mish", counted<lower_curve<&functions::mish>>},
       {"PRelu", counted<lower_prelu>, 2},
       {"Relu", counted<lower_relu>},
       {"Selu", counted<lower_selu>, 1, "alpha gamma"},
       {"Sigmoid", counted<lower_curve<&functions::sigmoid>>},
       {"Softmax", counted<lower_softmax<softmax>>, 1, "axis"},
-      {"Softplus", counted<lower_softplus>},
+      {"Softplus", counted<lower_curve<&functions::softplus>>},
       {"Softsign", counted<lower_softsign>},
       {"Swish", counted<lower_swish>, 1, "alpha"},
       {"Tanh", counted<lower_curve<&functions::tanh>>},

@@ -4,6 +4,7 @@
 #include "formats/onnx/integers.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "model/special_functions.hpp"
 #include "model/staircases.hpp"
 
 namespace provenn::onnx {
@@ -123,9 +124,17 @@ Tensors lower_pow(const Call& call) {
 Operators arithmetic_operators() {
   constexpr std::string_view old_broadcasting = "axis broadcast";
   return {
+      {"Acos", lower_function<&functions::acos>},
+      {"Acosh", lower_function<&functions::acosh>},
       {"Add", lower_binary<Operation::add>, 2, old_broadcasting},
+      {"Asin", lower_function<&functions::asin>},
+      {"Asinh", lower_function<&functions::asinh>},
+      {"Atan", lower_function<&functions::atan>},
+      {"Atanh", lower_function<&functions::atanh>},
       {"Cos", lower_function<&functions::cos>},
+      {"Cosh", lower_function<&functions::cosh>},
       {"Div", lower_div, 2, old_broadcasting},
+      {"Erf", lower_function<&functions::erf>},
       {"Exp", lower_function<&functions::exp>},
       {"Log", lower_function<&functions::log>},
       {"Max", lower_variadic<Operation::maximum>, any_number},
@@ -136,9 +145,11 @@ Operators arithmetic_operators() {
       {"Pow", lower_pow, 2, old_broadcasting},
       {"Reciprocal", lower_reciprocal},
       {"Sin", lower_function<&functions::sin>},
+      {"Sinh", lower_function<&functions::sinh>},
       {"Sqrt", lower_function<&functions::sqrt>},
       {"Sub", lower_binary<Operation::subtract>, 2, old_broadcasting},
       {"Sum", lower_variadic<Operation::add>, any_number},
+      {"Tan", lower_function<&functions::tan>},
   };
 }
 
