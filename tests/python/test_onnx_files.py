@@ -53,7 +53,11 @@ def test_inspection_lists_all_unsupported_nodes(reader: Reader) -> None:
         node("Relu", "c", "y", slope=1.0),
     ]
     listed = reader.describe(model(nodes, x=X), "--inspect")["unsupported"]
-    assert [entry[:2] for entry in listed] == [["Cast", "a"], ["RandomUniformLike", "third"], ["Relu", "y"]]
+    assert [entry[:2] for entry in listed] == [
+        ["Cast", "a"],
+        ["RandomUniformLike", "third"],
+        ["Relu", "y"],
+    ]
     assert "all 3 unsupported" in reader.refusal(model(nodes, x=X))
 
 

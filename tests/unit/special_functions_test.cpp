@@ -166,7 +166,7 @@ TEST(SpecialFunctions, ActivationsStayFiniteFarOut) {
     for (const double far : {1e3, 1e30, 1e300}) {
       SCOPED_TRACE(fmt::format("{} at {}", function->name, far));
       const Interval right = function->enclose(Interval::point(far));
-      EXPECT_TRUE(right.lower < far && right.upper >= far && right.width() < 1e-13 * far);
+      EXPECT_TRUE(right.contains(far) && right.width() < 1e-13 * far);
       EXPECT_LT(function->enclose({-infinity, -far}).magnitude(), 1e-13);
       EXPECT_LT(function->enclose_slope({-far, far}).magnitude(), 1.2);
       EXPECT_LT(function->enclose_curvature({-far, far}).magnitude(), 2);

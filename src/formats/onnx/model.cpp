@@ -53,7 +53,7 @@ std::vector<double> stored_numbers(const TensorProto& stored, const fs::path& pa
     std::map<std::string, std::string> entries;
     for (const auto& entry : stored.external_data()) entries[entry.key()] = entry.value();
     const Shape shape(stored.dims().begin(), stored.dims().end());
-    const std::size_t size = element_count(shape) * element_bytes(stored.data_type());
+    const std::size_t size = stored_bytes(element_count(shape), stored.data_type());
     return decode_numbers(read_external_data(entries, size, path, context), stored.data_type());
   }
   return stored.has_raw_data() ? decode_numbers(stored.raw_data(), stored.data_type())
@@ -69,7 +69,8 @@ Tensor convert(const TensorProto& stored, const std::string& name, const fs::pat
   const std::size_t count = element_count(shape);
   context.check();
   context.check_room(count * sizeof(double));
-  std::vector<double> numbers = stored_numbers(stored, path, context);
+  std::vector<double> numbers =
+      unpack_numbers(stored_numbers(stored, path, context), count, stored.data_type());
   if (numbers.size() != count) {
     fail("its shape {} needs {} numbers, but it holds {}", describe(shape), count, numbers.size());
   }

@@ -34,6 +34,8 @@ Operators logic_operators();
 Operators matrix_operators();
 Operators normalization_operators();
 Operators pooling_operators();
+Operators quantization_operators();
+Operators quantized_layer_operators();
 Operators ranking_operators();
 Operators rearrangement_operators();
 Operators recurrent_operators();

@@ -21,6 +21,7 @@ std::optional<Tensor> number_held_by(const StoredNode& node) {
 void shorten_patterns(StoredGraph& graph) {
   const Origins origins(graph);
   shorten_activations(graph, origins);
+  shorten_quantization(graph, origins);
 }
 
 Origins::Origins(const StoredGraph& graph) : graph_(graph) {

@@ -58,6 +58,12 @@ auto with_element(std::int64_t type_code, const Visitor& visitor) {
   return visitor(std::uint8_t{});
 }
 
+std::size_t numbers_in_a_unit(std::int64_t type_code) {
+  const Type type = type_of(type_code);
+  if (type == Type::int2 || type == Type::uint2) return 4;
+  return type == Type::int4 || type == Type::uint4 ? 2 : 1;
+}
+
 std::uint64_t entry_or(const std::map<std::string, std::string>& entries, const std::string& key,
                        std::uint64_t fallback) {
   const auto entry = entries.find(key);
@@ -105,8 +111,28 @@ fs::path locate_external_data(const std::string& location, const fs::path& model
 
 }  // namespace
 
-std::size_t element_bytes(std::int64_t type_code) {
-  return with_element(type_code, [](auto element) { return sizeof element; });
+std::size_t stored_bytes(std::size_t count, std::int64_t type_code) {
+  const std::size_t units =
+      (count + numbers_in_a_unit(type_code) - 1) / numbers_in_a_unit(type_code);
+  return units * with_element(type_code, [](auto element) { return sizeof element; });
+}
+
+std::vector<double> unpack_numbers(std::vector<double> numbers, std::size_t count,
+                                   std::int64_t type_code) {
+  const std::size_t per_byte = numbers_in_a_unit(type_code);
+  if (per_byte == 1) return numbers;
+  if (numbers.size() != stored_bytes(count, type_code)) {
+    fail("{} bytes do not hold {} {} values", numbers.size(), count, type_name(type_code));
+  }
+  const std::size_t bits = 8 / per_byte;
+  const Interval range = range_of(type_of(type_code));
+  std::vector<double> fields(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto byte = static_cast<unsigned>(static_cast<std::int32_t>(numbers[i / per_byte]));
+    const double field = (byte >> (i % per_byte * bits)) % (1U << bits);
+    fields[i] = field > range.upper ? field - (range.width() + 1) : field;
+  }
+  return fields;
 }
 
 std::vector<double> decode_numbers(std::string_view bytes, std::int64_t type_code) {

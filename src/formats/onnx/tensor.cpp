@@ -36,6 +36,16 @@ constexpr auto type_codes = std::to_array<TypeCode>({
     {"complex64", Type::other},
     {"complex128", Type::other},
     {"bfloat16", Type::half},
+    {"float8e4m3fn", Type::other},
+    {"float8e4m3fnuz", Type::other},
+    {"float8e5m2", Type::other},
+    {"float8e5m2fnuz", Type::other},
+    {"uint4", Type::uint4},
+    {"int4", Type::int4},
+    {"float4e2m1", Type::other},
+    {"float8e8m0", Type::other},
+    {"uint2", Type::uint2},
+    {"int2", Type::int2},
 });
 
 struct IntegerRange {
@@ -44,10 +54,14 @@ struct IntegerRange {
 };
 
 constexpr auto integer_ranges = std::to_array<IntegerRange>({
+    {Type::int2, {-2, 1}},
+    {Type::int4, {-8, 7}},
     {Type::int8, {-0x1p7, 0x1p7 - 1}},
     {Type::int16, {-0x1p15, 0x1p15 - 1}},
     {Type::int32, {-0x1p31, 0x1p31 - 1}},
     {Type::int64, {-0x1p63, 0x1p63}},
+    {Type::uint2, {0, 3}},
+    {Type::uint4, {0, 15}},
     {Type::uint8, {0, 0x1p8 - 1}},
     {Type::uint16, {0, 0x1p16 - 1}},
     {Type::uint32, {0, 0x1p32 - 1}},
