@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cassert>
 #include <cmath>
 #include <string_view>
@@ -11,6 +10,7 @@
 
 #include "formats/fail.hpp"
 #include "formats/file.hpp"
+#include "formats/foreign_files.hpp"
 #include "formats/nnet.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/lowering.hpp"
@@ -19,23 +19,6 @@
 
 namespace provenn {
 namespace {
-
-/// What people hand over in place of a network, by how it begins.
-struct Mistake {
-  std::string_view start;
-  std::string_view advice;
-};
-
-constexpr std::string_view is_specification =
-    "this looks like a specification, not a network; give the network first";
-constexpr auto mistakes = std::to_array<Mistake>({
-    {"PK\x03\x04", "this is a zip archive, as PyTorch and Keras save; export the model to ONNX"},
-    {"\x89HDF", "this is an HDF5 file, as Keras saves; export the model to ONNX"},
-    {"\x80", "this is a Python pickle; export the model to ONNX"},
-    {"<", "this is a web page or XML, not a network; download the raw file"},
-    {"(", is_specification},
-    {"; ", is_specification},
-});
 
 /// Goes by the content first, since a pipe has no telling name.
 bool is_nnet(std::string_view start, const std::filesystem::path& path) {
@@ -94,9 +77,7 @@ void NetworkFile::check_integers(std::span<const double> point) const {
 
 bool is_onnx(std::string_view bytes, const std::filesystem::path& path) {
   const auto start = bytes.substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
-  for (const Mistake& mistake : mistakes) {
-    if (start.starts_with(mistake.start)) fail("{}: {}", path.string(), mistake.advice);
-  }
+  refuse_foreign_network(bytes, path);
   return !is_nnet(start, path);
 }
 

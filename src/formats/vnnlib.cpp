@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "formats/fail.hpp"
+#include "formats/foreign_files.hpp"
 #include "formats/input_box.hpp"
 #include "formats/nnet.hpp"
 #include "formats/vnnlib_declarations.hpp"
@@ -341,6 +342,7 @@ bool merge_equal_inputs(const Question& question, std::vector<std::size_t>& lead
 
 Question read_vnnlib(std::string_view text, const std::string& source,
                      const NamedNetworks& networks, Context& context, const Reading& reading) {
+  refuse_marabou_property(text, source);
   const Document document(text, source, context);
   const bool version_2 = is_version_2(document);
   check_commands(document, version_2 ? version_2_commands : version_1_commands);
