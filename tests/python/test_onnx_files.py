@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 import pytest
+from command_line import Program
 from network_reader import Reader, floats, ints, model, node, single, variable, weights
 from onnx import helper
 
@@ -84,6 +85,16 @@ def test_gzip_through_a_pipe(reader: Reader) -> None:
         (gzip.compress(b"\x08" * 99)[:-8] + bytes(8), "corrupt"),
         (gzip.compress(b""), "empty"),
         (b"PK\x03\x04", "export the model to ONNX"),
+        (b"PK\x03\x04 model/data.pkl", "a PyTorch file; load it"),
+        (b"PK\x03\x04 config.json model.weights.h5", "a Keras file"),
+        (b"\x89HDF\r\n\x1a\n", "model.export("),
+        (b"\x80\x04 sklearn.ensemble._forest sklearn.tree._classes", "tree ensemble"),
+        (b"\x80\x04 sklearn.neural_network", "skl2onnx"),
+        (b'\x08\x01\0\0\0\0\0\0{"w":{"data_offsets":[0,4]}}', "safetensors"),
+        (b"\x1c\0\0\0TFL3", "--tflite"),
+        (b'{"learner":{"gradient_booster":{}}}', "tree ensemble from XGBoost"),
+        (b"tree\nversion=v4\nnum_tree_per_iteration=1", "tree ensemble from LightGBM"),
+        (b"// ACAS Xu\nx0 >= 0.6\n", "Marabou"),
         (b"(declare-const X_0 Real)", "specification"),
         (b"\n<!DOCTYPE html>", "web page"),
         (b"\x08\x07", "not an ONNX model"),
@@ -91,6 +102,24 @@ def test_gzip_through_a_pipe(reader: Reader) -> None:
 )
 def test_other_files(reader: Reader, content: bytes, message: str) -> None:
     assert message in reader.refusal(content)
+
+
+def test_a_name_tells_the_format_if_the_content_does_not(reader: Reader, tmp_path: Path) -> None:
+    file = tmp_path / "model.pth"
+    file.write_bytes(b"damaged")
+    assert "a PyTorch file" in reader.refusal(file)
+    file.write_bytes(single("Relu", X).SerializeToString())
+    reader.compare(file)
+
+
+def test_trees_are_named(reader: Reader) -> None:
+    assert "tree ensemble" in reader.refusal(single("ai.onnx.ml.TreeEnsembleRegressor", X))
+
+
+def test_a_marabou_property_is_named(reader: Reader, provenn: Program, tmp_path: Path) -> None:
+    (tmp_path / "property.txt").write_text("// Clear of conflict\n+y0 -y1 <= 0\nx0 >= 0.6\n")
+    process = provenn("verify", reader.save(single("Relu", X)), tmp_path / "property.txt")
+    assert "Marabou property file; write it in VNN-LIB" in process.stderr
 
 
 def test_missing_files(reader: Reader, tmp_path: Path) -> None:

@@ -198,7 +198,7 @@ Tensor quantize(Builder& builder, const Tensor& x, const Grid& grid) {
 }
 
 Tensor codes_on_grid(Builder& builder, const Tensor& x, const Grid& grid) {
-  if (x.is_constant()) return quantize(builder, x, grid);
+  if (x.is_constant() || is_integer(x.type)) return quantize(builder, x, grid);
   return as_codes(builder, builder.add(builder.divide(x, grid.scale), as_float(grid.zero)),
                   grid.zero.type);
 }
