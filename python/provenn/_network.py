@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 File: TypeAlias = str | os.PathLike[str]
 
 
+_CONVERSIONS = {
+    "keras": 'export it with model.export("model.onnx", format="onnx")',
+    "lightgbm": "tree ensembles are out of scope",
+    "xgboost": "tree ensembles are out of scope",
+    "sklearn": "unless it is made of trees, convert it with skl2onnx.to_onnx(model, example)",
+}
+
+
 class _ModelProto(Protocol):
     def SerializeToString(self) -> bytes: ...
 
@@ -93,7 +101,10 @@ class Network:
             self._content = unpack(content, name)
             self._native = native.Network.from_bytes(self._content, name, nnet_scaling)
         if self._original is not None:
-            self.load()
+            try:
+                self.load()
+            except InputError as error:
+                raise InputError(f"{error}{self._original.place_of_refusal(str(error))}") from None
             self._original.compare(self._native.run, self._original.points_anywhere())
 
     def load(self) -> Network:
@@ -126,7 +137,8 @@ class Network:
 
         examples = as_examples(module, example_input)
         self._original = Original(module, examples)
-        return export(module, tuple(each.clone() for each in examples))
+        self._original.export = export(module, tuple(each.clone() for each in examples))
+        return self._original.export
 
     def _compare_on(self, lower: ArrayLike, upper: ArrayLike) -> None:
         """Compares a module with its export in a box, which may span several networks' inputs."""
@@ -239,7 +251,9 @@ def _serialise(source: Any) -> bytes:
         return bytes(source)
     if type(source).__name__ == "ModelProto":
         return bytes(source.SerializeToString())
+    packages = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
+    advice = next((f"; {text}" for name, text in _CONVERSIONS.items() if name in packages), "")
     raise TypeError(
         "a network is a path, bytes, an onnx.ModelProto or a torch.nn.Module, not "
-        f"{type(source).__name__}"
+        f"{type(source).__name__}{advice}"
     )

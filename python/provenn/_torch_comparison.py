@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from provenn._installation import InputError
 from provenn._torch_export import evaluating
+from provenn._torch_layers import first_layer_that_differs, in_layer, layer_of_refused_node
 
 Vector: TypeAlias = NDArray[np.float64]
 
@@ -24,6 +25,7 @@ class Original:
 
     def __init__(self, module: Any, examples: tuple[Any, ...]) -> None:
         self.examples = examples
+        self.export = b""  # With this, a refusal can name a layer.
         try:
             self.module = copy.deepcopy(module)
         except (RuntimeError, TypeError):  # It holds a lock, say, or a computed tensor.
@@ -93,7 +95,20 @@ class Original:
                 self._refuse(
                     f"at the input {shown}, output {worst} is {float(found[worst])!r} in the "
                     f"export, and {float(expected[worst])!r} in the module"
+                    f"{self._place_of_difference(arguments)}"
                 )
+
+    def place_of_refusal(self, message: str) -> str:
+        """For a message of the reader about a node of the export."""
+        path = layer_of_refused_node(self.export, message)
+        return in_layer(self.module, path, f"; {type(self.module).__name__} computes that")
+
+    def _place_of_difference(self, arguments: list[Any]) -> str:
+        if not self.export:
+            return ""
+        with evaluating(self.module):
+            path = first_layer_that_differs(self.module, arguments, self.export)
+        return in_layer(self.module, path, "; they first differ")
 
     def _tolerance(self, arguments: list[Any], expected: Vector) -> Vector:
         """An output's rounding shows in float64, and when the inputs move by a few last digits."""

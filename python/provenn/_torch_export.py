@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from provenn._installation import InputError
+from provenn._torch_layers import in_layer, layer_that_raised
 
 
 def example_of_shape(module: Any, shape: tuple[int, ...]) -> Any:
@@ -65,7 +66,8 @@ def export(module: Any, examples: tuple[Any, ...]) -> bytes:
             root = root.__cause__
         cause = str(root).strip().partition("\n")[0]
         raise InputError(
-            f"PyTorch cannot export {type(module).__name__} on an input of shape {shapes}: {cause}"
+            f"PyTorch cannot export {type(module).__name__} on an input of shape {shapes}"
+            f"{in_layer(module, layer_that_raised(module, error))}: {cause}"
         ) from error
     return bytes(model.model_proto.SerializeToString())
 

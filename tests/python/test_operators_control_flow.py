@@ -57,7 +57,7 @@ def test_loop(reader: Reader) -> None:
 
 def test_refusals(reader: Reader) -> None:
     assert "not a truth value" in reader.refusal(model([branching("h")], h=variable(1)))
-    inner = model([branching("c", "Erf")], h=variable(1), c=np.array(False))
-    assert "node `y` (If): node `b` (Erf)" in reader.refusal(inner)
+    inner = model([branching("c", "RandomUniformLike")], h=variable(1), c=np.array(False))
+    assert "node `y` (If): node `b` (RandomUniformLike)" in reader.refusal(inner)
     assert "no condition" in reader.refusal(looping("count -", 1, count=ints(4)))
     assert "index 4" in reader.refusal(looping("count -", 9, count=ints(5)))
