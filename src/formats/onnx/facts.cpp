@@ -13,6 +13,11 @@ namespace {
 /// What holds of no number at all, so that `either` can start from it.
 constexpr Fact vacuous_fact{{infinity, -infinity}, true};
 
+bool is_arithmetic(Operation operation) {
+  return operation == Operation::add || operation == Operation::subtract ||
+         operation == Operation::multiply || operation == Operation::divide;
+}
+
 Fact either(Fact a, Fact b) { return {hull(a.range, b.range), a.is_whole && b.is_whole}; }
 
 /// Rounding the ends of a whole number's range inwards undoes the rounding of intervals. A range
@@ -61,7 +66,7 @@ Line Facts::line_of(Value value) {
   if (auto number = number_of(value)) return {value, 0, std::move(*number)};
   for (Line line{value};;) {
     const Node& node = graph_->nodes()[place_of(line.root)];
-    if (node.right.empty() || is_extremum(node.operation)) return line;
+    if (!is_arithmetic(node.operation)) return line;
     const Value left = node.left[line.root - node.first];
     const Value right = node.right[line.root - node.first];
     const std::optional<Rational> second = number_of(right);
@@ -177,8 +182,10 @@ Fact Facts::of_element(const Node& node, std::size_t element) {
     return {node.function->enclose(left.range), is_staircase(node.function)};
   }
   const Fact right = known(node.right[element]);
+  const bool keeps_whole = is_extremum(node.operation) ||
+                           (is_arithmetic(node.operation) && node.operation != Operation::divide);
   return {provenn::apply(node.operation, left.range, right.range),
-          left.is_whole && right.is_whole && node.operation != Operation::divide};
+          left.is_whole && right.is_whole && keeps_whole};
 }
 
 std::optional<Rational> Facts::number_of(Value value) {

@@ -25,8 +25,6 @@ Tensor guarded(Builder& builder, const Tensor& x, Interval limits) {
 Tensor kept_in_type(Builder& builder, Tensor x, Value first_new) {
   if (x.is_constant()) require_own_type(x);
   if (x.is_constant() || !is_integer(x.type)) return x;
-  // Only up to here does a double hold a guard's half.
-  constexpr Interval guardable{-0x1p51, 0x1p51};
   const Interval safe =
       intersect(range_of(x.type), {-first_inexact_integer, first_inexact_integer});
   Integers unsafe;
@@ -41,7 +39,7 @@ Tensor kept_in_type(Builder& builder, Tensor x, Value first_new) {
       unsafe.push_back(static_cast<std::int64_t>(i));
   }
   if (unsafe.empty()) return x;
-  const Tensor checked = guarded(builder, pick(x, unsafe), intersect(safe, guardable));
+  const Tensor checked = guarded(builder, pick(x, unsafe), intersect(safe, guardable_integers));
   for (std::size_t i = 0; i < unsafe.size(); ++i) x.values[unsafe[i]] = checked.values[i];
   return x;
 }

@@ -6,6 +6,9 @@
 // undefined, as it is where it divides by zero.
 namespace provenn::onnx {
 
+/// Only so far does a double hold the halves at which guards jump.
+inline constexpr Interval guardable_integers{-0x1p51, 0x1p51};
+
 /// Whole numbers as they are where they lie in `limits`, and undefined elsewhere.
 Tensor guarded(Builder& builder, const Tensor& x, Interval limits);
 
