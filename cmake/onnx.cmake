@@ -23,6 +23,17 @@ function(provenn_add_onnx_schema target)
     string(REPLACE "\nmessage NodeProto {"
       "\nmessage NodeProto {\n  repeated StringStringEntryProto metadata_props = 9;" schema "${schema}")
   endif()
+  # They also lack the overloads of functions, and before 1.14 their attributes' defaults.
+  if(NOT schema MATCHES "overload = 8;")
+    string(REPLACE "\nmessage NodeProto {"
+      "\nmessage NodeProto {\n  optional string overload = 8;" schema "${schema}")
+    string(REPLACE "\nmessage FunctionProto {"
+      "\nmessage FunctionProto {\n  optional string overload = 13;" schema "${schema}")
+  endif()
+  if(NOT schema MATCHES "attribute_proto = 11;")
+    string(REPLACE "\nmessage FunctionProto {"
+      "\nmessage FunctionProto {\n  repeated AttributeProto attribute_proto = 11;" schema "${schema}")
+  endif()
   file(CONFIGURE OUTPUT ${folder}/onnx_schema.proto CONTENT "@schema@" @ONLY)
   add_custom_command(
     OUTPUT ${folder}/onnx_schema.pb.cc ${folder}/onnx_schema.pb.h

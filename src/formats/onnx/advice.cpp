@@ -28,7 +28,6 @@ constexpr auto advice_on_operators = std::to_array<Advice>({
      "before it"},
     {" Compress NonZero Unique ",
      ": the shape of its result depends on the input; multiply by a mask, or use Where"},
-    {" Scan ", "; export the model with its control flow unrolled"},
     {" ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer ",
      "; export the model from its first tensor of numbers on"},
 });

@@ -8,6 +8,7 @@
 
 #include "formats/onnx/folding.hpp"
 #include "formats/onnx/layout.hpp"
+#include "formats/onnx/masks.hpp"
 #include "model/float32.hpp"
 
 namespace provenn::onnx {
@@ -49,6 +50,7 @@ void Builder::make_room(const Shape& shape) const {
 }
 
 Values Builder::values_of(const Tensor& tensor) {
+  require_no_marks(tensor);
   if (!tensor.is_constant()) return tensor.values;
   require_finite(tensor);
   const auto [entry, is_new] = entered_.try_emplace(tensor.numbers);
@@ -69,6 +71,9 @@ Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& r
   const bool commutes = operation != Operation::subtract && operation != Operation::divide;
   if (right.is_all(neutral_element(operation))) return broadcast(left, shape);
   if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
+  if (is_masked(left) || is_masked(right)) {
+    return combine_masked(*this, operation, broadcast(left, shape), broadcast(right, shape));
+  }
   if (left.is_constant() && right.is_constant()) {
     if (!is_extremum(operation) && !(is_integer(left.type) && is_integer(right.type))) {
       // A runtime may multiply by the reciprocal, which rounds twice.
@@ -127,7 +132,7 @@ Tensor Builder::project(const Tensor& rows, const Tensor& matrix) {
   if (count == 1) {
     return {.shape = shape,
             .type = rows.type,
-            .values = graph_->add_linear(matrix.numbers, rows.values)};
+            .values = graph_->add_linear(matrix.numbers, values_of(rows))};
   }
   return reshape(
       add_layer(tensor::convolution({matrix.numbers}, width, tensor::Windows::of_single(count)),
@@ -160,7 +165,10 @@ Tensor Builder::reduce(Operation operation, const Tensor& x, const std::vector<s
   Shape shape = x.shape;
   std::int64_t length = 1;
   for (const std::size_t axis : axes) length *= std::exchange(shape[axis], 1);
-  if (length == 0) fail<Unsupported>("it reduces over an empty axis");
+  if (length == 0) {
+    if (is_extremum(operation)) fail<Unsupported>("it reduces over an empty axis");
+    return broadcast(scalar(neutral_element(operation), x.type), shape);
+  }
   std::vector<std::size_t> order;
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
     if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
@@ -180,6 +188,7 @@ Tensor Builder::reduce(Operation operation, const Tensor& x, const std::vector<s
 Tensor Builder::mean(const Tensor& x, const std::vector<std::size_t>& axes) {
   double count = 1;
   for (const std::size_t axis : axes) count *= static_cast<double>(x.shape[axis]);
+  if (count == 0) fail<Unsupported>("it takes the mean over an empty axis");
   const Tensor sum = reduce(Operation::add, x, axes);
   require_own_type(sum);
   return divide(sum, scalar(count, x.type));
@@ -189,10 +198,17 @@ Tensor Builder::join(const Tensors& parts) {
   Tensor joined{.shape = {0}};
   for (const Tensor& each : parts) joined.shape[0] += element_count(each.shape);
   make_room(joined.shape);
-  if (std::ranges::all_of(parts, &Tensor::is_constant)) return join_constants(parts);
+  // A list of rationals cannot hold minus infinity, so such a mask is made of values and marks.
+  const auto has_doubles = [](const Tensor& each) { return each.numbers->all_doubles(); };
+  if (std::ranges::all_of(parts, &Tensor::is_constant) &&
+      (std::ranges::all_of(parts, has_doubles) || std::ranges::none_of(parts, is_masked))) {
+    return join_constants(parts);
+  }
+  joined.type = parts.front().type;
   for (const Tensor& each : parts) {
     if (!each.is_constant()) joined.type = each.type;
-    const Values values = values_of(each);
+    if (joined.suspect.empty() && is_masked(each)) joined.suspect = each.suspect;
+    const Values values = marked_values(*this, each);
     joined.values.insert(joined.values.end(), values.begin(), values.end());
   }
   return joined;

@@ -39,7 +39,7 @@ class Builder {
   /// Checks the limits, before a tensor is made that may be larger than its operands.
   void make_room(const Shape& shape) const;
 
-  /// Adds a constant to the graph when it is first asked for.
+  /// Adds a constant to the graph when it is first asked for. Refuses a masked tensor.
   Values values_of(const Tensor& tensor);
   Tensor as_variable(const Tensor& tensor);
 

@@ -105,6 +105,7 @@ std::size_t Facts::place_of(Value value) {
   const std::vector<Node>& nodes = graph_->nodes();
   const Node& last = nodes[last_place_];
   if (value < last.first || value >= last.first + last.size) {
+    if (value >= graph_->value_count()) fail<Unsupported>("it reads a mask of minus infinity");
     last_place_ = std::ranges::upper_bound(nodes, value, {}, &Node::first) - nodes.begin() - 1;
   }
   return last_place_;

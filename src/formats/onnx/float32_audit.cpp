@@ -10,10 +10,12 @@ namespace {
 
 // These only choose or move elements, and so round nothing.
 constexpr std::string_view moving_operators =
-    " Cast CastLike Concat Constant ConstantOfShape Dropout Expand Flatten Gather Identity If Loop"
-    " Pad Reshape Shape Size Slice Split Squeeze Tile Transpose Unsqueeze Where"
-    " CenterCropPad DepthToSpace EyeLike GatherElements GatherND ReverseSequence Scatter"
-    " SpaceToDepth TensorScatter Trilu"
+    " Cast CastLike CenterCropPad Concat ConcatFromSequence Constant ConstantOfShape DepthToSpace"
+    " Dropout Expand EyeLike Flatten Gather GatherElements GatherND Identity If Loop MaxUnpool"
+    " Optional OptionalGetElement OptionalHasElement Pad Reshape ReverseSequence Scan Scatter"
+    " SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength"
+    " SequenceMap Shape Size Slice SpaceToDepth Split SplitToSequence Squeeze TensorScatter Tile"
+    " Transpose Trilu Unsqueeze Where"
     " ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.ZipMap ";
 // Each of these is one IEEE operation, so a folded result is off by one rounding at most.
 constexpr std::string_view elementary_operators = " Abs Add Div Mul Neg Sub ";
@@ -102,7 +104,7 @@ bool is_modelled_in_float32(std::string_view name) {
 bool overflows_as_lowered(std::string_view name) {
   // A subgraph may hold any operator.
   return is_listed_in(moving_operators, name)
-             ? !is_listed_in(" If Loop ", name)
+             ? !is_listed_in(" If Loop Scan SequenceMap ", name)
              : is_listed_in(elementary_operators, name) ||
                    is_listed_in(
                        " Clip Conv Exp Gemm Log MatMul Max Min Reciprocal Relu Sigmoid Sqrt Tanh ",

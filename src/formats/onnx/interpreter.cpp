@@ -7,6 +7,7 @@
 #include "formats/onnx/advice.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/integers.hpp"
+#include "formats/onnx/masks.hpp"
 #include "formats/onnx/schedule.hpp"
 
 namespace provenn::onnx {
@@ -28,6 +29,7 @@ const Operator& find_operator(const Operators& operators, const StoredNode& node
 
 void require_numbers(const Scope& scope, const std::string& name) {
   if (scope.at(name).type != Type::other) return;
+  if (scope.at(name).is_sequence()) fail("`{}` is a sequence, where a tensor is needed", name);
   fail<Unsupported>("the tensor `{}` is text, indices, a mask or of an unsupported type", name);
 }
 
@@ -65,15 +67,19 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
   for (const std::string& name : node.inputs) {
     call.inputs.push_back(name.empty() ? nullptr : &scope.at(name));
     if (name.empty()) continue;
+    const std::size_t place = call.inputs.size() - 1;
+    if (scope.at(name).is_sequence() && takes_sequence(node.operator_name, place)) continue;
     require_numbers(scope, name);
     const Tensor& input = *call.inputs.back();
     if (!input.is_constant() && !is_discrete(input.type)) types_.insert(input.type);
   }
   const auto first_new = static_cast<Value>(builder_->graph().value_count());
-  Tensors results = node.shortcut ? Tensors{node.shortcut(call)} : definition.lower(call);
+  Tensors results =
+      node.shortcut ? Tensors{node.shortcut(call)} : lower_with_masks(definition, call);
   refuse_rounded_integers(call, results);
   for (Tensor& result : results) result = kept_in_type(*builder_, std::move(result), first_new);
-  if (!results.empty()) builder_->order().note(call, results.front());
+  if (!results.empty() && !holds_marks(results.front()))
+    builder_->order().note(call, results.front());
   if (float32_obstacle_.empty()) {
     const std::string cause = find_float32_obstacle(call, results, builder_->take_folds());
     if (!cause.empty()) float32_obstacle_ = at_node(node, InputError(cause));
@@ -108,7 +114,7 @@ Tensors Interpreter::run(const StoredGraph& graph, Tensors arguments, const Scop
   }
   Tensors results;
   for (const Port& output : graph.outputs) {
-    require_numbers(scope, output.name);
+    if (!scope.at(output.name).is_sequence()) require_numbers(scope, output.name);
     results.push_back(scope.at(output.name));
   }
   return results;

@@ -8,6 +8,7 @@
 #include "formats/onnx/case_interpreter.hpp"
 #include "formats/onnx/float32_audit.hpp"
 #include "formats/onnx/interpreter.hpp"
+#include "formats/onnx/masks.hpp"
 #include "formats/onnx/patterns.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
@@ -82,7 +83,7 @@ class Lowering {
     }
     if (!network_.unsupported.empty()) return std::move(network_);
     for (auto& [name, tensor] : tensors_) {
-      if (tensor.is_constant() || tensor.type == Type::other) continue;
+      if (tensor.is_constant() || tensor.type == Type::other || holds_marks(tensor)) continue;
       network_.tensors[name] = describe_tensor(name, tensor, std::move(tensor.values));
     }
     // Integer inputs do not tell which type the model computes in.
@@ -140,6 +141,7 @@ class Lowering {
   bool keeps_order(const StoredNode& node, const std::string& output) const {
     if (node.outputs != std::vector{output} || node.inputs.size() != 1) return false;
     if (!tensors_.contains(node.inputs.front())) return false;
+    if (is_masked(tensors_.at(node.inputs.front()))) return false;
     if (node.operator_name == "Sigmoid" || node.operator_name == "Tanh") return true;
     if (node.operator_name != "Softmax" && node.operator_name != "LogSoftmax") return false;
 
@@ -160,6 +162,10 @@ class Lowering {
     cases_.merge(name, tensors_);
     const Tensor& tensor = tensors_.at(name);
     if (tensor.type == Type::other) fail("the output `{}` is not a tensor of numbers", name);
+    if (holds_marks(tensor)) {
+      fail("the output `{}` holds minus infinity or NaN, which a mask left there{}", name,
+           tensor.suspect.empty() ? "" : fmt::format("; see the tensor `{}`", tensor.suspect));
+    }
     const Values values = builder_.values_of(tensor);
     graph_->outputs.insert(graph_->outputs.end(), values.begin(), values.end());
     return describe_tensor(name, tensor, values);

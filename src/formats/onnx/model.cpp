@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/onnx/inlining.hpp"
 #include "formats/onnx/storage.hpp"
 #include "onnx_schema.pb.h"
 
@@ -234,6 +235,7 @@ Model parse_model(std::string bytes, const fs::path& path, Context& context) {
     fail("this is not an ONNX model, or it is cut off, damaged or nested too deeply");
   }
   std::string().swap(bytes);
+  inline_functions(stored, context);
   return {standard_opset(stored), convert(*stored.mutable_graph(), path, context)};
 }
 

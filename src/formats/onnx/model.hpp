@@ -24,13 +24,14 @@ using Subgraph = std::shared_ptr<const StoredGraph>;
 /// Holds nothing for the kinds that no supported operator takes, such as sparse tensors.
 using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, Tensor, Integers,
                                std::vector<double>, std::vector<std::string>, Subgraph>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct StoredNode {
   std::string operator_name;        ///< With its domain, unless standard: `ai.onnx.ml.Scaler`.
   std::string name;                 ///< A node with no name has its first output's.
   std::vector<std::string> inputs;  ///< An empty name marks an optional input that is left out.
   std::vector<std::string> outputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  Attributes attributes;
   std::set<std::string> captures;  ///< The outer tensors that its subgraphs read.
   /// The recurrent layer that the exporter has unrolled into this node among others, if it says so.
   std::string unrolled_layer;

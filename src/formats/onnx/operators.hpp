@@ -25,13 +25,19 @@ inline constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max(
 // Each family is one file in operators/, and a new operator is a function and a row there.
 Operators activation_operators();
 Operators arithmetic_operators();
+Operators attention_operators();
 Operators classical_operators();
 Operators constant_operators();
 Operators control_flow_operators();
 Operators convolution_operators();
+Operators einsum_operators();
+Operators fused_operators();
+Operators grid_sample_operators();
 Operators indexing_operators();
 Operators logic_operators();
+Operators loss_operators();
 Operators matrix_operators();
+Operators norm_operators();
 Operators normalization_operators();
 Operators pooling_operators();
 Operators quantization_operators();
@@ -42,8 +48,16 @@ Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
 Operators scatter_operators();
+Operators sequence_operators();
 Operators shape_operators();
 
 Operators all_operators();
+
+/// Whether this input of an operator may be a sequence of tensors.
+bool takes_sequence(std::string_view name, std::size_t input);
+
+/// The first result of another operator in its newest version, as a step in lowering `call`.
+Tensor lower_as(const Call& call, std::string_view name, const Tensors& operands,
+                Attributes attributes = {});
 
 }  // namespace provenn::onnx

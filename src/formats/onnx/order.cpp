@@ -5,6 +5,7 @@
 
 #include "formats/onnx/call.hpp"
 #include "formats/onnx/layout.hpp"
+#include "formats/onnx/masks.hpp"
 
 namespace provenn::onnx {
 
@@ -17,7 +18,7 @@ void Order::note(const Call& call, const Tensor& result) {
   if (call.is_one_of(" ReduceLogSumExp ReduceMax ")) {
     for (const Value value : result.values) reduced_.emplace(value, call.node.inputs.front());
   }
-  if (x.is_constant() || x.shape != result.shape) return;
+  if (x.is_constant() || x.shape != result.shape || holds_marks(x)) return;
 
   if (call.is_one_of(" Sigmoid Tanh ")) {
     pending_.push_back({result.values, x.values, x.size()});

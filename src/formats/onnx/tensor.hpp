@@ -56,7 +56,7 @@ using Integers = std::vector<std::int64_t>;
 
 /// Either a constant, whose numbers are known exactly, or values of the graph; both row-major.
 /// A constant stays out of the graph until it is needed as values, for it may yet turn out to be a
-/// shape or a weight matrix.
+/// shape or a weight matrix. Among the values may be the marks of masks.hpp.
 struct Tensor {
   Shape shape{};
   Type type = Type::float32;
@@ -65,7 +65,10 @@ struct Tensor {
   /// If some of the numbers may be NaN or infinite, this names the stored tensor that they are
   /// from.
   std::string suspect{};
+  /// A sequence has the type `other`, and nothing but these.
+  std::shared_ptr<const std::vector<Tensor>> items{};
 
+  bool is_sequence() const { return items != nullptr; }
   bool is_constant() const { return numbers != nullptr; }
   std::size_t rank() const { return shape.size(); }
   std::size_t size() const { return is_constant() ? numbers->size() : values.size(); }

@@ -248,7 +248,7 @@ class OnnxAgentReader {
       refuse(
           "a system cannot step the recurrent operator inside it; export the model with fixed "
           "shapes");
-    if (node.operator_name != "Loop") return;
+    if (node.operator_name != "Loop" && node.operator_name != "Scan") return;
     for (const onnx::Port& port : model_.graph.inputs) {
       const Shape& declared = onnx::declared_shape(port);
       if (declared.empty() || declared[0] >= 0) continue;

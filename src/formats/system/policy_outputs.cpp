@@ -8,6 +8,7 @@
 
 #include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/layout.hpp"
+#include "formats/onnx/masks.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
 #include "model/cut_out.hpp"
@@ -72,7 +73,7 @@ class PolicyLowering {
     needed.float64 = float64;
     lowered.agent.graph = std::make_shared<const Graph>(std::move(needed));
     for (const auto& [name, tensor] : scope_) {
-      if (tensor.is_constant() || tensor.type == onnx::Type::other) continue;
+      if (tensor.is_constant() || tensor.type == onnx::Type::other || onnx::holds_marks(tensor)) continue;
       lowered.network.tensors[name] = {.shape = tensor.shape, .values = tensor.values};
     }
     return lowered;

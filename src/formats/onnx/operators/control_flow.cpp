@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "formats/onnx/layout.hpp"
@@ -13,6 +14,18 @@ std::int64_t known(const Tensor& control) {
     fail<Unsupported>("its condition or count must not depend on the network's input");
   }
   return integers_of(reshape(control, {})).front();
+}
+
+/// Joins what a body gave in each iteration, along a new axis.
+Tensor stack_iterations(Builder& builder, Tensors slices, std::int64_t given_axis) {
+  if (slices.empty()) fail<Unsupported>("it never runs, so its scanned outputs have no shape");
+  const std::size_t rank = slices.front().rank();
+  const std::size_t axis = resolve_axis(given_axis, rank + 1);
+  for (Tensor& slice : slices) {
+    if (slice.is_sequence() || slice.rank() != rank) fail("its scanned outputs differ in kind");
+    slice.shape.insert(slice.shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
+  }
+  return builder.concatenate(slices, axis);
 }
 
 Tensors lower_if(const Call& call) {
@@ -57,17 +70,66 @@ Tensors lower_loop(const Call& call) {
     arguments.insert(arguments.end(), carried.begin(), carried.end());
     Tensors results = call.run(body, std::move(arguments));
     for (std::size_t i = 0; i < scanned.size(); ++i) {
-      Tensor& slice = scanned[i].emplace_back(std::move(results[carried.size() + i]));
-      slice.shape.insert(slice.shape.begin(), 1);
+      scanned[i].push_back(std::move(results[carried.size() + i]));
     }
     results.resize(carried.size());
     carried = std::move(results);
   }
 
   carried.erase(carried.begin());
-  for (const Tensors& slices : scanned) {
-    if (slices.empty()) fail<Unsupported>("it never runs, so its scanned outputs have no shape");
-    carried.push_back(call.builder.concatenate(slices, 0));
+  for (Tensors& slices : scanned) {
+    carried.push_back(stack_iterations(call.builder, std::move(slices), 0));
+  }
+  return carried;
+}
+
+/// The body maps (state..., a slice of each scanned input...) to (state..., scanned outputs...).
+Tensors lower_scan(const Call& call) {
+  if (call.opset < 9) fail<Unsupported>("it is supported from opset 9 on");
+  const StoredGraph& body = *call.attribute<Subgraph>("body");
+  const std::int64_t scans = call.attribute<std::int64_t>("num_scan_inputs");
+  if (scans < 1 || scans > std::ssize(call.inputs)) fail("`num_scan_inputs` is out of range");
+  const std::size_t states = call.inputs.size() - scans;
+  if (body.outputs.size() < states) fail("its body has too few outputs");
+  std::vector<Tensors> scanned(body.outputs.size() - states);
+  const auto listed = [&](std::string_view name, std::size_t count) {
+    Integers numbers = call.integers(name, Integers(count));
+    if (numbers.size() != count) fail("`{}` needs {} numbers", name, count);
+    return numbers;
+  };
+  const Integers input_axes = listed("scan_input_axes", scans);
+  const Integers reads_backwards = listed("scan_input_directions", scans);
+  const Integers output_axes = listed("scan_output_axes", scanned.size());
+  const Integers writes_backwards = listed("scan_output_directions", scanned.size());
+
+  Tensors carried;
+  for (std::size_t i = 0; i < states; ++i) carried.push_back(call.input(i));
+  Tensors inputs;  // With their scanned axes in front.
+  for (std::int64_t i = 0; i < scans; ++i) {
+    const Tensor& x = call.input(states + i);
+    std::vector<std::size_t> order{resolve_axis(input_axes[i], x.rank())};
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      if (axis != order.front()) order.push_back(axis);
+    }
+    inputs.push_back(transpose(x, order));
+    if (inputs.back().shape[0] != inputs.front().shape[0]) fail("its inputs differ in length");
+  }
+  const std::int64_t length = inputs.front().shape[0];
+  if (length > longest_horizon) fail<Unsupported>("it runs more than {} times", longest_horizon);
+  for (std::int64_t step = 0; step < length; ++step) {
+    call.builder.context().check();
+    for (std::int64_t i = 0; i < scans; ++i) {
+      carried.push_back(part(inputs[i], reads_backwards[i] != 0 ? length - 1 - step : step));
+    }
+    carried = call.run(body, std::move(carried));
+    for (std::size_t i = 0; i < scanned.size(); ++i) {
+      scanned[i].push_back(std::move(carried[states + i]));
+    }
+    carried.resize(states);
+  }
+  for (std::size_t i = 0; i < scanned.size(); ++i) {
+    if (writes_backwards[i] != 0) std::ranges::reverse(scanned[i]);
+    carried.push_back(stack_iterations(call.builder, std::move(scanned[i]), output_axes[i]));
   }
   return carried;
 }
@@ -78,6 +140,9 @@ Operators control_flow_operators() {
   return {
       {"If", lower_if, 1, "else_branch then_branch"},
       {"Loop", lower_loop, any_number, "body"},
+      {"Scan", lower_scan, any_number,
+       "body num_scan_inputs scan_input_axes scan_input_directions scan_output_axes "
+       "scan_output_directions"},
   };
 }
 

@@ -3,6 +3,7 @@
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
 #include "formats/onnx/operators/window.hpp"
+#include "formats/onnx/taps.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -85,10 +86,33 @@ Tensors lower_conv_transpose(const Call& call) {
   return {convolve(call, swap_axes(grouped_weights(call), 1, 2), windows)};
 }
 
+/// Adds up blocks that overlap on an image. Its input has a column for each block.
+Tensors lower_col2im(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Shape image = integers_of(call.input(1));
+  call.builder.make_room(image);
+  const Windows windows = sliding_windows(call, image, integers_of(call.input(2)));
+  const std::int64_t blocks = element_count(windows.positions);
+  if (x.rank() != 3 || x.shape[1] % windows.kernel_size != 0 || x.shape[2] != blocks) {
+    fail("the shape {} does not hold {} blocks of {}", describe(x.shape), blocks,
+         describe(windows.kernel));
+  }
+  std::vector<Taps> sums(element_count(image));
+  for (std::int64_t i = 0; i < std::ssize(windows.pixels); ++i) {
+    const std::int64_t source = i % windows.kernel_size * blocks + i / windows.kernel_size;
+    if (windows.pixels[i] >= 0) sums[windows.pixels[i]].push_back({source});
+  }
+  Shape shape{x.shape[0], x.shape[1] / windows.kernel_size};
+  const Tensor planes = reshape(x, {shape[0], shape[1], windows.kernel_size * blocks});
+  shape.insert(shape.end(), image.begin(), image.end());
+  return {reshape(weighted_sums(call.builder, planes, 2, sums), shape)};
+}
+
 }  // namespace
 
 Operators convolution_operators() {
   return {
+      {"Col2Im", lower_col2im, 3, "dilations pads strides"},
       {"Conv", lower_conv, 3, "auto_pad dilations group kernel_shape pads strides"},
       {"ConvTranspose", lower_conv_transpose, 3,
        "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},

@@ -3,6 +3,7 @@
 
 #include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
+#include "formats/onnx/masks.hpp"
 #include "formats/onnx/operators.hpp"
 #include "formats/onnx/steps.hpp"
 
@@ -135,7 +136,8 @@ Tensor pad_axis(const Call& call, const Tensor& x, std::size_t axis, std::int64_
     // The filler is put behind the axis's last position.
     shape[axis] = 1;
     for (std::int64_t& at : positions) at = at >= 0 && at < extent ? at + cut : x.shape[axis];
-    const Tensor once = x.is_constant() ? filler : call.builder.as_variable(filler);
+    const Tensor once =
+        x.is_constant() || is_masked(filler) ? filler : call.builder.as_variable(filler);
     return take(call.builder.concatenate({x, broadcast(once, shape)}, axis), axis, positions);
   }
   if (mode != "edge" && mode != "reflect" && mode != "wrap") {

@@ -1,3 +1,5 @@
+#include "formats/onnx/operators/pooling.hpp"
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -5,6 +7,7 @@
 #include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "formats/onnx/operators/scatter.hpp"
 #include "formats/onnx/operators/window.hpp"
 #include "formats/onnx/steps.hpp"
 
@@ -26,8 +29,7 @@ Integers count_places(const Windows& windows, std::int64_t least) {
 }
 
 /// Joins the pixels of each window. Padding takes no part: it is not a zero.
-Tensor pool(const Call& call, Operation operation, const Windows& windows) {
-  const Tensor& x = call.input(0);
+Tensor pool(const Call& call, const Tensor& x, Operation operation, const Windows& windows) {
   const Integers counts = count_places(windows, 0);
   if (std::ranges::min(counts) == 0) fail("its pads are so wide that a window holds no pixel");
   const std::int64_t planes = x.shape[0] * x.shape[1];
@@ -84,18 +86,24 @@ Tensor places_of_maxima(const Call& call, const Windows& windows) {
 
 Tensors lower_max_pool(const Call& call) {
   const Windows windows = pool_windows(call);
-  const Tensor maxima = pool(call, Operation::maximum, windows);
+  const Tensor maxima = pool(call, call.input(0), Operation::maximum, windows);
   if (!call.has_output(1)) return {maxima};
   return {maxima, reshape(places_of_maxima(call, windows), maxima.shape)};
 }
 
 Tensors lower_average_pool(const Call& call) {
   const Windows windows = pool_windows(call);
-  const Integers counts =
-      count_places(windows, call.flag("count_include_pad") ? Windows::padding : 0);
+  const bool counts_padding = call.flag("count_include_pad");
+  const Integers dilations = call.integers("dilations", {});
+  if (counts_padding && std::ranges::count(windows.pixels, Windows::overhang) > 0 &&
+      std::ranges::count(dilations, 1) < std::ssize(dilations)) {
+    fail<Unsupported>(
+        "runtimes disagree on what a dilated window counts where `ceil_mode` lets it overhang");
+  }
+  const Integers counts = count_places(windows, counts_padding ? Windows::padding : 0);
   const Tensor divisors =
       constant(windows.positions, std::vector<double>(counts.begin(), counts.end()), Type::float32);
-  return {call.builder.divide(pool(call, Operation::add, windows), divisors)};
+  return {call.builder.divide(pool(call, call.input(0), Operation::add, windows), divisors)};
 }
 
 std::vector<std::size_t> spatial_axes(const Tensor& x) {
@@ -112,7 +120,29 @@ Tensors lower_global_average_pool(const Call& call) {
   return {call.builder.mean(call.input(0), spatial_axes(call.input(0)))};
 }
 
+/// Puts each element where its index says, in an image of zeros.
+Tensors lower_max_unpool(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Windows windows =
+      transposed_windows(call, spatial_shape(x), call.attribute<Integers>("kernel_shape"));
+  Shape shape{x.shape[0], x.shape[1]};
+  shape.insert(shape.end(), windows.positions.begin(), windows.positions.end());
+  if (call.has_input(2)) shape = integers_of(call.input(2));
+  call.builder.make_room(shape);
+  if (call.input(1).shape != x.shape) fail("its indices and its data differ in shape");
+  const Integers positions = integers_of(call.input(1));
+  const std::int64_t count = element_count(shape);
+  for (const std::int64_t at : positions) {
+    if (at < 0 || at >= count) fail("the index {} is outside its output", at);
+  }
+  return {scatter(call.builder, broadcast(scalar(0, x.type), shape), positions, x, "none")};
+}
+
 }  // namespace
+
+Tensor sum_pool(const Call& call, const Tensor& x) {
+  return pool(call, x, Operation::add, pool_windows(call));
+}
 
 Operators pooling_operators() {
   return {
@@ -122,6 +152,7 @@ Operators pooling_operators() {
       {"GlobalMaxPool", lower_global_max_pool},
       {"MaxPool", lower_max_pool, 1,
        "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
+      {"MaxUnpool", lower_max_unpool, 3, "kernel_shape pads strides"},
   };
 }
 

@@ -53,11 +53,62 @@ Tensors lower_reduction(const Call& call) {
   return {result};
 }
 
+/// Joins each element with all before it along an axis, in as many levels as the axis's length has
+/// binary digits (Sklansky, 1960). In each level, the upper half of each block takes in the last of
+/// the lower half.
+Tensor prefixes(Builder& builder, Operation operation, Tensor x, std::size_t axis) {
+  const std::int64_t length = x.shape[axis];
+  for (std::int64_t half = 1; half < length; half *= 2) {
+    Integers upper;
+    Integers lower;
+    Integers order = progression(0, length);
+    for (std::int64_t i = 0; i < length; ++i) {
+      if (i / half % 2 == 0) continue;
+      order[i] = length + std::ssize(upper);
+      upper.push_back(i);
+      lower.push_back(i / half * half - 1);
+    }
+    const Tensor joined = builder.combine(operation, take(x, axis, lower), take(x, axis, upper));
+    x = take(builder.concatenate({x, joined}, axis), axis, order);
+  }
+  return x;
+}
+
+template <Operation operation>
+Tensors lower_cumulative(const Call& call) {
+  Tensor x = call.input(0);
+  const std::size_t axis = resolve_axis(integers_of(reshape(call.input(1), {})).front(), x.rank());
+  if (x.size() == 0) return {x};
+  const std::int64_t length = x.shape[axis];
+  const Integers direction =
+      call.flag("reverse") ? progression(length - 1, length, -1) : progression(0, length);
+  x = take(x, axis, direction);
+  if (call.flag("exclusive")) {
+    Shape shape = x.shape;
+    shape[axis] = 1;
+    const Tensor neutral = broadcast(scalar(operation == Operation::add ? 0 : 1, x.type), shape);
+    x = take(call.builder.concatenate({neutral, x}, axis), axis, progression(0, length));
+  }
+  return {take(prefixes(call.builder, operation, x, axis), axis, direction)};
+}
+
+Tensors lower_log_cumulative_sum_exp(const Call& call) {
+  Builder& builder = call.builder;
+  const Tensor& x = call.input(0);
+  const std::size_t axis = resolve_axis(call.integer("axis", 0), x.rank());
+  if (x.size() == 0) return {x};
+  const Tensor sums = prefixes(builder, Operation::add, builder.apply(functions::exp, x), axis);
+  return {builder.apply(functions::log, sums)};
+}
+
 }  // namespace
 
 Operators reduction_operators() {
   constexpr std::string_view attributes = "axes keepdims noop_with_empty_axes";
   return {
+      {"CumProd", lower_cumulative<Operation::multiply>, 2, "exclusive reverse"},
+      {"CumSum", lower_cumulative<Operation::add>, 2, "exclusive reverse"},
+      {"LogCumSumExp", lower_log_cumulative_sum_exp, 1, "axis"},
       {"ReduceL1", lower_reduction<norm_1>, 2, attributes},
       {"ReduceL2", lower_reduction<norm_2>, 2, attributes},
       {"ReduceLogSum", lower_reduction<log_sum>, 2, attributes},
