@@ -216,7 +216,8 @@ void restrict_to_integers(const std::vector<std::optional<Interval>>& integers,
   Query& query = question.query;
   const std::vector<Interval> box = input_box(question);
   query.is_integer.resize(query.graph->inputs().size());
-  std::vector<Formula> parts{std::move(query.violation)};
+  std::vector<Formula> parts;
+  parts.push_back(std::move(query.violation));
   for (std::size_t i = 0; i < integers.size(); ++i) {
     const std::optional<Interval>& range = integers[i];
     if (!range) continue;

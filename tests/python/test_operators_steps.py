@@ -69,6 +69,9 @@ CONSTANTS = {
     "levels": floats([-1, 0.5, 2]),
     "limits": floats([-np.inf, 0.5, np.inf]),
     "huge": floats(-3.4e38),
+    "hidden": floats(-np.inf),
+    "last": floats([0, 0, -np.inf]),
+    "shown": np.array([True, False, False]),
     "k": ints(1),
     "divisors": ints([3, -2, 1]),
 }
@@ -102,11 +105,28 @@ CONSTANTS = {
         f"{WHOLE}; d = Add j j; odd = Add d k; y = Div i odd",
         f"{WHOLE}; d = Add j j; odd = Add d k; y = Mod i odd",
         "y = Mod a levels fmod=1",
+        *(
+            f"{WHOLE}; y = Bitwise{each}"
+            for each in ("And i j", "Or i divisors", "Xor i j", "Not i")
+        ),
+        *(
+            "p = Abs a; u = Cast p to=2; q = Abs b; v = Cast q to=2;"
+            f"y = BitShift u v direction={each}"
+            for each in ("LEFT", "RIGHT")
+        ),
         "m = ArgMax a axis=1; y = Equal m k",
         f"m = ArgMax a axis=1; f = Cast m to={FLOAT}; y = Equal f b",
         "s = Softmax a axis=1; t = Transpose s; y = ArgMax t axis=0",
         "s = Softmax a axis=0; t = Mul s levels; y = ArgMax t axis=0",
         "s = Sigmoid a; y = ArgMin s axis=1",
+        *(
+            f"{TRUTHS}; r = Or q shown; m = Where r {branches}; {then}; y = Softmax t"
+            for branches, then in [
+                ("a hidden", "t = Div m tenth"),
+                ("zero hidden", "s = Add a last; t = Add s m"),
+                ("a last", "t = Sub m b"),
+            ]
+        ),
     ],
 )
 def test_element_by_element(reader, text):

@@ -34,6 +34,8 @@ class Builder {
   Context& context() const { return *context_; }
   Facts& facts() { return facts_; }
   Order& order() { return order_; }
+  /// For each mark of computed_masks.hpp, its value and its truth value.
+  std::vector<std::pair<Value, Value>>& conditional_marks() { return conditional_marks_; }
   /// Gives the counts since the last call.
   Folds take_folds() { return std::exchange(folds_, {}); }
   /// Checks the limits, before a tensor is made that may be larger than its operands.
@@ -78,6 +80,7 @@ class Builder {
   Context* context_;
   Facts facts_;
   Order order_;
+  std::vector<std::pair<Value, Value>> conditional_marks_;
   Folds folds_;
   std::map<std::shared_ptr<const Coefficients>, Values> entered_;
 };

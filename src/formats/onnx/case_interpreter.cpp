@@ -161,6 +161,7 @@ void CaseInterpreter::run_each_case(const StoredNode& node, const Operands& oper
   for (std::int64_t cell = 0; cell < cells; ++cell) {
     const Integers values = values_in_cell(roots, cell);
     Integers chosen;
+    chosen.reserve(operands.size());
     for (const auto& [name, cases] : operands) chosen.push_back(cases->at(roots, values));
     const auto [entry, is_new] = done.try_emplace(chosen);
     if (is_new) entry->second = run_case(chosen);

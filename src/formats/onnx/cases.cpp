@@ -7,6 +7,7 @@
 
 #include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
+#include "formats/onnx/masks.hpp"
 #include "formats/onnx/steps.hpp"
 
 namespace provenn::onnx {
@@ -90,8 +91,8 @@ struct Indicators {
 };
 
 Indicators indicators_of_variants(Builder& builder, const Cases& cases) {
-  Shape shape;
-  for (const Cases::Root& root : cases.roots) shape.push_back(root.extent());
+  Shape shape(cases.roots.size());
+  std::ranges::transform(cases.roots, shape.begin(), &Cases::Root::extent);
   Tensor table =
       constant(shape, std::vector<double>(cases.cells.begin(), cases.cells.end()), Type::int64);
   Tensor in_cell = as_real(scalar(1));
@@ -246,6 +247,7 @@ Tensor merge_cases(Builder& builder, Cases cases) {
   const Indicators indicators = indicators_of_variants(builder, cases);
   Tensor all = as_real(builder.join(cases.variants));
   require_finite(all);
+  require_no_marks(all);
   if (all.is_constant() && !all.numbers->all_doubles()) all = builder.as_variable(all);
 
   const Differences parts = find_differences(all, element_count(first.shape), indicators);

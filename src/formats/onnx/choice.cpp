@@ -108,7 +108,7 @@ Tensor index_of(Builder& builder, const Tensor& indicators) {
   const std::int64_t count = indicators.shape.back();
   const Shape shape(indicators.shape.begin(), indicators.shape.end() - 1);
   if (count == 2) return with_type(reshape(run_of(indicators, 1, 1), shape), Type::int64);
-  const Tensor index = look_up(builder, indicators, counting(0, count));
+  Tensor index = look_up(builder, indicators, counting(0, count));
   auto own = indicators.values.begin();
   for (const Value value : index.values) {
     builder.facts().record_indicators(value, Values(own, own + count));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "formats/onnx/masks.hpp"
 #include "model/evaluate.hpp"
 #include "model/staircases.hpp"
 
@@ -102,6 +103,7 @@ const Values* Facts::indicators_of(Value index) const {
 }
 
 std::size_t Facts::place_of(Value value) {
+  if (value >= graph_->value_count()) require_no_marks({.values = {value}});
   const std::vector<Node>& nodes = graph_->nodes();
   const Node& last = nodes[last_place_];
   if (value < last.first || value >= last.first + last.size) {

@@ -71,7 +71,7 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
     if (scope.at(name).is_sequence() && takes_sequence(node.operator_name, place)) continue;
     require_numbers(scope, name);
     const Tensor& input = *call.inputs.back();
-    if (!input.is_constant() && !is_discrete(input.type)) types_.insert(input.type);
+    if (!input.is_constant()) types_.insert(input.type);
   }
   const auto first_new = static_cast<Value>(builder_->graph().value_count());
   Tensors results =

@@ -24,7 +24,8 @@ class Interpreter {
   const std::map<std::string, std::size_t>& neuron_counts() const { return neuron_counts_; }
   /// Names the first node that stands in the way of an analysis of float32 inference, if any.
   const std::string& float32_obstacle() const { return float32_obstacle_; }
-  /// Whether values of several floating-point types have been computed with.
+  /// Whether values of several types have been computed with. Integers and truth values count,
+  /// since the nodes that stand for their operators would round where a runtime does not.
   bool mixes_types() const { return types_.size() > 1; }
   bool computes_in(Type type) const { return types_.contains(type); }
 

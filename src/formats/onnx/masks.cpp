@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/onnx/computed_masks.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators/softmax.hpp"
 
@@ -22,7 +23,7 @@ constexpr std::string_view mask_keeping_operators =
     " SequenceInsert Shape Size Slice SpaceToDepth Split SplitToSequence Squeeze Sub Sum Tile"
     " Transpose Trilu Unsqueeze Where ";
 
-bool is_mark(Value value) { return value >= not_a_number_mark; }
+bool is_mark(Value value) { return value >= first_conditional_mark; }
 
 bool is_minus_infinity(const Tensor& x, std::size_t i) {
   return x.is_constant() ? x.numbers->nearest()[i] == -infinity
@@ -30,6 +31,11 @@ bool is_minus_infinity(const Tensor& x, std::size_t i) {
 }
 
 [[noreturn]] void refuse_mask(const Tensor& x) {
+  if (holds_conditional_marks(x)) {
+    fail<Unsupported>(
+        "whether it reads minus infinity depends on the input, which only a softmax can take; use "
+        "a finite number, such as -1e4 for a mask");
+  }
   if (std::ranges::count(x.values, not_a_number_mark) > 0) {
     fail<Unsupported>("it reads the softmax of a row that is masked throughout, which is NaN");
   }
@@ -39,9 +45,10 @@ bool is_minus_infinity(const Tensor& x, std::size_t i) {
       x.suspect.empty() ? "" : fmt::format(" from the tensor `{}`", x.suspect));
 }
 
-/// Refuses NaN and plus infinity.
+/// Refuses NaN, plus infinity and conditional marks.
 void require_only_masks(const Tensor& x) {
-  if (std::ranges::count(x.values, not_a_number_mark) > 0) refuse_mask(x);
+  if (std::ranges::count(x.values, not_a_number_mark) > 0 || holds_conditional_marks(x))
+    refuse_mask(x);
   if (!x.is_constant()) return;
   Integers others = progression(0, element_count(x.shape));
   std::erase_if(others, [&](std::int64_t i) { return is_minus_infinity(x, i); });
@@ -160,6 +167,7 @@ Tensor lower_test_for_marks(const Call& call) {
   const Tensor& x = call.input(0);
   const bool seeks_nan = call.is_one_of(" IsNaN ");
   const bool seeks_any = seeks_nan || call.flag("detect_negative", true);
+  if (!seeks_nan && holds_conditional_marks(x)) refuse_mask(x);
   const Value sought = seeks_nan ? not_a_number_mark : minus_infinity_mark;
   std::vector<double> found;
   found.reserve(x.size());
@@ -225,6 +233,8 @@ Tensor combine_masked(Builder& builder, Operation operation, const Tensor& left,
                       const Tensor& right) {
   assert(left.shape == right.shape);
   if (left.size() == 0) return left;
+  if (holds_conditional_marks(left) || holds_conditional_marks(right))
+    return combine_conditionally(builder, operation, left, right);
   require_only_masks(left);
   require_only_masks(right);
   Integers real;
@@ -250,6 +260,7 @@ Tensor combine_masked(Builder& builder, Operation operation, const Tensor& left,
 Tensor normalize_unmasked(Builder& builder, const Tensor& x, Normalizer normalize,
                           const Tensor& masked, const Tensor& all_masked) {
   if (!is_masked(x)) return normalize(builder, x, x.rank() - 1);
+  if (normalize == softmax && holds_conditional_marks(x)) return conditional_softmax(builder, x);
   require_only_masks(x);
   const std::int64_t width = x.shape.back();
   std::map<std::int64_t, Integers> by_length;
@@ -291,8 +302,11 @@ Tensors lower_with_masks(const Operator& definition, const Call& call) {
   if (call.is_one_of(" Cast CastLike ")) {
     return is_masked(call.input(0)) ? Tensors{lower_masked_cast(call)} : definition.lower(call);
   }
+  if (call.is_one_of(" Where ") && !call.input(0).is_constant()) {
+    return {select_masked(call.builder, call.input(0), call.input(1), call.input(2))};
+  }
   if (call.is_one_of(mask_keeping_operators)) {
-    if (has_computed_choice(call)) {
+    if (has_computed_choice(call) && !call.is_one_of(" Attention ")) {
       fail<Unsupported>(
           "whether it gives minus infinity depends on the input; use a finite number, such as -1e4 "
           "for a mask");

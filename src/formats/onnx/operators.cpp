@@ -9,33 +9,20 @@ namespace provenn::onnx {
 
 Operators all_operators() {
   Operators all;
-  for (const auto family : {activation_operators,
-                            arithmetic_operators,
-                            attention_operators,
-                            classical_operators,
-                            constant_operators,
-                            control_flow_operators,
-                            convolution_operators,
-                            einsum_operators,
-                            fused_operators,
-                            grid_sample_operators,
-                            indexing_operators,
-                            logic_operators,
-                            loss_operators,
-                            matrix_operators,
-                            norm_operators,
-                            normalization_operators,
-                            pooling_operators,
-                            quantization_operators,
-                            quantized_layer_operators,
-                            ranking_operators,
-                            rearrangement_operators,
-                            recurrent_operators,
-                            reduction_operators,
-                            resize_operators,
-                            scatter_operators,
-                            sequence_operators,
-                            shape_operators}) {
+  for (const auto family : {activation_operators,    arithmetic_operators,
+                            attention_operators,     bitwise_operators,
+                            classical_operators,     constant_operators,
+                            control_flow_operators,  convolution_operators,
+                            einsum_operators,        fused_operators,
+                            grid_sample_operators,   indexing_operators,
+                            logic_operators,         loss_operators,
+                            matrix_operators,        norm_operators,
+                            normalization_operators, pooling_operators,
+                            quantization_operators,  quantized_layer_operators,
+                            ranking_operators,       rearrangement_operators,
+                            recurrent_operators,     reduction_operators,
+                            resize_operators,        scatter_operators,
+                            sequence_operators,      shape_operators}) {
     const Operators members = family();
     all.insert(all.end(), members.begin(), members.end());
   }

@@ -26,6 +26,7 @@ inline constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max(
 Operators activation_operators();
 Operators arithmetic_operators();
 Operators attention_operators();
+Operators bitwise_operators();
 Operators classical_operators();
 Operators constant_operators();
 Operators control_flow_operators();

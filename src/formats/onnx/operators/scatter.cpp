@@ -124,6 +124,7 @@ Tensor look_up_slices(Builder& builder, const Tensor& x, const Tensor& indices,
   const Tensor rows = reshape(hot, {batches, hot.shape[0] / batches, slices});
   const Tensor tables = reshape(x, {batches, slices, element_count(x.shape) / batches / slices});
   Tensors results;
+  results.reserve(batches);
   for (std::int64_t i = 0; i < batches; ++i)
     results.push_back(look_up(builder, part(rows, i), part(tables, i)));
   return builder.join(results);
