@@ -57,6 +57,8 @@ double Ranking::rounding_error(const Node& node, std::size_t i,
     case Operation::constant:
       return unit_roundoff * magnitude;
     case Operation::function:
+    case Operation::matrix_product:
+    case Operation::log_add:
       break;
     case Operation::linear: {
       const std::size_t width = node.left.size();
@@ -138,6 +140,8 @@ void Ranking::run(const Node& node, const std::vector<double>& columns) {
     case Operation::input:
     case Operation::constant:
     case Operation::function:
+    case Operation::matrix_product:
+    case Operation::log_add:
       return;  // Inputs and constants are in place, and a function's error is infinite.
   }
 }

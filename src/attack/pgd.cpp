@@ -161,7 +161,8 @@ const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open,
   device::Gpu& gpu = device::Gpu::of(context);
   // The first attack often ends after a step, and one from a point is as short. On a network large
   // enough for those to count, sending the weights would take as long.
-  const bool may_open = on_device_ || from.empty();
+  // A GPU has no kernel for the product of two matrices that both vary.
+  const bool may_open = (on_device_ || from.empty()) && tensors.graph.product_terms() == 0;
   if (!tensors.free.empty() && may_open && gpu.takes(work, has_tried_centre_ ? all_work : 0)) {
     try {
       if (!on_device_) on_device_.emplace(goal_, tensors, context, context.threads());

@@ -38,8 +38,11 @@ std::span<const double> TensorObjective::evaluate(std::span<double> points, std:
   for (std::size_t node = 1; node <= graph.last(); ++node) {
     context_.check();
     if (graph[node].linear) {
-      values_.apply(node);
+      values_.apply(node, *graph[node].linear);
       graph[node].linear->add_offset(values_[node]);
+    } else if (const auto& product = graph[node].product) {
+      product->evaluate(values_[graph[node].operands[0]], values_[graph[node].operands[1]],
+                        values_[node]);
     } else {
       evaluate_nonlinear(node);
     }
@@ -113,7 +116,14 @@ std::span<const double> TensorObjective::differentiate(std::span<const std::uint
     if (gradients_.is_zero_at(node)) continue;
     context_.check();
     if (graph[node].linear) {
-      gradients_.transpose(node, [](std::size_t /*operand*/) { return nullptr; });
+      gradients_.transpose(node, *graph[node].linear,
+                           [](std::size_t /*operand*/) { return nullptr; });
+    } else if (const auto& product = graph[node].product) {
+      const auto& operands = graph[node].operands;
+      for (std::size_t side = 0; side < 2; ++side) {
+        product->differentiate(side == 0, values_[operands[1 - side]], gradients_[node],
+                               gradients_[operands[side]]);
+      }
     } else {
       differentiate_nonlinear(node);
     }

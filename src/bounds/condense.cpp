@@ -13,6 +13,7 @@
 #include "bounds/optimised_bounds.hpp"
 #include "model/evaluate.hpp"
 #include "model/lattice.hpp"
+#include "model/log_add.hpp"
 #include "model/staircases.hpp"
 
 namespace provenn {
@@ -42,8 +43,8 @@ struct NewBlock {
 };
 
 // A product is two squares, and a quotient has a reciprocal too.
-std::size_t most_units_of(Operation operation) {
-  switch (operation) {
+std::size_t most_units_of(const Node& node) {
+  switch (node.operation) {
     case Operation::input:
     case Operation::constant:
     case Operation::linear:
@@ -53,7 +54,10 @@ std::size_t most_units_of(Operation operation) {
     case Operation::function:
     case Operation::maximum:
     case Operation::minimum:
+    case Operation::log_add:
       return 1;
+    case Operation::matrix_product:
+      return std::size_t{3} * node.depth;
     case Operation::multiply:
     case Operation::divide:
       break;
@@ -63,7 +67,7 @@ std::size_t most_units_of(Operation operation) {
 
 std::size_t most_units(const Graph& graph) {
   std::size_t units = 0;
-  for (const Node& node : graph.nodes()) units += node.size * most_units_of(node.operation);
+  for (const Node& node : graph.nodes()) units += node.size * most_units_of(node);
   return units;
 }
 
@@ -107,6 +111,7 @@ class Condenser {
     for (const Node& node : graph_.nodes()) {
       context_.check();
       visit(node);
+      if (noise_ == nullptr) apply_limits(node);
       if (noise_ != nullptr && !noise_->widen(node, forms_)) return std::nullopt;
       if (may_need_anchors(node.operation)) add_anchors(node);
       for (Value value = node.first; value < node.first + node.size; ++value) {
@@ -183,14 +188,67 @@ class Condenser {
       case Operation::minimum:
         visit_extreme(node);
         break;
+      case Operation::log_add:
+        visit_log_add(node);
+        break;
+      case Operation::matrix_product:
+        visit_matrix_product(node);
+        break;
     }
+  }
+
+  // A value that may be undefined has a form without a bound, which its range does not mend.
+  void apply_limits(const Node& node) {
+    if (node.limits == Interval::whole()) return;
+    for (Form& form : std::span(forms_).subspan(node.first, node.size))
+      form.range = {node.limits.clamp(form.range.lower), node.limits.clamp(form.range.upper)};
+  }
+
+  // log_add(a, b) = b + softplus(a - b) either way round. The operand that is likely to be the
+  // greater is b, so that the rounding of a mask such as -1e38 is left behind with it.
+  void visit_log_add(const Node& node) {
+    std::vector<Form> leaders;
+    std::vector<Form> gaps;
+    for (Value i = 0; i < node.size; ++i) {
+      const Form& left = forms_[node.left[i]];
+      const Form& right = forms_[node.right[i]];
+      const bool left_leads = left.range.middle() > right.range.middle();
+      leaders.push_back(left_leads ? left : right);
+      Form gap = algebra_.subtract(left_leads ? right : left, leaders.back());
+      const bool is_decided = gap.is_bounded() && gap.range.upper < -decisive_lead;
+      gaps.push_back(is_decided ? FormAlgebra::constant(gap.range) : std::move(gap));
+    }
+    gaps = apply_smooth(*node.function, std::move(gaps), node);
+    for (Value i = 0; i < node.size; ++i) {
+      Form& result = forms_[node.first + i] = algebra_.add(leaders[i], gaps[i]);
+      result.range =
+          intersect(result.range, log_add(forms_[node.left[i]].range, forms_[node.right[i]].range));
+    }
+  }
+
+  // The terms at each depth are an element-wise product, which borrows the node's values.
+  void visit_matrix_product(const Node& node) {
+    const std::span<Form> results(&forms_[node.first], node.size);
+    std::vector<Form> sums(node.size);
+    for (std::size_t k = 0; k < node.depth && bounded_; ++k) {
+      context_.check();
+      if (result_.skeleton.units().size() > options_.most_units) return;
+      Node terms{.operation = Operation::multiply, .first = node.first, .size = node.size};
+      for (std::size_t i = 0; i < node.size; ++i) {
+        terms.left.push_back(node.left_row(i)[k]);
+        terms.right.push_back(node.right_row(i)[k]);
+      }
+      visit_product(terms, gather(terms.right));
+      for (std::size_t i = 0; i < node.size; ++i) sums[i] = algebra_.add(sums[i], results[i]);
+    }
+    std::ranges::move(sums, results.begin());
   }
 
   bool may_need_anchors(Operation operation) const {
     if (operation == Operation::multiply || operation == Operation::divide)
       return noise_ != nullptr;
     return operation == Operation::linear || operation == Operation::add ||
-           operation == Operation::subtract;
+           operation == Operation::subtract || operation == Operation::matrix_product;
   }
 
   // A row needs a column, though its weight be zero.

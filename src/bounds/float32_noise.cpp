@@ -45,6 +45,9 @@ Arithmetic arithmetic_of(Operation operation) {
     case Operation::multiply:
     case Operation::divide:
       return Arithmetic::scaling;
+    case Operation::matrix_product:
+    case Operation::log_add:
+      break;  // Float32 inference of these is refused.
   }
   throw std::logic_error("a node has no known operation");
 }

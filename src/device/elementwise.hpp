@@ -12,6 +12,7 @@ enum class Elementwise : std::uint8_t {
   relu,
   maximum,
   minimum,
+  log_add,
   product,
   quotient,
   cos,
@@ -67,6 +68,9 @@ PROVENN_PORTABLE Tangent tangent_of(Elementwise operation, float x, float y = 0)
       return x > y ? Tangent{x, 1, 0} : Tangent{y, 0, 1};
     case Elementwise::minimum:
       return x > y ? Tangent{y, 0, 1} : Tangent{x, 1, 0};
+    case Elementwise::log_add:
+      return {fmaxf(x, y) + log1pf(expf(-fabsf(x - y))), 1 / (1 + expf(y - x)),
+              1 / (1 + expf(x - y))};
     case Elementwise::product:
       return {x * y, y, x};
     case Elementwise::quotient:

@@ -98,6 +98,9 @@ struct NetworkOptions {
   InputSizes sizes{};
   /// Only the order of the outputs matters, so a last node that keeps it, as Softmax does, may go.
   bool only_order = false;
+  /// A product of two computed matrices becomes one node, and not a value for each of its terms.
+  /// Systems and policies take those terms one by one, so they leave this off.
+  bool whole_products = false;
 };
 
 /// Reads ONNX or .nnet, gzipped or not. Throws `InputError` for all that is wrong or unsupported.

@@ -27,7 +27,8 @@ std::shared_ptr<const NetworkFile> NetworkCache::read(const InputSizes& sizes, C
   });
   if (reading == readings_.end()) {
     const std::size_t other_warnings = context.warnings().size();
-    const NetworkOptions options{.nnet_scaling = nnet_scaling_, .sizes = sizes};
+    const NetworkOptions options{
+        .nnet_scaling = nnet_scaling_, .sizes = sizes, .whole_products = true};
     auto network = std::make_shared<const NetworkFile>(
         parse_network(bytes_ ? *bytes_ : read_file(path_, context), path_, options, context));
     std::vector<std::string> warnings = context.warnings();

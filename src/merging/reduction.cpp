@@ -88,6 +88,7 @@ class Layering final : PiecewiseLinearModel {
     const auto first = std::ranges::find(graph_.nodes(), Operation::function, &Node::operation);
     if (first != graph_.nodes().end() && first->first <= node.first)
       cause = fmt::format("uses {}", first->function->name);
+    if (node.operation == Operation::log_add) cause = "uses exp";
     refuse(fmt::format("it {}, and only piecewise-linear neurons can be merged", cause));
   }
 

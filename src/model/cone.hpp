@@ -29,6 +29,11 @@ void for_operands(const Node& node, std::size_t element, const Visit& visit) {
     std::ranges::for_each(node.left, visit);
     return;
   }
+  if (node.operation == Operation::matrix_product) {
+    std::ranges::for_each(node.left_row(element), visit);
+    std::ranges::for_each(node.right_row(element), visit);
+    return;
+  }
   if (!node.left.empty()) visit(node.left[element]);
   if (!node.right.empty()) visit(node.right[element]);
 }

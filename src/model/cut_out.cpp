@@ -1,6 +1,7 @@
 #include "model/cut_out.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "model/cone.hpp"
 
@@ -15,6 +16,7 @@ Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
   };
   settle(inputs, part.add_inputs(inputs.size()));
   for (const Node& node : graph.nodes()) {
+    assert(node.operation != Operation::matrix_product);
     const bool whole = node.coefficients != nullptr;
     Values results;
     Values left;

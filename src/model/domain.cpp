@@ -23,7 +23,8 @@ class SignAnalysis {
  public:
   explicit SignAnalysis(const Graph& graph) : signs_(graph.value_count()) {
     for (const Node& node : graph.nodes()) {
-      for (Value i = 0; i < node.size; ++i) signs_[node.first + i] = visit(node, i);
+      for (Value i = 0; i < node.size; ++i)
+        signs_[node.first + i] = std::max(visit(node, i), sign_of(node.limits));
     }
   }
 
@@ -42,6 +43,8 @@ class SignAnalysis {
       case Operation::input:
       case Operation::subtract:
       case Operation::linear:
+      case Operation::matrix_product:
+      case Operation::log_add:
         return Sign::any;
       case Operation::constant:
         return sign_of(constants_[node.first + i] = node.coefficients->enclosure(i));

@@ -8,9 +8,11 @@
 #include <cstdlib>
 #include <limits>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 
 #include "model/evaluation_loop.hpp"
+#include "model/log_add.hpp"
 
 namespace provenn {
 namespace {
@@ -32,10 +34,14 @@ Number apply_plainly(Operation operation, const Number& left, const Number& righ
       return max(left, right);
     case Operation::minimum:
       return min(left, right);
+    case Operation::log_add:
+      if constexpr (!std::is_same_v<Number, Rational>) return log_add(left, right);
+      break;
     case Operation::input:
     case Operation::constant:
     case Operation::linear:
     case Operation::function:
+    case Operation::matrix_product:
       break;
   }
   std::abort();  // These do not combine two operands.
@@ -117,19 +123,22 @@ struct FloatArithmetic {
     });
   }
   Float function(const Function& f, Float x) const {
-    using enum Runtime::Functions;
-    constexpr Float error = 4 * std::numeric_limits<Float>::epsilon();
     const auto y = static_cast<Float>(f.value(x));
     // IEEE 754 has a root rounded to nearest.
-    if (runtime.functions == nearest || &f == &functions::sqrt || f.staircase != nullptr ||
-        std::abs(y) == 1)
-      return y;
+    const bool is_certain = &f == &functions::sqrt || f.staircase != nullptr || std::abs(y) == 1;
+    return is_certain ? y : approximated(y);
+  }
+  Float binary(Operation operation, Float left, Float right) const {
+    const Float y = apply_plainly(operation, left, right);
+    return operation == Operation::log_add ? approximated(y) : y;
+  }
+  Float approximated(Float y) const {
+    using enum Runtime::Functions;
+    constexpr Float error = 4 * std::numeric_limits<Float>::epsilon();
+    if (runtime.functions == nearest) return y;
     const bool is_odd = (std::bit_cast<std::uint32_t>(static_cast<float>(y)) & 1U) != 0;
     const bool grows = runtime.functions == scattered ? is_odd : runtime.functions == above;
     return y * (grows ? 1 + error : 1 - error);
-  }
-  static Float binary(Operation operation, Float left, Float right) {
-    return apply_plainly(operation, left, right);
   }
 };
 
@@ -220,7 +229,8 @@ struct ExactArithmetic {
     return x && f.staircase != nullptr ? f.staircase->exact(*x) : std::nullopt;
   }
   static Number binary(Operation operation, const Number& left, const Number& right) {
-    if (!left || !right || (operation == Operation::divide && *right == 0)) return std::nullopt;
+    if (!left || !right || operation == Operation::log_add) return std::nullopt;
+    if (operation == Operation::divide && *right == 0) return std::nullopt;
     return apply_plainly(operation, *left, *right);
   }
 };
@@ -263,6 +273,7 @@ Interval enclose_result(const Node& node, std::size_t element, std::span<const I
                         Interval right) {
   switch (node.operation) {
     case Operation::input:
+    case Operation::matrix_product:
       return Interval::whole();
     case Operation::constant:
       return node.coefficients->enclosure(element);
@@ -276,6 +287,7 @@ Interval enclose_result(const Node& node, std::size_t element, std::span<const I
     case Operation::divide:
     case Operation::maximum:
     case Operation::minimum:
+    case Operation::log_add:
       break;
   }
   return apply(node.operation, left[element], right);

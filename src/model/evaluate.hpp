@@ -44,8 +44,8 @@ Interval apply(Operation operation, Interval left, Interval right);
 /// The exact result. A divisor must not be zero.
 Rational apply_exactly(Operation operation, const Rational& left, const Rational& right);
 
-/// An enclosure of one result of a node that is no input, from enclosures of all its left operands
-/// and of that result's right one.
+/// An enclosure of one result of a node that is no input or matrix product, from enclosures of all
+/// its left operands and of that result's right one.
 Interval enclose_result(const Node& node, std::size_t element, std::span<const Interval> left,
                         Interval right);
 

@@ -4,6 +4,8 @@
 #include <cassert>
 #include <cstddef>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
@@ -96,6 +98,39 @@ void evaluate_linear(const Arithmetic& arithmetic, std::span<const Node> nodes,
   });
 }
 
+/// Sums the terms of each result from left to right. The results of a row go side by side.
+template <typename Arithmetic, typename Number>
+void evaluate_matrix_product(const Arithmetic& arithmetic, const Node& node,
+                             std::vector<Number>& values, Context* context) {
+  const std::size_t columns = node.right.size() / node.depth;
+  std::vector<Number> turned(node.right.size());
+  for (std::size_t i = 0; i < turned.size(); ++i)
+    turned[i % node.depth * columns + i / node.depth] = values[node.right[i]];
+  constexpr std::size_t work_of_term = 10;
+  const std::size_t work = work_of_term * node.size * node.depth;
+  for_each_part(node.size / columns, work, context, [&](std::size_t row) {
+    Number* const sums = &values[node.first + row * columns];
+    for (std::size_t k = 0; k < node.depth; ++k) {
+      const Number factor = values[node.left[row * node.depth + k]];
+      for (std::size_t j = 0; j < columns; ++j) {
+        Number term = arithmetic.binary(Operation::multiply, factor, turned[k * columns + j]);
+        sums[j] = k == 0 ? std::move(term) : arithmetic.binary(Operation::add, sums[j], term);
+      }
+    }
+  });
+}
+
+/// Narrows enclosures to the limits of their nodes. One that may be undefined stays the whole line.
+inline void apply_limits(std::span<const Node> nodes, std::vector<Interval>& ranges) {
+  for (const Node& node : nodes) {
+    if (node.limits == Interval::whole()) continue;
+    for (Interval& range : std::span(ranges).subspan(node.first, node.size)) {
+      if (range != Interval::whole())
+        range = {node.limits.clamp(range.lower), node.limits.clamp(range.upper)};
+    }
+  }
+}
+
 /// Returns every value. It goes on from the `values` that are given, which include either all
 /// inputs or none. With a context it keeps to the limits, and large layers use the threads.
 template <typename Arithmetic, typename Input>
@@ -134,17 +169,23 @@ auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<con
           if (is_staircase(node.function)) arithmetic.break_ties(node, values);
         }
         break;
+      case Operation::matrix_product:
+        evaluate_matrix_product(arithmetic, node, values, context);
+        break;
       case Operation::add:
       case Operation::subtract:
       case Operation::multiply:
       case Operation::divide:
       case Operation::maximum:
       case Operation::minimum:
+      case Operation::log_add:
         fill(node, [&](std::size_t i) {
           return arithmetic.binary(node.operation, values[node.left[i]], values[node.right[i]]);
         });
         break;
     }
+    if constexpr (std::is_same_v<typename Arithmetic::Number, Interval>)
+      apply_limits({&node, rest.data() + 1}, values);
   }
   return values;
 }

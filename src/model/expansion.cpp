@@ -12,6 +12,7 @@
 #include "exact/floating_point.hpp"
 #include "model/evaluate.hpp"
 #include "model/evaluation_loop.hpp"
+#include "model/log_add.hpp"
 #include "model/staircases.hpp"
 #include "model/system/ball.hpp"
 #include "model/ties.hpp"
@@ -191,10 +192,17 @@ class ExpansionArithmetic {
         return extremum(1, left, right);
       case Operation::minimum:
         return extremum(-1, left, right);
+      case Operation::log_add: {
+        const bool left_leads = enclosure(left).lower > enclosure(right).lower;
+        const Number& leader = left_leads ? left : right;
+        return add(leader, 1,
+                   function(functions::softplus, add(left_leads ? right : left, -1, leader)));
+      }
       case Operation::input:
       case Operation::constant:
       case Operation::linear:
       case Operation::function:
+      case Operation::matrix_product:
         break;
     }
     std::abort();  // These do not combine two operands.
@@ -308,6 +316,7 @@ void narrow_with(const Graph& graph, std::span<const Rational> inputs,
   for_each_element(values.size(), &context, [&](std::size_t i) {
     ranges[i] = intersect(ranges[i], Arithmetic::enclosure(values[i]));
   });
+  apply_limits(graph.nodes(), ranges);
 }
 
 // Whether doubles are worth a try: always if that is cheap, and else if a rough guess of how their

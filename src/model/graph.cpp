@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "model/log_add.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -55,10 +56,25 @@ Values Graph::add_function(const Function& function, Values operands) {
 
 Values Graph::add_binary(Operation operation, Values left, Values right) {
   assert(operation != Operation::input && operation != Operation::constant &&
-         operation != Operation::linear && operation != Operation::function);
+         operation != Operation::linear && operation != Operation::function &&
+         operation != Operation::matrix_product);
   assert(left.size() == right.size());
   const std::size_t size = left.size();
-  return add({.operation = operation, .left = std::move(left), .right = std::move(right)}, size);
+  return add({.operation = operation,
+              .left = std::move(left),
+              .right = std::move(right),
+              .function = operation == Operation::log_add ? &functions::softplus : nullptr},
+             size);
+}
+
+Values Graph::add_matrix_product(Values left, Values right, std::size_t depth) {
+  assert(depth > 0 && left.size() % depth == 0 && right.size() % depth == 0);
+  const std::size_t size = left.size() / depth * (right.size() / depth);
+  return add({.operation = Operation::matrix_product,
+              .left = std::move(left),
+              .right = std::move(right),
+              .depth = static_cast<std::uint32_t>(depth)},
+             size);
 }
 
 Values Graph::add_relu(Values operands) {
@@ -70,6 +86,13 @@ void Graph::limit(const Values& values, Interval limits) {
   if (values.empty()) return;
   assert(values.front() == nodes_.back().first && values.size() == nodes_.back().size);
   nodes_.back().limits = limits;
+}
+
+void Graph::mark_shares(const Values& values, std::size_t classes) {
+  if (values.empty()) return;
+  assert(values.size() % classes == 0);
+  limit(values, {0, 1});
+  nodes_.back().shares = static_cast<std::uint32_t>(classes);
 }
 
 Value Graph::zero() {

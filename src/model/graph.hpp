@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,9 @@ enum class Operation : std::uint8_t {
   constant,  ///< `coefficients`
   linear,    ///< `coefficients`, a row-major matrix with a row for each result, times `left`
   function,  ///< `function` of each of `left`
+  /// Each row of `left` times each row of `right`, which are both row-major and `depth` wide. No
+  /// value stands for a single product, since attention has billions of them.
+  matrix_product,
   // The rest combine `left` and `right`, element by element. A ReLU is a maximum with zero.
   add,
   subtract,
@@ -32,6 +36,7 @@ enum class Operation : std::uint8_t {
   divide,
   maximum,
   minimum,
+  log_add,  ///< log(exp(left) + exp(right)). Its `function` is softplus: see `log_add.hpp`.
 };
 
 // Operations have no order, and a switch over them has no default. So each place that tells them
@@ -58,6 +63,17 @@ struct Node {
   /// Every result lies in this wherever it is defined, for a reason that the node alone does not
   /// show: a softmax is at most 1.
   Interval limits = Interval::whole();
+  /// If this is not zero, each run of so many results is positive and sums to one.
+  std::uint32_t shares = 0;
+  std::uint32_t depth = 0;  ///< Of a matrix product.
+
+  /// The two rows whose product is one result of a matrix product.
+  std::span<const Value> left_row(std::size_t result) const {
+    return std::span(left).subspan(result / (right.size() / depth) * depth, depth);
+  }
+  std::span<const Value> right_row(std::size_t result) const {
+    return std::span(right).subspan(result % (right.size() / depth) * depth, depth);
+  }
 };
 
 /// A tensor operator that was lowered to several nodes, as a convolution is to a small linear node
@@ -81,9 +97,14 @@ class Graph {
   Values add_function(const Function& function, Values operands);
   Values add_binary(Operation operation, Values left, Values right);
   Values add_relu(Values operands);
+  Values add_matrix_product(Values left, Values right, std::size_t depth);
 
   /// Sets the `limits` of the last node, whose values must be the given ones.
   void limit(const Values& values, Interval limits);
+  /// Sets the `limits` of any node of this graph.
+  void limit(const Node& node, Interval limits) { nodes_[&node - nodes_.data()].limits = limits; }
+  /// Records that the values of the last node are those of a softmax over so many classes.
+  void mark_shares(const Values& values, std::size_t classes);
 
   /// Records where the last nodes came from; see `tensor::add_layer`.
   void record(LoweredLayer layer) { layers_.push_back(std::move(layer)); }

@@ -52,6 +52,8 @@ std::optional<LinearSum> TieBreaker::expand(const Node& node, std::size_t elemen
       return total;
     }
     case Operation::function:
+    case Operation::matrix_product:
+    case Operation::log_add:
       return std::nullopt;
     case Operation::add:
       return plus(left(), 1, right());

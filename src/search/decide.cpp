@@ -17,6 +17,7 @@
 #include "search/cell_search.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/float32_search.hpp"
+#include "search/plain_facts.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
 #include "search/region_proof.hpp"
@@ -36,6 +37,7 @@ class Decider {
 
   Decision run() {
     bool has_inputs = false;
+    bool is_searched = false;
     try {
       const bool for_proof = findings_.effort().proof != nullptr;
       std::vector<Region> regions = find_regions(query_, context_, for_proof);
@@ -46,9 +48,14 @@ class Decider {
       has_inputs = std::ranges::any_of(regions, [&](const Region& region) {
         return !region.empty && input_part(region.rest, *query_.graph).is_true();
       });
+      std::vector<Region> by_facts;
+      if (!for_proof && rounded_ == 0) by_facts = apply_plain_facts(query_, regions, context_);
       search(regions);
+      is_searched = true;
+      if (!by_facts.empty() && findings_.decision().holds())
+        warn_of_saturation(query_, by_facts, findings_.effort(), context_);
     } catch (const Stopped&) {
-      if (!findings_.has_witness()) throw;
+      if (!is_searched && !findings_.has_witness()) throw;
     }
     Decision decision = findings_.decision();
     decision.has_inputs = has_inputs;

@@ -80,8 +80,10 @@ std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_bo
 }
 
 void Problem::make_tensors() {
-  tensors = std::make_shared<const TensorQuery>(*query.graph, goal.atoms(), box, free,
-                                                ball ? &*ball : nullptr, context);
+  auto made = std::make_shared<TensorQuery>(*query.graph, goal.atoms(), box, free,
+                                            ball ? &*ball : nullptr, context);
+  for (const std::size_t input : free) made->is_integer.push_back(query.must_be_integer(input));
+  tensors = std::move(made);
 }
 
 bool Problem::has_planted(std::span<const Interval> free_box, const Goal::Open& open,

@@ -35,21 +35,13 @@ double condensing_work(const Problem& problem) {
          parameters.condense_value_work * static_cast<double>(graph.value_count());
 }
 
-// The products that come of multiplying two varying matrices, as in attention, which repeats the
-// elements of both.
-double count_matrix_products(const TensorBounds& bounds) {
-  const tensor::TensorGraph& graph = bounds.graph();
-  const auto repeats = [&](std::uint32_t node) {
-    return graph[node].linear &&
-           graph[graph[node].operands[0]].layout.size() < graph[node].layout.size();
-  };
-  std::ptrdiff_t products = 0;
-  for (std::size_t node = 1; node <= graph.last(); ++node) {
-    const tensor::TensorNode& what = graph[node];
-    if (what.nonlinear && !what.nonlinear->neuron() && std::ranges::all_of(what.operands, repeats))
-      products += std::ranges::count_if(bounds[node].remainders, [](double r) { return r > 0; });
-  }
-  return static_cast<double>(products);
+// In `condense` each term of a matrix product is two squares, which it bounds by passes over all
+// earlier ones.
+double squaring_work(const Problem& problem) {
+  double squares = 0;
+  for (const Node& node : problem.query.graph->nodes()) squares += 2.0 * node.size * node.depth;
+  return problem.context.parameters().tensor_attention_density * squares * squares *
+         (squares + static_cast<double>(problem.free.size()));
 }
 
 class TensorStrategy {
@@ -87,21 +79,19 @@ class TensorStrategy {
     if (refute_by_intervals() || refute_by_norms()) return conclude();
     if (problem_.free.empty()) return skeleton;
     mark_what_matters(*bounds_, atoms_);
-    // A zonotope would carry the many remainders of attention as it does intervals.
-    const double products = count_matrix_products(*bounds_);
-    if (products == 0 && tighten_forwards(*bounds_, measure_reach(*bounds_)) &&
-        refute_by_substitution())
-      return conclude();
-    tighten_backwards(*bounds_);
+    const std::size_t carried = tighten_forwards(*bounds_, measure_reach(*bounds_));
+    if (carried > 0 && refute_by_substitution()) return conclude();
+    // Most units of attention are smooth and nearly linear, and sweeps would gain little on those.
+    const bool attends = bounds_->graph().product_terms() > 0;
+    tighten_backwards(*bounds_, attends ? carried : 0);
     if (refute_by_substitution()) return conclude();
     context_.count("tensor_units", bounds_->units().size());
 
     // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
-    // There each product is two squares, which `condense` bounds by passes over all earlier ones.
-    const double squares = 2 * products;
-    const double bounding = parameters_.tensor_attention_density * squares * squares *
-                            (squares + static_cast<double>(problem_.free.size()));
-    const bool can_wait = condensing + bounding < parameters_.tensor_loose_bounds_from;
+    // But its squares are looser than the remainders of attention, unless halving inputs mends
+    // them.
+    const bool can_wait = condensing < parameters_.tensor_loose_bounds_from &&
+                          !(attends && problem_.free.size() >= parameters_.many_inputs);
     const bool is_loose = bounds_->has_remainders() || problem_.ball;
     if (!bounds_->is_bounded() || atoms_.empty() || (is_loose && can_wait)) return skeleton;
     return search(brief);
@@ -233,7 +223,13 @@ class TensorStrategy {
 }  // namespace
 
 TensorOutcome solve_on_tensors(Problem& problem, double share, bool brief, Deductions& deductions) {
-  const double condensing = condensing_work(problem);
+  double condensing = condensing_work(problem);
+  // Even a small matrix product is bounded more tightly on tensors.
+  if (const double squaring = squaring_work(problem); squaring > 0) {
+    const Parameters& parameters = problem.context.parameters();
+    condensing = std::max(
+        {condensing + squaring, parameters.tensor_attack_from, parameters.tensor_bounds_from});
+  }
   if (condensing < problem.context.parameters().tensor_attack_from) return TensorOutcome::skeleton;
   if (!std::ranges::all_of(problem.box, &Interval::finite)) return TensorOutcome::skeleton;
   const TensorOutcome outcome = TensorStrategy(problem, share, deductions).run(condensing, brief);

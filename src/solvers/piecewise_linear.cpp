@@ -1,4 +1,5 @@
 #include "solvers/piecewise_linear.hpp"
+#include "model/cone.hpp"
 
 #include <cassert>
 #include <optional>
@@ -35,7 +36,10 @@ void mark_operands(const Node& node, Value i, std::span<const Interval> differen
       return;
     case Operation::function:
       if (is_staircase(node.function)) needed[node.left[i]] = true;
+    case Operation::log_add:
       return;
+    case Operation::matrix_product:
+      return for_operands(node, i, [&](Value operand) { needed[operand] = true; });
     case Operation::linear:
       for (std::size_t k = 0; k < node.left.size(); ++k) {
         if (has_weight(node, i * node.left.size() + k)) needed[node.left[k]] = true;
@@ -114,6 +118,18 @@ LinearSum PiecewiseLinearModel::encode_value(const Node& node, Value element) {
           return {.constant = std::move(*level)};
       }
       return encode_curve(node, element);
+    case Operation::log_add:
+      return encode_curve(node, element);
+    case Operation::matrix_product: {
+      LinearSum total;
+      for (std::size_t k = 0; k < node.depth; ++k) {
+        const LinearSum& a = sums_[node.left_row(element)[k]];
+        const LinearSum& b = sums_[node.right_row(element)[k]];
+        if (!a.is_constant() && !b.is_constant()) return encode_curve(node, element);
+        a.is_constant() ? total.add(a.constant, b) : total.add(b.constant, a);
+      }
+      return total;
+    }
     case Operation::add:
       return plus(left(), 1, right());
     case Operation::subtract:

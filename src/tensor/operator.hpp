@@ -111,8 +111,9 @@ class InBothPrecisions : public LinearOperator {
 struct Operand {
   Interval centre;
   Interval change;
+  Interval limits = Interval::whole();  ///< As `Node::limits`.
 
-  Interval range() const { return centre + change; }
+  Interval range() const { return intersect(centre + change, limits); }
 };
 
 /// The function of one variable in an operator, which searches can split: its argument is

@@ -54,19 +54,21 @@ class Pass {
     return sum;
   }
 
-  /// Computes a linear node from its operands, without its offset.
-  void apply(std::size_t node) { (*graph_)[node].linear->apply(sources_of(node), (*this)[node]); }
-  void apply_magnitudes(std::size_t node) {
-    (*graph_)[node].linear->apply_magnitudes(sources_of(node), (*this)[node]);
+  /// Computes a node from its operands, without an offset. `linear` is its own operator, or the
+  /// tangent of a matrix product.
+  void apply(std::size_t node, const LinearOperator& linear) {
+    linear.apply(sources_of(node), (*this)[node]);
   }
-  /// Hands a linear node's batch back to its operands. `changes_of(operand)` is as
-  /// `Target::changes`.
-  void transpose(std::size_t node, const auto& changes_of) {
+  void apply_magnitudes(std::size_t node, const LinearOperator& linear) {
+    linear.apply_magnitudes(sources_of(node), (*this)[node]);
+  }
+  /// Hands a node's batch back to its operands. `changes_of(operand)` is as `Target::changes`.
+  void transpose(std::size_t node, const LinearOperator& linear, const auto& changes_of) {
     targets_.clear();
     for (const std::uint32_t operand : (*graph_)[node].operands) {
       targets_.push_back({&(*this)[operand], changes_of(operand)});
     }
-    (*graph_)[node].linear->transpose((*this)[node], targets_);
+    linear.transpose((*this)[node], targets_);
   }
 
   SpareBatches<Number> spare;

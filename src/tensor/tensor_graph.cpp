@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "model/cone.hpp"
 #include "model/evaluate.hpp"
 
 namespace provenn::tensor {
@@ -82,10 +83,12 @@ class TensorBuilder {
 
   void visit(const Node& node) {
     if (node.operation == Operation::input) return;
+    if (node.operation == Operation::matrix_product) return visit_matrix_product(node);
     if (are_constant(node.left) && are_constant(node.right)) return fold(node);
     switch (node.operation) {
       case Operation::input:
       case Operation::constant:
+      case Operation::matrix_product:
         break;
       case Operation::linear: {
         const std::size_t width = node.left.size();
@@ -118,7 +121,50 @@ class TensorBuilder {
       }
       case Operation::minimum:
         return visit_nonlinear(node, minimum(), node.left, node.right);
+      case Operation::log_add:
+        return visit_nonlinear(node, smooth_maximum(), node.left, node.right);
     }
+  }
+
+  void visit_matrix_product(const Node& node) {
+    MatrixProduct product{node.left.size() / node.depth, node.right.size() / node.depth, node.depth,
+                          true};
+    for (std::size_t i = 0; i < product.rows && product.is_mean; ++i)
+      product.is_mean = is_distribution(node.left_row(i * product.columns));
+    Values names(node.size);
+    std::iota(names.begin(), names.end(), node.first);
+    place(names, add({.product = product,
+                      .operands = {tensor_of(node.left, product.left_layout()),
+                                   tensor_of(node.right, product.right_layout())},
+                      .layout = product.result_layout(),
+                      .names = names,
+                      .left = node.left,
+                      .right = node.right}));
+  }
+
+  // Whether the values are all the shares of one softmax, in order, with or without zeros between.
+  bool is_distribution(std::span<const Value> values) const {
+    Values shares(values.begin(), values.end());
+    std::erase_if(shares, [&](Value v) { return is_constant(v) && constant(v) == Interval{}; });
+    if (shares.empty()) return false;
+    if (shares.size() == 1)
+      return is_constant(shares[0]) && constant(shares[0]) == Interval::point(1);
+    const Node& softmax = node_of(graph_, shares.front());
+    return softmax.shares == shares.size() &&
+           (shares.front() - softmax.first) % softmax.shares == 0 &&
+           std::ranges::adjacent_find(shares, [](Value a, Value b) { return b != a + 1; }) ==
+               shares.end();
+  }
+
+  Interval limits_of(const Values& values) const {
+    const Node* node = &node_of(graph_, values.front());
+    Interval limits = node->limits;
+    for (auto value = values.begin(); value != values.end() && limits != Interval::whole();
+         ++value) {
+      if (*value - node->first >= node->size) node = &node_of(graph_, *value);
+      limits = hull(limits, node->limits);
+    }
+    return limits;
   }
 
   void fold(const Node& node) {
@@ -162,7 +208,9 @@ class TensorBuilder {
     TensorNode added{.nonlinear = std::move(nonlinear),
                      .layout = arrangement.layout,
                      .names = arrangement.results_of(node),
-                     .left = arrangement.of(left)};
+                     .left = arrangement.of(left),
+                     .limits = node.limits,
+                     .left_limits = limits_of(left)};
     added.operands.push_back(tensor_of(added.left, added.layout));
     if (!right.empty()) {
       added.right = arrangement.of(right);
@@ -301,8 +349,16 @@ TensorGraph::TensorGraph(const Graph& graph, const Values& wanted, Context& cont
 double TensorGraph::work(std::size_t node) const {
   constexpr double work_of_call = 100;
   const TensorNode& what = nodes_[node];
+  if (what.product) return work_of_call + static_cast<double>(2 * what.product->terms());
   return work_of_call +
          (what.linear ? what.linear->work() : static_cast<double>(8 * what.layout.size()));
+}
+
+double TensorGraph::product_terms(std::size_t first) const {
+  std::size_t terms = 0;
+  for (const TensorNode& node : nodes().subspan(first))
+    terms += node.product ? node.product->terms() : 0;
+  return static_cast<double>(terms);
 }
 
 double TensorGraph::work() const {
@@ -318,6 +374,10 @@ Graph TensorGraph::scalarise() const {
     std::vector<Values> operands;
     operands.reserve(node.operands.size());
     for (const std::uint32_t operand : node.operands) operands.push_back(values[operand]);
+    if (node.product) {
+      values.push_back(graph.add_matrix_product(operands[0], operands[1], node.product->depth));
+      continue;
+    }
     values.push_back(node.linear ? node.linear->lower(graph, operands)
                                  : node.nonlinear->lower(graph, operands));
   }

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/context.hpp"
 #include "model/graph.hpp"
+#include "tensor/operators/matrix_product.hpp"
 #include "tensor/operators/operators.hpp"
 
 namespace provenn::tensor {
@@ -15,16 +17,22 @@ namespace provenn::tensor {
 struct TensorNode {
   LinearPointer linear{};
   NonlinearPointer nonlinear{};
+  std::optional<MatrixProduct> product{};
   std::vector<std::uint32_t> operands{};
   Layout layout{};
   /// The last node that reads this one, after which a forward pass may forget it.
   std::uint32_t last_reader = 0;
 
-  /// For a nonlinear node, the scalar graph's value for each element of the result and of the two
-  /// operands. The result's is the neuron's name, which is the same on every box and in a skeleton.
+  /// For a nonlinear node or a product, the scalar graph's value for each element of the result and
+  /// of the two operands. The result's is the neuron's name, which is the same on every box and in
+  /// a skeleton.
   Values names{};
   Values left{};
   Values right{};
+  /// The `limits` that the scalar graph has for all of a nonlinear node's results, and for all of
+  /// its left operand.
+  Interval limits = Interval::whole();
+  Interval left_limits = Interval::whole();
 };
 
 /// A graph as operators on whole tensors. The first node is all its inputs, and the last one is the
@@ -41,6 +49,8 @@ class TensorGraph {
   const TensorNode& operator[](std::size_t node) const { return nodes_[node]; }
   std::size_t last() const { return nodes_.size() - 1; }
 
+  /// The terms of all matrix products from a node on.
+  double product_terms(std::size_t first = 0) const;
   /// The multiplications of one node, and of all, for one lane at every position.
   double work(std::size_t node) const;
   double work() const;

@@ -15,7 +15,8 @@ namespace provenn {
 
 /// A random image network on a box, with an atom for a few sums of its values.
 struct ImageSetting {
-  explicit ImageSetting(std::uint64_t seed, bool floats_only = false, bool attention = false)
+  explicit ImageSetting(std::uint64_t seed, bool floats_only = false,
+                        RandomProblem::Attention attention = {})
       : problem(seed, {.most_layers = 4,
                        .most_width = 4,
                        .smooth = seed % 3 == 0,

@@ -327,6 +327,8 @@ struct RealArithmetic {
       case Operation::input:
       case Operation::divide:
       case Operation::minimum:
+      case Operation::matrix_product:
+      case Operation::log_add:
         break;
     }
     throw std::logic_error("no loop has this operation");

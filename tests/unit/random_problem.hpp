@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <memory>
 #include <random>
 #include <vector>
 
+#include "model/facts.hpp"
 #include "model/formula.hpp"
 #include "model/graph.hpp"
 #include "random_images.hpp"
@@ -15,6 +17,7 @@ namespace provenn {
 /// Draws small networks and the parts of formulas about them.
 class RandomProblem {
  public:
+  enum class Attention : std::uint8_t { none, by_elements, without_softmax, with_softmax };
   struct Shape {
     int most_inputs = 3;
     int most_layers = 3;
@@ -24,7 +27,7 @@ class RandomProblem {
     /// If it is positive, the input is an image, and the layers are convolutions, pools and
     /// residual blocks of up to `most_width` channels.
     int most_side = 0;
-    bool attention = false;  ///< Whether two varying matrices are multiplied after those layers.
+    Attention attention = Attention::none;  ///< How varying matrices are multiplied after those.
   };
 
   RandomProblem(std::uint64_t seed, Shape shape) : random_(seed), style_(Style(pick(0, 3))) {
@@ -41,7 +44,11 @@ class RandomProblem {
       upper.emplace_back(pick(0, 11) == 0 ? low : low + abs(decimal()) + Rational(1, 8));
     }
     if (shape.most_side > 0) layer = image_layers(image, shape);
-    if (shape.attention) layer = attend(layer);
+    if (shape.attention == Attention::by_elements) {
+      layer = attend(layer);
+    } else if (shape.attention != Attention::none) {
+      layer = attend_whole(layer, shape.attention == Attention::with_softmax);
+    }
     for (int depth = pick(0, shape.most_side > 0 ? 1 : shape.most_layers); depth > 0; --depth) {
       const Values before = layer;
       layer = activate(affine(layer, pick(1, shape.most_width)), shape.smooth);
@@ -124,6 +131,55 @@ class RandomProblem {
     const Values scores = multiply(queries, affine(layer, 4));
     const Values weights = graph->add_function(functions::sigmoid, scores);
     return multiply(weights, affine(layer, 4));
+  }
+
+  // A layer normalisation, spelled out as an exporter may do it.
+  Values normalise(const Values& x) {
+    const auto mean = [&](const Values& terms) {
+      const std::vector<Rational> shares(x.size(), Rational(1) / x.size());
+      return graph->add_linear(std::make_shared<Coefficients>(shares), terms);
+    };
+    const Values centred = graph->add_binary(Operation::subtract, x, Values(x.size(), mean(x)[0]));
+    const Values variance = graph->add_binary(
+        Operation::add, mean(graph->add_binary(Operation::multiply, centred, centred)),
+        graph->add_constants(Coefficients(std::vector{1e-5})));
+    const Value root = graph->add_function(functions::sqrt, variance)[0];
+    Values result = graph->add_binary(Operation::divide, centred, Values(x.size(), root));
+    Context context;
+    find_limits(*graph, context);
+    return result;
+  }
+
+  // The softmax of each row, under a causal mask that may be zero.
+  Values softmax(Values scores, std::size_t tokens) {
+    const double mask = std::array{0.0, 0.0, -1e4, -3e38}[pick(0, 3)];
+    std::vector<double> masks(scores.size());
+    for (std::size_t i = 0; i < masks.size(); ++i) masks[i] = i % tokens > i / tokens ? mask : 0;
+    scores = graph->add_binary(Operation::add, scores, graph->add_constants(Coefficients(masks)));
+    Values totals;
+    for (std::size_t j = 0; j < tokens; ++j) {
+      Values column;
+      for (std::size_t i = 0; i < tokens; ++i) column.push_back(scores[i * tokens + j]);
+      totals = j == 0 ? column : graph->add_binary(Operation::log_add, totals, column);
+    }
+    Values repeated;
+    for (const Value total : totals) repeated.insert(repeated.end(), tokens, total);
+    const Values logarithms = graph->add_binary(Operation::subtract, scores, repeated);
+    graph->limit(logarithms, {-infinity, 0});
+    Values shares = graph->add_function(functions::exp, logarithms);
+    graph->mark_shares(shares, tokens);
+    return shares;
+  }
+
+  Values attend_whole(Values layer, bool with_softmax) {
+    const std::size_t tokens = pick(2, 3);
+    const std::size_t depth = pick(2, 4);
+    if (with_softmax && pick(0, 1) == 0) layer = normalise(affine(layer, pick(2, 6)));
+    const Values queries = affine(layer, tokens * depth);
+    const Values keys = pick(0, 4) == 0 ? queries : affine(layer, tokens * depth);
+    const Values scores = graph->add_matrix_product(queries, keys, depth);
+    const Values weights = with_softmax ? softmax(scores, tokens) : graph->add_relu(scores);
+    return graph->add_matrix_product(weights, affine(layer, tokens * depth), tokens);
   }
 
   Values image_layers(RandomImages::Image image, const Shape& shape) {

@@ -102,8 +102,8 @@ TEST(TensorOperators, KeepWithinTheirRoundingAndNormAndTranspose) {
       const Values results = what.linear->lower(lowered, names);
       const auto at_point = evaluate(lowered, inputs, setting.context);
       const auto at_zero = evaluate(lowered, std::vector<Rational>(inputs.size()), setting.context);
-      forward.apply(node);
-      sizes.apply_magnitudes(node);
+      forward.apply(node, *what.linear);
+      sizes.apply_magnitudes(node, *what.linear);
       const std::vector<double> y = lane_of(forward[node], lane);
       const std::vector<double> size = lane_of(sizes[node], lane);
       for (std::size_t i = 0; i < y.size(); ++i) {
@@ -116,7 +116,7 @@ TEST(TensorOperators, KeepWithinTheirRoundingAndNormAndTranspose) {
 
       fill_randomly(backward[node], random);
       const double one_way = dot_of(lane_of(backward[node], lane), y);
-      backward.transpose(node, [](std::size_t /*operand*/) { return nullptr; });
+      backward.transpose(node, *what.linear, [](std::size_t /*operand*/) { return nullptr; });
       double other_way = 0;
       std::vector<std::uint32_t> operands = what.operands;
       operands.erase(std::unique(operands.begin(), operands.end()), operands.end());
@@ -271,7 +271,7 @@ TEST(TensorBounds, BackSubstitutionEnclosesAttentionAndNarrowsItsFactors) {
   std::size_t gains = 0;
   for (std::uint64_t seed = 0; seed < rounds; ++seed) {
     SCOPED_TRACE(seed);
-    ImageSetting setting(seed, seed % 2 == 0, true);
+    ImageSetting setting(seed, seed % 2 == 0, RandomProblem::Attention::by_elements);
     TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1 + seed % 2);
     if (!bounds.is_defined_at_centre()) continue;
     const auto nodes = bounds.graph().nodes();
@@ -304,7 +304,7 @@ TEST(TensorBounds, AZonotopeThatOutgrowsItsMemoryLeavesTrueBounds) {
       if (!bounds.is_defined_at_centre()) return 0.0;
       bounds.propagate({});
       mark_what_matters(bounds, setting.all_atoms);
-      if (!tighten_forwards(bounds, measure_reach(bounds))) return 0.0;
+      if (tighten_forwards(bounds, measure_reach(bounds)) == 0) return 0.0;
       expect_enclosed(setting, bounds, "zonotope");
       double sum = 0;
       for (const Interval change : bounds[bounds.graph().last()].changes) sum += change.width();

@@ -86,6 +86,8 @@ class Oracle {
         return z3::ite(left() > right(), left(), right());
       case Operation::minimum:
         return z3::ite(left() < right(), left(), right());
+      case Operation::matrix_product:
+      case Operation::log_add:
       case Operation::function:
         return staircase(node.function->name, left());
     }

@@ -84,7 +84,7 @@ class BackSubstitution {
   std::vector<Sweep> sweeps_;
 };
 
-// The linear nodes whose elements become the factors of products, as a matrix product repeats them.
+// The linear nodes whose elements become the factors of products.
 std::vector<bool> find_factors(const tensor::TensorGraph& graph) {
   const auto rearranges = [&](std::size_t node) {
     return graph[node].linear && graph[node].operands.size() == 1 &&
@@ -92,7 +92,7 @@ std::vector<bool> find_factors(const tensor::TensorGraph& graph) {
   };
   std::vector<bool> is_factor(graph.nodes().size());
   for (const tensor::TensorNode& node : graph.nodes()) {
-    if (!node.nonlinear || node.nonlinear->neuron()) continue;
+    if (!node.product && (!node.nonlinear || node.nonlinear->neuron())) continue;
     for (std::size_t operand : node.operands) {
       while (rearranges(operand)) operand = graph[operand].operands[0];
       is_factor[operand] = graph[operand].linear != nullptr;
@@ -124,7 +124,7 @@ void bound_factors(TensorBounds& bounds, std::size_t node, BackSubstitution& sub
 // Only the end of a ReLU's range that is nearer to zero can show it to be stable, so that end goes
 // first, and for most neurons the other is never needed. It is bounded too if it has grown so loose
 // that the error of later layers would suffer.
-void tighten_backwards(TensorBounds& bounds) {
+void tighten_backwards(TensorBounds& bounds, std::size_t settled) {
   BackSubstitution substitution(bounds);
   const double loosest = bounds.context().parameters().tensor_loosest_end;
   const auto bound_ends = [&](std::size_t node, std::span<const std::uint32_t> elements,
@@ -145,9 +145,13 @@ void tighten_backwards(TensorBounds& bounds) {
   };
   const std::vector<bool> is_factor = find_factors(bounds.graph());
   bounds.propagate({.tighten = [&](std::size_t node) {
-    if (is_factor[node] && bounds.is_bounded()) bound_factors(bounds, node, substitution);
+    if (is_factor[node] && node > settled && bounds.is_bounded())
+      bound_factors(bounds, node, substitution);
     if (!bounds.graph()[node].nonlinear || !bounds.is_bounded()) return;
     std::vector<std::uint32_t> elements = bounds.unstable_in(node);
+    if (elements.empty() ||
+        (node <= settled && bounds.graph()[node].nonlinear->neuron()->function != nullptr))
+      return;
     bound_ends(node, elements, true);
     std::erase_if(elements, [&](std::uint32_t element) {
       const tensor::Operand z = bounds.argument(node, element);

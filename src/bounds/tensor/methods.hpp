@@ -30,13 +30,15 @@ struct Reach {
 };
 std::vector<Reach> measure_reach(const TensorBounds& bounds);
 
-/// Carries a zonotope forwards, at a cost of one pass for each free input and each unit. It stops
-/// where `tighten_backwards` would be the cheaper way on, and returns false if that is so from the
-/// start.
-bool tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach);
+/// Carries a zonotope forwards, at a cost of one pass for each free input, each unit and each
+/// remainder. It stops where `tighten_backwards` would be the cheaper way on, but not before the
+/// last matrix product, whose remainder it alone bounds well. Returns the last node that it has
+/// tightened, or 0 for none.
+std::size_t tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach);
 
-/// Bounds each neuron that is still unstable by back-substitution, at the cost of its patches.
-void tighten_backwards(TensorBounds& bounds);
+/// Bounds each neuron that is still unstable, and each factor of a product, by back-substitution,
+/// at the cost of its patches. Up to the node `settled` it takes only the ReLUs.
+void tighten_backwards(TensorBounds& bounds, std::size_t settled = 0);
 /// Lower bounds on the listed atoms, by back-substitution.
 std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms);
 

@@ -42,8 +42,9 @@ std::vector<double> change_norms(const TensorBounds& bounds, bool rigorous) {
     std::vector<double> operands;
     operands.reserve(what.operands.size());
     for (const std::uint32_t operand : what.operands) operands.push_back(norms[operand]);
-    const double norm = what.linear ? what.linear->norm(operands, rigorous, bounds.context())
-                                    : nonlinear_norm(bounds, node, operands);
+    double norm = infinity;
+    if (what.linear) norm = what.linear->norm(operands, rigorous, bounds.context());
+    if (what.nonlinear) norm = nonlinear_norm(bounds, node, operands);
     norms.push_back(std::min(rounded_up(norm), norm_of_box(bounds[node].changes)));
   }
   return norms;

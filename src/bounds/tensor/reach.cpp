@@ -21,8 +21,8 @@ void trace_back(const TensorBounds& bounds, tensor::Pass<float>& pass, std::size
       *number = 1 + static_cast<float>(element * 2654435761U % 1021) / 1021;
     });
     const tensor::TensorNode& what = bounds.graph()[node];
-    if (what.linear) {
-      pass.transpose(node, [](std::size_t /*operand*/) { return nullptr; });
+    if (const tensor::LinearOperator* linear = bounds.linear(node)) {
+      pass.transpose(node, *linear, [](std::size_t /*operand*/) { return nullptr; });
     } else {
       for (const std::uint32_t operand : what.operands) pass[operand].add(pass[node]);
     }

@@ -39,7 +39,8 @@ class ForwardSweep {
       if (std::ranges::all_of(operands, [&](std::size_t x) { return pass_.is_zero_at(x); }))
         continue;
       bounds_->context().check();
-      bounds_->graph()[next_].linear ? pass_.apply(next_) : apply_slopes(next_);
+      const tensor::LinearOperator* linear = bounds_->linear(next_);
+      linear != nullptr ? pass_.apply(next_, *linear) : apply_slopes(next_);
       pass_.release_operands(next_);
     }
   }
@@ -146,8 +147,8 @@ class BackwardSweep {
                  static_cast<double>(lanes() * pass_[next_].positions().size()) /
                  static_cast<double>(graph[next_].layout.positions);
         if constexpr (is_rigorous) charge_errors(next_);
-        if (graph[next_].linear) {
-          pass_.transpose(next_,
+        if (const tensor::LinearOperator* linear = bounds_->linear(next_)) {
+          pass_.transpose(next_, *linear,
                           [&](std::size_t operand) { return (*bounds_)[operand].moves.data(); });
         } else {
           transpose_slopes(next_);

@@ -15,11 +15,23 @@ using tensor::least_magnitude;
 
 bool is_within_limits(Interval range) { return range.magnitude() <= largest_magnitude; }
 
+// Whether the range of a result says more than its linearisation does, or is so narrow that a unit
+// would be wasted on it, as the share of a masked logit is.
+bool is_better_as_range(const tensor::NonlinearOperator& nonlinear,
+                        const tensor::Linearisation& local) {
+  constexpr double negligible = 1e-30;
+  const double size = local.change.magnitude();
+  return local.remainder > size ||
+         (local.has_unit && size < negligible && nonlinear.neuron()->function == &functions::exp);
+}
+
 }  // namespace
 
 double TensorBounds::centre_of(const TensorQuery& query, std::size_t free_input) {
   const Interval range = query.box[free_input];
-  return query.ball == nullptr ? range.middle() : range.clamp(query.ball->centre[free_input]);
+  const double centre =
+      query.ball == nullptr ? range.middle() : range.clamp(query.ball->centre[free_input]);
+  return !query.is_integer.empty() && query.is_integer[free_input] ? std::round(centre) : centre;
 }
 
 TensorBounds::TensorBounds(const TensorQuery& query, std::span<const Rational> centre,
@@ -45,7 +57,8 @@ TensorBounds::TensorBounds(const TensorQuery& query, std::span<const Rational> c
     context.check_room(size * 64);
     resize_large(nodes_[index].changes, size, index == 0 ? Interval{} : Interval::whole());
     nodes_[index].moves.resize(size);
-    terms += node.linear ? node.linear->fan_out() : 4;
+    if (node.product) make_tangent(index);
+    terms += linear(index) != nullptr ? linear(index)->fan_out() : 4;
     if (!node.nonlinear) continue;
     variables += size;
     nodes_[index].matters.resize(node.layout.positions);
@@ -73,11 +86,12 @@ void TensorBounds::propagate(const Method& method) {
   finish(0);
   for (std::size_t node = 1; node < nodes_.size(); ++node) {
     context_.check();
-    const bool is_linear = graph()[node].linear != nullptr;
-    is_linear ? bound_linear(node) : bound_arguments(node);
+    const tensor::TensorNode& what = graph()[node];
+    if (what.linear) bound_linear(node);
+    if (what.nonlinear) bound_arguments(node);
     if (method.tighten) method.tighten(node);
-    if (!is_linear) {
-      linearise(node);
+    if (!what.linear) {
+      what.product ? bound_product(node) : linearise(node);
       if (method.after_linearising) method.after_linearising(node);
     }
     finish(node);
@@ -118,23 +132,27 @@ void TensorBounds::bound_linear(std::size_t node) {
   }
   middles.back().reset(what.layout, 1);
   sizes.back().reset(what.layout, 2);
-  what.linear->apply(middle_sources, middles.back());
-  what.linear->apply_magnitudes(size_sources, sizes.back());
+  linear(node)->apply(middle_sources, middles.back());
+  linear(node)->apply_magnitudes(size_sources, sizes.back());
 
   OfNode& own = nodes_[node];
   own.error.assign(own.changes.size(), 0);
-  const double rounding = what.linear->rounding();
+  const double rounding = linear(node)->rounding();
   for (std::size_t i = 0; i < own.changes.size(); ++i) {
     const double* size = sizes.back().find_element(i);
+    const double remainder = own.remainders.empty() ? 0 : own.remainders[i];
+    own.error[i] = remainder;
     if (size == nullptr || size[1] == 0) {
-      own.changes[i] = {};
+      own.changes[i] =
+          remainder == 0 ? Interval{} : intersect(own.changes[i], {-remainder, remainder});
       continue;
     }
     const double* middle = middles.back().find_element(i);
     const double radius = size[0] + 4 * rounding * size[1] + least_magnitude;
     own.changes[i] =
-        intersect(own.changes[i], Interval::ball(middle == nullptr ? 0 : *middle, radius));
-    own.error[i] = (2 * rounding + sweep_rounding_) * size[1];
+        intersect(own.changes[i], Interval::ball(middle == nullptr ? 0 : *middle, radius) +
+                                      Interval{-remainder, remainder});
+    own.error[i] += (2 * rounding + sweep_rounding_) * size[1];
   }
 }
 
@@ -154,7 +172,8 @@ tensor::Operand TensorBounds::operand(std::size_t node, std::size_t side,
   const tensor::TensorNode& what = graph()[node];
   if (side >= what.operands.size()) return {};
   return {centre_[(side == 0 ? what.left : what.right)[element]],
-          nodes_[what.operands[side]].changes[element]};
+          nodes_[what.operands[side]].changes[element],
+          side == 0 ? what.left_limits : Interval::whole()};
 }
 
 tensor::Operand TensorBounds::argument(std::size_t node, std::size_t element) const {
@@ -213,11 +232,13 @@ void TensorBounds::linearise(std::size_t node) {
       const std::array operands{operand(node, 0, i), operand(node, 1, i)};
       const tensor::Operand z = argument(node, i);
       tensor::Linearisation local = what.nonlinear->linearise(operands[0], operands[1], z);
+      if (what.limits != Interval::whole() && local.change.finite())
+        local.change = intersect(local.change, what.limits - centre_[what.names[i]]);
       // A result that may be undefined must show as unbounded, whatever a norm has said of it.
       own.changes[i] =
           local.change.finite() ? intersect(own.changes[i], local.change) : local.change;
       if (own.changes[i] == Interval{}) continue;
-      if (!local.change.finite() ||
+      if (!local.change.finite() || is_better_as_range(*what.nonlinear, local) ||
           (local.has_unit && !(own.matters[position] && is_within_limits(z.range())))) {
         local = {.change = own.changes[i], .remainder = own.changes[i].magnitude()};
       }

@@ -31,6 +31,11 @@ class TensorBounds {
     /// of handing that coefficient to the operands, and the remainder of a linearisation.
     std::vector<double> error;
 
+    /// Of a matrix product: its linear part, and for each element a bound on the sum of the
+    /// products of the factors' changes. Its `remainders` include those.
+    tensor::LinearPointer tangent;
+    std::vector<double> second_order;
+
     // The rest is for nonlinear nodes.
     std::vector<Interval>
         arguments;  ///< The changes of the neurons' arguments, if it has two operands.
@@ -60,9 +65,9 @@ class TensorBounds {
   /// The steps of a method that tightens bounds. It gets each node when its operands are final.
   struct Method {
     /// It may narrow a linear node's changes, or those of a nonlinear node's operands and
-    /// arguments.
+    /// arguments, or a product's operands and `second_order`.
     std::function<void(std::size_t node)> tighten{};
-    /// This follows once a nonlinear node has its slopes and units.
+    /// This follows once a node that is not linear has its slopes, units and remainders.
     std::function<void(std::size_t node)> after_linearising{};
   };
 
@@ -87,6 +92,10 @@ class TensorBounds {
   std::size_t threads() const { return threads_; }
   OfNode& operator[](std::size_t node) { return nodes_[node]; }
   const OfNode& operator[](std::size_t node) const { return nodes_[node]; }
+  /// What a sweep applies at a node: its operator or its tangent. Null for a nonlinear node.
+  const tensor::LinearOperator* linear(std::size_t node) const {
+    return (graph()[node].linear ? graph()[node].linear : nodes_[node].tangent).get();
+  }
 
   /// One element of a nonlinear node's left or right operand, and its neuron's argument.
   tensor::Operand operand(std::size_t node, std::size_t side, std::size_t element) const;
@@ -120,6 +129,8 @@ class TensorBounds {
 
  private:
   void bound_linear(std::size_t node);
+  void make_tangent(std::size_t node);
+  void bound_product(std::size_t node);
   void bound_arguments(std::size_t node);
   void linearise(std::size_t node);
   void add_unit(std::size_t node, std::size_t element, tensor::Operand argument);

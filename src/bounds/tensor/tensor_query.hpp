@@ -44,8 +44,11 @@ struct TensorQuery {
   const Ball* ball;
 
   std::vector<Interval> box;  ///< Of the free inputs.
-  Values wanted;              ///< The value at each element of the last node.
-  std::vector<Sum> sums;      ///< For each atom.
+  /// For each free input, whether it is an integer; it may be empty. The graph's `limits` may hold
+  /// only where those are whole, so the centre must be such a point too.
+  std::vector<bool> is_integer;
+  Values wanted;          ///< The value at each element of the last node.
+  std::vector<Sum> sums;  ///< For each atom.
   tensor::TensorGraph graph;
   mutable device::Shared<DeviceGraph> on_device;  ///< For attacks.
 };

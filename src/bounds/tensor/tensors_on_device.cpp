@@ -36,9 +36,9 @@ void wire_tensors(const TensorBounds& bounds, std::span<const std::uint32_t> ato
     const tensor::TensorNode& what = graph[node];
     for (std::size_t side = 0; side < what.operands.size(); ++side) {
       const auto slope = [&](std::size_t i) { return bounds[node].slopes[i][side]; };
-      wiring.connect(
-          what.operands[side], node,
-          what.linear ? what.linear->map_of(side) : device::diagonal(what.layout.size(), slope));
+      wiring.connect(what.operands[side], node,
+                     bounds.linear(node) != nullptr ? bounds.linear(node)->map_of(side)
+                                                    : device::diagonal(what.layout.size(), slope));
     }
     const auto sites = bounds.sites_in(node);
     if (sites.empty()) continue;

@@ -5,6 +5,7 @@
 
 #include "base/parameters.hpp"
 #include "base/team.hpp"
+#include "bounds/tensor/ellipsoid.hpp"
 #include "bounds/tensor/methods.hpp"
 #include "bounds/tensor/sweeps.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 //
 //     middle + Σ generator · ε + e,      with each ε in [-1, 1], and |e| at most its error.
 //
-// There is a generator for each free input and each unit. Generators are the lanes of forward
+// There is a generator for each free input, unit and remainder. Generators are the lanes of forward
 // sweeps, which run on all threads, and the middle is the first lane of the first sweep. A
 // generator starts at one position, and costs only its patches.
 //
@@ -45,10 +46,14 @@ class TensorZonotope {
 
   bool is_alive() const { return !sweeps_.empty(); }
 
+  std::size_t last_tightened() const { return last_tightened_; }
+
   void tighten(std::size_t node) {
     if (!is_alive()) return;
     const tensor::TensorNode& what = graph_[node];
+    last_tightened_ = node;
     if (what.nonlinear) return measure(node, what.operands);
+    if (what.product) return measure_product(node);
     carry_errors(node);
     if (node == graph_.last()) measure(node + 1, std::array{static_cast<std::uint32_t>(node)});
   }
@@ -57,9 +62,11 @@ class TensorZonotope {
     if (!is_alive()) return;
     const std::size_t first = bounds_[node].first_unit();
     std::vector<Band> bands(bounds_[node].end_unit() - first);
-    if (!pays(node, generators_ + bands.size())) return sweeps_.clear();
+    const std::vector<double>& remainders = bounds_[node].remainders;
+    const auto more = std::ranges::count_if(remainders, [](double each) { return each > 0; });
+    if (!pays(node, generators_ + bands.size() + more)) return sweeps_.clear();
     for (std::size_t i = 0; i < bands.size(); ++i) bands[i] = band_of(first + i);
-    carry_errors_through(node, bands);
+    graph_[node].product ? carry_errors(node) : carry_errors_through(node, bands);
     for_each_sweep(1, [&](ForwardSweep<double>& sweep, std::size_t /*member*/) {
       apply_bands(sweep, node, bands);
       sweep.pass().trim();
@@ -69,11 +76,10 @@ class TensorZonotope {
       const std::size_t element = bounds_.sites()[first + i].element;
       const std::array<double, lanes> middle{bands[i].gap.middle()};
       sweeps_.front().add_output(node, element, middle.data());
-      // A gap that is smaller than the error is not worth a generator.
-      double* error = errors_[node].touch_element(element);
-      const double radius = bands[i].gap.radius();
-      if (radius > error[loss]) add_generator(node, element, radius);
-      error[radius > error[loss] ? size : loss] += radius * (1 + 4 * unit_roundoff);
+      widen(node, element, bands[i].gap.radius());
+    }
+    for (std::size_t i = 0; i < remainders.size(); ++i) {
+      if (remainders[i] > 0) widen(node, i, remainders[i]);
     }
   }
 
@@ -99,8 +105,22 @@ class TensorZonotope {
       forwards += static_cast<double>(generators) * graph_.work(later);
       backwards += reach_[later].neurons * reach_[later].work;
     }
-    return backwards > 0 &&
-           forwards <= bounds_.context().parameters().tensor_forward_advantage * backwards;
+    const Parameters& parameters = bounds_.context().parameters();
+    if (forwards <= parameters.tensor_attention_work && graph_.product_terms(node + 1) > 0)
+      return true;
+    return backwards > 0 && forwards <= parameters.tensor_forward_advantage * backwards;
+  }
+
+  // A gap that is smaller than the error is not worth a generator, and nor is one that no atom
+  // reads.
+  void widen(std::size_t node, std::size_t element, double radius) {
+    double* error = errors_[node].touch_element(element);
+    const std::vector<bool>& matters = bounds_[node].matters;
+    const bool is_worth_one = radius > std::max(error[loss], tensor::least_magnitude) &&
+                              (matters.empty() || matters[element / graph_[node].layout.channels]);
+    if (is_worth_one) add_generator(node, element, radius);
+    double& total = error[is_worth_one ? size : loss];
+    total = (total + radius) * (1 + 4 * unit_roundoff) + tensor::least_magnitude;
   }
 
   bool fits(std::size_t bytes) const {
@@ -132,9 +152,9 @@ class TensorZonotope {
   }
 
   void carry_errors(std::size_t node) {
-    errors_.apply_magnitudes(node);
+    errors_.apply_magnitudes(node, *bounds_.linear(node));
     errors_.release_operands(node);
-    const double rounding = graph_[node].linear->rounding();
+    const double rounding = bounds_.linear(node)->rounding();
     if (rounding == 0) return;
     const double growth = 1 + 4 * rounding + 4 * unit_roundoff;
     errors_[node].for_elements([&](std::size_t /*element*/, double* error) {
@@ -200,6 +220,55 @@ class TensorZonotope {
     }
   }
 
+  // The remainder of a result is the dot product of two rows of changes. Intervals let each of its
+  // terms be as large as it can be, but all draw on the same generators, and cannot be so at once.
+  void measure_product(std::size_t node) {
+    const tensor::TensorNode& what = graph_[node];
+    std::array<std::vector<Ellipsoid>, 2> rows;
+    for (std::size_t side = 0; side < 2; ++side) {
+      measure(node, std::span(what.operands).subspan(side, 1));
+      if (is_alive()) rows[side] = enclose_rows(what.operands[side]);
+      if (!is_alive()) return;
+    }
+    const std::size_t depth = what.product->depth;
+    const std::vector<Interval>& left = bounds_[what.operands[0]].changes;
+    const std::vector<Interval>& right = bounds_[what.operands[1]].changes;
+    for_each_index(spare_.size(), rows[0].size(), [&](std::size_t i, std::size_t /*member*/) {
+      for (std::size_t j = 0; j < rows[1].size(); ++j) {
+        bounds_.context().check();
+        double by_intervals = 0;
+        for (std::size_t k = 0; k < depth; ++k)
+          by_intervals += left[i * depth + k].magnitude() * right[j * depth + k].magnitude();
+        const double found = greatest_product(rows[0][i], rows[1][j], by_intervals);
+        double& known = bounds_[node].second_order[i * rows[1].size() + j];
+        if (found < by_intervals) known = std::min(known, found);
+      }
+    });
+  }
+
+  // An ellipsoid for each position of a node that the sweeps hold. The middle counts as a
+  // generator.
+  std::vector<Ellipsoid> enclose_rows(std::size_t node) {
+    const tensor::Layout layout = graph_[node].layout;
+    bounds_.context().check_room(spare_.size() * layout.size() * (layout.channels + 8) *
+                                 sizeof(double));
+    std::vector parts(spare_.size(), std::vector(layout.positions, Ellipsoid(layout.channels)));
+    for_each_sweep(most_copies, [&](ForwardSweep<double>& sweep, std::size_t member) {
+      const tensor::Batch<double>& batch = sweep.pass()[node];
+      for (const std::uint32_t position : batch.positions())
+        parts[member][position].add(batch.find(position), lanes);
+    });
+    std::vector<Ellipsoid>& rows = parts.front();
+    for (const auto& part : std::span(parts).subspan(1)) {
+      for (std::size_t position = 0; position < rows.size(); ++position)
+        rows[position].add(part[position]);
+    }
+    errors_[node].for_elements([&](std::size_t element, const double* error) {
+      rows[element / layout.channels].add_axis(element % layout.channels, error[loss]);
+    });
+    return std::move(rows);
+  }
+
   Band band_of(std::size_t unit) const {
     const TensorBounds::Site& site = bounds_.sites()[unit];
     const Function* function = bounds_.units()[unit].function;
@@ -229,8 +298,7 @@ class TensorZonotope {
       const bool has_unit = unit < own.end_unit() && bounds_.sites()[unit].element == i;
       if (own.changes[i] == Interval{}) continue;
       const Band band = has_unit ? bands[unit++ - own.first_unit()] : Band{};
-      std::array<double, 2> sum{std::abs(band.gap.middle()),
-                                own.remainders.empty() ? 0 : own.remainders[i]};
+      std::array<double, 2> sum{std::abs(band.gap.middle()), 0};
       for (std::size_t side = 0; side < what.operands.size(); ++side) {
         const double* error = errors_[what.operands[side]].find_element(i);
         const double direct = own.slopes[i][side];
@@ -267,17 +335,18 @@ class TensorZonotope {
   tensor::Pass<double> errors_;
   std::vector<ForwardSweep<double>> sweeps_;
   std::vector<tensor::SpareBatches<double>> spare_;  // Of each thread.
-  std::size_t generators_ = 1;                       // The middle counts as one.
+  std::size_t last_tightened_ = 0;
+  std::size_t generators_ = 1;  // The middle counts as one.
 };
 
 }  // namespace
 
-bool tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach) {
+std::size_t tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach) {
   TensorZonotope zonotope(bounds, reach);
-  if (!zonotope.is_alive()) return false;
+  if (!zonotope.is_alive()) return 0;
   bounds.propagate({.tighten = [&](std::size_t node) { zonotope.tighten(node); },
                     .after_linearising = [&](std::size_t node) { zonotope.pass_through(node); }});
-  return true;
+  return zonotope.last_tightened();
 }
 
 }  // namespace provenn

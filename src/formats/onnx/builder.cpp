@@ -10,6 +10,8 @@
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/masks.hpp"
 #include "model/float32.hpp"
+#include "model/linearity.hpp"
+#include "model/log_add.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -21,6 +23,7 @@ double neutral_element(Operation operation) {
     case Operation::divide:
       return 1;
     case Operation::maximum:
+    case Operation::log_add:
       return -infinity;
     case Operation::minimum:
       return infinity;
@@ -31,6 +34,7 @@ double neutral_element(Operation operation) {
     case Operation::constant:
     case Operation::linear:
     case Operation::function:
+    case Operation::matrix_product:
       break;
   }
   std::abort();  // These do not combine two operands.
@@ -61,6 +65,10 @@ Values Builder::values_of(const Tensor& tensor) {
   return entry->second;
 }
 
+bool Builder::varies(const Tensor& tensor) {
+  return !tensor.is_constant() && any_varies(*graph_, values_of(tensor));
+}
+
 Tensor Builder::as_variable(const Tensor& tensor) {
   return {.shape = tensor.shape, .type = tensor.type, .values = values_of(tensor)};
 }
@@ -73,6 +81,11 @@ Tensor Builder::combine(Operation operation, const Tensor& left, const Tensor& r
   if (commutes && left.is_all(neutral_element(operation))) return broadcast(right, shape);
   if (is_masked(left) || is_masked(right)) {
     return combine_masked(*this, operation, broadcast(left, shape), broadcast(right, shape));
+  }
+  // Arithmetic on constants alone stays in the operations that the checker of proofs knows.
+  if (operation == Operation::log_add && !varies(left) && !varies(right)) {
+    const Tensor greater = maximum(left, right);
+    return add(greater, apply(functions::softplus, subtract(minimum(left, right), greater)));
   }
   if (left.is_constant() && right.is_constant()) {
     if (!is_extremum(operation) && !(is_integer(left.type) && is_integer(right.type))) {
@@ -124,6 +137,12 @@ Tensor Builder::project(const Tensor& rows, const Tensor& matrix) {
                    shape);
   }
   if (!matrix.is_constant()) {
+    if (keeps_products_whole && width > 1 && element_count(shape) > 1 && varies(rows) &&
+        varies(matrix)) {
+      return {.shape = shape,
+              .type = rows.type,
+              .values = graph_->add_matrix_product(rows.values, matrix.values, width)};
+    }
     const Tensor products = multiply(reshape(rows, {count, 1, width}), matrix);
     return reshape(reduce(Operation::add, products, {2}), shape);
   }

@@ -75,7 +75,12 @@ class Builder {
   Tensor join(const Tensors& parts);
   Tensor concatenate(const Tensors& parts, std::size_t axis);
 
+  /// Whether a product of two matrices that both vary is one node; see `NetworkOptions`.
+  bool keeps_products_whole = false;
+
  private:
+  bool varies(const Tensor& tensor);
+
   Graph* graph_;
   Context* context_;
   Facts facts_;

@@ -12,6 +12,7 @@
 #include "formats/onnx/patterns.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
+#include "model/facts.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -58,6 +59,7 @@ class Lowering {
   NetworkFile run(const NetworkOptions& options, const std::string& source) && {
     Context& context = builder_.context();
     const std::vector<Port> outputs = choose_ports(options.sizes, source);
+    builder_.keeps_products_whole = options.whole_products;
     shorten_patterns(stored_);
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
     drop_unread_labels(stored_, nodes, outputs);
@@ -94,6 +96,7 @@ class Lowering {
     graph_->overflows_as_run = std::ranges::all_of(network_.operator_counts, [](const auto& count) {
       return overflows_as_lowered(count.first);
     });
+    find_limits(*graph_, context);
     network_.graph = graph_;
     return std::move(network_);
   }

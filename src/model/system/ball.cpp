@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "model/evaluation_loop.hpp"
+#include "model/special_functions.hpp"
 #include "model/system/ball_compositions.hpp"
 #include "model/system/evaluator.hpp"
 
@@ -278,10 +279,17 @@ struct BallArithmetic::OnGraphs {
       case Operation::maximum:
       case Operation::minimum:
         return balls.extreme(operation == Operation::maximum, left, right);
+      case Operation::log_add: {
+        accumulate(left, -1, right);
+        Ball sum = balls.apply(functions::softplus, left);
+        accumulate(sum, 1, right);
+        return balls.shorten(std::move(sum));
+      }
       case Operation::input:
       case Operation::constant:
       case Operation::linear:
       case Operation::function:
+      case Operation::matrix_product:
         break;
     }
     std::abort();  // These do not combine two operands.

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "bounds/skeleton.hpp"
+#include "model/log_add.hpp"
 #include "systems/domains/affine_arithmetic.hpp"
 #include "systems/domains/linearisation.hpp"
 
@@ -150,8 +151,14 @@ AffineArithmetic::Number AffineArithmetic::compute(const Node& node, std::size_t
     case Operation::maximum:
     case Operation::minimum:
       return extreme(node.operation == Operation::maximum, left(), right());
+    case Operation::log_add: {
+      const auto excess = apply(*node.function, difference(left(), right()));
+      return sum(std::array{Term{1, excess}, Term{1, right()}}, {},
+                 log_add(range(left()), range(right())));
+    }
     case Operation::input:
     case Operation::linear:
+    case Operation::matrix_product:  // A system's networks have their products written out.
       break;
   }
   throw std::logic_error("the node is bounded as a whole");

@@ -2,6 +2,7 @@
 
 #include <cassert>
 #include <ranges>
+#include <stdexcept>
 
 namespace provenn::systems {
 namespace {
@@ -26,6 +27,10 @@ void for_partials(const Node& node, std::size_t i, std::span<const double> value
     }
     case Operation::function:
       return visit(node.left[i], node.function->slope(left()));
+    case Operation::log_add:
+      return both(node.function->slope(left() - right()), node.function->slope(right() - left()));
+    case Operation::matrix_product:
+      throw std::logic_error("a system's networks have their products written out");
     case Operation::add:
       return both(1, 1);
     case Operation::subtract:

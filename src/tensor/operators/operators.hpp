@@ -45,6 +45,7 @@ LinearPointer gather(Layout layout, std::vector<Pick> picks);
 NonlinearPointer activation(const Function* function);
 NonlinearPointer maximum();
 NonlinearPointer minimum();
+NonlinearPointer smooth_maximum();  ///< `Operation::log_add`
 NonlinearPointer product();
 NonlinearPointer quotient();
 

@@ -5,6 +5,8 @@
 
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
+#include "model/cone.hpp"
+#include "model/facts.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -71,7 +73,18 @@ Tensor standardize(Builder& builder, const Tensor& x, const std::vector<std::siz
   const Tensor centred =
       centring == Centring::none ? x : builder.subtract(x, builder.mean(x, axes));
   const Tensor variance = builder.mean(builder.multiply(centred, centred), axes);
-  return builder.divide(centred, deviation(builder, variance, epsilon));
+  const Tensor divisor = deviation(builder, variance, epsilon);
+  Tensor result = builder.divide(centred, divisor);
+  // `find_limits` would see these two facts as well, but only by a walk over every row.
+  if (!x.is_constant() && x.size() > 0 && epsilon > 0) {
+    Graph& graph = builder.graph();
+    graph.limit(node_of(graph, node_of(graph, divisor.values.front()).left.front()),
+                {epsilon, infinity});
+    const std::size_t count = x.size() / variance.size();
+    graph.limit(result.values, limits_of_standardized(count, round_down(Rational(1, count)),
+                                                      centring == Centring::on_mean));
+  }
+  return result;
 }
 
 Operators normalization_operators() {

@@ -34,7 +34,7 @@ Tensor log_sum(Builder& builder, const Tensor& x, const Axes& axes) {
 }
 
 Tensor log_sum_exp(Builder& builder, const Tensor& x, const Axes& axes) {
-  return log_sum(builder, builder.apply(functions::exp, x), axes);
+  return builder.reduce(Operation::log_add, x, axes);
 }
 
 template <Tensor (*reduce)(Builder&, const Tensor&, const Axes&)>
@@ -97,8 +97,7 @@ Tensors lower_log_cumulative_sum_exp(const Call& call) {
   const Tensor& x = call.input(0);
   const std::size_t axis = resolve_axis(call.integer("axis", 0), x.rank());
   if (x.size() == 0) return {x};
-  const Tensor sums = prefixes(builder, Operation::add, builder.apply(functions::exp, x), axis);
-  return {builder.apply(functions::log, sums)};
+  return {prefixes(builder, Operation::log_add, x, axis)};
 }
 
 }  // namespace
