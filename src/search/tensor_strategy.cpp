@@ -86,15 +86,16 @@ class TensorStrategy {
     tighten_backwards(*bounds_, attends ? carried : 0);
     if (refute_by_substitution()) return conclude();
     context_.count("tensor_units", bounds_->units().size());
+    if (!bounds_->is_bounded() || atoms_.empty()) return skeleton;
 
     // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
-    // But its squares are looser than the remainders of attention, unless halving inputs mends
-    // them.
-    const bool can_wait = condensing < parameters_.tensor_loose_bounds_from &&
-                          !(attends && problem_.free.size() >= parameters_.many_inputs);
     const bool is_loose = bounds_->has_remainders() || problem_.ball;
-    if (!bounds_->is_bounded() || atoms_.empty() || (is_loose && can_wait)) return skeleton;
-    return search(brief);
+    if (!is_loose || condensing >= parameters_.tensor_loose_bounds_from) return search(brief);
+    if (!attends) return skeleton;
+    // Its squares are looser than the remainders of attention until halving inputs has mended them.
+    // Many inputs are never halved enough, and with few the tensors still get as long as it takes.
+    if (problem_.free.size() >= parameters_.many_inputs) return search(brief);
+    return !brief && may_split_neurons() && split_neurons(condensing) ? done : skeleton;
   }
 
  private:
@@ -171,12 +172,26 @@ class TensorStrategy {
     return close([&](std::size_t atom) { return least[atom]; });
   }
 
+  bool may_split_neurons() const {
+    return context_.options().method != "input-split" && problem_.query.is_integer.empty();
+  }
+
+  // Returns whether that has settled the region.
+  bool split_neurons(double work) {
+    if (attack({parameters_.split_attack_starts, parameters_.split_attack_steps})) return true;
+    attack_as_run(problem_);
+    if (!solve_by_neurons(problem_, relax_tensors(*bounds_), work, share_, deductions_))
+      return false;
+    attack_as_run(problem_);
+    return true;
+  }
+
   // The work to spend on splitting neurons on the tensors. Their nodes are cheaper once a
   // skeleton's rows outweigh a sweep, but only a skeleton can be tightened, halved or given to an
   // LP. So the tensors get what a search may cost before its first tightening, and all if no
   // skeleton fits.
   double patience() const {
-    if (context_.options().method == "input-split" || !problem_.query.is_integer.empty()) return 0;
+    if (!may_split_neurons()) return 0;
     double weights = 0;
     double sweep = 0;
     for (const Reach& reach : measure_reach(*bounds_)) {
@@ -194,12 +209,7 @@ class TensorStrategy {
   TensorOutcome search(bool brief) {
     if (const double work = patience(); work > 0) {
       if (brief) return postponed;
-      if (attack({parameters_.split_attack_starts, parameters_.split_attack_steps})) return done;
-      attack_as_run(problem_);
-      if (solve_by_neurons(problem_, relax_tensors(*bounds_), work, share_, deductions_)) {
-        attack_as_run(problem_);
-        return done;
-      }
+      if (split_neurons(work)) return done;
       problem_.was_split_on_tensors = true;
     }
     if (std::optional<Skeleton> made = make_skeleton(*bounds_, atoms_)) {
