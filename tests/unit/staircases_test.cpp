@@ -208,7 +208,8 @@ TEST(Staircases, VerdictsAgreeWithZ3) {
     for (const Formula& formula :
          {net.below(0, true), net.below(-abs(eighths(net.dice, 16)), net.dice.one_in(2))}) {
       SCOPED_TRACE(testing::Message() << "seed " << seed);
-      Context context(options_of_round(seed), parameters_of_round(seed));
+      const Parameters parameters = parameters_of_round(seed);
+      Context context(options_of_round(seed), parameters);
       const Decision decision = decide({net.graph, formula}, context);
       ASSERT_EQ(decision.undecided, "");
       ASSERT_EQ(decision.witness.has_value(), oracle.satisfiable(formula)) << "wrong verdict";
@@ -230,7 +231,8 @@ TEST(Staircases, KeepAPlantedWitnessOnTheirJumps) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const RandomStairs net(seed, 6, 6);
     const Formula formula = Formula::all({net.below(0, false), negation(net.below(0, true))});
-    Context context(options_of_round(seed), parameters_of_round(seed));
+    const Parameters parameters = parameters_of_round(seed);
+    Context context(options_of_round(seed), parameters);
     const PlantedWitness planted(*net.graph, net.point, context);
     try {
       ASSERT_FALSE(decide({net.graph, formula}, context,
