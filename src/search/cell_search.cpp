@@ -8,6 +8,8 @@
 
 #include "base/parameters.hpp"
 #include "base/team.hpp"
+#include "model/cone.hpp"
+#include "model/cut_out.hpp"
 #include "model/float32.hpp"
 #include "model/replay.hpp"
 #include "model/staircases.hpp"
@@ -18,6 +20,13 @@ namespace {
 using Readers = std::set<const Function*>;
 // A point of each of one input's cells, in rising order.
 using Axis = std::vector<Rational>;
+
+std::vector<Rational> lowest_corner(const Problem& problem) {
+  std::vector<Rational> point;
+  point.reserve(problem.box.size());
+  for (const Limits& limits : problem.region.limits) point.push_back(limits.lower->value);
+  return point;
+}
 
 // The staircases that read each free input that is no integer. Nothing if anything else reads one.
 std::optional<std::map<Value, Readers>> find_readers(const Problem& problem) {
@@ -81,6 +90,58 @@ std::optional<Axis> cells_of_integer(const Limits& limits, double most) {
   return axis;
 }
 
+// For each free input, the last values that depend on it alone: those that nothing of the same kind
+// reads, and those that anything else does. The rest of the graph sees the input only through them.
+std::vector<Values> find_outlets(const Problem& problem) {
+  const Graph& graph = *problem.query.graph;
+  const std::uint32_t none = problem.free.size();
+  const std::uint32_t several = none + 1;
+  std::vector<std::uint32_t> owners(graph.value_count(), none);
+  for (std::uint32_t j = 0; j < none; ++j) owners[graph.inputs()[problem.free[j]]] = j;
+  std::vector<bool> is_read(owners.size());
+  std::vector<bool> is_shared(owners.size());
+  for (const Node& node : graph.nodes()) {
+    problem.context.check();
+    for (Value i = 0; i < node.size; ++i) {
+      std::uint32_t& owner = owners[node.first + i];
+      for_operands(node, i, [&](Value operand) {
+        if (owners[operand] != none && owners[operand] != owner)
+          owner = owner == none ? owners[operand] : several;
+        is_read[operand] = true;
+      });
+      if (owner == several) for_operands(node, i, [&](Value operand) { is_shared[operand] = true; });
+    }
+  }
+  for (const Atom& atom : problem.goal.atoms()) {
+    for (const Term& term : atom.terms) is_shared[term.value] = true;
+  }
+  std::vector<Values> outlets(none);
+  for (Value value = 0; value < owners.size(); ++value) {
+    if (owners[value] < none && (is_shared[value] || !is_read[value]))
+      outlets[owners[value]].push_back(value);
+  }
+  return outlets;
+}
+
+// Joins neighbouring cells that give the same numbers at their input's outlets, as all positions
+// beyond the edge of an image do.
+void join_alike(const Problem& problem, std::size_t input, const Values& outlets, Axis& axis) {
+  const Graph part = cut_out(*problem.query.graph, problem.query.graph->inputs(), outlets);
+  std::vector<Rational> inputs = lowest_corner(problem);
+  Axis kept;
+  std::vector<std::optional<Rational>> last;
+  for (const Rational& point : axis) {
+    inputs[input] = point;
+    const auto values = evaluate(part, inputs, problem.context);
+    std::vector<std::optional<Rational>> seen;
+    for (const Value outlet : part.outputs) seen.push_back(values[outlet]);
+    if (kept.empty() || seen != last || std::count(seen.begin(), seen.end(), std::nullopt) > 0)
+      kept.push_back(point);
+    last = std::move(seen);
+  }
+  axis = std::move(kept);
+}
+
 // Integers alone are left to the input split, whose bounds are tighter.
 std::optional<std::vector<Axis>> find_cells(const Problem& problem) {
   auto readers = find_readers(problem);
@@ -95,6 +156,10 @@ std::optional<std::vector<Axis>> find_cells(const Problem& problem) {
     if (!axis || static_cast<double>(axis->size()) > most) return std::nullopt;
     most /= static_cast<double>(axis->size());
     axes.push_back(std::move(*axis));
+  }
+  const std::vector<Values> outlets = find_outlets(problem);
+  for (std::size_t j = 0; j < axes.size(); ++j) {
+    if (axes[j].size() > 1) join_alike(problem, problem.free[j], outlets[j], axes[j]);
   }
   return axes;
 }
@@ -147,8 +212,7 @@ class CellSearch {
     if (is_defined && problem_.goal.open_within(ranges)[0] == 0) return true;
     if (std::ranges::max(cells, {}, &Points::size).size() > 1) return false;
 
-    std::vector<Rational> point;
-    for (const Limits& limits : problem_.region.limits) point.push_back(limits.lower->value);
+    std::vector<Rational> point = lowest_corner(problem_);
     for (std::size_t j = 0; j < cells.size(); ++j) point[problem_.free[j]] = cells[j].front();
     if (is_safe_at(problem_.query, point, problem_.context)) return true;
     (problem_.try_inputs(std::move(point), "cells") ? is_violated_ : has_undecided_) = true;
