@@ -64,9 +64,8 @@ std::span<const double> TensorObjective::evaluate(std::span<double> points, std:
 void TensorObjective::differentiate_stairs(std::size_t node, const Function& staircase) {
   const std::uint32_t operand = query_.graph[node].operands[0];
   const std::size_t lanes = values_.lanes();
-  const double share =
-      (getenv("SP") ? atof(getenv("SP")) : context_.parameters().surrogate_spread) /
-      static_cast<double>(query_.graph[node].layout.size());
+  const double share = context_.parameters().surrogate_spread /
+                       static_cast<double>(query_.graph[node].layout.size());
   std::vector<double> spreads(lanes);
   values_[operand].for_elements([&](std::size_t /*element*/, const float* arguments) {
     for (std::size_t lane = 0; lane < lanes; ++lane)

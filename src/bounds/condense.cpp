@@ -108,8 +108,10 @@ class Condenser {
     }
 
     std::vector<std::uint32_t> uses = count_uses(atoms);
+    const Node* tail = unread_tail(atoms);
     for (const Node& node : graph_.nodes()) {
       context_.check();
+      if (&node == tail && enclose_rest(node.first)) break;
       visit(node);
       if (noise_ == nullptr) apply_limits(node);
       if (noise_ != nullptr && !noise_->widen(node, forms_)) return std::nullopt;
@@ -141,6 +143,28 @@ class Condenser {
       for (const Term& term : atom.terms) ++uses[term.value];
     }
     return uses;
+  }
+
+  // The first of the last nodes that no atom reads, if they have a curve, as a softmax after the
+  // logits does. A proof and the analysis of float32 speak of every node.
+  const Node* unread_tail(std::span<const Atom> atoms) const {
+    if (atoms.empty() || !options_.anchors || noise_ != nullptr) return nullptr;
+    Value last = 0;
+    for (const Atom& atom : atoms) {
+      for (const Term& term : atom.terms) last = std::max(last, term.value);
+    }
+    const auto tail = std::ranges::upper_bound(graph_.nodes(), last, {}, &Node::first);
+    return std::ranges::any_of(tail, graph_.nodes().end(), &Node::function) ? &*tail : nullptr;
+  }
+
+  // Those need no units if intervals show that they are defined. Returns whether they do.
+  bool enclose_rest(Value first) {
+    std::vector<Interval> ranges(result_.ranges.begin(), result_.ranges.begin() + first);
+    evaluate_rest(graph_, ranges);
+    if (!std::ranges::all_of(ranges, &Interval::finite)) return false;
+    result_.ranges = std::move(ranges);
+    std::fill(result_.differences.begin() + first, result_.differences.end(), Interval::whole());
+    return true;
   }
 
   std::vector<Form> gather(const Values& values) const {

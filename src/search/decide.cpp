@@ -11,8 +11,8 @@
 #include "model/domain.hpp"
 #include "model/float32.hpp"
 #include "model/lattice.hpp"
+#include "model/order.hpp"
 #include "model/robustness.hpp"
-#include "model/staircases.hpp"
 #include "search/attack_as_run.hpp"
 #include "search/cell_search.hpp"
 #include "search/exact_leaf.hpp"
@@ -41,10 +41,7 @@ class Decider {
     try {
       const bool for_proof = findings_.effort().proof != nullptr;
       std::vector<Region> regions = find_regions(query_, context_, for_proof);
-      if (!for_proof && has_staircase(*query_.graph)) {
-        Lattices lattices(*query_.graph);
-        for (Region& region : regions) region.rest = lattices.between_points(region.rest);
-      }
+      if (!for_proof && rounded_ == 0) restate_goals(regions);
       has_inputs = std::ranges::any_of(regions, [&](const Region& region) {
         return !region.empty && input_part(region.rest, *query_.graph).is_true();
       });
@@ -63,6 +60,15 @@ class Decider {
   }
 
  private:
+  // These keep the meaning over the reals. Replay still judges by the query's own formula.
+  void restate_goals(std::span<Region> regions) const {
+    const Graph& graph = *query_.graph;
+    if (std::ranges::none_of(graph.nodes(), &Node::function)) return;
+    Lattices lattices(graph);
+    for (Region& region : regions)
+      region.rest = lattices.between_points(compare_earliest(graph, region.rest));
+  }
+
   // Every region gets a short turn first, so that a hard one hides no easy counterexample.
   void search(const std::vector<Region>& regions) {
     const double share =

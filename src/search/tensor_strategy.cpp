@@ -9,6 +9,7 @@
 #include "base/parameters.hpp"
 #include "bounds/tensor/methods.hpp"
 #include "model/evaluate.hpp"
+#include "model/staircases.hpp"
 #include "search/attack_as_run.hpp"
 #include "search/falsifier.hpp"
 #include "search/strategy.hpp"
@@ -79,7 +80,9 @@ class TensorStrategy {
     if (refute_by_intervals() || refute_by_norms()) return conclude();
     if (problem_.free.empty()) return skeleton;
     mark_what_matters(*bounds_, atoms_);
-    const std::size_t carried = tighten_forwards(*bounds_, measure_reach(*bounds_));
+    const std::vector<Reach> reach = measure_reach(*bounds_);
+    if (has_staircase(*problem_.query.graph) && attack_stairs(reach)) return done;
+    const std::size_t carried = tighten_forwards(*bounds_, reach);
     if (carried > 0 && refute_by_substitution()) return conclude();
     // Most units of attention are smooth and nearly linear, and sweeps would gain little on those.
     const bool attends = bounds_->graph().product_terms() > 0;
@@ -101,6 +104,20 @@ class TensorStrategy {
  private:
   bool attack(Pgd::Effort effort) {
     problem_.findings.spend(falsifier_.attack(problem_.root, effort));
+    return problem_.findings.settled();
+  }
+
+  // A surrogate gradient needs many more steps than a true one, and the bounds of stairs are dear
+  // and loose. So the attack gets its share of what they will cost in advance.
+  bool attack_stairs(std::span<const Reach> reach) {
+    double credit = 0;
+    for (const Reach& each : reach) credit += parameters_.attack_share * each.neurons * each.work;
+    while (credit > 0 && !problem_.findings.settled()) {
+      const double work = falsifier_.attack(
+          problem_.root, {parameters_.attack_long_starts, parameters_.attack_long_steps});
+      problem_.findings.spend(work);
+      credit -= work;
+    }
     return problem_.findings.settled();
   }
 
