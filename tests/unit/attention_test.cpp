@@ -185,6 +185,7 @@ TEST(Attention, TheSearchKeepsAPlantedCounterexample) {
   for (std::uint64_t seed = 0; seed < attention_rounds; ++seed) {
     SCOPED_TRACE(seed);
     ImageSetting setting(seed, true, Attention::without_softmax);
+    if (std::ranges::any_of(setting.graph.nodes(), &Node::function)) continue;  // Not rational.
     std::vector<Rational> point;
     std::optional<Rational> least;
     const Value output = setting.graph.outputs.front();
