@@ -15,7 +15,9 @@ Inspection::Tensor summary_of(const TensorInfo& tensor) {
 Inspection inspect(const std::filesystem::path& file, NnetScaling scaling, const Options& options) {
   Inspection found;
   within_limits(options, [&](Context& context) {
-    const NetworkFile network = inspect_network(file, {scaling, {.may_be_open = true}}, context);
+    const NetworkFile network = inspect_network(
+        file, {.nnet_scaling = scaling, .sizes = {.may_be_open = true}, .whole_products = true},
+        context);
     if (network.physical) {
       context.warn(file.string() +
                    ": its header changes the units; a question's inputs decide whether it is "
