@@ -14,6 +14,7 @@
 #include "formats/fail.hpp"
 #include "formats/foreign_files.hpp"
 #include "formats/input_box.hpp"
+#include "formats/integer_inputs.hpp"
 #include "formats/nnet.hpp"
 #include "formats/vnnlib_declarations.hpp"
 #include "model/float32.hpp"
@@ -205,32 +206,6 @@ Formula close_bounds(const Formula& formula, const Graph& graph) {
     }
     return Formula::of(std::move(atom));
   });
-}
-
-/// Restricts each input that has a range in `integers` to the integers in it. A type of 32 bits or
-/// more gives no bound to an input that has none, so that a forgotten bound is reported.
-void restrict_to_integers(const std::vector<std::optional<Interval>>& integers,
-                          Question& question) {
-  constexpr double wide = 0x1p30;
-  if (std::ranges::none_of(integers, &std::optional<Interval>::has_value)) return;
-  Query& query = question.query;
-  const std::vector<Interval> box = input_box(question);
-  query.is_integer.resize(query.graph->inputs().size());
-  std::vector<Formula> parts;
-  parts.push_back(std::move(query.violation));
-  for (std::size_t i = 0; i < integers.size(); ++i) {
-    const std::optional<Interval>& range = integers[i];
-    if (!range) continue;
-    const Value input = question.inputs[i];
-    query.is_integer[input] = true;
-    for (const int side : {-1, 1}) {
-      const double limit = side < 0 ? -range->lower : range->upper;
-      const double given = side < 0 ? -box[i].lower : box[i].upper;
-      if (given > limit && (limit < wide || std::isfinite(given)))
-        parts.push_back(Formula::of({{{input, side}}, -limit}));
-    }
-  }
-  query.violation = Formula::all(std::move(parts));
 }
 
 Question build_question(const Document& document, const Declarations& declared,

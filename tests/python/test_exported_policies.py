@@ -248,6 +248,14 @@ def test_an_index_that_loses_its_type_is_refused(provenn, system, after, to):
     assert provenn("simulate", file, status=2).stderr.count("node `") == 1
 
 
+def test_a_network_may_compute_with_an_index(provenn, system):
+    nodes = [node("ArgMax", "x", "index", axis=1), node("Div", "index two", "y")]
+    network = policy(nodes, {"y": (INT, None)}, two=ints([[2]]))
+    file = system(network, "let y = policy([0, 1, 2, 9, 3, 9])[0]")
+    run = provenn("simulate", file, "--steps", 0, "--csv")
+    assert float(run.stdout.splitlines()[1].split(",")[-1]) == 1
+
+
 def test_real_outputs_that_need_no_index_keep_their_places(provenn, system):
     tail = [node("ArgMax", "scores", "action", axis=1)]
     network = actor_critic(tail, {"action": (INT, [1, 1]), "value": (FLOAT, [1, 1])})

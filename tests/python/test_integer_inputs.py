@@ -159,3 +159,10 @@ def test_no_counterexample_lies_where_an_integer_would_wrap_around(provenn, file
     conditions = "(assert (<= 0 X_0 400)) (assert (>= Y_0 300))"
     question = files(network, declare(X_0="Real", Y_0="Real"), conditions)
     assert provenn.json("verify", *question, "--timeout", 5)["verdict"] == "unknown"
+
+
+def test_a_system_refuses_a_network_that_takes_integers(provenn, files, tmp_path):
+    files(embedding())
+    lines = ['network f = "network.onnx"', "choose x in 0 .. 1", "let y = f(x, x)[0]"]
+    (tmp_path / "test.system").write_text("\n".join(lines))
+    assert "has the type int64" in provenn("simulate", tmp_path / "test.system", status=2).stderr
