@@ -115,6 +115,8 @@ CONSTANTS = {
             for each in ("LEFT", "RIGHT")
         ),
         "m = ArgMax a axis=1; y = Equal m k",
+        f"{WHOLE}; t = Transpose i; m = MatMul t i; y = Greater m k",
+        "t = Transpose a; m = MatMul t a; y = Floor m",
         f"m = ArgMax a axis=1; f = Cast m to={FLOAT}; y = Equal f b",
         "s = Softmax a axis=1; t = Transpose s; y = ArgMax t axis=0",
         "s = Softmax a axis=0; t = Mul s levels; y = ArgMax t axis=0",

@@ -107,7 +107,6 @@ std::size_t Facts::place_of(Value value) {
   const std::vector<Node>& nodes = graph_->nodes();
   const Node& last = nodes[last_place_];
   if (value < last.first || value >= last.first + last.size) {
-    if (value >= graph_->value_count()) fail<Unsupported>("it reads a mask of minus infinity");
     last_place_ = std::ranges::upper_bound(nodes, value, {}, &Node::first) - nodes.begin() - 1;
   }
   return last_place_;
@@ -137,12 +136,27 @@ void Facts::analyse(std::size_t place) {
     if (open.back() != top) continue;
     open.pop_back();
     if (!facts_[top].empty()) continue;
-    std::vector<Fact> facts = is_linear ? of_linear(node) : std::vector<Fact>(node.size);
-    for (std::size_t i = 0; i < facts.size(); ++i) {
-      facts[i] = narrowed(is_linear ? facts[i] : of_element(node, i), node.limits);
-    }
+    std::vector<Fact> facts = of_node(node);
+    for (Fact& fact : facts) fact = narrowed(fact, node.limits);
     facts_[top] = std::move(facts);
   }
+}
+
+std::vector<Fact> Facts::of_node(const Node& node) {
+  if (node.operation == Operation::linear) return of_linear(node);
+  std::vector<Fact> facts(node.size);
+  if (node.operation == Operation::matrix_product) {
+    std::ranges::fill(facts, of_matrix_product(node));
+  } else {
+    for (std::size_t i = 0; i < facts.size(); ++i) facts[i] = of_element(node, i);
+  }
+  return facts;
+}
+
+Fact Facts::of_known(const Values& values) {
+  Fact all = vacuous_fact;
+  for (const Value value : values) all = either(all, known(value));
+  return all;
 }
 
 const Facts::RowSums& Facts::row_sums(const Node& node) {
@@ -166,14 +180,19 @@ std::vector<Fact> Facts::of_linear(const Node& node) {
   std::vector<Fact> results(node.size);
   const RowSums& sums = row_sums(node);
   if (sums.empty()) return results;
-  Fact operands = vacuous_fact;
-  for (const Value operand : node.left) operands = either(operands, known(operand));
+  const Fact operands = of_known(node.left);
   std::ranges::transform(sums, results.begin(), [&](Interval sum) {
     return Fact{
         Interval::point(sum.lower) * operands.range + Interval::point(sum.upper) * operands.range,
         operands.is_whole};
   });
   return results;
+}
+
+Fact Facts::of_matrix_product(const Node& node) {
+  const Fact left = of_known(node.left);
+  const Fact right = of_known(node.right);
+  return {Interval::point(node.depth) * left.range * right.range, left.is_whole && right.is_whole};
 }
 
 Fact Facts::of_element(const Node& node, std::size_t element) {

@@ -59,8 +59,11 @@ class Facts {
   std::size_t place_of(Value value);
   Fact& known(Value value);
   void analyse(std::size_t place);
+  std::vector<Fact> of_node(const Node& node);
+  Fact of_known(const Values& values);
   const RowSums& row_sums(const Node& node);
   std::vector<Fact> of_linear(const Node& node);
+  Fact of_matrix_product(const Node& node);
   Fact of_element(const Node& node, std::size_t element);
   std::optional<Rational> number_of(Value value);
 
