@@ -206,6 +206,10 @@ class Condenser {
         visit_product(node, gather(node.right));
         break;
       case Operation::divide:
+        if (is_known_by_limits_alone(node)) {
+          std::ranges::fill(results, FormAlgebra::constant(node.limits));
+          break;
+        }
         visit_product(node, apply_smooth(functions::reciprocal, gather(node.right), node));
         break;
       case Operation::maximum:
@@ -221,11 +225,25 @@ class Condenser {
     }
   }
 
+  // A quotient is defined if its divisor is positive. If that comes next to zero, as a dynamic
+  // scale of quantization may, the units of its reciprocal would be nothing but rounding.
+  bool is_known_by_limits_alone(const Node& node) const {
+    constexpr double vanishing_share = 1e-12;
+    return noise_ == nullptr && node.limits.finite() &&
+           std::ranges::all_of(node.right, [&](Value divisor) {
+             const Interval range = forms_[divisor].range;
+             return range.lower > 0 && range.lower < vanishing_share * range.upper;
+           });
+  }
+
   // A value that may be undefined has a form without a bound, which its range does not mend.
   void apply_limits(const Node& node) {
     if (node.limits == Interval::whole()) return;
-    for (Form& form : std::span(forms_).subspan(node.first, node.size))
+    for (Form& form : std::span(forms_).subspan(node.first, node.size)) {
       form.range = {node.limits.clamp(form.range.lower), node.limits.clamp(form.range.upper)};
+      if (form.is_bounded() && form.error > node.limits.width())
+        form = FormAlgebra::constant(form.range);
+    }
   }
 
   // log_add(a, b) = b + softplus(a - b) either way round. The operand that is likely to be the

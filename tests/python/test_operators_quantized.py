@@ -206,6 +206,19 @@ def test_what_is_refused(reader: Reader) -> None:
     assert "blocks of 2" in refusal("x many", block_size=2)
 
 
+@pytest.mark.parametrize(("limit", "verdict"), [("0.99", "sat"), ("1.02", "unsat")])
+def test_a_dynamic_scale_may_vanish(reader: Reader, provenn: Any, limit: str, verdict: str) -> None:
+    stored = {"w": np.array([[1], [-1]], np.int8), "s": floats(0.5)}
+    nodes = [node("com.microsoft.DynamicQuantizeMatMul", "x w s", "y")]
+    question = reader.folder / "question.vnnlib"
+    question.write_text(
+        "(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)"
+        f"(assert (<= -1 X_0 1)) (assert (<= -1 X_1 1)) (assert (>= Y_0 {limit}))"
+    )
+    network = reader.save(model(nodes, x=variable(1, 2), **stored))
+    assert provenn("verify", network, question, "--timeout", 10).stdout.split()[0] == verdict
+
+
 @pytest.mark.parametrize(("limit", "verdict"), [("1.0", "sat"), ("1.001", "unsat")])
 def test_a_verdict_is_about_the_rounding(
     reader: Reader, provenn: Any, limit: str, verdict: str

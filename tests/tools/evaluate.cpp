@@ -1,6 +1,7 @@
 // Runs a network as it was read, for the tests to compare with other runtimes.
 //
 //   evaluate NETWORK [--[no-]nnet-scaling] [--exact] [--inspect] [--shape 1,2,3]... [--tensor NAME]
+//            [--whole-products]
 //
 // It prints a line of JSON about the network, then the outputs for each line of inputs on stdin.
 
@@ -41,6 +42,8 @@ Request parse_arguments(const std::vector<std::string>& arguments) {
       request.exact = true;
     } else if (argument == "--inspect") {
       request.inspect = true;
+    } else if (argument == "--whole-products") {
+      request.options.whole_products = true;
     } else if (argument == "--tensor") {
       request.tensor = arguments.at(++i);
     } else if (argument == "--shape") {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <optional>
 #include <utility>
 
 #include "formats/onnx/layout.hpp"
@@ -67,26 +69,30 @@ double nearest_multiple(double x, double scale) {
 
 /// The 255 steps of a dynamic grid span 0 and all of x. The code of x is `rounded - excess + zero`.
 struct DynamicGrid {
-  Tensor spacing;  ///< The span over 255.
-  Tensor scale;    ///< The same, but 1 where x is all 0, as in onnxruntime.
+  Tensor span;
+  Tensor scale;
   Tensor zero;
   Tensor ratio;  ///< x / scale
   Tensor rounded;
   Tensor excess;  ///< 1 where the code saturates, and 0 elsewhere.
 };
 
+/// 1 where a number that is not negative is 0, and 0 elsewhere.
+Tensor is_nothing(Builder& builder, const Tensor& size) {
+  return builder.subtract(scalar(1), builder.apply(functions::step, size));
+}
+
 // With m = -lowest / scale, the zero point is round(m), and a ratio lies in [-m, 255 - m]. Rounding
 // is symmetric, so no code is below 0. One passes 255 only if m is a half that is rounded up, and
-// then only that of the greatest element, by 1. Saying just that spares all other elements a clip
-// that no bounds could show to be idle.
+// its ratio is 255 - m; that is the greatest element's, and it passes by 1. Saying just that spares
+// all other elements a clip that no bounds could show to be idle.
 DynamicGrid dynamic_grid(Builder& builder, const Tensor& operand) {
   constexpr double steps = 255;
+  // ONNX leaves open what a span of 0 gives, and a runtime's scale underflows before that.
+  constexpr double least_scale = std::numeric_limits<float>::min();
   const Tensor x = builder.as_variable(as_float(operand));
   const auto extreme = [&](Operation operation) {
     return reshape(builder.reduce(operation, reshape(x, {std::ssize(x.values)}), {0}), {});
-  };
-  const auto is_zero = [&](const Tensor& not_negative) {
-    return builder.subtract(scalar(1), builder.apply(functions::step, not_negative));
   };
 
   const bool has_negatives = builder.facts().of(x).range.lower < 0;
@@ -96,19 +102,21 @@ DynamicGrid dynamic_grid(Builder& builder, const Tensor& operand) {
       has_negatives ? relu(builder, builder.negate(extreme(Operation::minimum))) : scalar(0);
   const Tensor span = builder.add(highest, depth);
   const Tensor spacing = builder.divide(span, scalar(steps));
-  const Tensor scale = builder.add(spacing, is_zero(span));
+  const Tensor scale = builder.maximum(spacing, scalar(least_scale));
   const Tensor ratio =
       limited(builder, builder.divide(x, scale), {has_negatives ? -steps : 0, steps});
-  DynamicGrid grid{spacing,  scale, scalar(0), ratio, builder.apply(functions::round, ratio),
+  DynamicGrid grid{span,     scale, scalar(0), ratio, builder.apply(functions::round, ratio),
                    scalar(0)};
   if (!has_negatives) return grid;
 
-  const Tensor offset = limited(builder, builder.divide(depth, scale), {0, steps});
-  grid.zero = builder.apply(functions::round, offset);
-  const Tensor top = builder.add(
-      builder.apply(functions::round, builder.subtract(scalar(steps), offset)), grid.zero);
-  const Tensor room = limited(builder, builder.subtract(scalar(steps + 1), top), {0, 2});
-  grid.excess = is_zero(builder.add(builder.subtract(highest, x), room));
+  const auto steps_in = [&](const Tensor& length) {
+    return builder.apply(functions::round,
+                         limited(builder, builder.divide(length, scale), {0, steps}));
+  };
+  grid.zero = steps_in(depth);
+  const Tensor top = builder.add(steps_in(highest), grid.zero);
+  const Tensor room = limited(builder, builder.subtract(scalar(steps + 1), top), {0, steps + 1});
+  grid.excess = is_nothing(builder, builder.add(builder.subtract(highest, x), room));
   return grid;
 }
 
@@ -160,8 +168,10 @@ Tensors lower_dynamic_quantize(const Call& call) {
   Builder& builder = call.builder;
   const DynamicGrid grid = dynamic_grid(builder, call.input(0));
   const Tensor codes = builder.add(builder.subtract(grid.rounded, grid.excess), grid.zero);
-  return {as_codes(builder, codes, Type::uint8), grid.scale,
-          as_codes(builder, grid.zero, Type::uint8)};
+  // Where every code stands for 0, onnxruntime gives the scale 1.
+  const Tensor is_empty = with_type(is_nothing(builder, grid.span), Type::float32);
+  const Tensor scale = builder.maximum(grid.scale, is_empty);
+  return {as_codes(builder, codes, Type::uint8), scale, as_codes(builder, grid.zero, Type::uint8)};
 }
 
 }  // namespace
@@ -221,13 +231,13 @@ Tensor dequantize(Builder& builder, const Tensor& codes, const Grid& grid) {
   return with_type(builder.multiply(steps, as_float(grid.scale)), type);
 }
 
-// scale · (code - zero) = x + spacing · residue, where the residue is at most a half in size: also
-// that of a code which saturates, since it lay on a half. Where the spacing is 0, so is x.
+// scale · (code - zero) = x + scale · residue, where the residue is at most a half in size: also
+// that of a code which saturates, since it lay on a half.
 Tensor round_dynamically(Builder& builder, const Tensor& x) {
   const DynamicGrid grid = dynamic_grid(builder, x);
   const Tensor steps = builder.subtract(grid.rounded, grid.excess);
   const Tensor residue = limited(builder, builder.subtract(steps, grid.ratio), {-0.5, 0.5});
-  return builder.add(as_float(x), builder.multiply(residue, grid.spacing));
+  return builder.add(as_float(x), builder.multiply(residue, grid.scale));
 }
 
 Operators quantization_operators() {
