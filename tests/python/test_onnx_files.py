@@ -118,7 +118,7 @@ def test_trees_are_named(reader: Reader) -> None:
 
 def test_a_marabou_property_is_named(reader: Reader, provenn: Program, tmp_path: Path) -> None:
     (tmp_path / "property.txt").write_text("// Clear of conflict\n+y0 -y1 <= 0\nx0 >= 0.6\n")
-    process = provenn("verify", reader.save(single("Relu", X)), tmp_path / "property.txt")
+    process = provenn("verify", reader.save(single("Relu", X)), tmp_path / "property.txt", status=2)
     assert "Marabou property file; write it in VNN-LIB" in process.stderr
 
 
