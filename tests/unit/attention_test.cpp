@@ -2,8 +2,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 #include <random>
+#include <utility>
 
 #include "attack/tensor_objective.hpp"
 #include "bounds/condense.hpp"
@@ -62,6 +65,57 @@ TEST(Ellipsoid, BoundsEveryProductOfCornersAndBeatsIntervals) {
     gains += bound < 0.7 * by_intervals ? 1 : 0;
   }
   EXPECT_GT(gains, attention_rounds / 3);
+}
+
+// The tangent as a product, as its transpose, as a GPU's entries and as scalar nodes is one map.
+TEST(Attention, EveryFormOfATangentAgrees) {
+  std::mt19937_64 random(1);
+  const auto draw = [&](std::size_t count) {
+    std::vector<double> numbers(count);
+    for (double& number : numbers) number = std::normal_distribution()(random);
+    return numbers;
+  };
+  for (const bool is_mean : {false, true}) {
+    const tensor::MatrixProduct product{3, 5, 4, is_mean};
+    const auto tangent = product.tangent(draw(12), draw(20));
+    std::array<tensor::Batch<double>, 2> x;
+    std::array<tensor::Batch<double>, 2> back;
+    Graph graph;
+    std::vector<Values> names;
+    const std::vector<double> inputs = draw(32);
+    std::vector<double> by_entries(15);
+    for (std::size_t side = 0; side < 2; ++side) {
+      const tensor::Layout layout = side == 0 ? product.left_layout() : product.right_layout();
+      x[side].reset(layout, 1);
+      back[side].reset(layout, 1);
+      names.push_back(graph.add_inputs(layout.size()));
+      for (std::size_t i = layout.size(); i-- > 0;)
+        *x[side].touch_element(i) = inputs[names[side][i]];
+      const auto entries = std::get<device::Sparse>(tangent->map_of(side));
+      for (const auto [result, operand, weight] : entries)
+        by_entries[result] += weight * *x[side].find_element(operand);
+    }
+    const Values results = tangent->lower(graph, names);
+    const std::vector<double> values = evaluate(graph, std::span(inputs));
+    tensor::Batch<double> y;
+    y.reset(product.result_layout(), 1);
+    tangent->apply(std::array{&std::as_const(x[0]), &std::as_const(x[1])}, y);
+    double difference = 0;
+    y.for_elements([&](std::size_t i, const double* lane) {
+      EXPECT_NEAR(*lane, values[results[i]], 1e-12);
+      EXPECT_NEAR(*lane, by_entries[i], 1e-5);
+      difference += *lane * *lane;
+    });
+    EXPECT_GT(difference, 1);
+    tangent->transpose(
+        y, std::array{tensor::Target<double>{&back[0]}, tensor::Target<double>{&back[1]}});
+    for (std::size_t side = 0; side < 2; ++side) {
+      back[side].for_elements([&](std::size_t i, const double* lane) {
+        difference -= *lane * *x[side].find_element(i);
+      });
+    }
+    EXPECT_NEAR(difference, 0, 1e-10);
+  }
 }
 
 void expect_product_enclosed(const TensorBounds& bounds, std::size_t node,
