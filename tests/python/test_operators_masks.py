@@ -61,6 +61,12 @@ def test_an_older_softmax_spans_the_last_axes(reader: Reader) -> None:
     reader.compare(model([ADD, SOFTMAX], opset=11, **TENSORS))
 
 
+def test_an_older_pad_has_its_mask_in_an_attribute(reader: Reader) -> None:
+    pad = node("Pad", "x", "m", pads=[0, 0, 1, 0, 0, 1], value=-np.inf)
+    pool = node("MaxPool", "m", "y", kernel_shape=[2])
+    reader.compare(model([pad, pool], opset=9, x=variable(1, 2, 3)))
+
+
 def test_a_masked_weight_is_exactly_zero(reader: Reader) -> None:
     network = model([ADD, SOFTMAX], x=variable(2), mask=floats([-np.inf, 0]))
     assert reader.run(network, [[1000, 0]], "--exact")[0][0] == "0"

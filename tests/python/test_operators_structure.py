@@ -155,6 +155,8 @@ def test_functions_without_end_are_refused(reader: Reader) -> None:
     "network",
     [
         single("SwiGLU", variable(3), weights(3), alpha=1.5, opset=29),
+        single("Expm1", variable(3), opset=29),
+        model([node("Abs", "x", "a"), node("Log1p", "a", "y")], opset=29, x=variable(3)),
         single("LogCumSumExp", variable(2, 5), axis=1, opset=29),
         single("ScatterND", variable(3), ints([[1], [1]]), variable(2), reduction="mean", opset=29),
         single(
@@ -172,7 +174,7 @@ def test_functions_without_end_are_refused(reader: Reader) -> None:
             opset=29,
         ),
     ],
-    ids=lambda network: network.graph.node[0].op_type,
+    ids=lambda network: network.graph.node[-1].op_type,
 )
 def test_operators_that_only_the_reference_has(reader: Reader, network: Any) -> None:
     feed = {

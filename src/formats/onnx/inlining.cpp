@@ -15,12 +15,40 @@ namespace {
 
 using NodeList = google::protobuf::RepeatedPtrField<schema::NodeProto>;
 
+/// Limits what functions unfold into. Each level of calls may multiply that, so a tiny file could
+/// otherwise ask for any amount of time and memory.
+class UnfoldingBudget {
+ public:
+  explicit UnfoldingBudget(Context& context) : context_(context) {}
+
+  void spend(std::size_t nodes, std::size_t bytes) {
+    constexpr std::size_t most_nodes = 200'000;
+    constexpr std::size_t most_bytes = std::size_t{1} << 30;
+    nodes_ += nodes;
+    bytes_ += bytes;
+    if (nodes_ > most_nodes || bytes_ > most_bytes) {
+      fail("its functions unfold into more than {} nodes, or more than 1 GiB", most_nodes);
+    }
+    context_.check();
+    context_.check_room(bytes);
+  }
+
+ private:
+  Context& context_;
+  std::size_t nodes_ = 0;
+  std::size_t bytes_ = 0;
+};
+
 /// One call of a function: it gives the body's tensors names of their own, and its attributes their
 /// values.
 class Instance {
  public:
-  Instance(const schema::FunctionProto& function, const schema::NodeProto& call, std::size_t number)
-      : function_(function), call_(call), prefix_(fmt::format("{}#{}/", function.name(), number)) {}
+  Instance(const schema::FunctionProto& function, const schema::NodeProto& call, std::size_t number,
+           UnfoldingBudget& budget)
+      : budget_(budget),
+        function_(function),
+        call_(call),
+        prefix_(fmt::format("{}#{}/", function.name(), number)) {}
 
   NodeList nodes() {
     if (call_.input_size() > function_.input_size() ||
@@ -30,6 +58,7 @@ class Instance {
     for (int i = 0; i < function_.input_size(); ++i) {
       names_[function_.input(i)] = i < call_.input_size() ? call_.input(i) : "";
     }
+    budget_.spend(0, function_.ByteSizeLong());
     NodeList nodes = function_.node();
     // An output that is also an input, or an earlier output, has a name already.
     std::vector<int> handed_on;
@@ -51,6 +80,7 @@ class Instance {
   void rename(std::string& name) const {
     const auto bound = names_.find(name);
     if (!name.empty()) name = bound == names_.end() ? prefix_ + name : bound->second;
+    budget_.spend(0, name.size());
   }
 
   const schema::AttributeProto* value_of(const std::string& attribute) const {
@@ -68,6 +98,7 @@ class Instance {
     node.set_name(fmt::format("{}/{}", call_.name().empty() ? function_.name() : call_.name(),
                               node.name().empty() ? node.op_type() : node.name()));
     if (node.metadata_props().empty()) *node.mutable_metadata_props() = call_.metadata_props();
+    budget_.spend(0, call_.name().size());
 
     google::protobuf::RepeatedPtrField<schema::AttributeProto> attributes;
     attributes.Swap(node.mutable_attribute());
@@ -76,6 +107,7 @@ class Instance {
         if (attribute.has_g()) adapt(*attribute.mutable_g());
         *node.add_attribute() = std::move(attribute);
       } else if (const schema::AttributeProto* value = value_of(attribute.ref_attr_name())) {
+        budget_.spend(0, value->ByteSizeLong());
         // A graph that the caller hands in speaks of the caller's tensors, and keeps their names.
         (*node.add_attribute() = *value).set_name(attribute.name());
       }
@@ -95,6 +127,7 @@ class Instance {
     for (schema::NodeProto& node : *graph.mutable_node()) adapt(node);
   }
 
+  UnfoldingBudget& budget_;
   const schema::FunctionProto& function_;
   const schema::NodeProto& call_;
   std::string prefix_;
@@ -103,7 +136,7 @@ class Instance {
 
 class Inliner {
  public:
-  Inliner(schema::ModelProto& model, Context& context) : model_(model), context_(context) {
+  Inliner(schema::ModelProto& model, Context& context) : model_(model), budget_(context) {
     for (const schema::FunctionProto& function : model.functions()) {
       // A runtime has its own code for the standard operators, whatever a model says of them.
       if (function.domain().empty() || function.domain().starts_with("ai.onnx")) continue;
@@ -125,7 +158,7 @@ class Inliner {
 
   void expand_into(NodeList& flat, NodeList& nodes) {
     for (schema::NodeProto& node : nodes) {
-      context_.check();
+      budget_.spend(running_.empty() ? 0 : 1, 0);
       for (schema::AttributeProto& attribute : *node.mutable_attribute()) {
         if (attribute.has_g()) expand(*attribute.mutable_g()->mutable_node());
       }
@@ -140,8 +173,7 @@ class Inliner {
         fail("runtimes disagree on which overload of `{}` a function calls", node.op_type());
       }
       enter(*called->second);
-      NodeList body = Instance(*called->second, node, calls_).nodes();
-      pay_for(body);
+      NodeList body = Instance(*called->second, node, calls_, budget_).nodes();
       expand_into(flat, body);
       running_.pop_back();
     }
@@ -179,26 +211,11 @@ class Inliner {
     }
   }
 
-  void pay_for(const NodeList& body) {
-    constexpr std::size_t most_nodes = 200'000;
-    constexpr std::size_t most_bytes = std::size_t{1} << 30;
-    std::size_t bytes = 0;
-    for (const schema::NodeProto& node : body) bytes += node.ByteSizeLong();
-    nodes_ += body.size();
-    bytes_ += bytes;
-    if (nodes_ > most_nodes || bytes_ > most_bytes) {
-      fail("its functions unfold into more than {} nodes, or more than 1 GiB", most_nodes);
-    }
-    context_.check_room(bytes);
-  }
-
   schema::ModelProto& model_;
-  Context& context_;
+  UnfoldingBudget budget_;
   std::map<Key, const schema::FunctionProto*> functions_;
   std::vector<const schema::FunctionProto*> running_;
   std::size_t calls_ = 0;
-  std::size_t nodes_ = 0;
-  std::size_t bytes_ = 0;
 };
 
 }  // namespace

@@ -175,21 +175,20 @@ Tensor lower_test_for_marks(const Call& call) {
   return constant(x.shape, std::move(found), Type::boolean);
 }
 
-/// A constant mask keeps its meaning in every type of float, but marks stand among computed values,
+/// Zero and minus infinity are the same in every type of float. Marks stand among computed values,
 /// which a cast to float16 would round.
-Tensor lower_masked_cast(const Call& call) {
+Tensors lower_masked_cast(const Operator& definition, const Call& call) {
   Tensor x = call.input(0);
-  const Type type =
-      call.has_input(1) ? call.input(1).type : type_of(call.attribute<std::int64_t>("to"));
+  x.type = call.has_input(1) ? call.input(1).type : type_of(call.attribute<std::int64_t>("to"));
   const bool is_exact =
       x.is_constant() && std::ranges::all_of(x.numbers->nearest(), [](double number) {
         return number == 0 || number == -infinity;
       });
-  if (type != Type::float32 && type != Type::float64 && (type != Type::half || !is_exact)) {
-    refuse_mask(x);
+  if (x.type == Type::float32 || x.type == Type::float64 || (x.type == Type::half && is_exact)) {
+    return {x};
   }
-  x.type = type;
-  return x;
+  require_no_marks(x);
+  return definition.lower(call);
 }
 
 bool has_computed_choice(const Call& call) {
@@ -299,9 +298,7 @@ Tensors lower_with_masks(const Operator& definition, const Call& call) {
   if (call.is_one_of(" IsInf IsNaN ") && !call.input(0).is_constant()) {
     return {lower_test_for_marks(call)};
   }
-  if (call.is_one_of(" Cast CastLike ")) {
-    return is_masked(call.input(0)) ? Tensors{lower_masked_cast(call)} : definition.lower(call);
-  }
+  if (call.is_one_of(" Cast CastLike ")) return lower_masked_cast(definition, call);
   if (call.is_one_of(" Where ") && !call.input(0).is_constant()) {
     return {select_masked(call.builder, call.input(0), call.input(1), call.input(2))};
   }

@@ -34,7 +34,8 @@ constexpr std::string_view window_operators =
     " AveragePool Conv ConvTranspose GlobalAveragePool GlobalMaxPool InstanceNormalization "
     "MaxPool ";
 constexpr std::string_view operators_along_some_axes =
-    " BatchNormalization Concat LayerNormalization LogSoftmax Pad Softmax Split Tile ";
+    " BatchNormalization Concat LayerNormalization LogSoftmax Pad RMSNormalization Softmax Split"
+    " Tile ";
 
 Labels all_of(const AxisLabels& axes) {
   return std::accumulate(axes.begin(), axes.end(), Labels{0}, std::bit_or());
@@ -500,10 +501,11 @@ TimeAxis::Axes TimeAxis::work_along_some(const Call& call, const Shape& shape) {
     const auto first = static_cast<std::int64_t>(resolve_axis(axis, rank));
     return onnx::progression(first, rank - first);
   };
+  const bool normalizes_layer = call.is_one_of(" LayerNormalization RMSNormalization ");
   Integers along;
   if (name == "BatchNormalization") {
     if (rank > 1 && shape[1] > 1) along = {1};
-  } else if (name == "LayerNormalization") {
+  } else if (normalizes_layer) {
     along = from(call.integer("axis", -1));
   } else if (name.ends_with("Softmax")) {
     along = call.opset >= 13 ? Integers{call.integer("axis", -1)} : from(call.integer("axis", 1));
@@ -537,7 +539,7 @@ TimeAxis::Axes TimeAxis::work_along_some(const Call& call, const Shape& shape) {
     const bool lines_up = i == 0 || name == "Concat";
     if (!lines_up) work_along(call, all_of(axes));
     // The scale and the bias of a layer's normalisation may have further axes.
-    if (!lines_up && name != "LayerNormalization") continue;
+    if (!lines_up && !normalizes_layer) continue;
     for (std::size_t k = 0; lines_up && k < worked.size(); ++k) {
       Labels& labels = axes[worked[k]];
       if (call.input(i).shape[worked[k]] == 1) labels &= ~elsewhere;

@@ -54,6 +54,14 @@ Tensors lower_function(const Call& call) {
   return {call.builder.apply(*function, call.input(0))};
 }
 
+Tensors lower_log1p(const Call& call) {
+  return {call.builder.apply(functions::log, call.builder.add(call.input(0), scalar(1)))};
+}
+
+Tensors lower_expm1(const Call& call) {
+  return {call.builder.subtract(call.builder.apply(functions::exp, call.input(0)), scalar(1))};
+}
+
 Tensors lower_neg(const Call& call) { return {call.builder.negate(call.input(0))}; }
 
 Tensors lower_reciprocal(const Call& call) {
@@ -136,7 +144,9 @@ Operators arithmetic_operators() {
       {"Div", lower_div, 2, old_broadcasting},
       {"Erf", lower_function<&functions::erf>},
       {"Exp", lower_function<&functions::exp>},
+      {"Expm1", lower_expm1},
       {"Log", lower_function<&functions::log>},
+      {"Log1p", lower_log1p},
       {"Max", lower_variadic<Operation::maximum>, any_number},
       {"Mean", lower_mean, any_number},
       {"Min", lower_variadic<Operation::minimum>, any_number},

@@ -148,6 +148,13 @@ Tensor pad_axis(const Call& call, const Tensor& x, std::size_t axis, std::int64_
   return take(x, axis, positions);
 }
 
+Tensor pad_filler(const Call& call) {
+  if (call.has_input(2)) return reshape(call.input(2), {});
+  const Type type = call.input(0).type;
+  const bool masks = call.has("value") && call.attribute<double>("value") == -infinity;
+  return masks ? minus_infinity(type, call.node.name) : scalar(call.real("value", 0), type);
+}
+
 Tensors lower_pad(const Call& call) {
   Tensor x = call.input(0);
   const auto pads = call.list("pads", 1);
@@ -155,8 +162,7 @@ Tensors lower_pad(const Call& call) {
       resolve_axes(call.list("axes", 3).value_or(progression(0, std::ssize(x.shape))), x.rank());
   if (!pads || pads->size() != 2 * axes.size())
     fail("it needs two pads for each of {} axes", axes.size());
-  const Tensor filler =
-      call.has_input(2) ? reshape(call.input(2), {}) : scalar(call.real("value", 0), x.type);
+  const Tensor filler = pad_filler(call);
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::int64_t before = (*pads)[i];
     const std::int64_t after = (*pads)[axes.size() + i];

@@ -7,7 +7,6 @@
 #include "formats/onnx/choice.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/operators.hpp"
-#include "formats/onnx/operators/scatter.hpp"
 #include "formats/onnx/operators/window.hpp"
 #include "formats/onnx/steps.hpp"
 
@@ -130,12 +129,11 @@ Tensors lower_max_unpool(const Call& call) {
   if (call.has_input(2)) shape = integers_of(call.input(2));
   call.builder.make_room(shape);
   if (call.input(1).shape != x.shape) fail("its indices and its data differ in shape");
-  const Integers positions = integers_of(call.input(1));
-  const std::int64_t count = element_count(shape);
-  for (const std::int64_t at : positions) {
-    if (at < 0 || at >= count) fail("the index {} is outside its output", at);
-  }
-  return {scatter(call.builder, broadcast(scalar(0, x.type), shape), positions, x, "none")};
+  const Shape flat{element_count(x.shape)};
+  const Tensor zeros = broadcast(scalar(0, x.type), {element_count(shape)});
+  return {reshape(
+      lower_as(call, "ScatterElements", {zeros, reshape(call.input(1), flat), reshape(x, flat)}),
+      shape)};
 }
 
 }  // namespace
