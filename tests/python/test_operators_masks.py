@@ -48,6 +48,7 @@ ACCEPTED = {
     ],
     "compared": [ADD, node("Equal", "mask hidden", "gone"), node("Where", "gone three m", "y")],
     "pooled": [node("Pad", "x pads hidden", "m"), node("MaxPool", "m", "y", kernel_shape=[3])],
+    "summed": [ADD, node("ReduceLogSumExp", "m", "y", axes=[-1])],
     "rectified": [ADD, node("Relu", "m", "y")],
 }
 

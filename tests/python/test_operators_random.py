@@ -47,3 +47,7 @@ def test_the_weights_of_a_resize_are_exact(reader: Reader) -> None:
     corners: Any = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
     network = single("Resize", variable(2), None, None, ints([4]), **corners)
     assert reader.run(network, [[0, 1]], "--exact") == [["0", "1/3", "2/3", "1"]]
+
+
+def test_a_vector_of_zeros_is_normalised_to_zeros(reader: Reader) -> None:
+    assert reader.run(single("LpNormalization", variable(2)), [[0, 0]]) == [[0, 0]]

@@ -235,6 +235,7 @@ Tensor Builder::join(const Tensors& parts) {
 
 Tensor Builder::concatenate(const Tensors& parts, std::size_t axis) {
   Shape shape = parts.front().shape;
+  if (axis >= shape.size()) fail("a tensor of shape {} has no axis {}", describe(shape), axis);
   std::int64_t total = 0;
   Tensors turned;
   for (const Tensor& each : parts) {

@@ -21,7 +21,7 @@ constexpr std::string_view mask_keeping_operators =
     " Flatten Gather GatherElements GatherND GlobalMaxPool Identity If Loop Max MaxPool Min Mul Pad"
     " ReduceMax ReduceMin Relu Reshape Scan Scatter ScatterElements ScatterND SequenceConstruct"
     " SequenceInsert Shape Size Slice SpaceToDepth Split SplitToSequence Squeeze Sub Sum Tile"
-    " Transpose Trilu Unsqueeze Where ";
+    " LogCumSumExp ReduceLogSumExp Transpose Trilu Unsqueeze Where ";
 
 bool is_mark(Value value) { return value >= first_conditional_mark; }
 
@@ -90,7 +90,7 @@ bool left_prevails(Operation operation, const Tensor& left, const Tensor& right,
   const bool is_left = is_minus_infinity(left, i);
   const Tensor& other = is_left ? right : left;
   const bool other_is_positive = other.is_constant() && other.numbers->nearest()[i] > 0;
-  if (operation == Operation::maximum) return !is_left;
+  if (operation == Operation::maximum || operation == Operation::log_add) return !is_left;
   if (operation == Operation::add || operation == Operation::minimum ||
       (operation == Operation::subtract && !is_minus_infinity(right, i)) ||
       (operation == Operation::multiply && other_is_positive) ||

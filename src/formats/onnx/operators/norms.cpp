@@ -7,6 +7,7 @@
 #include "formats/onnx/operators/normalization.hpp"
 #include "formats/onnx/operators/pooling.hpp"
 #include "formats/onnx/taps.hpp"
+#include "model/staircases.hpp"
 
 // Operators that take a norm of some elements, or divide by one.
 namespace provenn::onnx {
@@ -74,12 +75,15 @@ Tensor p_norm(const Call& call, const AddUp& add_up) {
   return lower_as(call, "Pow", {sums, builder.divide(scalar(1), power)});
 }
 
+/// Where the norm is zero, it divides by 1 instead.
 Tensors lower_lp_normalization(const Call& call) {
+  Builder& builder = call.builder;
   const Tensor& x = call.input(0);
   const std::size_t axis = resolve_axis(call.integer("axis", -1), x.rank());
-  return {call.builder.divide(x, p_norm(call, [&](const Tensor& powers) {
-                                return call.builder.reduce(Operation::add, powers, {axis});
-                              }))};
+  const Tensor norm = p_norm(
+      call, [&](const Tensor& powers) { return builder.reduce(Operation::add, powers, {axis}); });
+  const Tensor is_zero = builder.subtract(scalar(1, x.type), builder.apply(functions::step, norm));
+  return {builder.divide(x, builder.add(norm, is_zero))};
 }
 
 Tensors lower_global_lp_pool(const Call& call) {
