@@ -185,7 +185,7 @@ Tensor Builder::reduce(Operation operation, const Tensor& x, const std::vector<s
   std::int64_t length = 1;
   for (const std::size_t axis : axes) length *= std::exchange(shape[axis], 1);
   if (length == 0) {
-    if (is_extremum(operation)) fail<Unsupported>("it reduces over an empty axis");
+    if (std::isinf(neutral_element(operation))) fail<Unsupported>("it reduces over an empty axis");
     return broadcast(scalar(neutral_element(operation), x.type), shape);
   }
   std::vector<std::size_t> order;
