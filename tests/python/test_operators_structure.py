@@ -9,11 +9,11 @@ from onnx.reference import ReferenceEvaluator
 
 
 def body(nodes: list[Any], inputs: str, outputs: str) -> Any:
-    ports = [
+    taken, given = [
         [helper.make_empty_tensor_value_info(name) for name in names.split()]
         for names in (inputs, outputs)
     ]
-    return helper.make_graph(nodes, "inner", *ports)
+    return helper.make_graph(nodes, "inner", taken, given)
 
 
 @pytest.mark.parametrize("split", ["", "two", "sizes"])

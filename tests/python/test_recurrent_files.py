@@ -124,3 +124,24 @@ def test_a_recurrent_operator_inside_control_flow_is_refused(provenn, system):
         [node("If", "always", "z", then_branch=branch, else_branch=branch)], 17, "z", **tensors
     )
     assert "inside it" in provenn("simulate", system(network, "let y = net(1, 2)"), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("last", "is_stepwise"),
+    [
+        ([node("RMSNormalization", "all scale", "y")], True),
+        ([node("RMSNormalization", "all scale", "y", axis=0)], False),
+        ([node("CumSum", "all zero", "y")], False),
+        ([node("Einsum", "all", "y", equation="tdbh->dbh")], False),
+        ([node("SplitToSequence", "all", "s"), node("SequenceAt", "s zero", "y")], False),
+    ],
+)
+def test_no_operator_reads_other_time_steps(provenn, system, last, is_stepwise):
+    _, tensors = recurrent(x=variable("T", 1, 2), scale=weights(2), zero=ints(0))
+    nodes = [node("RNN", "x w r", "all", hidden_size=2), *last]
+    file = system(model(nodes, opset=23, **tensors), "let y = net(1, 2)\n")
+    run = subprocess.run(
+        [provenn.path, "simulate", file, "--steps=2"], capture_output=True, text=True, check=False
+    )
+    assert run.returncode == (0 if is_stepwise else 2), run.stderr
+    assert is_stepwise or "time" in run.stderr
