@@ -154,8 +154,18 @@ def test_a_region_between_two_float32_numbers_is_empty(provenn, files):
 def test_supports_claims_float32_only_of_operators_that_have_it(provenn, files):
     lines = [line.split() for line in provenn("supports", "--onnx-operators").stdout.splitlines()]
     types = {name: kinds for name, *kinds in lines}
-    assert "Floor" not in types
-    for name in "Relu", "Abs", "Neg", "HardSigmoid", "Sigmoid", "Tanh", "Softmax", "Exp", "Elu":
+    for name in [
+        "Relu",
+        "Abs",
+        "Neg",
+        "HardSigmoid",
+        "Sigmoid",
+        "Tanh",
+        "Softmax",
+        "Exp",
+        "Elu",
+        "Floor",
+    ]:
         question = files(
             single(name, variable(2)),
             ["(<= 0 X[0] 1)", "(<= 0 X[1] 1)", "(> Y[0] 9)"],
