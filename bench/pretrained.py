@@ -28,9 +28,8 @@ SENTENCE = "A gentle film that earns every one of its tears."
 class Subject:
     name: str
     load: Callable[[], tuple[Any, dict[str, Any]]]  # The model, and its inputs at one point.
-    free: slice  # The inputs that the questions leave free.
-    near: float  # How far they move in a question that should hold,
-    far: float  # and in one that need not.
+    free: slice  # The first question is about the point alone. The second leaves these inputs free,
+    reach: float  # by this much.
 
 
 def load_vit() -> tuple[Any, dict[str, Any]]:
@@ -52,8 +51,8 @@ def load_distilbert() -> tuple[Any, dict[str, Any]]:
 
 
 SUBJECTS = [
-    Subject("vit", load_vit, free=slice(25_200, 25_204), near=1 / 255, far=1),
-    Subject("distilbert", load_distilbert, free=slice(3, 4), near=1, far=1000),
+    Subject("vit", load_vit, free=slice(25_200, 25_204), reach=1 / 255),
+    Subject("distilbert", load_distilbert, free=slice(3, 4), reach=1),
 ]
 
 
@@ -107,7 +106,7 @@ def examine(subject: Subject, folder: Path, options: argparse.Namespace) -> None
     report(subject, "read and run", f"within {error:.1e} of onnxruntime", run)
 
     specification = folder / f"{subject.name}.vnnlib"
-    for reach in (subject.near, subject.far):
+    for reach in (0, subject.reach):
         radius = np.zeros(centre.size)
         radius[subject.free] = reach
         write_robustness(specification, centre, radius, scores)

@@ -1,6 +1,7 @@
 """Finds the layer of a PyTorch module that a refusal is about, to name it as its author does."""
 
 import ast
+import copy
 import re
 import traceback
 from collections.abc import Iterator
@@ -48,13 +49,11 @@ def first_layer_that_differs(module: Any, arguments: list[Any], export: bytes) -
     compared = []
     for path, result in _results_of_layers(module, arguments):
         port = declared.get(last_tensors.get(path, ""))
-        shape = port and tuple(axis.dim_value for axis in port.type.tensor_type.shape.dim)
-        if shape == result.shape:
-            compared.append((path, result, port))
+        if port and result.shape == tuple(n.dim_value for n in port.type.tensor_type.shape.dim):
+            compared.append((path, result, copy.deepcopy(port)))
     point = np.concatenate([each.double().numpy(force=True).ravel() for each in arguments])
-    ports = [type(port).FromString(port.SerializeToString()) for _, _, port in compared]
     del model.graph.output[:]
-    model.graph.output.extend(ports)
+    model.graph.output.extend(port for _, _, port in compared)
     try:
         found = np.array(native.Network.from_bytes(model.SerializeToString(), "", None).run(point))
     except InputError:
