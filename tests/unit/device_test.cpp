@@ -11,9 +11,11 @@
 #include "attack/tensor_objective.hpp"
 #include "bounds/optimiser.hpp"
 #include "bounds/tensor/methods.hpp"
+#include "device/operators.hpp"
 #include "device/wiring.hpp"
 #include "each_device.hpp"
 #include "image_setting.hpp"
+#include "model/special_functions.hpp"
 
 namespace provenn {
 namespace {
@@ -319,6 +321,18 @@ TEST_P(OnEachDevice, AscentsFindTheProcessorsBoundsAndSplits) {
   EXPECT_GT(agreements.size(), networks / 2);
   EXPECT_GT(std::reduce(agreements.begin(), agreements.end()),
             0.98 * static_cast<double>(agreements.size()));
+}
+
+TEST(Elementwise, ActivationsAgreeWithTheProcessors) {
+  for (const Function* function :
+       {&functions::erf, &functions::erf_unit, &functions::gelu, &functions::gelu_tanh,
+        &functions::gelu_tanh_float32, &functions::mish, &functions::silu, &functions::softplus}) {
+    for (const float x : {-1e4F, -30.0F, -2.5F, -0.7F, 0.0F, 0.3F, 1.5F, 30.0F, 1e4F}) {
+      const device::Tangent tangent = device::tangent_of(device::elementwise_of(function), x);
+      EXPECT_NEAR(tangent.value, function->value(x), 1e-5) << function->name << " at " << x;
+      EXPECT_NEAR(tangent.by_left, function->slope(x), 1e-5) << function->name << " at " << x;
+    }
+  }
 }
 
 }  // namespace
