@@ -1,7 +1,6 @@
 #include "model/cut_out.hpp"
 
 #include <algorithm>
-#include <cassert>
 
 #include "model/cone.hpp"
 
@@ -14,9 +13,22 @@ Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
   const auto settle = [&](const Values& old, const Values& added) {
     for (std::size_t i = 0; i < old.size(); ++i) places[old[i]] = added[i];
   };
+  const auto places_of = [&](std::span<const Value> old) {
+    Values found;
+    found.reserve(old.size());
+    for (const Value value : old) found.push_back(places[value]);
+    return found;
+  };
   settle(inputs, part.add_inputs(inputs.size()));
   for (const Node& node : graph.nodes()) {
-    assert(node.operation != Operation::matrix_product);
+    if (node.operation == Operation::matrix_product) {
+      for (Value i = 0; i < node.size; ++i) {
+        if (!needed[node.first + i]) continue;
+        settle({node.first + i}, part.add_matrix_product(places_of(node.left_row(i)),
+                                                         places_of(node.right_row(i)), node.depth));
+      }
+      continue;
+    }
     const bool whole = node.coefficients != nullptr;
     Values results;
     Values left;
@@ -34,15 +46,14 @@ Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
     if (node.operation == Operation::constant) {
       settle(results, part.add_constants(*node.coefficients));
     } else if (node.operation == Operation::linear) {
-      for (const Value operand : node.left) left.push_back(places[operand]);
-      settle(results, part.add_linear(node.coefficients, left));
+      settle(results, part.add_linear(node.coefficients, places_of(node.left)));
     } else if (node.operation == Operation::function) {
       settle(results, part.add_function(*node.function, left));
     } else {
       settle(results, part.add_binary(node.operation, left, right));
     }
   }
-  for (const Value output : outputs) part.outputs.push_back(places[output]);
+  part.outputs = places_of(outputs);
   return part;
 }
 

@@ -166,3 +166,15 @@ def test_a_system_refuses_a_network_that_takes_integers(provenn, files, tmp_path
     lines = ['network f = "network.onnx"', "choose x in 0 .. 1", "let y = f(x, x)[0]"]
     (tmp_path / "test.system").write_text("\n".join(lines))
     assert "has the type int64" in provenn("simulate", tmp_path / "test.system", status=2).stderr
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(9.5, "violated"), (10.5, "holds")])
+def test_rounded_inputs_may_meet_in_a_product_of_matrices(provenn, files, limit, verdict):
+    nodes = [node("Floor", "x", "f"), node("Transpose", "f", "t"), node("MatMul", "f t", "y")]
+    question = files(
+        model(nodes, x=variable(2, 2)),
+        declare(**{f"{name}_{i}": "Real" for name in "XY" for i in range(4)}),
+        *(f"(assert (<= 1 X_{i})) (assert (<= X_{i} {1 if i else 3}))" for i in range(4)),
+        f"(assert (>= Y_0 {limit}))",  # The most is 3 · 3 + 1 · 1.
+    )
+    assert provenn.json("verify", *question)["verdict"] == verdict
