@@ -132,6 +132,23 @@ struct FloatArithmetic {
     const Float y = apply_plainly(operation, left, right);
     return operation == Operation::log_add ? approximated(y) : y;
   }
+  // A runtime takes the greatest logit from its row first. The log-sum-exp of the row as it stands
+  // is rounded to the size of the logits, which a mask on all of them makes vast.
+  void log_softmax(const Node& node, std::vector<Float>& values) const {
+    for (std::size_t first = 0, end = 0; first < node.size; first = end) {
+      Float greatest = values[node.left[first]];
+      for (; end < node.size && node.right[end] == node.right[first]; ++end)
+        greatest = std::max(greatest, values[node.left[end]]);
+      const std::span row(&values[node.first + first], end - first);
+      Float sum = 0;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        row[i] = values[node.left[first + i]] - greatest;
+        sum += std::exp(row[i]);
+      }
+      const Float logarithm = approximated(std::log(sum));
+      for (Float& result : row) result -= logarithm;
+    }
+  }
   Float approximated(Float y) const {
     using enum Runtime::Functions;
     constexpr Float error = 4 * std::numeric_limits<Float>::epsilon();

@@ -11,6 +11,7 @@
 #include "base/context.hpp"
 #include "base/hardware.hpp"
 #include "base/team.hpp"
+#include "model/cone.hpp"
 #include "model/graph.hpp"
 
 // The one walk that evaluates a graph as it was read, in any arithmetic. An arithmetic has a type
@@ -21,7 +22,8 @@
 //
 // `linear` gets `width` operands for each of up to `nodes_at_once` nodes that share their weights,
 // as the positions of a convolution do. Several threads may call any member at once. If there is a
-// member `break_ties(node, values)`, it may improve the results of each staircase.
+// member `break_ties(node, values)`, it may improve the results of each staircase, and a member
+// `log_softmax(node, values)` may improve those of each logarithm of a softmax.
 namespace provenn {
 
 inline constexpr std::size_t nodes_at_once = 8;
@@ -120,6 +122,13 @@ void evaluate_matrix_product(const Arithmetic& arithmetic, const Node& node,
   });
 }
 
+/// Whether a node takes from each row of logits their log-sum-exp, as the reader writes a softmax.
+/// A row is a run of results with the same right operand. A model's own subtraction has no limits.
+inline bool is_log_softmax(const Graph& graph, const Node& node) {
+  return node.operation == Operation::subtract && node.limits == Interval{-infinity, 0} &&
+         node_of(graph, node.right.front()).operation == Operation::log_add;
+}
+
 /// Narrows enclosures to the limits of their nodes. One that may be undefined stays the whole line.
 inline void apply_limits(std::span<const Node> nodes, std::vector<Interval>& ranges) {
   for (const Node& node : nodes) {
@@ -182,6 +191,9 @@ auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<con
         fill(node, [&](std::size_t i) {
           return arithmetic.binary(node.operation, values[node.left[i]], values[node.right[i]]);
         });
+        if constexpr (requires { arithmetic.log_softmax(node, values); }) {
+          if (is_log_softmax(graph, node)) arithmetic.log_softmax(node, values);
+        }
         break;
     }
     if constexpr (std::is_same_v<typename Arithmetic::Number, Interval>)

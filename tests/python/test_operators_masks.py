@@ -58,6 +58,11 @@ def test_masks(reader: Reader, name: str) -> None:
     reader.compare(model(ACCEPTED[name], **TENSORS))
 
 
+def test_a_row_with_a_finite_mask_throughout_is_shared_evenly(reader: Reader) -> None:
+    lowest = floats(np.finfo(np.float32).min)
+    reader.compare(model([ADD, SOFTMAX], x=variable(2, 4), mask=lowest))
+
+
 def test_an_older_softmax_spans_the_last_axes(reader: Reader) -> None:
     reader.compare(model([ADD, SOFTMAX], opset=11, **TENSORS))
 

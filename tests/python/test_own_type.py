@@ -6,7 +6,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from network_reader import floats, model, node, onnxruntime_session, single, variable
+from network_reader import floats, ints, model, node, onnxruntime_session, single, variable
 
 
 @pytest.fixture
@@ -185,3 +185,29 @@ def test_an_overflow_counts_only_where_the_runtime_has_it_too(provenn, files):
     stable = single("ReduceLogSumExp", variable(1))
     assert run(stable, [95])[0] == 95
     assert provenn.json("verify", *files(stable, large))["verdict"] == "holds"
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e6])
+def test_a_softmax_is_run_without_the_rounding_of_its_mask(provenn, files, mask):
+    nodes = [
+        node("Reshape", "x rows", "r"),
+        node("Add", "r mask", "m"),
+        node("Softmax", "m", "p"),
+        node("Reshape", "p flat", "q"),
+        node("MatMul", "q signs", "y"),
+    ]
+    signs = floats([[1]] * 4 + [[-1]] * 4)
+    network = model(
+        nodes, x=variable(8), rows=ints([2, 4]), flat=ints([8]), mask=floats(mask), signs=signs
+    )
+    assert abs(run(network, np.linspace(-1, 1, 8))[0]) < 1e-6
+    box = [f"(<= {i / 10} X[{i}] {i / 10 + 0.01})" for i in range(8)]
+    question = files(network, [*box, "(>= Y[0] 0.0002)"], inputs=8)
+    assert provenn.json("verify", *question)["verdict"] == "holds"
+
+
+def test_a_remainder_is_not_run_as_a_difference(provenn, files):
+    network = model([node("Mod", "x tenth", "y", fmod=1)], x=variable(1), tenth=floats(0.1))
+    assert run(network, [1763056.75])[0] >= 0
+    question = files(network, ["(<= 1e6 X[0] 2e6)", "(<= Y[0] -0.01)"])
+    assert provenn.json("verify", *question)["verdict"] == "holds"

@@ -71,7 +71,10 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
     if (scope.at(name).is_sequence() && takes_sequence(node.operator_name, place)) continue;
     require_numbers(scope, name);
     const Tensor& input = *call.inputs.back();
-    if (!input.is_constant()) types_.insert(input.type);
+    if (input.is_constant()) continue;
+    types_.insert(input.type);
+    // A runtime's remainder is exact, as though it kept the quotient as an integer.
+    if (node.operator_name == "Mod") types_.insert(Type::int64);
   }
   const auto first_new = static_cast<Value>(builder_->graph().value_count());
   Tensors results =
