@@ -3,8 +3,22 @@
 #include <algorithm>
 
 #include "model/cone.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn {
+
+std::vector<bool> computable_from(const Graph& graph, const Values& inputs) {
+  std::vector<bool> known(graph.value_count());
+  for (const Value value : inputs) known[value] = true;
+  for (const Node& node : graph.nodes()) {
+    for (std::size_t i = 0; i < node.size && node.operation != Operation::input; ++i) {
+      bool all = true;
+      for_operands(node, i, [&](Value operand) { all = all && known[operand]; });
+      known[node.first + i] = all;
+    }
+  }
+  return known;
+}
 
 Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
   const std::vector<bool> needed = read_by(graph, outputs);
@@ -54,6 +68,20 @@ Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
     }
   }
   part.outputs = places_of(outputs);
+  return part;
+}
+
+Graph cut_out_with_guards(const Graph& graph, const Values& inputs, const Values& outputs) {
+  const std::vector<bool> known = computable_from(graph, inputs);
+  Values kept = outputs;
+  for (const Node& node : graph.nodes()) {
+    if (node.function != &functions::guard) continue;
+    for (Value value = node.first; value < node.first + node.size; ++value) {
+      if (known[value]) kept.push_back(value);
+    }
+  }
+  Graph part = cut_out(graph, inputs, kept);
+  part.outputs.resize(outputs.size());
   return part;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <optional>
+#include <set>
 
 #include "model/cone.hpp"
 #include "model/special_functions.hpp"
@@ -42,6 +44,18 @@ std::optional<Increasing> as_log_share(const Graph& graph, Value total) {
   return Increasing{*own, &functions::log, std::move(logits)};
 }
 
+// Whether `total` is a maximum or a log-sum-exp that takes in `member`.
+bool is_total_over(const Graph& graph, Value total, Value member) {
+  std::set<Value> open{total};
+  while (!open.empty() && *open.rbegin() > member) {
+    const Value value = open.extract(std::prev(open.end())).value();
+    const Node& node = node_of(graph, value);
+    if (node.operation == Operation::maximum || node.operation == Operation::log_add)
+      open.insert({node.left[value - node.first], node.right[value - node.first]});
+  }
+  return open.contains(member);
+}
+
 std::optional<Increasing> as_increasing(const Graph& graph, Value value) {
   static constexpr std::array rising{&functions::atan,    &functions::erf,      &functions::exp,
                                      &functions::sigmoid, &functions::softplus, &functions::tanh};
@@ -65,10 +79,15 @@ std::optional<Increasing> as_increasing(const Graph& graph, Value value) {
 Values earliest_in_order(const Graph& graph, Values scores) {
   while (!scores.empty()) {
     const auto first = as_increasing(graph, scores.front());
+    if (!first) break;
+    // Any other common shift may be undefined. It also cancels in linear bounds, and the proofs of
+    // policies name it.
+    if (first->function == nullptr && !is_total_over(graph, first->others.front(), first->source))
+      break;
     Values sources;
     for (const Value score : scores) {
-      const auto each = first ? as_increasing(graph, score) : std::nullopt;
-      if (!first || !each || each->function != first->function || each->others != first->others)
+      const auto each = as_increasing(graph, score);
+      if (!each || each->function != first->function || each->others != first->others)
         return scores;
       sources.push_back(each->source);
     }

@@ -248,6 +248,45 @@ def test_an_index_that_loses_its_type_is_refused(provenn, system, after, to):
     assert provenn("simulate", file, status=2).stderr.count("node `") == 1
 
 
+@pytest.mark.parametrize(
+    "tail",
+    [
+        [node("Cast", "x", "tasks", to=INT), node("Gather", "index tasks", "y")],
+        [
+            node("Cast", "index", "real", to=FLOAT),
+            node("Concat", "real x", "both", axis=1),
+            node("Cast", "both", "y", to=INT),
+        ],
+    ],
+)
+def test_an_index_never_enters_arithmetic(provenn, system, tail):
+    network = policy([node("ArgMax", "x", "index", axis=1), *tail], {"y": (INT, None)})
+    file = system(network, "let y = policy(0 * x)[0]")
+    assert "node `y`" in provenn("simulate", file, status=2).stderr
+
+
+def test_an_unread_output_may_look_an_index_up(compare):
+    nodes = [node("ArgMax", "x", "y", axis=1), node("Gather", "table y", "entry")]
+    outputs = {"y": (INT, [1, 1]), "entry": (FLOAT, [1, 1])}
+    compare(policy(nodes, outputs, table=weights(6)), end=1)
+
+
+@pytest.mark.parametrize("last", ["ArgMax", "Tanh"])
+def test_an_integer_that_wraps_around_is_a_fault(provenn, system, last):
+    nodes = [
+        node("Cast", "x", "byte", to=TensorProto.UINT8),
+        node("Add", "byte shift", "sum"),
+        node("GreaterOrEqual", "sum shift", "fits"),  # Only wrapping around makes it false.
+        node("Cast", "fits", "factor", to=FLOAT),
+        node("Mul", "factor x", "scores"),
+        node(last, "scores", "y"),
+    ]
+    outputs = {"y": (INT if last == "ArgMax" else FLOAT, None)}
+    network = policy(nodes, outputs, shift=np.array(200, np.uint8))
+    file = system(network, "property p: at[0] policy(x + 90)[0] >= -1")
+    assert "out of range" in provenn("verify-system", file, status=2).stderr
+
+
 def test_a_network_may_compute_with_an_index(provenn, system):
     nodes = [node("ArgMax", "x", "index", axis=1), node("Div", "index two", "y")]
     network = policy(nodes, {"y": (INT, None)}, two=ints([[2]]))

@@ -8,7 +8,6 @@
 
 #include "base/context.hpp"
 #include "formats/onnx/facts.hpp"
-#include "formats/onnx/order.hpp"
 #include "formats/onnx/tensor.hpp"
 #include "tensor/operators/operators.hpp"
 
@@ -33,7 +32,6 @@ class Builder {
   Graph& graph() const { return *graph_; }
   Context& context() const { return *context_; }
   Facts& facts() { return facts_; }
-  Order& order() { return order_; }
   /// For each mark of computed_masks.hpp, its value and its truth value.
   std::vector<std::pair<Value, Value>>& conditional_marks() { return conditional_marks_; }
   /// Gives the counts since the last call.
@@ -84,7 +82,6 @@ class Builder {
   Graph* graph_;
   Context* context_;
   Facts facts_;
-  Order order_;
   std::vector<std::pair<Value, Value>> conditional_marks_;
   Folds folds_;
   std::map<std::shared_ptr<const Coefficients>, Values> entered_;

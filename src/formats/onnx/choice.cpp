@@ -7,6 +7,7 @@
 #include "formats/onnx/integers.hpp"
 #include "formats/onnx/layout.hpp"
 #include "formats/onnx/steps.hpp"
+#include "model/order.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -140,7 +141,7 @@ Tensor scores_to_rank(Builder& builder, const Tensor& scores) {
   if (count == 0) fail("its axis is empty");
   Tensor earlier = as_real(scores);
   for (auto row = earlier.values.begin(); row != earlier.values.end(); row += count) {
-    std::ranges::copy(builder.order().earliest(Values(row, row + count)), row);
+    std::ranges::copy(earliest_in_order(builder.graph(), Values(row, row + count)), row);
   }
   return earlier;
 }

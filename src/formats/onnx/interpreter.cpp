@@ -81,8 +81,6 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
       node.shortcut ? Tensors{node.shortcut(call)} : lower_with_masks(definition, call);
   refuse_rounded_integers(call, results);
   for (Tensor& result : results) result = kept_in_type(*builder_, std::move(result), first_new);
-  if (!results.empty() && !holds_marks(results.front()))
-    builder_->order().note(call, results.front());
   if (float32_obstacle_.empty()) {
     const std::string cause = find_float32_obstacle(call, results, builder_->take_folds());
     if (!cause.empty()) float32_obstacle_ = at_node(node, InputError(cause));

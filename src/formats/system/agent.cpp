@@ -335,7 +335,7 @@ Agent Agent::only(const std::set<std::size_t>& kept) const {
     }
   }
   if (results == graph->outputs && !has_idle_node(*graph, results)) return narrow;
-  Graph part = cut_out(*graph, graph->inputs(), results);
+  Graph part = cut_out_with_guards(*graph, graph->inputs(), results);
   part.float64 = graph->float64;
   part.overflows_as_run = graph->overflows_as_run;
   narrow.graph = std::make_shared<const Graph>(std::move(part));

@@ -12,6 +12,7 @@
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
 #include "model/cut_out.hpp"
+#include "model/order.hpp"
 
 namespace provenn::systems {
 namespace {
@@ -26,6 +27,21 @@ bool moves_numbers(const onnx::StoredNode& node) {
       " Cast Concat Expand Flatten Gather Identity Reshape Slice Split Squeeze Transpose "
       "Unsqueeze ",
       node.operator_name);
+}
+
+/// Whether the node can pass indices on without computing with them.
+bool passes_indices_on(const onnx::Call& call) {
+  const auto is_integer = [](const onnx::Tensor* input) {
+    return input != nullptr && onnx::is_integer(input->type);
+  };
+  const auto is_computed = [](const onnx::Tensor* input) {
+    return input != nullptr && !input->is_constant();
+  };
+  // Joined with an index, an integer would lose its type, and with it its way of dividing.
+  if (call.is_one_of(" Concat ")) return std::ranges::none_of(call.inputs, is_integer);
+  // To pick by computed positions is arithmetic.
+  return (moves_numbers(call.node) || call.is_one_of(" Shape ")) &&
+         std::ranges::none_of(call.inputs | std::views::drop(1), is_computed);
 }
 
 /// The tensor's values in runs that each lie along the axis.
@@ -69,11 +85,12 @@ class PolicyLowering {
 
     LoweredPolicy lowered;
     for (const onnx::Port& port : outputs) lowered.agent.parts.push_back(add_part(port));
-    Graph needed = cut_out(graph_, inputs, graph_.outputs);
+    Graph needed = cut_out_with_guards(graph_, inputs, graph_.outputs);
     needed.float64 = float64;
     lowered.agent.graph = std::make_shared<const Graph>(std::move(needed));
     for (const auto& [name, tensor] : scope_) {
-      if (tensor.is_constant() || tensor.type == onnx::Type::other || onnx::holds_marks(tensor)) continue;
+      if (tensor.is_constant() || tensor.type == onnx::Type::other || onnx::holds_marks(tensor))
+        continue;
       lowered.network.tensors[name] = {.shape = tensor.shape, .values = tensor.values};
     }
     return lowered;
@@ -122,19 +139,12 @@ class PolicyLowering {
     const bool reads_index = std::ranges::any_of(operands_of(node), [&](const std::string& name) {
       return std::ranges::any_of(scope_.at(name).values, is_index);
     });
-    // Joined with an index, an integer would lose its type, and with it its way of dividing.
-    const bool joins_integers =
-        node.operator_name == "Concat" && std::ranges::any_of(call.inputs, [](const auto* input) {
-          return input != nullptr && onnx::is_integer(input->type);
-        });
-    if (reads_index &&
-        (joins_integers || (!moves_numbers(node) && node.operator_name != "Shape"))) {
+    if (reads_index && !passes_indices_on(call)) {
       fail<onnx::Unsupported>("only reshapes and casts may follow an ArgMax or an ArgMin");
     }
     if (picks_index(node)) {
       add_picks(call);
-    } else if (reads_index && node.operator_name == "Cast" &&
-               std::ranges::all_of(call.input(0).values, is_index)) {
+    } else if (reads_index && node.operator_name == "Cast") {
       cast_indices(call);
     } else {
       interpreter_.run(node, scope_);
@@ -167,7 +177,7 @@ class PolicyLowering {
       indices.shape.erase(indices.shape.begin() + static_cast<std::ptrdiff_t>(axis));
     }
     for (const Values& row : rows_along(builder_.values_of(x), x.shape, axis)) {
-      onnx::Tensor scores{.shape = {x.shape[axis]}, .values = builder_.order().earliest(row)};
+      onnx::Tensor scores{.shape = {x.shape[axis]}, .values = earliest_in_order(graph_, row)};
       if (call.node.operator_name == "ArgMin") scores = builder_.negate(scores);
       indices.values.push_back(graph_.add_inputs(1).front());
       picks_[indices.values.back()] = {kind, std::move(scores.values)};
@@ -175,15 +185,17 @@ class PolicyLowering {
     define_only_output(call.node, std::move(indices));
   }
 
-  /// A cast changes no index that its type holds exactly.
+  /// A cast changes no index that its type holds exactly. Real numbers beside one must stay real.
   void cast_indices(const onnx::Call& call) {
     const std::string type = onnx::type_name(call.attribute<std::int64_t>("to"));
     std::size_t largest = 0;
     if (onnx::is_listed_in(" int8 uint8 ", type)) largest = 127;
     if (onnx::is_listed_in(" int16 uint16 ", type)) largest = 32'767;
     if (onnx::is_listed_in(" float32 float64 int32 uint32 int64 uint64 ", type)) largest = 1 << 24;
-    for (const Value index : call.input(0).values) {
-      if (picks_.at(index).scores.size() - 1 <= largest) continue;
+    const bool is_real = onnx::is_listed_in(" float32 float64 ", type);
+    for (const Value value : call.input(0).values) {
+      const auto pick = picks_.find(value);
+      if (pick == picks_.end() ? is_real : pick->second.scores.size() - 1 <= largest) continue;
       fail<onnx::Unsupported>("a cast of this index to {} is not supported", type);
     }
     define_only_output(call.node, call.input(0));

@@ -8,7 +8,6 @@
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
 #include "formats/system/time_axis.hpp"
-#include "model/cone.hpp"
 #include "model/cut_out.hpp"
 
 // Exporters bake the length of the time axis into reshapes and indices. So the model is lowered at
@@ -20,19 +19,6 @@ namespace provenn::systems {
 namespace {
 
 using onnx::Tensor;
-
-std::vector<bool> computable_from(const Graph& graph, const Values& inputs) {
-  std::vector<bool> known(graph.value_count());
-  for (const Value value : inputs) known[value] = true;
-  for (const Node& node : graph.nodes()) {
-    for (std::size_t i = 0; i < node.size && node.operation != Operation::input; ++i) {
-      bool all = true;
-      for_operands(node, i, [&](Value operand) { all = all && known[operand]; });
-      known[node.first + i] = all;
-    }
-  }
-  return known;
-}
 
 class CellLowering {
  public:
@@ -61,7 +47,7 @@ class CellLowering {
     inputs.insert(inputs.end(), before_.begin(), before_.end());
     Values results = last_outputs(inputs, outputs, cell.last_outputs);
     results.insert(results.end(), after_.begin(), after_.end());
-    Graph step = cut_out(graph_, inputs, results);
+    Graph step = cut_out_with_guards(graph_, inputs, results);
     step.float64 = input.type == onnx::Type::float64;
     cell.agent = {std::make_shared<const Graph>(std::move(step)), std::move(memory_)};
     return cell;
