@@ -161,6 +161,26 @@ def test_no_counterexample_lies_where_an_integer_would_wrap_around(provenn, file
     assert provenn.json("verify", *question, "--timeout", 5)["verdict"] == "unknown"
 
 
+WRAPS = [
+    node("Cast", "x", "byte", to=TensorProto.UINT8),
+    node("Add", "byte shift", "sum"),
+    node("Less", "sum shift", "fails"),
+]
+HAS_NO_ROOT = [node("Neg", "x", "n"), node("Sqrt", "n", "root"), node("IsNaN", "root", "fails")]
+
+
+@pytest.mark.parametrize("test", [WRAPS, HAS_NO_ROOT])
+@pytest.mark.parametrize("relation", ["<=", ">="])
+def test_a_test_that_is_true_only_where_the_model_is_undefined_decides_nothing(
+    provenn, files, test, relation
+):
+    nodes = [*test, node("Where", "fails zero x", "y")]  # A runtime gives 0 in the whole region.
+    network = model(nodes, x=variable(1), zero=floats(0), shift=np.array(200, np.uint8))
+    conditions = f"(assert (<= 60 X_0 100)) (assert ({relation} Y_0 10))"
+    question = files(network, declare(X_0="Real", Y_0="Real"), conditions)
+    assert provenn.json("verify", *question, "--timeout", 5)["verdict"] == "unknown"
+
+
 def test_a_system_refuses_a_network_that_takes_integers(provenn, files, tmp_path):
     files(embedding())
     lines = ['network f = "network.onnx"', "choose x in 0 .. 1", "let y = f(x, x)[0]"]

@@ -12,6 +12,7 @@
 #include "formats/onnx/patterns.hpp"
 #include "formats/onnx/ports.hpp"
 #include "formats/onnx/schedule.hpp"
+#include "model/domain.hpp"
 #include "model/facts.hpp"
 
 namespace provenn::onnx {
@@ -161,6 +162,15 @@ class Lowering {
            std::cmp_equal(shape[axis], element_count(shape));
   }
 
+  /// An output may have become an input only because the model is taken to be defined. A condition
+  /// on it would then shrink the region in which that is checked, so it gets values of its own.
+  Values apart_from_inputs(Values values) {
+    const auto is_input = [&](Value value) { return value < graph_->inputs().size(); };
+    if (std::ranges::none_of(values, is_input) || domain_conditions(*graph_).empty()) return values;
+    Values zeros(values.size(), graph_->zero());
+    return graph_->add_binary(Operation::add, std::move(values), std::move(zeros));
+  }
+
   TensorInfo add_output(const std::string& name) {
     cases_.merge(name, tensors_);
     const Tensor& tensor = tensors_.at(name);
@@ -169,7 +179,7 @@ class Lowering {
       fail("the output `{}` holds minus infinity or NaN, which a mask left there{}", name,
            tensor.suspect.empty() ? "" : fmt::format("; see the tensor `{}`", tensor.suspect));
     }
-    const Values values = builder_.values_of(tensor);
+    const Values values = apart_from_inputs(builder_.values_of(tensor));
     graph_->outputs.insert(graph_->outputs.end(), values.begin(), values.end());
     return describe_tensor(name, tensor, values);
   }
