@@ -81,13 +81,19 @@ class TensorStrategy {
     if (problem_.free.empty()) return skeleton;
     mark_what_matters(*bounds_, atoms_);
     const std::vector<Reach> reach = measure_reach(*bounds_);
-    if (has_staircase(*problem_.query.graph) && attack_stairs(reach)) return done;
+    double bounding = 0;
+    for (const Reach& each : reach) bounding += each.neurons * each.work;
+    const bool has_stairs = has_staircase(*problem_.query.graph);
+    if (has_stairs && attack_stairs(1.0 * bounding)) return done;
     const std::size_t carried = tighten_forwards(*bounds_, reach);
     if (carried > 0 && refute_by_substitution()) return conclude();
     // Most units of attention are smooth and nearly linear, and sweeps would gain little on those.
     const bool attends = bounds_->graph().product_terms() > 0;
     tighten_backwards(*bounds_, attends ? carried : 0);
     if (refute_by_substitution()) return conclude();
+    if (has_stairs && settle_stairs(*bounds_, 10.0 * bounding) &&
+        refute_by_substitution())
+      return conclude();
     context_.count("tensor_units", bounds_->units().size());
     if (!bounds_->is_bounded() || atoms_.empty()) return skeleton;
 
@@ -109,9 +115,7 @@ class TensorStrategy {
 
   // A surrogate gradient needs many more steps than a true one, and the bounds of stairs are dear
   // and loose. So the attack gets its share of what they will cost in advance.
-  bool attack_stairs(std::span<const Reach> reach) {
-    double credit = 0;
-    for (const Reach& each : reach) credit += parameters_.attack_share * each.neurons * each.work;
+  bool attack_stairs(double credit) {
     while (credit > 0 && !problem_.findings.settled()) {
       const double work = falsifier_.attack(
           problem_.root, {parameters_.attack_long_starts, parameters_.attack_long_steps});

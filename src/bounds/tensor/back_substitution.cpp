@@ -3,8 +3,8 @@
 
 #include "base/parameters.hpp"
 #include "base/team.hpp"
+#include "bounds/tensor/least_changes.hpp"
 #include "bounds/tensor/methods.hpp"
-#include "bounds/tensor/sweeps.hpp"
 
 // CROWN (Zhang et al. 2018) on tensors. The lanes of a sweep take neurons that lie side by side, so
 // that they share their patches.
@@ -14,44 +14,6 @@ namespace {
 constexpr std::size_t lanes_at_once = 16;
 
 using Sweep = BackwardSweep<double>;
-
-// Lower bounds on the objectives of a sweep. Each unit is replaced by whichever of its lines is the
-// worse for the objective, and the inputs' terms are bounded on the box, or in the ball.
-Sweep::Lanes least_changes(const TensorBounds& bounds, Sweep& sweep) {
-  Sweep::Lanes sums{};
-  sweep.for_all_units([&](std::size_t unit, const double* lambdas, auto lanes) {
-    const TensorBounds::Site& site = bounds.sites()[unit];
-    const auto [lower, upper] = site.lines;
-    Sweep::Lanes multipliers;
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const double above = std::min(lambdas[lane], 0.0);
-      const double below = lambdas[lane] - above;
-      multipliers[lane] = below * lower.slope + above * upper.slope;
-      sums[lane] += below * lower.offset + above * upper.offset;
-    }
-    sweep.add_argument(site.node, site.element, multipliers.data(), lanes);
-  });
-
-  Sweep::Lanes on_box{};
-  Sweep::Lanes squares{};
-  sweep.for_inputs([&](std::size_t input, const double* slopes, auto lanes) {
-    const Interval change = bounds[0].changes[input];
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      on_box[lane] += std::min(slopes[lane] * change.lower, slopes[lane] * change.upper);
-      squares[lane] += slopes[lane] * slopes[lane];
-    }
-  });
-  // The inputs' terms all have one sign, so their rounding is a share of their sum.
-  for (std::size_t lane = 0; lane < sweep.lanes(); ++lane) {
-    const double in_ball = -bounds.ball_radius() * std::sqrt(squares[lane] + 1e-290);
-    const double least = std::max(on_box[lane], in_ball) * (1 + 2 * bounds.total_rounding());
-    const double error = sweep.error(lane);
-    const bool is_known = std::isfinite(sums[lane] + least + error);
-    sums[lane] =
-        is_known ? (Interval::point(sums[lane]) + Interval::ball(least, error)).lower : -infinity;
-  }
-  return sums;
-}
 
 // One sweep for each thread.
 class BackSubstitution {
@@ -74,7 +36,10 @@ class BackSubstitution {
         factors[lane] = 1;
         add(sweep, first + lane, factors);
       }
-      std::copy_n(least_changes(bounds_, sweep).begin(), used, &least[first]);
+      const auto own_lines = [&](std::size_t unit, const double* /*lambdas*/) {
+        return bounds_.sites()[unit].lines;
+      };
+      std::copy_n(least_changes(bounds_, sweep, own_lines).begin(), used, &least[first]);
     });
     return least;
   }

@@ -39,6 +39,10 @@ std::size_t tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach)
 /// Bounds each neuron that is still unstable, and each factor of a product, by back-substitution,
 /// at the cost of its patches. Up to the node `settled` it takes only the ReLUs.
 void tighten_backwards(TensorBounds& bounds, std::size_t settled = 0);
+/// Tries to show that staircases with one jump in their range stay on one level, by optimising the
+/// slopes in each one's patch. It leaves out the nodes that would take more than `most_work`.
+/// Returns whether it tried any.
+bool settle_stairs(TensorBounds& bounds, double most_work);
 /// Lower bounds on the listed atoms, by back-substitution.
 std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms);
 
