@@ -125,8 +125,10 @@ UnitLines lines_of(const Function* function, Interval bounds) {
             .upper = family_through(lines.upper, lines.upper.offset, lines.upper),
             .start = static_cast<float>(lines.lower.slope)};
   }
-  const Lines left = relax(*function, bounds, 0.1);
-  const Lines right = relax(*function, bounds, 0.9);
+  // The hull of stairs has few edges, and the flat ones at its ends may be short.
+  const double margin = is_staircase(function) ? 0 : 0.1;
+  const Lines left = relax(*function, bounds, margin);
+  const Lines right = relax(*function, bounds, 1 - margin);
   const auto family = [&](Line first, Line last, double sign) {
     const double slope = (first.slope + last.slope) / 2;
     return family_through(first, sign * least_difference(*function, sign, sign * slope, bounds),
