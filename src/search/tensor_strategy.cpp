@@ -84,15 +84,14 @@ class TensorStrategy {
     double bounding = 0;
     for (const Reach& each : reach) bounding += each.neurons * each.work;
     const bool has_stairs = has_staircase(*problem_.query.graph);
-    if (has_stairs && attack_stairs(1.0 * bounding)) return done;
+    if (has_stairs && attack_stairs(parameters_.stairs_attack_share * bounding)) return done;
     const std::size_t carried = tighten_forwards(*bounds_, reach);
     if (carried > 0 && refute_by_substitution()) return conclude();
     // Most units of attention are smooth and nearly linear, and sweeps would gain little on those.
     const bool attends = bounds_->graph().product_terms() > 0;
     tighten_backwards(*bounds_, attends ? carried : 0);
     if (refute_by_substitution()) return conclude();
-    if (has_stairs && settle_stairs(*bounds_, 10.0 * bounding) &&
-        refute_by_substitution())
+    if (has_stairs && refute_by_settling(parameters_.stairs_settling_share * bounding))
       return conclude();
     context_.count("tensor_units", bounds_->units().size());
     if (!bounds_->is_bounded() || atoms_.empty()) return skeleton;
@@ -191,6 +190,12 @@ class TensorStrategy {
     const std::vector<double> found = bound_atoms(*bounds_, atoms_);
     for (std::size_t k = 0; k < atoms_.size(); ++k) least[atoms_[k]] = found[k];
     return close([&](std::size_t atom) { return least[atom]; });
+  }
+
+  bool refute_by_settling(double most_work) {
+    return std::ranges::any_of(std::array{false, true}, [&](bool with_patches) {
+      return settle_stairs(*bounds_, with_patches, most_work) && refute_by_substitution();
+    });
   }
 
   bool may_split_neurons() const {

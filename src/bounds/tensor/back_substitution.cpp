@@ -37,7 +37,7 @@ class BackSubstitution {
         add(sweep, first + lane, factors);
       }
       const auto own_lines = [&](std::size_t unit, const double* /*lambdas*/) {
-        return bounds_.sites()[unit].lines;
+        return [line = bounds_.sites()[unit].lines.lower](std::size_t /*lane*/) { return line; };
       };
       std::copy_n(least_changes(bounds_, sweep, own_lines).begin(), used, &least[first]);
     });

@@ -22,6 +22,12 @@ void tighten_by_norms(TensorBounds& bounds);
 /// Marks the positions that the listed atoms depend on.
 void mark_what_matters(TensorBounds& bounds, std::span<const std::uint32_t> atoms);
 
+/// For each node, whether each position is meant; a node's list may be empty if none is.
+using Positions = std::vector<std::vector<bool>>;
+/// The positions of nonlinear nodes that some elements, listed for each node, depend on.
+Positions positions_behind(const TensorBounds& bounds,
+                           std::span<const std::vector<std::uint32_t>> elements);
+
 /// A node's unstable neurons, and what a backward sweep from one of them is likely to reach.
 struct Reach {
   double neurons = 0;
@@ -39,10 +45,10 @@ std::size_t tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach)
 /// Bounds each neuron that is still unstable, and each factor of a product, by back-substitution,
 /// at the cost of its patches. Up to the node `settled` it takes only the ReLUs.
 void tighten_backwards(TensorBounds& bounds, std::size_t settled = 0);
-/// Tries to show that staircases with one jump in their range stay on one level, by optimising the
-/// slopes in each one's patch. It leaves out the nodes that would take more than `most_work`.
-/// Returns whether it tried any.
-bool settle_stairs(TensorBounds& bounds, double most_work);
+/// Optimises the bounds of the staircases that nearly stay on one level. `with_patches` takes the
+/// nearest of those, and first optimises the neurons that they depend on. It leaves out the nodes
+/// that would take it past `most_work`, and returns whether it tried any.
+bool settle_stairs(TensorBounds& bounds, bool with_patches, double most_work);
 /// Lower bounds on the listed atoms, by back-substitution.
 std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms);
 

@@ -65,6 +65,24 @@ void mark_what_matters(TensorBounds& bounds, std::span<const std::uint32_t> atom
              });
 }
 
+Positions positions_behind(const TensorBounds& bounds,
+                           std::span<const std::vector<std::uint32_t>> elements) {
+  const tensor::TensorGraph& graph = bounds.graph();
+  tensor::Pass<float> pass(graph);
+  pass.start(1);
+  for (std::size_t node = 0; node < elements.size(); ++node) {
+    for (const std::uint32_t element : elements[node]) pass[node].touch_element(element);
+  }
+  Positions behind(elements.size());
+  trace_back(bounds, pass, graph.last(),
+             [&](std::size_t node, std::span<const std::uint32_t> positions) {
+               if (!graph[node].nonlinear) return;
+               behind[node].resize(graph[node].layout.positions);
+               for (const std::uint32_t position : positions) behind[node][position] = true;
+             });
+  return behind;
+}
+
 // The neuron two fifths of the way through a layer is seldom at the edge of an image.
 std::vector<Reach> measure_reach(const TensorBounds& bounds) {
   std::vector<Reach> reach(bounds.graph().nodes().size());

@@ -4,9 +4,8 @@
 
 #include "base/parameters.hpp"
 #include "base/team.hpp"
-#include "bounds/tensor/least_changes.hpp"
 #include "bounds/tensor/methods.hpp"
-#include "device/ascent_rules.hpp"
+#include "bounds/tensor/patch_ascent.hpp"
 #include "model/staircases.hpp"
 
 // A staircase that may jump costs a bound its whole height, however little its range overlaps the
@@ -14,149 +13,117 @@
 namespace provenn {
 namespace {
 
-// α-CROWN (Xu et al. 2021) for one argument, at the cost of its patch and not of the network. Each
-// step is a rigorous back-substitution, so the slopes need no further check.
-class PatchAscent {
- public:
-  explicit PatchAscent(const TensorBounds& bounds)
-      : bounds_(bounds), backward_(bounds), forward_(bounds) {}
+using Objective = PatchAscent::Objective;
 
-  // A lower bound on sign times the change of a neuron's argument. It ends once that is above the
-  // target, or is unlikely to get there.
-  double least(std::size_t node, std::size_t element, double sign, double target) {
-    const std::size_t steps = getenv("ST") ? atoi(getenv("ST")) : 20;
-    slopes_.resize(bounds_.units().size());
-    double best = -infinity;
-    double before = -infinity;
-    for (std::size_t step = 0; step < steps; ++step) {
-      best = std::max(best, substitute(node, element, sign));
-      if (best > target || !std::isfinite(best)) break;
-      if (step % 4 == 0 && target - best > 2 * (best - std::exchange(before, best))) break;
-      climb(AscentStep::after(step, steps, getenv("RT") ? atof(getenv("RT")) : 0.5F));
+// The end that decides, for each staircase of a node that stays on its centre's level if that end
+// comes nearer by a modest share.
+std::vector<Objective> near_misses(const TensorBounds& bounds, std::size_t node,
+                                   double most_excess) {
+  std::vector<Objective> misses;
+  if (!bounds.graph()[node].nonlinear) return misses;
+  const Function* staircase =
+      bounds.graph()[node].nonlinear->neuron().value_or(tensor::Neuron{}).function;
+  if (!is_staircase(staircase)) return misses;
+  for (const std::uint32_t element : bounds.unstable_in(node)) {
+    const tensor::Operand z = bounds.argument(node, element);
+    const auto cut = cut_at_jump(*staircase, z.range(), z.centre.middle());
+    if (!cut) continue;
+    const bool is_above = z.centre.lower > cut->jump;
+    const double room = std::abs(z.centre.middle() - cut->jump);
+    if (level_on(*staircase, is_above ? cut->above : cut->below) &&
+        (is_above ? -z.change.lower : z.change.upper) < (1 + most_excess) * room)
+      misses.push_back({element, is_above ? 1.0 : -1.0, -room});
+  }
+  return misses;
+}
+
+class StairSettler {
+ public:
+  explicit StairSettler(TensorBounds& bounds)
+      : bounds_(bounds), parameters_(bounds.context().parameters()) {
+    while (ascents_.size() < bounds.threads()) ascents_.emplace_back(bounds);
+  }
+
+  bool run(bool with_patches, double most_work) {
+    const std::vector<Reach> reach = measure_reach(bounds_);
+    std::vector<std::vector<std::uint32_t>> chosen(reach.size());
+    bool has_any = false;
+    for (std::size_t node = reach.size(); node-- > 0;) {
+      const std::vector<Objective> misses = near_misses(bounds_, node, excess(with_patches));
+      const double work = work_of(misses.size(), reach[node], parameters_.stairs_steps);
+      if (misses.empty() || work > most_work) continue;
+      most_work -= work;
+      has_any = true;
+      for (const Objective& miss : misses) chosen[node].push_back(miss.element);
     }
-    for (const std::size_t unit : std::exchange(used_, {})) slopes_[unit] = {};
-    return best;
+    if (!has_any) return false;
+    const auto patches = with_patches ? positions_behind(bounds_, chosen) : Positions(reach.size());
+    bounds_.propagate({.tighten = [&](std::size_t node) {
+      if (!bounds_.graph()[node].nonlinear || !bounds_.is_bounded()) return;
+      if (!chosen[node].empty()) {
+        optimise(node, near_misses(bounds_, node, excess(with_patches)), parameters_.stairs_steps);
+      } else if (const auto ends = ends_within(node, patches[node]); !ends.empty()) {
+        const double work = work_of(ends.size(), reach[node], parameters_.stairs_patch_steps);
+        if (work > most_work) return;
+        most_work -= work;
+        optimise(node, ends, parameters_.stairs_patch_steps);
+      }
+    }});
+    return true;
   }
 
  private:
-  struct Slope {
-    float alpha = -1;  // Negative until the unit is reached.
-    AscentStep::Means means;
-  };
-  struct Visit {
-    std::size_t unit;
-    double lambda;
-    Line line;
-  };
+  double excess(bool with_patches) const {
+    return with_patches ? parameters_.stairs_patch_excess : parameters_.stairs_excess;
+  }
+  static double work_of(std::size_t objectives, Reach reach, std::size_t steps) {
+    return static_cast<double>(objectives * steps) * reach.work;
+  }
 
-  // A ReLU is at least α times its argument, for any α from 0 to 1.
-  Lines lines_of(std::size_t unit) {
-    const TensorBounds::Site& site = bounds_.sites()[unit];
-    if (bounds_.units()[unit].function != nullptr) return site.lines;
-    float& alpha = slopes_[unit].alpha;
-    if (alpha < 0) {
-      alpha = std::min(1.0F, static_cast<float>(site.lines.upper.slope));
-      used_.push_back(unit);
+  // Both ends of the unstable neurons at some positions.
+  std::vector<Objective> ends_within(std::size_t node, const std::vector<bool>& positions) const {
+    std::vector<Objective> ends;
+    if (positions.empty()) return ends;
+    for (const std::uint32_t element : bounds_.unstable_in(node)) {
+      if (!positions[element / bounds_.graph()[node].layout.channels]) continue;
+      ends.push_back({element, 1});
+      ends.push_back({element, -1});
     }
-    const Interval offset = Interval::point(alpha) * site.argument - site.output;
-    const Interval rounded = offset + Interval::ball(0, bounds_.total_rounding() * offset.magnitude());
-    return {{alpha, rounded.lower}, site.lines.upper};
+    return ends;
   }
 
-  double substitute(std::size_t node, std::size_t element, double sign) {
-    visits_.clear();
-    backward_.start(1, node - 1);
-    backward_.add_argument(node, element, &sign);
-    return least_changes(bounds_, backward_, [&](std::size_t unit, const double* lambda) {
-      const Lines lines = lines_of(unit);
-      visits_.push_back({unit, *lambda, *lambda > 0 ? lines.lower : lines.upper});
-      return lines;
-    })[0];
-  }
-
-  // Runs the relaxed patch from its worst corner. A slope's gradient is λ times its argument there.
-  void climb(const AscentStep& step) {
-    forward_.start(1);
-    backward_.for_inputs([&](std::size_t input, const double* slope, std::size_t /*lanes*/) {
-      const Interval change = bounds_[0].changes[input];
-      *forward_.pass()[0].touch_element(input) =
-          static_cast<float>(*slope > 0 ? change.lower : change.upper);
+  // Only the neurons at one position share their patch, and so the lanes of a run.
+  void optimise(std::size_t node, std::span<const Objective> objectives, std::size_t steps) {
+    const std::size_t channels = bounds_.graph()[node].layout.channels;
+    std::vector<std::span<const Objective>> runs;
+    for (auto rest = objectives; !rest.empty(); rest = rest.subspan(runs.back().size())) {
+      const auto some = rest.first(std::min(rest.size(), PatchAscent::most_lanes));
+      runs.emplace_back(some.begin(), std::ranges::find_if(some, [&](const Objective& other) {
+                          return other.element / channels != some.front().element / channels;
+                        }));
+    }
+    std::vector<double> least(objectives.size());
+    for_each_index(ascents_.size(), runs.size(), [&](std::size_t i, std::size_t member) {
+      std::copy_n(ascents_[member].run(node, runs[i], steps).begin(), runs[i].size(),
+                  &least[runs[i].data() - objectives.data()]);
     });
-    for (auto first = visits_.rbegin(); first != visits_.rend();) {
-      const std::size_t node = bounds_.sites()[first->unit].node;
-      const auto end = std::find_if(first, visits_.rend(), [&](const Visit& visit) {
-        return bounds_.sites()[visit.unit].node != node;
-      });
-      forward_.advance_to(node);
-      outputs_.clear();
-      for (auto visit = first; visit != end; ++visit) outputs_.push_back(run_unit(*visit, step));
-      forward_.advance_to(node + 1);
-      for (const float& output : outputs_)
-        forward_.add_output(node, bounds_.sites()[first++->unit].element, &output);
+    for (std::size_t i = 0; i < objectives.size(); ++i) {
+      const Interval change{least[i], infinity};
+      bounds_.narrow_argument(node, objectives[i].element,
+                              objectives[i].sign > 0 ? change : -change);
     }
+    bounds_.context().count("tensor_patch_ascents", objectives.size());
   }
 
-  float run_unit(const Visit& visit, const AscentStep& step) {
-    const TensorBounds::Site& site = bounds_.sites()[visit.unit];
-    float change = 0;
-    forward_.add_argument(site.node, site.element, &change);
-    Slope& slope = slopes_[visit.unit];
-    if (slope.alpha >= 0 && visit.lambda > 0) {
-      const double gradient = visit.lambda * (site.argument.middle() + change);
-      slope.alpha = step.move_alpha(slope.alpha, static_cast<float>(gradient), slope.means);
-    }
-    return static_cast<float>(visit.line.slope * change + visit.line.offset);
-  }
-
-  const TensorBounds& bounds_;
-  BackwardSweep<double> backward_;
-  ForwardSweep<float> forward_;
-  std::vector<Slope> slopes_;
-  std::vector<std::size_t> used_;  // The units whose slopes are set.
-  std::vector<Visit> visits_;      // From the last node to the first.
-  std::vector<float> outputs_;
+  TensorBounds& bounds_;
+  const Parameters& parameters_;
+  std::deque<PatchAscent> ascents_;
 };
-
-void settle_node(TensorBounds& bounds, std::size_t node, const Function& staircase,
-                 std::deque<PatchAscent>& ascents) {
-  const std::vector<std::uint32_t> elements = bounds.unstable_in(node);
-  std::vector<Interval> changes(elements.size(), Interval::whole());
-  for_each_index(ascents.size(), elements.size(), [&](std::size_t i, std::size_t member) {
-    const tensor::Operand z = bounds.argument(node, elements[i]);
-    const auto cut = cut_at_jump(staircase, z.range(), z.centre.middle());
-    if (!cut) return;
-    const double sign = z.centre.lower > cut->jump ? 1 : -1;
-    if (!level_on(staircase, sign > 0 ? cut->above : cut->below)) return;
-    const double target = -std::abs(z.centre.middle() - cut->jump);
-    const Interval change{ascents[member].least(node, elements[i], sign, target), infinity};
-    changes[i] = sign > 0 ? change : -change;
-  });
-  for (std::size_t i = 0; i < elements.size(); ++i)
-    bounds.narrow_argument(node, elements[i], changes[i]);
-  bounds.context().count("tensor_patch_ascents", elements.size());
-}
 
 }  // namespace
 
-bool settle_stairs(TensorBounds& bounds, double most_work) {
-  if (!bounds.is_bounded()) return false;
-  const std::vector<Reach> reach = measure_reach(bounds);
-  std::vector<const Function*> chosen(reach.size());
-  for (std::size_t node = reach.size(); node-- > 0;) {
-    if (reach[node].neurons == 0) continue;
-    const Function* function = bounds.graph()[node].nonlinear->neuron()->function;
-    const double work = 20 * reach[node].neurons * reach[node].work;
-    if (!is_staircase(function) || work > most_work) continue;
-    chosen[node] = function;
-    most_work -= work;
-  }
-  if (std::ranges::count(chosen, nullptr) == std::ssize(chosen)) return false;
-  std::deque<PatchAscent> ascents;
-  while (ascents.size() < bounds.threads()) ascents.emplace_back(bounds);
-  bounds.propagate({.tighten = [&](std::size_t node) {
-    if (chosen[node] != nullptr && bounds.is_bounded()) settle_node(bounds, node, *chosen[node], ascents);
-  }});
-  return true;
+bool settle_stairs(TensorBounds& bounds, bool with_patches, double most_work) {
+  return bounds.is_bounded() && StairSettler(bounds).run(with_patches, most_work);
 }
 
 }  // namespace provenn
