@@ -26,7 +26,7 @@ std::array<double, PatchAscent::most_lanes> PatchAscent::run(std::size_t node,
       is_enough &= best[lane] > objectives[lane].enough;
     }
     if (is_enough || step == steps || visited_.empty()) return best;
-    climb(AscentStep::after(step, steps, bounds_.context().parameters().split_root_rate));
+    climb(AscentStep::after(step, steps, bounds_.context().parameters().stairs_rate));
   }
 }
 
