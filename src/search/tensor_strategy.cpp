@@ -192,9 +192,16 @@ class TensorStrategy {
     return close([&](std::size_t atom) { return least[atom]; });
   }
 
+  // The staircases alone, then with the second layer of their patches, and then with all layers.
   bool refute_by_settling(double most_work) {
-    return std::ranges::any_of(std::array{false, true}, [&](bool with_patches) {
-      return settle_stairs(*bounds_, with_patches, most_work) && refute_by_substitution();
+    const std::size_t steps = parameters_.stairs_steps;
+    const std::size_t inner = parameters_.stairs_patch_steps;
+    const std::array<SettlingRound, 3> rounds{
+        {{parameters_.stairs_excess, steps},
+         {parameters_.stairs_second_layer_excess, steps, inner},
+         {parameters_.stairs_patch_excess, steps, inner, inner}}};
+    return std::ranges::any_of(rounds, [&](const SettlingRound& round) {
+      return settle_stairs(*bounds_, round, most_work) && refute_by_substitution();
     });
   }
 

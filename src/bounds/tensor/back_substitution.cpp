@@ -15,6 +15,25 @@ constexpr std::size_t lanes_at_once = 16;
 
 using Sweep = BackwardSweep<double>;
 
+// Replaces each unit by whichever of its lines is the worse for the objective, and returns the sums
+// of their offsets.
+Sweep::Lanes replace_units(const TensorBounds& bounds, Sweep& sweep) {
+  Sweep::Lanes sums{};
+  sweep.for_all_units([&](std::size_t unit, const double* lambdas, auto lanes) {
+    const TensorBounds::Site& site = bounds.sites()[unit];
+    const auto [lower, upper] = site.lines;
+    Sweep::Lanes multipliers;
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const double above = std::min(lambdas[lane], 0.0);
+      const double below = lambdas[lane] - above;
+      multipliers[lane] = below * lower.slope + above * upper.slope;
+      sums[lane] += below * lower.offset + above * upper.offset;
+    }
+    sweep.add_argument(site.node, site.element, multipliers.data(), lanes);
+  });
+  return sums;
+}
+
 // One sweep for each thread.
 class BackSubstitution {
  public:
@@ -36,10 +55,8 @@ class BackSubstitution {
         factors[lane] = 1;
         add(sweep, first + lane, factors);
       }
-      const auto own_lines = [&](std::size_t unit, const double* /*lambdas*/) {
-        return [line = bounds_.sites()[unit].lines.lower](std::size_t /*lane*/) { return line; };
-      };
-      std::copy_n(least_changes(bounds_, sweep, own_lines).begin(), used, &least[first]);
+      std::copy_n(least_changes(bounds_, sweep, replace_units(bounds_, sweep)).begin(), used,
+                  &least[first]);
     });
     return least;
   }

@@ -7,30 +7,11 @@
 
 namespace provenn {
 
-/// Lower bounds on the objectives of a sweep. Each unit is replaced by whichever of its lines is
-/// the worse for the objective, and the inputs' terms are bounded on the box, or in the ball.
-///
-/// `lower_lines(unit, coefficients)` returns a function that gives the unit's lower line in a lane.
-/// It must be valid as a `Site`'s is.
-auto least_changes(const TensorBounds& bounds, BackwardSweep<double>& sweep,
-                   const auto& lower_lines) {
+/// Lower bounds on the objectives of a sweep whose units have all been replaced by lines, with
+/// `sums` for their offsets. The inputs' terms are bounded on the box, or in the ball.
+inline auto least_changes(const TensorBounds& bounds, BackwardSweep<double>& sweep,
+                          BackwardSweep<double>::Lanes sums) {
   using Lanes = BackwardSweep<double>::Lanes;
-  Lanes sums{};
-  sweep.for_all_units([&](std::size_t unit, const double* lambdas, auto lanes) {
-    const TensorBounds::Site& site = bounds.sites()[unit];
-    const Line upper = site.lines.upper;
-    const auto lower_in = lower_lines(unit, lambdas);
-    Lanes multipliers;
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const Line lower = lower_in(lane);
-      const double above = std::min(lambdas[lane], 0.0);
-      const double below = lambdas[lane] - above;
-      multipliers[lane] = below * lower.slope + above * upper.slope;
-      sums[lane] += below * lower.offset + above * upper.offset;
-    }
-    sweep.add_argument(site.node, site.element, multipliers.data(), lanes);
-  });
-
   Lanes on_box{};
   Lanes squares{};
   sweep.for_inputs([&](std::size_t input, const double* slopes, auto lanes) {

@@ -45,10 +45,18 @@ std::size_t tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach)
 /// Bounds each neuron that is still unstable, and each factor of a product, by back-substitution,
 /// at the cost of its patches. Up to the node `settled` it takes only the ReLUs.
 void tighten_backwards(TensorBounds& bounds, std::size_t settled = 0);
-/// Optimises the bounds of the staircases that nearly stay on one level. `with_patches` takes the
-/// nearest of those, and first optimises the neurons that they depend on. It leaves out the nodes
+/// Which staircases to take, and how many steps of ascent the bounds of each kind get.
+struct SettlingRound {
+  double most_excess;  ///< A bound may pass the jump by this share of the jump's distance.
+  std::size_t stair_steps;
+  /// These are for the neurons that the staircases depend on. With none for the second layer, which
+  /// gains most, all those are left as they are.
+  std::size_t second_layer_steps = 0;
+  std::size_t deeper_steps = 0;
+};
+/// Optimises the bounds of the staircases that nearly stay on one level. It leaves out the nodes
 /// that would take it past `most_work`, and returns whether it tried any.
-bool settle_stairs(TensorBounds& bounds, bool with_patches, double most_work);
+bool settle_stairs(TensorBounds& bounds, const SettlingRound& round, double most_work);
 /// Lower bounds on the listed atoms, by back-substitution.
 std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms);
 

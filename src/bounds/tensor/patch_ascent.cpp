@@ -16,6 +16,9 @@ std::array<double, PatchAscent::most_lanes> PatchAscent::run(std::size_t node,
   for (const Reached& reached : reached_) slots_[reached.unit] = 0;
   reached_.clear();
   slots_.resize(std::max(slots_.size(), bounds_.units().size()));
+  lanes_ = objectives.size() <= 2 ? objectives.size() : (objectives.size() + 7) / 8 * 8;
+  planes_.start(lanes_);
+  uses_planes_ = steps > 0;
   std::array<double, most_lanes> best{};
   best.fill(-infinity);
   for (std::size_t step = 0;; ++step) {
@@ -36,6 +39,10 @@ PatchAscent::Reached& PatchAscent::reach(std::size_t unit) {
     const Interval range = bounds_.units()[unit].bounds;
     reached_.push_back({.unit = unit});
     reached_.back().alphas.fill(range.upper > -range.lower ? 1 : 0);
+    if (const FirstLayer::Row* row = uses_planes_ ? first_layer_.row(unit) : nullptr) {
+      reached_.back().row = row;
+      reached_.back().thetas = planes_.add(*row);
+    }
     slots_[unit] = reached_.size();
   }
   return reached_[slots_[unit] - 1];
@@ -44,45 +51,57 @@ PatchAscent::Reached& PatchAscent::reach(std::size_t unit) {
 // A ReLU is at least α times its argument, for any α from 0 to 1. In changes from a centre c that
 // is the offset α · c - relu(c). The margin pays for the rounding here, and in the sum of all
 // offsets.
-Line PatchAscent::lower_line(std::size_t unit, double alpha) const {
-  const TensorBounds::Site& site = bounds_.sites()[unit];
-  if (bounds_.units()[unit].function != nullptr) return site.lines.lower;
+void PatchAscent::replace(Reached& reached, const double* lambdas, auto lanes, double* sums) {
+  const TensorBounds::Site& site = bounds_.sites()[reached.unit];
+  const bool is_relu = bounds_.units()[reached.unit].function == nullptr;
   const double size = site.argument.magnitude() + site.output.magnitude();
-  const double margin = 2 * bounds_.total_rounding() * size + underflow_allowance;
-  return {alpha, alpha * site.argument.lower - site.output.upper - margin};
+  const double floor =
+      -site.output.upper - 2 * bounds_.total_rounding() * size - underflow_allowance;
+  const Line upper = reached.row == nullptr ? site.lines.upper : Line{};
+  BackwardSweep<double>::Lanes multipliers;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const double alpha = reached.alphas[lane];
+    const Line lower =
+        is_relu ? Line{alpha, alpha * site.argument.lower + floor} : site.lines.lower;
+    const double above = std::min(lambdas[lane], 0.0);
+    const double below = lambdas[lane] - above;
+    multipliers[lane] = below * lower.slope + above * upper.slope;
+    sums[lane] += below * lower.offset + above * upper.offset;
+    reached.lambdas[lane] = static_cast<float>(lambdas[lane]);
+  }
+  backward_.add_argument(site.node, site.element, multipliers.data(), lanes);
+  if (reached.row != nullptr)
+    planes_.substitute(*reached.row, reached.thetas, site.output, lambdas, sums);
 }
 
 BackwardSweep<double>::Lanes PatchAscent::substitute(std::size_t node,
                                                      std::span<const Objective> objectives) {
-  const std::size_t used = objectives.size();
-  backward_.start(used <= 2 ? used : (used + 7) / 8 * 8, node - 1);
-  for (std::size_t lane = 0; lane < used; ++lane) {
+  backward_.start(lanes_, node - 1);
+  for (std::size_t lane = 0; lane < objectives.size(); ++lane) {
     BackwardSweep<double>::Lanes factors{};
     factors[lane] = objectives[lane].sign;
     backward_.add_argument(node, objectives[lane].element, factors.data());
   }
   visited_.clear();
-  const auto least =
-      least_changes(bounds_, backward_, [&](std::size_t unit, const double* lambdas) {
-        Reached& reached = reach(unit);
-        std::copy_n(lambdas, backward_.lanes(), reached.lambdas.begin());
-        visited_.push_back(unit);
-        return [this, &reached](std::size_t lane) {
-          return lower_line(reached.unit, reached.alphas[lane]);
-        };
-      });
-  std::ranges::sort(visited_);
-  return least;
+  BackwardSweep<double>::Lanes sums{};
+  backward_.for_all_units([&](std::size_t unit, const double* lambdas, auto lanes) {
+    replace(reach(unit), lambdas, lanes, sums.data());
+    visited_.push_back(unit);
+  });
+  planes_.hand_over(backward_);
+  return least_changes(bounds_, backward_, sums);
 }
 
 // Runs the relaxed patch from its worst corner, which gives each slope's gradient.
 void PatchAscent::climb(const AscentStep& step) {
-  forward_.start(backward_.lanes());
+  std::ranges::sort(visited_);
+  forward_.start(lanes_);
   backward_.for_inputs([&](std::size_t input, const double* slopes, std::size_t lanes) {
     const Interval change = bounds_[0].changes[input];
     float* corner = forward_.pass()[0].touch_element(input);
     for (std::size_t lane = 0; lane < lanes; ++lane)
       corner[lane] = static_cast<float>(slopes[lane] > 0 ? change.lower : change.upper);
+    planes_.note_corner(input, corner, step.mean_share);
   });
   for (std::span<const std::size_t> rest = visited_; !rest.empty();) {
     const std::size_t node = bounds_.sites()[rest.front()].node;
@@ -103,12 +122,22 @@ void PatchAscent::run_unit(Reached& reached, const AscentStep& step) {
   const TensorBounds::Site& site = bounds_.sites()[reached.unit];
   Floats changes{};
   forward_.add_argument(site.node, site.element, changes.data());
-  for (std::size_t lane = 0; lane < backward_.lanes(); ++lane) {
+  Floats heights{};
+  if (reached.row != nullptr)
+    planes_.climb(*reached.row, reached.thetas, step.rate, heights.data());
+  const bool is_relu = bounds_.units()[reached.unit].function == nullptr;
+  const auto centre = static_cast<float>(site.argument.lower);
+  const auto output = static_cast<float>(site.output.lower);
+  for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    const auto on = [&](Line line) {
+      return static_cast<float>(line.slope * changes[lane] + line.offset);
+    };
     const float lambda = reached.lambdas[lane];
+    const float argument = centre + changes[lane];
     float& alpha = reached.alphas[lane];
-    const Line line = lambda > 0 ? lower_line(reached.unit, alpha) : site.lines.upper;
-    reached.outputs[lane] = static_cast<float>(line.slope * changes[lane] + line.offset);
-    const float argument = static_cast<float>(site.argument.lower) + changes[lane];
+    const float lowest = is_relu ? alpha * argument - output : on(site.lines.lower);
+    const float highest = reached.row != nullptr ? heights[lane] - output : on(site.lines.upper);
+    reached.outputs[lane] = lambda > 0 ? lowest : highest;
     alpha = step.move_alpha(alpha, std::max(lambda, 0.0F) * argument, reached.means[lane]);
   }
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "bounds/tensor/hull_planes.hpp"
 #include "bounds/tensor/sweeps.hpp"
 #include "device/ascent_rules.hpp"
 
@@ -13,7 +14,8 @@ namespace provenn {
 
 /// α-CROWN (Xu et al. 2021) for the arguments of a few neighbouring neurons, at the cost of their
 /// patch. `AlphaBetaCrown` keeps tables over all units, and would cost a pass of the whole network.
-/// Each step here is a rigorous back-substitution, so the slopes need no further check.
+/// Each step here is a rigorous back-substitution, so the slopes need no further check. The first
+/// layer has the planes of `hull_planes.hpp` in place of its chords.
 class PatchAscent {
  public:
   static constexpr std::size_t most_lanes = 16;
@@ -25,8 +27,12 @@ class PatchAscent {
     double enough = infinity;
   };
 
-  explicit PatchAscent(const TensorBounds& bounds)
-      : bounds_(bounds), backward_(bounds), forward_(bounds) {}
+  PatchAscent(const TensorBounds& bounds, const FirstLayer& first_layer)
+      : bounds_(bounds),
+        first_layer_(first_layer),
+        planes_(bounds),
+        backward_(bounds),
+        forward_(bounds) {}
 
   /// A lower bound on each objective, whose neurons are all of the node.
   std::array<double, most_lanes> run(std::size_t node, std::span<const Objective> objectives,
@@ -42,16 +48,22 @@ class PatchAscent {
     Floats alphas{};
     std::array<AscentStep::Means, most_lanes> means{};
     Floats outputs{};
+    const FirstLayer::Row* row = nullptr;
+    std::size_t thetas = 0;
   };
 
   Reached& reach(std::size_t unit);
-  Line lower_line(std::size_t unit, double alpha) const;
+  void replace(Reached& reached, const double* lambdas, auto lanes, double* sums);
   BackwardSweep<double>::Lanes substitute(std::size_t node, std::span<const Objective> objectives);
   void climb(const AscentStep& step);
   void run_unit(Reached& reached, const AscentStep& step);
   void confine(std::size_t node, std::span<const std::size_t> units);
 
   const TensorBounds& bounds_;
+  const FirstLayer& first_layer_;
+  HullPlanes planes_;
+  bool uses_planes_ = false;
+  std::size_t lanes_ = 0;
   BackwardSweep<double> backward_;
   ForwardSweep<float> forward_;
   std::vector<Reached> reached_;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <optional>
 
-#include "base/parameters.hpp"
 #include "base/team.hpp"
 #include "bounds/tensor/methods.hpp"
 #include "bounds/tensor/patch_ascent.hpp"
@@ -37,47 +37,49 @@ std::vector<Objective> near_misses(const TensorBounds& bounds, std::size_t node,
   return misses;
 }
 
+double work_of(std::size_t objectives, Reach reach, std::size_t steps) {
+  return static_cast<double>(objectives * (steps + 1)) * reach.work;
+}
+
 class StairSettler {
  public:
-  explicit StairSettler(TensorBounds& bounds)
-      : bounds_(bounds), parameters_(bounds.context().parameters()) {
-    while (ascents_.size() < bounds.threads()) ascents_.emplace_back(bounds);
-  }
+  StairSettler(TensorBounds& bounds, const SettlingRound& round, double most_work)
+      : bounds_(bounds), round_(round), reach_(measure_reach(bounds)), work_left_(most_work) {}
 
-  bool run(bool with_patches, double most_work) {
-    const std::vector<Reach> reach = measure_reach(bounds_);
-    std::vector<std::vector<std::uint32_t>> chosen(reach.size());
+  bool run() {
+    std::vector<std::vector<std::uint32_t>> chosen(reach_.size());
     bool has_any = false;
-    for (std::size_t node = reach.size(); node-- > 0;) {
-      const std::vector<Objective> misses = near_misses(bounds_, node, excess(with_patches));
-      const double work = work_of(misses.size(), reach[node], parameters_.stairs_steps);
-      if (misses.empty() || work > most_work) continue;
-      most_work -= work;
+    for (std::size_t node = reach_.size(); node-- > 0;) {
+      const std::vector<Objective> misses = near_misses(bounds_, node, round_.most_excess);
+      if (misses.empty() || !afford(work_of(misses.size(), reach_[node], round_.stair_steps)))
+        continue;
       has_any = true;
       for (const Objective& miss : misses) chosen[node].push_back(miss.element);
     }
     if (!has_any) return false;
-    const auto patches = with_patches ? positions_behind(bounds_, chosen) : Positions(reach.size());
+    const Positions patches = round_.second_layer_steps > 0 ? positions_behind(bounds_, chosen)
+                                                            : Positions(reach_.size());
     bounds_.propagate({.tighten = [&](std::size_t node) {
-      if (!bounds_.graph()[node].nonlinear || !bounds_.is_bounded()) return;
+      if (!bounds_.graph()[node].nonlinear || !bounds_.is_bounded() || bounds_.units().empty())
+        return;
       if (!chosen[node].empty()) {
-        optimise(node, near_misses(bounds_, node, excess(with_patches)), parameters_.stairs_steps);
-      } else if (const auto ends = ends_within(node, patches[node]); !ends.empty()) {
-        const double work = work_of(ends.size(), reach[node], parameters_.stairs_patch_steps);
-        if (work > most_work) return;
-        most_work -= work;
-        optimise(node, ends, parameters_.stairs_patch_steps);
+        optimise(node, near_misses(bounds_, node, round_.most_excess), round_.stair_steps);
+        return;
       }
+      const bool is_second = bounds_.sites().front().node == bounds_.sites().back().node;
+      const std::size_t steps = is_second ? round_.second_layer_steps : round_.deeper_steps;
+      const std::vector<Objective> ends = ends_within(node, patches[node]);
+      if (!ends.empty() && afford(work_of(ends.size(), reach_[node], steps)))
+        optimise(node, ends, steps);
     }});
     return true;
   }
 
  private:
-  double excess(bool with_patches) const {
-    return with_patches ? parameters_.stairs_patch_excess : parameters_.stairs_excess;
-  }
-  static double work_of(std::size_t objectives, Reach reach, std::size_t steps) {
-    return static_cast<double>(objectives * steps) * reach.work;
+  bool afford(double work) {
+    if (work > work_left_) return false;
+    work_left_ -= work;
+    return true;
   }
 
   // Both ends of the unstable neurons at some positions.
@@ -102,6 +104,8 @@ class StairSettler {
                           return other.element / channels != some.front().element / channels;
                         }));
     }
+    if (!first_layer_) first_layer_.emplace(bounds_);
+    while (ascents_.size() < bounds_.threads()) ascents_.emplace_back(bounds_, *first_layer_);
     std::vector<double> least(objectives.size());
     for_each_index(ascents_.size(), runs.size(), [&](std::size_t i, std::size_t member) {
       std::copy_n(ascents_[member].run(node, runs[i], steps).begin(), runs[i].size(),
@@ -116,14 +120,17 @@ class StairSettler {
   }
 
   TensorBounds& bounds_;
-  const Parameters& parameters_;
+  const SettlingRound& round_;
+  std::vector<Reach> reach_;
+  double work_left_;
+  std::optional<FirstLayer> first_layer_;
   std::deque<PatchAscent> ascents_;
 };
 
 }  // namespace
 
-bool settle_stairs(TensorBounds& bounds, bool with_patches, double most_work) {
-  return bounds.is_bounded() && StairSettler(bounds).run(with_patches, most_work);
+bool settle_stairs(TensorBounds& bounds, const SettlingRound& round, double most_work) {
+  return bounds.is_bounded() && StairSettler(bounds, round, most_work).run();
 }
 
 }  // namespace provenn
