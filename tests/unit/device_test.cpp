@@ -198,7 +198,9 @@ TEST_P(OnEachDevice, AttacksSeeTheProcessorsDistancesAndGradients) {
     SCOPED_TRACE(seed);
     Context context(options());
     open(context);
-    ImageSetting setting(seed, true, seed % 4 == 1);
+    ImageSetting setting(
+        seed, true,
+        seed % 4 == 1 ? RandomProblem::Attention::by_elements : RandomProblem::Attention::none);
     TensorObjective on_processor(*setting.goal, *setting.query, context);
     DeviceObjective on_device(*setting.goal, *setting.query, context, 1);
     on_processor.aim(setting.open, setting.all_atoms);
@@ -297,7 +299,9 @@ TEST_P(OnEachDevice, AscentsFindTheProcessorsBoundsAndSplits) {
   parameters.gpu_lanes = 64;
   std::vector<double> agreements;
   for (std::uint64_t seed = 0; seed < networks; ++seed) {
-    ImageSetting setting(seed, true, seed % 4 == 1);
+    ImageSetting setting(
+        seed, true,
+        seed % 4 == 1 ? RandomProblem::Attention::by_elements : RandomProblem::Attention::none);
     TensorBounds bounds(*setting.query, setting.centre(), setting.context, 1);
     mark_what_matters(bounds, setting.all_atoms);
     tighten_backwards(bounds);
