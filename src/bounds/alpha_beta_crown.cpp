@@ -133,6 +133,7 @@ void AlphaBetaCrown::substitute_back() {
                                        start_of(coefficients_));
   }
 
+  products_.charge_remainders(estimates_.data());
   Lanes sums = estimates_;
   for (Variable input = 0; input < inputs_; ++input) {
     const float radius = network_.radii[input];

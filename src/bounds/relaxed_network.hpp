@@ -72,6 +72,10 @@ class RelaxedNetwork {
     virtual void multiply_atoms(std::span<const std::uint32_t> atoms, const float* values,
                                 float* sums) = 0;
 
+    /// Takes from each lane's estimate what the remainders of products have cost in the backward
+    /// pass. The next forward pass has them at their worst, so that its gradients count them too.
+    virtual void charge_remainders(float* /*estimates*/) {}
+
     /// Makes each proposal an objective of `check`, in doubles and with every rounding error.
     virtual void certify(std::span<const Proposal> proposals, Lagrangian& check) = 0;
 

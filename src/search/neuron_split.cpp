@@ -17,8 +17,8 @@ struct NeuronBranch {
   Goal::Open open;
   double share = 1;
   double bound = 0;  // An estimate.
-  // How far an ascent's estimate was above the rigorous bound when that was last checked. Ascents
-  // know nothing of the remainders of products.
+  // How far an ascent's estimate was above the rigorous bound when that was last checked. An ascent
+  // on a skeleton or on a GPU knows nothing of the remainders of products.
   double optimism = 0;
   double priority = 0;
   std::vector<std::uint8_t> alphas;        // In 255ths.

@@ -30,6 +30,8 @@ bool PlantedWitness::meets(const Goal& goal, const Goal::Open& open, std::size_t
 }
 
 bool PlantedWitness::is_within(const Unit& unit, Interval bounds) const {
+  // The squares of regrouped products are not in the graph.
+  if (unit.origin >= values_.size()) return bounds == unit.bounds;
   const Node& node = node_of(graph_, unit.origin);
   if (is_staircase(unit.function)) {
     const Interval levels = unit.function->enclose(bounds);

@@ -8,6 +8,7 @@
 
 #include "base/parameters.hpp"
 #include "bounds/tensor/methods.hpp"
+#include "bounds/tensor/regrouping.hpp"
 #include "model/evaluate.hpp"
 #include "model/staircases.hpp"
 #include "search/attack_as_run.hpp"
@@ -96,14 +97,20 @@ class TensorStrategy {
     context_.count("tensor_units", bounds_->units().size());
     if (!bounds_->is_bounded() || atoms_.empty()) return skeleton;
 
-    // No split makes up for a remainder, so the scalar skeleton is worth more of a wait then.
+    // The squares of a scalar skeleton are looser than the remainders of attention until halving
+    // inputs has mended them, and many inputs are never halved enough.
+    const bool stays = condensing >= parameters_.tensor_loose_bounds_from ||
+                       (attends && problem_.free.size() >= parameters_.many_inputs);
+    if (products_matter()) {
+      if (brief && stays) return postponed;
+      const bool to_the_end = stays && attends && !problem_.ball;
+      if (!brief && solve_by_regrouping(to_the_end ? infinity : condensing)) return done;
+    }
+    // Elsewhere a scalar skeleton is worth a wait, since it has no remainders and knows the ball.
     const bool is_loose = bounds_->has_remainders() || problem_.ball;
-    if (!is_loose || condensing >= parameters_.tensor_loose_bounds_from) return search(brief);
+    if (!is_loose || stays) return search(brief);
     if (!attends) return skeleton;
-    // Its squares are looser than the remainders of attention until halving inputs has mended them.
-    // Many inputs are never halved enough, and with few the tensors still get as long as it takes.
-    if (problem_.free.size() >= parameters_.many_inputs) return search(brief);
-    return !brief && may_split_neurons() && split_neurons(condensing) ? done : skeleton;
+    return !brief && may_split_neurons() && split_neurons(*bounds_, condensing) ? done : skeleton;
   }
 
  private:
@@ -183,11 +190,12 @@ class TensorStrategy {
     return refute_by_ranges();
   }
 
-  bool refute_by_substitution() {
-    if (refute_by_ranges()) return true;
-    if (!bounds_->is_bounded()) return false;
+  bool refute_by_substitution() { return refute_by_ranges() || refute_by_substitution(*bounds_); }
+
+  bool refute_by_substitution(const TensorBounds& bounds) {
+    if (!bounds.is_bounded()) return false;
     std::vector<double> least(problem_.goal.atoms().size(), -infinity);
-    const std::vector<double> found = bound_atoms(*bounds_, atoms_);
+    const std::vector<double> found = bound_atoms(bounds, atoms_);
     for (std::size_t k = 0; k < atoms_.size(); ++k) least[atoms_[k]] = found[k];
     return close([&](std::size_t atom) { return least[atom]; });
   }
@@ -205,16 +213,70 @@ class TensorStrategy {
     });
   }
 
+  // Whether the remainders of products are a fair share of what the bounds of the atoms lack.
+  bool products_matter() const {
+    if (!bounds_->has_remainders()) return false;
+    const auto some = std::span(atoms_).first(std::min(atoms_.size(), parameters_.regroup_atoms));
+    const std::vector<double> least = bound_atoms(*bounds_, some);
+    for (std::size_t k = 0; k < some.size(); ++k) {
+      const double cost = cost_of_products(*bounds_, some[k]);
+      if (cost > 0 && cost > parameters_.regroup_from * -least[k]) return true;
+    }
+    return false;
+  }
+
+  // Each round regroups the products, bounds the atoms again, and splits neurons for a while. The
+  // first has no squares, since joint remainders are tighter until squares are split. Later rounds
+  // have more squares and more time, and the last has only squares. There is always one round, and
+  // no other starts after `most_work`. Returns whether the region is settled.
+  bool solve_by_regrouping(double most_work) {
+    std::size_t most_atoms = parameters_.regroup_atoms;
+    std::size_t squared = 0;
+    double work = parameters_.regroup_passes * bounds_->graph().work();
+    // A few splits may do, and they get about what a regrouping's zonotope would take.
+    const auto generators = static_cast<double>(problem_.free.size() + bounds_->units().size());
+    if (may_split_neurons() &&
+        split_neurons(*bounds_, std::min(most_work, generators * bounds_->graph().work())))
+      return true;
+    while (true) {
+      const std::size_t open = atoms_.size();
+      const Regrouping regrouping(*bounds_, std::span(atoms_).first(std::min(open, most_atoms)),
+                                  squared);
+      TensorBounds bounds(regrouping.query(), centre(), context_, bounds_->threads());
+      if (!bounds.is_defined_at_centre()) return false;
+      context_.count("tensor_regroupings");
+      bounds.propagate({});
+      mark_what_matters(bounds, atoms_);
+      const std::size_t carried = tighten_forwards(bounds, measure_reach(bounds));
+      tighten_backwards(bounds, bounds_->graph().product_terms() > 0 ? carried : 0);
+      if (refute_by_substitution(bounds)) return conclude() == done;
+      if (atoms_.size() < open && most_atoms < open) continue;
+      if (!bounds.is_bounded() || atoms_.empty() || !may_split_neurons()) return false;
+      // The larger graph may have ended the zonotope early.
+      const auto first = std::span(atoms_).first(1);
+      if (squared == 0 && bound_atoms(*bounds_, first)[0] - bound_atoms(bounds, first)[0] >
+                              cost_of_products(*bounds_, first[0]))
+        return false;
+
+      const bool is_last = regrouping.is_all_squares() && most_atoms >= open;
+      if (split_neurons(bounds, is_last ? most_work : std::min(work, most_work))) return true;
+      most_work -= work;
+      if (is_last || most_work <= 0) return false;
+      most_atoms *= 2;
+      squared = std::max(4 * squared, parameters_.regroup_squares);
+      work *= 2;
+    }
+  }
+
   bool may_split_neurons() const {
     return context_.options().method != "input-split" && problem_.query.is_integer.empty();
   }
 
   // Returns whether that has settled the region.
-  bool split_neurons(double work) {
+  bool split_neurons(const TensorBounds& bounds, double work) {
     if (attack({parameters_.split_attack_starts, parameters_.split_attack_steps})) return true;
     attack_as_run(problem_);
-    if (!solve_by_neurons(problem_, relax_tensors(*bounds_), work, share_, deductions_))
-      return false;
+    if (!solve_by_neurons(problem_, relax_tensors(bounds), work, share_, deductions_)) return false;
     attack_as_run(problem_);
     return true;
   }
@@ -242,7 +304,7 @@ class TensorStrategy {
   TensorOutcome search(bool brief) {
     if (const double work = patience(); work > 0) {
       if (brief) return postponed;
-      if (split_neurons(work)) return done;
+      if (split_neurons(*bounds_, work)) return done;
       problem_.was_split_on_tensors = true;
     }
     if (std::optional<Skeleton> made = make_skeleton(*bounds_, atoms_)) {

@@ -12,6 +12,7 @@
 #include "bounds/condense.hpp"
 #include "bounds/tensor/ellipsoid.hpp"
 #include "bounds/tensor/methods.hpp"
+#include "bounds/tensor/regrouping.hpp"
 #include "certified_bound.hpp"
 #include "image_setting.hpp"
 #include "model/evaluate.hpp"
@@ -177,6 +178,86 @@ TEST(Attention, EveryBoundOnTensorsEnclosesIt) {
   }
   EXPECT_GT(bounded, attention_rounds * 9 / 10);
   EXPECT_GE(means, bounded);
+}
+
+void tighten_fully(TensorBounds& bounds, std::span<const std::uint32_t> atoms) {
+  bounds.propagate({});
+  mark_what_matters(bounds, atoms);
+  tighten_forwards(bounds, measure_reach(bounds));
+  tighten_backwards(bounds);
+}
+
+void expect_same_atoms(ImageSetting& setting, const TensorQuery& query,
+                       std::span<const double> least) {
+  for (int sample = 0; sample < 3; ++sample) {
+    const std::vector<Interval> values =
+        enclose_at(query.scalars, setting.problem.point(), setting.context,
+                   [](std::span<const Interval>) { return false; });
+    for (const std::uint32_t atom : setting.all_atoms) {
+      Interval sum = Interval::around(query.atoms[atom].constant);
+      for (const Term& term : query.atoms[atom].terms)
+        sum = sum + Interval::around(term.coefficient) * values[term.value];
+      const Interval plain = setting.atom_at(atom, values);
+      ASSERT_TRUE(overlap(sum, plain));
+      ASSERT_LE(sum.width(), 1e-9 * (1 + plain.magnitude()) + 2 * plain.width());
+      ASSERT_LE(least[atom], plain.upper);
+    }
+  }
+}
+
+TEST(Regrouping, KeepsTheValuesOfAtomsAndMostlyTightensThem) {
+  std::size_t gains = 0;
+  std::size_t losses = 0;
+  for (std::uint64_t seed = 0; seed < attention_rounds; ++seed) {
+    SCOPED_TRACE(seed);
+    ImageSetting setting(seed, seed % 4 != 0, Attention::with_softmax);
+    setting.parameters.tensor_attention_work = 1e11;
+    setting.parameters.tensor_zonotope_bytes = 1e9;
+    TensorBounds plain(*setting.query, setting.centre(), setting.context, 1);
+    if (!plain.is_defined_at_centre()) continue;
+    tighten_fully(plain, setting.all_atoms);
+    if (!plain.is_bounded()) continue;
+    const std::array<std::size_t, 5> squared{0, 0, 3, 20, 10000};
+    const Regrouping regrouping(plain, setting.all_atoms, squared[seed % 5]);
+    TensorBounds bounds(regrouping.query(), setting.centre(), setting.context, 1);
+    ASSERT_TRUE(bounds.is_defined_at_centre());
+    tighten_fully(bounds, setting.all_atoms);
+    ASSERT_TRUE(bounds.is_bounded());
+    std::vector<double> least = bound_atoms(bounds, setting.all_atoms);
+    const double before = bound_atoms(plain, setting.all_atoms)[0];
+    const double cost = cost_of_products(plain, 0);
+    gains += least[0] > before + 0.1 * cost ? 1 : 0;
+    losses += least[0] < before - 0.1 * cost ? 1 : 0;
+    least[0] = std::max(least[0], certified_bound(*relax_tensors(bounds), setting.all_atoms, 10,
+                                                  0.3F, setting.context));
+    expect_same_atoms(setting, regrouping.query(), least);
+  }
+  EXPECT_GT(gains, attention_rounds / 3);
+  EXPECT_LT(losses, gains / 2);
+}
+
+// With u and v the means of 64 inputs each, u · v + u + v is at least -1, and its tangent and
+// remainder give only -3. No plane does better than -2, so the proof has to split the product.
+TEST(Regrouping, LetsTheSearchSplitAProductOfManyInputs) {
+  constexpr std::size_t width = 64;
+  const auto graph = std::make_shared<Graph>();
+  const auto mean = std::make_shared<Coefficients>(std::vector(width, 1.0 / width));
+  const std::array inputs{graph->add_inputs(width), graph->add_inputs(width)};
+  const Values u = graph->add_linear(mean, inputs[0]);
+  const Values v = graph->add_linear(mean, inputs[1]);
+  graph->outputs = graph->add_matrix_product(u, v, 1);
+  for (const int percent : {-120, -98}) {
+    std::vector parts{
+        Formula::of({{{u[0], 1}, {v[0], 1}, {graph->outputs[0], 1}}, Rational(-percent) / 100})};
+    for (const Value input : graph->inputs()) {
+      for (const int sign : {1, -1}) parts.push_back(Formula::of({{{input, sign}}, -1}));
+    }
+    const Parameters parameters;
+    Context context({}, parameters);
+    const Decision decision = decide({graph, Formula::all(parts)}, context, {});
+    EXPECT_EQ(decision.holds(), percent < -100) << decision.undecided;
+    EXPECT_EQ(decision.witness.has_value(), percent > -100);
+  }
 }
 
 TEST(Attention, ItsSkeletonAndItsIntervalsEncloseIt) {

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "bounds/tensor/methods.hpp"
 #include "bounds/tensor/rows.hpp"
@@ -76,11 +78,17 @@ class RelaxedTensors::Sweeps final : public Products {
         bounds_(tensors.bounds_),
         forward_(bounds_),
         backward_(bounds_),
-        rigorous_(bounds_) {}
+        rigorous_(bounds_) {
+    for (std::size_t node = 1; node < bounds_.graph().last(); ++node) {
+      if (bounds_.has_product_remainders(node)) remainders_.push_back({node, {}});
+    }
+  }
 
   void transpose_atoms(std::span<const std::uint32_t> atoms, const float* weights,
                        float* coefficients, std::size_t used) override {
     backward_.start((used + 7) / 8 * 8, bounds_.graph().last());
+    next_remainder_ = remainders_.size();
+    charges_ = {};
     for (std::size_t k = 0; k < atoms.size(); ++k)
       backward_.add_atom(atoms[k], weights + k * lanes);
     collect_before(network.stages.size(), coefficients);
@@ -100,7 +108,7 @@ class RelaxedTensors::Sweeps final : public Products {
   void multiply_stage(std::size_t stage, Stage part, const float* values,
                       float* arguments) override {
     feed_before(stage, values);
-    forward_.advance_to(tensors_.nodes_[stage]);
+    advance_to(tensors_.nodes_[stage]);
     for (std::size_t unit = part.first; unit < part.end; ++unit) {
       forward_.add_argument(tensors_.nodes_[stage], bounds_.sites()[unit].element,
                             arguments + unit * lanes);
@@ -110,7 +118,12 @@ class RelaxedTensors::Sweeps final : public Products {
   void multiply_atoms(std::span<const std::uint32_t> atoms, const float* values,
                       float* sums) override {
     feed_before(network.stages.size(), values);
+    advance_to(bounds_.graph().last());
     for (std::size_t k = 0; k < atoms.size(); ++k) forward_.add_atom(atoms[k], sums + k * lanes);
+  }
+
+  void charge_remainders(float* estimates) override {
+    for (std::size_t lane = 0; lane < lanes; ++lane) estimates[lane] += charges_[lane];
   }
 
   // One sweep multiplies out Σ π · atom + Σ μ · argument, and leaves the units' terms to `check`.
@@ -144,11 +157,50 @@ class RelaxedTensors::Sweeps final : public Products {
   }
 
  private:
+  // The remainders of a product's results, with the signs that are worst for each lane.
+  struct Remainders {
+    std::size_t node;
+    tensor::Batch<float> worst;
+  };
+
+  // These two move the sweeps as their namesakes do, and stop at each product on the way.
+  void descend_to(std::size_t node) {
+    for (; next_remainder_ > 0 && remainders_[next_remainder_ - 1].node > node; --next_remainder_) {
+      Remainders& product = remainders_[next_remainder_ - 1];
+      const std::vector<double>& sizes = bounds_[product.node].remainders;
+      backward_.descend_to(product.node);
+      product.worst.reset(bounds_.graph()[product.node].layout, backward_.lanes());
+      const tensor::Batch<float>& coefficients = backward_.coefficients_at(product.node);
+      tensor::with_lanes(backward_.lanes(), [&](auto count) {
+        std::array<float, lanes> sums = charges_;
+        coefficients.for_elements([&](std::size_t element, const float* lambdas) {
+          const auto size = static_cast<float>(sizes[element]);
+          float* worst = product.worst.touch_element(element);
+          for (std::size_t lane = 0; lane < count; ++lane) {
+            worst[lane] = std::copysign(size, -lambdas[lane]);
+            sums[lane] += worst[lane] * lambdas[lane];
+          }
+        });
+        charges_ = sums;
+      });
+    }
+  }
+  void advance_to(std::size_t node) {
+    for (; next_remainder_ < remainders_.size() && remainders_[next_remainder_].node < node;
+         ++next_remainder_) {
+      const Remainders& product = remainders_[next_remainder_];
+      forward_.advance_to(product.node + 1);
+      forward_.pass()[product.node].add(product.worst);
+    }
+    forward_.advance_to(node);
+  }
+
   // Writes out the coefficients of the stage before this one, or of the inputs.
   void collect_before(std::size_t stage, float* coefficients) {
     const auto keep = [&](std::size_t variable, const float* lambdas) {
       std::copy_n(lambdas, backward_.lanes(), coefficients + variable * lanes);
     };
+    descend_to(stage == 0 ? 0 : tensors_.nodes_[stage - 1]);
     if (stage == 0) {
       backward_.for_inputs([&](std::size_t input, const float* lambdas, std::size_t /*lanes*/) {
         keep(bounds_.variable_of(input), lambdas);
@@ -165,6 +217,7 @@ class RelaxedTensors::Sweeps final : public Products {
   void feed_before(std::size_t stage, const float* values) {
     if (stage == 0) {
       forward_.start(backward_.lanes());
+      next_remainder_ = 0;
       for (std::size_t j = 0; j < network.box.size(); ++j) {
         std::copy_n(values + j * lanes, backward_.lanes(),
                     forward_.pass()[0].touch_element(bounds_.query().free[j]));
@@ -185,6 +238,9 @@ class RelaxedTensors::Sweeps final : public Products {
   ForwardSweep<float> forward_;
   BackwardSweep<float> backward_;
   BackwardSweep<double> rigorous_;
+  std::vector<Remainders> remainders_;
+  std::size_t next_remainder_ = 0;  // The sweep that is under way is just before this one.
+  std::array<float, lanes> charges_{};
 };
 
 std::unique_ptr<RelaxedNetwork::Products> RelaxedTensors::products() const {

@@ -195,6 +195,12 @@ class BackwardSweep {
     });
   }
 
+  /// The coefficients of the node that the sweep has descended to.
+  const tensor::Batch<Number>& coefficients_at(std::size_t node) {
+    assert(node == next_);
+    return pass_[node];
+  }
+
   /// The multiplications since the last call.
   double take_work() { return std::exchange(work_, 0); }
 

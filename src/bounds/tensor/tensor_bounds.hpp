@@ -106,6 +106,11 @@ class TensorBounds {
   std::vector<std::uint32_t> unstable_in(std::size_t node) const;
   /// Whether some element that matters has a remainder, which no split of a unit can shrink.
   bool has_remainders() const { return has_remainders_; }
+  /// Whether a node multiplies or divides two variables, and has remainders for that.
+  bool has_product_remainders(std::size_t node) const {
+    const tensor::TensorNode& what = graph()[node];
+    return !nodes_[node].remainders.empty() && (what.product || !what.nonlinear->neuron());
+  }
 
   /// Sweeps number their variables as a skeleton does: the free inputs, and then the units.
   const std::vector<Unit>& units() const { return units_; }
