@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -231,7 +232,10 @@ class TensorStrategy {
   // no other starts after `most_work`. Returns whether the region is settled.
   bool solve_by_regrouping(double most_work) {
     std::size_t most_atoms = parameters_.regroup_atoms;
-    std::size_t squared = 0;
+    // Joint remainders need a zonotope, which only attention has paid for.
+    const bool attends = bounds_->graph().product_terms() > 0;
+    const std::size_t first_squared = attends ? 0 : std::numeric_limits<std::uint32_t>::max();
+    std::size_t squared = first_squared;
     double work = parameters_.regroup_passes * bounds_->graph().work();
     // A few splits may do, and they get about what a regrouping's zonotope would take.
     const auto generators = static_cast<double>(problem_.free.size() + bounds_->units().size());
@@ -248,14 +252,15 @@ class TensorStrategy {
       bounds.propagate({});
       mark_what_matters(bounds, atoms_);
       const std::size_t carried = tighten_forwards(bounds, measure_reach(bounds));
-      tighten_backwards(bounds, bounds_->graph().product_terms() > 0 ? carried : 0);
+      tighten_backwards(bounds, attends ? carried : 0);
       if (refute_by_substitution(bounds)) return conclude() == done;
       if (atoms_.size() < open && most_atoms < open) continue;
       if (!bounds.is_bounded() || atoms_.empty() || !may_split_neurons()) return false;
       // The larger graph may have ended the zonotope early.
       const auto first = std::span(atoms_).first(1);
-      if (squared == 0 && bound_atoms(*bounds_, first)[0] - bound_atoms(bounds, first)[0] >
-                              cost_of_products(*bounds_, first[0]))
+      if (squared == first_squared &&
+          bound_atoms(*bounds_, first)[0] - bound_atoms(bounds, first)[0] >
+              cost_of_products(*bounds_, first[0]))
         return false;
 
       const bool is_last = regrouping.is_all_squares() && most_atoms >= open;
@@ -263,7 +268,8 @@ class TensorStrategy {
       most_work -= work;
       if (is_last || most_work <= 0) return false;
       most_atoms *= 2;
-      squared = std::max(4 * squared, parameters_.regroup_squares);
+      if (!regrouping.is_all_squares())
+        squared = std::max(4 * squared, parameters_.regroup_squares);
       work *= 2;
     }
   }
