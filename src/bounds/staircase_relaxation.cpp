@@ -13,8 +13,8 @@ namespace {
 constexpr double steepest_line = 1e9;
 
 // The corners of the stairs at which a linear function of argument and level can be least. The
-// jumps are evenly spaced and equally high on each side of zero, so those are the ends, the two
-// outermost jumps at each end, and the jumps next to zero.
+// jumps are evenly spaced and equally high on each side of zero, or else there are at most four. So
+// those are the ends, the two outermost jumps at each end, and the jumps next to zero.
 class Corners {
  public:
   struct Corner {
@@ -61,6 +61,23 @@ class Corners {
   bool are_complete_ = true;
 };
 
+// Whether the stairs are those of float32, and too many for `Corners`. They then stay next to the
+// diagonal: |f(z) - z| ≤ 2^-24 · |z| + 2^-150. A jump may touch each end of the range, besides
+// those that are climbed.
+bool follows_diagonal(const Function& staircase, Interval bounds) {
+  return !has_whole_levels(&staircase) && levels_climbed(staircase, bounds) > 2;
+}
+
+double least_near_diagonal(double factor, double slope, Interval arguments) {
+  const Interval rounding = Interval{-0x1p-24, 0x1p-24} * arguments + Interval{-0x1p-150, 0x1p-150};
+  const Interval weight = Interval::point(factor);
+  return ((weight - Interval::point(slope)) * arguments + weight * rounding).lower;
+}
+
+Interval with_gaps(Interval arguments) {
+  return {double_below(arguments.lower), double_above(arguments.upper)};
+}
+
 // The slope of the lower hull of sign · level over an argument: that of the lowest chord across it.
 double slope_of_hull(const Corners& corners, double sign, double argument) {
   double lowest = infinity;
@@ -84,10 +101,12 @@ double least_stairs_difference(const Function& staircase, double factor, double 
   const Interval levels = staircase.enclose(bounds);
   if (!levels.finite() || !std::isfinite(factor) || !std::isfinite(slope)) return -infinity;
   const auto least_on = [&](Interval arguments, Interval level) {
-    const Interval with_gaps{double_below(arguments.lower), double_above(arguments.upper)};
-    return (Interval::point(factor) * level - Interval::point(slope) * with_gaps).lower;
+    return (Interval::point(factor) * level - Interval::point(slope) * with_gaps(arguments)).lower;
   };
   if (!bounds.finite() || slope == 0) return least_on(bounds, levels);
+  if (follows_diagonal(staircase, bounds))
+    return std::max(least_on(bounds, levels),
+                    least_near_diagonal(factor, slope, with_gaps(bounds)));
   const Corners corners(staircase, bounds);
   if (!corners.are_complete()) return least_on(bounds, levels);
   double least = infinity;
@@ -100,10 +119,14 @@ Lines relax_stairs(const Function& staircase, Interval bounds, double share) {
   const Interval levels = staircase.enclose(bounds);
   if (!bounds.finite() || !levels.finite() || levels.width() == 0)
     return {{0, levels.lower}, {0, levels.upper}};
-  const Corners corners(staircase, bounds);
-  const double argument = bounds.lower + std::clamp(share, 1e-6, 1 - 1e-6) * bounds.width();
-  const double below = slope_of_hull(corners, 1, argument);
-  const double above = slope_of_hull(corners, -1, argument);
+  double below = 1;
+  double above = -1;
+  if (!follows_diagonal(staircase, bounds)) {
+    const Corners corners(staircase, bounds);
+    const double argument = bounds.lower + std::clamp(share, 1e-6, 1 - 1e-6) * bounds.width();
+    below = slope_of_hull(corners, 1, argument);
+    above = slope_of_hull(corners, -1, argument);
+  }
   return {.lower = {below, least_stairs_difference(staircase, 1, below, bounds)},
           .upper = {-above, -least_stairs_difference(staircase, -1, above, bounds)}};
 }

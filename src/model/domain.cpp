@@ -103,6 +103,8 @@ std::string_view DomainCondition::failure() const {
       return "takes atanh of a number that is not below 1 in size";
     case Need::cosine_not_zero:
       return "takes the tangent at a pole";
+    case Need::fits_float32:
+      return "has a scale of quantization that overflows float32";
     case Need::not_zero:
       break;
   }
@@ -123,6 +125,8 @@ bool DomainCondition::holds_on(Interval range) const {
       return range.magnitude() < 1;
     case Need::cosine_not_zero:
       return tan(range).finite();
+    case Need::fits_float32:
+      return functions::nearest_float32.enclose(range).finite();
     case Need::not_zero:
       break;
   }
@@ -143,6 +147,8 @@ std::vector<DomainCondition> domain_conditions(const Graph& graph) {
       conditions.push_back({at_most_one_in_size, node.left});
     if (node.function == &functions::atanh) conditions.push_back({below_one_in_size, node.left});
     if (node.function == &functions::tan) conditions.push_back({cosine_not_zero, node.left});
+    if (node.function == &functions::nearest_float32)
+      conditions.push_back({fits_float32, node.left});
   }
   if (conditions.empty()) return conditions;
   const SignAnalysis signs(graph);

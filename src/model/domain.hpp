@@ -19,6 +19,7 @@ struct DomainCondition {
     at_most_one_in_size,
     below_one_in_size,
     cosine_not_zero,
+    fits_float32,
   };
 
   Need need = Need::not_zero;

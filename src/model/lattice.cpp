@@ -57,7 +57,8 @@ std::optional<Lattice> Lattices::of(Value value, int depth) {
 
 std::optional<Lattice> Lattices::of_result(const Node& node, std::size_t element, int depth) {
   if (node.operation == Operation::constant) return Lattice{node.coefficients->exact(element), 0};
-  if (is_staircase(node.function)) return Lattice{0, node.function == &functions::guard ? 0 : 1};
+  if (has_whole_levels(node.function))
+    return Lattice{0, node.function == &functions::guard ? 0 : 1};
   if (node.operation == Operation::linear) {
     Lattice sum;
     for (std::size_t k = 0; k < node.left.size(); ++k) {

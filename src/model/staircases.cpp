@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 
+#include "model/float32.hpp"
 #include "model/system/ball.hpp"
 
 namespace provenn {
@@ -28,6 +31,10 @@ double value_of_floor(double x) { return std::floor(x); }
 double value_of_round(double x) { return std::nearbyint(x); }
 double value_of_trunc(double x) { return std::trunc(x); }
 double value_of_guard(double x) { return x >= 0 ? 0 : std::numeric_limits<double>::quiet_NaN(); }
+double value_of_float32(double x) {
+  return std::abs(x) < float32_overflow ? static_cast<float>(x)
+                                        : std::numeric_limits<double>::quiet_NaN();
+}
 
 double jump_at_zero(double x) { return x <= 0 ? 0 : infinity; }
 double next_half(double x) {
@@ -35,11 +42,27 @@ double next_half(double x) {
   const double half = std::floor(x) + 0.5;
   return half >= x ? half : half + 1;
 }
+double next_float32_midpoint(double x) {
+  if (x <= -float32_overflow) return -float32_overflow;
+  if (!(x < float32_overflow)) return x == float32_overflow ? x : infinity;
+  const auto nearest = static_cast<float>(x);
+  const auto midpoint_towards = [nearest](float far) {
+    const double sum = static_cast<double>(nearest) + std::nextafter(nearest, far);
+    return std::clamp(sum / 2, -float32_overflow, float32_overflow);
+  };
+  constexpr float far = std::numeric_limits<float>::infinity();
+  return x == midpoint_towards(-far) ? x : midpoint_towards(far);
+}
+
+// The place of a float32 among all of them, counted from zero.
+double rank_of_float32(double level) {
+  return std::copysign(std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(level))), level);
+}
 
 template <double (*value)(double)>
 Interval enclose_levels(Interval x) {
   const Interval levels{value(x.lower), value(x.upper)};
-  return std::isnan(levels.lower) ? Interval::whole() : levels;
+  return std::isnan(levels.lower) || std::isnan(levels.upper) ? Interval::whole() : levels;
 }
 
 template <double (*value)(double)>
@@ -78,6 +101,12 @@ constexpr Staircase stairs_of_trunc{
 constexpr Staircase stairs_of_guard{
     [](const Rational& x) { return x >= 0 ? std::optional<Rational>(0) : std::nullopt; },
     jump_at_zero};
+constexpr Staircase stairs_of_float32{[](const Rational& x) {
+                                        const float level = round_to_float32(x);
+                                        return std::isfinite(level) ? std::optional<Rational>(level)
+                                                                    : std::nullopt;
+                                      },
+                                      next_float32_midpoint};
 
 }  // namespace
 
@@ -92,12 +121,22 @@ constinit const Function trunc =
     make_staircase<value_of_trunc>("trunc", straight_through, stairs_of_trunc);
 constinit const Function guard =
     make_staircase<value_of_guard>("guard", [](double /*x*/) { return 0.0; }, stairs_of_guard);
+constinit const Function nearest_float32 =
+    make_staircase<value_of_float32>("nearest_float32", straight_through, stairs_of_float32);
 }  // namespace functions
 
 std::optional<double> level_on(const Function& staircase, Interval range) {
   const Interval levels = staircase.enclose(range);
   if (!levels.finite() || levels.lower != levels.upper) return std::nullopt;
   return levels.lower;
+}
+
+double levels_climbed(const Function& staircase, Interval range) {
+  const Interval levels = staircase.enclose(range);
+  if (!levels.finite()) return infinity;
+  return has_whole_levels(&staircase)
+             ? levels.width()
+             : rank_of_float32(levels.upper) - rank_of_float32(levels.lower);
 }
 
 bool has_staircase(const Graph& graph) {

@@ -18,15 +18,27 @@ extern const Function round;  ///< Halves go to the even neighbour.
 extern const Function trunc;  ///< Towards zero.
 /// 0 from zero on, and undefined below. Adding it to a value states where that value is defined.
 extern const Function guard;
+/// Halves go to the even neighbour, and it is undefined where float32 overflows. The levels of all
+/// other staircases are whole numbers, and evenly spaced on each side of zero.
+extern const Function nearest_float32;
 }  // namespace functions
 
 /// Below this magnitude there are doubles between any two jumps.
 inline constexpr double farthest_jump = 0x1p50;
+/// The least number that overflows float32, half way from the largest one to 2^128.
+inline constexpr double float32_overflow = 0x1p128 - 0x1p103;
 
 inline double double_below(double x) { return std::nextafter(x, -infinity); }
 inline double double_above(double x) { return std::nextafter(x, infinity); }
 
 bool has_staircase(const Graph& graph);
+
+inline bool has_whole_levels(const Function* function) {
+  return is_staircase(function) && function != &functions::nearest_float32;
+}
+
+/// How many levels a staircase climbs on a range. It is infinite where that may be undefined.
+double levels_climbed(const Function& staircase, Interval range);
 
 /// The greatest jump that is not above `x`, or minus infinity.
 inline double previous_jump(const Function& staircase, double x) {

@@ -107,9 +107,8 @@ LinearSum ExactModel::encode_curve(const Node& node, Value element) {
 void ExactModel::state_stairs(const Function& staircase, Value operand, const LinearSum& result) {
   const LinearSum& z = sum_of(operand);
   const Interval range = ranges_[operand];
-  const Interval levels = staircase.enclose(range);
-  if (!levels.finite()) return;
-  if (levels.width() < most_exact_levels)
+  if (!staircase.enclose(range).finite()) return;
+  if (levels_climbed(staircase, range) < most_exact_levels)
     cases_.push_back(stairs_by_cases(staircase, z, result, range));
   const auto [lower, upper] = relax(staircase, range);
   if (!std::isfinite(lower.offset + upper.offset)) return;

@@ -3,9 +3,13 @@
 #include "model/staircases.hpp"
 
 #include <gtest/gtest.h>
+#include <mpfr.h>
 
 #include <array>
+#include <cmath>
+#include <limits>
 #include <map>
+#include <set>
 
 #include "base/parameters.hpp"
 #include "bounds/relaxation.hpp"
@@ -157,6 +161,61 @@ TEST(Staircases, LinesHoldOnEveryStairAndInTheGapsOfACut) {
     ASSERT_LE(least, seen) << "seed " << seed;
     ASSERT_GT(least, seen - 1e-9) << "seed " << seed;
   }
+}
+
+// Each float32 number, and the midpoints to its neighbours with a hair to either side.
+std::vector<Rational> around_float32s(float first, std::size_t count) {
+  const Rational hair(1, mpz_class(1) << 1200);
+  std::vector<Rational> points;
+  for (float level = first; count > 0; --count) {
+    const float next = std::nextafter(level, std::numeric_limits<float>::max());
+    const Rational jump = (Rational(level) + next) / 2;
+    points.insert(points.end(), {level, jump - hair, jump, jump + hair});
+    level = next;
+  }
+  return points;
+}
+
+TEST(Staircases, Float32HasTheLevelsOfMpfrAndLiesBetweenItsLines) {
+  const Function& nearest = functions::nearest_float32;
+  for (const std::uint64_t seed : seeds(500)) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Dice dice(seed);
+    // The spacing changes at a power of two, and the subnormal numbers lie about zero.
+    float first = dice.among({0.0F, 0x1p-126F, 0.0196F, 1.0F, -1.0F, 0x1p100F, -0x1p127F});
+    for (std::size_t back = dice.whole(0, 6); back > 0; --back)
+      first = std::nextafter(first, std::numeric_limits<float>::lowest());
+    const std::vector<Rational> points = around_float32s(first, dice.whole(1, 12));
+    const Interval whole{round_down(points[dice.whole(0, 2)]), round_up(points.back())};
+    Interval bounds = whole;
+    if (const auto cut = cut_at_jump(nearest, whole, whole.middle()))
+      bounds = dice.among({whole, cut->below, cut->above});
+    const auto [lower, upper] = relax(nearest, bounds, dice.share());
+    const double slope = dice.real(-3, 3);
+    const double factor = slope * dice.among({1.0, 0.9, -2.0});
+    const double least = least_difference(nearest, factor, slope, bounds);
+    std::set<Rational> levels;
+    for (const Rational& z : points) {
+      const Rational y = nearest.staircase->exact(z).value();
+      mpfr_t wide;
+      mpfr_init2(wide, 2000);
+      mpfr_set_q(wide, z.get_mpq_t(), MPFR_RNDN);
+      const float expected = mpfr_get_flt(wide, MPFR_RNDN);
+      mpfr_clear(wide);
+      ASSERT_EQ(y, expected);
+      if (z < whole.lower || !nearest.enclose(bounds).contains(expected)) continue;
+      levels.insert(y);
+      ASSERT_LE(lower.slope * z + lower.offset, y);
+      ASSERT_GE(upper.slope * z + upper.offset, y);
+      ASSERT_LE(least, factor * y - slope * z);
+    }
+    ASSERT_EQ(levels_climbed(nearest, bounds) + 1, levels.size());
+    const double z = bounds.middle();
+    ASSERT_LE((upper.slope - lower.slope) * z + upper.offset - lower.offset,
+              0x1p-21 * std::abs(z) + 0x1p-147);
+  }
+  EXPECT_EQ(nearest.enclose({1, 0x1p128}), Interval::whole());
+  EXPECT_FALSE(nearest.staircase->exact(0x1p128 - 0x1p103));
 }
 
 TEST(Staircases, TiesAreSettledAtAPoint) {

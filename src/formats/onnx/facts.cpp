@@ -201,7 +201,7 @@ Fact Facts::of_element(const Node& node, std::size_t element) {
   if (node.function == &functions::guard) return {{0, 0}, true};
   const Fact left = known(node.left[element]);
   if (node.operation == Operation::function) {
-    return {node.function->enclose(left.range), is_staircase(node.function)};
+    return {node.function->enclose(left.range), has_whole_levels(node.function)};
   }
   const Fact right = known(node.right[element]);
   const bool keeps_whole = is_extremum(node.operation) ||

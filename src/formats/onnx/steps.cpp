@@ -217,7 +217,7 @@ Tensor defined_where(Builder& builder, const Tensor& x, const Tensor& whole) {
 }
 
 Tensor apply_staircase(Builder& builder, const Function& staircase, const Tensor& x) {
-  assert(is_staircase(&staircase) && &staircase != &functions::guard);
+  assert(has_whole_levels(&staircase) && &staircase != &functions::guard);
   const auto exact = [&](const Rational& number) {
     return staircase.staircase->exact(number).value_or(0);
   };

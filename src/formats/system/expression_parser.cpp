@@ -9,6 +9,7 @@
 #include "formats/system/number_table.hpp"
 #include "model/cut_out.hpp"
 #include "model/domain.hpp"
+#include "model/staircases.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn::systems {
@@ -35,6 +36,11 @@ Id failure_of(DomainCondition::Need need, Id value, Composer& composer) {
            composer.less(composer.constant(1), value, need == at_most_one_in_size)});
     case cosine_not_zero:
       return composer.equal(composer.apply(functions::cos, value), composer.constant(0));
+    case fits_float32: {
+      const Id limit = composer.constant(float32_overflow);
+      return composer.any({composer.less(value, composer.constant(-float32_overflow), false),
+                           composer.less(limit, value, false)});
+    }
     case not_zero:
       break;
   }

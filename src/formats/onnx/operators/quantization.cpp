@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "formats/onnx/operators.hpp"
 #include "formats/onnx/operators/activation.hpp"
 #include "formats/onnx/steps.hpp"
+#include "model/float32.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -67,6 +67,19 @@ double nearest_multiple(double x, double scale) {
   return functions::round.staircase->exact(Rational(x) / scale).value_or(0).get_d();
 }
 
+/// The operators take a scale as a float32 number, also one that the model computes.
+Tensor float32_scale(Builder& builder, const Tensor& scale) {
+  if (!scale.is_constant()) return builder.apply(functions::nearest_float32, scale);
+  require_finite(scale);
+  std::vector<double> rounded(scale.size());
+  for (std::size_t i = 0; i < rounded.size(); ++i)
+    rounded[i] = round_to_float32(scale.numbers->exact(i));
+  return constant(scale.shape, std::move(rounded), scale.type);
+}
+
+// A scale that is rounded down by 2^-24 of itself fits less than this many more times into a span.
+constexpr double overshoot = 0x1p-15;
+
 /// The 255 steps of a dynamic grid span 0 and all of x. The code of x is `rounded - excess + zero`.
 struct DynamicGrid {
   Tensor span;
@@ -82,14 +95,16 @@ Tensor is_nothing(Builder& builder, const Tensor& size) {
   return builder.subtract(scalar(1), builder.apply(functions::step, size));
 }
 
-// With m = -lowest / scale, the zero point is round(m), and a ratio lies in [-m, 255 - m]. Rounding
-// is symmetric, so no code is below 0. One passes 255 only if m is a half that is rounded up, and
-// its ratio is 255 - m; that is the greatest element's, and it passes by 1. Saying just that spares
-// all other elements a clip that no bounds could show to be idle.
+// With m = -lowest / scale, the zero point is round(m), and a ratio lies in [-m, 255 - m + δ],
+// where δ < `overshoot` comes from the rounding of the scale. Rounding is symmetric, so no code is
+// below 0. One passes 255 only if m is rounded up by a half, less δ at most, and its ratio is
+// within δ of the greatest; and it passes by 1. Saying that too spares all other elements a clip
+// that no bounds could show to be idle.
 DynamicGrid dynamic_grid(Builder& builder, const Tensor& operand) {
   constexpr double steps = 255;
+  constexpr double most_steps = steps + overshoot;
   // ONNX leaves open what a span of 0 gives, and a runtime's scale underflows before that.
-  constexpr double least_scale = std::numeric_limits<float>::min();
+  constexpr double least_scale = least_normal_float32;
   const Tensor x = builder.as_variable(as_float(operand));
   const auto extreme = [&](Operation operation) {
     return reshape(builder.reduce(operation, reshape(x, {std::ssize(x.values)}), {0}), {});
@@ -102,21 +117,23 @@ DynamicGrid dynamic_grid(Builder& builder, const Tensor& operand) {
       has_negatives ? relu(builder, builder.negate(extreme(Operation::minimum))) : scalar(0);
   const Tensor span = builder.add(highest, depth);
   const Tensor spacing = builder.divide(span, scalar(steps));
-  const Tensor scale = builder.maximum(spacing, scalar(least_scale));
+  const Tensor scale =
+      limited(builder, float32_scale(builder, builder.maximum(spacing, scalar(least_scale))),
+              {least_scale, infinity});
   const Tensor ratio =
-      limited(builder, builder.divide(x, scale), {has_negatives ? -steps : 0, steps});
+      limited(builder, builder.divide(x, scale), {has_negatives ? -most_steps : 0, most_steps});
   DynamicGrid grid{span,     scale, scalar(0), ratio, builder.apply(functions::round, ratio),
                    scalar(0)};
   if (!has_negatives) return grid;
 
-  const auto steps_in = [&](const Tensor& length) {
-    return builder.apply(functions::round,
-                         limited(builder, builder.divide(length, scale), {0, steps}));
-  };
-  grid.zero = steps_in(depth);
-  const Tensor top = builder.add(steps_in(highest), grid.zero);
-  const Tensor room = limited(builder, builder.subtract(scalar(steps + 1), top), {0, steps + 1});
-  grid.excess = is_nothing(builder, builder.add(builder.subtract(highest, x), room));
+  grid.zero = builder.apply(functions::round,
+                            limited(builder, builder.divide(depth, scale), {0, most_steps}));
+  const Tensor first_beyond = builder.subtract(scalar(steps + 1), grid.zero);
+  const Tensor room =
+      limited(builder, builder.subtract(first_beyond, grid.rounded), {0, steps + 1});
+  const Tensor near_top = builder.subtract(highest, builder.multiply(scale, scalar(overshoot)));
+  const Tensor shortfall = relu(builder, builder.subtract(near_top, x));
+  grid.excess = is_nothing(builder, builder.add(shortfall, room));
   return grid;
 }
 
@@ -198,9 +215,11 @@ Tensor quantize(Builder& builder, const Tensor& x, const Grid& grid) {
   const auto code_of = [&](double number, double scale, double zero) {
     return std::optional(codes.clamp(nearest_multiple(number, scale) + zero));
   };
-  if (auto stored = map_stored(builder, x, grid, grid.zero.type, code_of)) return *stored;
+  const Tensor scale = float32_scale(builder, as_float(grid.scale));
+  if (auto stored = map_stored(builder, x, {scale, grid.zero}, grid.zero.type, code_of))
+    return *stored;
   const Tensor zero = as_float(grid.zero);
-  const Tensor ratio = builder.divide(as_float(x), as_float(grid.scale));
+  const Tensor ratio = builder.divide(as_float(x), scale);
   const Tensor saturated = clip(builder, ratio, builder.subtract(scalar(codes.lower), zero),
                                 builder.subtract(scalar(codes.upper), zero));
   return as_codes(builder, builder.add(apply_staircase(builder, functions::round, saturated), zero),
@@ -231,12 +250,13 @@ Tensor dequantize(Builder& builder, const Tensor& codes, const Grid& grid) {
   return with_type(builder.multiply(steps, as_float(grid.scale)), type);
 }
 
-// scale · (code - zero) = x + scale · residue, where the residue is at most a half in size: also
-// that of a code which saturates, since it lay on a half.
+// scale · (code - zero) = x + scale · residue, where the residue is at most a half in size. That
+// of a code which saturates is hardly more, since it lay next to a half.
 Tensor round_dynamically(Builder& builder, const Tensor& x) {
   const DynamicGrid grid = dynamic_grid(builder, x);
   const Tensor steps = builder.subtract(grid.rounded, grid.excess);
-  const Tensor residue = limited(builder, builder.subtract(steps, grid.ratio), {-0.5, 0.5});
+  const Tensor residue =
+      limited(builder, builder.subtract(steps, grid.ratio), {-0.5 - overshoot, 0.5});
   return builder.add(as_float(x), builder.multiply(residue, grid.scale));
 }
 
