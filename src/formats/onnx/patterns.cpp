@@ -22,6 +22,7 @@ void shorten_patterns(StoredGraph& graph) {
   const Origins origins(graph);
   shorten_activations(graph, origins);
   shorten_quantization(graph, origins);
+  clamp_branches(graph, origins);
 }
 
 Origins::Origins(const StoredGraph& graph) : graph_(graph) {

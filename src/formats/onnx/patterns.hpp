@@ -38,5 +38,6 @@ class Origins {
 // Each family of patterns has a file.
 void shorten_activations(StoredGraph& graph, const Origins& origins);
 void shorten_quantization(StoredGraph& graph, const Origins& origins);
+void clamp_branches(StoredGraph& graph, const Origins& origins);
 
 }  // namespace provenn::onnx
