@@ -134,7 +134,7 @@ struct FloatArithmetic {
   }
   // A runtime takes the greatest logit from its row first. The log-sum-exp of the row as it stands
   // is rounded to the size of the logits, which a mask on all of them makes vast.
-  void log_softmax(const Node& node, std::vector<Float>& values) const {
+  void log_softmax(const Node& node, std::span<Float> values) const {
     for (std::size_t first = 0, end = 0; first < node.size; first = end) {
       Float greatest = values[node.left[first]];
       for (; end < node.size && node.right[end] == node.right[first]; ++end)

@@ -83,7 +83,7 @@ inline std::span<const Node> sharing_weights(std::span<const Node> nodes) {
 
 template <typename Arithmetic, typename Number>
 void evaluate_linear(const Arithmetic& arithmetic, std::span<const Node> nodes,
-                     std::vector<Number>& values, Context* context) {
+                     std::span<Number> values, Context* context) {
   const Coefficients& weights = *nodes.front().coefficients;
   const std::size_t width = nodes.front().left.size();
   const std::size_t parts = (nodes.size() + nodes_at_once - 1) / nodes_at_once;
@@ -96,14 +96,14 @@ void evaluate_linear(const Arithmetic& arithmetic, std::span<const Node> nodes,
       for (const Value operand : node.left) operands.push_back(values[operand]);
     }
     arithmetic.linear(weights, width, operands,
-                      std::span(values).subspan(some[0].first, some.size() * some[0].size));
+                      values.subspan(some[0].first, some.size() * some[0].size));
   });
 }
 
 /// Sums the terms of each result from left to right. The results of a row go side by side.
 template <typename Arithmetic, typename Number>
 void evaluate_matrix_product(const Arithmetic& arithmetic, const Node& node,
-                             std::vector<Number>& values, Context* context) {
+                             std::span<Number> values, Context* context) {
   const std::size_t columns = node.right.size() / node.depth;
   std::vector<Number> turned(node.right.size());
   for (std::size_t i = 0; i < turned.size(); ++i)
@@ -130,24 +130,24 @@ inline bool is_log_softmax(const Graph& graph, const Node& node) {
 }
 
 /// Narrows enclosures to the limits of their nodes. One that may be undefined stays the whole line.
-inline void apply_limits(std::span<const Node> nodes, std::vector<Interval>& ranges) {
+inline void apply_limits(std::span<const Node> nodes, std::span<Interval> ranges) {
   for (const Node& node : nodes) {
     if (node.limits == Interval::whole()) continue;
-    for (Interval& range : std::span(ranges).subspan(node.first, node.size)) {
+    for (Interval& range : ranges.subspan(node.first, node.size)) {
       if (range != Interval::whole())
         range = {node.limits.clamp(range.lower), node.limits.clamp(range.upper)};
     }
   }
 }
 
-/// Returns every value. It goes on from the `values` that are given, which include either all
-/// inputs or none. With a context it keeps to the limits, and large layers use the threads.
-template <typename Arithmetic, typename Input>
-auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
-                 Context* context = nullptr, std::vector<typename Arithmetic::Number> values = {}) {
-  const std::size_t given = values.size();
+/// Computes the `values` after the first `given` ones, which include either all inputs or none.
+/// `on_progress(count)` hears how many are done. With a context it keeps to the limits, and large
+/// layers use the threads.
+template <typename Arithmetic, typename Input, typename Listener>
+void evaluate_into(std::span<typename Arithmetic::Number> values, std::size_t given,
+                   const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
+                   Context* context, const Listener& on_progress) {
   assert(given > 0 || inputs.size() == graph.inputs().size());
-  resize_for(graph, values, context);
   auto input = inputs.begin();
   const auto fill = [&](const Node& node, const auto& compute) {
     for_each_element(node.size, context,
@@ -198,7 +198,17 @@ auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<con
     }
     if constexpr (std::is_same_v<typename Arithmetic::Number, Interval>)
       apply_limits({&node, rest.data() + 1}, values);
+    on_progress(rest.front().first + rest.front().size);
   }
+}
+
+/// Returns every value. It goes on from the `values` that are given.
+template <typename Arithmetic, typename Input>
+auto evaluate_in(const Arithmetic& arithmetic, const Graph& graph, std::span<const Input> inputs,
+                 Context* context = nullptr, std::vector<typename Arithmetic::Number> values = {}) {
+  const std::size_t given = values.size();
+  resize_for(graph, values, context);
+  evaluate_into(values, given, arithmetic, graph, inputs, context, [](std::size_t /*count*/) {});
   return values;
 }
 

@@ -12,6 +12,7 @@
 #include "exact/floating_point.hpp"
 #include "model/evaluate.hpp"
 #include "model/evaluation_loop.hpp"
+#include "model/live_values.hpp"
 #include "model/log_add.hpp"
 #include "model/staircases.hpp"
 #include "model/system/ball.hpp"
@@ -87,11 +88,8 @@ class ExpansionArithmetic {
  public:
   using Number = Expansion<Words>;
 
-  ExpansionArithmetic(const Graph& graph, std::span<const Rational> inputs, Context& context)
-      : graph_(graph),
-        inputs_(inputs),
-        context_(context),
-        balls_(53 * Words + 16, true, {}, context) {}
+  ExpansionArithmetic(TieBreaker& ties, Context& context)
+      : ties_(ties), context_(context), balls_(53 * Words + 16, true, {}, context) {}
 
   static Number from(Rational rest) {
     Number number;
@@ -162,16 +160,12 @@ class ExpansionArithmetic {
     return result;
   }
 
-  void break_ties(const Node& node, std::vector<Number>& values) const {
-    if (!ties_) {
-      ties_.emplace(graph_, inputs_, context_,
-                    [&values](Value value) { return enclosure(values[value]); });
-    }
+  void break_ties(const Node& node, std::span<Number> values) const {
     for (Value i = 0; i < node.size; ++i) {
       Number& argument = values[node.left[i]];
       Number& result = values[node.first + i];
       if (!enclosure(argument).finite() || level_on(*node.function, enclosure(argument))) continue;
-      const auto exact = ties_->exact_value(node.left[i]);
+      const auto exact = ties_.exact_value(node.left[i]);
       if (!exact) continue;
       argument = from(*exact);
       if (const auto level = node.function->staircase->exact(*exact)) result = from(*level);
@@ -298,11 +292,9 @@ class ExpansionArithmetic {
     return sum;
   }
 
-  const Graph& graph_;
-  std::span<const Rational> inputs_;
+  TieBreaker& ties_;
   Context& context_;
   systems::BallArithmetic balls_;
-  mutable std::optional<TieBreaker> ties_;
 };
 
 template <std::size_t Words>
@@ -311,11 +303,17 @@ void narrow_with(const Graph& graph, std::span<const Rational> inputs,
   using Arithmetic = ExpansionArithmetic<Words>;
   std::vector<Expansion<Words>> point(inputs.size());
   std::ranges::transform(inputs, point.begin(), Arithmetic::from);
-  const auto values = evaluate_in(Arithmetic(graph, inputs, context), graph,
-                                  std::span(std::as_const(point)), &context);
-  for_each_element(values.size(), &context, [&](std::size_t i) {
-    ranges[i] = intersect(ranges[i], Arithmetic::enclosure(values[i]));
+  LiveValues<Expansion<Words>> values(graph);
+  TieBreaker ties(graph, inputs, context, [&](Value value) {
+    return values.is_released(value) ? ranges[value] : Arithmetic::enclosure(values.all()[value]);
   });
+  const auto keep = [&](std::size_t first, std::span<const Expansion<Words>> numbers) {
+    for_each_element(numbers.size(), &context, [&](std::size_t i) {
+      ranges[first + i] = intersect(ranges[first + i], Arithmetic::enclosure(numbers[i]));
+    });
+  };
+  evaluate_into(values.all(), 0, Arithmetic(ties, context), graph, std::span(std::as_const(point)),
+                &context, [&](std::size_t done) { values.release(done, keep); });
   apply_limits(graph.nodes(), ranges);
 }
 

@@ -18,6 +18,7 @@
 #include "search/exact_leaf.hpp"
 #include "search/float32_search.hpp"
 #include "search/plain_facts.hpp"
+#include "search/point_search.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
 #include "search/region_proof.hpp"
@@ -102,7 +103,7 @@ class Decider {
               int halvings) {
     const bool had_planted = problem.has_planted({}, Goal::Open(problem.goal.parts().size(), 1));
     if (halvings == 0) {
-      if (solve_by_cells(problem)) {
+      if (solve_by_points(problem) || solve_by_cells(problem)) {
         context_.add_progress(share, 0);
         return true;
       }

@@ -56,6 +56,25 @@ TOKENS += "(assert (<= -2.5 X_0 5.5)) (assert (<= 0 X_1 5))"
 POINTS = list(itertools.product(range(-2, 6), range(6)))
 
 
+def test_a_few_tokens_of_a_large_network_are_evaluated(provenn, files):
+    """It has 1e8 multiplications, and so many values that a pass gives back the earlier ones."""
+    nodes = [node("Gather", "table tokens", "h0")]
+    for i in range(10):
+        nodes += [node("Add", f"h{i} places", f"a{i}"), node("MatMul", f"a{i} w", f"b{i}")]
+        nodes += [node("Relu", f"b{i}", f"h{i + 1}")]
+    nodes += [node("Flatten", "h10", "row"), node("MatMul", "row head", "y")]
+    stored = {"table": weights(6, 256), "places": weights(1, 160, 256), "w": weights(256, 256) / 16}
+    network = model(nodes, tokens=variable(1, 1), head=weights(160 * 256, 1) / 200, **stored)
+    network = with_types(network, tokens=TensorProto.INT64)
+    greatest = outputs_on(network, [[1], [2], [3]]).max()
+    head = declare(X_0="Int", Y_0="Real") + "(assert (<= 1 X_0 3))"
+    for margin, verdict in ((-1e-3, "sat"), (1e-3, "unsat")):
+        question = files(network, head, f"(assert (>= Y_0 {greatest + margin:.6f}))")
+        answer = provenn("verify", *question, "--verbose")
+        assert answer.stdout.split()[0] == verdict
+        assert "method: points" in answer.stdout + answer.stderr
+
+
 def test_an_embedding_is_decided_at_its_greatest_output(provenn, files):
     outputs = outputs_on(embedding(), POINTS)[:, 0]
     for margin, verdict in [(1e-3, "holds"), (-1e-3, "violated")]:
