@@ -112,7 +112,10 @@ double least_stairs_difference(const Function& staircase, double factor, double 
   double least = infinity;
   for (const auto [argument, level] : corners)
     least = std::min(least, least_on(Interval::point(argument), Interval::point(level)));
-  return least;
+  if (&staircase != &functions::round_via_float32 || levels.width() <= 2) return least;
+  // The corners that were left out, and those that were not, lie this near to evenly spaced ones.
+  const Interval shift = Interval{-0x1p-24, 0x1p-24} * bounds;
+  return (Interval::point(least) + Interval::point(slope) * (shift + shift)).lower;
 }
 
 Lines relax_stairs(const Function& staircase, Interval bounds, double share) {

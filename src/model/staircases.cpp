@@ -17,12 +17,18 @@ using systems::floor_of;
 
 // From here on doubles are too far apart to name the halves.
 constexpr double dense_halves = 0x1p51;
+// Below this, each half is a float32 number whose last bit is not set.
+constexpr double even_float32_halves = 0x1p22;
 
 std::optional<Rational> round_exactly(const Rational& x) {
   const Rational raised = x + Rational(1, 2);
   const Rational whole = floor_of(raised);
   const bool is_odd_tie = whole == raised && mpz_odd_p(whole.get_num_mpz_t()) != 0;
   return is_odd_tie ? whole - 1 : whole;
+}
+
+std::optional<Rational> round_exactly_via_float32(const Rational& x) {
+  return round_exactly(abs(x) < even_float32_halves ? Rational(round_to_float32(x)) : x);
 }
 
 double value_of_step(double x) { return std::isnan(x) ? x : static_cast<double>(x > 0); }
@@ -34,6 +40,9 @@ double value_of_guard(double x) { return x >= 0 ? 0 : std::numeric_limits<double
 double value_of_float32(double x) {
   return std::abs(x) < float32_overflow ? static_cast<float>(x)
                                         : std::numeric_limits<double>::quiet_NaN();
+}
+double value_of_round_via_float32(double x) {
+  return std::nearbyint(std::abs(x) < even_float32_halves ? value_of_float32(x) : x);
 }
 
 double jump_at_zero(double x) { return x <= 0 ? 0 : infinity; }
@@ -52,6 +61,21 @@ double next_float32_midpoint(double x) {
   };
   constexpr float far = std::numeric_limits<float>::infinity();
   return x == midpoint_towards(-far) ? x : midpoint_towards(far);
+}
+
+// All the numbers that round to a half go to its even neighbour.
+double next_moved_half(double x) {
+  if (std::abs(x) >= even_float32_halves) {
+    const double half = next_half(x);
+    if (std::abs(half) > even_float32_halves) return half;
+  }
+  const auto moved = [](double half) {
+    if (half > even_float32_halves) return half;
+    return std::nearbyint(half) < half ? next_float32_midpoint(half)
+                                       : -next_float32_midpoint(-half);
+  };
+  const double half = std::max(std::floor(x), -even_float32_halves) + 0.5;
+  return moved(half) >= x ? moved(half) : moved(half + 1);
 }
 
 // The place of a float32 among all of them, counted from zero.
@@ -95,6 +119,7 @@ constexpr Staircase stairs_of_sign{
 constexpr Staircase stairs_of_floor{[](const Rational& x) { return std::optional(floor_of(x)); },
                                     [](double x) { return std::ceil(x); }};
 constexpr Staircase stairs_of_round{round_exactly, next_half};
+constexpr Staircase stairs_of_round_via_float32{round_exactly_via_float32, next_moved_half};
 constexpr Staircase stairs_of_trunc{
     [](const Rational& x) { return std::optional<Rational>(sgn(x) * floor_of(abs(x))); },
     [](double x) { return std::ceil(x) == 0 ? 1 : std::ceil(x); }};
@@ -117,6 +142,8 @@ constinit const Function floor =
     make_staircase<value_of_floor>("floor", straight_through, stairs_of_floor);
 constinit const Function round =
     make_staircase<value_of_round>("round", straight_through, stairs_of_round);
+constinit const Function round_via_float32 = make_staircase<value_of_round_via_float32>(
+    "round_via_float32", straight_through, stairs_of_round_via_float32);
 constinit const Function trunc =
     make_staircase<value_of_trunc>("trunc", straight_through, stairs_of_trunc);
 constinit const Function guard =

@@ -15,11 +15,13 @@ extern const Function step;  ///< 1 above zero, and 0 elsewhere.
 extern const Function sign;
 extern const Function floor;
 extern const Function round;  ///< Halves go to the even neighbour.
+/// Rounds to float32 first, below 2^22 in size. That moves each jump by up to 2^-24 of itself.
+extern const Function round_via_float32;
 extern const Function trunc;  ///< Towards zero.
 /// 0 from zero on, and undefined below. Adding it to a value states where that value is defined.
 extern const Function guard;
 /// Halves go to the even neighbour, and it is undefined where float32 overflows. The levels of all
-/// other staircases are whole numbers, and evenly spaced on each side of zero.
+/// other staircases are whole numbers.
 extern const Function nearest_float32;
 }  // namespace functions
 

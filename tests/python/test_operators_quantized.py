@@ -97,13 +97,13 @@ def test_dynamic_grids_exactly(reader: Reader, reads_scale_again: bool, first: s
         x = [max(each, Fraction(0)) for each in x] if first == "Relu" else x
         span = np.float32(max(*x, 0) - min(*x, 0))
         scale = Fraction(float(span / np.float32(255))) or Fraction(1)
-        zero = round(-min(*x, 0) / scale)
-        return [(min(max(round(each / scale) + zero, 0), 255) - zero) * scale for each in x]
+        *steps, zero = (round(np.float32(each / scale)) for each in [*x, -min(*x, 0)])
+        return [(min(max(each + zero, 0), 255) - zero) * scale for each in steps]
 
     # In the first three, the zero point lies on a half or next to one, and codes saturate.
     whole = [[-1, 1, 1], [-3, 507, 506], [-1, 509, 3], [0, 0, 0], [-7, -2, -1], [1, 5, 510]]
     points = [[Fraction(each) for each in point] for point in whole]
-    # Where the scale is rounded down, an element a little below the greatest saturates too.
+    # An element a little below the greatest may saturate too.
     points += [[Fraction(-k), Fraction(k), k - Fraction(1, 10**12)] for k in range(250, 270)]
     assert exactly(reader, network, points) == [definition(point) for point in points]
 

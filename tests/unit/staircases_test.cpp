@@ -211,11 +211,36 @@ TEST(Staircases, Float32HasTheLevelsOfMpfrAndLiesBetweenItsLines) {
     }
     ASSERT_EQ(levels_climbed(nearest, bounds) + 1, levels.size());
     const double z = bounds.middle();
-    ASSERT_LE((upper.slope - lower.slope) * z + upper.offset - lower.offset,
+    const auto [below, above] = relax(nearest, bounds, 0.5);
+    ASSERT_LE((above.slope - below.slope) * z + above.offset - below.offset,
               0x1p-21 * std::abs(z) + 0x1p-147);
   }
   EXPECT_EQ(nearest.enclose({1, 0x1p128}), Interval::whole());
   EXPECT_FALSE(nearest.staircase->exact(0x1p128 - 0x1p103));
+}
+
+TEST(Staircases, RoundingViaFloat32LiesBetweenItsLines) {
+  const Function& rounding = functions::round_via_float32;
+  for (const std::uint64_t seed : seeds(300)) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Dice dice(seed);
+    const double start = dice.among({-5.0, 124.0, -260.0, 0x1p22 - 5, -0x1p22 - 5});
+    const Interval bounds{start + dice.real(0, 4), start + dice.real(4, 12)};
+    const auto [lower, upper] = relax(rounding, bounds, dice.share());
+    for (double half = start + 0.5; half < bounds.upper; ++half) {
+      const float before = std::nextafter(static_cast<float>(half), -0x1p30F);
+      for (const Rational& z : around_float32s(before, 2)) {
+        if (z < bounds.lower || z > bounds.upper) continue;
+        const Rational y = rounding.staircase->exact(z).value();
+        const double jump = rounding.staircase->next_jump(round_down(z));
+        ASSERT_LT(rounding.value(double_below(jump)), rounding.value(double_above(jump)));
+        ASSERT_LE(rounding.value(double_below(jump)), y);
+        ASSERT_TRUE(rounding.enclose(Interval::around(z)).contains(y.get_d()));
+        ASSERT_LE(lower.slope * z + lower.offset, y);
+        ASSERT_GE(upper.slope * z + upper.offset, y);
+      }
+    }
+  }
 }
 
 TEST(Staircases, TiesAreSettledAtAPoint) {

@@ -59,12 +59,20 @@ std::optional<Tensor> map_stored(Builder& builder, const Tensor& x, const Grid& 
   return constant(x.shape, std::move(results), type);
 }
 
-/// A quotient is rounded monotonically, so it passes no half that the exact one does not reach.
-double nearest_multiple(double x, double scale) {
+/// A quotient is rounded monotonically, so it passes no jump that the exact one does not reach.
+double nearest_multiple(const Function& rounding, double x, double scale) {
   if (scale == 0) fail("a scale is zero");
   const double quotient = x / scale;
-  if (quotient - std::floor(quotient) != 0.5) return std::nearbyint(quotient);
-  return functions::round.staircase->exact(Rational(x) / scale).value_or(0).get_d();
+  if (rounding.staircase->next_jump(quotient) != quotient || std::isinf(quotient))
+    return rounding.value(quotient);
+  return rounding.staircase->exact(Rational(x) / scale).value_or(0).get_d();
+}
+
+/// Whether a scale is stored, or might as well be.
+bool is_stored_float32(const Tensor& scale) {
+  return scale.is_constant() && scale.numbers->all_doubles() &&
+         std::ranges::all_of(scale.numbers->nearest(),
+                             [](double x) { return functions::nearest_float32.value(x) == x; });
 }
 
 /// The operators take a scale as a float32 number, also one that the model computes.
@@ -77,8 +85,8 @@ Tensor float32_scale(Builder& builder, const Tensor& scale) {
   return constant(scale.shape, std::move(rounded), scale.type);
 }
 
-// A scale that is rounded down by 2^-24 of itself fits less than this many more times into a span.
-constexpr double overshoot = 0x1p-15;
+// Rounding a scale and two quotients by 2^-24 of themselves adds less than this to 255 steps.
+constexpr double overshoot = 0x1p-14;
 
 /// The 255 steps of a dynamic grid span 0 and all of x. The code of x is `rounded - excess + zero`.
 struct DynamicGrid {
@@ -95,11 +103,11 @@ Tensor is_nothing(Builder& builder, const Tensor& size) {
   return builder.subtract(scalar(1), builder.apply(functions::step, size));
 }
 
-// With m = -lowest / scale, the zero point is round(m), and a ratio lies in [-m, 255 - m + δ],
-// where δ < `overshoot` comes from the rounding of the scale. Rounding is symmetric, so no code is
-// below 0. One passes 255 only if m is rounded up by a half, less δ at most, and its ratio is
-// within δ of the greatest; and it passes by 1. Saying that too spares all other elements a clip
-// that no bounds could show to be idle.
+// With m = -lowest / scale, the zero point is round(m), and a ratio lies in [-m, 255 - m], but for
+// the rounding to float32. Rounding is symmetric, so no code is below 0. One passes 255 only if m
+// is next to a half and is rounded up, and its ratio is within `overshoot` of the greatest; and it
+// passes by 1. Saying that too spares all other elements a clip that no bounds could show to be
+// idle.
 DynamicGrid dynamic_grid(Builder& builder, const Tensor& operand) {
   constexpr double steps = 255;
   constexpr double most_steps = steps + overshoot;
@@ -122,11 +130,11 @@ DynamicGrid dynamic_grid(Builder& builder, const Tensor& operand) {
               {least_scale, infinity});
   const Tensor ratio =
       limited(builder, builder.divide(x, scale), {has_negatives ? -most_steps : 0, most_steps});
-  DynamicGrid grid{span,     scale, scalar(0), ratio, builder.apply(functions::round, ratio),
-                   scalar(0)};
+  DynamicGrid grid{
+      span, scale, scalar(0), ratio, builder.apply(functions::round_via_float32, ratio), scalar(0)};
   if (!has_negatives) return grid;
 
-  grid.zero = builder.apply(functions::round,
+  grid.zero = builder.apply(functions::round_via_float32,
                             limited(builder, builder.divide(depth, scale), {0, most_steps}));
   const Tensor first_beyond = builder.subtract(scalar(steps + 1), grid.zero);
   const Tensor room =
@@ -212,8 +220,10 @@ Grid along_axis(Grid grid, const Tensor& x, std::int64_t axis) {
 Tensor quantize(Builder& builder, const Tensor& x, const Grid& grid) {
   require_fit(x, grid);
   const Interval codes = range_of_codes(grid.zero.type);
+  const Function& rounding =
+      is_stored_float32(grid.scale) ? functions::round : functions::round_via_float32;
   const auto code_of = [&](double number, double scale, double zero) {
-    return std::optional(codes.clamp(nearest_multiple(number, scale) + zero));
+    return std::optional(codes.clamp(nearest_multiple(rounding, number, scale) + zero));
   };
   const Tensor scale = float32_scale(builder, as_float(grid.scale));
   if (auto stored = map_stored(builder, x, {scale, grid.zero}, grid.zero.type, code_of))
@@ -222,7 +232,7 @@ Tensor quantize(Builder& builder, const Tensor& x, const Grid& grid) {
   const Tensor ratio = builder.divide(as_float(x), scale);
   const Tensor saturated = clip(builder, ratio, builder.subtract(scalar(codes.lower), zero),
                                 builder.subtract(scalar(codes.upper), zero));
-  return as_codes(builder, builder.add(apply_staircase(builder, functions::round, saturated), zero),
+  return as_codes(builder, builder.add(apply_staircase(builder, rounding, saturated), zero),
                   grid.zero.type);
 }
 
@@ -250,13 +260,13 @@ Tensor dequantize(Builder& builder, const Tensor& codes, const Grid& grid) {
   return with_type(builder.multiply(steps, as_float(grid.scale)), type);
 }
 
-// scale · (code - zero) = x + scale · residue, where the residue is at most a half in size. That
-// of a code which saturates is hardly more, since it lay next to a half.
+// scale · (code - zero) = x + scale · residue, where the residue is hardly more than a half in
+// size: also that of a code which saturates, since it lay next to a half.
 Tensor round_dynamically(Builder& builder, const Tensor& x) {
   const DynamicGrid grid = dynamic_grid(builder, x);
   const Tensor steps = builder.subtract(grid.rounded, grid.excess);
   const Tensor residue =
-      limited(builder, builder.subtract(steps, grid.ratio), {-0.5 - overshoot, 0.5});
+      limited(builder, builder.subtract(steps, grid.ratio), {-0.5 - overshoot, 0.5 + overshoot});
   return builder.add(as_float(x), builder.multiply(residue, grid.scale));
 }
 
