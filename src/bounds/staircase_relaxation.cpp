@@ -122,9 +122,10 @@ Lines relax_stairs(const Function& staircase, Interval bounds, double share) {
   const Interval levels = staircase.enclose(bounds);
   if (!bounds.finite() || !levels.finite() || levels.width() == 0)
     return {{0, levels.lower}, {0, levels.upper}};
-  double below = 1;
-  double above = -1;
-  if (!follows_diagonal(staircase, bounds)) {
+  // Flat lines around a few float32 numbers are as close as rounding lets steep ones be.
+  double below = follows_diagonal(staircase, bounds) ? 1 : 0;
+  double above = -below;
+  if (has_whole_levels(&staircase)) {
     const Corners corners(staircase, bounds);
     const double argument = bounds.lower + std::clamp(share, 1e-6, 1 - 1e-6) * bounds.width();
     below = slope_of_hull(corners, 1, argument);
