@@ -70,7 +70,7 @@ std::size_t HullPlanes::add(const Row& row) {
 
 void HullPlanes::substitute(const Row& row, std::size_t thetas, Interval output,
                             const double* lambdas, double* sums) {
-  tensor::with_lanes(lanes_, [&](auto lanes) {
+  tensor::with_lanes(lanes_, [&](const std::size_t lanes) {
     BackwardSweep<double>::Lanes above{};
     BackwardSweep<double>::Lanes offsets{};
     BackwardSweep<double>::Lanes rests{};
@@ -110,7 +110,7 @@ void HullPlanes::note_corner(std::size_t input, const float* changes, float shar
 void HullPlanes::climb(const Row& row, std::size_t thetas, float rate, float* heights) {
   constexpr int corrections = 3;
   const auto highest = static_cast<float>(row.lowest + row.width);
-  tensor::with_lanes(lanes_, [&](auto lanes) {
+  tensor::with_lanes(lanes_, [&](const std::size_t lanes) {
     std::array<float, most_sweep_lanes> at_mean{};
     std::array<float, most_sweep_lanes> tops{};
     float* __restrict theta = &thetas_[thetas];
@@ -129,7 +129,7 @@ void HullPlanes::climb(const Row& row, std::size_t thetas, float rate, float* he
       }
       theta += lanes;
     }
-    std::copy_n(at_mean.begin(), std::size_t{lanes}, heights);
+    std::copy_n(at_mean.begin(), lanes, heights);
     for (int round = 0; round < corrections; ++round) {
       std::array<float, most_sweep_lanes> rises{};
       for (std::size_t lane = 0; lane < lanes; ++lane)
