@@ -84,7 +84,7 @@ double slope_of_hull(const Corners& corners, double sign, double argument) {
   double best = 0;
   for (const auto [from, start] : corners) {
     for (const auto [to, end] : corners) {
-      if (!(from <= argument && argument < to)) continue;
+      if (argument < from || argument >= to) continue;
       const double slope = sign * (end - start) / (to - from);
       const double height = sign * start + slope * (argument - from);
       if (height < lowest || (height == lowest && slope < best)) best = slope;

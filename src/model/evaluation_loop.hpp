@@ -113,7 +113,7 @@ void evaluate_matrix_product(const Arithmetic& arithmetic, const Node& node,
   for_each_part(node.size / columns, work, context, [&](std::size_t row) {
     Number* const sums = &values[node.first + row * columns];
     for (std::size_t k = 0; k < node.depth; ++k) {
-      const Number factor = values[node.left[row * node.depth + k]];
+      const Number& factor = values[node.left[row * node.depth + k]];
       for (std::size_t j = 0; j < columns; ++j) {
         Number term = arithmetic.binary(Operation::multiply, factor, turned[k * columns + j]);
         sums[j] = k == 0 ? std::move(term) : arithmetic.binary(Operation::add, sums[j], term);

@@ -80,7 +80,9 @@ std::optional<LinearSum> expand(const Graph& graph, LinearSum sum, const auto& k
       continue;
     }
     const std::optional<LinearSum> inner = as_sum(graph, value);
-    if (!inner || (walked += inner->terms.size()) > most_walked) return std::nullopt;
+    if (!inner) return std::nullopt;
+    walked += inner->terms.size();
+    if (walked > most_walked) return std::nullopt;
     sum.constant += coefficient * inner->constant;
     for (const Term& term : inner->terms) open[term.value] += coefficient * term.coefficient;
   }

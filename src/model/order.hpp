@@ -3,8 +3,8 @@
 #include "model/formula.hpp"
 #include "model/graph.hpp"
 
-// Probabilities are in the order of their logits. To compare the logits is exact, its bounds are far
-// tighter, and its gradient does not vanish where a softmax saturates.
+// Probabilities are in the order of their logits. To compare the logits is exact, its bounds are
+// far tighter, and its gradient does not vanish where a softmax saturates.
 namespace provenn {
 
 /// The earliest values that are found to be in the same order as the scores at every input, ties

@@ -109,7 +109,8 @@ std::vector<Values> find_outlets(const Problem& problem) {
           owner = owner == none ? owners[operand] : several;
         is_read[operand] = true;
       });
-      if (owner == several) for_operands(node, i, [&](Value operand) { is_shared[operand] = true; });
+      if (owner == several)
+        for_operands(node, i, [&](Value operand) { is_shared[operand] = true; });
     }
   }
   for (const Atom& atom : problem.goal.atoms()) {

@@ -46,7 +46,7 @@ Tensor likelihood_loss(const Call& call, const Tensor& logarithms) {
 
   const std::string reduction = call.text("reduction", "mean");
   if (reduction == "none") return reshape(losses, call.input(1).shape);
-  const Tensor total = reshape(builder.reduce(Operation::add, losses, {0}), {});
+  Tensor total = reshape(builder.reduce(Operation::add, losses, {0}), {});
   if (reduction == "sum") return total;
   if (reduction != "mean") fail<Unsupported>("the `reduction` {} is not supported", reduction);
   return builder.divide(total, reshape(builder.reduce(Operation::add, weights, {0}), {}));

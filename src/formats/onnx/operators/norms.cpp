@@ -19,14 +19,15 @@ std::vector<std::size_t> axes_from(std::size_t first, const Tensor& x) {
   return axes;
 }
 
-const Tensor& with_channels(const Tensor& x) {
+const Tensor& data_with_channels(const Call& call) {
+  const Tensor& x = call.input(0);
   if (x.rank() < 2) fail("it needs a batch and channels, but gets the shape {}", describe(x.shape));
   return x;
 }
 
 Tensors lower_group_normalization(const Call& call) {
   Builder& builder = call.builder;
-  const Tensor& x = with_channels(call.input(0));
+  const Tensor& x = data_with_channels(call);
   const std::int64_t groups = call.attribute<std::int64_t>("num_groups");
   if (groups < 1 || x.shape[1] % groups != 0) {
     fail("{} channels cannot form {} groups", x.shape[1], groups);
@@ -88,7 +89,7 @@ Tensors lower_lp_normalization(const Call& call) {
 
 Tensors lower_global_lp_pool(const Call& call) {
   return {p_norm(call, [&](const Tensor& powers) {
-    return call.builder.reduce(Operation::add, powers, axes_from(2, with_channels(powers)));
+    return call.builder.reduce(Operation::add, powers, axes_from(2, data_with_channels(call)));
   })};
 }
 
@@ -99,7 +100,7 @@ Tensors lower_lp_pool(const Call& call) {
 /// Local response normalisation, over a window of neighbouring channels.
 Tensors lower_lrn(const Call& call) {
   Builder& builder = call.builder;
-  const Tensor& x = with_channels(call.input(0));
+  const Tensor& x = data_with_channels(call);
   const std::int64_t size = call.attribute<std::int64_t>("size");
   if (size < 1 || size > largest_size) fail("a `size` of {} is out of range", size);
   const std::int64_t channels = x.shape[1];
