@@ -6,7 +6,7 @@
 
 namespace provenn {
 
-void restrict_to_integers(const std::vector<std::optional<Interval>>& integers,
+void restrict_to_integers(const std::vector<std::optional<Interval>>& integers, bool around_point,
                           Question& question) {
   constexpr double wide = 0x1p30;
   if (std::ranges::none_of(integers, &std::optional<Interval>::has_value)) return;
@@ -23,7 +23,7 @@ void restrict_to_integers(const std::vector<std::optional<Interval>>& integers,
     for (const int side : {-1, 1}) {
       const double limit = side < 0 ? -range->lower : range->upper;
       const double given = side < 0 ? -box[i].lower : box[i].upper;
-      if (given > limit && (limit < wide || std::isfinite(given)))
+      if (given > limit && (limit < wide || around_point || std::isfinite(given)))
         parts.push_back(Formula::of({{{input, side}}, -limit}));
     }
   }

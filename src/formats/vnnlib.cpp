@@ -210,7 +210,7 @@ Formula close_bounds(const Formula& formula, const Graph& graph) {
 
 Question build_question(const Document& document, const Declarations& declared,
                         const std::vector<std::size_t>& leaders, Arithmetic arithmetic,
-                        const InputBox* box, bool inputs_alone, Context& context) {
+                        const Reading& reading, bool inputs_alone, Context& context) {
   const bool is_typed = arithmetic == Arithmetic::float32_variables;
   Question question{.query = {.graph = {},
                               .violation = {},
@@ -239,7 +239,8 @@ Question build_question(const Document& document, const Declarations& declared,
     return values[variable];
   };
   std::vector<Formula> assertions;
-  if (box != nullptr) assertions = bounds_of(*box, question.inputs, document.source(), context);
+  if (reading.box != nullptr)
+    assertions = bounds_of(*reading.box, question.inputs, document.source(), context);
   Query& query = question.query;
   read_assertions(document, lookup, is_typed, query.graph, assertions, context);
   query.violation = Formula::all(std::move(assertions));
@@ -248,7 +249,7 @@ Question build_question(const Document& document, const Declarations& declared,
   for (const auto& variable : declared.variables) {
     if (variable.role == Role::input) integers.push_back(variable.integers);
   }
-  restrict_to_integers(integers, question);
+  restrict_to_integers(integers, !reading.point.empty(), question);
   if (arithmetic != Arithmetic::real) {
     question.rounded = is_typed ? query.graph->value_count() : question.of_networks;
   }
@@ -333,10 +334,9 @@ Question read_vnnlib(std::string_view text, const std::string& source,
   std::iota(leaders.begin(), leaders.end(), 0);
   const auto build = [&](bool inputs_alone) {
     Question question =
-        build_question(document, declared, leaders, arithmetic, reading.box, inputs_alone, context);
+        build_question(document, declared, leaders, arithmetic, reading, inputs_alone, context);
     if (!merge_equal_inputs(question, leaders)) return question;
-    return build_question(document, declared, leaders, arithmetic, reading.box, inputs_alone,
-                          context);
+    return build_question(document, declared, leaders, arithmetic, reading, inputs_alone, context);
   };
   if (std::ranges::any_of(declared.networks,
                           [](const auto& each) { return each.file->physical.has_value(); })) {
@@ -378,7 +378,7 @@ Question read_network_at(NetworkCache& network, std::span<const double> point, C
   Question question{.query = {.graph = file->graph, .violation = {}, .must_be_defined = true},
                     .inputs = file->graph->inputs(),
                     .outputs = file->graph->outputs};
-  restrict_to_integers(file->integer_inputs(), question);
+  restrict_to_integers(file->integer_inputs(), true, question);
   return question;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/cone.hpp"
-#include "model/staircases.hpp"
+#include "model/domain.hpp"
 
 namespace provenn {
 
@@ -74,14 +74,16 @@ Graph cut_out(const Graph& graph, const Values& inputs, const Values& outputs) {
 Graph cut_out_with_guards(const Graph& graph, const Values& inputs, const Values& outputs) {
   const std::vector<bool> known = computable_from(graph, inputs);
   Values kept = outputs;
-  for (const Node& node : graph.nodes()) {
-    if (node.function != &functions::guard) continue;
+  for (const DomainCondition& condition : domain_conditions(graph)) {
+    if (!condition.is_guard && !graph.has_steps) continue;
+    const Node& node = *condition.node;
     for (Value value = node.first; value < node.first + node.size; ++value) {
       if (known[value]) kept.push_back(value);
     }
   }
   Graph part = cut_out(graph, inputs, kept);
   part.outputs.resize(outputs.size());
+  part.has_steps = graph.has_steps;
   return part;
 }
 

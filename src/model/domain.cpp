@@ -137,18 +137,21 @@ std::vector<DomainCondition> domain_conditions(const Graph& graph) {
   using enum DomainCondition::Need;
   std::vector<DomainCondition> conditions;
   for (const Node& node : graph.nodes()) {
-    if (node.operation == Operation::divide) conditions.push_back({not_zero, node.right});
-    if (node.function == &functions::reciprocal) conditions.push_back({not_zero, node.left});
-    if (node.function == &functions::sqrt) conditions.push_back({not_negative, node.left});
-    if (node.function == &functions::guard) conditions.push_back({not_negative, node.left, true});
-    if (node.function == &functions::log) conditions.push_back({positive, node.left});
-    if (node.function == &functions::acosh) conditions.push_back({at_least_one, node.left});
-    if (node.function == &functions::asin || node.function == &functions::acos)
-      conditions.push_back({at_most_one_in_size, node.left});
-    if (node.function == &functions::atanh) conditions.push_back({below_one_in_size, node.left});
-    if (node.function == &functions::tan) conditions.push_back({cosine_not_zero, node.left});
-    if (node.function == &functions::nearest_float32)
-      conditions.push_back({fits_float32, node.left});
+    const Function* function = node.function;
+    const auto require = [&](DomainCondition::Need need, const Values& values) {
+      conditions.push_back({need, values, function == &functions::guard, &node});
+    };
+    if (node.operation == Operation::divide) require(not_zero, node.right);
+    if (function == &functions::reciprocal) require(not_zero, node.left);
+    if (function == &functions::sqrt || function == &functions::guard)
+      require(not_negative, node.left);
+    if (function == &functions::log) require(positive, node.left);
+    if (function == &functions::acosh) require(at_least_one, node.left);
+    if (function == &functions::asin || function == &functions::acos)
+      require(at_most_one_in_size, node.left);
+    if (function == &functions::atanh) require(below_one_in_size, node.left);
+    if (function == &functions::tan) require(cosine_not_zero, node.left);
+    if (function == &functions::nearest_float32) require(fits_float32, node.left);
   }
   if (conditions.empty()) return conditions;
   const SignAnalysis signs(graph);

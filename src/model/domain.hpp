@@ -25,6 +25,7 @@ struct DomainCondition {
   Need need = Need::not_zero;
   Values values{};
   bool is_guard = false;
+  const Node* node = nullptr;  ///< The node that needs the condition.
 
   /// What the graph does where the condition fails, such as "divides by zero".
   std::string_view failure() const;

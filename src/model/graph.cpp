@@ -104,6 +104,7 @@ Values Graph::append(const Graph& other, const Values& arguments) {
   assert(&other != this && arguments.size() == other.inputs().size());
   Values moved;
   moved.reserve(other.value_count());
+  has_steps |= other.has_steps;
   auto argument = arguments.begin();
   for (Node node : other.nodes()) {
     const std::uint32_t size = node.size;

@@ -126,6 +126,9 @@ class Graph {
   /// Each node is an operator of the model, or rounds as one, so it overflows where a runtime does.
   /// A runtime computes the likes of LogSoftmax in a way that does not. Only replay cares.
   bool overflows_as_run = false;
+  /// The model compares or rounds computed values. Its reader may have settled such a test by
+  /// taking the operand to be defined, so an output can rest on a value that it does not read.
+  bool has_steps = false;
 
  private:
   Values add(Node node, std::size_t size);

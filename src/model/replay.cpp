@@ -82,18 +82,6 @@ Formula guards_are_met(const Query& query) {
   return Formula::all(std::move(guards));
 }
 
-// A value that nothing reads may be the operand of a test that a reader settled by taking it to be
-// defined, as IsNaN is. Where it is not, the graph is not the model.
-bool has_undefined_idle_value(const Graph& graph, const Values& results,
-                              std::span<const Interval> ranges) {
-  if (std::ranges::count(ranges, Interval::whole()) == 0) return false;
-  const std::vector<bool> is_read = read_by(graph, results);
-  for (std::size_t value = 0; value < ranges.size(); ++value) {
-    if (!is_read[value] && ranges[value] == Interval::whole()) return true;
-  }
-  return false;
-}
-
 template <typename Float>
 void replay_rounded(const Query& query, std::span<const Rational> exact,
                     std::span<const Interval> ranges, Witness& witness) {
@@ -161,7 +149,8 @@ std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, 
   if (truth == Truth::maybe) truth = judge(exact_inputs, ranges);
   if (truth == Truth::maybe) truth = judge(ExactValues(evaluate(graph, inputs, context)), ranges);
   if (truth != Truth::yes) return std::nullopt;
-  if (query.must_be_defined && has_undefined_idle_value(graph, shown, ranges)) return std::nullopt;
+  if (query.must_be_defined && graph.has_steps && std::ranges::count(ranges, Interval::whole()) > 0)
+    return std::nullopt;
 
   Witness witness;
   if (graph.float64) {

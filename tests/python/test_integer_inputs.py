@@ -102,6 +102,15 @@ def test_the_radius_ends_at_the_nearest_tokens_of_another_class(provenn, files):
     assert "takes an integer" in provenn.refuses("radius", network, "--point", "0.5,0")
 
 
+def test_a_radius_stays_inside_a_wide_type(provenn, files):
+    nodes = [node("Cast", "x", "real", to=TensorProto.DOUBLE), node("Mul", "real pair", "scores")]
+    nodes.append(node("Add", "scores bar", "y"))  # The class changes at 2^31 + 2.
+    tensors = {"x": variable(1), "pair": np.array([0.0, 1]), "bar": np.array([2.0**31 + 2, 0])}
+    network, _ = files(with_types(model(nodes, **tensors), x=TensorProto.INT32))
+    result = provenn.json("radius", network, "--point", 2**31 - 3, "--at", 10, "--max-radius", 10)
+    assert result["verdict"] == "holds"
+
+
 def test_an_index_outside_the_table_gets_no_verdict(provenn, files):
     region = TOKENS.replace("5.5", "6")
     result = provenn.json("verify", *files(embedding(), region, "(assert (>= Y_0 1000))"))
@@ -186,9 +195,14 @@ WRAPS = [
     node("Less", "sum shift", "fails"),
 ]
 HAS_NO_ROOT = [node("Neg", "x", "n"), node("Sqrt", "n", "root"), node("IsNaN", "root", "fails")]
+ROOT_IS_NOT_SIGNED = [
+    *HAS_NO_ROOT[:2],
+    node("GreaterOrEqual", "root zero", "passes"),
+    node("Not", "passes", "fails"),
+]
 
 
-@pytest.mark.parametrize("test", [WRAPS, HAS_NO_ROOT])
+@pytest.mark.parametrize("test", [WRAPS, HAS_NO_ROOT, ROOT_IS_NOT_SIGNED])
 @pytest.mark.parametrize("relation", ["<=", ">="])
 def test_a_test_that_is_true_only_where_the_model_is_undefined_decides_nothing(
     provenn, files, test, relation
@@ -198,6 +212,31 @@ def test_a_test_that_is_true_only_where_the_model_is_undefined_decides_nothing(
     conditions = f"(assert (<= 60 X_0 100)) (assert ({relation} Y_0 10))"
     question = files(network, declare(X_0="Real", Y_0="Real"), conditions)
     assert provenn.json("verify", *question, "--timeout", 5)["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize("test", [HAS_NO_ROOT, ROOT_IS_NOT_SIGNED])
+def test_such_a_test_decides_nothing_where_another_output_reads_its_operand(
+    provenn, files, tmp_path, test
+):
+    network = model([*test, node("Where", "fails zero x", "y")], x=variable(1), zero=floats(0))
+    network.graph.output.append(helper.make_tensor_value_info("root", TensorProto.FLOAT, [1]))
+    declarations = declare(X_0="Real", Y_0="Real", Y_1="Real")
+    question = files(network, declarations, "(assert (<= 60 X_0 100)) (assert (>= Y_0 10))")
+    assert provenn.json("verify", *question, "--timeout", 5)["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize("test", [HAS_NO_ROOT, ROOT_IS_NOT_SIGNED])
+def test_in_a_system_such_a_test_is_a_modelling_error(provenn, files, tmp_path, test):
+    files(model([*test, node("Where", "fails zero x", "y")], x=variable(1), zero=floats(0)))
+    lines = [
+        'network f = "network.onnx"',
+        "state x in 60 .. 100",
+        "next x = f(x)[0]",
+        "property stays_large: at[1] x >= 10",  # A runtime gives 0.
+    ]
+    (tmp_path / "test.system").write_text("\n".join(lines))
+    message = provenn("verify-system", tmp_path / "test.system", status=2).stderr
+    assert "takes the root of a negative number" in message
 
 
 def test_a_system_refuses_a_network_that_takes_integers(provenn, files, tmp_path):

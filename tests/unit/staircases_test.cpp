@@ -27,7 +27,7 @@ namespace {
 using systems::Dice;
 using systems::seeds;
 
-constexpr std::uint64_t rounds = 200;
+constexpr std::uint64_t stair_rounds = 200;
 
 const Function& any_staircase(Dice& dice) {
   return *dice.among({&functions::step, &functions::sign, &functions::floor, &functions::round,
@@ -223,7 +223,7 @@ TEST(Staircases, Float32HasTheLevelsOfMpfrAndLiesBetweenItsLines) {
 
 TEST(Staircases, RoundingViaFloat32LiesBetweenItsLines) {
   const Function& rounding = functions::round_via_float32;
-  for (const std::uint64_t seed : seeds(rounds)) {
+  for (const std::uint64_t seed : seeds(stair_rounds)) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Dice dice(seed);
     const double start = dice.among({-5.0, 124.0, -260.0, 0x1p22 - 5, -0x1p22 - 5});
@@ -246,7 +246,7 @@ TEST(Staircases, RoundingViaFloat32LiesBetweenItsLines) {
 }
 
 TEST(Staircases, TiesAreSettledAtAPoint) {
-  for (const std::uint64_t seed : seeds(rounds)) {
+  for (const std::uint64_t seed : seeds(stair_rounds)) {
     const RandomStairs net(seed, 4, 5);
     Context context;
     const auto ranges = enclose_at(*net.graph, net.point, context, [](auto) { return false; });
@@ -272,7 +272,7 @@ TEST(Staircases, ASmoothMaximumEqualsItsOwnOperand) {
 
 TEST(Staircases, ValuesLieOnTheirLattices) {
   std::size_t found = 0;
-  for (const std::uint64_t seed : seeds(rounds)) {
+  for (const std::uint64_t seed : seeds(stair_rounds)) {
     const RandomStairs net(seed, 3, 3);
     Lattices lattices(*net.graph);
     for (Value value = 0; value < net.graph->value_count(); ++value) {
@@ -283,12 +283,12 @@ TEST(Staircases, ValuesLieOnTheirLattices) {
       ++found;
     }
   }
-  EXPECT_GT(found, seeds(rounds).size() / 3);
+  EXPECT_GT(found, seeds(stair_rounds).size() / 3);
 }
 
 TEST(Staircases, VerdictsAgreeWithZ3) {
   std::map<std::string, std::size_t> counts;
-  for (const std::uint64_t seed : seeds(rounds)) {
+  for (const std::uint64_t seed : seeds(stair_rounds)) {
     RandomStairs net(seed, 3, 3);
     Oracle oracle(*net.graph);
     for (const Formula& formula :
@@ -306,14 +306,14 @@ TEST(Staircases, VerdictsAgreeWithZ3) {
     }
   }
   for (const char* outcome : {"violated", "bounds", "cells", "input-split", "neuron-split"})
-    EXPECT_GE(counts[outcome], seeds(rounds).size() / 100) << outcome;
+    EXPECT_GE(counts[outcome], seeds(stair_rounds).size() / 100) << outcome;
 }
 
 // Asking for the very value at the point leaves attacks little to find, so the searches must keep
 // the point.
 TEST(Staircases, KeepAPlantedWitnessOnTheirJumps) {
   std::uint64_t nodes = 0;
-  for (const std::uint64_t seed : seeds(rounds)) {
+  for (const std::uint64_t seed : seeds(stair_rounds)) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const RandomStairs net(seed, 6, 6);
     const Formula formula = Formula::all({net.below(0, false), negation(net.below(0, true))});
@@ -330,7 +330,7 @@ TEST(Staircases, KeepAPlantedWitnessOnTheirJumps) {
     }
     nodes += context.progress().nodes;
   }
-  EXPECT_GT(nodes, seeds(rounds).size());
+  EXPECT_GT(nodes, seeds(stair_rounds).size());
 }
 
 }  // namespace

@@ -168,6 +168,7 @@ Tensor lower_test_for_marks(const Call& call) {
   const bool seeks_nan = call.is_one_of(" IsNaN ");
   const bool seeks_any = seeks_nan || call.flag("detect_negative", true);
   if (!seeks_nan && holds_conditional_marks(x)) refuse_mask(x);
+  call.builder.graph().has_steps = true;
   const Value sought = seeks_nan ? not_a_number_mark : minus_infinity_mark;
   std::vector<double> found;
   found.reserve(x.size());

@@ -218,6 +218,7 @@ Tensor defined_where(Builder& builder, const Tensor& x, const Tensor& whole) {
 
 Tensor apply_staircase(Builder& builder, const Function& staircase, const Tensor& x) {
   assert(has_whole_levels(&staircase) && &staircase != &functions::guard);
+  builder.graph().has_steps |= !x.is_constant();
   const auto exact = [&](const Rational& number) {
     return staircase.staircase->exact(number).value_or(0);
   };
@@ -233,6 +234,7 @@ Tensor compare(Builder& builder, const Tensor& left, Relation relation, const Te
   if (left.is_constant() && !right.is_constant()) {
     return compare(builder, right, {relation.above, relation.equal, relation.below}, left);
   }
+  builder.graph().has_steps |= !left.is_constant();
   if (has_special_numbers(right)) {
     require_finite(left);
     return compare_with_special(builder, left, relation, right);

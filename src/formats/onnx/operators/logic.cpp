@@ -42,18 +42,20 @@ Tensors lower_xor(const Call& call) {
 }
 
 /// A computed value is a real number wherever it is defined.
-Tensor find_special(const Tensor& x, const std::function<bool(double)>& test) {
+Tensor find_special(const Call& call, const std::function<bool(double)>& test) {
+  const Tensor& x = call.input(0);
+  call.builder.graph().has_steps |= !x.is_constant();
   std::vector<double> results(x.size());
   if (x.is_constant()) std::ranges::transform(x.numbers->nearest(), results.begin(), test);
   return constant(x.shape, std::move(results), Type::boolean);
 }
 
 Tensors lower_is_nan(const Call& call) {
-  return {find_special(call.input(0), [](double x) { return std::isnan(x); })};
+  return {find_special(call, [](double x) { return std::isnan(x); })};
 }
 
 Tensors lower_is_inf(const Call& call) {
-  return {find_special(call.input(0), [&](double x) {
+  return {find_special(call, [&](double x) {
     return std::isinf(x) && call.flag(x > 0 ? "detect_positive" : "detect_negative", true);
   })};
 }
