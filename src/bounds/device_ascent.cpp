@@ -166,7 +166,8 @@ class DeviceAscent final : public Ascent {
 
   void estimate_all(bool is_first) {
     queue_->run(uploaded_->to_inputs, table_);
-    launch(device::TakeWorstCorner{state_});
+    launch(device::TakeWorstCorner{state_.radii, state_.inputs, state_.coefficients, state_.values,
+                                   state_.sums + state_.unit_chunks});
     launch(device::Estimate{state_, is_first});
   }
 

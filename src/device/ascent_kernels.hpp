@@ -69,6 +69,7 @@ struct AscentState {
 
   Index inputs, units, atoms;
   Index unit_chunks;  ///< No chunk has units of two stages.
+  Index remainder_chunks;
   bool is_smooth;
   const UnitFacts* facts;
   const float* radii;
@@ -80,8 +81,9 @@ struct AscentState {
   Variables alphas, betas, pis;  ///< A unit has a β only in the lanes that have split it.
   Index split_of;                ///< For each unit, 1 + the number of its last split, or 0.
   Index beta_scales, mean_arguments, mean_outputs;
-  Index sums;   ///< What each chunk of units, and then of inputs, adds to the estimate.
-  Index sizes;  ///< Σ |λ| over each chunk of units.
+  Index sums;            ///< What each chunk of units, and then of inputs, adds to the estimate.
+  Index remainder_sums;  ///< The same for the remainders of products.
+  Index sizes;           ///< Σ |λ| over each chunk of units.
   Index best_estimate, is_best, typical_lambda;
 
   // The batch.
@@ -162,21 +164,27 @@ struct SubstituteUnits : AscentState {
   }
 };
 
-/// Puts each input at the end of its range that is the worse for the bound.
-struct TakeWorstCorner : AscentState {
-  Extent extent(Index lanes) const { return {parts_of(inputs, chunk), lanes / 4}; }
+/// Puts each input, or each remainder of a product, at the end of its range that is the worse for
+/// the bound. It may write the values over the coefficients.
+struct TakeWorstCorner {
+  const float* radii;
+  Index count;
+  Index coefficients, values;
+  Index sums;  ///< What each chunk adds to the estimate.
+
+  Extent extent(Index lanes) const { return {parts_of(count, chunk), lanes / 4}; }
   PROVENN_PORTABLE void operator()(Table table, Index part, Index group) const {
     Four sum{};
-    for (Index input = part * chunk; input < std::min(inputs, (part + 1) * chunk); ++input) {
-      const Four slopes = table.four(coefficients + input, group);
+    for (Index row = part * chunk; row < std::min(count, (part + 1) * chunk); ++row) {
+      const Four slopes = table.four(coefficients + row, group);
       Four corner{};
       for (int i = 0; i < 4; ++i) {
-        corner.at[i] = copysignf(radii[input], -slopes.at[i]);
+        corner.at[i] = copysignf(radii[row], -slopes.at[i]);
         sum.at[i] += slopes.at[i] * corner.at[i];
       }
-      table.four(values + input, group) = corner;
+      table.four(values + row, group) = corner;
     }
-    table.four(sums + unit_chunks + part, group) = sum;
+    table.four(sums + part, group) = sum;
   }
 };
 
@@ -191,7 +199,8 @@ struct Estimate : AscentState {
       for (Index row = first; row < first + count; ++row) sum += table(row, lane);
       return sum;
     };
-    float estimate = total(sums, unit_chunks + parts_of(inputs, chunk));
+    float estimate = total(sums, unit_chunks + parts_of(inputs, chunk)) +
+                     total(remainder_sums, remainder_chunks);
     for (Index atom = 0; atom < atoms; ++atom)
       estimate += table(pis.value + atom, lane) * atom_centres[atom];
     if (std::isnan(estimate)) estimate = -HUGE_VALF;

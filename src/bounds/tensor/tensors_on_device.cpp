@@ -1,9 +1,40 @@
 #include <cassert>
+#include <map>
 
 #include "bounds/device_network.hpp"
 #include "bounds/tensor/methods.hpp"
 
 namespace provenn {
+
+namespace {
+
+// A product's remainders are a tensor that feeds it. They take their worst values as inputs do.
+struct Remainders {
+  std::size_t tensor;
+  device::TakeWorstCorner take_worst;
+};
+
+std::map<std::size_t, Remainders> wire_remainders(const TensorBounds& bounds,
+                                                  device::Wiring& wiring, DeviceNetwork& network) {
+  std::map<std::size_t, Remainders> of_nodes;
+  device::AscentState& state = network.state;
+  for (std::size_t node = 1; node < bounds.graph().last(); ++node) {
+    if (!bounds.has_product_remainders(node)) continue;
+    const std::vector<float> radii(bounds[node].remainders.begin(), bounds[node].remainders.end());
+    const auto count = static_cast<device::Index>(radii.size());
+    const device::Index rows = network.add_rows(count);
+    const std::size_t tensor = wiring.add_tensor({count, rows, rows});
+    wiring.connect(tensor, node, device::diagonal(count, [](std::size_t) { return 1.0; }));
+    of_nodes[node] = {tensor,
+                      {network.queue->keep(radii), count, rows, rows, state.remainder_chunks}};
+    state.remainder_chunks += device::parts_of(count, device::chunk);
+  }
+  state.remainder_sums = network.add_rows(state.remainder_chunks);
+  for (auto& [node, remainders] : of_nodes) remainders.take_worst.sums += state.remainder_sums;
+  return of_nodes;
+}
+
+}  // namespace
 
 // The linear part of the network is wired as the sweeps run it. Beside the nodes it has a tensor
 // for the free inputs, one for the atoms, and for each stage its arguments and its outputs. The two
@@ -56,6 +87,8 @@ void wire_tensors(const TensorBounds& bounds, std::span<const std::uint32_t> ato
     wiring.connect(outputs[node], node, std::move(placing));
   }
 
+  const std::map<std::size_t, Remainders> remainders = wire_remainders(bounds, wiring, network);
+
   device::Kernels kernels;
   for (std::size_t node = 0; node <= graph.last(); ++node) {
     bounds.context().check();
@@ -74,6 +107,10 @@ void wire_tensors(const TensorBounds& bounds, std::span<const std::uint32_t> ato
   for (std::size_t node = graph.last() + 1; node-- > 0;) {
     bounds.context().check();
     wiring.backward(node, kernels);
+    if (remainders.contains(node)) {
+      wiring.backward(remainders.at(node).tensor, kernels);
+      kernels.emplace_back(remainders.at(node).take_worst);
+    }
     if (bounds.sites_in(node).empty()) continue;
     wiring.backward(outputs[node], kernels);
     (stage++)->backward = std::exchange(kernels, {});
