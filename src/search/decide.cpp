@@ -103,7 +103,8 @@ class Decider {
               int halvings) {
     const bool had_planted = problem.has_planted({}, Goal::Open(problem.goal.parts().size(), 1));
     if (halvings == 0) {
-      if (solve_by_points(problem) || solve_by_cells(problem)) {
+      if (solve_by_points(problem, share)) return true;
+      if (solve_by_cells(problem)) {
         context_.add_progress(share, 0);
         return true;
       }

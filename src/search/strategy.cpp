@@ -10,6 +10,7 @@
 #include "search/input_split.hpp"
 #include "search/lp_split.hpp"
 #include "search/neuron_split.hpp"
+#include "search/point_search.hpp"
 #include "search/portfolio.hpp"
 #include "search/tighten.hpp"
 
@@ -53,7 +54,11 @@ class Strategy {
       problem_.findings.credit(search->name());
       return search->finished() && conclude(share, search.get());
     }
-    if (by_inputs || by_lp) {
+    if (auto by_points = jumps && wanted == "auto" ? point_search(problem_) : nullptr) {
+      Searches searches = searches_for(root);
+      searches.push_back(std::move(by_points));
+      race(root, std::move(searches), share, infinity);
+    } else if (by_inputs || by_lp) {
       Searches searches;
       searches.push_back((by_lp ? lp_split : input_split)(problem_, root));
       race(root, std::move(searches), share, infinity);

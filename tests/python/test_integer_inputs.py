@@ -75,11 +75,32 @@ def test_a_few_tokens_of_a_large_network_are_evaluated(provenn, files):
         assert "method: points" in answer.stdout + answer.stderr
 
 
-def test_an_embedding_is_decided_at_its_greatest_output(provenn, files):
+@pytest.mark.parametrize("words", [6, 24])  # Before any bound, and in turns with the bounds.
+def test_every_choice_of_words_is_covered_in_a_model_with_attention(provenn, files, words):
+    nodes = [node("Gather", "table tokens", "e"), node("Transpose", "e", "t", perm=[0, 2, 1])]
+    nodes += [node("MatMul", "e t", "scores"), node("Softmax", "scores", "shares")]
+    nodes += [node("MatMul", "shares e", "mixed"), node("Tanh", "mixed", "hidden")]
+    nodes += [node("Flatten", "hidden", "row"), node("MatMul", "row head", "y")]
+    network = model(nodes, tokens=variable(1, 3), table=weights(words, 16), head=weights(48, 1))
+    network = with_types(network, tokens=TensorProto.INT64)
+    ranges = [range(words), range(1, words), range(2, words - 1)]
+    points = list(itertools.product(*ranges))
+    outputs = outputs_on(network, points)[:, 0]
+    region = [f"(assert (<= {each[0]} X_{i} {each[-1]}))" for i, each in enumerate(ranges)]
+    region.insert(0, declare(X_0="Int", X_1="Int", X_2="Int", Y_0="Real"))
+    for margin, verdict in [(1e-3, "holds"), (-1e-3, "violated")]:
+        question = files(network, *region, f"(assert (>= Y_0 {outputs.max() + margin}))")
+        result = provenn.json("verify", *question, "--timeout", 60)
+        assert result["verdict"] == verdict
+    assert outputs[points.index(tuple(result["counterexample"]["inputs"]))] >= outputs.max() - 2e-3
+
+
+@pytest.mark.parametrize("method", ["auto", "input-split", "neuron-split"])
+def test_an_embedding_is_decided_at_its_greatest_output(provenn, files, method):
     outputs = outputs_on(embedding(), POINTS)[:, 0]
     for margin, verdict in [(1e-3, "holds"), (-1e-3, "violated")]:
         question = files(embedding(), TOKENS, f"(assert (>= Y_0 {outputs.max() + margin}))")
-        result = provenn.json("verify", *question)
+        result = provenn.json("verify", *question, "--method", method)
         assert result["verdict"] == verdict
     found = POINTS.index(tuple(result["counterexample"]["inputs"]))
     assert outputs[found] >= outputs.max() - 1e-3
