@@ -258,3 +258,31 @@ def test_a_branch_on_a_computed_condition(reader):
     ]
     network = model(nodes, x=variable(3), a=variable(1), zero=floats(0))
     agree(reader, network)
+
+
+@pytest.mark.parametrize(
+    ("branch", "threshold", "lowest", "highest"),
+    [
+        ([node("Log", "x", "r")], 0.1, -2, 2),
+        ([node("Div", "w x", "r")], 0.5, -2, 2),
+        ([node("Sqrt", "x", "root"), node("Mul", "root w", "r")], 0, -2, 2),
+        ([node("Reciprocal", "x", "r")], 0, -2, -1),  # These have a pole on the threshold.
+        ([node("Abs", "x", "size"), node("Log", "size", "r")], 0, -2, -1),
+        ([node("Sub", "x c", "gap"), node("Div", "w gap", "r")], 3, -2, 2),
+    ],
+)
+def test_a_branch_needs_no_value_where_it_is_not_chosen(
+    provenn, tmp_path, branch, threshold, lowest, highest
+):
+    nodes = [node("Greater", "x c", "is_above"), *branch, node("Where", "is_above r x", "y")]
+    network = model(nodes, x=variable(2), c=floats(threshold), w=floats([1, 2]))
+    session = onnxruntime_session(network.SerializeToString())
+    points = np.linspace(lowest, highest, 2001, dtype=np.float32)
+    greatest = max(session.run(None, {"x": np.array([x, x])})[0][1] for x in points)
+    (tmp_path / "net.onnx").write_bytes(network.SerializeToString())
+    head = [f"(declare-const {name}_{i} Real)" for name in "XY" for i in range(2)]
+    head += [f"(assert (<= {lowest} X_{i} {highest}))" for i in range(2)]
+    for margin, verdict in [(0.1, "holds"), (-0.1, "violated")]:
+        (tmp_path / "spec").write_text("".join([*head, f"(assert (>= Y_1 {greatest + margin}))"]))
+        result = provenn.json("verify", tmp_path / "net.onnx", tmp_path / "spec", "--timeout", 20)
+        assert result["verdict"] == verdict

@@ -211,3 +211,30 @@ def test_a_remainder_is_not_run_as_a_difference(provenn, files):
     assert run(network, [1763056.75])[0] >= 0
     question = files(network, ["(<= 1e6 X[0] 2e6)", "(<= Y[0] -0.01)"])
     assert provenn.json("verify", *question)["verdict"] == "holds"
+
+
+def test_dynamic_quantization_is_not_run_as_a_sum_of_floats(provenn, files):
+    nodes = [
+        node("Unsqueeze", "x first", "row"),
+        node("DynamicQuantizeLinear", "row", "codes scale zero"),
+        node("MatMulInteger", "codes w zero", "sums"),
+        node("Cast", "sums", "real", to=onnx.TensorProto.FLOAT),
+        node("Mul", "scale one", "factor"),
+        node("Mul", "real factor", "scaled"),
+        node("Squeeze", "scaled first", "y"),
+    ]
+    network = model(
+        nodes, x=variable(2), w=np.eye(2, dtype=np.int8), one=floats(1), first=ints([0])
+    )
+    assert run(network, [900, 1])[1] == 0  # The second input always gets the code of zero.
+    region = ["(<= 900 X[0] 1000)", "(<= 0.125 X[1] 1)", "(> Y[1] 0)"]
+    question = files(network, region, inputs=2, outputs=2)
+    assert provenn.json("verify", *question, "--timeout", 1)["verdict"] != "violated"
+
+
+def test_a_threshold_passes_its_input_unrounded(provenn, files):
+    nodes = [node("ThresholdedRelu", "x", "passed", alpha=-100.3), node("Sub", "passed x", "y")]
+    network = model(nodes, x=variable(1))
+    assert run(network, [0.123]) == 0
+    question = files(network, ["(<= 0.1 X[0] 1)", "(>= Y[0] 0.0000001)"])
+    assert provenn.json("verify", *question)["verdict"] == "holds"

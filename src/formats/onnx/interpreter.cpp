@@ -1,6 +1,7 @@
 #include "formats/onnx/interpreter.hpp"
 
 #include <algorithm>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "formats/onnx/integers.hpp"
 #include "formats/onnx/masks.hpp"
 #include "formats/onnx/schedule.hpp"
+#include "model/staircases.hpp"
 
 namespace provenn::onnx {
 namespace {
@@ -45,6 +47,13 @@ void refuse_rounded_integers(const Call& call, const Tensors& results) {
   }
 }
 
+/// Whether an operator was lowered to arithmetic on steps. A runtime chooses, or computes on
+/// integers, so it does not round as those nodes do.
+bool hides_integers(const Call& call, std::span<const Node> nodes) {
+  if (nodes.empty() || call.is_one_of(" Ceil Floor Round Sign ")) return false;
+  return call.is_one_of(" Mod ") || std::ranges::any_of(nodes, is_staircase, &Node::function);
+}
+
 }  // namespace
 
 std::string at_node(const StoredNode& node, const InputError& error) {
@@ -71,14 +80,14 @@ void Interpreter::run(const StoredNode& node, Scope& scope) {
     if (scope.at(name).is_sequence() && takes_sequence(node.operator_name, place)) continue;
     require_numbers(scope, name);
     const Tensor& input = *call.inputs.back();
-    if (input.is_constant()) continue;
-    types_.insert(input.type);
-    // A runtime's remainder is exact, as though it kept the quotient as an integer.
-    if (node.operator_name == "Mod") types_.insert(Type::int64);
+    if (!input.is_constant()) types_.insert(input.type);
   }
+  const std::size_t nodes_before = builder_->graph().nodes().size();
   const auto first_new = static_cast<Value>(builder_->graph().value_count());
   Tensors results =
       node.shortcut ? Tensors{node.shortcut(call)} : lower_with_masks(definition, call);
+  if (hides_integers(call, std::span(builder_->graph().nodes()).subspan(nodes_before)))
+    types_.insert(Type::int64);
   refuse_rounded_integers(call, results);
   for (Tensor& result : results) result = kept_in_type(*builder_, std::move(result), first_new);
   if (float32_obstacle_.empty()) {

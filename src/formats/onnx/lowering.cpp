@@ -61,7 +61,7 @@ class Lowering {
     Context& context = builder_.context();
     const std::vector<Port> outputs = choose_ports(options.sizes, source);
     builder_.keeps_products_whole = options.whole_products;
-    shorten_patterns(stored_);
+    shorten_patterns(stored_, network_.opset, context);
     const std::vector<const StoredNode*> nodes = schedule(stored_, outputs);
     drop_unread_labels(stored_, nodes, outputs);
     tensors_ = std::move(stored_.initializers);

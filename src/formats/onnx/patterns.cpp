@@ -18,11 +18,11 @@ std::optional<Tensor> number_held_by(const StoredNode& node) {
 
 }  // namespace
 
-void shorten_patterns(StoredGraph& graph) {
+void shorten_patterns(StoredGraph& graph, int opset, Context& context) {
   const Origins origins(graph);
   shorten_activations(graph, origins);
   shorten_quantization(graph, origins);
-  clamp_branches(graph, origins);
+  clamp_branches(graph, origins, opset, context);
 }
 
 Origins::Origins(const StoredGraph& graph) : graph_(graph) {

@@ -12,7 +12,7 @@
 // from the pattern's operands. The other nodes stay, and are left out if nothing else reads them.
 namespace provenn::onnx {
 
-void shorten_patterns(StoredGraph& graph);
+void shorten_patterns(StoredGraph& graph, int opset, Context& context);
 
 /// Tells where the tensors of a graph come from. Nodes that are added later are unknown to it.
 class Origins {
@@ -38,6 +38,6 @@ class Origins {
 // Each family of patterns has a file.
 void shorten_activations(StoredGraph& graph, const Origins& origins);
 void shorten_quantization(StoredGraph& graph, const Origins& origins);
-void clamp_branches(StoredGraph& graph, const Origins& origins);
+void clamp_branches(StoredGraph& graph, const Origins& origins, int opset, Context& context);
 
 }  // namespace provenn::onnx

@@ -3,7 +3,9 @@
 #include <map>
 #include <optional>
 
+#include "formats/onnx/interpreter.hpp"
 #include "formats/onnx/patterns.hpp"
+#include "model/domain.hpp"
 
 // `Where` computes both branches, so where(x > c, log(x), 0) would be undefined below zero, though
 // the logarithm is not chosen there. Wherever the first branch is chosen, x equals max(x, c). So an
@@ -44,7 +46,7 @@ class ClampedBranch {
  public:
   ClampedBranch(const Origins& origins, const Threshold& threshold, bool is_above,
                 std::string suffix)
-      : origins_(origins), suffix_(std::move(suffix)) {
+      : origins_(origins), threshold_(threshold), suffix_(std::move(suffix)) {
     StoredNode clamp;
     clamp.operator_name = is_above ? "Max" : "Min";
     clamp.inputs = {threshold.tensor, threshold.number};
@@ -53,14 +55,40 @@ class ClampedBranch {
   }
 
   /// Redirects the branch, and hands over the new nodes, if that keeps an operator from harm.
-  void replace(std::string& branch, std::vector<StoredNode>& added) && {
+  void replace(std::string& branch, std::vector<StoredNode>& added, int opset,
+               Context& context) && {
     const std::string copy = copy_of(branch, 0);
-    if (!is_needed_) return;
+    if (!is_needed_ || !is_defined_at_threshold(opset, context)) return;
     branch = copy;
     std::ranges::move(nodes_, std::back_inserter(added));
   }
 
  private:
+  // The whole other side will read the threshold, so clamping would spread a pole that lies on it,
+  // as in where(x > 0, 1 / x, 0). Any tensor that is no stored number may have any value.
+  bool is_defined_at_threshold(int opset, Context& context) const {
+    Graph graph;
+    Builder builder(graph, context);
+    Interpreter interpreter(opset, builder);
+    const Tensor& number = *origins_.stored_number(threshold_.number);
+    Scope scope{{threshold_.tensor, number}};
+    try {
+      for (const StoredNode& node : nodes_) {
+        for (const std::string& input : node.inputs) {
+          if (scope.contains(input)) continue;
+          const Tensor* stored = origins_.stored_number(input);
+          scope[input] = stored != nullptr
+                             ? *stored
+                             : Tensor{.type = number.type, .values = graph.add_inputs(1)};
+        }
+        interpreter.run(node, scope);
+      }
+    } catch (const InputError&) {
+      return false;
+    }
+    return is_defined_on(graph, std::vector(graph.inputs().size(), Interval::whole()));
+  }
+
   std::string add(const std::string& original, StoredNode node) {
     node.outputs = {origins_.unused_name(original + suffix_)};
     return copies_[original] = nodes_.emplace_back(std::move(node)).outputs.front();
@@ -82,6 +110,7 @@ class ClampedBranch {
   }
 
   const Origins& origins_;
+  const Threshold& threshold_;
   std::string suffix_;
   std::map<std::string, std::string> copies_;
   std::vector<StoredNode> nodes_;
@@ -90,7 +119,7 @@ class ClampedBranch {
 
 }  // namespace
 
-void clamp_branches(StoredGraph& graph, const Origins& origins) {
+void clamp_branches(StoredGraph& graph, const Origins& origins, int opset, Context& context) {
   std::vector<StoredNode> added;
   for (StoredNode& node : graph.nodes) {
     if (node.operator_name != "Where" || node.inputs.size() != 3 || node.outputs.size() != 1 ||
@@ -101,7 +130,7 @@ void clamp_branches(StoredGraph& graph, const Origins& origins) {
     for (const bool outcome : {true, false}) {
       ClampedBranch(origins, *threshold, outcome == threshold->is_true_above,
                     (outcome ? " if true in " : " if false in ") + node.outputs.front())
-          .replace(node.inputs[outcome ? 1 : 2], added);
+          .replace(node.inputs[outcome ? 1 : 2], added, opset, context);
     }
   }
   std::ranges::move(added, std::back_inserter(graph.nodes));
