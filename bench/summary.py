@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+NAME_WIDTH = 28
 SLOW_SECONDS = 0.3
 
 
@@ -36,8 +37,8 @@ Pairs = list[tuple[Record, Record]]
 
 def table(records: Sequence[Record]) -> Iterator[str]:
     yield (
-        f"{'benchmark':20}{'tool':10}{'threads':>8}{'solved':>10}{'wrong':>6}{'errors':>7}"
-        f"{'replayed':>9}{'CPU s':>10}{'wall s':>10}{'working s':>10}"
+        f"{'benchmark':{NAME_WIDTH}}{'tool':10}{'threads':>8}{'solved':>10}{'wrong':>6}"
+        f"{'errors':>7}{'replayed':>9}{'CPU s':>10}{'wall s':>10}{'working s':>10}"
         f"{'median ms':>10}{'peak MB':>9}"
     )
     groups: dict[tuple[str, str, int], list[Record]] = {}
@@ -46,8 +47,8 @@ def table(records: Sequence[Record]) -> Iterator[str]:
     for (benchmark, tool, threads), group in groups.items():
         solved = f"{sum(r.solved for r in group)}/{len(group)}"
         yield (
-            f"{benchmark:20}{tool:10}{threads:8}{solved:>10}{sum(r.wrong for r in group):6}"
-            f"{sum(r.answer == 'error' for r in group):7}"
+            f"{benchmark:{NAME_WIDTH}}{tool:10}{threads:8}{solved:>10}"
+            f"{sum(r.wrong for r in group):6}{sum(r.answer == 'error' for r in group):7}"
             f"{sum(r.replays == 'yes' for r in group):9}"
             f"{sum(r.cpu_seconds for r in group):10.2f}{sum(r.wall_seconds for r in group):10.2f}"
             f"{sum(r.working_seconds for r in group):10.2f}"
@@ -94,11 +95,11 @@ def lead(pairs: Pairs) -> str:
 
 def leads(records: Sequence[Record], peers: list[str], threads: int) -> Iterator[str]:
     yield "Solved by both: ProveNN's lead by geometric mean, without (and with) the peer's start-up"
-    yield f"{'':20}" + "".join(f"{peer:>24}" for peer in peers)
+    yield " " * NAME_WIDTH + "".join(f"{peer:>24}" for peer in peers)
     for benchmark in [*dict.fromkeys(record.benchmark for record in records), "all"]:
         chosen = [record for record in records if benchmark in (record.benchmark, "all")]
         cells = (lead(paired(chosen, threads, peer, threads)) for peer in peers)
-        yield f"{benchmark:20}" + "".join(f"{cell:>24}" for cell in cells)
+        yield f"{benchmark:{NAME_WIDTH}}" + "".join(f"{cell:>24}" for cell in cells)
 
 
 def speed_up(records: Sequence[Record]) -> str:
