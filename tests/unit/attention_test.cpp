@@ -302,6 +302,7 @@ TEST(Attention, HasTheValueAndTheGradientOfTheScalarGraph) {
     TensorObjective objective(*setting.goal, *setting.query, setting.context);
     objective.aim(open, atoms);
     std::vector<double> point;
+    point.reserve(setting.free.size());
     for (const std::size_t input : setting.free) point.push_back(inputs[input]);
     const double value = atom();
     const bool is_near =

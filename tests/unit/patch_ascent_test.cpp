@@ -93,6 +93,7 @@ TEST(PatchAscent, SettlesStepsThatBackSubstitutionLeavesOpen) {
 
     for (std::size_t corner = 0; corner < 1U << inputs; ++corner) {
       std::vector<double> point;
+      point.reserve(inputs);
       for (std::size_t j = 0; j < inputs; ++j)
         point.push_back((corner >> j & 1U) != 0 ? reach : -reach);
       const std::vector<double> values = evaluate(graph, std::span<const double>(point));

@@ -98,7 +98,7 @@ class Oracle {
     const auto floor = [&](const z3::expr& y) {
       return z3::to_real(z3::expr(z3_, Z3_mk_real2int(z3_, y)));
     };
-    const z3::expr step = z3::ite(x > 0, number(1), number(0));
+    z3::expr step = z3::ite(x > 0, number(1), number(0));
     if (name == "step") return step;
     if (name == "sign") return z3::ite(x < 0, number(-1), step);
     if (name == "floor") return floor(x);
