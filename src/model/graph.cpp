@@ -100,6 +100,12 @@ Value Graph::zero() {
   return zero_.front();
 }
 
+Values Graph::add_copy(Node node) {
+  assert(node.operation != Operation::input);
+  const std::size_t size = node.size;
+  return add(std::move(node), size);
+}
+
 Values Graph::append(const Graph& other, const Values& arguments) {
   assert(&other != this && arguments.size() == other.inputs().size());
   Values moved;
@@ -115,7 +121,7 @@ Values Graph::append(const Graph& other, const Values& arguments) {
     }
     for (Value& operand : node.left) operand = moved[operand];
     for (Value& operand : node.right) operand = moved[operand];
-    const Values results = add(std::move(node), size);
+    const Values results = add_copy(std::move(node));
     moved.insert(moved.end(), results.begin(), results.end());
   }
   for (LoweredLayer layer : other.layers()) {

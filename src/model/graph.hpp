@@ -86,6 +86,13 @@ struct LoweredLayer {
   Value end = 0;
 };
 
+/// Two nodes that follow each other, with the same operation and size, whose results are expected to
+/// be close: one layer of neurons in two runs, or in two networks. That is only a hint for bounds.
+struct TwinNodes {
+  Value first = 0;  ///< The first result of each.
+  Value second = 0;
+};
+
 /// A function on the reals, as a list of nodes in the order of evaluation.
 /// Proofs name values by their numbers, so the way that an operator is lowered must not change.
 class Graph {
@@ -112,6 +119,8 @@ class Graph {
   /// The constant 0, made on first use.
   Value zero();
 
+  /// Adds a node that is no input, as it stands but for the numbers of its results.
+  Values add_copy(Node node);
   /// Copies `other` in, with `arguments` for its inputs. Returns where each of its values went.
   Values append(const Graph& other, const Values& arguments);
 
@@ -121,6 +130,7 @@ class Graph {
   const Values& inputs() const { return inputs_; }
 
   Values outputs;
+  std::vector<TwinNodes> twins;  ///< In rising order. Only `pair_runs` gives a graph any.
   /// The model is stored, and run by its users, in float64 and not float32. Only replay cares.
   bool float64 = false;
   /// Each node is an operator of the model, or rounds as one, so it overflows where a runtime does.
