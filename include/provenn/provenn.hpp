@@ -68,6 +68,18 @@ struct InputBox {
   ExactNumbers epsilon{};
 };
 
+/// The inputs that a model is meant for. A feature is a position among the flattened inputs.
+struct Domain {
+  InputBox box{};
+  /// The features that take only whole numbers.
+  std::vector<std::size_t> whole{};
+  /// In each group, one feature is 1 and the others are 0.
+  std::vector<std::vector<std::size_t>> one_hot{};
+  /// What reports call the features and the outputs. Each list is empty or complete.
+  std::vector<std::string> names{};
+  std::vector<std::string> output_names{};
+};
+
 /// What must not happen: VNN-LIB 1 or 2, or a box of inputs with further assertions.
 class Specification {
  public:
@@ -79,12 +91,16 @@ class Specification {
   /// `X_i` and `Y_j` without declaring it, as in `(assert (>= Y_1 Y_0))`.
   static Specification from_box(InputBox box, std::string assertions = "",
                                 std::string_view name = "specification");
+  /// The same for a box with whole numbers, one-hot groups or names.
+  static Specification from_domain(Domain domain, const std::string& assertions = "",
+                                   std::string_view name = "specification");
 
  private:
   friend struct Internals;
   std::filesystem::path file_;
   std::optional<std::string> text_;
   std::shared_ptr<const InputBox> box_;
+  std::vector<std::size_t> whole_;  ///< Declared inputs that take only whole numbers.
 };
 
 /// The specification as the text of a file. `provenn-check` takes it for a proof that was written

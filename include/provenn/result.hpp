@@ -76,6 +76,13 @@ struct OutputRange {
   double upper = 0;
 };
 
+/// No two inputs have a steeper slope between them than `upper`, and the result's counterexample is
+/// a pair whose slope is at least `lower`.
+struct LipschitzBracket {
+  double lower = 0;
+  double upper = 0;  ///< It is infinite if nothing is proved.
+};
+
 /// A box of starts, with one range for each of `ProvedStarts::names`.
 struct StartRegion {
   std::vector<double> lower{};
@@ -96,7 +103,7 @@ struct ProvedStarts {
 
 struct Result {
   /// Which question this answers.
-  enum class Kind : std::uint8_t { network, radius, range, system, policy };
+  enum class Kind : std::uint8_t { network, radius, range, system, policy, lipschitz };
 
   Kind kind = Kind::network;
   /// The property's name, for a system or a policy.
@@ -134,6 +141,7 @@ struct Result {
   bool vacuous = false;
   /// For a system: whether each of its networks, by name, remembers earlier steps.
   std::map<std::string, bool> remembers{};
+  std::optional<LipschitzBracket> lipschitz{};
 };
 
 /// The answer, then any counterexample or run, as the program prints it.

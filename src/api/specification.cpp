@@ -33,8 +33,8 @@ Specification Internals::in_memory(Specification specification, Context& context
 }
 
 std::string Internals::text(const Specification& specification, Context& context) {
-  const auto& [file, given, box] = specification;
-  return given ? decode_text(*given, file) : read_text(file, context);
+  const auto& given = specification.text_;
+  return given ? decode_text(*given, specification.file_) : read_text(specification.file_, context);
 }
 
 std::string Internals::source(const Specification& specification) {

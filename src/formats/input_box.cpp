@@ -116,6 +116,16 @@ std::vector<Formula> bounds_of(const InputBox& box, const Values& inputs, const 
   return bounds;
 }
 
+std::vector<InputEnds> ends_of(const InputBox& box, std::size_t inputs, const std::string& source,
+                               Context& context) {
+  std::vector<InputEnds> ends(inputs);
+  for_each_bound(box, inputs, source, context,
+                 [&](std::size_t input, int side, const Rational& end) {
+                   (side < 0 ? ends[input].lower : ends[input].upper) = end;
+                 });
+  return ends;
+}
+
 std::string bounds_in_vnnlib(const InputBox& box, std::size_t inputs, const std::string& source,
                              Context& context) {
   std::string text;

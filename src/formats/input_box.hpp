@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,14 @@ std::size_t size_of(const InputBox& box);
 /// An atom for each finite bound. Throws an `InputError` that names `source` for a number that
 /// cannot be a bound, and for a box of another size.
 std::vector<Formula> bounds_of(const InputBox& box, const Values& inputs, const std::string& source,
+                               Context& context);
+
+/// The exact ends of one input. An end that is missing is infinite.
+struct InputEnds {
+  std::optional<Rational> lower;
+  std::optional<Rational> upper;
+};
+std::vector<InputEnds> ends_of(const InputBox& box, std::size_t inputs, const std::string& source,
                                Context& context);
 
 /// The same as assertions in VNN-LIB 1, a line for each.

@@ -21,6 +21,7 @@ class NetworkCache {
       : path_(std::move(path)), nnet_scaling_(nnet_scaling), bytes_(std::move(bytes)) {}
 
   std::string source() const { return path_.string(); }
+  const std::optional<std::string>& bytes() const { return bytes_; }
 
   /// May be called from several threads. Each caller's context gets the reader's warnings.
   std::shared_ptr<const NetworkFile> read(const InputSizes& sizes, Context& context);
