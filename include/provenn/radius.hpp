@@ -3,14 +3,28 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "provenn/provenn.hpp"
 
 namespace provenn {
 
-/// A distance: the largest difference in any input, the Euclidean one, or how many inputs differ.
-enum class Norm : std::uint8_t { inf, two, zero };
+/// A distance: the largest difference in any input, the Euclidean one, how many inputs differ, or
+/// the sum of the differences.
+enum class Norm : std::uint8_t { inf, two, zero, one };
+
+/// A radius such as 1/255, which means the exact quotient and not the double next to it.
+struct Fraction {
+  double numerator = 0;
+  double denominator = 1;
+};
+
+/// Reads a list such as `1/255,2/255,0.1`, as `--at` does. A plain number is rounded to the nearest
+/// double. Throws `InputError`.
+std::vector<Fraction> read_radii(const std::string& list);
+/// As in `1/255`, or `0.1` if the denominator is 1.
+std::string to_text(const Fraction& radius);
 
 struct RadiusQuestion {
   std::vector<double> point{};
@@ -33,6 +47,8 @@ struct RadiusQuestion {
   double max_radius = 1e6;
   /// A radius that the verdict is about. It is decided first.
   std::optional<double> at{};
+  /// In place of `at`: fractions, all of which are decided first. The verdict is about the largest.
+  std::vector<Fraction> radii{};
 };
 
 /// Brackets the largest radius around the point within which the class stays the same. At a limit,
