@@ -60,6 +60,14 @@ void check_commands(const Document& document, const auto& declaring_commands) {
   }
 }
 
+const Expression* find_derivative(std::span<const Expression> expressions) {
+  for (const Expression& expression : expressions) {
+    if (expression.head() == "derivative") return &expression;
+    if (const Expression* inner = find_derivative(expression.items)) return inner;
+  }
+  return nullptr;
+}
+
 enum class Arithmetic : std::uint8_t {
   real,
   float32_inference,  ///< On real variables, so the specification's own terms are exact.
@@ -328,6 +336,11 @@ Question read_vnnlib(std::string_view text, const std::string& source,
                           : version_2 ? declare_vnnlib2(document, networks, context)
                                       : declare_vnnlib1(document, networks, context);
   const Arithmetic arithmetic = choose_arithmetic(document, declared, reading.arithmetic, context);
+  const Expression* derivative = find_derivative(document.commands());
+  if (derivative != nullptr && arithmetic != Arithmetic::real) {
+    document.fail(derivative->line,
+                  "a derivative is of the network over the reals; give --arithmetic real");
+  }
 
   std::vector<std::size_t> leaders(
       std::ranges::count(declared.variables, Role::input, &Declarations::Variable::role));
@@ -335,7 +348,8 @@ Question read_vnnlib(std::string_view text, const std::string& source,
   const auto build = [&](bool inputs_alone) {
     Question question =
         build_question(document, declared, leaders, arithmetic, reading, inputs_alone, context);
-    if (!merge_equal_inputs(question, leaders)) return question;
+    // A derivative moves one input alone, even if another is equal to it.
+    if (derivative != nullptr || !merge_equal_inputs(question, leaders)) return question;
     return build_question(document, declared, leaders, arithmetic, reading, inputs_alone, context);
   };
   if (std::ranges::any_of(declared.networks,

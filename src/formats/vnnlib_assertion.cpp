@@ -11,9 +11,12 @@
 #include <vector>
 
 #include "formats/vnnlib_declarations.hpp"
+#include "model/derivative.hpp"
 #include "model/evaluate.hpp"
 #include "model/float32.hpp"
 #include "model/linear_sum.hpp"
+#include "model/staircases.hpp"
+#include "provenn/error.hpp"
 
 namespace provenn {
 namespace {
@@ -34,6 +37,12 @@ std::string_view advice_on(const Expression& expression) {
       items.size() > 1 && (is_comparison(items[1].word) || is_arithmetic(items[1].word));
   return infix ? "; the operator comes first, as in (<= a b)" : "";
 }
+
+// While a sum is being read, an absolute value in it has a number from this one on, which no graph
+// reaches. It gets nodes only if it cannot be written by cases.
+constexpr Value first_absolute = Value{1} << 31;
+
+bool is_absolute(const Term& term) { return term.value >= first_absolute; }
 
 class AssertionReader {
  public:
@@ -110,25 +119,109 @@ class AssertionReader {
   }
 
   // A file may have a million of these, and each copy or move of a rational allocates.
-  Formula at_most(const LinearSum& left, const LinearSum& right, bool strict,
-                  std::size_t line) const {
+  Formula at_most(const LinearSum& left, const LinearSum& right, bool strict, std::size_t line) {
     std::vector<Term> terms = left.terms;
     for (const auto& [value, coefficient] : right.terms) terms.push_back({value, -coefficient});
     Formula formula = Formula::of({std::move(terms), left.constant - right.constant, strict});
-    if (formula.kind() == Formula::Kind::atom) {
-      check_size(formula.atom().constant, line);
-      for (const Term& term : formula.atom().terms) check_size(term.coefficient, line);
-    }
+    if (formula.kind() != Formula::Kind::atom) return formula;
+    const Atom& atom = formula.atom();
+    if (is_absolute(atom.terms.back()))
+      return resolve_absolutes({atom.terms, atom.constant}, strict, line);
+    check_size(atom.constant, line);
+    for (const Term& term : atom.terms) check_size(term.coefficient, line);
     return formula;
+  }
+
+  // That a sum with absolute values is at most zero. One or two are taken apart by their signs, so
+  // that |x - c| <= r is a pair of plain bounds.
+  Formula resolve_absolutes(LinearSum sum, bool strict, std::size_t line) {
+    if (std::ranges::count_if(sum.terms, is_absolute) > 2)
+      return at_most(with_nodes(std::move(sum), line), {}, strict, line);
+    const Term last = sum.terms.back();
+    sum.terms.pop_back();
+    std::vector<Formula> cases;
+    for (const int sign : {1, -1}) {
+      const LinearSum& argument = absolutes_[last.value - first_absolute];
+      cases.push_back(at_most(plus(sum, sign * last.coefficient, argument), {}, strict, line));
+    }
+    return last.coefficient > 0 ? Formula::all(std::move(cases)) : Formula::any(std::move(cases));
+  }
+
+  // The same sum, over values of the graph alone.
+  LinearSum with_nodes(LinearSum sum, std::size_t line) {
+    for (Term& term : sum.terms) {
+      if (!is_absolute(term)) continue;
+      const LinearSum argument = absolutes_[term.value - first_absolute];
+      const Value positive = as_value(argument, line);
+      const Value negative = as_value(plus({}, -1, argument), line);
+      term.value = extended().add_binary(Operation::maximum, {positive}, {negative}).front();
+    }
+    merge_terms(sum.terms);
+    return sum;
+  }
+
+  std::optional<LinearSum> read_absolute(const Expression& list) {
+    if (list.arguments().size() != 1) document_.fail(list.line, "'abs' takes one argument");
+    std::optional<LinearSum> argument = read_term(list.items[1]);
+    if (!argument) return std::nullopt;
+    if (argument->is_constant()) return LinearSum{.constant = abs(argument->constant)};
+    if (in_float32_) {
+      const LinearSum value = LinearSum::of(argument->terms.front().value);
+      const LinearSum negated = round_operation('*', value, {.constant = -1}, list.line);
+      return LinearSum::of(
+          extended()
+              .add_binary(Operation::maximum, {value.terms[0].value}, {negated.terms[0].value})
+              .front());
+    }
+    LinearSum plain = with_nodes(std::move(*argument), list.line);
+    absolutes_.push_back(std::move(plain));
+    return LinearSum::of(first_absolute + absolutes_.size() - 1);
+  }
+
+  std::optional<LinearSum> read_derivative(const Expression& list) {
+    if (list.arguments().size() != 2 || list.items[2].is_list()) {
+      document_.fail(list.line,
+                     "'derivative' takes a term and an input, as in (derivative Y_0 X_1)");
+    }
+    const std::optional<LinearSum> term = read_term(list.items[1]);
+    const std::optional<LinearSum> by = read_word(list.items[2]);
+    if (!term || !by) return std::nullopt;
+    const Values& inputs = graph_->inputs();
+    if (by->is_constant() || !std::ranges::binary_search(inputs, by->terms[0].value)) {
+      document_.fail(list.line, "a derivative is by an input, and '{}' is none",
+                     list.items[2].excerpt());
+    }
+    LinearSum derivative;
+    for (const auto& [value, coefficient] : with_nodes(*term, list.line).terms) {
+      try {
+        derivative.add(coefficient, LinearSum::of(partial(value, by->terms[0].value)));
+      } catch (const InputError& error) {
+        document_.fail(list.line, "'{}': {}", list.items[1].excerpt(), error.what());
+      }
+    }
+    return derivative;
+  }
+
+  // One pass gives the derivatives by all inputs. But a value may jump with some and not others.
+  Value partial(Value value, Value input) {
+    if (!partials_.contains({value, input})) {
+      const Values inputs = has_staircase(*graph_) ? Values{input} : graph_->inputs();
+      const Values gradient = add_gradient(extended(), value, inputs);
+      for (std::size_t i = 0; i < inputs.size(); ++i) partials_[{value, inputs[i]}] = gradient[i];
+    }
+    return partials_.at({value, input});
   }
 
   /// This and `read_word` give nothing for a term with a variable that is left out.
   std::optional<LinearSum> read_term(const Expression& term) {
     if (!term.is_list()) return read_word(term);
     const std::string_view operation = term.head();
+    if (operation == "abs") return read_absolute(term);
+    if (operation == "derivative") return read_derivative(term);
     if (!is_arithmetic(operation)) {
       document_.fail(term.line,
-                     "expected a number, a variable, '+', '-', '*' or '/', but found '{}'{}",
+                     "expected a number, a variable, '+', '-', '*', '/', 'abs' or 'derivative', "
+                     "but found '{}'{}",
                      term.excerpt(), advice_on(term));
     }
 
@@ -214,8 +307,8 @@ class AssertionReader {
       return;
     }
 
-    const Term left = as_one_term(product, line);
-    const Term right = as_one_term(factor, line);
+    const Term left = as_one_term(with_nodes(product, line), line);
+    const Term right = as_one_term(with_nodes(factor, line), line);
     const auto [known, is_new] = products_.try_emplace(std::minmax(left.value, right.value));
     if (is_new) {
       known->second =
@@ -226,6 +319,12 @@ class AssertionReader {
 
   Term as_one_term(const LinearSum& sum, std::size_t line) {
     if (sum.terms.size() == 1 && sum.constant == 0) return sum.terms.front();
+    return {as_value(sum, line), 1};
+  }
+
+  Value as_value(const LinearSum& sum, std::size_t line) {
+    if (sum.terms.size() == 1 && sum.constant == 0 && sum.terms.front().coefficient == 1)
+      return sum.terms.front().value;
     std::vector<Rational> weights{sum.constant};
     Values operands = extended().add_constants(Coefficients(std::vector{1.0}));
     for (const Term& term : sum.terms) {
@@ -234,7 +333,7 @@ class AssertionReader {
     }
     for (const Rational& weight : weights) check_size(weight, line);
     auto row = std::make_shared<const Coefficients>(std::move(weights));
-    return {extended().add_linear(std::move(row), std::move(operands)).front(), 1};
+    return extended().add_linear(std::move(row), std::move(operands)).front();
   }
 
   Graph& extended() {
@@ -263,6 +362,8 @@ class AssertionReader {
   std::shared_ptr<const Graph> graph_;
   std::shared_ptr<Graph> extended_;
   std::map<std::pair<Value, Value>, Value> products_;
+  std::map<std::pair<Value, Value>, Value> partials_;  // By the value and the input.
+  std::vector<LinearSum> absolutes_;                   // Their arguments.
   Lookup lookup_;
   bool in_float32_;
   Context& context_;
