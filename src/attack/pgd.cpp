@@ -18,10 +18,14 @@ Descent::Schedule Descent::Schedule::usual(std::size_t steps, const Context& con
           .wide_margin = parameters.pgd_wide_margin};
 }
 
-void Descent::start(std::span<const Interval> box, const Ball* ball, std::size_t lanes) {
-  assert(lanes > 0 && (ball == nullptr || ball->centre.size() == box.size()));
+void Descent::start(std::span<const Interval> box, const RegionShape* shape, std::size_t lanes) {
+  assert(lanes > 0);
   box_ = box;
-  ball_ = ball;
+  shape_ = shape;
+  if (shape != nullptr) {
+    in_box_.reset(*shape, box);
+    is_shaped_ = shape->mark_coupled(box.size());
+  }
   strides_.assign(lanes, 1);
   decays_.assign(lanes, 1);
   targets_.assign(lanes, 0);
@@ -65,7 +69,7 @@ bool Descent::keep_best(std::span<const double> distances) {
     best = lane;
   }
   if (best == lanes()) return false;
-  for (std::size_t j = 0; j < box_.size(); ++j) best_.point[j] = points_[j * lanes() + best];
+  for (std::size_t j = 0; j < box_.size(); ++j) best_.point[j] = shown()[j * lanes() + best];
   return true;
 }
 
@@ -81,29 +85,35 @@ void Descent::step_along_signs(std::span<const double> gradients, double momentu
   }
 }
 
-// A stride of 1 is two diameters long. Coordinates that the box blocks take no share of it.
-void Descent::step_along_gradients(std::span<const double> gradients) {
-  for (std::size_t lane = 0; lane < lanes(); ++lane) {
-    const auto slope = [&](std::size_t j) {
-      const double gradient = gradients[j * lanes() + lane];
-      const double limit = gradient > 0 ? box_[j].lower : box_[j].upper;
-      return points_[j * lanes() + lane] == limit ? 0 : gradient;
-    };
-    double squares = 0;
-    for (std::size_t j = 0; j < box_.size(); ++j) squares += slope(j) * slope(j);
-    const double scale = 4 * strides_[lane] * ball_->radius / std::sqrt(squares);
-    for (std::size_t j = 0; j < box_.size() && std::isfinite(scale); ++j) {
-      set_coordinate(j, lane, points_[j * lanes() + lane] - scale * slope(j));
+// A stride of a half goes all the way, as it does from the middle of a box.
+void Descent::step_towards_minimisers(std::span<const double> gradients, double momentum) {
+  const std::size_t count = lanes();
+  for (std::size_t at = 0; at < directions_.size(); ++at)
+    directions_[at] = momentum * directions_[at] + gradients[at];
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    if (in_box_.least(&directions_[lane], count) == -infinity) continue;
+    const std::span<const double> least = in_box_.minimiser();
+    const double share = std::min(1.0, 2 * strides_[lane]);
+    for (std::size_t j = 0, at = lane; j < box_.size(); ++j, at += count) {
+      const double sign =
+          static_cast<double>(directions_[at] > 0) - static_cast<double>(directions_[at] < 0);
+      const double step = is_shaped_[j] != 0 ? share * (least[j] - points_[at])
+                                             : -sign * strides_[lane] * box_[j].width();
+      set_coordinate(j, lane, points_[at] + step);
     }
   }
 }
 
-void Descent::project_into_ball() {
+void Descent::keep_in_shape() {
   projected_.resize(box_.size());
+  rounded_.resize(shape_->is_discrete() ? points_.size() : 0);
   for (std::size_t lane = 0; lane < lanes(); ++lane) {
     for (std::size_t j = 0; j < box_.size(); ++j) projected_[j] = points_[j * lanes() + lane];
-    ball_->project(projected_);
+    in_box_.pull_in(projected_);
     for (std::size_t j = 0; j < box_.size(); ++j) set_coordinate(j, lane, projected_[j]);
+    if (!shape_->is_discrete()) continue;
+    in_box_.round(projected_);
+    for (std::size_t j = 0; j < box_.size(); ++j) rounded_[j * lanes() + lane] = projected_[j];
   }
 }
 
@@ -114,8 +124,8 @@ const Candidate& Descent::run(Objective& objective, const Schedule& schedule, Co
   std::span<const double> gradients;
   for (std::size_t done = 0, last = schedule.steps;; ++done) {
     context.check();
-    if (ball_ != nullptr) project_into_ball();
-    const bool improved = keep_best(objective.evaluate(points_, lanes()));
+    if (shape_ != nullptr) keep_in_shape();
+    const bool improved = keep_best(objective.evaluate(shown(), lanes()));
     if (best_.distance <= 0) last = std::min(last, done + schedule.widening_steps);
     if (done == last || best_.distance < -schedule.wide_margin || objective.is_finished()) {
       return best_;
@@ -130,8 +140,8 @@ const Candidate& Descent::run(Objective& objective, const Schedule& schedule, Co
         strides_[0] *= schedule.backtracking;
       if (strides_[0] <= schedule.least_stride) return best_;
     }
-    if (ball_ != nullptr && schedule.is_euclidean_in_ball) {
-      step_along_gradients(gradients);
+    if (shape_ != nullptr && !shape_->fills_box() && !schedule.only_signs) {
+      step_towards_minimisers(gradients, schedule.momentum);
     } else {
       step_along_signs(gradients, schedule.momentum);
     }
@@ -143,7 +153,7 @@ const Candidate& Pgd::attack(const Skeleton& skeleton, const Goal::Open& open, E
                              Context& context, std::span<const double> from) {
   goal_.list_atoms(open, atoms_);
   objective_.aim(skeleton, open, atoms_);
-  descent_.start(skeleton.box(), skeleton.ball(), kernels::padded(effort.starts));
+  descent_.start(skeleton.box(), skeleton.shape(), kernels::padded(effort.starts));
   descent_.randomise(random_, effort.steps, context, from);
   return descent_.run(objective_, Descent::Schedule::usual(effort.steps, context), context);
 }
@@ -188,11 +198,11 @@ const Candidate& Pgd::attack(const TensorQuery& tensors, const Goal::Open& open,
 
 const Candidate& Pgd::descend(Objective& objective, const TensorQuery& tensors, std::size_t lanes,
                               std::size_t steps, Context& context, std::span<const double> from) {
-  descent_.start(tensors.box, tensors.ball, lanes);
+  descent_.start(tensors.box, tensors.shape, lanes);
   descent_.randomise(random_, steps, context, from);
   if (!std::exchange(has_tried_centre_, true) && from.empty()) {
     for (std::size_t j = 0; j < tensors.box.size(); ++j)
-      descent_.set_coordinate(j, 0, tensors.box[j].middle());
+      descent_.set_coordinate(j, 0, tensors.middle[j]);
     descent_.set_stride(0, 0.5, 0.6);
   }
   return descent_.run(objective, Descent::Schedule::usual(steps, context), context);

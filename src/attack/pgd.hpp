@@ -12,8 +12,8 @@
 #include "attack/skeleton_objective.hpp"
 #include "attack/tensor_objective.hpp"
 #include "base/context.hpp"
+#include "bounds/shape_in_box.hpp"
 #include "exact/interval.hpp"
-#include "model/ball.hpp"
 
 namespace provenn {
 
@@ -24,8 +24,12 @@ struct Candidate {
 
 /// Projected gradient descent (Madry et al. 2018) on any objective, from one start in each lane.
 /// Steps follow the signs of a gradient with momentum (Dong et al. 2018), and are projected back
-/// into a box, and into a ball if there is one. A descent keeps its memory from one start to the
-/// next, and a step allocates nothing.
+/// into a box. A descent keeps its memory from one start to the next, and a step allocates nothing.
+///
+/// In a ball, a band or a one-hot group, a step goes part of the way to the point at which the
+/// gradient's linear function is least (Frank and Wolfe 1956), and so stays in the convex hull.
+/// The objective sees each point rounded to the nearest integers and rows. Since the point itself
+/// keeps its fractions, short steps add up to a move.
 class Descent {
  public:
   struct Schedule {
@@ -42,17 +46,17 @@ class Descent {
     double backtracking = 0;
     /// Backtracking ends the descent once the stride is no longer than this.
     double least_stride = 0;
-    /// In a ball the steepest descent is along the gradient itself, and not along its signs.
-    bool is_euclidean_in_ball = true;
+    /// Steps follow the signs in a shape too, and are pulled back into it.
+    bool only_signs = false;
 
     /// With the momentum and the widening that suit attacks on networks.
     static Schedule usual(std::size_t steps, const Context& context);
   };
 
   /// Starts every lane at the centre of the box, with no target and a constant stride of 1, so that
-  /// the first step goes to a corner as FGSM does (Goodfellow et al. 2015). The box and the ball
+  /// the first step goes to a corner as FGSM does (Goodfellow et al. 2015). The box and the shape
   /// must outlive the runs.
-  void start(std::span<const Interval> box, const Ball* ball, std::size_t lanes);
+  void start(std::span<const Interval> box, const RegionShape* shape, std::size_t lanes);
   /// Gives each lane a random stride that shrinks over `steps`, and a random point and target. With
   /// `from`, all lanes start there instead, with shorter strides and no targets.
   void randomise(std::mt19937_64& random, std::size_t steps, const Context& context,
@@ -74,16 +78,22 @@ class Descent {
  private:
   bool keep_best(std::span<const double> distances);
   void step_along_signs(std::span<const double> gradients, double momentum);
-  void step_along_gradients(std::span<const double> gradients);
-  void project_into_ball();
+  void step_towards_minimisers(std::span<const double> gradients, double momentum);
+  void keep_in_shape();
+  std::span<double> shown() {
+    return shape_ != nullptr && shape_->is_discrete() ? rounded_ : points_;
+  }
 
   std::span<const Interval> box_;
-  const Ball* ball_ = nullptr;
-  std::vector<double> points_;  // These two are laid out as `Objective` says.
+  const RegionShape* shape_ = nullptr;
+  ShapeInBox in_box_;
+  std::vector<std::uint8_t> is_shaped_;  // For each input, whether more than the box confines it.
+  std::vector<double> points_;           // These two are laid out as `Objective` says.
   std::vector<double> directions_;
   std::vector<double> strides_;
   std::vector<double> decays_;
   std::vector<std::uint64_t> targets_;
+  std::vector<double> rounded_;
   std::vector<double> projected_;
   Candidate best_;
 };

@@ -29,6 +29,7 @@ AlphaBetaCrown::AlphaBetaCrown(RelaxedNetwork::Products& products,
     : products_(products), network_(products.network), atoms_(atoms), inputs_(network_.box.size()) {
   for (const std::uint32_t atom : atoms) atom_centres_.push_back(network_.atom_centre(atom));
   reached_.resize(network_.stages.size());
+  if (network_.shape != nullptr) shape_.reset(*network_.shape, network_.box);
 }
 
 // Without atoms, the units after the last objective play no part.
@@ -134,6 +135,11 @@ void AlphaBetaCrown::substitute_back() {
   }
 
   products_.charge_remainders(estimates_.data());
+  network_.shape != nullptr ? minimise_in_shape() : minimise_in_box();
+  work_ += static_cast<double>(lanes * (inputs_ * (4 + atoms_.size()) + 8 * units_));
+}
+
+void AlphaBetaCrown::minimise_in_box() {
   Lanes sums = estimates_;
   for (Variable input = 0; input < inputs_; ++input) {
     const float radius = network_.radii[input];
@@ -144,7 +150,20 @@ void AlphaBetaCrown::substitute_back() {
     }
   }
   estimates_ = sums;
-  work_ += static_cast<double>(lanes * (inputs_ * (4 + atoms_.size()) + 8 * units_));
+}
+
+void AlphaBetaCrown::minimise_in_shape() {
+  for (std::size_t lane = 0; lane < problems_.size(); ++lane) {
+    double least = shape_.least(start_of(coefficients_) + lane, lanes);
+    const std::span<const double> point = shape_.minimiser();
+    for (Variable input = 0; input < inputs_; ++input) {
+      const double middle = network_.box[input].middle();
+      values_[input][lane] = static_cast<float>(point[input] - middle);
+      least -= coefficients_[input][lane] * middle;
+    }
+    estimates_[lane] += static_cast<float>(least);
+  }
+  work_ += ShapeInBox::work_per_input * static_cast<double>(problems_.size() * inputs_);
 }
 
 template <bool is_smooth>

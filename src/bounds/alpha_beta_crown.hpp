@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bounds/ascent.hpp"
+#include "bounds/shape_in_box.hpp"
 #include "kernels/aligned_vector.hpp"
 
 namespace provenn {
@@ -62,6 +63,8 @@ class AlphaBetaCrown final : public Ascent {
   void start(std::span<const Lane> problems);
   void load(std::size_t lane, const Lane& problem);
   void substitute_back();
+  void minimise_in_box();
+  void minimise_in_shape();
   template <bool is_smooth>
   void substitute_unit(std::size_t unit);
   void run_forward(const AscentStep& step);
@@ -80,6 +83,7 @@ class AlphaBetaCrown final : public Ascent {
   std::size_t units_ = 0;  // Those that take part.
   std::span<const Lane> problems_;
   std::vector<RelaxedNetwork::Stage> reached_;  // The units of each stage that count.
+  ShapeInBox shape_;
   double work_ = 0;
 
   std::vector<Families> lower_, upper_;

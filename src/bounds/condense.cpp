@@ -66,10 +66,10 @@ class Condenser {
   }
 
   std::optional<Condensed> run(std::span<const Interval> box, std::span<const std::size_t> free,
-                               std::span<const Atom> atoms, const Ball* ball) {
+                               std::span<const Atom> atoms, const RegionShape* shape) {
     Box free_box;
     for (const std::size_t input : free) free_box.push_back(box[input]);
-    result_.skeleton.reset(free_box, terms_, ball);
+    result_.skeleton.reset(free_box, terms_, shape);
     for (std::size_t i = 0; i < box.size(); ++i) {
       forms_[graph_.inputs()[i]] = FormAlgebra::constant(box[i]);
     }
@@ -341,11 +341,12 @@ class Condenser {
 
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball, CondenseOptions options) {
+                                  Context& context, const RegionShape* shape,
+                                  CondenseOptions options) {
   context.check_room(graph.value_count() * (sizeof(Form) + 2 * sizeof(Interval)));
   const std::size_t terms =
       free.size() + most_units(graph) + most_anchors(graph, false) + atoms.size();
-  return Condenser(graph, terms, options, context).run(box, free, atoms, ball);
+  return Condenser(graph, terms, options, context).run(box, free, atoms, shape);
 }
 
 std::optional<Condensed> condense_in_float32(const Graph& graph, Value rounded,

@@ -34,10 +34,10 @@ struct CondenseOptions {
 
 /// Makes the skeleton of a graph in one sweep, bounding each neuron as it comes. `box` has a range
 /// for each of the graph's inputs, and those listed in `free` become the skeleton's inputs.
-/// Nothing if a value cannot be bounded on the box. A ball is over the free inputs.
+/// Nothing if a value cannot be bounded on the box. A shape is over the free inputs.
 std::optional<Condensed> condense(const Graph& graph, std::span<const Interval> box,
                                   std::span<const std::size_t> free, std::span<const Atom> atoms,
-                                  Context& context, const Ball* ball = nullptr,
+                                  Context& context, const RegionShape* shape = nullptr,
                                   CondenseOptions options = {});
 
 }  // namespace provenn

@@ -10,6 +10,7 @@ namespace provenn {
 
 void Crown::start(const Skeleton& skeleton, std::size_t objectives, std::size_t variables) {
   skeleton_ = &skeleton;
+  objectives_ = objectives;
   lanes_ = kernels::padded(objectives);
   variables_ = std::max(variables, skeleton.inputs());
   const std::size_t size = variables_ * lanes_;
@@ -57,31 +58,15 @@ void Crown::run() {
   }
   bounds_ = offsets_;
   add_least(skeleton.inputs(), bounds_);
-  if (const Ball* ball = skeleton.ball()) use_ball(*ball);
+  if (const RegionShape* shape = skeleton.narrower_shape()) use_shape(*shape);
 }
 
-// Within a distance r of c, a · x is at least a · c - r · |a| (Cauchy and Schwarz).
-void Crown::use_ball(const Ball& ball) {
-  ball_sums_.assign(3 * lanes_, 0);
-  double* const at_centre = ball_sums_.data();
-  double* const sizes = at_centre + lanes_;
-  double* const squares = sizes + lanes_;
-  for (Variable j = 0; j < ball.centre.size(); ++j) {
-    for (std::size_t lane = 0; lane < lanes_; ++lane) {
-      const double slope = coefficient(j, lane);
-      at_centre[lane] += slope * ball.centre[j];
-      sizes[lane] += std::abs(slope * ball.centre[j]);
-      squares[lane] += slope * slope;
-    }
-  }
-  for (std::size_t lane = 0; lane < lanes_; ++lane) {
-    // A square that underflows is below 1e-307, so all of them add less than this to the norm.
-    constexpr double lost_squares = 1e-140;
-    const double reach = ball.radius * (std::sqrt(squares[lane]) + lost_squares);
-    const double size = std::abs(offsets_[lane]) + sizes[lane] + reach;
-    const double error = rounding_share(ball.centre.size() + 8) * size + underflow_allowance;
-    const double least = offsets_[lane] + at_centre[lane] - reach - error;
-    if (std::isfinite(bounds_[lane]) && least > bounds_[lane]) bounds_[lane] = least;
+void Crown::use_shape(const RegionShape& shape) {
+  shape_.reset(shape, skeleton_->box());
+  for (std::size_t lane = 0; lane < objectives_; ++lane) {
+    if (!std::isfinite(bounds_[lane])) continue;
+    const double least = shape_.least(coefficients_.data() + lane, lanes_);
+    bounds_[lane] = std::max(bounds_[lane], rounding::sum_down(offsets_[lane], least));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "bounds/shape_in_box.hpp"
 #include "bounds/skeleton.hpp"
 #include "kernels/aligned_vector.hpp"
 #include "kernels/kernels.hpp"
@@ -24,7 +25,7 @@ class Crown {
   void add(std::size_t objective, double multiplier, const Row& row);
   void run();
 
-  /// A lower bound on the box; -infinity if there is none.
+  /// A lower bound on the box, within the skeleton's shape; -infinity if there is none.
   double bound(std::size_t objective) const {
     const double sum = bounds_[objective];
     return std::isfinite(sum) ? sum : -infinity;
@@ -49,10 +50,11 @@ class Crown {
  private:
   // Adds the least that the terms of the first variables can be, each within its range.
   void add_least(std::size_t count, std::vector<double>& sums) const;
-  void use_ball(const Ball& ball);
+  void use_shape(const RegionShape& shape);
 
   const kernels::Kernels& kernels_ = kernels::widest();
   const Skeleton* skeleton_ = nullptr;
+  std::size_t objectives_ = 0;
   std::size_t lanes_ = 0;
   std::size_t variables_ = 0;
   kernels::AlignedVector<double> coefficients_;  // A row of lanes for each variable.
@@ -60,7 +62,7 @@ class Crown {
   std::vector<double> offsets_;
   std::vector<double> bounds_;
   std::vector<double> flat_bounds_;
-  std::vector<double> ball_sums_;
+  ShapeInBox shape_;
 };
 
 }  // namespace provenn

@@ -49,7 +49,7 @@ bool IncrementalBounds::sweep(const Skeleton& parent, std::span<const Interval> 
                               std::span<const std::uint32_t> atoms, Skeleton& child,
                               Context& context) {
   assert(&child != &parent && box.size() == parent.inputs());
-  child.reset(box, parent.variables() + parent.atoms(), parent.ball());
+  child.reset(box, parent.variables() + parent.atoms(), parent.shape());
   inputs_ = parent.inputs();
   stride_ = kernels::padded(parent.variables());
   fates_.clear();

@@ -61,6 +61,13 @@ double Lagrangian::bound(std::size_t objective, std::span<const Interval> box,
     sum += least;
     size += std::abs(least);
   }
+  if (const RegionShape* shape = skeleton.narrower_shape();
+      shape != nullptr && std::isfinite(sum)) {
+    shape_.reset(*shape, box);
+    const double least = shape_.least(coefficients_.data() + objective, lanes_);
+    sum = std::max(sum, constants_[objective] + least);
+    size += std::abs(sum);
+  }
   for (std::size_t unit = 0; unit < bounds.size(); ++unit) {
     const double lambda = coefficient(box.size() + unit, objective);
     const double mu = multipliers_[unit * lanes_ + objective];

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "bounds/shape_in_box.hpp"
 #include "bounds/skeleton.hpp"
 #include "kernels/aligned_vector.hpp"
 
@@ -31,7 +32,8 @@ class Lagrangian {
   void run();
 
   /// A lower bound for the points of `box` at which each unit's argument is within `bounds`, both
-  /// of which must lie within the skeleton's own; -infinity if there is none.
+  /// of which must lie within the skeleton's own; -infinity if there is none. The points are
+  /// those of the skeleton's shape, if it has one.
   double bound(std::size_t objective, std::span<const Interval> box,
                std::span<const Interval> bounds) const;
 
@@ -54,6 +56,7 @@ class Lagrangian {
   std::vector<double> constants_;
   std::vector<double> errors_;
   std::vector<AtomUse> atoms_;
+  mutable ShapeInBox shape_;
 };
 
 }  // namespace provenn

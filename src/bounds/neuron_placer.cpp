@@ -88,7 +88,8 @@ void NeuronPlacer::enclose(std::span<NewBlock> blocks) {
   std::vector<Interval*> bounds;
   for (NewBlock& block : blocks) {
     // A row over inputs alone has its exact range on the box already.
-    if (block.columns.back() < skeleton_.inputs() && skeleton_.ball() == nullptr) continue;
+    if (block.columns.back() < skeleton_.inputs() && skeleton_.narrower_shape() == nullptr)
+      continue;
     rows.insert(rows.end(), block.rows.begin(), block.rows.end());
     for (Interval& range : block.bounds) bounds.push_back(&range);
   }
@@ -101,7 +102,7 @@ void NeuronPlacer::enclose(std::span<NewBlock> blocks) {
     const std::size_t count = std::min(Crown::rows_at_once, rows.size() - first);
     crowns_[member].enclose(skeleton_, std::span(rows).subspan(first, count));
     for (std::size_t i = 0; i < count; ++i) {
-      // The two enclosures are disjoint only if the box misses the ball, and then either will do.
+      // The two enclosures are disjoint only if the box misses the shape, and then either will do.
       const Interval tighter = intersect(*bounds[first + i], crowns_[member].enclosure(i));
       if (!tighter.empty()) *bounds[first + i] = tighter;
     }

@@ -78,7 +78,12 @@ bool Refuter::clip_by(const Crown& crown, std::size_t lane, Box& box) {
   if (crown.bound(lane) == -infinity) return true;
   slopes_.resize(box.size());
   for (Variable j = 0; j < box.size(); ++j) slopes_[j] = crown.coefficient(j, lane);
-  return clip(box, slopes_, crown.offset(lane));
+  if (!clip(box, slopes_, crown.offset(lane))) return false;
+  const RegionShape* shape = skeleton_->narrower_shape();
+  if (shape == nullptr) return true;
+  shape_.reset(*shape, box);
+  shape_.least(slopes_.data());
+  return shape_.clip(crown.offset(lane), box);
 }
 
 bool Refuter::conjunction_may_hold(Frame& frame, bool is_leaf) {
@@ -126,6 +131,7 @@ bool Refuter::combine(Frame& frame) {
     simplex_.add_row(slopes_, {-infinity, bounded ? -atom_bounds_.offset(lane) : infinity});
   }
   simplex_.solve(20 + 4 * conjunction_.size());
+  if (const RegionShape* shape = skeleton_->narrower_shape()) solve_within(*shape, box);
 
   multipliers_.clear();
   combined_bound_.start(*skeleton_, 1, skeleton_->variables());
@@ -142,6 +148,25 @@ bool Refuter::combine(Frame& frame) {
   return true;
 }
 
+// The multipliers suit the shape once the LP's solution is nearly in it.
+void Refuter::solve_within(const RegionShape& shape, const Box& box) {
+  constexpr int most_rounds = 4;
+  constexpr std::size_t most_cuts = 64;
+  shape_.reset(shape, box);
+  std::vector<double> point(box.size());
+  for (int round = 0; round < most_rounds && conjunction_.size() > 1; ++round) {
+    for (Variable j = 0; j < box.size(); ++j) point[j] = simplex_.value(j);
+    const std::vector<ShapeInBox::Cut> cuts = shape_.cuts_at(point, 0);
+    if (cuts.empty() || cuts.size() > most_cuts) return;
+    for (const auto& [slopes, range] : cuts) {
+      slopes_.assign(box.size() + 1, 0);
+      for (const auto& [input, slope] : slopes) slopes_[input] = slope;
+      simplex_.add_row(slopes_, range);
+    }
+    simplex_.solve(20 + 4 * (conjunction_.size() + cuts.size()));
+  }
+}
+
 // Describes the present conjunction, whose bound is in the lane, as the frame's weakest.
 void Refuter::record(const Crown& crown, std::size_t lane, Frame& frame) {
   const Box& box = frame.box;
@@ -156,6 +181,15 @@ void Refuter::record(const Crown& crown, std::size_t lane, Frame& frame) {
     weakest.point[j] = std::isnan(best) ? corner : box[j].clamp(best);
   }
   crown.copy_coefficients(lane, weakest.coefficients);
+  if (const RegionShape* shape = skeleton.narrower_shape();
+      shape != nullptr && conjunction_.size() == 1 && weakest.bound > -infinity) {
+    shape_.reset(*shape, box);
+    shape_.least(weakest.coefficients.data());
+    const std::span<const double> least = shape_.minimiser();
+    for (Variable j = 0; j < box.size(); ++j) {
+      if (!std::isnan(least[j])) weakest.point[j] = box[j].clamp(least[j]);
+    }
+  }
   weakest.rounding = 2 * underflow_allowance;
   for (std::size_t i = 0; i < conjunction_.size(); ++i) {
     weakest.rounding += multipliers_[i] * skeleton.atom(conjunction_[i]).error;

@@ -54,6 +54,7 @@ class Refuter {
   bool conjunction_may_hold(Frame& frame, bool is_leaf);
   bool clip_by(const Crown& crown, std::size_t lane, Box& box);
   bool combine(Frame& frame);
+  void solve_within(const RegionShape& shape, const Box& box);
   void record(const Crown& crown, std::size_t lane, Frame& frame);
 
   const Goal& goal_;
@@ -64,6 +65,7 @@ class Refuter {
   Crown atom_bounds_;
   Crown combined_bound_;
   DualSimplex simplex_;
+  ShapeInBox shape_;
 
   // Stacks along the path from the root of the formula.
   std::vector<std::uint32_t> conjunction_;

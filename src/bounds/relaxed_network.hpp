@@ -93,6 +93,7 @@ class RelaxedNetwork {
   std::size_t variables() const { return box.size() + units.size(); }
 
   std::span<const Interval> box;
+  const RegionShape* shape = nullptr;  ///< Null unless it is narrower than the box.
   std::span<const Unit> units;
   std::vector<Stage> stages;
   std::vector<float> radii;    ///< Of the inputs.

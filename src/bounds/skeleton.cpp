@@ -20,9 +20,10 @@ Lines relax_unit(const Unit& unit) {
 
 }  // namespace
 
-void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const Ball* ball) {
+void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const RegionShape* shape) {
   inputs_ = box.size();
-  ball_ = ball;
+  shape_ = shape;
+  fills_box_ = shape == nullptr || shape->fills_box();
   // A unit can enter a sum twice, by its lines and by a multiplier on its bounds. The rest allows
   // for the few operations that make an offset.
   rounding_ = rounding_share(2 * terms + 8);

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "bounds/region_shape.hpp"
 #include "bounds/relaxation.hpp"
 #include "exact/interval.hpp"
-#include "model/ball.hpp"
 #include "model/graph.hpp"
 
 namespace provenn {
@@ -72,9 +72,8 @@ struct Block {
 class Skeleton {
  public:
   /// Starts anew, and keeps the memory. `terms` bounds the variables and atoms to come. With a
-  /// ball, which must outlive it, the skeleton speaks only of the part of the box within its
-  /// radius.
-  void reset(std::span<const Interval> box, std::size_t terms, const Ball* ball = nullptr);
+  /// shape, which must outlive it, the skeleton speaks only of the part of the box in that.
+  void reset(std::span<const Interval> box, std::size_t terms, const RegionShape* shape = nullptr);
   /// Opens a block over the given variables, in rising order, or over all that there are so far.
   void open_block(std::span<const Variable> columns);
   void open_block();
@@ -99,7 +98,9 @@ class Skeleton {
   std::size_t inputs() const { return inputs_; }
   std::size_t variables() const { return ranges_.size(); }
   std::span<const Interval> box() const { return {ranges_.data(), inputs_}; }
-  const Ball* ball() const { return ball_; }
+  const RegionShape* shape() const { return shape_; }
+  /// The shape, if a bound over it can be better than one over the box.
+  const RegionShape* narrower_shape() const { return fills_box_ ? nullptr : shape_; }
   Interval range(Variable variable) const { return ranges_[variable]; }
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<Block>& blocks() const { return blocks_; }
@@ -150,7 +151,8 @@ class Skeleton {
   void set_range(Variable variable, Interval range);
 
   std::size_t inputs_ = 0;
-  const Ball* ball_ = nullptr;
+  const RegionShape* shape_ = nullptr;
+  bool fills_box_ = true;
   double rounding_ = 0;
   std::vector<Interval> ranges_;
   std::vector<double> magnitudes_;

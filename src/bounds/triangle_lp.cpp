@@ -216,6 +216,31 @@ bool TriangleLp::add_broken_rows(std::size_t units, std::size_t dense_rows) {
   return rows_ > before;
 }
 
+// Adds the planes of the region's shape that the solution breaks, and returns whether there were
+// any. They need no multipliers, since `Lagrangian` minimises over the shape itself. Planes only
+// approach a ball, so their rounds are counted, and they stay rough while a split can still gain.
+bool TriangleLp::add_cuts(int& rounds) {
+  constexpr int most_rounds = 32;
+  constexpr double rough = 0.05;
+  const RegionShape* shape = skeleton_->narrower_shape();
+  if (shape == nullptr || ++rounds > most_rounds) return false;
+  bool can_split = false;
+  for (std::size_t unit = 0; unit < arguments_.size() && !can_split; ++unit)
+    can_split = excess(unit) > 0;
+  std::vector<double> point(box_.size());
+  for (Variable j = 0; j < point.size(); ++j) point[j] = value(j);
+  ShapeInBox part;
+  part.reset(*shape, box_);
+  const std::vector<ShapeInBox::Cut> cuts = part.cuts_at(point, can_split ? rough : 0);
+  for (const auto& [slopes, range] : cuts) {
+    numbers_.assign(columns_.size(), 0);
+    for (const auto& [input, slope] : slopes) numbers_[input] = slope;
+    lp_.add_row(numbers_, range);
+    ++rows_;
+  }
+  return !cuts.empty();
+}
+
 // The limit on pivots ends a simplex that cycles. Clp needs a pivot for many a column that the
 // dense simplex merely flips, and each pause costs it a factorisation.
 LinearProgram::Status TriangleLp::solve(double enough, Context* context) {
@@ -259,17 +284,18 @@ bool TriangleLp::refute(Lagrangian& check, Context& context) {
   // The LP stops as soon as its value is positive, and goes on if that was too early for a proof.
   double enough = 0;
   const std::size_t dense_rows = context.parameters().lp_dense_rows;
-  while (!is_outgrown(dense_rows)) {
+  const bool has_shape = skeleton_->narrower_shape() != nullptr;
+  for (int rounds = 0; !is_outgrown(dense_rows);) {
     status_ = solve(enough, &context);
     const bool infeasible = status_ == LinearProgram::Status::infeasible;
     const bool positive = value(skeleton_->variables()) > 0;
-    if (positive || infeasible) {
+    if (positive || infeasible || has_shape) {
       check.start(*skeleton_, 1);
       if (check_multipliers(check) > 0) return true;
     }
     if (positive && enough == 0) {
       enough = infinity;
-    } else if (!add_broken_rows(bounds_.size(), dense_rows)) {
+    } else if (!add_broken_rows(bounds_.size(), dense_rows) && (infeasible || !add_cuts(rounds))) {
       return false;
     }
   }
@@ -286,9 +312,10 @@ double TriangleLp::least(const Skeleton& skeleton, std::span<const Interval> bou
   open({});
   const bool reads_units = !row.columns.empty() && row.columns.back() >= box_.size();
   const std::size_t units_read = reads_units ? row.columns.back() + 1 - box_.size() : 0;
+  int rounds = 0;
   do {
     solve(infinity);
-  } while (add_broken_rows(units_read));
+  } while (add_broken_rows(units_read) || add_cuts(rounds));
   check.start(skeleton, 1);
   check.add(0, sign, row);
   return check_multipliers(check);

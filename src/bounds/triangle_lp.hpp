@@ -82,6 +82,7 @@ class TriangleLp {
   void add_broken_lines(std::size_t unit, const Row& row);
   bool is_outgrown(std::size_t dense_rows) const;
   bool add_broken_rows(std::size_t units, std::size_t dense_rows = absent);
+  bool add_cuts(int& rounds);
   LinearProgram::Status solve(double enough, Context* context = nullptr);
   double multiplier(std::uint32_t row) const { return row == absent ? 0 : lp_.multiplier(row); }
   double check_multipliers(Lagrangian& check);

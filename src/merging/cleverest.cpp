@@ -23,7 +23,7 @@ class RefinementLoop {
         findings_(effort),
         original_(query, region, findings_, context),
         network_(reduce_to_one_output(*query.graph, region.rest, context)),
-        test_(region.box(), query.ball, context) {}
+        test_(region.box(), query.balls, context) {}
 
   Decision run() {
     context_.count("original_neurons", network_.neurons());
@@ -113,6 +113,7 @@ class RefinementLoop {
     Decision decision = decide({.graph = std::move(graph),
                                 .violation = Formula::all(std::move(parts)),
                                 .ball = query_.ball,
+                                .balls = query_.balls,
                                 .is_integer = query_.is_integer},
                                context_, effort);
     work_ += decision.work;

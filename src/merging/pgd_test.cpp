@@ -53,19 +53,19 @@ class OutputObjective final : public Objective {
 
 }  // namespace
 
-PgdTest::PgdTest(Box box, std::optional<Ball> ball, Context& context)
+PgdTest::PgdTest(Box box, std::span<const NormBall> balls, Context& context)
     : box_(std::move(box)),
-      ball_(std::move(ball)),
       context_(context),
       options_(context.options().merging),
       random_(context.options().seed) {
   assert(options_.pgd_restarts > 0 && options_.pgd_steps > 0);
+  for (const NormBall& ball : balls) shape_.balls.push_back(RegionShape::Ball::enclosing(ball));
 }
 
 PgdTest::Outcome PgdTest::run(const MergedNetwork& network) {
   std::normal_distribution<double> noise(0, 0.25);
   Descent descent;
-  descent.start(box_, ball_ ? &*ball_ : nullptr, options_.pgd_restarts);
+  descent.start(box_, shape_.balls.empty() ? nullptr : &shape_, options_.pgd_restarts);
   for (std::size_t lane = 0; lane < descent.lanes(); ++lane) {
     descent.set_stride(lane, options_.pgd_step_size);
     for (std::size_t j = 0; j < box_.size(); ++j) {
@@ -75,8 +75,7 @@ PgdTest::Outcome PgdTest::run(const MergedNetwork& network) {
   Outcome outcome;
   OutputObjective objective(network, &outcome.samples, work_);
   const auto moves = static_cast<std::size_t>(options_.pgd_steps - 1);
-  const Candidate& best =
-      descent.run(objective, {.steps = moves, .is_euclidean_in_ball = false}, context_);
+  const Candidate& best = descent.run(objective, {.steps = moves, .only_signs = true}, context_);
   if (best.distance <= 0) outcome.violation = best.point;
   return outcome;
 }
@@ -103,10 +102,12 @@ std::optional<Point> PgdTest::violation_among(const MergedNetwork& network,
 std::vector<Point> PgdTest::uniform_samples() {
   std::uniform_real_distribution<double> share;
   std::vector<Point> points(options_.pgd_restarts * options_.pgd_steps);
+  ShapeInBox in_box;
+  in_box.reset(shape_, box_);
   for (Point& point : points) {
     context_.check();
     for (const Interval range : box_) point.push_back(range.lower + share(random_) * range.width());
-    if (ball_) ball_->project(point);
+    in_box.pull_in(point);
     std::ranges::transform(box_, point, point.begin(), &Interval::clamp);
   }
   return points;

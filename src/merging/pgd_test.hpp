@@ -13,7 +13,7 @@
 
 namespace provenn {
 
-/// Looks for a point of a box, and of a ball if there is one, at which a merged network's output
+/// Looks for a point of a box, and of any balls, at which a merged network's output
 /// is at least 0. The context's `MergingOptions` say how hard.
 class PgdTest {
  public:
@@ -22,7 +22,7 @@ class PgdTest {
     std::vector<Point> samples{};  ///< Every point that the run has visited.
   };
 
-  PgdTest(Box box, std::optional<Ball> ball, Context& context);
+  PgdTest(Box box, std::span<const NormBall> balls, Context& context);
 
   /// CLEVEREST's Algorithm 2, with all restarts at once: Gaussian starts around the middle, then
   /// steps of a fixed length along the gradient's signs.
@@ -38,7 +38,7 @@ class PgdTest {
 
  private:
   Box box_;
-  std::optional<Ball> ball_;
+  RegionShape shape_;
   Context& context_;
   const MergingOptions& options_;
   std::mt19937_64 random_;

@@ -1,47 +1,55 @@
 #include "model/ball.hpp"
 
-#include <cmath>
-#include <memory>
+#include <cassert>
 
 namespace provenn {
 
-Rational Ball::squared_distance(std::span<const Rational> inputs) const {
-  Rational sum;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Rational offset = inputs[i] - centre[i];
-    sum += offset * offset;
-  }
-  return sum;
+// The root of 4^k · numerator · denominator is rounded up to an integer of at least 64 bits.
+Rational root_from_above(const Rational& square) {
+  assert(square >= 0);
+  constexpr unsigned bits = 64;
+  const mpz_class scaled = (square.get_num() * square.get_den()) << (2 * bits);
+  mpz_class root = sqrt(scaled);
+  if (root * root < scaled) ++root;
+  return Rational(root) / Rational(mpz_class(square.get_den() << bits));
 }
 
-bool Ball::contains(std::span<const Rational> inputs) const {
-  return squared_distance(inputs) <= Rational(radius) * radius;
+Rational NormBall::Axis::offset(std::span<const Rational> inputs) const {
+  Rational result = inputs[input] - centre;
+  if (from) result -= inputs[*from];
+  return result;
 }
 
-Formula Ball::encode(Graph& graph) const {
-  const Values inputs = graph.inputs();
-  const Values offsets =
-      graph.add_binary(Operation::subtract, inputs, graph.add_constants(Coefficients(centre)));
-  const Values squared =
-      graph.add_linear(std::make_shared<const Coefficients>(std::vector(inputs.size(), 1.0)),
-                       graph.add_binary(Operation::multiply, offsets, offsets));
-  return Formula::of({{{squared.front(), 1}}, -Rational(radius) * radius});
+NormBall NormBall::around(std::span<const double> centre, double radius, int power) {
+  assert(power == 1 || power == 2);
+  NormBall ball{.axes = {}, .power = power, .limit = radius};
+  if (power == 2) ball.limit *= radius;
+  ball.axes.reserve(centre.size());
+  for (std::size_t i = 0; i < centre.size(); ++i)
+    ball.axes.push_back({.input = i, .centre = centre[i]});
+  return ball;
 }
 
-// The margin leaves room for rounding the point to float32.
-void Ball::project(std::span<double> point) const {
-  double squared = 0;
-  double size = 0;
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    squared += (point[i] - centre[i]) * (point[i] - centre[i]);
-    size += point[i] * point[i];
+Rational NormBall::sum(std::span<const Rational> inputs) const {
+  Rational total;
+  for (const Axis& axis : axes) {
+    const Rational offset = abs(axis.offset(inputs));
+    total += axis.weight * (power == 1 ? offset : offset * offset);
   }
-  const double reach = std::max(0.999 * radius, radius - 1e-6 * (std::sqrt(size) + radius));
-  if (squared <= reach * reach) return;
-  const double scale = reach / std::sqrt(squared);
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    point[i] = centre[i] + scale * (point[i] - centre[i]);
-  }
+  return total;
+}
+
+bool NormBall::contains(std::span<const Rational> inputs) const {
+  return strict ? sum(inputs) < limit : sum(inputs) <= limit;
+}
+
+double NormBall::distance(std::span<const Rational> inputs) const {
+  return round_up(power == 1 ? sum(inputs) : root_from_above(sum(inputs)));
+}
+
+Rational NormBall::reach(const Axis& axis) const {
+  if (limit <= 0) return 0;
+  return power == 1 ? Rational(limit / axis.weight) : root_from_above(limit / axis.weight);
 }
 
 }  // namespace provenn

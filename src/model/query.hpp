@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,7 +14,7 @@
 namespace provenn {
 
 /// Is there an input at which the graph's values meet `violation`? The formula may speak of any
-/// value. It includes the input region, which must be bounded.
+/// value. It includes the input region.
 struct Query {
   std::shared_ptr<const Graph> graph;
   Formula violation;
@@ -23,6 +25,8 @@ struct Query {
 
   /// The input must also lie in this.
   std::optional<Ball> ball{};
+  /// The input must also lie in each of these.
+  std::vector<NormBall> balls{};
   /// The inputs are float32 variables, so a counterexample must consist of such numbers.
   bool float32_inputs = false;
   /// It holds only if the whole graph is defined on the input region, also where the formula does
@@ -32,6 +36,9 @@ struct Query {
   std::vector<bool> is_integer{};
 
   bool must_be_integer(std::size_t input) const { return !is_integer.empty() && is_integer[input]; }
+  bool is_in_balls(std::span<const Rational> inputs) const {
+    return std::ranges::all_of(balls, [&](const NormBall& each) { return each.contains(inputs); });
+  }
 };
 
 }  // namespace provenn

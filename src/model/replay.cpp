@@ -119,7 +119,10 @@ void replay_rounded(const Query& query, std::span<const Rational> exact,
 }  // namespace
 
 std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, Context& context) {
-  if (query.ball && !query.ball->contains(inputs)) return std::nullopt;
+  if (query.ball &&
+      query.ball->squared_distance(inputs) > Rational(query.ball->radius) * query.ball->radius)
+    return std::nullopt;
+  if (!query.is_in_balls(inputs)) return std::nullopt;
   const Graph& graph = *query.graph;
   const ExactValues exact_inputs(graph, inputs);
   const Formula guards = guards_are_met(query);
@@ -164,6 +167,7 @@ std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, 
 }
 
 bool is_safe_at(const Query& query, std::span<const Rational> inputs, Context& context) {
+  if (!query.is_in_balls(inputs)) return true;
   const Graph& graph = *query.graph;
   const auto judge = [&](const ExactValues& exact, std::span<const Interval> ranges) {
     if (query.must_be_defined && std::ranges::count(ranges, Interval::whole()) > 0)
@@ -191,6 +195,7 @@ std::vector<double> run_in_own_type(const Graph& graph, std::span<const double> 
 
 std::optional<Witness> replay_as_run(const Query& query, Value computed,
                                      std::vector<Rational> inputs) {
+  if (!query.is_in_balls(inputs)) return std::nullopt;
   const Graph& graph = *query.graph;
   Witness witness{.representable = true, .survives_rounding = true, .only_as_run = true};
   const ExactValues exact_inputs(graph, inputs);

@@ -44,9 +44,9 @@ std::optional<std::map<Value, Readers>> find_readers(const Problem& problem) {
       readers[operand].insert(node.function);
     }
   }
-  for (const Atom& atom : problem.goal.atoms()) {
-    if (std::ranges::any_of(atom.terms, is_free_real, &Term::value)) return std::nullopt;
-  }
+  Values spoken_of;
+  list_values(problem.region.rest, spoken_of);
+  if (std::ranges::any_of(spoken_of, is_free_real)) return std::nullopt;
   return readers;
 }
 
@@ -113,9 +113,9 @@ std::vector<Values> find_outlets(const Problem& problem) {
         for_operands(node, i, [&](Value operand) { is_shared[operand] = true; });
     }
   }
-  for (const Atom& atom : problem.goal.atoms()) {
-    for (const Term& term : atom.terms) is_shared[term.value] = true;
-  }
+  Values spoken_of;
+  list_values(problem.region.rest, spoken_of);
+  for (const Value value : spoken_of) is_shared[value] = true;
   std::vector<Values> outlets(none);
   for (Value value = 0; value < owners.size(); ++value) {
     if (owners[value] < none && (is_shared[value] || !is_read[value]))
@@ -229,8 +229,8 @@ class CellSearch {
 }  // namespace
 
 bool solve_by_cells(const Problem& problem) {
-  if (!has_staircase(*problem.query.graph) || problem.ball || problem.in_float32() ||
-      problem.findings.effort().proof != nullptr ||
+  if (!has_staircase(*problem.query.graph) || !problem.query.balls.empty() ||
+      problem.in_float32() || problem.findings.effort().proof != nullptr ||
       !std::ranges::all_of(problem.box, &Interval::finite))
     return false;
   auto axes = find_cells(problem);

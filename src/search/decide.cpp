@@ -14,10 +14,13 @@
 #include "model/order.hpp"
 #include "model/robustness.hpp"
 #include "search/attack_as_run.hpp"
+#include "search/ball_finder.hpp"
 #include "search/cell_search.hpp"
+#include "search/choices.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/float32_search.hpp"
 #include "search/plain_facts.hpp"
+#include "search/planted_witness.hpp"
 #include "search/point_search.hpp"
 #include "search/problem.hpp"
 #include "search/region.hpp"
@@ -43,9 +46,9 @@ class Decider {
       const bool for_proof = findings_.effort().proof != nullptr;
       std::vector<Region> regions = find_regions(query_, context_, for_proof);
       if (!for_proof && rounded_ == 0) restate_goals(regions);
-      has_inputs = std::ranges::any_of(regions, [&](const Region& region) {
-        return !region.empty && input_part(region.rest, *query_.graph).is_true();
-      });
+      has_inputs = query_.balls.empty() && std::ranges::any_of(regions, [&](const Region& region) {
+                     return !region.empty && input_part(region.rest, *query_.graph).is_true();
+                   });
       std::vector<Region> by_facts;
       if (!for_proof && rounded_ == 0) by_facts = apply_plain_facts(query_, regions, context_);
       search(regions);
@@ -91,7 +94,14 @@ class Decider {
 
   bool search(const Region& region, RecordId record, double share, bool to_the_end,
               int halvings = 0) {
-    Problem problem(query_, region, findings_, context_, rounded_);
+    Problem problem(query_, region, findings_, context_, rounded_,
+                    rounded_ == 0 && findings_.effort().proof == nullptr);
+    if (problem.is_empty) {
+      Problem::expect_kept(!problem.has_planted({}, Goal::Open(problem.goal.parts().size(), 1)),
+                           "the shape of the region");
+      context_.add_progress(share, 0);
+      return true;
+    }
     Deductions deductions = problem.deductions();
     if (halvings == 0) prove_limits(problem, deductions);
     if (!region.empty && !search(problem, deductions, share, to_the_end, halvings)) return false;
@@ -186,17 +196,47 @@ class Decider {
   Findings findings_;
 };
 
+Decision search_directly(const Query& query, Context& context, const Effort& effort) {
+  return Decider(query, context, effort).run();
+}
+
+Decision search_recognised(const Query& query, Context& context, const Effort& effort) {
+  return search_directly(query, context, effort);
+}
+
+// The query that was asked stays the judge of a witness, which also gets that one's values.
+Decision search_restated(const Query& asked, const Query& restated, Context& context,
+                         Effort effort) {
+  std::optional<PlantedWitness> planted;
+  if (effort.planted != nullptr)
+    effort.planted = &planted.emplace(*restated.graph, effort.planted->inputs(), context);
+  Decision decision = search_recognised(restated, context, effort);
+  if (!decision.witness || asked.graph == restated.graph) return decision;
+  std::vector<Rational> inputs = std::move(decision.witness->inputs);
+  decision.witness = decision.witness->only_as_run
+                         ? replay_as_run(asked, effort.as_run, std::move(inputs))
+                         : replay(asked, std::move(inputs), context);
+  if (!decision.witness) decision.undecided = "a counterexample was found, but did not replay";
+  return decision;
+}
+
 }  // namespace
 
+// The checker of proofs knows neither balls nor integers, so a proof takes the formula as it is.
 Decision decide(const Query& query, Context& context, const Effort& effort) {
   const DefaultFloatingPoint floating_point;
   device::Gpu::of(context).check_options();
-  if (!query.ball) return Decider(query, context, effort).run();
-  const auto graph = std::make_shared<Graph>(*query.graph);
-  Query encoded = query;
-  encoded.graph = graph;
-  encoded.violation = Formula::all({query.violation, query.ball->encode(*graph)});
-  return Decider(encoded, context, effort).run();
+  if (query.ball) {
+    Query converted = query;
+    converted.balls.push_back(NormBall::around(query.ball->centre, query.ball->radius, 2));
+    converted.ball.reset();
+    return decide(converted, context, effort);
+  }
+  if (effort.proof != nullptr) return search_directly(query, context, effort);
+  std::optional<Query> restated = with_balls_found(query);
+  if (auto whole = with_whole_inputs(restated ? *restated : query)) restated = std::move(whole);
+  return restated ? search_restated(query, *restated, context, effort)
+                  : search_recognised(query, context, effort);
 }
 
 // The search over the reals goes first. It is complete and several times as fast, and nearly every

@@ -40,7 +40,7 @@ struct Effort {
   /// How much of the context's progress the query stands for.
   double share = 0;
   /// If the query holds, this has its proof from `record` on. The graph must be piecewise linear,
-  /// and the query have no ball. On any other outcome, the records that were written mean nothing.
+  /// and the query have no balls. On any other outcome, the records that were written mean nothing.
   ProofSink* proof = nullptr;
   RecordId record = first_record;
   /// If it is not 0, the model computes this many of the graph's values. The attack then also runs

@@ -6,6 +6,12 @@
 #include "search/exact_proof.hpp"
 
 namespace provenn {
+namespace {
+
+// Planes only approach a Euclidean ball, so they must have an end.
+constexpr std::size_t most_ball_cuts = 12;
+
+}  // namespace
 
 LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box,
                            const Goal::Open& open, Deductions& deductions,
@@ -19,27 +25,30 @@ LeafOutcome decide_exactly(const Problem& problem, std::span<const Interval> box
   const Formula goal = problem.goal.restricted(open);
   Values wanted;
   list_values(goal, wanted);
-  const ExactModel model(problem, box, std::move(wanted), phases, ExactModel::Use::decision);
+  ExactModel model(problem, box, std::move(wanted), phases, ExactModel::Use::decision);
   if (!model.is_defined) return LeafOutcome::undecided;
-  double work = 0;
-  const auto solution = model.solve(goal, problem.context, work);
-  problem.findings.note_work(work);
-  if (!solution) {
-    if (deductions.wanted()) prove_exactly(problem, box, open, phases, deductions);
-    return LeafOutcome::safe;
-  }
+  for (std::size_t cuts = 0;; ++cuts) {
+    double work = 0;
+    const auto solution = model.solve(goal, problem.context, work);
+    problem.findings.note_work(work);
+    if (!solution) {
+      if (deductions.wanted()) prove_exactly(problem, box, open, phases, deductions);
+      return LeafOutcome::safe;
+    }
 
-  std::vector<Rational> inputs;
-  for (const Value input : problem.query.graph->inputs())
-    inputs.push_back(model.sum_of(input).constant);
-  std::vector<double> rounded;
-  for (std::size_t j = 0; j < problem.free.size(); ++j) {
-    inputs[problem.free[j]] = (*solution)[j];
-    rounded.push_back(round_nearest((*solution)[j]));
+    std::vector<Rational> inputs;
+    for (const Value input : problem.query.graph->inputs())
+      inputs.push_back(model.sum_of(input).constant);
+    std::vector<double> rounded;
+    for (std::size_t j = 0; j < problem.free.size(); ++j) {
+      inputs[problem.free[j]] = (*solution)[j];
+      rounded.push_back(round_nearest((*solution)[j]));
+    }
+    const bool near = problem.try_point(rounded, "exact");
+    if (problem.try_inputs(inputs, "exact") || near) return LeafOutcome::violated;
+    if (cuts == most_ball_cuts || !model.cut_off(problem.query.balls, inputs))
+      return LeafOutcome::undecided;
   }
-  const bool near = problem.try_point(rounded, "exact");
-  return problem.try_inputs(std::move(inputs), "exact") || near ? LeafOutcome::violated
-                                                                : LeafOutcome::undecided;
 }
 
 std::size_t relevant_units(const Skeleton& skeleton, std::span<const std::uint32_t> atoms) {

@@ -66,6 +66,12 @@ ExactModel::ExactModel(const Problem& problem, std::span<const Interval> box, Va
       variables.back().narrow(limits);
     }
   }
+  inputs_ = inputs;
+  if (problem.shaped) {
+    auto next = static_cast<Value>(variables.size());
+    cases_.push_back(problem.shaped->hull(box, inputs, next));
+    while (variables.size() < next) add_variable(Interval::whole());
+  }
   encode(graph, std::move(inputs), wanted, differences, problem.context);
   for (const auto& [value, levels] : levels_) {
     cases_.push_back(Formula::at_most_zero(minus({.constant = levels.lower}, sum_of(value))));
@@ -153,6 +159,27 @@ std::optional<Rational> ExactModel::Relu::chord_slope() const {
 LinearSum ExactModel::Relu::above_chord() const {
   assert(output && chord_slope());
   return plus(LinearSum::of(*output), -*chord_slope(), minus(argument, {.constant = bounds.lower}));
+}
+
+// For any d, Σ weight · d · offset is at most the root of Σ weight · d² times the limit (Cauchy and
+// Schwarz). The point's own offsets are rounded for d, to keep the numbers short.
+bool ExactModel::cut_off(std::span<const NormBall> balls, std::span<const Rational> point) {
+  bool is_outside = false;
+  for (const NormBall& ball : balls) {
+    if (ball.power != 2 || ball.contains(point)) continue;
+    is_outside = true;
+    LinearSum plane;
+    Rational squares;
+    for (const NormBall::Axis& axis : ball.axes) {
+      const Rational normal = round_nearest(axis.offset(point));
+      squares += axis.weight * normal * normal;
+      plane.add(axis.weight * normal, offset_of(axis, inputs_));
+    }
+    const Rational reach = root_from_above(squares * ball.limit);
+    cases_.push_back(
+        Formula::at_most_zero(minus(plane, {.constant = reach}), ball.strict && squares > 0));
+  }
+  return is_outside;
 }
 
 // An output y >= 0 is the ReLU of z if y >= z, and y <= 0 or y <= z. The chord holds in either

@@ -23,8 +23,9 @@ struct Phase {
 
 /// A graph for the exact simplex. Its variables are the free inputs, and then the ReLUs that are
 /// not stable and the values that are not continuous and piecewise linear. Staircases, and products
-/// with a factor of two values, are stated by cases. Any other counts as anything in its enclosure,
-/// so the model has a point for every point of the graph, and may have more.
+/// with a factor of two values, are stated by cases. Any other counts as anything in its enclosure.
+/// A choice counts as its convex hull, and a Euclidean ball as the planes that `cut_off` has added.
+/// So the model has a point for every point of the graph, and may have more.
 class ExactModel final : public PiecewiseLinearModel {
  public:
   /// To decide, a ReLU whose phase is known is multiplied out. A proof must give the checker a
@@ -56,6 +57,9 @@ class ExactModel final : public PiecewiseLinearModel {
   /// What the search takes is added to `work`.
   std::optional<std::vector<Rational>> solve(const Formula& goal, Context& context,
                                              double& work) const;
+  /// Adds the plane that faces a point to each Euclidean ball that the point is outside of. Returns
+  /// whether there was one.
+  bool cut_off(std::span<const NormBall> balls, std::span<const Rational> point);
 
   std::vector<Limits> variables;
   std::vector<Rational> start;  ///< A value for each variable, at which the simplex begins.
@@ -74,6 +78,7 @@ class ExactModel final : public PiecewiseLinearModel {
   std::map<Value, bool> phases_;
   std::map<Value, Interval> levels_;
   std::optional<Lattices> lattices_;
+  std::vector<LinearSum> inputs_;
   std::vector<Formula> cases_;
   Box ranges_;  // Of the graph's values; empty if they have none.
 };

@@ -92,6 +92,7 @@ double Falsifier::look_at(const Skeleton& skeleton, const Goal::Open& open,
       points_[j * lanes + lane] = point[j] + toward_middle[lane] * way;
     }
   }
+  if (skeleton.shape() != nullptr) move_into_shape(skeleton, lanes);
   objective_.aim(skeleton, open, atoms);
   const auto distances = objective_.evaluate(points_, lanes);
   const std::size_t best = std::ranges::min_element(distances) - distances.begin();
@@ -102,6 +103,17 @@ double Falsifier::look_at(const Skeleton& skeleton, const Goal::Open& open,
   problem_.nearest_miss.keep({suspect_, distance});
   if (distance <= 0) polish_and_replay(method);
   return distance;
+}
+
+void Falsifier::move_into_shape(const Skeleton& skeleton, std::size_t lanes) {
+  shape_.reset(*skeleton.shape(), skeleton.box());
+  suspect_.resize(skeleton.inputs());
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    for (Variable j = 0; j < suspect_.size(); ++j) suspect_[j] = points_[j * lanes + lane];
+    shape_.pull_in(suspect_);
+    shape_.round(suspect_);
+    for (Variable j = 0; j < suspect_.size(); ++j) points_[j * lanes + lane] = suspect_[j];
+  }
 }
 
 // Where a bound is met exactly, points look like counterexamples without end and each replay needs

@@ -36,11 +36,13 @@ class Falsifier {
   static double work_of(double pass_work, Pgd::Effort effort);
   bool takes_tensors(const Case& part, Pgd::Effort effort) const;
   const Candidate& descend(const Case& part, Pgd::Effort effort, std::span<const double> from);
+  void move_into_shape(const Skeleton& skeleton, std::size_t lanes);
   void polish_and_replay(std::string_view method);
 
   const Problem& problem_;
   SkeletonObjective objective_;
   Pgd pgd_;
+  ShapeInBox shape_;
   std::vector<double> points_;
   std::vector<double> suspect_;  // The likely counterexample that is to be replayed.
   std::vector<double> suggested_;

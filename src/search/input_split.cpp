@@ -192,7 +192,7 @@ class InputSplit::Diver final : public Worker {
     const Weakest& weakest = refuter_.weakest();
     const bool has_integers = integers_.can_vary(branch_.box);
     const double distance =
-        has_integers
+        has_integers && problem_.shape == nullptr
             ? integers_.try_nearest(skeleton, branch_.open, atoms_, weakest.point)
             : falsifier_.look_at(skeleton, branch_.open, atoms_, weakest.point, "input-split");
     falsifier_.suggest(weakest.point);
@@ -252,7 +252,8 @@ class InputSplit::Diver final : public Worker {
     Box& box = branch_.box;
     problem_.goal.list_atoms(branch_.open, atoms_);
     const auto refutes_integers = [&](const Skeleton& around) {
-      return !integers_.round_inwards(box) ||
+      return (problem_.shape != nullptr && !problem_.shape->narrow(box)) ||
+             !integers_.round_inwards(box) ||
              integers_.refute_each_point(around, branch_.open, atoms_, box, work_);
     };
     if (refutes_integers(parent)) return true;
@@ -266,9 +267,8 @@ class InputSplit::Diver final : public Worker {
   Cut cut_of(Variable input) const {
     const Interval range = branch_.box[input];
     if (!integers_.contains(input)) return {range.middle(), range.middle()};
-    const double last =
-        std::floor(std::min(range.middle(), std::nextafter(range.upper, -infinity)));
-    return {last, next_integer(last)};
+    const auto gap = integers_.gap(input, branch_.box);
+    return gap ? Cut{gap->lower, gap->upper} : Cut{range.upper, range.lower};
   }
 
   // Along a kink the gap shrinks only as fast as the box does. Splitting the last few ReLUs instead
@@ -396,7 +396,7 @@ std::unique_ptr<Search> input_split(const Problem& problem, const Case& start) {
 
 Decision decide_by_input_split(const Query& query, const Region& region, Context& context,
                                const Effort& effort) {
-  assert(effort.proof == nullptr && !query.ball);
+  assert(effort.proof == nullptr && query.balls.empty());
   Findings findings(effort);
   Problem problem(query, region, findings, context);
   std::optional<Condensed> condensed = problem.condense_on(problem.box, true);

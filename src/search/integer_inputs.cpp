@@ -16,12 +16,32 @@ constexpr double dense_integers = 0x1p53;
 
 IntegerInputs::IntegerInputs(const Problem& problem) : problem_(problem), objective_(problem.goal) {
   for (Variable j = 0; j < problem.free.size(); ++j) {
-    if (contains(j)) inputs_.push_back(j);
+    if (problem.query.must_be_integer(problem.free[j])) inputs_.push_back(j);
+  }
+  columns_.resize(problem.free.size());
+  if (problem.shape == nullptr) return;
+  for (const RegionShape::Choice& choice : problem.shape->choices) {
+    for (std::uint32_t place = 0; place < choice.inputs.size(); ++place)
+      columns_[choice.inputs[place]] = {&choice, place};
   }
 }
 
+// Where doubles are too sparse to hold the next integer, both sides get the last one.
+std::optional<Interval> IntegerInputs::gap(Variable input, const Box& box) const {
+  const Interval range = box[input];
+  if (!(range.lower < range.upper)) return std::nullopt;
+  if (const auto [choice, place] = columns_[input]; choice != nullptr)
+    return choice->gap(place, box);
+  const double last = std::floor(std::min(range.middle(), std::nextafter(range.upper, -infinity)));
+  return Interval{last, std::abs(last) < dense_integers ? last + 1 : last};
+}
+
 bool IntegerInputs::can_vary(const Box& box) const {
-  return std::ranges::any_of(inputs_, [&](Variable j) { return box[j].lower < box[j].upper; });
+  if (inputs_.empty() && problem_.shape == nullptr) return false;
+  for (Variable j = 0; j < box.size(); ++j) {
+    if (contains(j) && gap(j, box)) return true;
+  }
+  return false;
 }
 
 bool IntegerInputs::round_inwards(Box& box) const {
@@ -47,6 +67,9 @@ bool IntegerInputs::refute_each_point(const Skeleton& skeleton, const Goal::Open
                                       std::span<const std::uint32_t> atoms, const Box& box,
                                       double& work) {
   if (inputs_.empty() || inputs_.size() < box.size() || problem_.in_float32()) return false;
+  if (problem_.shape != nullptr &&
+      (!problem_.shape->fills_box() || !problem_.shape->choices.empty()))
+    return false;
   const std::size_t count = list_points(box);
   if (count == 0) return false;
   work += skeleton.pass_work() * static_cast<double>(count + 8);
@@ -114,7 +137,5 @@ double IntegerInputs::try_best(const Skeleton& skeleton, const Goal::Open& open,
   }
   return distances[best];
 }
-
-double next_integer(double last) { return std::abs(last) < dense_integers ? last + 1 : last; }
 
 }  // namespace provenn

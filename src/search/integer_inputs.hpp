@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,16 +10,17 @@
 
 namespace provenn {
 
-/// What input splitting does for the free inputs that must be integers. Boxes and points are over
-/// the free inputs. It is for one thread.
+/// What input splitting does for the free inputs that are integers, or are in a choice. Boxes and
+/// points are over the free inputs. It is for one thread.
 class IntegerInputs {
  public:
   explicit IntegerInputs(const Problem& problem);
 
-  bool contains(Variable input) const {
-    return problem_.query.must_be_integer(problem_.free[input]);
-  }
-  /// Whether the box lets some integer input take more than one value.
+  bool contains(Variable input) const { return problem_.is_discrete(problem_.free[input]); }
+  /// The gap between two of the input's values in which to cut a box: the last value below and the
+  /// first above. Nothing if the box leaves it only one.
+  std::optional<Interval> gap(Variable input, const Box& box) const;
+  /// Whether the box lets one of these inputs take more than one value.
   bool can_vary(const Box& box) const;
   /// Moves the ends of integer inputs to the nearest integers inside. Returns false if some input
   /// is left with no value.
@@ -40,14 +42,16 @@ class IntegerInputs {
                   std::span<const std::uint32_t> atoms, std::size_t lanes);
 
   const Problem& problem_;
-  std::vector<Variable> inputs_;
+  struct Column {
+    const RegionShape::Choice* choice = nullptr;
+    std::uint32_t place = 0;
+  };
+
+  std::vector<Variable> inputs_;  // Those that are integers.
+  std::vector<Column> columns_;   // For each free input.
   SkeletonObjective objective_;
   std::vector<double> points_;  // A row of lanes for each free input.
   std::vector<double> errors_;
 };
-
-/// The least integer above the integer `last`, or `last` itself where doubles are too sparse to
-/// hold that. Either way, the ranges up to `last` and from the result on leave no integer out.
-double next_integer(double last);
 
 }  // namespace provenn

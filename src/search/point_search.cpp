@@ -20,7 +20,7 @@ Rational values_of(const Limits& limits) { return limits.upper->value - limits.l
 
 // It is infinite also where the question asks for more than an evaluation shows.
 double count_points(const Problem& problem) {
-  if (problem.ball || problem.in_float32() || problem.findings.effort().proof != nullptr ||
+  if (problem.in_float32() || problem.findings.effort().proof != nullptr ||
       !std::ranges::all_of(problem.box, &Interval::finite))
     return infinity;
   double points = 1;

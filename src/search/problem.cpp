@@ -1,6 +1,7 @@
 #include "search/problem.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <utility>
 
@@ -17,50 +18,35 @@ std::vector<bool> mark_inputs(const Query& query) {
   const Graph& graph = *query.graph;
   std::vector<bool> is_input(graph.value_count());
   for (const Value input : graph.inputs()) is_input[input] = true;
-  // A ball shapes the region as an atom on inputs does. `decide` adds its squared distance last.
-  if (query.ball) is_input.back() = true;
   return is_input;
-}
-
-template <typename Float>
-std::optional<Rational> nearby_within(const Limits& limits, double value) {
-  constexpr Float far = std::numeric_limits<Float>::infinity();
-  const auto nearest = static_cast<Float>(value);
-  for (const Float next : {nearest, std::nextafter(nearest, far), std::nextafter(nearest, -far)}) {
-    if (std::isfinite(next) && limits.contains(next)) return next;
-  }
-  return std::nullopt;
-}
-
-Rational exact_within(const Limits& limits, double value, bool as_float32) {
-  if (limits.lower && limits.is_point()) return limits.lower->value;
-  auto near = as_float32 ? nearby_within<float>(limits, value) : std::nullopt;
-  if (!near) near = nearby_within<double>(limits, value);
-  if (near) return *near;
-  return limits.lower && limits.upper ? (limits.lower->value + limits.upper->value) / 2
-                                      : Rational();
 }
 
 }  // namespace
 
 Problem::Problem(const Query& whole, const Region& part, Findings& found, Context& shared,
-                 Value rounded_values)
+                 Value rounded_values, bool with_shape)
     : query(whole),
       region(part),
       findings(found),
       context(shared),
       rounded(rounded_values),
-      goal(part.outline ? *part.outline : Outline::of(part.rest), mark_inputs(whole)),
       box(part.box()),
-      free(part.free_inputs()) {
+      free(part.free_inputs()),
+      shaped(with_shape ? std::make_unique<const ShapedRegion>(whole, part, free) : nullptr),
+      shape(shaped ? shaped->shape() : nullptr),
+      goal(part.outline ? *part.outline : Outline::of(shaped ? shaped->goal() : part.rest),
+           mark_inputs(whole)) {
+  assert(!with_shape || (!in_float32() && !part.outline));
   for (std::size_t i = 0; i < box.size(); ++i) {
     if (query.must_be_integer(i)) box[i] = {std::ceil(box[i].lower), std::floor(box[i].upper)};
   }
   // Noise is charged by its true multiplier only in a skeleton, and that needs an input.
   if (in_float32() && free.empty() && !box.empty()) free.push_back(0);
-  if (!query.ball) return;
-  ball = Ball{.centre = {}, .radius = query.ball->radius};
-  for (const std::size_t input : free) ball->centre.push_back(query.ball->centre[input]);
+  if (shape == nullptr) return;
+  Box narrower;
+  for (const std::size_t input : free) narrower.push_back(box[input]);
+  is_empty = !shape->narrow(narrower);
+  if (!is_empty) box = full_box(narrower);
 }
 
 Box Problem::full_box(std::span<const Interval> free_box) const {
@@ -74,14 +60,12 @@ std::optional<Condensed> Problem::condense_on(std::span<const Interval> whole_bo
   const auto atoms = with_goal ? std::span(goal.atoms()) : std::span<const Atom>();
   if (in_float32())
     return condense_in_float32(*query.graph, rounded, whole_box, free, atoms, context);
-  return condense(*query.graph, whole_box, free, atoms, context,
-                  with_goal && ball ? &*ball : nullptr,
+  return condense(*query.graph, whole_box, free, atoms, context, shape,
                   {.anchors = findings.effort().proof == nullptr, .threads = threads});
 }
 
 void Problem::make_tensors() {
-  auto made = std::make_shared<TensorQuery>(*query.graph, goal.atoms(), box, free,
-                                            ball ? &*ball : nullptr, context);
+  auto made = std::make_shared<TensorQuery>(*query.graph, goal.atoms(), box, free, shape, context);
   for (const std::size_t input : free) made->is_integer.push_back(query.must_be_integer(input));
   tensors = std::move(made);
 }
@@ -128,11 +112,12 @@ std::vector<Rational> Problem::exact_inputs(std::span<const double> point, bool 
     if (is_free && query.must_be_integer(i)) {
       inputs.emplace_back(box[i].clamp(std::isfinite(full[i]) ? std::round(full[i]) : 0));
     } else {
-      inputs.push_back(exact_within(region.limits[i], full[i], as_float32));
-      can_move |= is_free;
+      inputs.push_back(region.limits[i].near(full[i], as_float32));
+      can_move |= is_free && !is_discrete(i);
     }
   }
-  bool has_input_atoms = false;
+  if (shaped) shaped->snap(inputs, as_float32);
+  bool has_input_atoms = shaped && !shaped->is_in_bands(inputs);
   for (std::size_t atom = 0; atom < goal.atoms().size(); ++atom) {
     const Value first = goal.atoms()[atom].terms.front().value;
     has_input_atoms |=
@@ -144,7 +129,7 @@ std::vector<Rational> Problem::exact_inputs(std::span<const double> point, bool 
   std::vector<Formula> constraints;
   constraints.push_back(region.input_constraints(*query.graph));
   for (Value i = 0; i < inputs.size(); ++i) {
-    if (query.must_be_integer(i)) constraints.push_back(within(i, {{{inputs[i]}}, {{inputs[i]}}}));
+    if (is_discrete(i)) constraints.push_back(within(i, {{{inputs[i]}}, {{inputs[i]}}}));
   }
   return satisfy(Formula::all(std::move(constraints)), inputs, context).value_or(inputs);
 }

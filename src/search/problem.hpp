@@ -17,6 +17,7 @@
 #include "search/findings.hpp"
 #include "search/nearest_miss.hpp"
 #include "search/region.hpp"
+#include "search/shaped_region.hpp"
 
 namespace provenn {
 
@@ -29,16 +30,23 @@ struct Case {
 
 /// One region of a query, as its searches and their threads share it.
 struct Problem {
+  /// Without `with_shape`, all of the region's formula is in the goal, and nothing but replay knows
+  /// of the query's balls.
   Problem(const Query& whole, const Region& part, Findings& found, Context& shared,
-          Value rounded_values = 0);
+          Value rounded_values = 0, bool with_shape = false);
 
   /// The query is about float32 inference, so what holds over the reals closes nothing.
   bool in_float32() const { return rounded > 0; }
 
+  /// Whether an input of the graph must be an integer, or one of some listed values.
+  bool is_discrete(std::size_t input) const {
+    return query.must_be_integer(input) || (shaped && shaped->is_discrete(input));
+  }
+
   /// A range for each input of the graph, given those of the free inputs.
   Box full_box(std::span<const Interval> free_box) const;
 
-  /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms and the ball.
+  /// The skeleton on a box of all inputs. `with_goal` gives it the goal's atoms.
   std::optional<Condensed> condense_on(std::span<const Interval> whole_box, bool with_goal,
                                        std::size_t threads = 1) const;
 
@@ -76,11 +84,13 @@ struct Problem {
   Findings& findings;
   Context& context;
   Value rounded;  ///< How many of the graph's values float32 inference computes.
-  Goal goal;
   Box box;
   std::vector<std::size_t> free;
-  std::optional<Ball> ball;  ///< The query's, over the free inputs.
-  Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the ball.
+  std::unique_ptr<const ShapedRegion> shaped;
+  const RegionShape* shape;  ///< Over the free inputs; null for a plain box.
+  Goal goal;                 ///< What a counterexample must meet besides.
+  bool is_empty = false;     ///< No point of the box is in the shape.
+  Case root;  ///< Its skeleton is the network itself, all over the box, or its part in the shape.
   /// They are there while the root is on tensors, and beside a skeleton that is large.
   std::shared_ptr<const TensorQuery> tensors;
   bool was_attacked_on_tensors = false;  ///< With no part of the goal closed.

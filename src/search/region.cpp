@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "provenn/error.hpp"
+#include "search/choices.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
@@ -31,15 +33,14 @@ void round_to_integer(End& end, int side) {
   end = Limits::End{whole};
 }
 
-std::optional<std::size_t> input_position(const Graph& graph, Value value) {
-  const auto found = std::ranges::lower_bound(graph.inputs(), value);
-  if (found == graph.inputs().end() || *found != value) return std::nullopt;
-  return found - graph.inputs().begin();
-}
-
-std::span<const Formula> conjuncts(const Formula& formula) {
-  if (formula.kind() == Formula::Kind::all) return formula.children();
-  return {&formula, 1};
+template <typename Float>
+std::optional<Rational> nearby_within(const Limits& limits, double value) {
+  constexpr Float far = std::numeric_limits<Float>::infinity();
+  const auto nearest = static_cast<Float>(value);
+  for (const Float next : {nearest, std::nextafter(nearest, far), std::nextafter(nearest, -far)}) {
+    if (std::isfinite(next) && limits.contains(next)) return next;
+  }
+  return std::nullopt;
 }
 
 class RegionFinder {
@@ -54,10 +55,13 @@ class RegionFinder {
     }
     Region whole{std::vector<Limits>(graph_.inputs().size()), {}};
     std::vector<Formula> rest;
-    const Formula* boxes = choose_disjunction();
+    std::vector<const Formula*> others;
     for (const Formula& conjunct : conjuncts(query_.violation)) {
-      if (&conjunct == boxes) continue;
-      if (!absorb(conjunct, whole.limits)) rest.push_back(conjunct);
+      if (!absorb(conjunct, whole.limits)) others.push_back(&conjunct);
+    }
+    const Formula* boxes = choose_disjunction(whole.limits);
+    for (const Formula* conjunct : others) {
+      if (conjunct != boxes) rest.push_back(*conjunct);
     }
     whole.rest = Formula::all(std::move(rest));
     if (for_proof_) start_outline(whole, boxes);
@@ -85,7 +89,7 @@ class RegionFinder {
 
   Outline without_bounds(Outline part) const {
     const auto is_bound = [&](const Outline& conjunct) {
-      return conjunct.atom != nullptr && as_bound(Formula::of(*conjunct.atom));
+      return conjunct.atom != nullptr && as_bound(Formula::of(*conjunct.atom), graph_);
     };
     if (is_bound(part)) return {.source = part.source};
     if (part.kind == Formula::Kind::all) std::erase_if(part.children, is_bound);
@@ -101,27 +105,14 @@ class RegionFinder {
     }
   }
 
-  // The input that an atom bounds alone, and how.
-  std::optional<std::pair<std::size_t, Limits>> as_bound(const Formula& formula) const {
-    if (formula.kind() != Formula::Kind::atom || formula.atom().terms.size() != 1) return {};
-    const Atom& atom = formula.atom();
-    const auto input = input_position(graph_, atom.terms.front().value);
-    if (!input) return {};
-    const Rational& coefficient = atom.terms.front().coefficient;
-    Limits limits;
-    End& end = coefficient > 0 ? limits.upper : limits.lower;
-    end = Limits::End{-atom.constant / coefficient, atom.strict};
-    return std::pair{*input, std::move(limits)};
-  }
-
   bool absorb(const Formula& conjunct, std::vector<Limits>& limits) const {
-    const auto bound = as_bound(conjunct);
+    const auto bound = as_bound(conjunct, graph_);
     if (bound) limits[bound->first].narrow(bound->second);
     return bound.has_value();
   }
 
   // The disjunction whose every case has the most bounds on inputs, if each has any.
-  const Formula* choose_disjunction() const {
+  const Formula* choose_disjunction(std::span<const Limits> limits) const {
     const Formula* best = nullptr;
     std::ptrdiff_t most = 0;
     for (const Formula& conjunct : conjuncts(query_.violation)) {
@@ -129,13 +120,22 @@ class RegionFinder {
       auto fewest = std::numeric_limits<std::ptrdiff_t>::max();
       for (const Formula& option : conjunct.children()) {
         fewest = std::min(fewest, std::ranges::count_if(conjuncts(option), [&](const Formula& f) {
-                            return as_bound(f).has_value();
+                            return as_bound(f, graph_).has_value();
                           }));
       }
-      if (fewest > most) best = &conjunct;
-      most = std::max(most, fewest);
+      if (fewest <= most || stays_whole(conjunct, limits)) continue;
+      best = &conjunct;
+      most = fewest;
     }
     return best;
+  }
+
+  // The bounds take a one-hot group as a whole, and the search splits it only where that pays.
+  bool stays_whole(const Formula& disjunction, std::span<const Limits> limits) const {
+    if (for_proof_ || disjunction.children().size() <= 2) return false;
+    const auto choice = as_choice(disjunction, query_, limits);
+    const auto fixed = static_cast<std::size_t>(std::ranges::count_if(limits, &Limits::is_point));
+    return choice && choice->inputs.size() + fixed < limits.size();
   }
 
   // Cases with the same bounds share a region, and so the work on the network.
@@ -152,7 +152,7 @@ class RegionFinder {
       std::vector<Atom> bounds;
       std::vector<Formula> others;
       for (const Formula& conjunct : conjuncts(option)) {
-        if (as_bound(conjunct)) {
+        if (as_bound(conjunct, graph_)) {
           bounds.push_back(conjunct.atom());
         } else {
           others.push_back(conjunct);
@@ -177,7 +177,7 @@ class RegionFinder {
   // disjunction's.
   std::map<std::size_t, Limits> implied_limits(const Formula& formula) const {
     std::map<std::size_t, Limits> implied;
-    if (auto bound = as_bound(formula)) implied.insert(std::move(*bound));
+    if (auto bound = as_bound(formula, graph_)) implied.insert(std::move(*bound));
     for (const Formula& child : formula.children()) {
       auto more = implied_limits(child);
       if (formula.kind() == Formula::Kind::all || &child == &formula.children().front()) {
@@ -203,8 +203,14 @@ class RegionFinder {
     for (const auto& [input, limits] : implied_limits(region.rest)) {
       region.limits[input].narrow(limits);
     }
-    if (region.rest.is_false() || std::ranges::any_of(region.limits, &Limits::empty)) return false;
     const auto bounded = [](const Limits& limits) { return limits.lower && limits.upper; };
+    if (!for_proof_ && !narrow_to_balls(region.limits)) return false;
+    for (int pass = 0; pass < 2 && !for_proof_ && !std::ranges::all_of(region.limits, bounded);
+         ++pass) {
+      for (const Formula& conjunct : conjuncts(region.rest)) derive_ends(conjunct, region.limits);
+      narrow_to_balls(region.limits);
+    }
+    if (region.rest.is_false() || std::ranges::any_of(region.limits, &Limits::empty)) return false;
     if (!std::ranges::all_of(region.limits, bounded)) {
       const Formula constraints = region.input_constraints(graph_);
       if (!possible(constraints)) return false;
@@ -225,6 +231,53 @@ class RegionFinder {
       if (region.limits[input].empty()) return false;
     }
     return true;
+  }
+
+  // Returns false if a ball is empty.
+  bool narrow_to_balls(std::span<Limits> limits) const {
+    const auto widened = [](Limits range, const Rational& shift, const Rational& reach) {
+      if (range.lower) range.lower = {range.lower->value + shift - reach};
+      if (range.upper) range.upper = {range.upper->value + shift + reach};
+      return range;
+    };
+    const Limits origin{{{0}}, {{0}}};
+    for (const NormBall& ball : query_.balls) {
+      if (ball.strict ? ball.limit <= 0 : ball.limit < 0) return false;
+      Rational reach;
+      for (std::size_t k = 0; k < ball.axes.size(); ++k) {
+        const auto& [input, from, centre, weight] = ball.axes[k];
+        if (k == 0 || weight != ball.axes[k - 1].weight) reach = ball.reach(ball.axes[k]);
+        limits[input].narrow(widened(from ? limits[*from] : origin, centre, reach));
+        if (from) limits[*from].narrow(widened(limits[input], -centre, reach));
+      }
+    }
+    return true;
+  }
+
+  // An atom over inputs limits each of them by the least that its other terms can be. This fills in
+  // the ends that are missing, far faster than `find_end` would.
+  void derive_ends(const Formula& formula, std::span<Limits> limits) const {
+    if (formula.kind() != Formula::Kind::atom) return;
+    const auto end_of = [&](const Term& term, bool is_least) -> End& {
+      Limits& own = limits[input_position(graph_, term.value).value()];
+      return (term.coefficient > 0) == is_least ? own.lower : own.upper;
+    };
+    Rational least = formula.atom().constant;
+    std::size_t endless = 0;
+    for (const Term& term : formula.atom().terms) {
+      if (!input_position(graph_, term.value)) return;
+      if (const End& end = end_of(term, true)) {
+        least += term.coefficient * end->value;
+      } else {
+        ++endless;
+      }
+    }
+    for (const Term& term : formula.atom().terms) {
+      const End& own = end_of(term, true);
+      End& far = end_of(term, false);
+      if (far || endless > (own ? 0 : 1)) continue;
+      far = Limits::End{(own ? own->value : Rational()) - least / term.coefficient};
+    }
   }
 
   bool possible(const Formula& constraints) const {
@@ -290,6 +343,14 @@ Interval Limits::enclosure() const {
   return {lower ? round_down(lower->value) : -infinity, upper ? round_up(upper->value) : infinity};
 }
 
+Rational Limits::near(double value, bool as_float32) const {
+  if (lower && is_point()) return lower->value;
+  auto found = as_float32 ? nearby_within<float>(*this, value) : std::nullopt;
+  if (!found) found = nearby_within<double>(*this, value);
+  if (found) return *found;
+  return lower && upper ? (lower->value + upper->value) / 2 : Rational();
+}
+
 Box Region::box() const {
   Box box(limits.size());
   std::ranges::transform(limits, box.begin(), &Limits::enclosure);
@@ -317,6 +378,29 @@ Formula Region::input_constraints(const Graph& graph) const {
     constraints.push_back(within(input, limits[input]));
   }
   return Formula::all(std::move(constraints));
+}
+
+std::optional<std::size_t> input_position(const Graph& graph, Value value) {
+  const auto found = std::ranges::lower_bound(graph.inputs(), value);
+  if (found == graph.inputs().end() || *found != value) return std::nullopt;
+  return found - graph.inputs().begin();
+}
+
+std::span<const Formula> conjuncts(const Formula& formula) {
+  if (formula.kind() == Formula::Kind::all) return formula.children();
+  return {&formula, 1};
+}
+
+std::optional<std::pair<std::size_t, Limits>> as_bound(const Formula& formula, const Graph& graph) {
+  if (formula.kind() != Formula::Kind::atom || formula.atom().terms.size() != 1) return {};
+  const Atom& atom = formula.atom();
+  const auto input = input_position(graph, atom.terms.front().value);
+  if (!input) return {};
+  const Rational& coefficient = atom.terms.front().coefficient;
+  Limits limits;
+  End& end = coefficient > 0 ? limits.upper : limits.lower;
+  end = Limits::End{-atom.constant / coefficient, atom.strict};
+  return std::pair{*input, std::move(limits)};
 }
 
 Formula within(Value value, const Limits& limits) {

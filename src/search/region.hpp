@@ -30,6 +30,9 @@ struct Limits {
   /// Moves each end to the nearest integer that it allows.
   void round_inwards();
   Interval enclosure() const;
+  /// A number within the limits. If it can be, it is the float32 or else the double that is nearest
+  /// to a value.
+  Rational near(double value, bool as_float32) const;
 };
 
 /// One case of a query: an exact box of inputs, and the rest of the formula.
@@ -55,10 +58,18 @@ struct Region {
 
 /// Bounded, non-empty boxes whose cases together are the query. Only one disjunction is taken
 /// apart, the one that says most about the inputs, so there are no more regions than the formula
-/// has parts. Throws `InputError` if the formula does not bound some input. A proof must cover
-/// the empty regions too, so for one they are listed. The limits of integer inputs are rounded
-/// inwards. Proofs have no step for that, so asking for one then throws `InputError` as well.
+/// has parts. One that only lists values of some inputs stays whole, unless it has two cases.
+/// Throws `InputError` if the formula does not bound some input. A proof must cover the empty
+/// regions too, so for one they are listed. The limits of integer inputs are rounded inwards.
+/// Proofs have no step for that, so asking for one then throws `InputError` as well.
 std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof = false);
+
+/// A value's position among the graph's inputs, if it is one.
+std::optional<std::size_t> input_position(const Graph& graph, Value value);
+/// The parts of a conjunction, or else the formula itself.
+std::span<const Formula> conjuncts(const Formula& formula);
+/// The position of the input that an atom bounds alone, and how it does.
+std::optional<std::pair<std::size_t, Limits>> as_bound(const Formula& formula, const Graph& graph);
 
 /// That an input, named by `value`, is within its limits.
 Formula within(Value value, const Limits& limits);

@@ -71,6 +71,9 @@ class TensorStrategy {
     if (condensing < parameters_.tensor_bounds_from || deductions_.wanted() ||
         problem_.in_float32())
       return skeleton;
+    // Only `condense` bounds the differences between twins.
+    if (!problem_.query.graph->twins.empty() && condensing < parameters_.tensor_loose_bounds_from)
+      return skeleton;
     // A witness without a margin is worth a little more work, but not the bounds of a large
     // network.
     if (problem_.findings.has_witness()) problem_.findings.spend(condensing);
@@ -104,11 +107,12 @@ class TensorStrategy {
                        (attends && problem_.free.size() >= parameters_.many_inputs);
     if (products_matter()) {
       if (brief && stays) return postponed;
-      const bool to_the_end = stays && attends && !problem_.ball;
+      const bool to_the_end = stays && attends && problem_.query.balls.empty();
       if (!brief && solve_by_regrouping(to_the_end ? infinity : condensing)) return done;
     }
-    // Elsewhere a scalar skeleton is worth a wait, since it has no remainders and knows the ball.
-    const bool is_loose = bounds_->has_remainders() || problem_.ball;
+    // Elsewhere a scalar skeleton is worth a wait, since it has no remainders and knows the shape.
+    const bool is_loose =
+        bounds_->has_remainders() || (problem_.shape != nullptr && !problem_.shape->fills_box());
     if (!is_loose || stays) return search(brief);
     if (!attends) return skeleton;
     return !brief && may_split_neurons() && split_neurons(*bounds_, condensing) ? done : skeleton;
@@ -275,7 +279,8 @@ class TensorStrategy {
   }
 
   bool may_split_neurons() const {
-    return context_.options().method != "input-split" && problem_.query.is_integer.empty();
+    return context_.options().method != "input-split" && problem_.query.is_integer.empty() &&
+           (problem_.shape == nullptr || !problem_.shape->is_discrete());
   }
 
   // Returns whether that has settled the region.

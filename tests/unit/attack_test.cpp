@@ -52,11 +52,13 @@ TEST(Descent, GoesFromTheCentreToACornerInOneStep) {
 TEST(Descent, FindsTheNearestPointOfABall) {
   Context context;
   const Box box(2, {-1, 1});
-  const Ball ball{{0, 0}, 1};
+  RegionShape shape;
+  shape.balls.push_back(
+      RegionShape::Ball::enclosing(NormBall::around(std::vector{0.0, 0.0}, 1, 2)));
   Bowl bowl({3, 4});
   std::mt19937_64 random(1);
   Descent descent;
-  descent.start(box, &ball, 5);
+  descent.start(box, &shape, 5);
   descent.randomise(random, 60, context);
   const Candidate& best = descent.run(bowl, Descent::Schedule::usual(60, context), context);
   EXPECT_NEAR(best.point[0], 0.6, 1e-3);

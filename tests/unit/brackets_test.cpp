@@ -132,13 +132,15 @@ TEST(Brackets, NeverProveABallThatHoldsAPlantedViolation) {
     Context context(options_for(seed));
     const Value output = problem.graph->outputs.front();
     const Rational there = *evaluate(*problem.graph, planted, context)[output];
-    Ball ball;
-    for (const Rational& x : problem.point()) ball.centre.push_back(round_nearest(x));
-    ball.radius = std::nextafter(std::sqrt(round_up(ball.squared_distance(planted))), infinity);
+    std::vector<double> centre;
+    for (const Rational& x : problem.point()) centre.push_back(round_nearest(x));
+    const int power = seed % 2 == 0 ? 1 : 2;
+    const NormBall ball =
+        NormBall::around(centre, NormBall::around(centre, 0, power).distance(planted), power);
     const Query query{
         .graph = problem.graph,
         .violation = Formula::all({problem.box(), Formula::of({{{output, 1}}, -there})}),
-        .ball = ball};
+        .balls = {ball}};
     const Decision decision = decide_by_method(query, context, {.work = 1e7});
     ASSERT_FALSE(decision.holds());
     ASSERT_TRUE(!decision.witness || ball.contains(decision.witness->inputs));

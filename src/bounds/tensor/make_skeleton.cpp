@@ -19,7 +19,7 @@ class SkeletonMaker {
   std::optional<Skeleton> run(std::span<const std::uint32_t> atoms) {
     const TensorQuery& query = bounds_.query();
     skeleton_.reset(query.box, query.free.size() + bounds_.units().size() + query.atoms.size(),
-                    query.ball);
+                    query.shape);
     for (std::size_t node = 1; node < bounds_.graph().last(); ++node) add_units(node);
     add_atoms(atoms);
     if (!is_bounded_) return std::nullopt;

@@ -288,7 +288,7 @@ Regrouping::Regrouping(const TensorBounds& plain, std::span<const std::uint32_t>
         Regrouper(plain, graph_, atoms_[atom]).run(weigh_products(plain, atom), squared);
   }
   const TensorQuery& query = plain.query();
-  query_.emplace(graph_, atoms_, query.inputs, query.free, query.ball, plain.context());
+  query_.emplace(graph_, atoms_, query.inputs, query.free, query.shape, plain.context());
   query_->is_integer = query.is_integer;
 }
 

@@ -18,7 +18,8 @@ class RelaxedTensors final : public RelaxedNetwork {
       nodes_.push_back(node);
     }
     find_centres();
-    ranges_.reset(box, variables() + bounds.query().atoms.size());
+    ranges_.reset(box, variables() + bounds.query().atoms.size(), bounds.query().shape);
+    shape = ranges_.narrower_shape();
     ranges_.open_block({});
     for (const Unit& unit : units) ranges_.add_unit(unit, nullptr);
   }

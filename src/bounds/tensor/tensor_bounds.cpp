@@ -28,9 +28,7 @@ bool is_better_as_range(const tensor::NonlinearOperator& nonlinear,
 }  // namespace
 
 double TensorBounds::centre_of(const TensorQuery& query, std::size_t free_input) {
-  const Interval range = query.box[free_input];
-  const double centre =
-      query.ball == nullptr ? range.middle() : range.clamp(query.ball->centre[free_input]);
+  const double centre = query.middle[free_input];
   return !query.is_integer.empty() && query.is_integer[free_input] ? std::round(centre) : centre;
 }
 
@@ -67,14 +65,28 @@ TensorBounds::TensorBounds(const TensorQuery& query, std::span<const Rational> c
   sweep_rounding_ = rounding_share(terms);
   total_rounding_ = rounding_share(2 * variables);
 
-  if (query.ball != nullptr) ball_radius_ = query.ball->radius;
   for (Variable j = 0; j < query.free.size(); ++j) {
     const double middle = centre_of(query, j);
     assert(centre[query.free[j]] == middle);
     variables_[query.free[j]] = j;
     nodes_[0].changes[query.free[j]] = query.box[j] - Interval::point(middle);
-    if (query.ball != nullptr && middle != query.ball->centre[j]) ball_radius_ = infinity;
   }
+  if (const RegionShape::Ball* ball = query.ball()) adopt_ball(*ball);
+}
+
+// An axis on which the centres differ is left out, and the others are still within the ball.
+void TensorBounds::adopt_ball(const RegionShape::Ball& ball) {
+  ball_power_ = ball.power;
+  ball_lengths_.resize(query_.inputs.size());
+  std::size_t adopted = 0;
+  double longest = 0;
+  for (const auto& axis : ball.axes) {
+    if (centre_of(query_, axis.input) != axis.centre) continue;
+    ball_lengths_[query_.free[axis.input]] = axis.length;
+    longest = std::max(longest, axis.length);
+    ++adopted;
+  }
+  if (adopted == query_.free.size()) ball_radius_ = longest;
 }
 
 void TensorBounds::propagate(const Method& method) {

@@ -121,8 +121,14 @@ class TensorBounds {
   }
   /// The variable of an input that is free.
   Variable variable_of(std::size_t input) const { return variables_[input]; }
-  /// The radius of a ball around the centre that holds the inputs, if the query gives one.
+  /// The radius of a Euclidean ball around the centre that holds the inputs, if the query has one.
   double ball_radius() const { return ball_radius_; }
+  /// The changes of the inputs, each divided by its length here, have a norm of at most 1. An input
+  /// with a length of 0 takes no part in that.
+  double ball_length(std::size_t input) const {
+    return ball_lengths_.empty() ? 0 : ball_lengths_[input];
+  }
+  int ball_power() const { return ball_power_; }
 
   Interval atom_at_centre(std::size_t atom) const;
   /// An enclosure of an atom's sum, from those of its values.
@@ -133,6 +139,7 @@ class TensorBounds {
   double total_rounding() const { return total_rounding_; }
 
  private:
+  void adopt_ball(const RegionShape::Ball& ball);
   void bound_linear(std::size_t node);
   void make_tangent(std::size_t node);
   void bound_product(std::size_t node);
@@ -150,6 +157,8 @@ class TensorBounds {
   std::vector<Unit> units_;
   std::vector<Site> sites_;
   double ball_radius_ = infinity;
+  std::vector<double> ball_lengths_;
+  int ball_power_ = 2;
   double sweep_rounding_ = 0;
   double total_rounding_ = 0;
   bool is_defined_at_centre_ = false;

@@ -19,16 +19,20 @@ Values values_in(std::span<const Atom> atoms) {
 
 TensorQuery::TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
                          std::span<const Interval> whole_box,
-                         std::span<const std::size_t> free_inputs, const Ball* input_ball,
+                         std::span<const std::size_t> free_inputs, const RegionShape* input_shape,
                          Context& context)
     : scalars(scalar_graph),
       atoms(goal_atoms),
       inputs(whole_box),
       free(free_inputs),
-      ball(input_ball),
+      shape(input_shape),
       wanted(values_in(goal_atoms)),
       graph(scalar_graph, wanted, context) {
   for (const std::size_t input : free) box.push_back(inputs[input]);
+  for (const Interval range : box) middle.push_back(range.middle());
+  if (const RegionShape::Ball* own = ball()) {
+    for (const auto& axis : own->axes) middle[axis.input] = box[axis.input].clamp(axis.centre);
+  }
   for (const Atom& atom : atoms) {
     Sum& sum = sums.emplace_back(Sum{{}, round_nearest(atom.constant)});
     for (const auto& [value, coefficient] : atom.terms) {
@@ -36,6 +40,14 @@ TensorQuery::TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_a
       sum.terms.push_back({static_cast<std::uint32_t>(element), round_nearest(coefficient)});
     }
   }
+}
+
+const RegionShape::Ball* TensorQuery::ball() const {
+  if (shape == nullptr) return nullptr;
+  const auto plain = std::ranges::find_if(shape->balls, [](const RegionShape::Ball& each) {
+    return std::ranges::none_of(each.axes, [](const auto& axis) { return axis.from.has_value(); });
+  });
+  return plain == shape->balls.end() ? nullptr : &*plain;
 }
 
 device::Sparse TensorQuery::placing_of_free() const {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/context.hpp"
+#include "bounds/region_shape.hpp"
 #include "device/gpu.hpp"
-#include "model/ball.hpp"
 #include "model/formula.hpp"
 #include "tensor/tensor_graph.hpp"
 
@@ -28,10 +28,13 @@ struct TensorQuery {
   };
 
   /// `whole_box` has a range for each input of the graph, and those listed in `free_inputs` vary.
-  /// A ball is over those. The arguments must outlive the query.
+  /// A shape is over those. The arguments must outlive the query.
   TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
               std::span<const Interval> whole_box, std::span<const std::size_t> free_inputs,
-              const Ball* input_ball, Context& context);
+              const RegionShape* input_shape, Context& context);
+
+  /// The one ball of the shape that sweeps make use of, if it has any that is not of differences.
+  const RegionShape::Ball* ball() const;
 
   /// The maps from the free inputs to the first node, and from the last node to some atoms.
   device::Sparse placing_of_free() const;
@@ -41,9 +44,10 @@ struct TensorQuery {
   std::span<const Atom> atoms;
   std::span<const Interval> inputs;
   std::span<const std::size_t> free;
-  const Ball* ball;
+  const RegionShape* shape;
 
-  std::vector<Interval> box;  ///< Of the free inputs.
+  std::vector<Interval> box;   ///< Of the free inputs.
+  std::vector<double> middle;  ///< The point of the box that is nearest to the ball's centre.
   /// For each free input, whether it is an integer; it may be empty. The graph's `limits` may hold
   /// only where those are whole, so the centre must be such a point too.
   std::vector<bool> is_integer;
