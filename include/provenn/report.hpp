@@ -24,7 +24,7 @@ std::string to_html(const Result& result);
 /// Drawing takes about half a second, within the options' timeout, memory and interrupt. If it is
 /// cut short, or a file can no longer be read, the page has what was done, and says why.
 ///
-/// The first is for both `verify` and `output_range`.
+/// The first is for `verify` and `output_range`, and with `specification_of` for two runs.
 std::string to_html(const Result& result, const Network& network,
                     const Specification& specification, const Options& options = {});
 std::string to_html(const Result& result, const std::map<std::string, Network>& networks,
@@ -36,9 +36,11 @@ std::string to_html(const Result& result, const SystemFile& system, const Option
 std::string to_html(const Result& result, const PolicyQuestion& question,
                     const Options& options = {});
 
-/// These two are overviews of many questions. The names are for the page, and no file is read.
+/// These are overviews of many questions. Files are read only for their hashes, if they are there.
 std::string to_html(const BatchSummary& summary, const std::string& table_name);
 std::string to_html(const CertifiedAccuracy& accuracy, const std::string& network_name,
+                    const RadiusQuestion& question);
+std::string to_html(const CertifiedAccuracy& accuracy, const Network& network,
                     const RadiusQuestion& question);
 
 /// The files that a client is about to have written. Those that it does not want are empty.

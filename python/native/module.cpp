@@ -14,10 +14,12 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "job.hpp"
 #include "provenn/evaluate.hpp"
 #include "provenn/option_table.hpp"
+#include "provenn/questions.hpp"
 #include "provenn/radius.hpp"
 #include "provenn/range.hpp"
 #include "provenn/report.hpp"
@@ -157,6 +159,21 @@ ExactNumbers exact_numbers(GivenNumbers given) {
   return numbers;
 }
 
+void bind_domains(nb::module_& module) {
+  nb::class_<Domain>(module, "Domain")
+      .def("__init__",
+           [](Domain* self, GivenNumbers lower, GivenNumbers upper, GivenNumbers centre,
+              GivenNumbers epsilon) {
+             new (self)
+                 Domain{{exact_numbers(std::move(lower)), exact_numbers(std::move(upper)),
+                         exact_numbers(std::move(centre)), exact_numbers(std::move(epsilon))}};
+           })
+      .def_rw("whole", &Domain::whole)
+      .def_rw("one_hot", &Domain::one_hot)
+      .def_rw("names", &Domain::names)
+      .def_rw("output_names", &Domain::output_names);
+}
+
 void bind_networks(nb::module_& module) {
   nb::class_<Network>(module, "Network")
       .def_static(
@@ -201,19 +218,15 @@ void bind_networks(nb::module_& module) {
                   [](const nb::bytes& text) {
                     return Specification::from_text(from_bytes(text), "<specification>");
                   })
-      .def_static("from_box",
-                  [](std::string assertions, GivenNumbers lower, GivenNumbers upper,
-                     GivenNumbers centre, GivenNumbers epsilon) {
-                    return Specification::from_box(
-                        {exact_numbers(std::move(lower)), exact_numbers(std::move(upper)),
-                         exact_numbers(std::move(centre)), exact_numbers(std::move(epsilon))},
-                        std::move(assertions), "<specification>");
+      .def_static("from_domain",
+                  [](const Domain& domain, const std::string& assertions) {
+                    return Specification::from_domain(domain, assertions, "<specification>");
                   })
-      .def("to_vnnlib",
-           [](const Specification& specification, const Options& options, const Network& network) {
-             const nb::gil_scoped_release others_run;
-             return to_vnnlib(specification, network, options);
-           });
+      .def("to_vnnlib", [](const Specification& specification, const Options& options,
+                           const Networks& networks) {
+        const nb::gil_scoped_release others_run;
+        return to_vnnlib(specification, networks, options);
+      });
   module.def("verify", [](const Options& options, const Networks& networks,
                           const Specification& specification, bool must_survive_rounding) {
     return ask(options, {}, [=](const Options& given) {
@@ -239,7 +252,8 @@ void bind_radius(nb::module_& module) {
   nb::enum_<Norm>(module, "Norm")
       .value("inf", Norm::inf)
       .value("two", Norm::two)
-      .value("zero", Norm::zero);
+      .value("zero", Norm::zero)
+      .value("one", Norm::one);
   nb::class_<RadiusQuestion>(module, "RadiusQuestion")
       .def(nb::init<>())
       .def_rw("point", &RadiusQuestion::point)
@@ -258,6 +272,48 @@ void bind_radius(nb::module_& module) {
                return ask(options, {.kind = Result::Kind::radius},
                           [=](const Options& given) { return radius(network, question, given); });
              });
+}
+
+/// Binds a question on two runs, and `specification_of` it.
+template <typename Question, typename... Subject>
+void bind_two_runs(nb::module_& module, const char* name, auto* answer) {
+  module.def(
+      name, [answer](const Options& options, const Subject&... networks, const Question& question) {
+        Result blank;
+        if constexpr (std::is_same_v<Question, LipschitzQuestion>) {
+          if (!question.constant)
+            blank = {.kind = Result::Kind::lipschitz, .lipschitz = {{0, HUGE_VAL}}};
+        }
+        return ask(options, blank,
+                   [=](const Options& given) { return answer(networks..., question, given); });
+      });
+  module.def("specification_of",
+             [](const Options& options, const Subject&... networks, const Question& question) {
+               const nb::gil_scoped_release others_run;
+               return specification_of(networks..., question, options);
+             });
+}
+
+void bind_questions(nb::module_& module) {
+  using Features = std::vector<std::size_t>;
+  using Number = std::optional<double>;
+  const auto maybe = nb::arg().none();
+  nb::class_<Scores>(module, "Scores")
+      .def(nb::init<std::optional<std::size_t>, std::optional<std::size_t>>(), maybe, maybe);
+  nb::class_<Agreement>(module, "Agreement")
+      .def(nb::init<Scores, Number, Number, bool>(), nb::arg(), maybe, maybe, nb::arg());
+  nb::class_<MonotoneQuestion>(module, "MonotoneQuestion")
+      .def(nb::init<Domain, Features, Features, Scores, double>());
+  nb::class_<FairQuestion>(module, "FairQuestion")
+      .def(nb::init<Domain, Features, Agreement, std::vector<double>>());
+  nb::class_<EquivalenceQuestion>(module, "EquivalenceQuestion").def(nb::init<Domain, Agreement>());
+  nb::class_<LipschitzQuestion>(module, "LipschitzQuestion")
+      .def(nb::init<Domain, Norm, Features, Scores, Number, double>(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg(), maybe, nb::arg());
+  bind_two_runs<MonotoneQuestion, Network>(module, "monotone", monotone);
+  bind_two_runs<FairQuestion, Network>(module, "fair", fair);
+  bind_two_runs<EquivalenceQuestion, Network, Network>(module, "equivalent", equivalent);
+  bind_two_runs<LipschitzQuestion, Network>(module, "lipschitz", lipschitz);
 }
 
 void bind_systems(nb::module_& module) {
@@ -386,8 +442,10 @@ NB_MODULE(_native, module) {
   module.attr("version") = provenn::version();
   bind_errors(module);
   bind_jobs(module);
+  bind_domains(module);
   bind_networks(module);
   bind_radius(module);
+  bind_questions(module);
   bind_systems(module);
   bind_policies(module);
   bind_reports(module);

@@ -6,6 +6,7 @@ if result.verdict == "violated":
 """
 
 from provenn._checking import Check, check
+from provenn._domain import Domain
 from provenn._installation import InputError, __version__
 from provenn._network import Network
 from provenn._policies import policy_properties, verify_policy
@@ -13,24 +14,29 @@ from provenn._progress import Progress
 from provenn._questions import output_range, radius, verify
 from provenn._result import (
     Counterexample,
+    LipschitzBracket,
     OutputRange,
     Probability,
     ProvedStarts,
     Radius,
     Result,
+    Run,
     StartRegion,
 )
-from provenn._robustness import keeps_class, keeps_outputs
+from provenn._robustness import in_ball, keeps_class, keeps_outputs
 from provenn._specification import Specification
 from provenn._systems import Simulation, list_properties, simulate, verify_system
-from provenn._terms import Condition, Expression, X, Y
+from provenn._terms import Condition, Expression, X, Y, derivative
+from provenn._two_runs import equivalent, fair, lipschitz, monotone
 
 __all__ = [
     "Check",
     "Condition",
     "Counterexample",
+    "Domain",
     "Expression",
     "InputError",
+    "LipschitzBracket",
     "Network",
     "OutputRange",
     "Probability",
@@ -38,6 +44,7 @@ __all__ = [
     "ProvedStarts",
     "Radius",
     "Result",
+    "Run",
     "Simulation",
     "Specification",
     "StartRegion",
@@ -45,9 +52,15 @@ __all__ = [
     "Y",
     "__version__",
     "check",
+    "derivative",
+    "equivalent",
+    "fair",
+    "in_ball",
     "keeps_class",
     "keeps_outputs",
+    "lipschitz",
     "list_properties",
+    "monotone",
     "output_range",
     "policy_properties",
     "radius",

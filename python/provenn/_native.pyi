@@ -34,21 +34,29 @@ class Network:
     def ports(self, options: Options, count: int, /) -> tuple[list[list[int]], int, int]: ...
     def run(self, inputs: Iterable[float], /) -> list[float]: ...
 
+class Domain:
+    whole: Sequence[int]
+    one_hot: Sequence[Sequence[int]]
+    names: Sequence[str]
+    output_names: Sequence[str]
+    def __init__(
+        self, lower: _Numbers, upper: _Numbers, centre: _Numbers, epsilon: _Numbers, /
+    ) -> None: ...
+
 class Specification:
     @staticmethod
     def from_file(file: _Path, /) -> Specification: ...
     @staticmethod
     def from_bytes(text: bytes, /) -> Specification: ...
     @staticmethod
-    def from_box(
-        assertions: str, lower: _Numbers, upper: _Numbers, centre: _Numbers, epsilon: _Numbers, /
-    ) -> Specification: ...
-    def to_vnnlib(self, options: Options, network: Network, /) -> str: ...
+    def from_domain(domain: Domain, assertions: str, /) -> Specification: ...
+    def to_vnnlib(self, options: Options, networks: Mapping[str, Network], /) -> str: ...
 
 class Norm(enum.Enum):
     inf = 0
     two = 1
     zero = 2
+    one = 3
 
 class RadiusQuestion:
     point: Sequence[float]
@@ -62,6 +70,45 @@ class RadiusQuestion:
     precision: float
     max_radius: float
     at: float | None
+
+class Scores:
+    def __init__(self, output: int | None, rival: int | None, /) -> None: ...
+
+class Agreement:
+    def __init__(
+        self, scores: Scores, tolerance: float | None, threshold: float | None, lowest_wins: bool, /
+    ) -> None: ...
+
+class MonotoneQuestion:
+    def __init__(
+        self,
+        domain: Domain,
+        rising: list[int],
+        falling: list[int],
+        scores: Scores,
+        tolerance: float,
+        /,
+    ) -> None: ...
+
+class FairQuestion:
+    def __init__(
+        self, domain: Domain, protected: list[int], agreement: Agreement, similarity: list[float], /
+    ) -> None: ...
+
+class EquivalenceQuestion:
+    def __init__(self, domain: Domain, agreement: Agreement, /) -> None: ...
+
+class LipschitzQuestion:
+    def __init__(
+        self,
+        domain: Domain,
+        norm: Norm,
+        features: list[int],
+        scores: Scores,
+        constant: float | None,
+        precision: float,
+        /,
+    ) -> None: ...
 
 class SteppedNetwork:
     def __init__(self, file: _Path, /) -> None: ...
@@ -105,6 +152,13 @@ def output_range(
     options: Options, network: Network, region: Specification, precision: float, /
 ) -> Job: ...
 def radius(options: Options, network: Network, question: RadiusQuestion, /) -> Job: ...
+def monotone(options: Options, network: Network, question: MonotoneQuestion, /) -> Job: ...
+def fair(options: Options, network: Network, question: FairQuestion, /) -> Job: ...
+def equivalent(
+    options: Options, first: Network, second: Network, question: EquivalenceQuestion, /
+) -> Job: ...
+def lipschitz(options: Options, network: Network, question: LipschitzQuestion, /) -> Job: ...
+def specification_of(options: Options, /, *networks_and_question: object) -> Specification: ...
 def list_properties(options: Options, system: SystemFile, /) -> Job: ...
 def verify_system(options: Options, system: SystemFile, property: str, /) -> Job: ...
 def write_milp(options: Options, system: SystemFile, property: str, file: _Path, /) -> Job: ...

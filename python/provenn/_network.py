@@ -7,7 +7,6 @@ import gzip
 import math
 import os
 import sys
-import tempfile
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
@@ -21,7 +20,7 @@ from provenn._result import Result
 
 if TYPE_CHECKING:
     from provenn._options import Axes
-    from provenn._torch_comparison import Original
+    from provenn._reference import Reference
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -30,7 +29,6 @@ _CONVERSIONS = {
     "keras": 'export it with model.export("model.onnx", format="onnx")',
     "lightgbm": "tree ensembles are out of scope",
     "xgboost": "tree ensembles are out of scope",
-    "sklearn": "unless it is made of trees, convert it with skl2onnx.to_onnx(model, example)",
 }
 
 
@@ -42,7 +40,32 @@ class _Module(Protocol):
     def forward(self, *inputs: Any, **named: Any) -> Any: ...
 
 
-Source: TypeAlias = File | bytes | bytearray | memoryview | _ModelProto | _Module
+class _Estimator(Protocol):
+    def predict(self, inputs: Any, /) -> Any: ...
+
+
+Source: TypeAlias = File | bytes | bytearray | memoryview | _ModelProto | _Module | _Estimator
+
+
+class Labels(NamedTuple):
+    """What an estimator says of its features and outputs. Other networks say nothing."""
+
+    features: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    main_output: int | None = None
+    has_classes: bool = True
+
+    def joined(self, other: Labels) -> Labels:
+        """For two networks that are compared output by output."""
+        for own, others in ((self.features, other.features), (self.outputs, other.outputs)):
+            if own and others and own != others:
+                raise InputError(f"one network has {list(own)}, where the other has {list(others)}")
+        return self._replace(
+            features=self.features or other.features,
+            outputs=self.outputs if other.outputs else (),
+            main_output=self.main_output if other.outputs else None,
+            has_classes=self.has_classes and other.has_classes,
+        )
 
 
 class Ports(NamedTuple):
@@ -51,6 +74,7 @@ class Ports(NamedTuple):
     input_shapes: tuple[tuple[int, ...], ...]
     outputs: int
     batch: int
+    labels: Labels
 
     @property
     def inputs(self) -> int:
@@ -68,10 +92,10 @@ class Ports(NamedTuple):
 class Network:
     """A network that is read once, for any number of questions and threads.
 
-    `source` is an ONNX or .nnet file or its bytes, an `onnx.ModelProto`, or a `torch.nn.Module`,
-    which is exported now, on `example_input`, and compared with its export. `nnet_scaling` says
-    whether a .nnet file's header is applied; by default, each question's inputs decide. `name`
-    stands for a model in memory in messages.
+    `source` is an ONNX or .nnet file or its bytes, an `onnx.ModelProto`, a fitted scikit-learn
+    estimator, or a `torch.nn.Module` with its `example_input`. The last two are exported now, and
+    compared with their exports. `nnet_scaling` says whether a .nnet file's header is applied; by
+    default, each question's inputs decide. `name` stands for a model in memory in messages.
     """
 
     def __init__(
@@ -83,11 +107,12 @@ class Network:
         name: str = "<network>",
     ) -> None:
         self._nnet_scaling = nnet_scaling
-        self._original: Original | None = None
+        self._original: Reference | None = None
+        self._labels = Labels()
         self._known_ports: dict[tuple[int, str], Ports] = {}
         self._content: bytes | None = None
         self._stamp: tuple[int, ...] = ()
-        if example_input is not None and not _is_module(source):
+        if example_input is not None and not is_module(source):
             raise TypeError("only a torch.nn.Module takes an example input")
         if isinstance(source, str | os.PathLike):
             self._name = os.fspath(source)
@@ -95,9 +120,10 @@ class Network:
             self._native = native.Network.from_file(source, nnet_scaling)
         else:
             self._name = name
-            content = (
-                self._export(source, example_input) if _is_module(source) else _serialise(source)
-            )
+            if is_module(source):
+                content = self._export(source, example_input)
+            else:
+                content = self._convert(source) if _is_estimator(source) else _serialise(source)
             self._content = unpack(content, name)
             self._native = native.Network.from_bytes(self._content, name, nnet_scaling)
         if self._original is not None:
@@ -125,20 +151,29 @@ class Network:
         source = self._file() if self._content is None else self._content
         given = {"source": source, "nnet_scaling": self._nnet_scaling, "name": self._name}
         # A module stays behind, so what only it can show goes along.
-        return given | {"why_not_stepped": self._why_not_stepped}
+        return given | {"why_not_stepped": self._why_not_stepped, "labels": self._labels}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._why_not_stepped = state.pop("why_not_stepped", None)
+        labels = state.pop("labels", Labels())
         Network.__init__(self, **state)
+        self._labels = labels
 
     def _export(self, module: Any, example_input: object) -> bytes:
         from provenn._torch_comparison import Original
         from provenn._torch_export import as_examples, export
 
         examples = as_examples(module, example_input)
-        self._original = Original(module, examples)
-        self._original.export = export(module, tuple(each.clone() for each in examples))
-        return self._original.export
+        self._original = original = Original(module, examples)
+        original.export = export(module, tuple(each.clone() for each in examples))
+        return original.export
+
+    def _convert(self, estimator: Any) -> bytes:
+        from provenn._estimators import Estimator
+
+        self._original = original = Estimator(estimator)
+        self._labels = original.labels()
+        return original.export()
 
     def _compare_on(self, lower: ArrayLike, upper: ArrayLike) -> None:
         """Compares a module with its export in a box, which may span several networks' inputs."""
@@ -164,7 +199,7 @@ class Network:
             if reading.reason:
                 return reading
             shapes, outputs, batch = self._native.ports(call.options, count)
-            self._known_ports[key] = Ports(tuple(map(tuple, shapes)), outputs, batch)
+            self._known_ports[key] = Ports(tuple(map(tuple, shapes)), outputs, batch, self._labels)
         return self._known_ports[key]
 
     def _ports(self, shape: tuple[int, ...], axes: Axes | None) -> Ports:
@@ -189,17 +224,7 @@ class Network:
     @functools.cached_property
     def _why_not_stepped(self) -> str | None:
         """Why a system, which feeds a recurrent module sequences of any length, cannot call it."""
-        if self._original is None:
-            return None
-        from provenn._torch_sequences import compare_on_longer_sequence
-
-        with tempfile.TemporaryDirectory() as folder:
-            file = self._as_file(Path(folder) / "network")
-            try:
-                compare_on_longer_sequence(self._original, file)
-            except InputError as error:
-                return str(error).removeprefix(f"{file}: ")
-        return None
+        return self._original.why_not_stepped(self.to_bytes()) if self._original else None
 
 
 NetworkLike: TypeAlias = Network | Source
@@ -216,7 +241,7 @@ def open_network(
         if nnet_scaling not in (None, network._nnet_scaling):
             raise InputError("give nnet_scaling to Network(...), which reads the file")
         return network
-    if example_input is None and shape and _is_module(network):
+    if example_input is None and shape and is_module(network):
         from provenn._torch_export import example_of_shape
 
         example_input = example_of_shape(network, shape)
@@ -240,10 +265,15 @@ def unpack(content: bytes, name: str) -> bytes:
         raise InputError(f"{name}: the gzip data is cut off or corrupt") from error
 
 
-def _is_module(source: object) -> bool:
+def is_module(source: object) -> bool:
     # Whoever has a module has imported PyTorch, which is too slow to import for nothing.
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(source, torch.nn.Module)
+
+
+def _is_estimator(source: object) -> bool:
+    base = sys.modules.get("sklearn.base")
+    return base is not None and isinstance(source, base.BaseEstimator)
 
 
 def _serialise(source: Any) -> bytes:
@@ -254,6 +284,6 @@ def _serialise(source: Any) -> bytes:
     packages = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     advice = next((f"; {text}" for name, text in _CONVERSIONS.items() if name in packages), "")
     raise TypeError(
-        "a network is a path, bytes, an onnx.ModelProto or a torch.nn.Module, not "
-        f"{type(source).__name__}{advice}"
+        "a network is a path, bytes, an onnx.ModelProto, a torch.nn.Module or a scikit-learn "
+        f"estimator, not {type(source).__name__}{advice}"
     )

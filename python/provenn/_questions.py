@@ -14,6 +14,7 @@ from provenn._network import File, Network, NetworkLike, Ports, open_network, un
 from provenn._numbers import Numbers, as_array, as_whole
 from provenn._result import Result
 from provenn._specification import Specification
+from provenn._summary import KeptClass
 from provenn._terms import Condition
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ def verify(
 
     natives = {name: networks[name]._native for name in networks}
     result = call.run(native.verify, natives, stated, bool(must_survive_rounding))
-    result._input_shape = _shape_of(specification)
+    if isinstance(specification, Specification):
+        specification._explain(result)
     _compare_at_counterexample(result, networks.values())
     return call.deliver(result, lambda json: call.draw(json, natives, stated))
 
@@ -124,6 +126,8 @@ def radius(
 
     result = call.run(native.radius, opened._native, question)
     result._input_shape = centre.shape
+    if result.label is not None:
+        result._kept_class = KeptClass(result.label, question.rival, question.lowest_wins)
     if opened._original is not None:
         reach = (result.radius.robust_at if result.radius else None) or 0.0
         least, most = (

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from provenn._installation import InputError, native
+from provenn._summary import KeptClass, brief, two_runs
 
 Verdict: TypeAlias = Literal["holds", "violated", "unknown", "timed-out"]
 Trace: TypeAlias = list[dict[str, Any]]
@@ -28,14 +29,23 @@ _SHOWN = (
     "reason",
     "radius",
     "ranges",
+    "lipschitz",
     "probability",
     "counterexample",
 )
 
 
-@dataclass(frozen=True, eq=False)
+class Run(NamedTuple):
+    inputs: NDArray[np.float64]
+    outputs: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Counterexample:
-    """`inputs` has the shape of a box or a point that was given in Python. The rest are flat."""
+    """`inputs` has the shape of a box or a point that was given in Python. The rest are flat.
+
+    Of a question on two runs, `runs` has each one's inputs and outputs.
+    """
 
     inputs: NDArray[np.float64]
     outputs: NDArray[np.float64]
@@ -43,6 +53,21 @@ class Counterexample:
     tensors: list[dict[str, Any]]
     float32: bool
     survives_rounding: bool
+    runs: tuple[Run, ...] = ()
+    summary: str = ""
+
+    def __repr__(self) -> str:
+        if self.runs:
+            return f"Counterexample({self.summary})"
+        shown = f"inputs={brief(self.inputs)}, outputs={brief(self.outputs)}"
+        return f"Counterexample({self.summary}{': ' if self.summary else ''}{shown})"
+
+
+class LipschitzBracket(NamedTuple):
+    """The counterexample's two runs reach `lower`. `upper` is proved, or else infinite."""
+
+    lower: float
+    upper: float
 
 
 class Probability(NamedTuple):
@@ -83,6 +108,17 @@ class ProvedStarts(NamedTuple):
 _UNKNOWN_RANGE = OutputRange(-math.inf, math.inf, -math.inf, math.inf)
 
 
+def _has_two_runs(tensors: list[dict[str, Any]]) -> bool:
+    """Whether the second half of the inputs, and of the outputs, is laid out as the first."""
+    for role in ("input", "output"):
+        sizes = [math.prod(each["shape"]) for each in tensors if each["role"] == role]
+        if not sizes or sizes[: len(sizes) // 2] != sizes[len(sizes) // 2 :]:
+            return False
+    # One network with two inputs and two outputs declares both inputs first.
+    roles = [each["role"] for each in tensors if each["role"] != "hidden"]
+    return roles[: len(roles) // 2] == roles[len(roles) // 2 :]
+
+
 class _Field(Generic[_Value]):
     """A read-only attribute: the JSON's key of the same name, or a default where it has none."""
 
@@ -120,6 +156,11 @@ class Result:
     label = _Field[int | None](None)
     exact = _Field[dict[str, Any] | None](None)
 
+    # What the question knew, and the JSON does not say.
+    _names: tuple[str, ...] = ()
+    _kept_class: KeptClass | None = None
+    _vnnlib: Callable[[], str] | None = None
+
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields = fields
         self._input_shape: tuple[int, ...] = ()
@@ -148,6 +189,12 @@ class Result:
         """The page that `--report` writes. Pickling drops the question and its picture."""
         return (self._draw or native.to_html)(self.to_json())
 
+    def to_vnnlib(self) -> str:
+        """What `monotone`, `fair`, `equivalent` or `lipschitz` asked, in VNN-LIB 2."""
+        if self._vnnlib is None:
+            raise InputError("only a result on two runs keeps its question, until it is pickled")
+        return self._vnnlib()
+
     def _repr_html_(self) -> str:
         """A frame keeps the page's style and the notebook's apart."""
         return (
@@ -156,20 +203,43 @@ class Result:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_draw": None}
+        return {**self.__dict__, "_draw": None, "_vnnlib": None}
 
     @functools.cached_property
     def counterexample(self) -> Counterexample | None:
         if (found := self._fields.get("counterexample")) is None:
             return None
+        inputs = np.array(found["inputs"], dtype=float).reshape(self._input_shape or -1)
+        outputs = np.array(found["outputs"], dtype=float)
+        runs: tuple[Run, ...] = ()
+        summary = ""
+        if _has_two_runs(found.get("tensors", [])):
+            halves = inputs if inputs.ndim > 1 else inputs.reshape(2, -1)
+            runs = tuple(map(Run, halves, outputs.reshape(2, -1)))
+            summary = two_runs(halves, outputs.reshape(2, -1), self._names)
+        elif self._kept_class is not None:
+            summary = self._kept_class.lost_at(outputs)
         return Counterexample(
-            inputs=np.array(found["inputs"], dtype=float).reshape(self._input_shape or -1),
-            outputs=np.array(found["outputs"], dtype=float),
+            inputs=inputs,
+            outputs=outputs,
             hidden=np.array(found.get("hidden", []), dtype=float),
             tensors=found.get("tensors", []),
             float32=found["float32"],
             survives_rounding=found["survives_rounding"],
+            runs=runs,
+            summary=summary,
         )
+
+    @builtins.property
+    def holds(self) -> bool:
+        """The verdict is `holds`, and not vacuously."""
+        return self.verdict == "holds" and not self.vacuous
+
+    @builtins.property
+    def lipschitz(self) -> LipschitzBracket | None:
+        if (ends := self._fields.get("lipschitz")) is None:
+            return None
+        return LipschitzBracket(ends["lower"], math.inf if ends["upper"] is None else ends["upper"])
 
     @builtins.property
     def probability(self) -> Probability | None:
@@ -206,10 +276,13 @@ class Result:
         return ProvedStarts(list(starts["names"]), regions)
 
     def __bool__(self) -> bool:
-        return self.verdict == "holds" and not self.vacuous
+        return self.holds
 
     def __repr__(self) -> str:
-        shown = [f"{name}={value!r}" for name in _SHOWN if (value := getattr(self, name))]
+        values = {name: repr(value) for name in _SHOWN if (value := getattr(self, name))}
+        if self.ranges and len(self.ranges) > 4:
+            values["ranges"] = f"<{len(self.ranges)} ranges>"
+        shown = [f"{name}={value}" for name, value in values.items()]
         shown += [f"trace=<{len(self.trace)} steps>"] if self.trace else []
         shown += [f"starts=<{len(self.starts.regions)} regions>"] if self.starts else []
         return f"Result({', '.join(shown)}, seconds={self.seconds:.3g})"

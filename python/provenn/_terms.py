@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -28,16 +29,22 @@ def _list(head: str, parts: Sequence[str]) -> str:
 @dataclass(frozen=True)
 class _Sum:
     parts: tuple[str, ...]
+    has_abs: bool = False
     cases = 1
 
 
 @dataclass(frozen=True)
 class _Extreme:
-    """VNN-LIB has no maximum or minimum, so they stay outermost until a comparison unfolds them."""
+    """VNN-LIB has no maximum or minimum, so they stay outermost until a comparison unfolds them.
+
+    An absolute value is one too, since its cases are linear. Those multiply in a sum, so there it
+    takes its `closed` form, with `abs`.
+    """
 
     greatest: bool
     terms: tuple[_Term, ...]
     cases: int
+    closed: _Sum | None = None
 
 
 _Term: TypeAlias = _Sum | _Extreme
@@ -49,15 +56,32 @@ class _Claim:
     fails: str
 
 
-def _extreme(greatest: bool, terms: Iterable[_Term]) -> _Extreme:
+def _extreme(greatest: bool, terms: Iterable[_Term], closed: _Sum | None = None) -> _Extreme:
     listed = tuple(terms)
     cases = sum(term.cases for term in listed)
     if cases > _MOST_CASES:
         raise InputError(
-            f"the expression has over {_MOST_CASES} cases, since each `abs`, `max` or `min` in a "
-            "sum multiplies them; compare the parts one by one, or compute it in the network"
+            f"the expression has over {_MOST_CASES} cases, since each `max` or `min` in a sum "
+            "multiplies them; compare the parts one by one, or compute it in the network"
         )
-    return _Extreme(greatest, listed, cases)
+    return _Extreme(greatest, listed, cases, closed)
+
+
+def _closed(term: _Term | Decimal) -> _Sum | None:
+    if isinstance(term, Decimal):
+        return _Sum((spell(term),))
+    return term.closed if isinstance(term, _Extreme) else term
+
+
+def _applied(head: str, *terms: _Term | Decimal) -> _Sum | None:
+    """The closed form of an operation, if its operands have one."""
+    sums = [each for term in terms if (each := _closed(term)) is not None]
+    if len(sums) < len(terms):
+        return None
+    has_abs = head == "abs" or any(each.has_abs for each in sums)
+    if head == "+":
+        return _Sum(sums[0].parts + sums[1].parts, has_abs)
+    return _Sum((f"({head} {' '.join(map(_text, sums))})",), has_abs)
 
 
 def _summands(term: _Sum | Decimal) -> tuple[str, ...]:
@@ -69,17 +93,24 @@ def _text(term: _Sum | Decimal) -> str:
 
 
 def _add(left: _Term, right: _Term | Decimal) -> _Term:
-    if isinstance(left, _Extreme):
-        return _extreme(left.greatest, (_add(term, right) for term in left.terms))
-    if isinstance(right, _Extreme):
+    closed = _applied("+", left, right)
+    has_two_abs = all((each := _closed(term)) and each.has_abs for term in (left, right))
+    if isinstance(left, _Extreme) and not has_two_abs:
+        return _extreme(left.greatest, (_add(term, right) for term in left.terms), closed)
+    if isinstance(right, _Extreme) and not has_two_abs:
         return _add(right, left)
-    return _Sum(left.parts + _summands(right))
+    assert closed is not None
+    return closed
 
 
 def _negate(term: _Term) -> _Term:
     if isinstance(term, _Extreme):
-        return _extreme(not term.greatest, map(_negate, term.terms))
-    return _Sum((f"(- {_text(term)})",))
+        return _extreme(not term.greatest, map(_negate, term.terms), _applied("-", term))
+    return _Sum((f"(- {_text(term)})",), term.has_abs)
+
+
+def _absolute(term: _Term) -> _Term:
+    return _extreme(True, (term, _negate(term)), _applied("abs", term))
 
 
 def _subtract(left: _Term, right: _Term | Decimal) -> _Term:
@@ -92,10 +123,18 @@ def _scale(sign: str, left: _Term, right: _Term | Decimal) -> _Term:
         raise InputError("a divisor must be a constant other than zero")
     if isinstance(left, _Extreme) and isinstance(right, Decimal):
         scaled = (_scale(sign, term, right) for term in left.terms)
-        return _extreme(left.greatest != (right < 0), scaled)
-    if isinstance(left, _Extreme) or isinstance(right, _Extreme):
-        raise InputError("an `abs`, a `max` or a `min` may be multiplied by constants only")
-    return _Sum((f"({sign} {_text(left)} {_text(right)})",))
+        return _extreme(left.greatest != (right < 0), scaled, _applied(sign, left, right))
+    if (product := _applied(sign, left, right)) is None:
+        raise InputError("a `max` or a `min` may be multiplied by constants only")
+    return product
+
+
+def _derivative(term: _Term, by: _Term) -> _Term:
+    if not (isinstance(by, _Sum) and re.fullmatch(r"X_\d+", _text(by))):
+        raise InputError("a derivative is by inputs, as in derivative(Y[0], X[:2])")
+    if (slope := _applied("derivative", term, by)) is None:
+        raise InputError("a `max` or a `min` has no derivative here; compute it in the network")
+    return slope
 
 
 def _join(every: bool, claims: Iterable[_Claim]) -> _Claim:
@@ -227,7 +266,7 @@ class Expression(_NoArray):
         return Expression(_each(_negate, self._terms))
 
     def __abs__(self) -> Expression:
-        return Expression(_each(lambda term: _extreme(True, (term, _negate(term))), self._terms))
+        return Expression(_each(_absolute, self._terms))
 
     def __add__(self, other: Operand) -> Expression:
         return Expression(self._with(_add, other))
@@ -244,19 +283,27 @@ class Expression(_NoArray):
     def __truediv__(self, other: Numbers) -> Expression:
         return Expression(self._with(functools.partial(_scale, "/"), other))
 
+    def __pow__(self, exponent: int) -> Expression:
+        if not isinstance(exponent, int) or not 1 <= exponent <= 16:
+            raise InputError("an exponent must be a whole number from 1 to 16")
+        return functools.reduce(Expression.__mul__, [self] * exponent)
+
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __matmul__(self, weights: Numbers) -> Expression:
-        return self.__rmatmul__(_operand(weights).T)
+    def __matmul__(self, weights: Operand) -> Expression:
+        return self._times(_operand(weights).T)
 
     def __rmatmul__(self, weights: Numbers) -> Expression:
-        rows = _operand(weights)
+        return self._times(_operand(weights))
+
+    def _times(self, rows: NDArray[Any]) -> Expression:
         if self._terms.ndim != 1 or rows.ndim > 2 or rows.shape[-1:] != self.shape:
             raise InputError("`@` takes a vector of terms, and weights with as many in each row")
+        products = Expression(_each(functools.partial(_scale, "*"), self._terms, rows))
         if rows.ndim == 1:
-            return (self * rows).sum()
-        return Expression(np.array([(self * row).sum()._terms[()] for row in rows], dtype=object))
+            return products.sum()
+        return Expression(np.array([row.sum()._terms[()] for row in products], dtype=object))
 
     def __lt__(self, other: Operand) -> Condition:
         return Condition(self._with(functools.partial(_below, True), other))
@@ -276,6 +323,9 @@ class Expression(_NoArray):
     def __ne__(self, other: Operand) -> Condition:  # type: ignore[override]
         return ~(self == other)
 
+    def __repr__(self) -> str:
+        return f"<Expression of shape {self.shape}>"
+
     def __bool__(self) -> NoReturn:
         raise TypeError("an expression has no truth value; compare it, as in Y[0] > 0")
 
@@ -293,6 +343,17 @@ Operand: TypeAlias = Expression | Numbers
 
 def _operand(value: Operand) -> NDArray[Any]:
     return value._terms if isinstance(value, Expression) else as_decimals(value, "a constant")
+
+
+def derivative(of: Expression, by: Expression) -> Expression:
+    """The derivative of each term by each input, as in `derivative(Y[0], X[:2])`.
+
+    Its shape is the terms' and then the inputs'. At a kink, it is the slope of one of the pieces.
+    """
+    if not (isinstance(of, Expression) and isinstance(by, Expression)):
+        raise TypeError("a derivative is of indexed terms, as in derivative(Y[0], X[:2])")
+    terms = of._terms.reshape(of.shape + (1,) * len(by.shape))
+    return Expression(_each(_derivative, terms, by._terms))
 
 
 class _Variables(_NoArray):
@@ -326,6 +387,7 @@ class _Variables(_NoArray):
 
     # Iterating would never end, and the rest would give a message that does not help.
     __iter__ = __abs__ = __add__ = __sub__ = __mul__ = __rmul__ = __rmatmul__ = _refuse
+    __pow__ = _refuse
     __lt__ = __le__ = __gt__ = __ge__ = _refuse
 
 

@@ -2,25 +2,25 @@
 
 import copy
 import math
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from provenn._installation import InputError
+from provenn._reference import Reference, Vector
 from provenn._torch_export import evaluating
 from provenn._torch_layers import first_layer_that_differs, in_layer, layer_of_refused_node
-
-Vector: TypeAlias = NDArray[np.float64]
 
 # A large network is run at no further points after this long, but always at two.
 _SECONDS = 2.0
 
 
-class Original:
+class Original(Reference):
     """A module as it was when it was exported, with the examples that it was exported on."""
 
     def __init__(self, module: Any, examples: tuple[Any, ...]) -> None:
@@ -47,16 +47,6 @@ class Original:
         yield example
         for scale in (10, 0.1, 1, 100):
             yield np.where(varies, scale * random.normal(size=example.size), example)
-
-    @staticmethod
-    def points_in(lower: Vector, upper: Vector) -> Iterator[Vector]:
-        """Of a box, whose infinite ends are taken to be near."""
-        lower = np.where(np.isfinite(lower), lower, np.minimum(upper, 0) - 1)
-        upper = np.where(np.isfinite(upper), upper, np.maximum(lower, 0) + 1)
-        random = np.random.default_rng(0)
-        corner = random.integers(0, 2, lower.size)
-        for share in (random.random(lower.size), corner, 0.5, 0, 1, 1 - corner):
-            yield lower * (1 - share) + upper * share
 
     def points_of_calls(self, calls: list[Any]) -> Iterator[Vector]:
         """Of a system's calls. A recurrent module gets other calls as the earlier steps, with time
@@ -102,6 +92,18 @@ class Original:
         """For a message of the reader about a node of the export."""
         path = layer_of_refused_node(self.export, message)
         return in_layer(self.module, path, f"; {type(self.module).__name__} computes that")
+
+    def why_not_stepped(self, export: bytes) -> str | None:
+        from provenn._torch_sequences import compare_on_longer_sequence
+
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder) / "network"
+            file.write_bytes(export)
+            try:
+                compare_on_longer_sequence(self, str(file))
+            except InputError as error:
+                return str(error).removeprefix(f"{file}: ")
+        return None
 
     def _place_of_difference(self, arguments: list[Any]) -> str:
         if not self.export:

@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 from provenn._installation import InputError, native
-from provenn._torch_comparison import Original, Vector, real_tensors
+from provenn._reference import Vector
+from provenn._torch_comparison import Original, real_tensors
 from provenn._torch_export import evaluating
 
 

@@ -18,6 +18,14 @@ struct Internals {
   static const InputBox* box(const Specification& specification) {
     return specification.box_.get();
   }
+  /// The declared inputs that take only whole numbers, though the text does not say so.
+  static const std::vector<std::size_t>& whole(const Specification& specification) {
+    return specification.whole_;
+  }
+  static Specification with_whole(Specification specification, std::vector<std::size_t> whole);
+  /// The text of a file that asks the same.
+  static std::string file_text(const std::map<std::string, Network>& networks,
+                               const Specification& specification, Context& context);
   /// A copy that has the text of the file, which may be a pipe, and so can be read many times.
   static Specification in_memory(Specification specification, Context& context);
   static std::string text(const Specification& specification, Context& context);

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "api/answer.hpp"
 #include "api/reading.hpp"
 #include "exact/floating_point.hpp"
 #include "formats/fail.hpp"
+#include "formats/instance_table.hpp"
 #include "formats/output_path.hpp"
+#include "formats/proof_file.hpp"
 #include "formats/system/system_reader.hpp"
 #include "formats/whole_file.hpp"
 #include "report/html/chapter.hpp"
@@ -64,13 +67,57 @@ void list_networks(html::Chapter& chapter, const std::map<std::string, Network>&
   for (const auto& [name, network] : networks) {
     const std::filesystem::path file = Internals::cache(network).source();
     chapter.subject += (chapter.subject.empty() ? "" : ", ") + file.filename().string();
-    chapter.add_file("Network " + name, file);
+    if (const auto& bytes = Internals::cache(network).bytes()) {
+      chapter.add_hashed("Network " + name, {file.string(), text_hash(*bytes)});
+    } else {
+      chapter.add_file("Network " + name, file);
+    }
   }
 }
 
 void list_specification(html::Chapter& chapter, const Specification& specification) {
   const std::filesystem::path file = Internals::file(specification);
   if (!file.empty()) chapter.add_file("Specification", file);
+}
+
+/// One that was given in memory gets the hash of the text that `to_vnnlib` makes of it.
+void list_written(html::Chapter& chapter, const std::map<std::string, Network>& networks,
+                  const Specification& specification, Context& context) {
+  if (!Internals::file(specification).empty()) return;
+  try {
+    chapter.add_hashed("Specification",
+                       {Internals::source(specification),
+                        text_hash(Internals::file_text(networks, specification, context))});
+  } catch (const InputError& error) {
+    chapter.facts += html::fact("Specification", html::markup("It has no hash: {}", error.what()));
+  }
+}
+
+std::vector<html::HashedFile> hashed(const std::vector<std::filesystem::path>& files) {
+  std::vector<html::HashedFile> stored;
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& file : files) {
+    if (!seen.insert(file).second) continue;
+    if (std::string hash = file_hash(file); hash != "-")
+      stored.push_back({file.string(), std::move(hash)});
+  }
+  return stored;
+}
+
+/// The table, and the models and specifications that its rows name.
+std::vector<std::filesystem::path> files_of(const BatchSummary& summary,
+                                            const std::filesystem::path& table) {
+  std::vector<std::filesystem::path> files{table};
+  for (const ResultRow& row : summary.rows) {
+    try {
+      for (const auto& [name, file] : network_files(row.network))
+        files.push_back(locate(table.parent_path(), file));
+      files.push_back(locate(table.parent_path(), row.specification));
+    } catch (const InputError&) {
+      continue;  // The row's own message says so, or its property is a name and no file.
+    }
+  }
+  return files;
 }
 
 html::NetworkQuestion reread(const std::map<std::string, Network>& networks,
@@ -104,10 +151,13 @@ void illustrate(html::Chapter& chapter, const std::map<std::string, Network>& ne
         reread(networks, specification,
                {.inputs_alone = chapter.result.kind == Result::Kind::range}, context);
     if (chapter.result.kind == Result::Kind::range) {
-      html::describe_ranges(read, chapter);
+      html::describe_ranges(read, chapter, context);
+    } else if (chapter.result.kind == Result::Kind::lipschitz) {
+      html::describe_lipschitz(read, chapter, context);
     } else {
       html::describe_property(read, chapter, context);
     }
+    list_written(chapter, networks, specification, context);
   });
 }
 
@@ -125,15 +175,20 @@ void illustrate(html::Chapter& chapter, const Network& network, const RadiusQues
               cache.read({.count = question.point.size()}, context)->inputs.at(0).shape};
     }
     html::describe_radius(read, question, chapter, context);
+    if (question.condition) list_written(chapter, {{"", network}}, *question.condition, context);
   });
 }
 
 void illustrate(html::Chapter& chapter, const SystemFile& system, const Options& options) {
   chapter.subject = system.file.filename().string();
+  if (system.text) {
+    chapter.add_hashed("System", {system.file.string(), text_hash(*system.text)});
+  } else {
+    chapter.add_file("System", system.file);
+  }
   draw_within_limits(chapter, options, [&](Context& context) {
     if (!system.text) require_stored(system.file);
     const std::string text = system_text(system, context);
-    chapter.add_file("System", system.file);
     systems::System model = systems::read_system(
         text, system.file, {system.constants, system.networks, system.nnet_scaling}, context);
     for (const std::string& file : model.files) chapter.add_file("It reads", file);
@@ -186,7 +241,8 @@ std::string to_html(const Result& result, const Network& network,
 
 std::string to_html(const Result& result, const std::map<std::string, Network>& networks,
                     const Specification& specification, const Options& options) {
-  return page_of(result, result.kind == Result::Kind::network || result.kind == Result::Kind::range,
+  using enum Result::Kind;
+  return page_of(result, result.kind == network || result.kind == range || result.kind == lipschitz,
                  networks, specification, options);
 }
 
@@ -204,12 +260,23 @@ std::string to_html(const Result& result, const PolicyQuestion& question, const 
 }
 
 std::string to_html(const BatchSummary& summary, const std::string& table_name) {
-  return html::batch_page(table_name, summary.rows, summary.all_rows);
+  return html::with_hashes(html::batch_page(table_name, summary.rows, summary.all_rows),
+                           hashed(files_of(summary, table_name)));
 }
 
 std::string to_html(const CertifiedAccuracy& accuracy, const std::string& network_name,
                     const RadiusQuestion& question) {
-  return html::radii_page(network_name, question, accuracy);
+  std::vector<std::filesystem::path> files{network_name};
+  if (question.condition) files.push_back(Internals::file(*question.condition));
+  return html::with_hashes(html::radii_page(network_name, question, accuracy), hashed(files));
+}
+
+std::string to_html(const CertifiedAccuracy& accuracy, const Network& network,
+                    const RadiusQuestion& question) {
+  const NetworkCache& cache = Internals::cache(network);
+  if (!cache.bytes()) return to_html(accuracy, cache.source(), question);
+  return html::with_hashes(html::radii_page(cache.source(), question, accuracy),
+                           {{cache.source(), text_hash(*cache.bytes())}});
 }
 
 void prepare_outputs(const OutputFiles& files) {

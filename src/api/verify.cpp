@@ -51,24 +51,47 @@ Result verify(const Network& network, const Specification& specification, const 
 
 Result verify(const std::map<std::string, Network>& networks, const Specification& specification,
               const Options& options) {
+  return verify_stated(networks, options, [&](Context&) { return specification; });
+}
+
+Result verify_stated(const std::map<std::string, Network>& networks, const Options& options,
+                     const Statement& state) {
   Options checked = options;
   validate(network_option_table(checked));
   return answer(Result::Kind::network, options, [&](Context& context, Result& result) {
-    if (options.arithmetic == "float32") result.arithmetic = "float32";
-    const Specification kept = Internals::in_memory(specification, context);
-    const auto read = [&](bool inputs_alone) {
-      return Internals::read(networks, kept, context, {options.arithmetic, inputs_alone});
-    };
-    const Question question = read(false);
-    adopt_arithmetic(question, options, result);
-    const auto proof = open_proof("verify", networks, specification, question.query, options);
-    const Decision decision = decide_question(question, proof.get(), context, result);
-    if (!decision.holds()) return;
-    const bool has_own_terms = question.query.graph->value_count() > question.of_networks;
-    result.vacuous = (!decision.has_inputs || has_own_terms) && has_no_input(read(true), context);
-    if (proof) proof->commit();
-    result.verdict = Verdict::holds;
+    verify_within(networks, state(context), context, result);
   });
+}
+
+void verify_within(const std::map<std::string, Network>& networks,
+                   const Specification& specification, Context& context, Result& result) {
+  const Options& options = context.options();
+  if (options.arithmetic == "float32") result.arithmetic = "float32";
+  Specification kept = Internals::in_memory(specification, context);
+  // A proof is of the text that the checker gets, which lists the values of each whole input.
+  if (!options.proof.empty() && !Internals::whole(kept).empty() &&
+      Internals::box(kept) == nullptr) {
+    kept = Specification::from_text(Internals::file_text(networks, kept, context),
+                                    Internals::source(kept));
+  }
+  const auto read = [&](bool inputs_alone) {
+    return Internals::read(networks, kept, context, {options.arithmetic, inputs_alone});
+  };
+  const Question question = read(false);
+  adopt_arithmetic(question, options, result);
+  const auto proof = open_proof("verify", networks, specification, question.query, options);
+  const Decision decision = decide_question(question, proof.get(), context, result);
+  if (!decision.holds()) return;
+  const bool has_own_terms = question.query.graph->value_count() > question.of_networks;
+  result.vacuous = (!decision.has_inputs || has_own_terms) && has_no_input(read(true), context);
+  if (proof) proof->commit();
+  result.verdict = Verdict::holds;
+}
+
+Specification state_within_limits(const Options& options, const Statement& state) {
+  std::optional<Specification> stated;
+  within_limits(options, [&](Context& context) { stated = state(context); });
+  return *std::move(stated);
 }
 
 void require_surviving_counterexample(Result& result) {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <string>
+
 #include "base/context.hpp"
 #include "formats/proof_file.hpp"
 #include "formats/vnnlib.hpp"
@@ -9,6 +13,18 @@
 
 // The steps of `verify` that a cluster or a radius takes too.
 namespace provenn {
+
+/// Writes a specification, within the question's limits.
+using Statement = std::function<Specification(Context&)>;
+
+/// The whole of `verify`, for a specification that is yet to be written.
+Result verify_stated(const std::map<std::string, Network>& networks, const Options& options,
+                     const Statement& state);
+/// Its work, for a caller that has a context.
+void verify_within(const std::map<std::string, Network>& networks,
+                   const Specification& specification, Context& context, Result& result);
+/// Throws `LimitError` at a limit.
+Specification state_within_limits(const Options& options, const Statement& state);
 
 /// Notes in the result whether the question is about float32 inference. Throws `InputError` if it
 /// is, and the options ask for what that rules out.

@@ -91,6 +91,8 @@ void add_findings(Json& object, const Result& result) {
                         {"violated_at", or_null(radius->violated_at)}};
     if (radius->label) object["label"] = *radius->label;
   }
+  if (const auto& bracket = result.lipschitz)
+    object["lipschitz"] = {{"lower", bracket->lower}, {"upper", bracket->upper}};
   if (result.kind == Result::Kind::range) object["ranges"] = Json::array();
   for (const auto& [lower, lowest_seen, highest_seen, upper] : result.ranges) {
     object["ranges"].push_back({{"lower", lower},

@@ -156,6 +156,12 @@ Result result_from_json(const std::string& text) try {
     read_if_there(stored["radius"], "violated_at", radius.violated_at);
     read_if_there(stored, "label", radius.label);
   }
+  if (stored.contains("lipschitz")) {
+    result.kind = Result::Kind::lipschitz;
+    result.lipschitz = {
+        stored["lipschitz"].at("lower"),
+        number_or(stored["lipschitz"].at("upper"), std::numeric_limits<double>::infinity())};
+  }
   if (stored.contains("ranges")) {
     result.kind = Result::Kind::range;
     for (const Json& range : stored["ranges"]) result.ranges.push_back(read_range(range));

@@ -121,6 +121,8 @@ std::string explain_radius(const Radius& radius) {
 std::string explain_brackets(const Result& result) {
   const std::string known = result.kind == Result::Kind::radius
                                 ? explain_radius(result.radius.value_or(Radius()))
+                            : result.kind == Result::Kind::lipschitz
+                                ? "The least Lipschitz constant is proved to lie in the bracket"
                                 : "Each output is proved to stay from its lower to its upper bound";
   const std::string why =
       result.reason.empty() ? "" : "; the precision is not met: " + result.reason;
@@ -168,6 +170,8 @@ std::string to_text(const Result& result) {
   std::string text =
       fmt::format("{}\n", of_network ? answer_name(result.verdict) : verdict_name(result.verdict));
   if (result.radius) text += radius_lines(*result.radius);
+  if (const auto& bracket = result.lipschitz)
+    text += fmt::format("Lipschitz constant from {} to {}\n", bracket->lower, bracket->upper);
   if (!result.ranges.empty()) text += range_lines(result.ranges);
   if (const auto& found = result.counterexample) {
     text += found->tensors.empty() ? version_1_assignment(*found) : version_2_assignment(*found);
@@ -186,7 +190,8 @@ std::string explain(const Result& result) {
     return fmt::format("The property holds only vacuously: {} ({:.3f} s).", why_vacuous(result),
                        result.seconds);
   }
-  if (result.kind == Result::Kind::radius || result.kind == Result::Kind::range) {
+  if (result.kind == Result::Kind::radius || result.kind == Result::Kind::range ||
+      result.kind == Result::Kind::lipschitz) {
     return explain_brackets(result);
   }
   const bool of_network = result.kind == Result::Kind::network;

@@ -25,6 +25,22 @@ Html radius_figure(const Radius& radius) {
   return figure("The radius", plot.svg("The bracket on the radius"), keys, {});
 }
 
+Html lipschitz_figure(LipschitzBracket bracket) {
+  const bool is_bounded = std::isfinite(bracket.upper);
+  const double farthest = 1.4 * (is_bounded ? bracket.upper : bracket.lower);
+  if (farthest <= 0 || !std::isfinite(farthest)) return {};
+  Plot plot({"constant", {0, farthest}}, {.scale = Axis::Scale::hidden}, 720, 28);
+  plot.box("undecided", {0, farthest}, {0, 1});
+  plot.box("mixed", {0, bracket.lower}, {0, 1});
+  Html keys = key("mixed", markup("refuted below {}", rounded_down(bracket.lower)));
+  keys += key("undecided", "undecided");
+  if (is_bounded) {
+    plot.box("safe", {bracket.upper, farthest}, {0, 1});
+    keys += key("safe", markup("proved from {} up", rounded_up(bracket.upper)));
+  }
+  return figure("The Lipschitz constant", plot.svg("The bracket on the constant"), keys, {});
+}
+
 Html probability_figure(Probability bounds) {
   Plot plot({"probability"}, {.scale = Axis::Scale::hidden}, 720, 28);
   plot.box("bounded", {bounds.lower, bounds.upper}, {0, 1});

@@ -11,6 +11,7 @@ namespace provenn::html {
 
 /// The figure is empty if the numbers give it no scale.
 Html radius_figure(const Radius& radius);
+Html lipschitz_figure(LipschitzBracket bracket);
 Html probability_figure(Probability bounds);
 Html ranges_figure(const std::vector<OutputRange>& ranges, const Names& names);
 Html ranges_table(const std::vector<OutputRange>& ranges, const Names& names);

@@ -1,7 +1,9 @@
 #include "report/html/chapter.hpp"
 
+#include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <utility>
 
 #include "formats/proof_file.hpp"
 #include "report/html/brackets.hpp"
@@ -9,6 +11,7 @@
 #include "report/html/page.hpp"
 #include "report/html/runs.hpp"
 #include "report/html/starts_figure.hpp"
+#include "report/html/two_runs.hpp"
 #include "report/starts.hpp"
 #include "report/text.hpp"
 #include "report/trace_table.hpp"
@@ -68,6 +71,14 @@ Html meaning(const Result& result) {
     if (!result.reason.empty()) text += markup(" The precision is not met: {}.", result.reason);
     return text;
   }
+  if (const auto& bracket = result.lipschitz) {
+    return markup(
+        "The least Lipschitz constant is at least {}, and {}.{}", rounded_down(bracket->lower),
+        std::isfinite(bracket->upper)
+            ? markup("is proved to be at most {}", rounded_up(bracket->upper))
+            : "no upper bound is proved",
+        result.reason.empty() ? Html() : markup(" The precision is not met: {}.", result.reason));
+  }
   if (is_of_probability(result)) {
     return markup("The probability is proved to lie from {} to {}{}.",
                   rounded_down(result.probability->lower), rounded_up(result.probability->upper),
@@ -116,7 +127,7 @@ Html arithmetic_of(const Result& result) {
   Html text =
       "Real numbers. The rounding of float32 inference, which usually shows in the seventh digit, "
       "is not covered.";
-  if (const auto& found = result.counterexample) {
+  if (const auto& found = result.counterexample; found && !result.lipschitz) {
     text += found->survives_rounding
                 ? " The counterexample also breaks the property in the model's own floating point."
                 : " The counterexample does not survive that rounding.";
@@ -151,26 +162,29 @@ Html proved_starts(const ProvedStarts& starts) {
 
 Html body_of(const Chapter& chapter) {
   const Result& result = chapter.result;
-  Html body = markup("<p class='verdict {}'><strong>{}</strong> {}</p>\n",
+  Html body = markup("<p class='verdict {}'><strong>{}</strong> {}{}</p>\n",
                      result.rigorous && !result.vacuous ? verdict_name(result.verdict) : "unknown",
-                     headline(result), meaning(result));
+                     headline(result), meaning(result),
+                     chapter.finding.empty() ? Html() : markup(" <b>{}</b>", chapter.finding));
   for (const std::string& text : result.warnings) body += warning(markup("Warning: {}", text));
   body += section("The question", chapter.question);
   if (result.starts) body += section("What is proved", proved_starts(*result.starts));
   body += section("The picture", chapter.picture);
-  body += section(result.counterexample  ? "The counterexample"
-                  : result.trace.empty() ? "The bounds"
-                                         : "The run",
+  body += section(result.lipschitz        ? "The steepest pair that was found"
+                  : result.counterexample ? "The counterexample"
+                  : result.trace.empty()  ? "The bounds"
+                                          : "The run",
                   chapter.evidence);
   return body += section("What the verdict rests on", grounds(chapter));
 }
 
 Html title_of(const Chapter& chapter) {
   const Result& result = chapter.result;
-  const Html what = !result.property.empty()       ? markup("Property {}", result.property)
-                    : result.kind == Topic::radius ? "Robustness radius"
-                    : result.kind == Topic::range  ? "Output ranges"
-                                                   : "Verification";
+  const Html what = !result.property.empty()          ? markup("Property {}", result.property)
+                    : result.kind == Topic::radius    ? "Robustness radius"
+                    : result.kind == Topic::range     ? "Output ranges"
+                    : result.kind == Topic::lipschitz ? "Lipschitz constant"
+                                                      : "Verification";
   return chapter.subject.empty() ? what : markup("{} of {}", what, chapter.subject);
 }
 
@@ -178,12 +192,17 @@ Html title_of(const Chapter& chapter) {
 
 Chapter::Chapter(const Result& answer) : result(answer) {
   if (result.radius) picture += radius_figure(*result.radius);
+  if (result.lipschitz) picture += lipschitz_figure(*result.lipschitz);
   if (result.probability) picture += probability_figure(*result.probability);
   if (!result.ranges.empty()) {
     picture += ranges_figure(result.ranges, {});
     evidence = ranges_table(result.ranges, {});
   }
-  if (result.counterexample) evidence = counterexample_table(*result.counterexample, {});
+  if (const auto& found = result.counterexample) {
+    evidence = counterexample_table(*found, {});
+    if (has_two_runs(found->tensors) && !result.lipschitz)
+      finding = differences_in_words(*found, {found->tensors});
+  }
   if (result.trace.empty()) return;
   if (result.kind == Topic::policy) {
     picture += path_figure(result.trace);
@@ -194,10 +213,16 @@ Chapter::Chapter(const Result& answer) : result(answer) {
 }
 
 void Chapter::add_file(const Html& role, const std::filesystem::path& file) {
-  const std::string hash = file_hash(file);
-  facts += fact(
-      role, markup("{}{}", file.string(),
-                   hash == "-" ? Html() : markup("<span class='hash'>SHA-256 {}</span>", hash)));
+  if (std::string hash = file_hash(file); hash != "-") {
+    add_hashed(role, {file.string(), std::move(hash)});
+  } else {
+    facts += fact(role, file.string());
+  }
+}
+
+void Chapter::add_hashed(const Html& role, HashedFile file) {
+  facts += fact(role, markup("{}<span class='hash'>SHA-256 {}</span>", file.name, file.hash));
+  files.push_back(std::move(file));
 }
 
 void Chapter::excuse(const std::string& cause) {
@@ -210,7 +235,14 @@ void Chapter::excuse(const std::string& cause) {
 std::string page(const std::vector<Chapter>& chapters, const std::vector<std::string>& unanswered) {
   assert(!chapters.empty());
   const Chapter& first = chapters.front();
-  if (chapters.size() + unanswered.size() == 1) return page(title_of(first), body_of(first));
+  std::vector<HashedFile> files;
+  for (const Chapter& chapter : chapters) {
+    for (const HashedFile& file : chapter.files) {
+      if (std::ranges::count(files, file.hash, &HashedFile::hash) == 0) files.push_back(file);
+    }
+  }
+  if (chapters.size() + unanswered.size() == 1)
+    return with_hashes(page(title_of(first), body_of(first)), files);
   Html rows;
   Html articles;
   for (std::size_t i = 0; i < chapters.size(); ++i) {
@@ -227,8 +259,10 @@ std::string page(const std::vector<Chapter>& chapters, const std::vector<std::st
     rows += markup("<tr><td>{}</td><td>{}</td><td>The program ended before an answer.</td></tr>\n",
                    name, badge("unknown"));
   }
-  return page(markup("{} properties of {}", chapters.size() + unanswered.size(), first.subject),
-              table(markup("<th>property</th><th>verdict</th><th>meaning</th>"), rows) += articles);
+  return with_hashes(
+      page(markup("{} properties of {}", chapters.size() + unanswered.size(), first.subject),
+           table(markup("<th>property</th><th>verdict</th><th>meaning</th>"), rows) += articles),
+      files);
 }
 
 }  // namespace provenn::html

@@ -6,6 +6,7 @@
 
 #include "provenn/result.hpp"
 #include "report/html/markup.hpp"
+#include "report/html/page.hpp"
 
 namespace provenn::html {
 
@@ -16,15 +17,18 @@ struct Chapter {
 
   /// Names an input, with its hash if it is stored.
   void add_file(const Html& role, const std::filesystem::path& file);
+  void add_hashed(const Html& role, HashedFile file);
   /// Says why the question or its picture is missing, or incomplete.
   void excuse(const std::string& cause);
 
   const Result& result;
   Html subject;  ///< The files that the question is about.
+  Html finding;  ///< What happens in the counterexample, in a sentence.
   Html question;
   Html picture;
   Html evidence;  ///< The counterexample or the run, in numbers.
   Html facts;     ///< What is to be said of the files and the options.
+  std::vector<HashedFile> files;
 };
 
 /// `unanswered` are the properties that were asked about too.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/html/two_runs.hpp"
+
 namespace provenn::html {
 
 Html counterexample_table(const Counterexample& found, Names names) {
@@ -33,6 +35,12 @@ Html counterexample_table(const Counterexample& found, Names names) {
       below += folded(markup("The {}", counted(values.size(), noun)), all);
     }
   };
+  if (has_two_runs(found.tensors)) {
+    add("hidden value", Role::hidden, found.hidden);
+    return markup("<div class='panels'><div>{}</div><div>{}</div>{}</div>\n{}",
+                  two_runs_table(found, Role::input, names),
+                  two_runs_table(found, Role::output, names), beside, below);
+  }
   add("input", Role::input, found.inputs);
   add("hidden value", Role::hidden, found.hidden);
   add("output", Role::output, found.outputs);

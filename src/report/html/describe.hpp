@@ -16,13 +16,14 @@ namespace provenn::html {
 /// A question on networks, as read.
 struct NetworkQuestion {
   Question question{};
-  Shape input_shape{};  ///< It is empty unless the inputs are one tensor.
+  Shape input_shape{};  ///< Of the first tensor of inputs.
   std::string text{};   ///< The specification's text, if there is one.
 };
 
 /// These add the question and its picture to the chapter. They throw `Stopped` at a limit.
 void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& context);
-void describe_ranges(const NetworkQuestion& read, Chapter& chapter);
+void describe_ranges(const NetworkQuestion& read, Chapter& chapter, Context& context);
+void describe_lipschitz(const NetworkQuestion& read, Chapter& chapter, Context& context);
 /// Unless `asked` has a condition, the question's formula is ignored.
 void describe_radius(const NetworkQuestion& read, const RadiusQuestion& asked, Chapter& chapter,
                      Context& context);

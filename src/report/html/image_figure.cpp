@@ -138,7 +138,8 @@ Html images_figure(const Html& title, const ImageLayout& layout,
   return figure(title, markup("<div class='panels'>{}</div>", panels), {}, caption);
 }
 
-Html scores_figure(const TitledImage& before, const std::vector<double>& after) {
+Html scores_figure(const TitledImage& before, const TitledImage& then) {
+  const std::vector<double>& after = then.values;
   if (after.size() < 2 || after.size() > 50 || after.size() != before.values.size()) return {};
   Extent extent;
   extent.add(0.0);
@@ -154,7 +155,7 @@ Html scores_figure(const TitledImage& before, const std::vector<double>& after) 
     plot.box("violating", {x + 0.02, x + 0.36}, {0, after[i]}, after[i]);
   }
   return figure("The outputs", plot.svg("Two bars for each output"),
-                key("bounded", before.title) += key("violating", "The counterexample"), {});
+                key("bounded", before.title) += key("violating", then.title), {});
 }
 
 }  // namespace provenn::html

@@ -32,7 +32,7 @@ struct TitledImage {
 Html images_figure(const Html& title, const ImageLayout& layout,
                    const std::vector<TitledImage>& images);
 
-/// Bars for the outputs at an input and at the counterexample. Nothing if they are too many.
-Html scores_figure(const TitledImage& before, const std::vector<double>& after);
+/// Bars for the outputs in two runs. Nothing if they are too many.
+Html scores_figure(const TitledImage& before, const TitledImage& then);
 
 }  // namespace provenn::html

@@ -10,6 +10,9 @@ void Names::find_remarks(std::string_view specification) {
   while (!specification.empty()) {
     std::string_view line = specification.substr(0, specification.find('\n'));
     specification.remove_prefix(std::min(line.size() + 1, specification.size()));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (const std::size_t colon = line.find(": "); line.starts_with("; ") && colon <= longest)
+      remarks.emplace(line.substr(2, colon - 2), line.substr(colon + 2));
     if (!line.starts_with(declaration)) continue;
     line.remove_prefix(declaration.size());
     const std::size_t first = line.find_first_not_of("; \t\r", line.find(';'));
@@ -38,8 +41,25 @@ std::string Names::name(Role role, std::size_t position) const {
 
 std::string Names::label(Role role, std::size_t position) const {
   const std::string plain = name(role, position);
-  const auto remark = remarks.find(plain);
-  return remark == remarks.end() ? plain : plain + " (" + remark->second + ')';
+  const std::string said = remark_on(plain);
+  return said.empty() ? plain : plain + " (" + said + ')';
+}
+
+std::string Names::remark(Role role, std::size_t position) const {
+  return remark_on(name(role, position));
+}
+
+std::string Names::class_name(std::size_t output) const {
+  constexpr std::string_view lead = " of class ";
+  const std::string said = remark(Role::output, output);
+  if (const std::size_t place = said.find(lead); place != std::string::npos)
+    return said.substr(place + lead.size());
+  return std::to_string(output) + (said.empty() ? "" : " (" + said + ')');
+}
+
+std::string Names::remark_on(const std::string& subject) const {
+  const auto found = remarks.find(subject);
+  return found == remarks.end() ? "" : found->second;
 }
 
 }  // namespace provenn::html

@@ -4,12 +4,14 @@
 #include "model/replay.hpp"
 #include "model/robustness.hpp"
 #include "report/html/brackets.hpp"
+#include "report/html/classes.hpp"
 #include "report/html/counterexample_table.hpp"
 #include "report/html/describe.hpp"
 #include "report/html/image_figure.hpp"
 #include "report/html/network_words.hpp"
 #include "report/html/page.hpp"
 #include "report/html/slice_figure.hpp"
+#include "report/html/two_runs.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn::html {
@@ -24,12 +26,28 @@ Names adopt_names(const NetworkQuestion& read, Chapter& chapter) {
   if (const auto& found = chapter.result.counterexample) {
     if (found->inputs.size() != read.question.inputs.size()) refuse_stranger();
     chapter.evidence = counterexample_table(*found, names);
+    if (has_two_runs(found->tensors) && !chapter.result.lipschitz) {
+      chapter.finding = classes_of_runs(read.question, *found, names) +=
+          differences_in_words(*found, names);
+    }
   }
   return names;
 }
 
 Html specification_listing(const NetworkQuestion& read) {
   return read.text.empty() ? Html() : listing("The specification", read.text, false);
+}
+
+Html own_words(const Names& names) {
+  const std::string words = names.property_in_words();
+  return words.empty() ? Html() : markup("<p><b>{}</b></p>\n", words);
+}
+
+std::vector<double> outputs_at(const Question& question, const std::vector<double>& point) {
+  const std::vector<double> values = evaluate(*question.query.graph, std::span(point));
+  std::vector<double> outputs;
+  for (const Value output : question.outputs) outputs.push_back(values[output]);
+  return outputs;
 }
 
 /// The counterexample's exact inputs, in the order of the graph's.
@@ -59,12 +77,22 @@ std::vector<Rational> point_within(const Region& region, const Graph& graph, Con
 
 Html image_and_counterexample(const Question& question, const ImageLayout& layout,
                               const TitledImage& image, const Counterexample& found) {
-  const std::vector<double> values = evaluate(*question.query.graph, std::span(image.values));
-  TitledImage scores{image.title, {}};
-  for (const Value output : question.outputs) scores.values.push_back(values[output]);
   return images_figure("The image and its counterexample", layout,
                        {image, {"The counterexample", found.inputs}}) +=
-         scores_figure(scores, found.outputs);
+         scores_figure({image.title, outputs_at(question, image.values)},
+                       {"The counterexample", found.outputs});
+}
+
+/// It is empty unless the inputs are images.
+Html runs_as_images(const NetworkQuestion& read, const Counterexample& found) {
+  std::vector<TitledImage> images{{"The first run", half_of(found.inputs, 0)},
+                                  {"The second run", half_of(found.inputs, 1)}};
+  const auto layout = image_layout(read.input_shape, images[0].values);
+  if (!layout) return {};
+  if (images[0].values == images[1].values) images = {{"Both runs", images[0].values}};
+  return images_figure("The inputs of the two runs", *layout, images) +=
+         scores_figure({"The first run", half_of(found.outputs, 0)},
+                       {"The second run", half_of(found.outputs, 1)});
 }
 
 /// The region's least, middle and greatest images. It is empty unless the inputs are an image.
@@ -98,7 +126,8 @@ void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& c
   const Question& question = read.question;
   const Result& result = chapter.result;
   const Names names = adopt_names(read, chapter);
-  chapter.question = property_in_words(question, names) += specification_listing(read);
+  chapter.question = own_words(names) += property_in_words(question, read.text, names, context);
+  chapter.question += specification_listing(read);
 
   const std::vector<Region> regions = find_regions(question.query, context);
   if (regions.empty()) {
@@ -118,7 +147,21 @@ void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& c
     });
     if (region == regions.end()) refuse_stranger();
   }
-  chapter.picture = region_as_images(read, *region, result);
+  const Box box = region->box();
+  const bool is_bounded = std::ranges::all_of(box, &Interval::finite);
+  if (const auto& found = result.counterexample; found && has_two_runs(found->tensors)) {
+    chapter.picture = runs_as_images(read, *found);
+  } else if (found) {
+    std::vector<double> middle(box.size());
+    std::ranges::transform(box, middle.begin(), &Interval::middle);
+    const std::vector<double> before = is_bounded ? outputs_at(question, middle) : found->outputs;
+    chapter.finding = class_lost(question, region->rest, before, found->outputs, names);
+  }
+  if (!is_bounded && chapter.picture.empty()) {
+    chapter.picture = markup("<p>The region is not drawn, since it is unbounded.</p>");
+    return;
+  }
+  if (chapter.picture.empty()) chapter.picture = region_as_images(read, *region, result);
   if (chapter.picture.empty()) {
     if (!result.counterexample) point = point_within(*region, *question.query.graph, context);
     chapter.picture = region_figure(question, *region, std::move(point), result, names, context);
@@ -131,12 +174,23 @@ void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& c
   }
 }
 
-void describe_ranges(const NetworkQuestion& read, Chapter& chapter) {
+void describe_ranges(const NetworkQuestion& read, Chapter& chapter, Context& context) {
   const Names names = adopt_names(read, chapter);
-  chapter.question = ranges_in_words(read.question, names) += specification_listing(read);
+  chapter.question = markup(
+      "<p>How low and how high can each output be, for an input in this region?</p>\n{}{}",
+      region_in_words(read.question, read.text, names, context), specification_listing(read));
   if (chapter.result.ranges.empty()) return;
   chapter.picture = ranges_figure(chapter.result.ranges, names);
   chapter.evidence = ranges_table(chapter.result.ranges, names);
+}
+
+void describe_lipschitz(const NetworkQuestion& read, Chapter& chapter, Context& context) {
+  const Names names = adopt_names(read, chapter);
+  chapter.question =
+      markup("{}<p>What is the least constant for which that is so in this region?</p>\n{}",
+             own_words(names), region_in_words(read.question, read.text, names, context));
+  if (const auto& found = chapter.result.counterexample)
+    chapter.picture += runs_as_images(read, *found);
 }
 
 void describe_radius(const NetworkQuestion& read, const RadiusQuestion& asked, Chapter& chapter,
@@ -155,10 +209,16 @@ void describe_radius(const NetworkQuestion& read, const RadiusQuestion& asked, C
   chapter.question += numbers_in_words("The domain's upper ends", asked.upper);
   if (asked.condition) {
     chapter.question += markup("<p>The forbidden condition:</p>{}{}",
-                               condition_in_words(question, names), specification_listing(read));
+                               condition_in_words(question, read.text, names, context),
+                               specification_listing(read));
   } else {
     const Robustness robustness{asked.point, asked.lowest_wins, asked.label, asked.rival};
     question.query.violation = robustness.class_changes(graph);
+    if (label && result.counterexample) {
+      chapter.finding =
+          class_lost({*label, asked.lowest_wins, asked.rival}, outputs_at(question, asked.point),
+                     result.counterexample->outputs, names);
+    }
   }
 
   const auto layout = image_layout(read.input_shape, asked.point);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "model/robustness.hpp"
+#include "report/html/written_terms.hpp"
 #include "search/region.hpp"
 
 namespace provenn::html {
@@ -138,21 +139,39 @@ Html limits_in_words(const Html& name, const Limits& limits) {
   return text;
 }
 
-Html region_in_words(const Conjuncts& parts, const Question& question, const Names& names) {
+/// Only a specification with terms of its own needs them.
+std::optional<WrittenAssertions> as_written(const Question& question, std::string_view text,
+                                            const Names& names, Context& context) {
+  if (question.query.graph->value_count() == question.of_networks) return std::nullopt;
+  return written_assertions(text, question, names, context);
+}
+
+Html inputs_in_words(const Conjuncts& parts, const std::optional<WrittenAssertions>& written,
+                     const Question& question, const Names& names) {
   constexpr std::size_t most_lines = 4096;
   FormulaWriter writer(question, names);
   Html lines;
   std::size_t count = 0;
-  for (const auto& [input, limits] : parts.box) {
-    if (++count > most_lines) break;
-    lines += markup("<li><code>{}</code></li>\n", limits_in_words(writer.name(input), limits));
+  std::map<Value, Limits> box = parts.box;
+  for (const Value input : question.inputs) {
+    if (question.query.must_be_integer(input)) box.try_emplace(input);
   }
-  if (count > most_lines) lines += markup("<li>and {} more</li>", parts.box.size() - most_lines);
+  for (const auto& [input, limits] : box) {
+    if (++count > most_lines) break;
+    lines += markup(
+        "<li><code>{}</code>{}</li>\n", limits_in_words(writer.name(input), limits),
+        question.query.must_be_integer(input) && !limits.is_point() ? ", a whole number" : "");
+  }
+  if (count > most_lines) lines += markup("<li>and {} more</li>", box.size() - most_lines);
   Html words = count == 0    ? Html()
                : count <= 12 ? markup("<ul>{}</ul>\n", lines)
-                             : folded(markup("Bounds on {} inputs", parts.box.size()),
+                             : folded(markup("Bounds on {} inputs", box.size()),
                                       markup("<ul class='scrolls'>{}</ul>", lines));
-  if (!parts.on_inputs.empty()) words += writer.write(Formula::all(parts.on_inputs));
+  if (written) {
+    if (!written->on_inputs.empty()) words += markup("<ul>{}</ul>\n", written->on_inputs);
+  } else if (!parts.on_inputs.empty()) {
+    words += writer.write(Formula::all(parts.on_inputs));
+  }
   // The reader has made one of any inputs that are asserted to be equal.
   std::map<Value, std::size_t> firsts;
   Html equations;
@@ -161,30 +180,43 @@ Html region_in_words(const Conjuncts& parts, const Question& question, const Nam
     equations += markup(" <code>{} = {}</code>", names.name(Names::Role::input, i),
                         writer.name(question.inputs[i]));
   }
-  if (!equations.empty()) words += markup("<ul class='scrolls'><li>{}</li></ul>\n", equations);
+  if (equations.empty()) return words;
+  equations = markup("<ul class='scrolls'><li>{}</li></ul>\n", equations);
+  const std::size_t equal = question.inputs.size() - firsts.size();
+  words += equal <= 12 ? equations : folded(markup("{} inputs equal others", equal), equations);
   return words;
 }
 
 }  // namespace
 
-Html property_in_words(const Question& question, const Names& names) {
+Html property_in_words(const Question& question, std::string_view text, const Names& names,
+                       Context& context) {
   const Conjuncts parts(question.query.violation, *question.query.graph);
-  const Html region = region_in_words(parts, question, names);
+  const auto written = as_written(question, text, names, context);
+  const Html region = inputs_in_words(parts, written, question, names);
+  const std::size_t count = written ? written->count_on_outputs : parts.on_outputs.size();
   return markup("<p>The property is that for every input{}{} must <b>never</b> happen:</p>\n{}",
                 region.empty() ? " " : markup(" in this region,</p>\n{}<p>", region),
-                parts.on_outputs.size() > 1 ? "these together" : "this",
-                FormulaWriter(question, names).write(Formula::all(parts.on_outputs)));
+                count > 1 ? "these together" : "this",
+                !written    ? FormulaWriter(question, names).write(Formula::all(parts.on_outputs))
+                : count > 0 ? markup("<ul>{}</ul>\n", written->on_outputs)
+                            : markup("<ul><li>anything at all</li></ul>\n"));
 }
 
-Html ranges_in_words(const Question& question, const Names& names) {
+Html region_in_words(const Question& question, std::string_view text, const Names& names,
+                     Context& context) {
   const Graph& graph = *question.query.graph;
   const Conjuncts parts(input_part(question.query.violation, graph), graph);
-  return markup("<p>How low and how high can each output be, for an input in this region?</p>\n{}",
-                region_in_words(parts, question, names));
+  return inputs_in_words(parts, as_written(question, text, names, context), question, names);
 }
 
-Html condition_in_words(const Question& question, const Names& names) {
-  return FormulaWriter(question, names).write(question.query.violation);
+Html condition_in_words(const Question& question, std::string_view text, const Names& names,
+                        Context& context) {
+  const auto written = as_written(question, text, names, context);
+  if (!written) return FormulaWriter(question, names).write(question.query.violation);
+  const Conjuncts parts(question.query.violation, *question.query.graph);
+  return inputs_in_words(parts, written, question, names) +=
+         markup("<ul>{}</ul>\n", written->on_outputs);
 }
 
 Html radius_in_words(const RadiusQuestion& question, std::optional<std::size_t> label) {

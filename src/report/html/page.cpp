@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <filesystem>
 
 #include "formats/output_path.hpp"
 
@@ -47,6 +48,24 @@ std::string page(const Html& title, const Html& body) {
       markup(style_sheet), title, body,
       sorts ? markup("<script>{}</script>", markup(sorting_script)) : Html());
   return std::string(page_signature) + document.code();
+}
+
+std::string with_hashes(std::string page, const std::vector<HashedFile>& files) {
+  constexpr std::size_t most_in_footer = 4;
+  Html footer;
+  Html all;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const auto& [name, hash] = files[i];
+    all += fact(name, markup("<span class='hash'>SHA-256 {}</span>", hash));
+    if (i >= most_in_footer) continue;
+    footer += markup("<span class='hash'>SHA-256 {} {}</span>\n", hash,
+                     std::filesystem::path(name).filename().string());
+  }
+  // No text of the user's can hold a tag.
+  page.insert(page.rfind("</footer>"), footer.code());
+  if (files.size() > most_in_footer)
+    page.insert(page.rfind("</main>"), section("The files", markup("<dl>{}</dl>", all)).code());
+  return page;
 }
 
 Html sortable_table(const std::vector<Column>& columns, const Html& rows) {

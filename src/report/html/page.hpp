@@ -11,6 +11,16 @@ namespace provenn::html {
 /// A whole document, which can load nothing. If it has a sortable table, it gets the script for it.
 std::string page(const Html& title, const Html& body);
 
+/// A file that a page is about.
+struct HashedFile {
+  std::string name;
+  std::string hash;  ///< Its SHA-256.
+};
+
+/// Adds the files to a page's footer, which is repeated on each printed sheet. If they are too many
+/// for that, it has the first few, and a last section has them all.
+std::string with_hashes(std::string page, const std::vector<HashedFile>& files);
+
 /// A column of a sortable table.
 struct Column {
   const char* title;
