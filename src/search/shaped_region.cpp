@@ -30,7 +30,8 @@ std::optional<LimitedSum> as_limited_sum(const Formula& formula, const Graph& gr
   if (sum.terms.empty()) return std::nullopt;
   const Rational first = sum.terms.front().coefficient;
   for (Term& term : sum.terms) term.coefficient /= first;
-  (first > 0 ? sum.limits.upper : sum.limits.lower) = {-constant / first, formula.atom().strict};
+  const Limits::End end{-constant / first, formula.atom().strict};
+  (first > 0 ? sum.limits.upper : sum.limits.lower) = end;
   return sum;
 }
 
