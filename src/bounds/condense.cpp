@@ -7,6 +7,7 @@
 #include "bounds/float32_noise.hpp"
 #include "bounds/form.hpp"
 #include "bounds/neuron_placer.hpp"
+#include "bounds/twin_bounds.hpp"
 #include "model/evaluate.hpp"
 
 namespace provenn {
@@ -83,6 +84,8 @@ class Condenser {
       context_.check();
       if (&node == tail && enclose_rest(node.first)) break;
       visit(node);
+      pair_units(node);
+      if (node.operation == Operation::linear) keep_signs(node);
       if (noise_ == nullptr) apply_limits(node);
       if (noise_ != nullptr && !noise_->widen(node, forms_)) return std::nullopt;
       if (may_need_anchors(node.operation)) add_anchors(node);
@@ -185,6 +188,45 @@ class Condenser {
       case Operation::matrix_product:
         curves_.visit_matrix_product(node);
         break;
+    }
+  }
+
+  // Makes twins of the units of a node and of the one before it, if the graph says that they are.
+  void pair_units(const Node& node) {
+    const auto nodes = std::ranges::lower_bound(graph_.twins, node.first, {}, &TwinNodes::second);
+    if (nodes == graph_.twins.end() || nodes->second != node.first || is_staircase(node.function) ||
+        !placer_.is_bounded())
+      return;
+    const std::vector<Unit>& units = result_.skeleton.units();
+    std::vector<Twin> twins(node.size, {.difference = Interval::whole()});
+    std::vector<int> members(node.size);
+    for (std::size_t unit = units.size(); unit-- > 0 && units[unit].origin >= nodes->first;) {
+      const bool is_second = units[unit].origin >= node.first;
+      const Value i = units[unit].origin - (is_second ? node.first : nodes->first);
+      (is_second ? twins[i].second : twins[i].first) = unit;
+      ++members[i];
+    }
+    std::vector<Twin> whole;
+    for (Value i = 0; i < node.size; ++i) {
+      if (members[i] == 2) whole.push_back(twins[i]);
+    }
+    twin_bounds_.add(result_.skeleton, whole, context_.parameters());
+  }
+
+  // A sum of terms of one sign has that sign, which rounding would hide. That settles a claim such
+  // as that a slope is never negative. The checker of proofs has no such rule.
+  void keep_signs(const Node& node) {
+    if (!options_.anchors || noise_ != nullptr) return;
+    const std::size_t width = node.left.size();
+    for (std::size_t i = 0; i < node.size; ++i) {
+      Interval& range = forms_[node.first + i].range;
+      if (!range.straddles_zero() || std::min(-range.lower, range.upper) > 1e-9 * range.width())
+        continue;
+      Interval sum;
+      for (std::size_t j = 0; j < width; ++j)
+        sum = hull(sum, node.coefficients->enclosure(i * width + j) * forms_[node.left[j]].range);
+      if (sum.lower >= 0) range.lower = 0;
+      if (sum.upper <= 0) range.upper = 0;
     }
   }
 
@@ -335,6 +377,7 @@ class Condenser {
   std::vector<Form> forms_;
   NeuronPlacer placer_;
   CurveRules curves_;
+  TwinBounds twin_bounds_;
 };
 
 }  // namespace

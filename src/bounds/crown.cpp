@@ -40,19 +40,66 @@ void Crown::add_least(std::size_t count, std::vector<double>& sums) const {
                        .sums = sums.data()});
 }
 
+// Where twins have coefficients of opposite signs, their planes bound the part that they have in
+// common, and their own lines the rest. Both coefficients are complete when the second's turn comes.
+void Crown::take_differences(std::size_t first_unit, std::size_t count) {
+  const Skeleton& skeleton = *skeleton_;
+  for (std::size_t unit = first_unit; unit < first_unit + count; ++unit) {
+    const Twin* twin = skeleton.twin_of(unit);
+    if (twin == nullptr || twin->second != unit || !twin->is_tighter()) continue;
+    double* const first = &coefficients_[(skeleton.inputs() + twin->first) * lanes_];
+    double* const second = &coefficients_[(skeleton.inputs() + unit) * lanes_];
+    double* const common = &differences_[(twin - skeleton.twins().data()) * lanes_];
+    const double below = twin->folded.lower.offset;
+    const double above = twin->folded.upper.offset;
+    for (std::size_t lane = 0; lane < lanes_; ++lane) {
+      const double part = common[lane] = common_part(first[lane], second[lane]);
+      first[lane] += part;
+      second[lane] -= part;
+      offsets_[lane] += part * (part > 0 ? below : above);
+    }
+  }
+}
+
+// Adds the slopes of the planes to those of the units' own lines. The coefficients, which only guide
+// the search from here on, get back what the planes cost.
+void Crown::add_differences(std::size_t first_unit, std::size_t count) {
+  const Skeleton& skeleton = *skeleton_;
+  for (std::size_t unit = first_unit; unit < first_unit + count; ++unit) {
+    const Twin* twin = skeleton.twin_of(unit);
+    if (twin == nullptr || !twin->is_tighter()) continue;
+    const double* const common = &differences_[(twin - skeleton.twins().data()) * lanes_];
+    double* const scaled = &scaled_[(unit - first_unit) * lanes_];
+    double* const own = &coefficients_[(skeleton.inputs() + unit) * lanes_];
+    const bool is_second = twin->second == unit;
+    const auto& [lower, upper] = twin->folded;
+    const double below = is_second ? lower.second : -lower.first;
+    const double above = is_second ? upper.second : -upper.first;
+    const double share = is_second ? twin->gap_share : -twin->gap_share;
+    for (std::size_t lane = 0; lane < lanes_; ++lane) {
+      scaled[lane] += common[lane] * (common[lane] > 0 ? below : above);
+      own[lane] += common[lane] * share;
+    }
+  }
+}
+
 void Crown::run() {
   const Skeleton& skeleton = *skeleton_;
+  const bool has_twins = !skeleton.twins().empty();
+  differences_.assign(skeleton.twins().size() * lanes_, 0);
   for (auto block = skeleton.blocks().rbegin(); block != skeleton.blocks().rend(); ++block) {
     const std::size_t first = skeleton.inputs() + block->first_unit;
     if (first >= variables_) continue;
     const std::size_t count = std::min<std::size_t>(block->units, variables_ - first);
+    if (has_twins) take_differences(block->first_unit, count);
     const bool any = kernels_.substitute({.rows = count,
                                           .lanes = lanes_,
                                           .lines = skeleton.lines() + first,
                                           .coefficients = coefficients_.data() + first * lanes_,
                                           .scaled = scaled_.data(),
                                           .sums = offsets_.data()});
-    if (!any) continue;
+    if (has_twins) add_differences(block->first_unit, count);
+    if (!any && !has_twins) continue;
     multiply_backward<double>({skeleton.columns(*block), skeleton.weights(*block), count},
                               scaled_.data(), coefficients_.data(), lanes_);
   }

@@ -51,6 +51,8 @@ class Crown {
   // Adds the least that the terms of the first variables can be, each within its range.
   void add_least(std::size_t count, std::vector<double>& sums) const;
   void use_shape(const RegionShape& shape);
+  void take_differences(std::size_t first_unit, std::size_t count);
+  void add_differences(std::size_t first_unit, std::size_t count);
 
   const kernels::Kernels& kernels_ = kernels::widest();
   const Skeleton* skeleton_ = nullptr;
@@ -59,6 +61,7 @@ class Crown {
   std::size_t variables_ = 0;
   kernels::AlignedVector<double> coefficients_;  // A row of lanes for each variable.
   kernels::AlignedVector<double> scaled_;
+  std::vector<double> differences_;  // For each pair of twins, a row of their common coefficients.
   std::vector<double> offsets_;
   std::vector<double> bounds_;
   std::vector<double> flat_bounds_;

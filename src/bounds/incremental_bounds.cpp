@@ -82,6 +82,7 @@ bool IncrementalBounds::sweep(const Skeleton& parent, std::span<const Interval> 
       if (bounds_anew_) enclose(parent, first, child);
       if (!place_units(parent, first, child)) return false;
     }
+    if (!parent.twins().empty()) place_twins(parent, block, child, context);
   }
 
   child.open_atoms(parent.atoms());
@@ -225,6 +226,22 @@ bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_un
     }
   }
   return true;
+}
+
+// Twins stay such while both are unstable. Once one is linear, the other's own lines are tight.
+void IncrementalBounds::place_twins(const Skeleton& parent, const Block& block, Skeleton& child,
+                                    Context& context) {
+  twins_.clear();
+  for (std::size_t unit = block.first_unit; unit < block.first_unit + block.units; ++unit) {
+    const Twin* twin = parent.twin_of(unit);
+    if (twin == nullptr || twin->second != unit) continue;
+    const Fate first = fates_[inputs_ + twin->first];
+    const Fate second = fates_[inputs_ + unit];
+    if (first.kind != Fate::Kind::kept || second.kind != Fate::Kind::kept) continue;
+    twins_.push_back({static_cast<std::uint32_t>(first.index - inputs_),
+                      static_cast<std::uint32_t>(second.index - inputs_), twin->difference});
+  }
+  twin_bounds_.add(child, twins_, context.parameters());
 }
 
 // The next unit equals this row, which later rows take in its place.

@@ -8,6 +8,7 @@
 #include "bounds/crown.hpp"
 #include "bounds/deductions.hpp"
 #include "bounds/skeleton.hpp"
+#include "bounds/twin_bounds.hpp"
 
 namespace provenn {
 
@@ -57,11 +58,14 @@ class IncrementalBounds {
   bool needs_bounds(const Unit& unit) const;
   void enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child);
   bool place_units(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
+  void place_twins(const Skeleton& parent, const Block& block, Skeleton& child, Context& context);
   void multiply_out(const Row& row);
   void record_shares(const Skeleton& child, std::size_t row);
 
   Deductions* deductions_;
   Crown crown_;
+  TwinBounds twin_bounds_;
+  std::vector<Twin> twins_;
   bool bounds_anew_ = true;
   bool keeps_layers_ = false;
   std::size_t inputs_ = 0;

@@ -34,6 +34,8 @@ void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const Reg
   flat_lines_.clear();
   units_.clear();
   blocks_.clear();
+  twins_.clear();
+  twin_places_.clear();
   atoms_.clear();
   columns_.clear();
   weights_.clear();
@@ -125,6 +127,21 @@ Lines Skeleton::fold(const Unit& unit, Lines lines) const {
   return lines;
 }
 
+// Each plane is a line in either argument, and is folded as those are.
+void Skeleton::add_twin(Twin twin) {
+  assert(twin.first < twin.second && !twin_of(twin.first) && !twin_of(twin.second));
+  const auto& [lower, upper] = twin.planes;
+  const Lines once =
+      fold(units_[twin.second], {{lower.second, lower.offset}, {upper.second, upper.offset}});
+  const Lines twice = fold(units_[twin.first],
+                           {{-lower.first, once.lower.offset}, {-upper.first, once.upper.offset}});
+  twin.folded = {{lower.first, lower.second, twice.lower.offset},
+                 {upper.first, upper.second, twice.upper.offset}};
+  twins_.push_back(twin);
+  twin_places_.resize(units_.size());
+  twin_places_[twin.first] = twin_places_[twin.second] = twins_.size();
+}
+
 void Skeleton::open_atoms(std::size_t count) {
   atoms_.assign(count, {.weights_at = 0, .constant = 0, .error = infinity});
 }
@@ -161,7 +178,7 @@ std::size_t Skeleton::end_of_layer(std::size_t first) const {
 }
 
 std::size_t Skeleton::bytes() const {
-  return sizeof(Skeleton) + weights_.size() * sizeof(double) +
+  return sizeof(Skeleton) + weights_.size() * sizeof(double) + twins_.size() * sizeof(Twin) +
          variables() * (sizeof(Unit) + 2 * sizeof(Lines) + 2 * sizeof(Interval));
 }
 

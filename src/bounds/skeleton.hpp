@@ -7,6 +7,7 @@
 
 #include "bounds/region_shape.hpp"
 #include "bounds/relaxation.hpp"
+#include "bounds/twins.hpp"
 #include "exact/interval.hpp"
 #include "model/graph.hpp"
 
@@ -83,6 +84,8 @@ class Skeleton {
   void remove_units(std::size_t first);
   /// Gives a unit tighter bounds, with which a ReLU may be stable.
   void tighten(std::size_t unit, Interval bounds);
+  /// Pairs two units that have no twin yet.
+  void add_twin(Twin twin);
 
   /// Makes room for the atoms, after the last unit. Those that are never set must not be read.
   void open_atoms(std::size_t count);
@@ -104,6 +107,12 @@ class Skeleton {
   Interval range(Variable variable) const { return ranges_[variable]; }
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<Block>& blocks() const { return blocks_; }
+  const std::vector<Twin>& twins() const { return twins_; }
+  /// The twins that a unit is one of, or null.
+  const Twin* twin_of(std::size_t unit) const {
+    return unit < twin_places_.size() && twin_places_[unit] > 0 ? &twins_[twin_places_[unit] - 1]
+                                                                : nullptr;
+  }
   /// The end of the run of units, from `first` on, of which none reads another.
   std::size_t end_of_layer(std::size_t first) const;
   std::size_t atoms() const { return atoms_.size(); }
@@ -161,6 +170,8 @@ class Skeleton {
   std::vector<Unit> units_;
   std::vector<Block> blocks_;
   Block open_;
+  std::vector<Twin> twins_;
+  std::vector<std::uint32_t> twin_places_;  // For each unit, counted from 1.
   std::vector<StoredAtom> atoms_;
   std::vector<Variable> counting_;
   std::vector<Variable> columns_;
