@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <numeric>
 
 namespace provenn {
 namespace {
@@ -55,7 +56,75 @@ void AlphaBetaCrown::start(std::span<const Lane> problems) {
   for (Table* table : {&multipliers_, &arguments_, &mean_arguments_, &mean_outputs_}) {
     table->assign(units_, {});
   }
+  start_twins();
   for (std::size_t lane = 0; lane < problems.size(); ++lane) load(lane, problems[lane]);
+}
+
+void AlphaBetaCrown::start_twins() {
+  if (network_.twins.empty()) return;
+  twins_.assign(units_, {});
+  partners_.resize(units_);
+  std::iota(partners_.begin(), partners_.end(), 0);
+  for (const Twin& twin : network_.twins) {
+    if (twin.second >= units_) continue;
+    twins_[twin.second].twin = &twin;
+    twins_[twin.second].is_used.fill(twin.is_tighter() ? 1 : 0);
+    std::swap(partners_[twin.first], partners_[twin.second]);
+  }
+}
+
+// A split narrows the twin's bounds to within the difference, which makes its own lines tight.
+void AlphaBetaCrown::split_twin(std::size_t lane, const Lane& problem, const Split& split) {
+  const std::uint32_t unit = split.constraint.unit;
+  const std::uint32_t partner = partners_[unit];
+  const Unit& other = network_.units[partner];
+  if (partner == unit || other.function != nullptr) return;
+  TwinLanes& twins = twins_[std::max(unit, partner)];
+  twins.is_used[lane] = 0;
+  const auto is_of_partner = [&](const Split& each) { return each.constraint.unit == partner; };
+  if (std::ranges::any_of(problem.splits, is_of_partner)) return;
+  const Interval difference = partner > unit ? twins.twin->difference : -twins.twin->difference;
+  const UnitLines lines = lines_of(nullptr, intersect(other.bounds, split.bounds + difference));
+  lower_[partner].set(lane, lines.lower);
+  upper_[partner].set(lane, lines.upper);
+}
+
+// As in `Crown`, the planes take what the coefficients of twins have in common.
+void AlphaBetaCrown::take_difference(TwinLanes& twins) {
+  const Twin& twin = *twins.twin;
+  const auto& [lower, upper] = twin.planes;
+  Lanes& first = coefficients_[inputs_ + twin.first];
+  Lanes& second = coefficients_[inputs_ + twin.second];
+  for (std::size_t i = 0; i < lanes; ++i) {
+    const float common = twins.common[i] = twins.is_used[i] * common_part(first[i], second[i]);
+    const float below = std::max(common, 0.0F);
+    const auto mixed = [&](double of_lower, double of_upper) {
+      return below * static_cast<float>(of_lower) + (common - below) * static_cast<float>(of_upper);
+    };
+    first[i] += common;
+    second[i] -= common;
+    multipliers_[twin.first][i] -= mixed(lower.first, upper.first);
+    multipliers_[twin.second][i] += mixed(lower.second, upper.second);
+    estimates_[i] += mixed(lower.offset, upper.offset);
+  }
+}
+
+// The unit whose coefficient the planes have taken whole has the other's output, and their plane.
+void AlphaBetaCrown::run_difference(const TwinLanes& twins) {
+  const Twin& twin = *twins.twin;
+  Lanes& first = values_[inputs_ + twin.first];
+  Lanes& second = values_[inputs_ + twin.second];
+  for (std::size_t i = 0; i < lanes; ++i) {
+    if (twins.common[i] == 0) continue;
+    const TwinPlane& plane = twins.common[i] > 0 ? twin.planes.lower : twin.planes.upper;
+    const auto change =
+        static_cast<float>(plane.at(arguments_[twin.first][i], arguments_[twin.second][i]));
+    if (coefficients_[inputs_ + twin.second][i] == 0) {
+      second[i] = first[i] + change;
+    } else {
+      first[i] = second[i] - change;
+    }
+  }
 }
 
 void AlphaBetaCrown::load(std::size_t lane, const Lane& problem) {
@@ -69,6 +138,7 @@ void AlphaBetaCrown::load(std::size_t lane, const Lane& problem) {
     lower_[split.constraint.unit].set(lane, split.lines.lower);
     upper_[split.constraint.unit].set(lane, split.lines.upper);
     splits_.push_back({.constraint = split.constraint, .lane = lane});
+    if (!twins_.empty()) split_twin(lane, problem, split);
   };
   std::ranges::for_each(problem.splits, add);
   if (problem.trial != nullptr) add(*problem.trial);
@@ -121,6 +191,9 @@ void AlphaBetaCrown::substitute_back() {
     // atoms, one that is not reached now may be at the next step, so its gradient is needed.
     std::size_t first = end;
     std::size_t last = 0;
+    for (std::size_t unit = stage.first; unit < std::min(end, twins_.size()); ++unit) {
+      if (twins_[unit].twin != nullptr) take_difference(twins_[unit]);
+    }
     for (std::size_t unit = stage.first; unit < end; ++unit) {
       const bool reached = !atoms_.empty() || coefficients_[inputs_ + unit] != Lanes{} ||
                            multipliers_[unit] != Lanes{};
@@ -204,6 +277,9 @@ void AlphaBetaCrown::run_forward(const AscentStep& step) {
     products_.multiply_stage(index, reached_[index], start_of(values_), start_of(arguments_));
     for (std::size_t unit = first; unit < last; ++unit)
       network_.is_smooth ? run_unit<true>(unit, step) : run_unit<false>(unit, step);
+    for (std::size_t unit = first; unit < std::min(last, twins_.size()); ++unit) {
+      if (twins_[unit].twin != nullptr) run_difference(twins_[unit]);
+    }
   }
   for (LaneSplit& entry : splits_) {
     const float z = arguments_[entry.constraint.unit][entry.lane];
@@ -304,6 +380,23 @@ void AlphaBetaCrown::read_alphas(std::size_t lane, std::span<std::uint8_t> alpha
     alphas[unit] = static_cast<std::uint8_t>(alphas_.value[unit][lane] * 255);
 }
 
+// How far the planes of a unit and its twin are from their true difference, where the ascent is.
+double AlphaBetaCrown::cost_of_planes(std::size_t lane, std::uint32_t unit) const {
+  if (twins_.empty() || partners_[unit] == unit) return 0;
+  const TwinLanes& twins = twins_[std::max(unit, partners_[unit])];
+  const Twin& twin = *twins.twin;
+  const double common = twins.common[lane];
+  const double z = mean_arguments_[twin.first][lane];
+  const double other = mean_arguments_[twin.second][lane];
+  const Function* function = network_.units[unit].function;
+  const double change = function != nullptr ? function->value(other) - function->value(z)
+                                            : std::max(other, 0.0) - std::max(z, 0.0);
+  const auto& [lower, upper] = twin.planes;
+  const double gap = upper.at(z, other) - lower.at(z, other);
+  return std::abs(common) *
+         (std::abs(change - (common > 0 ? lower : upper).at(z, other)) + 0.1 * gap);
+}
+
 double AlphaBetaCrown::choose_candidates(std::size_t lane, std::span<const Interval> bounds,
                                          std::size_t count,
                                          std::vector<SplitCandidate>& candidates) {
@@ -312,9 +405,11 @@ double AlphaBetaCrown::choose_candidates(std::size_t lane, std::span<const Inter
   for (std::uint32_t unit = 0; unit < units_; ++unit) {
     const UnitRange range = range_within(network_.units[unit], bounds[unit]);
     if (!range.can_split()) continue;
-    const double cost = range.cost(
-        coefficients_[inputs_ + unit][lane], mean_arguments_[unit][lane], mean_outputs_[unit][lane],
-        [&](double z) { return network_.units[unit].function->value(z); });
+    const double cost =
+        range.cost(coefficients_[inputs_ + unit][lane], mean_arguments_[unit][lane],
+                   mean_outputs_[unit][lane],
+                   [&](double z) { return network_.units[unit].function->value(z); }) +
+        cost_of_planes(lane, unit);
     costs_.emplace_back(-cost, unit);
     total += cost;
   }

@@ -59,8 +59,19 @@ class AlphaBetaCrown final : public Ascent {
     float best = 0, scale = 0;
     AscentStep::Means means{};
   };
+  // Twins, at the place of the second.
+  struct TwinLanes {
+    const Twin* twin = nullptr;
+    Lanes is_used{};  // It is 1 where the planes serve, and 0 once either unit is split.
+    Lanes common{};   // The part of their coefficients that the planes have taken.
+  };
 
   void start(std::span<const Lane> problems);
+  void start_twins();
+  void split_twin(std::size_t lane, const Lane& problem, const Split& split);
+  void take_difference(TwinLanes& twins);
+  void run_difference(const TwinLanes& twins);
+  double cost_of_planes(std::size_t lane, std::uint32_t unit) const;
   void load(std::size_t lane, const Lane& problem);
   void substitute_back();
   void minimise_in_box();
@@ -87,6 +98,8 @@ class AlphaBetaCrown final : public Ascent {
   double work_ = 0;
 
   std::vector<Families> lower_, upper_;
+  std::vector<TwinLanes> twins_;
+  std::vector<std::uint32_t> partners_;  // For each unit, its twin or else itself.
   Variables alphas_, pis_;
   Table sums_;
   std::vector<LaneSplit> splits_;

@@ -41,7 +41,8 @@ void Crown::add_least(std::size_t count, std::vector<double>& sums) const {
 }
 
 // Where twins have coefficients of opposite signs, their planes bound the part that they have in
-// common, and their own lines the rest. Both coefficients are complete when the second's turn comes.
+// common, and their own lines the rest. Both coefficients are complete when the second's turn
+// comes.
 void Crown::take_differences(std::size_t first_unit, std::size_t count) {
   const Skeleton& skeleton = *skeleton_;
   for (std::size_t unit = first_unit; unit < first_unit + count; ++unit) {
@@ -61,8 +62,8 @@ void Crown::take_differences(std::size_t first_unit, std::size_t count) {
   }
 }
 
-// Adds the slopes of the planes to those of the units' own lines. The coefficients, which only guide
-// the search from here on, get back what the planes cost.
+// Adds the slopes of the planes to those of the units' own lines. The coefficients, which only
+// guide the search from here on, get back what the planes cost.
 void Crown::add_differences(std::size_t first_unit, std::size_t count) {
   const Skeleton& skeleton = *skeleton_;
   for (std::size_t unit = first_unit; unit < first_unit + count; ++unit) {

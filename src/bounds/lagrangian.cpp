@@ -7,6 +7,50 @@
 #include "bounds/block_products.hpp"
 
 namespace provenn {
+namespace {
+
+// These two add the scale of their rounding errors to `size`.
+inline double least_of(const Function* function, UnitTerm term, Interval range, double& size) {
+  const double lambda = term.lambda;
+  const double mu = term.mu;
+  if (lambda == 0 && mu == 0) return 0;
+  if (function != nullptr) {
+    const double least = least_difference(*function, lambda, mu, range);
+    size += std::abs(least);
+    return least;
+  }
+  // A ReLU's term is linear on each side of zero.
+  const auto at = [&](double z) { return lambda * std::max(z, 0.0) - mu * z; };
+  size += (std::abs(lambda) + std::abs(mu)) * range.magnitude();
+  return std::min({at(range.lower), at(range.clamp(0)), at(range.upper)});
+}
+
+// The terms of twin ReLUs are least together, at a corner of their hexagon. So a split of one tells
+// on the other too. Smooth twins may use their planes, as `Crown` does.
+double least_of(const Function* function, const Twin& twin, UnitTerm first, UnitTerm second,
+                std::span<const Interval> bounds, double& size) {
+  const TwinRange range{bounds[twin.first], bounds[twin.second], twin.difference};
+  if (function == nullptr) {
+    const double least = std::min(least_of_twins(first, second, range), largest_magnitude);
+    size += std::abs(least);
+    return least;
+  }
+  const double apart =
+      least_of(function, first, range.first, size) + least_of(function, second, range.second, size);
+  const double common = common_part(first.lambda, second.lambda);
+  if (common == 0) return apart;
+  const TwinPlane& plane = common > 0 ? twin.planes.lower : twin.planes.upper;
+  const auto rest_of = [&](UnitTerm term, double part, double slope, Interval own) {
+    size += std::abs(term.lambda) * function->enclose(own).magnitude() +
+            (std::abs(term.mu) + std::abs(part * slope)) * own.magnitude();
+    return least_of(function, {term.lambda - part, term.mu - part * slope}, own, size);
+  };
+  size += std::abs(common * plane.offset);
+  return std::max(apart, common * plane.offset + rest_of(first, -common, plane.first, range.first) +
+                             rest_of(second, common, plane.second, range.second));
+}
+
+}  // namespace
 
 void Lagrangian::start(const Skeleton& skeleton, std::size_t objectives) {
   skeleton_ = &skeleton;
@@ -68,21 +112,18 @@ double Lagrangian::bound(std::size_t objective, std::span<const Interval> box,
     sum = std::max(sum, constants_[objective] + least);
     size += std::abs(sum);
   }
+  const auto term_of = [&](std::size_t unit) {
+    return UnitTerm{coefficient(box.size() + unit, objective),
+                    multipliers_[unit * lanes_ + objective]};
+  };
   for (std::size_t unit = 0; unit < bounds.size(); ++unit) {
-    const double lambda = coefficient(box.size() + unit, objective);
-    const double mu = multipliers_[unit * lanes_ + objective];
-    const Interval range = bounds[unit];
-    if (lambda == 0 && mu == 0) continue;
-    if (const Function* function = skeleton.units()[unit].function) {
-      const double least = least_difference(*function, lambda, mu, range);
-      sum += least;
-      size += std::abs(least);
-      continue;
+    const Function* function = skeleton.units()[unit].function;
+    const Twin* twin = skeleton.twin_of(unit);
+    if (twin == nullptr) {
+      sum += least_of(function, term_of(unit), bounds[unit], size);
+    } else if (twin->second == unit) {
+      sum += least_of(function, *twin, term_of(twin->first), term_of(unit), bounds, size);
     }
-    // A ReLU's term is linear on each side of zero.
-    const auto at = [&](double z) { return lambda * std::max(z, 0.0) - mu * z; };
-    sum += std::min({at(range.lower), at(range.clamp(0)), at(range.upper)});
-    size += (std::abs(lambda) + std::abs(mu)) * range.magnitude();
   }
   const double bound = sum - (errors_[objective] + skeleton.rounding() * size);
   return std::isfinite(bound) ? bound : -infinity;

@@ -14,8 +14,9 @@ Optimiser::Optimiser(SharedAscent& shared)
 Ascent& Optimiser::choose(double coming) {
   const RelaxedNetwork& network = shared_.network;
   // The kernels of a GPU know only boxes.
-  if (shared_.units == 0 || network.box.empty() || network.shape != nullptr ||
-      !gpu_.takes(network.pass_work, coming))
+  // A GPU has no kernels for twins.
+  if (shared_.units == 0 || network.box.empty() || !network.twins.empty() ||
+      network.shape != nullptr || !gpu_.takes(network.pass_work, coming))
     return on_processor_;
   if (on_device_) return *on_device_;
   try {

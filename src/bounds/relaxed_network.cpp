@@ -26,6 +26,7 @@ class RelaxedSkeleton final : public RelaxedNetwork {
         skeleton_(skeleton),
         weights_(skeleton.all_weights().begin(), skeleton.all_weights().end()) {
     shape = skeleton.narrower_shape();
+    twins = skeleton.twins();
     for (const Block& block : skeleton.blocks()) {
       stages.push_back({block.first_unit, block.first_unit + block.units});
       for (std::size_t unit = block.first_unit; unit < stages.back().end; ++unit) {

@@ -95,6 +95,7 @@ class RelaxedNetwork {
   std::span<const Interval> box;
   const RegionShape* shape = nullptr;  ///< Null unless it is narrower than the box.
   std::span<const Unit> units;
+  std::span<const Twin> twins;  ///< In the order of their layers.
   std::vector<Stage> stages;
   std::vector<float> radii;    ///< Of the inputs.
   std::vector<float> centres;  ///< Of the units' arguments, as `atom_centre`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <tuple>
 
 #include "base/parameters.hpp"
 #include "model/staircases.hpp"
@@ -33,6 +34,7 @@ void TriangleLp::lay_out(const Skeleton& skeleton, std::span<const Interval> box
   chord_rows_.assign(bounds.size(), absent);
   atom_rows_.assign(skeleton.atoms(), absent);
   line_rows_.clear();
+  plane_rows_.clear();
   rows_ = 0;
   columns_.assign(box.begin(), box.end());
   for (std::size_t unit = 0; unit < bounds.size(); ++unit) {
@@ -142,6 +144,8 @@ double TriangleLp::chord_multiplier(std::size_t unit) const {
   double sum = std::abs(multiplier(chord_rows_[unit]));
   for (const LineRow& line : line_rows_)
     sum += line.unit == unit ? std::abs(multiplier(line.row)) : 0;
+  for (const PlaneRow& plane : plane_rows_)
+    sum += plane.twin == skeleton_->twin_of(unit) ? std::abs(multiplier(plane.row)) : 0;
   return sum;
 }
 
@@ -186,6 +190,39 @@ void TriangleLp::add_broken_lines(std::size_t unit, const Row& row) {
                         line.slope, line.offset});
 }
 
+void TriangleLp::add_broken_plane(const Twin& twin) {
+  constexpr double least_share = 0.02;  // Of the greatest difference; less is worth no row.
+  const TwinRange range =
+      TwinRange{bounds_[twin.first], bounds_[twin.second], twin.difference}.narrowed();
+  const double z = arguments_[twin.first];
+  const double other = arguments_[twin.second];
+  const double change = value(box_.size() + twin.second) - value(box_.size() + twin.first);
+  const double error = change - (std::max(other, 0.0) - std::max(z, 0.0));
+  const double little =
+      least_share * twin.difference.magnitude() + negligible * range.first.width();
+  if (range.empty() || !(std::abs(error) > little)) return;
+  const auto [lower, upper] = relax_twins(nullptr, range, range.inside_near(z, other));
+  work_ += work_of_twin_planes;
+  const TwinPlane plane = error < 0 ? lower : upper;
+  const auto is_it = [&](const PlaneRow& old) { return old.twin == &twin && old.plane == plane; };
+  if (!(std::copysign(1.0, error) * (change - plane.at(z, other)) > little) ||
+      std::ranges::any_of(plane_rows_, is_it))
+    return;
+
+  numbers_.assign(columns_.size(), 0);
+  double limit = -plane.offset;
+  for (const auto& [unit, sign, slope] :
+       {std::tuple{twin.first, -1, plane.first}, std::tuple{twin.second, 1, plane.second}}) {
+    const Row row = skeleton_->row(unit);
+    for (std::size_t j = 0; j < row.columns.size(); ++j)
+      numbers_[row.columns[j]] += sign * slope * row.weights[j];
+    numbers_[box_.size() + unit] -= sign;
+    limit -= sign * slope * row.constant;
+  }
+  lp_.add_row(numbers_, error < 0 ? Interval{-infinity, limit} : Interval{limit, infinity});
+  plane_rows_.push_back({&twin, rows_++, plane});
+}
+
 // Looks at the first `units` units, and returns whether it added a row.
 bool TriangleLp::add_broken_rows(std::size_t units, std::size_t dense_rows) {
   const Skeleton& skeleton = *skeleton_;
@@ -201,6 +238,8 @@ bool TriangleLp::add_broken_rows(std::size_t units, std::size_t dense_rows) {
         add_broken_lines(index, row);
         continue;
       }
+      const Twin* twin = skeleton.twin_of(index);
+      if (twin != nullptr && twin->second == index) add_broken_plane(*twin);
       const Variable own = box_.size() + index;
       const double little = negligible * unit.bounds.width();
       const double slope = chord_slope(unit);
@@ -275,6 +314,10 @@ double TriangleLp::check_multipliers(Lagrangian& check) {
   }
   for (const LineRow& line : line_rows_)
     check.multiplier(line.unit, 0) += line.slope * multiplier(line.row);
+  for (const auto& [twin, row, plane] : plane_rows_) {
+    check.multiplier(twin->first, 0) -= plane.first * multiplier(row);
+    check.multiplier(twin->second, 0) += plane.second * multiplier(row);
+  }
   check.run();
   work_ += 4 * skeleton.pass_work();
   return check.bound(0, box_, bounds_);

@@ -17,7 +17,7 @@ namespace provenn {
 /// triangle becomes a row only once a solution breaks it. A copy goes on from the same tableau, so
 /// a branch takes few pivots. The LP only proposes multipliers: every bound comes from
 /// `Lagrangian`. Any other unit gets its lines as rows in the same way, those that are tightest at
-/// the solution.
+/// the solution, and twin ReLUs get the faces of their hull.
 ///
 /// An LP starts on the dense simplex, which is several times as fast as Clp up to a few hundred
 /// rows. If it outgrows that, or the simplex breaks down, the caller goes on by `restart`.
@@ -72,6 +72,12 @@ class TriangleLp {
     double slope;
     double offset;
   };
+  // A plane of twins, less the difference of their outputs, has a limit on one side.
+  struct PlaneRow {
+    const Twin* twin;
+    std::uint32_t row;
+    TwinPlane plane;
+  };
 
   void lay_out(const Skeleton& skeleton, std::span<const Interval> box,
                std::span<const Interval> bounds);
@@ -80,6 +86,7 @@ class TriangleLp {
   std::uint32_t add_row(const Row& row, double factor, std::uint32_t own, Interval range);
   void add_floor(std::size_t unit, const Row& row);
   void add_broken_lines(std::size_t unit, const Row& row);
+  void add_broken_plane(const Twin& twin);
   bool is_outgrown(std::size_t dense_rows) const;
   bool add_broken_rows(std::size_t units, std::size_t dense_rows = absent);
   bool add_cuts(int& rounds);
@@ -95,6 +102,7 @@ class TriangleLp {
   std::vector<std::uint32_t> floor_rows_;
   std::vector<std::uint32_t> chord_rows_;
   std::vector<LineRow> line_rows_;
+  std::vector<PlaneRow> plane_rows_;
   std::vector<std::uint32_t> atom_rows_;
   std::uint32_t rows_ = 0;
   std::vector<double> arguments_;

@@ -38,7 +38,7 @@ void TwinBounds::write_rows(const Skeleton& skeleton, std::span<const Twin> twin
 }
 
 void TwinBounds::add(Skeleton& skeleton, std::span<const Twin> twins,
-                       const Parameters& parameters) {
+                     const Parameters& parameters) {
   while (!twins.empty()) {
     const auto some = twins.first(std::min(twins.size(), Crown::rows_at_once));
     twins = twins.subspan(some.size());

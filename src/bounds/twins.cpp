@@ -28,10 +28,18 @@ std::array<TwinPoint, 13> corners_of(const TwinRange& range) {
     return TwinPoint{low(wanted).first, Interval{low(wanted).second, high(wanted).second}.clamp(0)};
   };
   const auto [left, right] = range.first;
-  return {low(left),      high(left),     at_kink(left),
-          low(right),     high(right),    at_kink(right),
-          low(0),         high(0),        at_kink(0),
-          low(-d.lower),  high(-d.upper), low(range.second.lower - d.lower),
+  return {low(left),
+          high(left),
+          at_kink(left),
+          low(right),
+          high(right),
+          at_kink(right),
+          low(0),
+          high(0),
+          at_kink(0),
+          low(-d.lower),
+          high(-d.upper),
+          low(range.second.lower - d.lower),
           high(range.second.upper - d.upper)};
 }
 
@@ -109,6 +117,13 @@ std::pair<double, double> TwinRange::centre() const {
   const double z = first.lower + 0.4987 * first.width();
   const Interval others = intersect(second, Interval::point(z) + difference);
   return {z, others.lower + 0.5029 * others.width()};
+}
+
+std::pair<double, double> TwinRange::inside_near(double z, double other) const {
+  const auto [middle, other_middle] = centre();
+  z = first.clamp(z);
+  other = intersect(second, Interval::point(z) + difference).clamp(other);
+  return {z + 1e-4 * (middle - z), other + 1e-4 * (other_middle - other)};
 }
 
 double least_of_twins(UnitTerm first, UnitTerm second, const TwinRange& range) {

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include "exact/interval.hpp"
 #include "model/function.hpp"
 
-// One neuron in two runs, or in two networks. With arguments z and z', its outputs differ by at most
-// what z' - z allows, however wide the ranges of z and z' are (Paulsen, Wang and Wang 2020). Lines
-// around each output alone lose that, and planes around their difference keep it.
+// One neuron in two runs, or in two networks. With arguments z and z', its outputs differ by at
+// most what z' - z allows, however wide the ranges of z and z' are (Paulsen, Wang and Wang 2020).
+// Lines around each output alone lose that, and planes around their difference keep it.
 namespace provenn {
 
 /// second · z' - first · z + offset
@@ -18,6 +19,7 @@ struct TwinPlane {
   double offset = 0;
 
   double at(double z, double other) const { return second * other - first * z + offset; }
+  bool operator==(const TwinPlane&) const = default;
 };
 
 /// The pairs (z, z') whose members and whose difference z' - z are within these: a hexagon.
@@ -31,6 +33,8 @@ struct TwinRange {
   bool empty() const { return first.empty() || second.empty() || difference.empty(); }
   /// A point well inside a narrowed range.
   std::pair<double, double> centre() const;
+  /// A point inside a narrowed range that is next to the given one, or near it.
+  std::pair<double, double> inside_near(double z, double other) const;
 };
 
 /// λ · f(z) - μ · z
@@ -53,6 +57,9 @@ struct TwinPlanes {
 TwinPlanes relax_twins(const Function* function, const TwinRange& range,
                        std::pair<double, double> point);
 
+/// What `relax_twins` takes, in multiplications.
+inline constexpr double work_of_twin_planes = 2e4;
+
 /// Two units of a skeleton with the same function. Neither reads the other, and no unit that stands
 /// between them reads the first.
 struct Twin {
@@ -70,7 +77,8 @@ struct Twin {
 /// The greatest part c of λ · f(z) + λ' · f(z') that is c · (f(z') - f(z)).
 template <typename Number>
 Number common_part(Number first, Number second) {
-  return std::max(std::min(second, -first), Number{0}) + std::min(std::max(second, -first), Number{0});
+  return std::max(std::min(second, -first), Number{0}) +
+         std::min(std::max(second, -first), Number{0});
 }
 
 }  // namespace provenn

@@ -71,8 +71,8 @@ class SlopeReduction {
     }
     if (formula.kind() == Formula::Kind::any) return Formula::any(std::move(parts));
     if (atoms.size() == 2) {
-      const LinearSum sum = plus({atoms[0]->terms, atoms[0]->constant}, 1,
-                                 {atoms[1]->terms, atoms[1]->constant});
+      const LinearSum sum =
+          plus({atoms[0]->terms, atoms[0]->constant}, 1, {atoms[1]->terms, atoms[1]->constant});
       parts.push_back(Formula::at_most_zero(sum, atoms[0]->strict || atoms[1]->strict));
     }
     return Formula::all(std::move(parts));
@@ -173,7 +173,8 @@ class SlopeReduction {
   Formula with_margin() const {
     return replace_atoms(query_.violation, [&](Atom atom) {
       if (has_outputs(atom))
-        atom.constant += context_.parameters().slope_tie_margin * abs(atom.terms.back().coefficient);
+        atom.constant +=
+            context_.parameters().slope_tie_margin * abs(atom.terms.back().coefficient);
       return Formula::of(std::move(atom));
     });
   }

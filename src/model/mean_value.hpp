@@ -22,7 +22,8 @@ struct SlopeQuery {
   /// Where the two runs' inputs differ: the first's place among the inputs, and the second's.
   std::vector<std::pair<std::size_t, std::size_t>> moves;
   double reach = 0;  ///< No input moves further than this.
-  /// One integer moves. The slope is then that of a whole step, and the inputs are that step's ends.
+  /// One integer moves. The slope is then that of a whole step, and the inputs are that step's
+  /// ends.
   bool by_steps = false;
   /// If the original's formula is met up to a tie where the runs coincide: that with a margin.
   std::optional<Formula> with_margin{};

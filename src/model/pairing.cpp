@@ -65,8 +65,8 @@ std::vector<std::vector<FedNeurons>> group_by_shape(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
     const auto fed = has_neurons(node) && node.size > 1 ? find_feed(graph, node) : std::nullopt;
     if (!fed) continue;
-    by_shape[{static_cast<int>(node.operation), node.function, node.size,
-              fed->weights->left.size(), fed->weights->size, fed->row}]
+    by_shape[{static_cast<int>(node.operation), node.function, node.size, fed->weights->left.size(),
+              fed->weights->size, fed->row}]
         .push_back(*fed);
   }
   std::vector<std::vector<FedNeurons>> groups;
@@ -96,8 +96,9 @@ std::vector<Part> find_parts(const Graph& graph, Value leading, Context& context
     context.check();
     if (rest.front().first == leading) least = deepest;
     const LoweredLayer* layer = layer_of(graph, rest.front());
-    const auto end = layer == nullptr ? rest.begin() + 1
-                                      : std::ranges::lower_bound(rest, layer->end, {}, &Node::first);
+    const auto end = layer == nullptr
+                         ? rest.begin() + 1
+                         : std::ranges::lower_bound(rest, layer->end, {}, &Node::first);
     const std::span<const Node> nodes(rest.begin(), end);
     std::uint32_t depth = least;
     for (const Node& node : nodes) {
@@ -161,7 +162,8 @@ class Copier {
     if (std::ranges::all_of(part.nodes, [&](const Node& node) { return find(node); })) return false;
     for (const Node& node : part.nodes) {
       const bool is_input = node.operation == Operation::input;
-      const Value first = (is_input ? graph().add_inputs(node.size) : graph().add_copy(moved(node)))[0];
+      const Value first =
+          (is_input ? graph().add_inputs(node.size) : graph().add_copy(moved(node)))[0];
       if (!is_input) known_.emplace(hash_of(graph().nodes().back()), graph().nodes().size() - 1);
       settle(node, first);
     }
@@ -253,7 +255,8 @@ std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context&
 
   // Twins have one stage, in which no part reads another. So the second may follow the first.
   std::ranges::stable_sort(parts, {}, [](const Part& part) {
-    return std::pair(part.stage, (part.partner != nullptr ? *part.partner : part.nodes.front()).first);
+    return std::pair(part.stage,
+                     (part.partner != nullptr ? *part.partner : part.nodes.front()).first);
   });
   Copier copier(graph);
   bool is_last_new = false;
@@ -261,7 +264,8 @@ std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context&
     context.check();
     const bool is_new = copier.copy(part);
     if (is_new && is_last_new && part.partner != nullptr)
-      copier.graph().twins.push_back({copier.place_of(*part.partner), copier.place_of(part.nodes[0])});
+      copier.graph().twins.push_back(
+          {copier.place_of(*part.partner), copier.place_of(part.nodes[0])});
     is_last_new = is_new;
   }
   return copier.finish(leading);

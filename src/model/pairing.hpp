@@ -23,7 +23,7 @@ class RuleComparison {
 /// A graph with the same inputs and the same function as another one.
 struct PairedGraph {
   std::shared_ptr<Graph> graph = std::make_shared<Graph>();
-  Values places{};  ///< Where each value of the other graph went.
+  Values places{};    ///< Where each value of the other graph went.
   Value leading = 0;  ///< The leading values are among the first so many.
 };
 

@@ -19,6 +19,7 @@
 #include "search/choices.hpp"
 #include "search/exact_leaf.hpp"
 #include "search/float32_search.hpp"
+#include "search/pairs.hpp"
 #include "search/plain_facts.hpp"
 #include "search/planted_witness.hpp"
 #include "search/point_search.hpp"
@@ -201,7 +202,7 @@ Decision search_directly(const Query& query, Context& context, const Effort& eff
 }
 
 Decision search_recognised(const Query& query, Context& context, const Effort& effort) {
-  return search_directly(query, context, effort);
+  return decide_pairs(query, context, effort, search_directly);
 }
 
 // The query that was asked stays the judge of a witness, which also gets that one's values.
