@@ -25,7 +25,7 @@ class SlopeReduction {
   SlopeReduction(const Query& query, Context& context)
       : query_(query), graph_(*query.graph), context_(context), matching_(graph_) {}
 
-  std::optional<SlopeQuery> run() {
+  std::optional<MeanValueQuery> run() {
     const Formula formula = with_sums_of_mirrored_atoms(query_.violation);
     replace_atoms(formula, [&](const Atom& atom) {
       matching_.as_changes(atom);
@@ -303,12 +303,12 @@ class SlopeReduction {
   std::map<Value, Value> moves_;    // From an input of the first run to that of the second.
   std::map<Value, Value> origins_;  // The other way round.
   std::vector<Interval> box_;
-  SlopeQuery result_;
+  MeanValueQuery result_;
 };
 
 }  // namespace
 
-std::optional<SlopeQuery> reduce_to_slopes(const Query& query, Context& context) {
+std::optional<MeanValueQuery> reduce_to_slopes(const Query& query, Context& context) {
   const Values& inputs = query.graph->inputs();
   if (inputs.empty() || inputs.back() + 1 != inputs.size()) return std::nullopt;
   return SlopeReduction(query, context).run();

@@ -15,7 +15,7 @@ namespace provenn {
 /// as it does on average (the mean value theorem). So if no slope is steep enough, no pair is. That
 /// needs one run in place of two, and it leaves out the pairs u = x, on which a claim such as
 /// f(u) >= f(x) is met exactly and no bound can close a search.
-struct SlopeQuery {
+struct MeanValueQuery {
   /// If it holds, so does the original. It has the same inputs, but those of the second run that
   /// differ from the first's stand for the direction.
   Query query;
@@ -30,6 +30,6 @@ struct SlopeQuery {
 };
 
 /// Nothing unless the formula compares two runs of one continuous function, that may coincide.
-std::optional<SlopeQuery> reduce_to_slopes(const Query& query, Context& context);
+std::optional<MeanValueQuery> reduce_to_slopes(const Query& query, Context& context);
 
 }  // namespace provenn

@@ -43,7 +43,7 @@ Decision decide_paired(const Query& query, const PairedGraph& paired, Context& c
 // The search on two runs and the search on slopes, in turns that grow. Each starts over every time.
 class SlopeRace {
  public:
-  SlopeRace(const Query& query, const PairedGraph& paired, const SlopeQuery& slopes,
+  SlopeRace(const Query& query, const PairedGraph& paired, const MeanValueQuery& slopes,
             Context& context, const Effort& effort, const Decide& directly)
       : query_(query),
         paired_(paired),
@@ -148,7 +148,7 @@ class SlopeRace {
 
   const Query& query_;
   const PairedGraph& paired_;
-  const SlopeQuery& slopes_;
+  const MeanValueQuery& slopes_;
   Context& context_;
   Effort effort_;
   const Decide& directly_;
