@@ -5,6 +5,7 @@
 #include "formats/file.hpp"
 #include "formats/instance_table.hpp"
 #include "formats/points.hpp"
+#include "formats/radii.hpp"
 #include "formats/saved_counterexample.hpp"
 #include "model/float32.hpp"
 #include "model/replay.hpp"
@@ -106,7 +107,7 @@ std::string check_radius(const Arguments& arguments, Proof& proof, Context& cont
   std::map<std::string_view, std::string> given;
   Robustness robustness;
   NnetFlags nnet;
-  double at = 0;
+  std::string at = "0";
   OptionTable table{{"lowest-wins", &robustness.lowest_wins},
                     {"at", &at},
                     {.name = "norm", .field = &given["norm"], .choices = norms}};
@@ -142,7 +143,10 @@ std::string check_radius(const Arguments& arguments, Proof& proof, Context& cont
 
   ProofCursor claim = proof.take(first_record);
   const double radius = claim.finite();
-  if (radius < at) throw Rejection(fmt::format("the proof is only for the radius {}", radius));
+  for (const Fraction& asked : parse_radii(at)) {
+    if (radius < exact_radius(asked))
+      throw Rejection(fmt::format("the proof is only for the radius {}", radius));
+  }
   check_query(graph, within_cube(lost, graph, robustness.point, radius), proof, claim.count(),
               context);
   return fmt::format(

@@ -17,6 +17,7 @@
 #include <cmath>
 
 #include "job.hpp"
+#include "measures.hpp"
 #include "provenn/evaluate.hpp"
 #include "provenn/option_table.hpp"
 #include "provenn/questions.hpp"
@@ -266,6 +267,7 @@ void bind_radius(nb::module_& module) {
       .def_rw("upper", &RadiusQuestion::upper)
       .def_rw("precision", &RadiusQuestion::precision)
       .def_rw("max_radius", &RadiusQuestion::max_radius)
+      .def_rw("radii", &RadiusQuestion::radii)
       .def_rw("at", &RadiusQuestion::at);
   module.def("radius",
              [](const Options& options, const Network& network, const RadiusQuestion& question) {
@@ -446,6 +448,7 @@ NB_MODULE(_native, module) {
   bind_networks(module);
   bind_radius(module);
   bind_questions(module);
+  bind_measures(module);
   bind_systems(module);
   bind_policies(module);
   bind_reports(module);

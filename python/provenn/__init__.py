@@ -5,6 +5,8 @@ if result.verdict == "violated":
     print(result.counterexample.inputs)
 """
 
+from provenn._accuracy import CertifiedAccuracy, Plot, certified_accuracy
+from provenn._bounds import Bounds, bounds
 from provenn._checking import Check, check
 from provenn._domain import Domain
 from provenn._installation import InputError, __version__
@@ -30,6 +32,8 @@ from provenn._terms import Condition, Expression, X, Y, derivative
 from provenn._two_runs import equivalent, fair, lipschitz, monotone
 
 __all__ = [
+    "Bounds",
+    "CertifiedAccuracy",
     "Check",
     "Condition",
     "Counterexample",
@@ -39,6 +43,7 @@ __all__ = [
     "LipschitzBracket",
     "Network",
     "OutputRange",
+    "Plot",
     "Probability",
     "Progress",
     "ProvedStarts",
@@ -51,6 +56,8 @@ __all__ = [
     "X",
     "Y",
     "__version__",
+    "bounds",
+    "certified_accuracy",
     "check",
     "derivative",
     "equivalent",

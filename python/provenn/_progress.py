@@ -15,9 +15,13 @@ class Progress(NamedTuple):
 
 
 class ProgressLine:
-    """One line on stderr that is drawn over, on a terminal or in a notebook, and nowhere else."""
+    """One line on stderr that is drawn over, on a terminal or in a notebook, and nowhere else.
 
-    def __init__(self) -> None:
+    If the question is about so many `points`, a progress's `nodes` counts those that are done.
+    """
+
+    def __init__(self, points: int | None = None) -> None:
+        self._points = points
         self._width = 0
 
     def show(self, progress: Progress) -> None:
@@ -25,7 +29,10 @@ class ProgressLine:
             return
         bar = "#" * int(20 * progress.proved)
         percent = math.floor(1000 * progress.proved) / 10  # An unfinished proof is never at 100%.
-        line = f"[{bar:20}] {percent:.1f}% proved, {progress.nodes} nodes, {progress.seconds:.1f} s"
+        done = f"{percent:.1f}% proved, {progress.nodes} nodes"
+        if self._points is not None:
+            done = f"{progress.nodes}/{self._points} points"
+        line = f"[{bar:20}] {done}, {progress.seconds:.1f} s"
         self._width = max(self._width, len(line))
         print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -24,8 +25,14 @@ if TYPE_CHECKING:
 
 VnnLib: TypeAlias = File | bytes
 SpecificationLike: TypeAlias = Specification | VnnLib
+Distance: TypeAlias = float | Fraction | str
 
-_NORMS = {"inf": native.Norm.inf, "2": native.Norm.two, "0": native.Norm.zero}
+_NORMS = {
+    "inf": native.Norm.inf,
+    "2": native.Norm.two,
+    "1": native.Norm.one,
+    "0": native.Norm.zero,
+}
 _DEFAULTS = native.RadiusQuestion()
 
 
@@ -82,14 +89,14 @@ def radius(
     network: NetworkLike,
     point: Numbers,
     *,
-    norm: float | Literal["inf", "2", "0"] = "inf",
+    norm: float | Literal["inf", "2", "1", "0"] = "inf",
     label: int | None = None,
     rival: int | None = None,
     lowest_wins: bool = False,
     must: Condition | None = None,
     condition: VnnLib | None = None,
     domain: tuple[Numbers, Numbers] | None = None,
-    at: float | None = None,
+    at: Distance | None = None,
     precision: float = _DEFAULTS.precision,
     max_radius: float = _DEFAULTS.max_radius,
     example_input: object = None,
@@ -104,11 +111,11 @@ def radius(
     centre = as_array(point).astype(float)
     question = native.RadiusQuestion()
     question.point = centre.ravel().tolist()
-    question.norm = _NORMS[spell_norm(norm)]
+    question.norm = native_norm(norm)
     question.label = None if label is None else as_whole(label, "label")
     question.rival = None if rival is None else as_whole(rival, "rival")
     question.lowest_wins = lowest_wins
-    question.at = None if at is None else float(at)
+    question.radii = [] if at is None else exact_radii(at)
     question.precision = float(precision)
     question.max_radius = float(max_radius)
     if domain is not None:
@@ -145,6 +152,16 @@ def spell_norm(norm: float | str) -> str:
     if name not in _NORMS:
         raise InputError(f"the norm must be one of {', '.join(_NORMS)}, not '{norm}'")
     return name
+
+
+def native_norm(norm: float | str) -> native.Norm:
+    return _NORMS[spell_norm(norm)]
+
+
+def exact_radii(radius: Distance) -> list[native.Fraction]:
+    """A Fraction is exact, and a text is read as `--at` reads it."""
+    is_text = isinstance(radius, str | Fraction)
+    return native.read_radii(str(radius if is_text else float(radius)))
 
 
 def flat_domain(domain: tuple[Numbers, Numbers], shape: tuple[int, ...]) -> list[list[float]]:

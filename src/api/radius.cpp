@@ -1,24 +1,27 @@
-#include "provenn/radius.hpp"
+#include "api/radius.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "api/answer.hpp"
 #include "api/proof.hpp"
 #include "api/verify.hpp"
 #include "bounds/skeleton.hpp"
 #include "formats/fail.hpp"
+#include "formats/radii.hpp"
 #include "merging/cleverest.hpp"
 #include "model/robustness.hpp"
 #include "provenn/option_table.hpp"
 #include "search/radius.hpp"
+#include "search/region.hpp"
 
 namespace provenn {
 namespace {
 
 void check_question(RadiusQuestion asked) {
   validate({precision_option(asked.precision), max_radius_option(asked.max_radius)});
-  if (asked.at) validate({at_option(*asked.at)});
   if (!std::ranges::all_of(asked.point, [](double x) { return std::abs(x) <= 1e30; })) {
     fail("each coordinate of the point must be a number from -1e30 to 1e30");
   }
@@ -38,11 +41,11 @@ double largest_radius(const RadiusQuestion& asked, const Box& domain) {
   double reach = 0;
   for (std::size_t i = 0; i < domain.size(); ++i) {
     const double farthest = (domain[i] - Interval::point(asked.point[i])).magnitude();
-    reach = asked.norm == Norm::two ? std::hypot(reach, farthest) : std::max(reach, farthest);
+    reach = asked.norm == Norm::two   ? std::hypot(reach, farthest)
+            : asked.norm == Norm::one ? reach + farthest
+                                      : std::max(reach, farthest);
   }
-  const double limit =
-      asked.norm == Norm::zero ? asked.max_radius : std::min(asked.max_radius, reach);
-  return std::max(limit, asked.at.value_or(0));
+  return asked.norm == Norm::zero ? asked.max_radius : std::min(asked.max_radius, reach);
 }
 
 void prove_radius(const RadiusQuery& question, double radius, ProofWriter& proof,
@@ -84,37 +87,100 @@ Question within_reach(Question region, const RadiusQuestion& asked, const Robust
   Query& query = region.query;
   query.violation = Formula::all({query.violation, robustness.in_domain(*query.graph)});
   if (asked.norm == Norm::zero && radius >= 1) return region;
-  query.violation = within_cube(query.violation, *query.graph, asked.point,
-                                asked.norm == Norm::zero ? 0 : radius);
-  if (asked.norm == Norm::two && radius > 0) query.ball = {.centre = asked.point, .radius = radius};
+  query = asked.norm == Norm::zero ? within_distance(query, asked.point, 0, Norm::inf)
+                                   : within_distance(query, asked.point, radius, asked.norm);
   return region;
 }
 
-// Where the verdict is about one radius, it may be known although the bracket is wide.
-void judge(const RadiusQuestion& asked, Result& result) {
-  const Radius& radius = *result.radius;
-  const double at = asked.at.value_or(0);
-  const double changes = std::min(std::floor(at), static_cast<double>(asked.point.size()));
-  const bool violated = radius.violated_at.value_or(infinity) <= at;
-  const bool robust = radius.robust_at >= (asked.norm == Norm::zero ? changes : at);
-  if (!violated && !(robust && (asked.at || result.reason.empty()))) return;
-  result.verdict = violated ? Verdict::violated : Verdict::holds;
-  if (!result.reason.empty()) {
-    result.warnings.push_back("the bracket is wider than the precision: " + result.reason);
+// The radii that a question wants decided, and what is known of them.
+class WantedRadii {
+ public:
+  explicit WantedRadii(const RadiusQuestion& asked) : asked_(asked) {
+    for (const Fraction& each : radii_of(asked)) radii_.push_back(exact_radius(each));
   }
-  result.reason.clear();
-  if (!violated) result.proved = 1;
-}
+
+  std::span<const Rational> all() const { return radii_; }
+  Rational largest() const { return radii_.empty() ? Rational() : std::ranges::max(radii_); }
+
+  std::vector<Interval> enclosures() const {
+    std::vector<Interval> sorted(radii_.size());
+    std::ranges::transform(radii_, sorted.begin(), Interval::around);
+    std::ranges::sort(sorted, {}, [](Interval each) { return std::pair(each.lower, each.upper); });
+    return sorted;
+  }
+
+  // A bracket of two neighbouring doubles says nothing of a fraction between them. A cube can have
+  // that fraction for its radius, though a proof cannot.
+  void decide_between_doubles(const RadiusQuery& question, RadiusBracket& known, Context& context) {
+    for (const Rational& radius : radii_) {
+      if (known.robust_at != round_down(radius) || known.violated_at != round_up(radius)) continue;
+      known.undecided = "the radius is within rounding of the one that is asked about";
+      if (asked_.norm != Norm::inf || !context.options().proof.empty()) continue;
+      Query query = question.query;
+      std::vector<Formula> parts{query.violation};
+      for (std::size_t i = 0; i < asked_.point.size(); ++i) {
+        parts.push_back(within(query.graph->inputs()[i],
+                               {{{asked_.point[i] - radius}}, {{asked_.point[i] + radius}}}));
+      }
+      query.violation = Formula::all(std::move(parts));
+      Decision decision = decide_by_method(query, context);
+      if (!decision.holds() && !decision.witness) continue;
+      exactly_[radius] = decision.holds() ? Verdict::holds : Verdict::violated;
+      if (decision.witness) known.witness = std::move(decision.witness);
+      known.undecided.clear();
+    }
+  }
+
+  Verdict verdict_at(const Rational& radius, const Radius& bracket) const {
+    if (const auto known = exactly_.find(radius); known != exactly_.end()) return known->second;
+    const double below = round_down(radius);
+    const double changes = std::min(std::floor(below), static_cast<double>(asked_.point.size()));
+    if (bracket.violated_at.value_or(infinity) <= below) return Verdict::violated;
+    const bool robust =
+        bracket.robust_at >= (asked_.norm == Norm::zero ? changes : round_up(radius));
+    return robust ? Verdict::holds : Verdict::unknown;
+  }
+
+  // Where the verdict is about a radius, it may be known although the bracket is wide.
+  void judge(Result& result) const {
+    const Verdict verdict = verdict_at(largest(), *result.radius);
+    if (verdict == Verdict::unknown) return;
+    if (verdict == Verdict::holds && radii_.empty() && !result.reason.empty()) return;
+    result.verdict = verdict;
+    if (!result.reason.empty()) {
+      result.warnings.push_back("the bracket is wider than the precision: " + result.reason);
+    }
+    result.reason.clear();
+    if (verdict == Verdict::holds) result.proved = 1;
+  }
+
+ private:
+  const RadiusQuestion& asked_;
+  std::vector<Rational> radii_;
+  std::map<Rational, Verdict> exactly_;
+};
 
 }  // namespace
 
-Result radius(const Network& network, const RadiusQuestion& question, const Options& options) {
+std::vector<Fraction> read_radii(const std::string& list) { return parse_radii(list); }
+
+std::vector<Fraction> radii_of(const RadiusQuestion& question) {
+  if (question.at && !question.radii.empty()) fail("give `at` or `radii`, not both");
+  std::vector<Fraction> radii = question.at ? std::vector{Fraction{*question.at}} : question.radii;
+  for (const Fraction& each : radii) exact_radius(each);
+  return radii;
+}
+
+Result radius_with_verdicts(const Network& network, const RadiusQuestion& question,
+                            const Options& options, std::vector<Verdict>& verdicts) {
   Options checked = options;
   validate(network_option_table(checked));
   check_question(question);
   if (!options.proof.empty() && question.norm != Norm::inf) {
-    fail("no proof can be written of a radius by --norm 2 or 0; leave out --proof");
+    fail("no proof can be written of a radius by --norm 2, 1 or 0; leave out --proof");
   }
+  WantedRadii wanted(question);
+  std::set<Rational> vacuous;
   Result answered = answer(Result::Kind::radius, options, [&](Context& context, Result& result) {
     result.radius.emplace();
     std::optional<Specification> condition;
@@ -127,11 +193,22 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
       result.radius->label = robustness.find_class(graph);
       read.query.violation = Formula::all({robustness.class_changes(graph), read.query.violation});
     }
-    RadiusQuery query{read.query, question.point, question.precision,
-                      largest_radius(question, robustness.domain()), question.at};
+    const double limit =
+        std::max(largest_radius(question, robustness.domain()), round_up(wanted.largest()));
+    RadiusQuery query{read.query, question.point, question.precision, limit, wanted.enclosures()};
     query.query.violation = Formula::all({read.query.violation, robustness.in_domain(graph)});
     const auto proof =
         open_proof("radius", {{"", network}}, question.condition, read.query, options);
+    const auto is_vacuous = [&](double reach) {
+      return question.condition &&
+             has_no_input(within_reach(read_question(network, question, condition, true, context),
+                                       question, robustness, reach),
+                          context);
+    };
+    // These come first, so that a limit cannot leave a vacuous radius standing as certified.
+    for (const Rational& each : wanted.all()) {
+      if (is_vacuous(round_down(each))) vacuous.insert(each);
+    }
     RadiusBracket known;
     const auto report = [&] {
       result.radius->robust_at = known.robust_at;
@@ -144,27 +221,35 @@ Result radius(const Network& network, const RadiusQuestion& question, const Opti
       if (question.norm == Norm::zero) {
         find_sparse_radius(query, decide_by_method, context, known);
       } else {
-        find_radius(query, question.norm == Norm::two, decide_by_method, context, known);
+        find_radius(query, question.norm, decide_by_method, context, known);
+        wanted.decide_between_doubles(query, known, context);
       }
     } catch (const Stopped&) {
       report();
       throw;
     }
     report();
-    judge(question, result);
-    if (question.condition && result.verdict == Verdict::holds) {
-      // Without --at, a bracket with a counterexample has met the region.
-      const double reach = question.at.value_or(known.violated_at.value_or(*known.robust_at));
-      result.vacuous =
-          has_no_input(within_reach(read_question(network, question, condition, true, context),
-                                    question, robustness, reach),
-                       context);
-    }
-    if (proof && result.verdict == Verdict::holds)
-      prove_radius(query, *known.robust_at, *proof, context);
+    wanted.judge(result);
+    if (result.verdict != Verdict::holds) return;
+    // A bracket with a counterexample has met the region.
+    if (wanted.all().empty())
+      result.vacuous = is_vacuous(known.violated_at.value_or(*known.robust_at));
+    if (proof) prove_radius(query, *known.robust_at, *proof, context);
   });
-  if (options.proof.empty()) judge(question, answered);  // A limit may have ended the search.
+  if (options.proof.empty()) wanted.judge(answered);  // A limit may have ended the search.
+  answered.vacuous |= answered.verdict == Verdict::holds && vacuous.contains(wanted.largest());
+  verdicts.clear();
+  for (const Rational& each : wanted.all()) {
+    const Verdict verdict = wanted.verdict_at(each, *answered.radius);
+    verdicts.push_back(verdict == Verdict::holds && vacuous.contains(each) ? Verdict::unknown
+                                                                           : verdict);
+  }
   return answered;
+}
+
+Result radius(const Network& network, const RadiusQuestion& question, const Options& options) {
+  std::vector<Verdict> verdicts;
+  return radius_with_verdicts(network, question, options, verdicts);
 }
 
 }  // namespace provenn

@@ -38,7 +38,7 @@ Result output_range(const Network& network, const Specification& specification, 
     const Query region =
         Internals::read({{"", network}}, specification, context, {.inputs_alone = true}).query;
     const auto proof = open_proof("range", {{"", network}}, specification, region, options);
-    const Decision decision = find_ranges(region, region.graph->outputs, precision,
+    const Decision decision = find_ranges(region, sums_of(region.graph->outputs), precision,
                                           decide_by_method, context, result.ranges);
     if (result.ranges.empty())
       context.warn("the input region is empty, so the outputs have no range");

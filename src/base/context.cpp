@@ -70,6 +70,7 @@ bool Context::has_room(double bytes) const {
   // Most questions end below this, and sooner than the default limit could be looked up.
   constexpr double always_granted = 16 << 20;
   constexpr double share_of_available = 0.9;
+  if (memory_limit_ == 0 && bytes < always_granted / 16 && seconds() < poll_interval) return true;
   const double resident = resident_bytes();
   if (memory_limit_ == 0) {
     if (resident + bytes < always_granted) return true;

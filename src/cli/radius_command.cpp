@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <limits>
 
 #include "commands.hpp"
 #include "presentation.hpp"
@@ -15,7 +16,7 @@ namespace {
 class RadiusCommand final : public Command {
  public:
   Usage usage() override {
-    static constexpr std::array<std::string_view, 3> norms{"inf", "2", "0"};
+    static constexpr std::array<std::string_view, 4> norms{"inf", "2", "1", "0"};
     const OptionTable own{
         {"point", &point_, "X0,X1,...", "The point, or a .npy or CSV file with one or many"},
         {.name = "norm",
@@ -30,8 +31,9 @@ class RadiusCommand final : public Command {
         {"condition", &condition_, "FILE",
          "VNN-LIB that says what must not happen, in place of a class"},
         {"domain", &domain_, "LOW:HIGH,...", "The range of all inputs, or of each"},
-        {"at", &at_, "R",
-         "Decide this radius first; for many points, give the share that is proved"},
+        {"at", &at_, "R,...",
+         "Decide these radii, such as 2/255, first; for many points, give the share that is "
+         "proved"},
         precision_option(question_.precision),
         max_radius_option(question_.max_radius),
         settings.expect_option(),
@@ -56,7 +58,7 @@ class RadiusCommand final : public Command {
     }
     // Beside a condition, `radius` refuses a label that the user has asked for.
     if (question_.condition && !labels_.empty()) question_.label = data.points.front().label;
-    if (data.points.size() > 1) return run_many(network, data);
+    if (data.points.size() > 1 || question_.radii.size() > 1) return run_many(network, data);
 
     charge_time(settings.options, start);
     const RadiusQuestion question = at_point(question_, data.points.front());
@@ -73,13 +75,18 @@ class RadiusCommand final : public Command {
  private:
   void complete_question() {
     if (point_.empty()) throw InputError("--point is required; see `provenn radius --help`");
-    question_.norm = norm_ == "inf" ? Norm::inf : norm_ == "2" ? Norm::two : Norm::zero;
+    question_.norm = norm_ == "inf" ? Norm::inf
+                     : norm_ == "2" ? Norm::two
+                     : norm_ == "1" ? Norm::one
+                                    : Norm::zero;
     if (given.contains("rival")) {
       std::uint64_t rival = 0;
       Option{"rival", &rival}.set(rival_);
       question_.rival = rival;
     }
-    if (given.contains("at")) at_option(question_.at.emplace()).set(at_);
+    if (given.contains("at")) question_.radii = read_radii(at_);
+    if (question_.radii.size() > 1 && !given.contains("precision"))
+      question_.precision = std::numeric_limits<double>::infinity();
     if (!condition_.empty()) question_.condition.emplace(condition_);
     set_domain(question_, domain_);
   }
@@ -95,7 +102,8 @@ class RadiusCommand final : public Command {
   }
 
   ExitStatus run_many(const Network& network, const DataSet& data) const {
-    if (!settings.options.proof.empty()) throw InputError("--proof is for one point");
+    if (!settings.options.proof.empty())
+      throw InputError("--proof is for one point and one radius");
     std::set<std::string> warned;
     const auto warn_once = [&](std::vector<std::string> warnings) {
       std::erase_if(warnings, [&](const std::string& each) { return !warned.insert(each).second; });
@@ -104,15 +112,12 @@ class RadiusCommand final : public Command {
     warn_once(data.warnings);
 
     StatusLine line(!settings.quiet);
-    std::size_t done = 0;
     Options options = interruptible(settings.options);
-    options.on_progress = [&](const Progress&) {
-      line.show(static_cast<double>(done) / static_cast<double>(data.points.size()),
-                fmt::format("{}/{} points", done, data.points.size()));
+    options.on_progress = [&](const Progress& done) {
+      line.show(done.proved, fmt::format("{}/{} points", done.nodes, data.points.size()));
     };
     ExitStatus status = ExitStatus::answered;
     const auto print = [&](const PointResult& point) {
-      ++done;
       line.clear();
       print_answer(settings.json ? to_json(point) : to_csv(point));
       warn_once(point.result.warnings);
@@ -126,7 +131,8 @@ class RadiusCommand final : public Command {
 
     if (!settings.json) print_answer(point_csv_header);
     const auto accuracy = certified_accuracy(network, question_, data.points, options, print);
-    const bool is_whole = done == data.points.size();
+    line.clear();
+    const bool is_whole = accuracy.results.size() == data.points.size();
     if (is_whole) print_answer(settings.json ? to_json(accuracy) : to_csv(accuracy));
     if (!settings.report.empty())
       write_report(settings.report, to_html(accuracy, network_, question_));

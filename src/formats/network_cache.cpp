@@ -5,6 +5,7 @@
 
 #include "exact/floating_point.hpp"
 #include "formats/file.hpp"
+#include "tensor/tensor_graph.hpp"
 
 namespace provenn {
 
@@ -37,6 +38,20 @@ std::shared_ptr<const NetworkFile> NetworkCache::read(const InputSizes& sizes, C
   }
   for (const std::string& warning : reading->warnings) context.warn(warning);
   return reading->network;
+}
+
+std::shared_ptr<const tensor::TensorGraph> NetworkCache::tensors_of(
+    const std::shared_ptr<const Graph>& graph, Context& context) {
+  const std::lock_guard lock(tensors_mutex_);
+  if (graph != graph_of_tensors_) {
+    Values wanted = graph->outputs;
+    std::ranges::sort(wanted);
+    wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+    tensors_ = std::make_shared<const tensor::TensorGraph>(*graph, wanted, context,
+                                                           tensor::TensorGraph::Use::for_changes);
+    graph_of_tensors_ = graph;
+  }
+  return tensors_;
 }
 
 }  // namespace provenn

@@ -11,6 +11,10 @@
 
 namespace provenn {
 
+namespace tensor {
+class TensorGraph;
+}
+
 /// A network's file, read when a question first needs it, and kept. Reading waits for the question
 /// because it counts against its limits, and because the question gives sizes to symbolic axes.
 class NetworkCache {
@@ -25,6 +29,10 @@ class NetworkCache {
 
   /// May be called from several threads. Each caller's context gets the reader's warnings.
   std::shared_ptr<const NetworkFile> read(const InputSizes& sizes, Context& context);
+  /// The outputs of a graph that was read, on tensors, for bounds on their changes. The last one is
+  /// kept, since making it and its working copies of the weights costs as much as a pass of bounds.
+  std::shared_ptr<const tensor::TensorGraph> tensors_of(const std::shared_ptr<const Graph>& graph,
+                                                        Context& context);
 
  private:
   struct Reading {
@@ -39,6 +47,9 @@ class NetworkCache {
   std::optional<std::string> bytes_;
   std::timed_mutex mutex_;
   std::vector<Reading> readings_;
+  std::mutex tensors_mutex_;
+  std::shared_ptr<const Graph> graph_of_tensors_;
+  std::shared_ptr<const tensor::TensorGraph> tensors_;
 };
 
 }  // namespace provenn

@@ -11,11 +11,16 @@ const char* name_of_share(const CertifiedAccuracy& accuracy) {
   return accuracy.has_labels ? "accuracy" : "share";
 }
 
-std::size_t count_undecided(const CertifiedAccuracy& accuracy) {
-  return accuracy.points - accuracy.certified - accuracy.violated;
+double share_of(std::size_t count, const CertifiedAccuracy& accuracy) {
+  return static_cast<double>(count) / static_cast<double>(accuracy.points);
 }
 
 }  // namespace
+
+std::string to_text(const Fraction& radius) {
+  return radius.denominator == 1 ? fmt::format("{}", radius.numerator)
+                                 : fmt::format("{}/{}", radius.numerator, radius.denominator);
+}
 
 std::string to_csv(const PointResult& point) {
   if (!point.error.empty()) return fmt::format("{},,error,,,\n", point.point);
@@ -31,19 +36,28 @@ std::string to_json(const PointResult& point) {
 }
 
 std::string to_csv(const CertifiedAccuracy& accuracy) {
-  if (!accuracy.at) return "";
-  return fmt::format("# certified {} at {}: {} of {} ({:.1f}%); {} violated, {} undecided\n",
-                     name_of_share(accuracy), *accuracy.at, accuracy.certified, accuracy.points,
-                     100 * accuracy.share(), accuracy.violated, count_undecided(accuracy));
+  std::string lines;
+  for (const auto& [radius, certified, violated] : accuracy.radii) {
+    lines += fmt::format("# certified {} at {}: {} of {} ({:.1f}%); {} violated, {} undecided\n",
+                         name_of_share(accuracy), to_text(radius), certified, accuracy.points,
+                         100 * share_of(certified, accuracy), violated,
+                         accuracy.points - certified - violated);
+  }
+  return lines;
 }
 
 std::string to_json(const CertifiedAccuracy& accuracy) {
-  if (!accuracy.at) return "";
-  return fmt::format(
-      R"({{"format":1,"certified_{}":{},"at":{},"certified":{},"violated":{},"undecided":{}}})"
-      "\n",
-      name_of_share(accuracy), accuracy.share(), *accuracy.at, accuracy.certified,
-      accuracy.violated, count_undecided(accuracy));
+  std::string lines;
+  for (const auto& [radius, certified, violated] : accuracy.radii) {
+    lines += fmt::format(
+        R"({{"format":1,"certified_{}":{},"at":{},{}"certified":{},"violated":{},"undecided":{}}})"
+        "\n",
+        name_of_share(accuracy), share_of(certified, accuracy),
+        radius.numerator / radius.denominator,
+        radius.denominator == 1 ? "" : fmt::format(R"("exact_at":"{}",)", to_text(radius)),
+        certified, violated, accuracy.points - certified - violated);
+  }
+  return lines;
 }
 
 }  // namespace provenn

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 
 #include "search/decide.hpp"
@@ -24,10 +26,15 @@ enum class Probed : std::uint8_t {
 /// `probe` asks of one threshold, with limited work, and moves an end of `bracket` if it can.
 ///
 /// Counterexamples are cheap, and a proof costs more the nearer it is to the least value. So the
-/// upper end comes down first, and one proof just below it may be the only one needed. Where that
-/// stays open, easier proofs raise the lower end, so that stopping early leaves a useful bracket.
+/// upper end comes down first, and one proof just below it may be the only one needed. Once a probe
+/// stays open, easier proofs raise the lower end in turns with that, as far as the work allows.
 void narrow_bracket(const Interval& bracket, double precision,
                     const std::function<Probed(double threshold)>& probe);
+
+/// The same for several brackets, which take turns probe by probe. With `is_fresh` each is halved a
+/// few times first, which gains most where nothing has been tried yet.
+void narrow_brackets(std::span<const Interval> brackets, double precision, bool is_fresh,
+                     const std::function<Probed(std::size_t bracket, double threshold)>& probe);
 
 /// Asks queries in rounds. Each round allows a query several times the work of the round before, so
 /// one hard query never keeps the easy ones from narrowing a bracket.
@@ -41,6 +48,8 @@ class Rounds {
   /// Starts the next round. Returns false if more work would not have helped this one.
   bool next();
   bool is_first() const { return granted_ == 0; }
+  /// Whether a query of this round may search no longer than it takes to set up.
+  bool is_early() const;
 
   /// Why the last query that more work would not help stayed open.
   const std::string& undecided() const { return undecided_; }

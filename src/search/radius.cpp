@@ -1,6 +1,7 @@
 #include "search/radius.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "base/parameters.hpp"
@@ -9,33 +10,66 @@
 namespace provenn {
 namespace {
 
+int power_of(Norm norm) { return norm == Norm::one ? 1 : 2; }
+
 class RadiusSearch {
  public:
-  RadiusSearch(const RadiusQuery& question, bool euclidean, const Decide& decide, Context& context,
+  RadiusSearch(const RadiusQuery& question, Norm norm, const Decide& decide, Context& context,
                RadiusBracket& known)
       : question_(question),
         point_(question.point),
         inputs_(question.query.graph->inputs()),
-        euclidean_(euclidean),
+        norm_(norm),
+        wanted_(question.wanted),
         context_(context),
         rounds_(*question.query.graph, decide, context),
         known_(known),
         bracket_{0, question.limit} {}
 
+  // The early rounds are cheap, so the bracket gets them even while a wanted radius is open.
   void run() {
     if (probe(0, true) == Probed::proved) {
-      const auto wanted = question_.wanted;
-      if (wanted && *wanted > 0) probe(*wanted, true);
-      while (!is_narrow()) {
+      do {
+        probe_wanted();
+        if (is_narrow() || !(wanted_.empty() || rounds_.is_early())) continue;
         if (!known_.violated_at) grow();
-        narrow_bracket(bracket_, question_.precision, [&](double radius) { return probe(radius); });
-        if (!rounds_.next()) break;
-      }
+        narrow_brackets({&bracket_, 1}, question_.precision, rounds_.is_first(),
+                        [&](std::size_t /*bracket*/, double radius) { return probe(radius); });
+      } while (!(wanted_.empty() && is_narrow()) && rounds_.next());
     }
-    if (!is_narrow()) known_.undecided = rounds_.undecided();
+    const bool is_open = std::ranges::any_of(
+        question_.wanted, [&](Interval radius) { return threshold_for(radius).has_value(); });
+    if (is_open || !is_narrow()) known_.undecided = rounds_.undecided();
   }
 
  private:
+  // What to ask next about a wanted radius, unless the bracket has told all that doubles can.
+  std::optional<double> threshold_for(Interval radius) const {
+    for (const double end : {radius.upper, radius.lower}) {
+      if (known_.robust_at.value_or(0) < end && end < known_.violated_at.value_or(infinity))
+        return end;
+    }
+    return std::nullopt;
+  }
+
+  // A proof decides all smaller radii too, and a counterexample all larger ones, so this bisects.
+  // A radius that is left alone has nothing to take turns with, and gets all the work that it
+  // needs.
+  void probe_wanted() {
+    const auto is_decided = [&](Interval radius) { return !threshold_for(radius); };
+    std::vector<Interval> untried = wanted_;
+    while (true) {
+      std::erase_if(wanted_, is_decided);
+      std::erase_if(untried, is_decided);
+      if (untried.empty()) return;
+      const Interval radius = untried[untried.size() / 2];
+      const bool is_alone = wanted_.size() == 1 && (is_narrow() || !rounds_.is_early());
+      if (probe(*threshold_for(radius), is_alone) != Probed::open) continue;
+      std::erase(untried, radius);
+      if (!lacked_work_) std::erase(wanted_, radius);
+    }
+  }
+
   bool is_narrow() const {
     if (known_.violated_at == 0) return true;
     if (!known_.robust_at) return false;
@@ -60,12 +94,13 @@ class RadiusSearch {
     Query query = within_radius(radius);
     // The query leaves out the cube that earlier ones proved. That pays where this is most of the
     // new cube, the proofs are hard, and the shell that remains has few faces.
-    if (!euclidean_ && inputs_.size() <= parameters.radius_shell_inputs && !rounds_.is_first() &&
-        bracket_.lower > parameters.radius_shell_share * radius) {
+    if (norm_ == Norm::inf && inputs_.size() <= parameters.radius_shell_inputs &&
+        !rounds_.is_early() && bracket_.lower > parameters.radius_shell_share * radius) {
       query.violation = Formula::all({query.violation, outside(bracket_.lower)});
     }
     const Decision decision =
         to_the_end ? rounds_.ask_to_the_end(query, false) : rounds_.ask(query, false);
+    lacked_work_ = decision.out_of_work;
     if (decision.holds()) {
       known_.robust_at = bracket_.lower = radius;
       known_.method = rounds_.method();
@@ -74,7 +109,7 @@ class RadiusSearch {
     }
     if (!decision.witness) return Probed::open;
     keep(*decision.witness, radius);
-    if (rounds_.is_first()) return Probed::found;
+    if (rounds_.is_early() || is_narrow()) return Probed::found;
     improve_locally();
     return Probed::found_and_improved;
   }
@@ -110,10 +145,7 @@ class RadiusSearch {
   }
 
   double distance(const std::vector<Rational>& inputs) const {
-    if (euclidean_) {
-      const double squared = round_up(Ball{point_}.squared_distance(inputs));
-      return std::nextafter(std::sqrt(squared), infinity);
-    }
+    if (norm_ != Norm::inf) return NormBall::around(point_, 0, power_of(norm_)).distance(inputs);
     Rational largest;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       largest = std::max<Rational>(largest, abs(inputs[i] - point_[i]));
@@ -122,10 +154,7 @@ class RadiusSearch {
   }
 
   Query within_radius(double radius) const {
-    Query query = question_.query;
-    query.violation = within_cube(query.violation, *query.graph, point_, radius);
-    if (euclidean_ && radius > 0) query.ball = {point_, radius};
-    return query;
+    return within_distance(question_.query, point_, radius, norm_);
   }
 
   // The outside of a cube, as disjoint slabs. In slab i, input i is the first beyond the radius.
@@ -145,18 +174,28 @@ class RadiusSearch {
   const RadiusQuery& question_;
   const std::vector<double>& point_;
   const Values& inputs_;
-  bool euclidean_;
+  Norm norm_;
+  std::vector<Interval> wanted_;  // Those that are still to be decided.
   Context& context_;
   Rounds rounds_;
   RadiusBracket& known_;
   Interval bracket_;
+  bool lacked_work_ = false;  // Of the last probe.
 };
 
 }  // namespace
 
-void find_radius(const RadiusQuery& question, bool euclidean, const Decide& decide,
-                 Context& context, RadiusBracket& known) {
-  RadiusSearch(question, euclidean, decide, context, known).run();
+Query within_distance(Query query, const std::vector<double>& point, double radius, Norm norm) {
+  assert(norm != Norm::zero);
+  query.violation = within_cube(query.violation, *query.graph, point, radius);
+  if (norm != Norm::inf && radius > 0)
+    query.balls.push_back(NormBall::around(point, radius, power_of(norm)));
+  return query;
+}
+
+void find_radius(const RadiusQuery& question, Norm norm, const Decide& decide, Context& context,
+                 RadiusBracket& known) {
+  RadiusSearch(question, norm, decide, context, known).run();
 }
 
 }  // namespace provenn

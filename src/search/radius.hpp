@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "provenn/radius.hpp"
 #include "search/bracket.hpp"
 
 namespace provenn {
@@ -13,8 +14,9 @@ struct RadiusQuery {
   Query query;  ///< Its formula need not bound the inputs, except for a sparse radius.
   std::vector<double> point;
   double precision = 0;
-  double limit = 0;                ///< No larger radius is tried.
-  std::optional<double> wanted{};  ///< A radius to decide before the bracket is narrow.
+  double limit = 0;  ///< No larger radius is tried.
+  /// Radii to decide before the bracket is narrow, in order, each between the doubles next to it.
+  std::vector<Interval> wanted{};
 };
 
 /// What is known so far. It stays true when a limit stops the search.
@@ -26,9 +28,12 @@ struct RadiusBracket {
   std::string method{};
 };
 
-/// Measures distance by the largest difference in any input, or else as Euclidean distance.
-void find_radius(const RadiusQuery& question, bool euclidean, const Decide& decide,
-                 Context& context, RadiusBracket& known);
+/// The query, with the inputs at most `radius` from the point. The norm must not be `zero`.
+Query within_distance(Query query, const std::vector<double>& point, double radius, Norm norm);
+
+/// Measures distance by any norm but `zero`.
+void find_radius(const RadiusQuery& question, Norm norm, const Decide& decide, Context& context,
+                 RadiusBracket& known);
 
 /// Measures distance by the number of inputs that differ.
 void find_sparse_radius(const RadiusQuery& question, const Decide& decide, Context& context,

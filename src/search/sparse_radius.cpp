@@ -20,6 +20,9 @@ class SparseSearch {
         known_(known) {}
 
   void run() {
+    // A box that stays open is not asked about again, so the briefest rounds are of no use here.
+    rounds_.next();
+    if (rounds_.is_early()) rounds_.next();
     const std::size_t size = inputs_.size();
     const auto most =
         static_cast<std::size_t>(std::min(question_.limit, static_cast<double>(size)));
@@ -40,7 +43,9 @@ class SparseSearch {
       }
       known_.robust_at = static_cast<double>(count);
       known_.method = rounds_.method();
-      const bool wanted_more = static_cast<double>(count + 1) <= question_.wanted.value_or(0);
+      const bool wanted_more = std::ranges::any_of(question_.wanted, [&](Interval radius) {
+        return static_cast<double>(count + 1) <= radius.lower;
+      });
       const double width = known_.violated_at.value_or(infinity) - *known_.robust_at;
       if (!wanted_more && width <= question_.precision) return;
     }

@@ -13,7 +13,8 @@ namespace {
 
 class TensorBuilder {
  public:
-  TensorBuilder(const Graph& graph, Context& context) : graph_(graph), context_(context) {
+  TensorBuilder(const Graph& graph, TensorGraph::Use use, Context& context)
+      : graph_(graph), use_(use), context_(context) {
     context.check_room(graph.value_count() * (sizeof(Place) + 3 * sizeof(Value)));
     resize_large(places_, graph.value_count());
   }
@@ -262,6 +263,9 @@ class TensorBuilder {
   }
 
   std::uint32_t add_scaling(std::uint32_t operand, Scaling scaling) {
+    const auto is_one = [](Interval factor) { return factor == Interval::point(1); };
+    if (use_ == TensorGraph::Use::for_changes && std::ranges::all_of(scaling.factors, is_one))
+      return operand;
     const std::uint32_t result = add_linear(affine(nodes_[operand].layout, scaling), {operand});
     scalings_[result] = std::move(scaling);
     return result;
@@ -332,6 +336,7 @@ class TensorBuilder {
   }
 
   const Graph& graph_;
+  TensorGraph::Use use_;
   Context& context_;
   std::vector<Place> places_;
   std::vector<Interval> constants_;
@@ -343,7 +348,7 @@ class TensorBuilder {
 
 }  // namespace
 
-TensorGraph::TensorGraph(const Graph& graph, const Values& wanted, Context& context)
-    : nodes_(TensorBuilder(graph, context).run(wanted)) {}
+TensorGraph::TensorGraph(const Graph& graph, const Values& wanted, Context& context, Use use)
+    : wanted_(wanted), nodes_(TensorBuilder(graph, use, context).run(wanted)) {}
 
 }  // namespace provenn::tensor

@@ -43,7 +43,13 @@ struct TensorNode {
 /// patches survive. Constants are folded, and chains of scalings, as in BatchNorm, become one.
 class TensorGraph {
  public:
-  TensorGraph(const Graph& graph, const Values& wanted, Context& context);
+  /// Bounds are about changes, from which offsets drop out. So a graph `for_changes` has no node
+  /// that only adds a constant, and must not be evaluated.
+  enum class Use : std::uint8_t { any, for_changes };
+
+  TensorGraph(const Graph& graph, const Values& wanted, Context& context, Use use = Use::any);
+
+  const Values& wanted() const { return wanted_; }
 
   std::span<const TensorNode> nodes() const { return nodes_; }
   const TensorNode& operator[](std::size_t node) const { return nodes_[node]; }
@@ -60,6 +66,7 @@ class TensorGraph {
   Graph scalarise() const;
 
  private:
+  Values wanted_;
   std::vector<TensorNode> nodes_;
 };
 

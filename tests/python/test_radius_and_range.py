@@ -35,6 +35,8 @@ def test_the_other_norms(provenn):
     robust, violated = bracket(provenn.json("radius", BRAKING, *POINT, "--norm", "2"))
     distance = 1.5 / np.hypot(0.12 + 0.035, 0.18 + 0.035)
     assert robust < distance <= violated <= robust + 1e-4
+    robust, violated = bracket(provenn.json("radius", BRAKING, *POINT, "--norm", "1"))
+    assert robust < 1.5 / (0.18 + 0.035) <= violated <= robust + 1e-4
     count = ("radius", BRAKING, *POINT, "--norm", "0")
     assert bracket(provenn.json(*count, "--domain", "0:100")) == (0, 1)
     assert bracket(provenn.json(*count, "--domain", "15:25")) == (1, 2)

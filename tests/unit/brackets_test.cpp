@@ -59,7 +59,7 @@ TEST(Brackets, HoldTheRadiusByTheLargestDifference) {
     const RadiusQuery question = draw_radius_query(problem);
     Context context(options_for(seed));
     RadiusBracket known;
-    find_radius(question, false, decide_by_method, context, known);
+    find_radius(question, Norm::inf, decide_by_method, context, known);
     Oracle oracle(*problem.graph);
     const auto cube = [&](double r) {
       return near_point(question, [r](std::size_t) { return r; });
@@ -115,8 +115,8 @@ TEST(Brackets, HoldTheEuclideanDistanceToAPlane) {
     const Query query{graph, Formula::of({{{y[0], -1}}, 1})};
     Context context(options_for(size == 2 ? 3 : 0));
     RadiusBracket known;
-    find_radius({query, std::vector(size, 0.25), precision, 10}, true, decide_by_method, context,
-                known);
+    find_radius({query, std::vector(size, 0.25), precision, 10}, Norm::two, decide_by_method,
+                context, known);
     const double distance = (1 - at_point) / std::sqrt(squares);
     EXPECT_LT(known.robust_at.value(), distance);
     EXPECT_GE(known.violated_at.value(), distance);
@@ -147,6 +147,40 @@ TEST(Brackets, NeverProveABallThatHoldsAPlantedViolation) {
   }
 }
 
+// No work is enough between 0.1 and 0.7, and a limit comes as soon as a query gets much of it.
+TEST(Brackets, HaveEveryEasyImprovementOfARadiusBeforeHardWork) {
+  const auto graph = std::make_shared<Graph>();
+  const Value input = graph->add_inputs(1).front();
+  const Decide decide = [&](const Query& query, Context&, const Effort& effort) -> Decision {
+    const double radius = plain_bounds(query.violation).at(input).upper;
+    if (radius <= 0.1) return {};
+    if (radius >= 0.7) return {.witness = Witness{.inputs = {Rational(radius)}}};
+    if (effort.work > 1e7) throw Stopped(Stopped::Cause::timeout);
+    return {.undecided = "hard", .out_of_work = true};
+  };
+  for (const std::vector<Interval>& wanted : {std::vector<Interval>{}, {Interval::point(0.5)}}) {
+    Context context;
+    RadiusBracket known;
+    const RadiusQuery question{{graph, {}}, {0}, precision, 1e6, wanted};
+    EXPECT_THROW(find_radius(question, Norm::inf, decide, context, known), Stopped);
+    EXPECT_GT(known.robust_at, 0.085);
+    EXPECT_LT(known.violated_at, 0.7 + 2 * precision);
+  }
+}
+
+TEST(Brackets, TakeTurnsProbeByProbe) {
+  std::vector<Interval> brackets(5, {0, 1});
+  std::size_t probes = 0;
+  narrow_brackets(brackets, precision, true, [&](std::size_t i, double threshold) {
+    if (probes++ == 2 * brackets.size()) {
+      for (const Interval each : brackets) EXPECT_LE(each.width(), 0.26);
+    }
+    (threshold < 0.3 ? brackets[i].lower : brackets[i].upper) = threshold;
+    return threshold < 0.3 ? Probed::proved : Probed::found;
+  });
+  for (const Interval each : brackets) EXPECT_TRUE(each.contains(0.3) && each.width() <= precision);
+}
+
 TEST(Brackets, HoldEachOutputsExtremes) {
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
@@ -158,8 +192,11 @@ TEST(Brackets, HoldEachOutputsExtremes) {
     const double wanted = precision * (1 + round_up(abs(least) + abs(greatest)));
     Context context(options_for(seed));
     std::vector<OutputRange> known;
-    ASSERT_TRUE(find_ranges({problem.graph, problem.box()}, {outputs[0]}, wanted, decide_by_method,
-                            context, known)
+    find_ranges({problem.graph, problem.box()}, sums_of({outputs[0]}), infinity, decide_by_method,
+                context, known);
+    ASSERT_TRUE(known.at(0).lower <= least && greatest <= known.at(0).upper);
+    ASSERT_TRUE(find_ranges({problem.graph, problem.box()}, sums_of({outputs[0]}), wanted,
+                            decide_by_method, context, known)
                     .holds());
     const auto [lower, lowest_seen, highest_seen, upper] = known.at(0);
     ASSERT_TRUE(lower <= least && least <= lowest_seen && lowest_seen - lower <= wanted);

@@ -83,6 +83,17 @@ std::vector<bool> find_factors(const tensor::TensorGraph& graph) {
   return is_factor;
 }
 
+// Whether a neuron's argument is a sum of distinct inputs, whose intervals on a box are exact.
+bool reads_inputs_once(const tensor::TensorGraph& graph, std::size_t node) {
+  std::size_t spreading = 0;
+  while (node != 0 && graph[node].operands.size() == 1) {
+    node = graph[node].operands[0];
+    if (node != 0 && !graph[node].linear) return false;
+    if (node != 0 && graph[node].linear->fan_out() > 1) ++spreading;
+  }
+  return node == 0 && spreading <= 1;
+}
+
 // A product's remainder is the product of its factors' widths, so both ends of each count.
 void bound_factors(TensorBounds& bounds, std::size_t node, BackSubstitution& substitution) {
   std::vector<Interval>& changes = bounds[node].changes;
@@ -130,6 +141,7 @@ void tighten_backwards(TensorBounds& bounds, std::size_t settled) {
     if (is_factor[node] && node > settled && bounds.is_bounded())
       bound_factors(bounds, node, substitution);
     if (!bounds.graph()[node].nonlinear || !bounds.is_bounded()) return;
+    if (bounds.query().ball() == nullptr && reads_inputs_once(bounds.graph(), node)) return;
     std::vector<std::uint32_t> elements = bounds.unstable_in(node);
     if (elements.empty() ||
         (node <= settled && bounds.graph()[node].nonlinear->neuron()->function != nullptr))
@@ -154,6 +166,21 @@ std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std:
     least[i] = (bounds.atom_at_centre(atoms[i]) + Interval{least[i], infinity}).lower;
   }
   return least;
+}
+
+std::vector<Interval> enclose_atoms(const TensorBounds& bounds) {
+  const std::size_t count = bounds.query().atoms.size();
+  const std::vector<double> least = BackSubstitution(bounds).run(
+      bounds.graph().last(), 2 * count, [&](Sweep& sweep, std::size_t i, Sweep::Lanes& factors) {
+        for (double& factor : factors) factor *= i % 2 == 0 ? 1 : -1;
+        sweep.add_atom(i / 2, factors.data());
+      });
+  std::vector<Interval> enclosures;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Interval change{least[2 * i], -least[2 * i + 1]};
+    enclosures.push_back(intersect(bounds.atom_at_centre(i) + change, bounds.atom_range(i)));
+  }
+  return enclosures;
 }
 
 }  // namespace provenn

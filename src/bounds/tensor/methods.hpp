@@ -59,6 +59,8 @@ struct SettlingRound {
 bool settle_stairs(TensorBounds& bounds, const SettlingRound& round, double most_work);
 /// Lower bounds on the listed atoms, by back-substitution.
 std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms);
+/// Both bounds on every atom, by back-substitution and by intervals.
+std::vector<Interval> enclose_atoms(const TensorBounds& bounds);
 
 /// Multiplies out the rows of the units and of the listed atoms, by a backward sweep from each.
 /// Nothing if one is unbounded.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <utility>
 
 #include "base/parameters.hpp"
 #include "model/expansion.hpp"
@@ -25,6 +26,16 @@ bool is_better_as_range(const tensor::NonlinearOperator& nonlinear,
          (local.has_unit && size < negligible && nonlinear.neuron()->function == &functions::exp);
 }
 
+std::vector<Interval> enclose_centre(const Graph& graph, std::span<const Rational> centre,
+                                     Context& context) {
+  const double precision = context.parameters().tensor_centre_precision;
+  return enclose_at(graph, centre, context, [&](std::span<const Interval> ranges) {
+    return std::ranges::all_of(ranges, [&](Interval range) {
+      return range.width() <= precision || is_narrow(range, precision);
+    });
+  });
+}
+
 }  // namespace
 
 double TensorBounds::centre_of(const TensorQuery& query, std::size_t free_input) {
@@ -34,17 +45,16 @@ double TensorBounds::centre_of(const TensorQuery& query, std::size_t free_input)
 
 TensorBounds::TensorBounds(const TensorQuery& query, std::span<const Rational> centre,
                            Context& context, std::size_t threads)
+    : TensorBounds(query, enclose_centre(query.scalars, centre, context), context, threads) {}
+
+TensorBounds::TensorBounds(const TensorQuery& query, std::vector<Interval> at_centre,
+                           Context& context, std::size_t threads)
     : query_(query),
       context_(context),
       threads_(threads),
+      centre_(std::move(at_centre)),
       nodes_(query.graph.nodes().size()),
       variables_(query.inputs.size()) {
-  const double precision = context.parameters().tensor_centre_precision;
-  centre_ = enclose_at(query.scalars, centre, context, [&](std::span<const Interval> ranges) {
-    return std::ranges::all_of(ranges, [&](Interval range) {
-      return range.width() <= precision || is_narrow(range, precision);
-    });
-  });
   is_defined_at_centre_ = std::ranges::all_of(centre_, is_within_limits);
 
   std::size_t terms = query.atoms.size() + 16;
@@ -67,7 +77,7 @@ TensorBounds::TensorBounds(const TensorQuery& query, std::span<const Rational> c
 
   for (Variable j = 0; j < query.free.size(); ++j) {
     const double middle = centre_of(query, j);
-    assert(centre[query.free[j]] == middle);
+    assert(centre_[query.scalars.inputs()[query.free[j]]].contains(middle));
     variables_[query.free[j]] = j;
     nodes_[0].changes[query.free[j]] = query.box[j] - Interval::point(middle);
   }
@@ -279,6 +289,8 @@ void TensorBounds::add_unit(std::size_t node, std::size_t element, tensor::Opera
   const Interval output =
       function == nullptr ? max(argument.centre, Interval{}) : function->enclose(argument.centre);
   Lines lines = function == nullptr ? relax_relu(bounds) : relax(*function, bounds);
+  if (function == nullptr && leaning)
+    lines.lower.slope = bounds.upper > -*leaning * bounds.lower ? 1 : 0;
   const auto shifted = [&](Line line) {
     const Interval offset = Interval::ball(line.offset, 2 * unit_roundoff * std::abs(line.offset) +
                                                             underflow_allowance) +

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -75,6 +76,9 @@ class TensorBounds {
   /// `centre_of` gives. The query must outlive the bounds.
   TensorBounds(const TensorQuery& query, std::span<const Rational> centre, Context& context,
                std::size_t threads);
+  /// The same from enclosures of all the scalar graph's values at that centre.
+  TensorBounds(const TensorQuery& query, std::vector<Interval> at_centre, Context& context,
+               std::size_t threads);
   static double centre_of(const TensorQuery& query, std::size_t free_input);
 
   /// Nothing else may be asked of bounds whose centre is undefined or vast.
@@ -137,6 +141,10 @@ class TensorBounds {
   /// γ for a sum of coefficients in a backward sweep, and for a sum over all variables.
   double sweep_rounding() const { return sweep_rounding_; }
   double total_rounding() const { return total_rounding_; }
+
+  /// If this is set, the lower line of a ReLU has the slope 1 where the upper end of its argument
+  /// is this many times as far from zero as the lower one. Otherwise it is that of `relax_relu`.
+  std::optional<double> leaning;
 
  private:
   void adopt_ball(const RegionShape::Ball& ball);

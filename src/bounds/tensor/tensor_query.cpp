@@ -1,9 +1,9 @@
 #include "bounds/tensor/tensor_query.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace provenn {
-namespace {
 
 Values values_in(std::span<const Atom> atoms) {
   Values values;
@@ -15,19 +15,24 @@ Values values_in(std::span<const Atom> atoms) {
   return values;
 }
 
-}  // namespace
-
 TensorQuery::TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
                          std::span<const Interval> whole_box,
                          std::span<const std::size_t> free_inputs, const RegionShape* input_shape,
                          Context& context)
+    : TensorQuery(scalar_graph, goal_atoms, whole_box, free_inputs, input_shape,
+                  tensor::TensorGraph(scalar_graph, values_in(goal_atoms), context)) {}
+
+TensorQuery::TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
+                         std::span<const Interval> whole_box,
+                         std::span<const std::size_t> free_inputs, const RegionShape* input_shape,
+                         tensor::TensorGraph tensors)
     : scalars(scalar_graph),
       atoms(goal_atoms),
       inputs(whole_box),
       free(free_inputs),
       shape(input_shape),
-      wanted(values_in(goal_atoms)),
-      graph(scalar_graph, wanted, context) {
+      wanted(tensors.wanted()),
+      graph(std::move(tensors)) {
   for (const std::size_t input : free) box.push_back(inputs[input]);
   for (const Interval range : box) middle.push_back(range.middle());
   if (const RegionShape::Ball* own = ball()) {

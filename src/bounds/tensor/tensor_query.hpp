@@ -14,6 +14,9 @@ namespace provenn {
 
 struct DeviceGraph;
 
+/// The values that some atoms read, sorted.
+Values values_in(std::span<const Atom> atoms);
+
 /// A graph on tensors with a box of inputs, and the atoms of a goal as sums over its last node.
 /// Making one takes a few operations for each value.
 struct TensorQuery {
@@ -32,6 +35,10 @@ struct TensorQuery {
   TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
               std::span<const Interval> whole_box, std::span<const std::size_t> free_inputs,
               const RegionShape* input_shape, Context& context);
+  /// The same with the tensors given. Their wanted values are sorted, and include the atoms' own.
+  TensorQuery(const Graph& scalar_graph, std::span<const Atom> goal_atoms,
+              std::span<const Interval> whole_box, std::span<const std::size_t> free_inputs,
+              const RegionShape* input_shape, tensor::TensorGraph tensors);
 
   /// The one ball of the shape that sweeps make use of, if it has any that is not of differences.
   const RegionShape::Ball* ball() const;

@@ -228,14 +228,20 @@ Html radius_in_words(const RadiusQuestion& question, std::optional<std::size_t> 
   if (!question.condition) {
     words += markup("The {} score wins. ", question.lowest_wins ? "lowest" : "highest");
   }
-  words +=
-      markup("Distance is {}. ", question.norm == Norm::inf   ? "the largest change in any input"
-                                 : question.norm == Norm::two ? "Euclidean"
-                                                              : "the number of inputs that change");
+  words += markup("Distance is {}. ", question.norm == Norm::inf ? "the largest change in any input"
+                                      : question.norm == Norm::two ? "Euclidean"
+                                      : question.norm == Norm::one
+                                          ? "the sum of the changes in all inputs"
+                                          : "the number of inputs that change");
   if (!question.lower.empty() || !question.upper.empty()) words += "Inputs stay in their domain. ";
-  words += question.at
-               ? markup("The verdict says whether that is farther than {}.", in_full(*question.at))
-               : "The verdict says only that the point itself is safe, and the radius found.";
+  std::string asked = question.at ? in_full(*question.at) : "";
+  if (!question.radii.empty()) {
+    asked = to_text(std::ranges::max(
+        question.radii, {}, [](Fraction each) { return each.numerator / each.denominator; }));
+  }
+  words += asked.empty()
+               ? "The verdict says only that the point itself is safe, and the radius found."
+               : markup("The verdict says whether that is farther than {}.", asked);
   return words += markup("</p>\n");
 }
 

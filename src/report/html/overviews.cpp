@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -87,12 +88,19 @@ Points survival_curve(std::vector<double> radii, std::size_t all_points, double 
   return curve;
 }
 
-Html accuracy_figure(const CertifiedAccuracy& accuracy) {
-  const std::optional<double> at = accuracy.at;
+const char* title_of(const CertifiedAccuracy& accuracy) {
+  return accuracy.has_labels ? "Certified accuracy" : "Certified share";
+}
+
+double percent_of(std::size_t count, const CertifiedAccuracy& accuracy) {
+  return 100 * static_cast<double>(count) / static_cast<double>(accuracy.points);
+}
+
+Html accuracy_plot(const CertifiedAccuracy& accuracy) {
   std::vector<double> proved;
   std::vector<double> unrefuted(accuracy.points - accuracy.results.size(), infinity);
   Extent extent;
-  extent.add({0, at.value_or(0)});
+  extent.add({0, accuracy.at.value_or(0)});
   for (const PointResult& point : accuracy.results) {
     const Radius radius = point.result.radius.value_or(Radius());
     if (radius.robust_at) proved.push_back(*radius.robust_at);
@@ -106,14 +114,36 @@ Html accuracy_figure(const CertifiedAccuracy& accuracy) {
     outline.push_back({0, 0});
     plot.area(style, outline);
   }
-  Html keys = key("safe", "proved robust up to that distance") += key("undecided", "undecided");
-  keys += key("excluded", "refuted by a counterexample");
-  if (at) {
-    plot.line("line dashed", {{*at, 0}, {*at, 104}});
-    keys += key("line dashed", markup("the distance asked about, {}", *at));
+  for (const auto& [radius, certified, violated] : accuracy.radii) {
+    const double at = radius.numerator / radius.denominator;
+    plot.line("line dashed", {{at, 0}, {at, 104}});
+    plot.dot("dot holds", {at, percent_of(certified, accuracy)},
+             markup("{} of {} at {}", certified, accuracy.points, to_text(radius)));
   }
-  return figure(accuracy.has_labels ? "Certified accuracy" : "Certified share",
-                plot.svg("The share of robust points at each distance"), keys, {});
+  return plot.svg("The share of robust points at each distance");
+}
+
+constexpr std::array<std::pair<const char*, const char*>, 3> accuracy_keys{
+    {{"safe", "proved robust up to that distance"},
+     {"undecided", "undecided"},
+     {"excluded", "refuted by a counterexample"}}};
+
+Html accuracy_figure(const CertifiedAccuracy& accuracy) {
+  Html keys;
+  for (const auto& [style, meaning] : accuracy_keys) keys += key(style, meaning);
+  Html rows;
+  for (const auto& [radius, certified, violated] : accuracy.radii) {
+    rows += markup("<tr><td>{}</td><td>{}%</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+                   to_text(radius), fmt::format("{:.1f}", percent_of(certified, accuracy)),
+                   certified, violated, accuracy.points - certified - violated);
+  }
+  if (rows.empty()) return figure(title_of(accuracy), accuracy_plot(accuracy), keys, {});
+  keys += key("line dashed", "a distance that was asked about");
+  const Html titles =
+      markup("<th>distance</th><th>{}</th><th>proved</th><th>refuted</th><th>undecided</th>",
+             accuracy.has_labels ? "certified accuracy" : "certified share");
+  return figure(title_of(accuracy), accuracy_plot(accuracy), keys, {}) +=
+         table(titles, rows, "numbers");
 }
 
 }  // namespace
@@ -161,11 +191,29 @@ std::string batch_page(const std::string& table_name, std::vector<ResultRow> row
   return page(markup("Batch {}", std::filesystem::path(table_name).filename().string()), body);
 }
 
+std::string accuracy_svg(const CertifiedAccuracy& accuracy) {
+  Html keys;
+  int x = 70;
+  for (const auto& [style, meaning] : accuracy_keys) {
+    keys += markup(
+        "<path class='{}' stroke='#98a2ad' d='M{} 378h20v12h-20Z'/><text x='{}' y='389'>{}</text>",
+        style, x, x + 26, meaning);
+    x += 60 + 7 * static_cast<int>(std::string_view(meaning).size());
+  }
+  return markup(
+             "<svg xmlns='http://www.w3.org/2000/svg' width='860' height='404' "
+             "viewBox='0 0 860 404' font-family='sans-serif' font-size='13'><style>{}</style>\n"
+             "<path fill='#fff' d='M0 0H860V404H0Z'/><text x='70' y='20' font-size='15'>{}</text>\n"
+             "<svg y='30' width='860' height='334'>{}</svg>{}</svg>\n",
+             styles(), title_of(accuracy), accuracy_plot(accuracy), keys)
+      .code();
+}
+
 std::string radii_page(const std::string& network, const RadiusQuestion& question,
                        const CertifiedAccuracy& accuracy) {
   std::map<std::string_view, std::size_t> counts;
   Html lines;
-  for (const auto& [point, result, error] : accuracy.results) {
+  for (const auto& [point, result, error, verdicts] : accuracy.results) {
     const std::string_view verdict = error.empty() ? verdict_name(result.verdict) : "error";
     const auto [robust_at, violated_at, label] = result.radius.value_or(Radius());
     ++counts[verdict];

@@ -17,4 +17,7 @@ std::string batch_page(const std::string& table_name, std::vector<ResultRow> row
 std::string radii_page(const std::string& network, const RadiusQuestion& question,
                        const CertifiedAccuracy& accuracy);
 
+/// The picture of that page, as a file of its own.
+std::string accuracy_svg(const CertifiedAccuracy& accuracy);
+
 }  // namespace provenn::html

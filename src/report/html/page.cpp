@@ -32,6 +32,8 @@ Html allowance_for(const char* source) {
 
 }  // namespace
 
+Html styles() { return markup(style_sheet); }
+
 std::string page(const Html& title, const Html& body) {
   const bool sorts = body.code().find("<table class='sortable'>") != std::string::npos;
   const Html document = markup(

@@ -21,6 +21,9 @@ struct HashedFile {
 /// for that, it has the first few, and a last section has them all.
 std::string with_hashes(std::string page, const std::vector<HashedFile>& files);
 
+/// The style sheet of every page.
+Html styles();
+
 /// A column of a sortable table.
 struct Column {
   const char* title;

@@ -198,6 +198,11 @@ Html neighbourhood_figure(const Question& question, const RadiusQuestion& asked,
   if (const double robust = radius.robust_at.value_or(0); robust > 0 && asked.norm != Norm::zero) {
     if (asked.norm == Norm::two && !drawing.is_strip()) {
       drawing.plot().ellipse("border safe", centre, robust);
+    } else if (asked.norm == Norm::one && !drawing.is_strip()) {
+      drawing.plot().area("border safe", {{centre.x - robust, centre.y},
+                                          {centre.x, centre.y + robust},
+                                          {centre.x + robust, centre.y},
+                                          {centre.x, centre.y - robust}});
     } else {
       drawing.plot().box("border safe", Interval::ball(centre.x, robust),
                          drawing.is_strip() ? Interval{0, 1} : Interval::ball(centre.y, robust));

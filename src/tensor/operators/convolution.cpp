@@ -108,8 +108,12 @@ class Convolution final : public InBothPrecisions<Convolution> {
     for (const std::uint32_t window : reached) result.touch(window);
     for (std::size_t group = 0; group < groups_.size(); ++group) {
       std::vector<Number> absolute;
-      if constexpr (magnitudes) absolute = magnitudes_of(*groups_[group]);
-      const Number* weights = magnitudes ? absolute.data() : plain<Number>(group);
+      const Number* weights = nullptr;
+      if constexpr (magnitudes) {
+        weights = magnitudes_in(group, absolute);
+      } else {
+        weights = plain<Number>(group);
+      }
       if (x.lanes() >= enough_lanes) {
         with_lanes(x.lanes(),
                    [&](auto lanes) { multiply_in_place(weights, group, x, result, lanes); });
@@ -160,6 +164,15 @@ class Convolution final : public InBothPrecisions<Convolution> {
       return weight == 0 && zeros_are_exact ? 0 : std::max(std::abs(weight), least_magnitude);
     });
     return sizes;
+  }
+
+  // Keeping them pays over many cheap passes, and would waste the memory of a large layer.
+  const double* magnitudes_in(std::size_t group, std::vector<double>& spare) const {
+    constexpr std::size_t most_kept = 1 << 20;
+    if (groups_.size() == 1 && groups_[0]->size() <= most_kept)
+      return magnitudes_.get([&] { return magnitudes_of(*groups_[0]); });
+    spare = magnitudes_of(*groups_[group]);
+    return spare.data();
   }
 
   template <typename Number>
@@ -367,6 +380,7 @@ class Convolution final : public InBothPrecisions<Convolution> {
   std::size_t width_;
   std::size_t outputs_;
   Packed<float> floats_;
+  Packed<double> magnitudes_;
   std::pair<Packed<float>, Packed<double>> transposed_;
 };
 
