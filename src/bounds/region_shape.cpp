@@ -90,17 +90,18 @@ void RegionShape::Choice::place(std::uint32_t row, std::span<double> point) cons
   for (const auto& [place, value] : rows[row]) point[inputs[place]] = value.lower;
 }
 
-// The enclosures are a double wide at most, so those that end by the middle are below all others.
-std::optional<Interval> RegionShape::Choice::gap(std::uint32_t place,
-                                                 std::span<const Interval> box) const {
+// The enclosures are a double wide at most, so those that end by `at` are below all others.
+std::optional<Interval> RegionShape::Choice::gap(std::uint32_t place, std::span<const Interval> box,
+                                                 double at) const {
   std::vector<std::uint32_t> some;
   list_rows(box, some);
-  const double middle = box[inputs[place]].middle();
+  const auto [lower, upper] = box[inputs[place]];
+  at = Interval{std::nextafter(lower, upper), std::nextafter(upper, lower)}.clamp(at);
   Interval between = Interval::whole();
   for (const std::uint32_t row : some) {
     const auto entry = std::ranges::find(rows[row], place, &Entry::place);
     const Interval value = entry == rows[row].end() ? usual[place] : entry->value;
-    if (value.upper <= middle) {
+    if (value.upper <= at) {
       between.lower = std::max(between.lower, value.upper);
     } else {
       between.upper = std::min(between.upper, value.lower);

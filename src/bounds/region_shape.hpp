@@ -42,9 +42,10 @@ struct RegionShape {
     /// The one of some rows that is nearest to a point.
     std::uint32_t nearest(std::span<const std::uint32_t> some, std::span<const double> point) const;
     void place(std::uint32_t row, std::span<double> point) const;
-    /// The gap between two values of one input that is nearest to the middle of its range, among
+    /// The gap between two values of one input that is nearest to a number, among
     /// the rows in a box. Nothing if they have only one value.
-    std::optional<Interval> gap(std::uint32_t place, std::span<const Interval> box) const;
+    std::optional<Interval> gap(std::uint32_t place, std::span<const Interval> box,
+                                double at) const;
   };
 
   /// The norm of (input - from - centre) / length over all the axes is at most 1.

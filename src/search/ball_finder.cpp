@@ -104,16 +104,6 @@ std::optional<NormBall> as_ball(const Formula& formula, const Graph& graph) {
   return ball;
 }
 
-// An L1 ball of one axis is just two linear constraints.
-Formula as_two_sides(const NormBall& ball, const Graph& graph) {
-  const NormBall::Axis& axis = ball.axes.front();
-  LinearSum offset = minus(LinearSum::of(graph.inputs()[axis.input]), {.constant = axis.centre});
-  if (axis.from) offset.add(-1, LinearSum::of(graph.inputs()[*axis.from]));
-  const LinearSum start{.constant = -ball.limit};
-  return Formula::all({Formula::at_most_zero(plus(start, axis.weight, offset), ball.strict),
-                       Formula::at_most_zero(plus(start, -axis.weight, offset), ball.strict)});
-}
-
 // The nodes that only `unwanted` reads, of those after the outputs, leave the query's graph.
 void drop_nodes(Query& query, const Values& unwanted) {
   const Graph& graph = *query.graph;
@@ -181,11 +171,7 @@ std::optional<Query> with_balls_found(const Query& query) {
       continue;
     }
     list_values(part, unwanted);
-    if (NormBall& ball = entry->second; ball.power == 1 && ball.axes.size() == 1) {
-      kept.push_back(as_two_sides(ball, *query.graph));
-    } else {
-      found.balls.push_back(std::move(ball));
-    }
+    found.balls.push_back(std::move(entry->second));
   }
   found.violation = Formula::all(std::move(kept));
   drop_nodes(found, unwanted);

@@ -28,6 +28,7 @@
 #include "search/region_proof.hpp"
 #include "search/strategy.hpp"
 #include "search/tensor_strategy.hpp"
+#include "search/unbounded.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
@@ -209,9 +210,14 @@ Decision search_recognised(const Query& query, Context& context, const Effort& e
 Decision search_restated(const Query& asked, const Query& restated, Context& context,
                          Effort effort) {
   std::optional<PlantedWitness> planted;
-  if (effort.planted != nullptr)
+  if (effort.planted != nullptr && asked.graph != restated.graph)
     effort.planted = &planted.emplace(*restated.graph, effort.planted->inputs(), context);
-  Decision decision = search_recognised(restated, context, effort);
+  Decision decision;
+  try {
+    decision = search_recognised(restated, context, effort);
+  } catch (const MissingBound& missing) {
+    decision = decide_unbounded(restated, missing, context, effort);
+  }
   if (!decision.witness || asked.graph == restated.graph) return decision;
   std::vector<Rational> inputs = std::move(decision.witness->inputs);
   decision.witness = decision.witness->only_as_run
@@ -236,8 +242,7 @@ Decision decide(const Query& query, Context& context, const Effort& effort) {
   if (effort.proof != nullptr) return search_directly(query, context, effort);
   std::optional<Query> restated = with_balls_found(query);
   if (auto whole = with_whole_inputs(restated ? *restated : query)) restated = std::move(whole);
-  return restated ? search_restated(query, *restated, context, effort)
-                  : search_recognised(query, context, effort);
+  return search_restated(query, restated ? *restated : query, context, effort);
 }
 
 // The search over the reals goes first. It is complete and several times as fast, and nearly every

@@ -55,7 +55,8 @@ struct Effort {
 };
 
 /// Decides a query by the context's method if that is a kind of split, and else by `auto`. Throws
-/// `Stopped` at a limit, and `InputError` if the input region is unbounded. Counts of work go to
+/// `Stopped` at a limit, and `InputError` if the input region is unbounded and the graph is not
+/// piecewise linear, or a proof is wanted. Counts of work go to
 /// the context's statistics in every case.
 Decision decide(const Query& query, Context& context, const Effort& effort = {});
 

@@ -267,7 +267,7 @@ class InputSplit::Diver final : public Worker {
   Cut cut_of(Variable input) const {
     const Interval range = branch_.box[input];
     if (!integers_.contains(input)) return {range.middle(), range.middle()};
-    const auto gap = integers_.gap(input, branch_.box);
+    const auto gap = integers_.gap(input, branch_.box, range.middle());
     return gap ? Cut{gap->lower, gap->upper} : Cut{range.upper, range.lower};
   }
 

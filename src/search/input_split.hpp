@@ -13,8 +13,8 @@ namespace provenn {
 /// inputs.
 ///
 /// An integer input is cut between two integers, as in integer programming (Land and Doig 1960), so
-/// its range ends as a single value. No other search can tell an integer from a fraction: they
-/// bound the query over the reals, which is sound, and give up on what only fractions violate.
+/// its range ends as a single value. An input of a choice is cut between two of its values, and
+/// each box is then narrowed to the rows that are left, so that fixing one bit fixes its group.
 std::unique_ptr<Search> input_split(const Problem& problem, const Case& start);
 
 /// Decides one region of a query by `input_split` alone, with no attack before it. That suits a

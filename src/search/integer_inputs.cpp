@@ -27,19 +27,19 @@ IntegerInputs::IntegerInputs(const Problem& problem) : problem_(problem), object
 }
 
 // Where doubles are too sparse to hold the next integer, both sides get the last one.
-std::optional<Interval> IntegerInputs::gap(Variable input, const Box& box) const {
+std::optional<Interval> IntegerInputs::gap(Variable input, const Box& box, double at) const {
   const Interval range = box[input];
   if (!(range.lower < range.upper)) return std::nullopt;
   if (const auto [choice, place] = columns_[input]; choice != nullptr)
-    return choice->gap(place, box);
-  const double last = std::floor(std::min(range.middle(), std::nextafter(range.upper, -infinity)));
+    return choice->gap(place, box, at);
+  const double last = std::floor(std::min(range.clamp(at), std::nextafter(range.upper, -infinity)));
   return Interval{last, std::abs(last) < dense_integers ? last + 1 : last};
 }
 
 bool IntegerInputs::can_vary(const Box& box) const {
   if (inputs_.empty() && problem_.shape == nullptr) return false;
   for (Variable j = 0; j < box.size(); ++j) {
-    if (contains(j) && gap(j, box)) return true;
+    if (contains(j) && gap(j, box, box[j].middle())) return true;
   }
   return false;
 }

@@ -17,9 +17,9 @@ class IntegerInputs {
   explicit IntegerInputs(const Problem& problem);
 
   bool contains(Variable input) const { return problem_.is_discrete(problem_.free[input]); }
-  /// The gap between two of the input's values in which to cut a box: the last value below and the
-  /// first above. Nothing if the box leaves it only one.
-  std::optional<Interval> gap(Variable input, const Box& box) const;
+  /// The gap between two of the input's values in a box that is nearest to `at`: the last value
+  /// below and the first above. Nothing if the box leaves it only one.
+  std::optional<Interval> gap(Variable input, const Box& box, double at) const;
   /// Whether the box lets one of these inputs take more than one value.
   bool can_vary(const Box& box) const;
   /// Moves the ends of integer inputs to the nearest integers inside. Returns false if some input

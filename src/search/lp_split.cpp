@@ -1,7 +1,6 @@
 #include "search/lp_split.hpp"
 
 #include "base/parameters.hpp"
-#include "search/exact_leaf.hpp"
 #include "search/frontier.hpp"
 #include "search/phase_search.hpp"
 
@@ -66,31 +65,6 @@ class LpSplit final : public Search {
 };
 
 }  // namespace
-
-bool decide_stalled_case(Search& search, const PhaseCase& part) {
-  const Problem& problem = search.problem();
-  if (problem.findings.has_witness()) return false;
-  const Skeleton& skeleton = *search.start().skeleton;
-  std::vector<Phase> phases;
-  for (std::size_t unit = 0; unit < part.bounds.size(); ++unit) {
-    const Interval bounds = part.bounds[unit];
-    const Unit& whole = skeleton.units()[unit];
-    if (is_staircase(whole.function)) {
-      if (bounds != whole.bounds)
-        phases.push_back({.value = whole.origin, .levels = whole.function->enclose(bounds)});
-    } else if (!bounds.straddles_zero() && whole.bounds.straddles_zero()) {
-      phases.push_back({whole.origin, bounds.lower >= 0});
-    }
-  }
-  Deductions deductions = problem.deductions();
-  const LeafOutcome outcome =
-      decide_exactly(problem, skeleton.box(), part.open, deductions, phases);
-  deductions.write(part.record);
-  search.report(
-      0, 0, problem.context.parameters().exact_leaf_passes * problem.root.skeleton->pass_work());
-  if (outcome == LeafOutcome::undecided) search.give_up();
-  return outcome == LeafOutcome::safe;
-}
 
 std::unique_ptr<Search> lp_split(const Problem& problem, const Case& start) {
   return std::make_unique<LpSplit>(problem, start);

@@ -8,6 +8,7 @@
 #include <limits>
 #include <map>
 
+#include "model/cone.hpp"
 #include "provenn/error.hpp"
 #include "search/choices.hpp"
 #include "solvers/linear_arithmetic.hpp"
@@ -22,6 +23,11 @@ bool tighter(const End& a, const End& b, int side) {
   if (!a || !b) return a.has_value();
   const int order = side * cmp(a->value, b->value);
   return order < 0 || (order == 0 && a->strict && !b->strict);
+}
+
+void widen(Limits& limits, const Limits& other) {
+  if (tighter(limits.lower, other.lower, -1)) limits.lower = other.lower;
+  if (tighter(limits.upper, other.upper, 1)) limits.upper = other.upper;
 }
 
 void round_to_integer(End& end, int side) {
@@ -45,8 +51,12 @@ std::optional<Rational> nearby_within(const Limits& limits, double value) {
 
 class RegionFinder {
  public:
-  RegionFinder(const Query& query, Context& context, bool for_proof)
-      : query_(query), graph_(*query.graph), context_(context), for_proof_(for_proof) {}
+  RegionFinder(const Query& query, Context& context, bool for_proof, bool needs_bounds = true)
+      : query_(query),
+        graph_(*query.graph),
+        context_(context),
+        for_proof_(for_proof),
+        needs_bounds_(needs_bounds) {}
 
   std::vector<Region> run() {
     assert(query_.is_integer.empty() || query_.is_integer.size() == graph_.inputs().size());
@@ -184,11 +194,7 @@ class RegionFinder {
         for (const auto& [input, limits] : more) implied[input].narrow(limits);
         continue;
       }
-      for (auto& [input, limits] : implied) {
-        const Limits& other = more[input];
-        if (tighter(limits.lower, other.lower, -1)) limits.lower = other.lower;
-        if (tighter(limits.upper, other.upper, 1)) limits.upper = other.upper;
-      }
+      for (auto& [input, limits] : implied) widen(limits, more[input]);
     }
     return implied;
   }
@@ -203,23 +209,29 @@ class RegionFinder {
     for (const auto& [input, limits] : implied_limits(region.rest)) {
       region.limits[input].narrow(limits);
     }
-    const auto bounded = [](const Limits& limits) { return limits.lower && limits.upper; };
     if (!for_proof_ && !narrow_to_balls(region.limits)) return false;
-    for (int pass = 0; pass < 2 && !for_proof_ && !std::ranges::all_of(region.limits, bounded);
+    for (int pass = 0;
+         pass < 2 && !for_proof_ && !std::ranges::all_of(region.limits, &Limits::is_bounded);
          ++pass) {
       for (const Formula& conjunct : conjuncts(region.rest)) derive_ends(conjunct, region.limits);
       narrow_to_balls(region.limits);
     }
     if (region.rest.is_false() || std::ranges::any_of(region.limits, &Limits::empty)) return false;
-    if (!std::ranges::all_of(region.limits, bounded)) {
+    if (!std::ranges::all_of(region.limits, &Limits::is_bounded)) {
       const Formula constraints = region.input_constraints(graph_);
       if (!possible(constraints)) return false;
+      Values spoken_of;
+      list_values(region.rest, spoken_of);
+      std::ranges::sort(spoken_of);
       for (std::size_t input = 0; input < region.limits.size(); ++input) {
         Limits& limits = region.limits[input];
         for (const int side : {-1, 1}) {
           End& end = side < 0 ? limits.lower : limits.upper;
           if (end) continue;
-          end = find_end(constraints, input, side);
+          if (std::ranges::binary_search(spoken_of, graph_.inputs()[input]))
+            end = find_end(constraints, input, side);
+          if (!end && needs_bounds_) refuse(input, side);
+          if (!end) continue;
           if (for_proof_) end->value *= 2;  // A proof's split leaves the end itself on both sides.
           region.found_ends.emplace_back(input, side);
         }
@@ -285,34 +297,38 @@ class RegionFinder {
         .has_value();
   }
 
+  [[noreturn]] void refuse(std::size_t input, int side) const {
+    const std::string name =
+        input < query_.input_names.size() ? query_.input_names[input] : fmt::format("X_{}", input);
+    throw MissingBound(
+        fmt::format("{}{}the input {} has no {} bound", query_.source,
+                    query_.source.empty() ? "" : ": ", name, side < 0 ? "lower" : "upper"),
+        fmt::format("here every input needs both, as in (assert ({} {} {}))",
+                    side < 0 ? ">=" : "<=", name, side < 0 ? "0.0" : "1.0"));
+  }
+
   // An input may be bounded only through others, as in a triangle. Any valid end will do, since the
   // constraints stay in the formula, so this looks for a power of two.
-  Limits::End find_end(const Formula& constraints, std::size_t input, int side) const {
+  End find_end(const Formula& constraints, std::size_t input, int side) const {
     const auto passes = [&](int exponent) {
       const Atom beyond{{{static_cast<Value>(input), -side}}, std::ldexp(1.0, exponent), true};
       return possible(Formula::all({constraints, Formula::of(beyond)}));
     };
     int reached = -30;
     int safe = 1000;
-    if (passes(safe)) {
-      const std::string name = input < query_.input_names.size() ? query_.input_names[input]
-                                                                 : fmt::format("X_{}", input);
-      throw InputError(fmt::format(
-          "{}{}the input {} has no {} bound; every input needs both, as in (assert ({} {} {}))",
-          query_.source, query_.source.empty() ? "" : ": ", name, side < 0 ? "lower" : "upper",
-          side < 0 ? ">=" : "<=", name, side < 0 ? "0.0" : "1.0"));
-    }
+    if (passes(safe)) return std::nullopt;
     while (safe - reached > 1) {
       const int middle = (safe + reached) / 2;
       (passes(middle) ? reached : safe) = middle;
     }
-    return {std::ldexp(side, safe)};
+    return Limits::End{std::ldexp(side, safe)};
   }
 
   const Query& query_;
   const Graph& graph_;
   Context& context_;
   bool for_proof_;
+  bool needs_bounds_;
   std::vector<Outline> cases_;
   std::vector<Region> regions_;
 };
@@ -414,6 +430,15 @@ Formula within(Value value, const Limits& limits) {
 
 std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof) {
   return RegionFinder(query, context, for_proof).run();
+}
+
+std::vector<Limits> limits_of_inputs(const Query& query, Context& context) {
+  const std::vector<Region> regions = RegionFinder(query, context, false, false).run();
+  std::vector<Limits> limits = regions.at(0).limits;
+  for (const Region& region : regions) {
+    for (std::size_t i = 0; i < limits.size(); ++i) widen(limits[i], region.limits[i]);
+  }
+  return limits;
 }
 
 }  // namespace provenn

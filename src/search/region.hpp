@@ -3,12 +3,15 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/context.hpp"
 #include "bounds/goal.hpp"
 #include "bounds/skeleton.hpp"
 #include "model/query.hpp"
+#include "provenn/error.hpp"
 
 namespace provenn {
 
@@ -26,6 +29,7 @@ struct Limits {
   bool contains(const Rational& value) const;
   bool empty() const;
   bool is_point() const { return lower && upper && lower->value == upper->value; }
+  bool is_bounded() const { return lower && upper; }
   void narrow(const Limits& other);
   /// Moves each end to the nearest integer that it allows.
   void round_inwards();
@@ -56,13 +60,28 @@ struct Region {
   Formula input_constraints(const Graph& graph) const;
 };
 
+/// Some input of a query has no lower bound, or no upper one.
+class MissingBound : public InputError {
+ public:
+  MissingBound(const std::string& fact, const std::string& remedy)
+      : InputError(fact + "; " + remedy), length_(fact.size()) {}
+  /// The start of the message, which names the input and the side.
+  std::string_view fact() const { return {what(), length_}; }
+
+ private:
+  std::size_t length_;
+};
+
 /// Bounded, non-empty boxes whose cases together are the query. Only one disjunction is taken
 /// apart, the one that says most about the inputs, so there are no more regions than the formula
 /// has parts. One that only lists values of some inputs stays whole, unless it has two cases.
-/// Throws `InputError` if the formula does not bound some input. A proof must cover the empty
+/// Throws `MissingBound` if the formula does not bound some input. A proof must cover the empty
 /// regions too, so for one they are listed. The limits of integer inputs are rounded inwards.
-/// Proofs have no step for that, so asking for one then throws `InputError` as well.
+/// Proofs have no step for that, so asking for one then throws `InputError`.
 std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof = false);
+
+/// Limits on each input that hold in all regions, of which there must be one. Ends may be missing.
+std::vector<Limits> limits_of_inputs(const Query& query, Context& context);
 
 /// A value's position among the graph's inputs, if it is one.
 std::optional<std::size_t> input_position(const Graph& graph, Value value);

@@ -13,6 +13,7 @@
 #include "merging/cleverest.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
+#include "random_regions.hpp"
 #include "search/planted_witness.hpp"
 #include "simulated_gpu.hpp"
 #include "z3_oracle.hpp"
@@ -137,6 +138,83 @@ TEST(RandomTester, AgreesWithZ3) {
   }
   EXPECT_GT(violated, rounds);
   EXPECT_GT(held, rounds);
+}
+
+// Thresholds at and around the optimum, and at zero, where two runs often tie. Z3 cannot optimise
+// over a Euclidean ball, so there they halve a bracket, by its verdicts.
+std::vector<std::pair<Formula, bool>> questions(RandomProblem& problem, RandomRegion& drawn,
+                                                Oracle& oracle, bool has_products) {
+  const std::vector<Term> objective = drawn.objective();
+  std::vector<std::pair<Formula, bool>> found;
+  const auto below = [&](const Rational& threshold, bool strict) {
+    const Formula formula =
+        Formula::all({drawn.region(), Formula::of({objective, -threshold, strict})});
+    const std::optional<bool> truth =
+        has_products ? oracle.satisfiable_with_products(formula) : oracle.satisfiable(formula);
+    if (truth) found.emplace_back(formula, *truth);
+    return truth.value_or(false);
+  };
+  if (has_products) {
+    Rational threshold(1, 977);
+    for (Rational step = 4; step > Rational(1, 64); step /= 2)
+      threshold += below(threshold, false) ? -step : step;
+    return found;
+  }
+  below(0, true);
+  if (const auto optimum = oracle.minimum(objective, drawn.region())) {
+    const Rational step = (abs(*optimum) + 1) * std::ldexp(1.0, -problem.pick(2, 60));
+    below(*optimum, false);
+    below(*optimum, true);
+    below(*optimum + step, true);
+    below(*optimum - step, false);
+  } else {
+    below(-std::ldexp(1.0, problem.pick(0, 40)), false);
+  }
+  return found;
+}
+
+TEST(RandomTester, AgreesWithZ3OnRegionsAndPairs) {
+  using Kind = RandomRegion::Kind;
+  std::map<std::pair<Kind, bool>, std::uint64_t> counts;
+  for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
+    const auto kind = Kind(seed % RandomRegion::kinds);
+    const auto second = RandomRegion::Second(kind == Kind::box ? 1 + seed % 2 : seed % 3);
+    const bool is_round = kind == Kind::l2_ball;
+    const bool is_pair = second != RandomRegion::Second::none;
+    RandomProblem problem(seed, {.most_inputs = is_round  ? 2
+                                                : is_pair ? 3
+                                                          : 4,
+                                 .most_layers = is_round ? 1 : 2,
+                                 .most_width = is_pair ? 3 : 4});
+    RandomRegion drawn(problem, kind, second);
+    Oracle oracle(*drawn.graph, drawn.is_integer);
+    for (const auto& [formula, satisfiable] : questions(problem, drawn, oracle, is_round)) {
+      const char* method =
+          std::array{"auto", "auto", "neuron-split", "input-split"}[problem.pick(0, 3)];
+      SCOPED_TRACE(testing::Message() << method << ", seed " << seed);
+      const Parameters parameters = parameters_for(seed, Path(problem.pick(0, 2)));
+      Context context(options_for(seed, problem.pick(1, 2), method), parameters);
+      const Query query = drawn.query(formula);
+      Decision decision;
+      ASSERT_NO_THROW(decision = decide(query, context));
+      ASSERT_EQ(decision.undecided, "");
+      ASSERT_EQ(decision.witness.has_value(), satisfiable) << "wrong verdict";
+      ++counts[{kind, satisfiable}];
+      if (!satisfiable) continue;
+      const std::vector<Rational>& inputs = decision.witness->inputs;
+      ASSERT_TRUE(oracle.holds_at(formula, *drawn.graph, inputs));
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        ASSERT_TRUE(!drawn.is_integer[i] || inputs[i].get_den() == 1);
+      const PlantedWitness planted(*drawn.graph, inputs, context);
+      try {
+        ASSERT_FALSE(decide(query, context, {.work = 3e6, .planted = &planted}).holds());
+      } catch (const LostWitness& lost) {
+        FAIL() << "wrong verdict: " << lost.what();
+      }
+    }
+  }
+  EXPECT_EQ(counts.size(), 2 * RandomRegion::kinds);
+  for (const auto& [what, count] : counts) EXPECT_GT(count, rounds / 30);
 }
 
 TEST(RandomTester, TensorsAndScalarsAgreeOnImages) {

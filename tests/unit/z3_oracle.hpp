@@ -15,15 +15,30 @@ namespace provenn {
 /// A graph without smooth functions, in Z3's exact arithmetic.
 class Oracle {
  public:
-  explicit Oracle(const Graph& graph) {
+  /// `is_integer` is as a query has it.
+  explicit Oracle(const Graph& graph, const std::vector<bool>& is_integer = {}) {
     for (const Node& node : graph.nodes()) {
       for (std::size_t i = 0; i < node.size; ++i) values_.push_back(encode(node, i));
     }
+    for (std::size_t i = 0; i < is_integer.size(); ++i) {
+      const z3::expr whole = z3_.int_const(("whole" + std::to_string(i)).c_str());
+      if (is_integer[i]) integers_ = integers_ && values_[graph.inputs()[i]] == z3::to_real(whole);
+    }
+  }
+
+  /// Whether the formula can hold, also if it has products. Nothing if a fixed amount of work does
+  /// not tell.
+  std::optional<bool> satisfiable_with_products(const Formula& formula) {
+    z3::solver solver = z3::tactic(z3_, "qfnra-nlsat").mk_solver();
+    solver.set("rlimit", 200'000U);
+    solver.add(encode(formula));
+    const z3::check_result result = solver.check();
+    return result == z3::unknown ? std::nullopt : std::optional(result == z3::sat);
   }
 
   bool satisfiable(const Formula& formula) {
     z3::solver solver(z3_, z3::solver::simple());
-    solver.add(encode(formula));
+    solver.add(encode(formula) && integers_);
     const z3::check_result result = solver.check();
     EXPECT_NE(result, z3::unknown);
     return result == z3::sat;
@@ -32,7 +47,7 @@ class Oracle {
   /// The least value of a sum where the formula holds; nothing if it is not attained.
   std::optional<Rational> minimum(const std::vector<Term>& terms, const Formula& formula) {
     z3::optimize optimizer(z3_);
-    optimizer.add(encode(formula));
+    optimizer.add(encode(formula) && integers_);
     const auto objective = optimizer.minimize(sum(terms));
     std::string text;
     if (optimizer.check() != z3::sat || !optimizer.lower(objective).is_numeral(text)) return {};
@@ -121,6 +136,7 @@ class Oracle {
   }
 
   z3::context z3_;
+  z3::expr integers_ = z3_.bool_val(true);
   std::vector<z3::expr> values_;
 };
 

@@ -104,7 +104,12 @@ Query restrict_to(const Part& part, Query whole) {
 // The thresholds are the search's own: up to `few_inputs`, halving inputs wins, and from
 // `many_inputs` on it is hopeless.
 Partition cut_part(const Part& part, const Query& whole, double seconds, Context& context) {
-  const std::vector<Region> regions = find_regions(restrict_to(part, whole), context);
+  std::vector<Region> regions;
+  try {
+    regions = find_regions(restrict_to(part, whole), context);
+  } catch (const MissingBound&) {
+    return {};  // There is no box to cut.
+  }
   std::size_t free = 0;
   for (const Region& region : regions) free = std::max(free, region.free_inputs().size());
   const bool has_few_inputs = free <= context.parameters().few_inputs;
