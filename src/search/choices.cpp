@@ -31,6 +31,17 @@ std::optional<std::map<std::size_t, Limits>> limits_of_case(const Formula& optio
   return own;
 }
 
+// The first and last value of a single input, if its rows are consecutive integers.
+std::optional<Limits> as_run_of_integers(const Choice& choice) {
+  if (choice.inputs.size() != 1) return std::nullopt;
+  const Rational first = choice.values_of(0).front();
+  for (std::size_t row = 0; row < choice.rows.size(); ++row) {
+    if (first.get_den() != 1 || choice.values_of(row).front() != first + row) return std::nullopt;
+  }
+  const Rational last = first + (choice.rows.size() - 1);
+  return Limits{{{first}}, {{last}}};
+}
+
 }  // namespace
 
 std::vector<Rational> Choice::values_of(std::size_t row) const {
@@ -87,26 +98,24 @@ std::optional<Query> with_whole_inputs(const Query& query) {
     if (const auto bound = as_bound(part, graph)) limits[bound->first].narrow(bound->second);
   }
 
-  Query whole = query;
-  whole.is_integer.resize(limits.size());
-  std::vector<Formula> kept;
-  bool has_found = false;
+  std::map<const Formula*, Formula> runs;
+  std::vector<bool> is_integer = query.is_integer;
+  is_integer.resize(limits.size());
   for (const Formula& part : parts) {
-    kept.push_back(part);
     const auto choice = as_choice(part, query, limits);
-    if (!choice || choice->inputs.size() != 1) continue;
-    // The rows are in rising order.
-    const Rational first = choice->values_of(0).front();
-    bool is_run = first.get_den() == 1;
-    for (std::size_t row = 1; row < choice->rows.size() && is_run; ++row)
-      is_run = choice->values_of(row).front() == first + row;
-    if (!is_run) continue;
-    const std::size_t input = choice->inputs.front();
-    kept.back() = within(graph.inputs()[input], {{{first}}, {{first + (choice->rows.size() - 1)}}});
-    whole.is_integer[input] = has_found = true;
+    const auto ends = choice ? as_run_of_integers(*choice) : std::nullopt;
+    if (!ends) continue;
+    runs.emplace(&part, within(graph.inputs()[choice->inputs.front()], *ends));
+    is_integer[choice->inputs.front()] = true;
   }
-  if (!has_found) return std::nullopt;
+  if (runs.empty()) return std::nullopt;
+
+  std::vector<Formula> kept;
+  kept.reserve(parts.size());
+  for (const Formula& part : parts) kept.push_back(runs.contains(&part) ? runs.at(&part) : part);
+  Query whole = query;
   whole.violation = Formula::all(std::move(kept));
+  whole.is_integer = std::move(is_integer);
   return whole;
 }
 

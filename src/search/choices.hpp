@@ -25,8 +25,8 @@ struct Choice {
 };
 
 /// The choice that a disjunction states within some limits, if each of its cases that is possible
-/// there gives one value to each of the same inputs, and says nothing else. It has no rows that are
-/// equal, and no inputs that the limits fix.
+/// there gives one value to each of the same inputs, and says nothing else. Its rows are in rising
+/// order, and it has no inputs that the limits fix.
 std::optional<Choice> as_choice(const Formula& disjunction, const Query& query,
                                 std::span<const Limits> limits);
 
