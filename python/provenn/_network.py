@@ -122,8 +122,10 @@ class Network:
             self._name = name
             if is_module(source):
                 content = self._export(source, example_input)
+            elif _is_estimator(source):
+                content = self._convert(source)
             else:
-                content = self._convert(source) if _is_estimator(source) else _serialise(source)
+                content = _serialise(source)
             self._content = unpack(content, name)
             self._native = native.Network.from_bytes(self._content, name, nnet_scaling)
         if self._original is not None:

@@ -9,9 +9,29 @@
 #include "formats/system/agent.hpp"
 #include "formats/system/system_reader.hpp"
 #include "model/evaluate.hpp"
+#include "search/ball_finder.hpp"
 #include "systems/step/network_inputs.hpp"
 
 namespace provenn {
+namespace {
+
+/// What the formula's L1 and L2 balls imply of single inputs.
+std::map<Value, Interval> bounds_by_balls(const Query& query) {
+  const std::optional<Query> found = with_balls_found(query);
+  if (!found) return {};
+  std::map<Value, Interval> bounds;
+  for (const NormBall& ball : found->balls) {
+    for (const NormBall::Axis& axis : ball.axes) {
+      if (axis.from || ball.limit < 0) continue;
+      const Rational reach = ball.reach(axis);
+      bounds[query.graph->inputs()[axis.input]] = {round_down(axis.centre - reach),
+                                                   round_up(axis.centre + reach)};
+    }
+  }
+  return bounds;
+}
+
+}  // namespace
 
 NetworkSizes sizes_of(const Network& network, std::size_t inputs, const Options& options) {
   NetworkSizes sizes;
@@ -45,7 +65,12 @@ InputBox enclosing_box(const std::map<std::string, Network>& networks,
   within_limits(options, [&](Context& context) {
     const Question region =
         Internals::read(networks, specification, context, {.inputs_alone = true});
-    for (const auto& [lower, upper] : input_box(region)) {
+    const std::vector<Interval> plain = input_box(region);
+    const std::map<Value, Interval> in_balls = bounds_by_balls(region.query);
+    for (std::size_t i = 0; i < plain.size(); ++i) {
+      const auto ball = in_balls.find(region.inputs[i]);
+      const auto [lower, upper] =
+          ball == in_balls.end() ? plain[i] : intersect(plain[i], ball->second);
       box.lower.doubles.push_back(lower);
       box.upper.doubles.push_back(upper);
     }

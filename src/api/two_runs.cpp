@@ -233,7 +233,7 @@ Specification TwoRuns::finish(const std::string& property) const {
   const std::string text =
       fmt::format("{}(vnnlib-version <2.0>)\n{}{}{}\n{}\n{}", remark_on("In words", property),
                   runs_[0].declaration, runs_[1].declaration, remarks(), region(), assertions_);
-  return Internals::with_whole(Specification::from_text(text, "the question"), std::move(whole));
+  return Internals::with_whole(Specification::from_text(text, "<question>"), std::move(whole));
 }
 
 std::string exact_decimal(double number) { return *to_decimal(Rational(number)); }

@@ -70,7 +70,7 @@ def test_a_classifier_is_asked_about_by_name():
 def test_an_export_that_is_not_the_estimator_is_refused():
     model = Ridge().fit(ROWS, GRADES)
     model.predict = lambda rows: np.minimum(Ridge.predict(model, rows), 0)
-    with pytest.raises(pn.InputError, match="in its export, and .* in the estimator"):
+    with pytest.raises(pn.InputError, match=r"in its export, and .* in the estimator"):
         pn.Network(model)
 
 

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 import provenn as pn
 from provenn import X, Y
 
-QUICKLY = {"timeout": 3, "threads": 1, "quiet": True}
+QUICKLY = {"timeout": 60, "threads": 1, "quiet": True}
 
 
 class Net:

@@ -129,7 +129,20 @@ void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& c
   chapter.question = own_words(names) += property_in_words(question, read.text, names, context);
   chapter.question += specification_listing(read);
 
-  const std::vector<Region> regions = find_regions(question.query, context);
+  const auto& found = result.counterexample;
+  const bool has_runs = found && has_two_runs(found->tensors);
+  if (has_runs) chapter.picture = runs_as_images(read, *found);
+  std::vector<Region> regions;
+  try {
+    regions = find_regions(question.query, context);
+  } catch (const InputError&) {
+    if (found && !has_runs) {
+      chapter.finding =
+          class_lost(question, question.query.violation, found->outputs, found->outputs, names);
+    }
+    chapter.picture += markup("<p>The region is not drawn, since no box bounds it.</p>");
+    return;
+  }
   if (regions.empty()) {
     chapter.picture = warning(
         "The assertions contradict each other whatever the network does, so "
@@ -147,19 +160,11 @@ void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& c
     });
     if (region == regions.end()) refuse_stranger();
   }
-  const Box box = region->box();
-  const bool is_bounded = std::ranges::all_of(box, &Interval::finite);
-  if (const auto& found = result.counterexample; found && has_two_runs(found->tensors)) {
-    chapter.picture = runs_as_images(read, *found);
-  } else if (found) {
-    std::vector<double> middle(box.size());
-    std::ranges::transform(box, middle.begin(), &Interval::middle);
-    const std::vector<double> before = is_bounded ? outputs_at(question, middle) : found->outputs;
-    chapter.finding = class_lost(question, region->rest, before, found->outputs, names);
-  }
-  if (!is_bounded && chapter.picture.empty()) {
-    chapter.picture = markup("<p>The region is not drawn, since it is unbounded.</p>");
-    return;
+  if (found && !has_runs) {
+    std::vector<double> middle;
+    for (const Interval range : region->box()) middle.push_back(range.middle());
+    chapter.finding =
+        class_lost(question, region->rest, outputs_at(question, middle), found->outputs, names);
   }
   if (chapter.picture.empty()) chapter.picture = region_as_images(read, *region, result);
   if (chapter.picture.empty()) {
