@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_NUMBERS = 6
+_MOST_NUMBERS = 10
 _MOST_CHANGES = 3
 
 
@@ -30,7 +30,8 @@ class KeptClass(NamedTuple):
 
 def brief(numbers: NDArray[np.float64]) -> str:
     if numbers.size <= _MOST_NUMBERS:
-        return f"[{', '.join(f'{number:.6g}' for number in numbers.flat)}]"
+        digits = 6 if numbers.size <= _MOST_NUMBERS / 2 else 3
+        return f"[{', '.join(f'{number:.{digits}g}' for number in numbers.flat)}]"
     return f"<{numbers.size} numbers from {numbers.min():.3g} to {numbers.max():.3g}>"
 
 

@@ -10,6 +10,7 @@
 #include "model/derivative.hpp"
 #include "model/evaluate.hpp"
 #include "model/linearity.hpp"
+#include "model/robustness.hpp"
 
 namespace provenn {
 namespace {
@@ -34,7 +35,7 @@ class SlopeSearch {
     if (Decision start = sample(); !start.witness) return start;
     for (Score& score : scores_) {
       if (known_.steepest.slope > 0 || score.upper == 0) continue;
-      const Decision flat = rounds_.ask_to_the_end(steeper(score, 0), true);
+      const Decision flat = ask(steeper(score, 0), true);
       if (!flat.undecided.empty()) return flat;
       learn(score, 0, flat);
     }
@@ -48,6 +49,7 @@ class SlopeSearch {
       if (!rounds_.next()) break;
     }
     if (known_.upper <= enough()) return {.method = method()};
+    if (!refusal_.empty()) return {.undecided = refusal_, .method = method()};
     const bool is_at_kink = -negated_.upper > enough() || negated_.upper == 0;
     return {.undecided = is_at_kink ? "no pair of points is as steep as the gradient at a kink"
                                     : rounds_.undecided(),
@@ -58,8 +60,7 @@ class SlopeSearch {
     if (known_.upper > constant) sample();
     for (Score& score : scores_) {
       if (known_.steepest.slope > constant) break;
-      if (score.upper > constant)
-        learn(score, constant, rounds_.ask_to_the_end(steeper(score, constant), true));
+      if (score.upper > constant) learn(score, constant, ask(steeper(score, constant), true));
     }
     return known_.steepest.slope > constant ? "attack" : method();
   }
@@ -139,11 +140,23 @@ class SlopeSearch {
     return query;
   }
 
+  // An unbounded region may be beyond the search. The bracket then stays as intervals and samples
+  // have left it.
+  Decision ask(const Query& query, bool to_the_end) {
+    try {
+      return to_the_end ? rounds_.ask_to_the_end(query, true) : rounds_.ask(query, true);
+    } catch (const InputError& error) {
+      if (std::ranges::all_of(query_.box, &Interval::finite)) throw;
+      refusal_ = error.what();
+      return {.undecided = refusal_};
+    }
+  }
+
   Probed probe(double bound) {
     Probed probed = Probed::proved;
     for (Score& score : scores_) {
       if (score.upper <= bound) continue;
-      const Decision decision = rounds_.ask(steeper(score, bound), true);
+      const Decision decision = ask(steeper(score, bound), false);
       learn(score, bound, decision);
       if (decision.witness) return Probed::found;
       if (!decision.holds()) probed = Probed::open;
@@ -191,7 +204,15 @@ class SlopeSearch {
 
   /// Looks for a pair near the steepest of some random points. Returns a point of the region.
   Decision sample() {
-    Decision anywhere = rounds_.ask_to_the_end(query_.region, true);
+    Query bounded = query_.region;
+    std::vector<Formula> parts{bounded.violation};
+    for (std::size_t i = 0; i < query_.box.size(); ++i) {
+      if (query_.box[i].finite()) continue;
+      const double nearest_to_zero = query_.box[i].clamp(0);
+      parts.push_back(near(bounded.graph->inputs()[i], nearest_to_zero, 1));
+    }
+    bounded.violation = Formula::all(std::move(parts));
+    Decision anywhere = rounds_.ask_to_the_end(bounded, true);
     if (!anywhere.witness) return anywhere;
     for (const Score& score : scores_) {
       std::vector<Rational> best = anywhere.witness->inputs;
@@ -312,6 +333,7 @@ class SlopeSearch {
   std::mt19937_64 random_;
   std::uniform_real_distribution<double> share_;
   std::vector<Score> scores_;
+  std::string refusal_;
   // The bracket on the least of the negated dual norm. Its attained end only guides the probes.
   Interval negated_{-infinity, 0};
 };

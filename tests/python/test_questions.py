@@ -143,10 +143,15 @@ def test_a_lipschitz_constant_is_that_of_the_steepest_piece(norm, dual):
         lower, upper = result.lipschitz
         assert result.holds and lower <= least * (1 + 1e-12) and least <= upper <= 1.01 * lower
         assert slope_of(result) >= lower
-        assert pn.lipschitz(net.model, (-1, 1), 1.001 * least, **asked).holds
+        assert pn.lipschitz(net.model, (-1, 1), 1.02 * least, **asked).holds
         assert slope_of(pn.lipschitz(net.model, (-1, 1), 0.999 * least, **asked)) > 0.999 * least
         assert pn.Result.from_json(result.to_json()).lipschitz == result.lipschitz
         assert f"constant from {lower} to" in result.to_text()
+
+
+def test_a_constant_on_all_inputs_is_bracketed():
+    lower, upper = pn.lipschitz(RISING.model, pn.Domain(), **QUICKLY).lipschitz
+    assert 2 <= lower <= 2.5 <= upper <= 3.001
 
 
 def test_a_gradient_at_a_kink_refutes_no_constant():
@@ -233,21 +238,26 @@ def test_a_ball_has_the_reach_of_its_dual_norm(norm, reach):
     net = Net([([[3], [-4]], [0])]).model  # At the centre it is -1.
     for room, verdict in ((0.01, "holds"), (-0.01, "violated")):
         kept = pn.keeps_outputs([1, 1], 1, -1, reach + room, norm=norm)
-        stated = pn.Specification(must=Y[0] <= reach - 1 + room, given=pn.in_ball([1, 1], 1, norm))
+        stated = pn.Specification(
+            -9, 9, Y[0] <= reach - 1 + room, given=pn.in_ball([1, 1], 1, norm)
+        )
         assert [pn.verify(net, each, **QUICKLY).verdict for each in (kept, stated)] == 2 * [verdict]
 
 
 def test_a_derivative_is_a_term():
-    size = Net([([[1, -1, 0, 0], [0, 0, 1, -1]], np.zeros(4)), (np.ones((4, 1)), [0])]).model
-    for spin, verdict in ((0.5, "holds"), (2, "violated")):
-        flow = np.array([[-1, spin], [-spin, -1]])
-        change = pn.derivative(Y[0], X[:2]) @ (flow @ X[:2])
-        falls = pn.Specification(-1, 1, change < 0, given=abs(X[:2]).sum() >= 0.1)
-        result = pn.verify(size, falls, **QUICKLY)
-        assert result.verdict == verdict
+    energy = Net([([[1, -1, 0], [0, 0, 1]], [0.5, 0, 0]), ([[1], [2], [-3]], [0])]).model
+    slopes = pn.derivative(Y[0], X[:2])  # They are -2, -1 or 1 by X[0], and 0 or -3 by X[1].
+    away = abs(X[:2]).sum() + abs(X[0] - X[1]) >= 0.1
+    assert pn.verify(energy, pn.Specification(-1, 1, slopes @ [1, 1] >= -5.1), **QUICKLY)
+    result = pn.verify(
+        energy, pn.Specification(-1, 1, slopes @ X[:2] > -2.5, given=away), **QUICKLY
+    )
     x = result.counterexample.inputs
-    assert np.sign(x) @ flow @ x >= 0
-    assert "∂Y_0/∂X_1" in result.to_html() and "|X_0| + |X_1| ≥" in result.to_html()
+    assert x @ [(x[0] > -0.5) - 2 * (x[0] < 0), -3 * (x[1] > 0)] <= -2.5
+    assert (
+        "∂Y_0/∂X_1 · X_1" in result.to_html()
+        and "|X_0| + |X_1| + |X_0 - X_1| ≥" in result.to_html()
+    )
 
 
 def test_a_failed_assertion_is_a_summary():

@@ -40,7 +40,12 @@ Html specification_listing(const NetworkQuestion& read) {
 
 Html own_words(const Names& names) {
   const std::string words = names.property_in_words();
-  return words.empty() ? Html() : markup("<p><b>{}</b></p>\n", words);
+  Html text = words.empty() ? Html() : markup("<p><b>{}</b></p>\n", words);
+  if (const auto& all = names.tensors; all.size() == 4 && has_two_runs(all)) {
+    text += markup("<p class='aside'>The first run takes {} to {}, and the second {} to {}.</p>\n",
+                   all[0].name, all[1].name, all[2].name, all[3].name);
+  }
+  return text;
 }
 
 std::vector<double> outputs_at(const Question& question, const std::vector<double>& point) {

@@ -57,17 +57,29 @@ class FormulaWriter {
 
   Html items(const Formula& formula) {
     Html list;
-    std::size_t left = formula.children().size();
-    for (const Formula& child : formula.children()) {
-      if (atoms_left_ <= 0) return list += markup("<li>and {} more</li>", left);
-      list += item(child);
-      --left;
+    const std::vector<Formula>& parts = formula.children();
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (atoms_left_ <= 0) return list += markup("<li>and {} more</li>", parts.size() - i);
+      if (formula.kind() == Formula::Kind::all && i + 1 < parts.size() &&
+          make_equation(parts[i], parts[i + 1])) {
+        --atoms_left_;
+        list += markup("<li><code>{}</code></li>\n", comparison(parts[i++].atom(), true));
+      } else {
+        list += item(parts[i]);
+      }
     }
     return list;
   }
 
+  static bool make_equation(const Formula& first, const Formula& second) {
+    if (first.kind() != Formula::Kind::atom || second.kind() != Formula::Kind::atom) return false;
+    Atom reversed = negation(second.atom());
+    reversed.strict = false;
+    return !second.atom().strict && first.atom() == reversed;
+  }
+
   // The first term stays on the left, with those of its sign.
-  Html comparison(const Atom& atom) const {
+  Html comparison(const Atom& atom, bool is_equation = false) const {
     const Rational& first = atom.terms.front().coefficient;
     const Rational scale = atom.terms.size() == 1 ? first : Rational(sgn(first));
     Html left;
@@ -86,7 +98,7 @@ class FormulaWriter {
       right += markup(" {} {}", constant > 0 ? "+" : "-", number_in_words(abs(constant)));
     }
     const char* sign = first > 0 ? (atom.strict ? "<" : "≤") : (atom.strict ? ">" : "≥");
-    return markup("{} {} {}", left, sign, right);
+    return markup("{} {} {}", left, is_equation ? "=" : sign, right);
   }
 
   const Names& names_;

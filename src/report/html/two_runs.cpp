@@ -109,7 +109,7 @@ bool has_two_runs(const std::vector<DeclaredTensor>& tensors) {
                        std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
   }
   const auto half = std::ssize(ports) / 2;
-  return half >= 2 &&
+  return half >= 2 && ports.front().first == DeclaredTensor::Role::input &&
          std::equal(ports.begin(), ports.begin() + half, ports.begin() + half, ports.end());
 }
 
