@@ -91,18 +91,31 @@ class SlopeSearch {
                                 graph->add_binary(Operation::subtract, zeros, gradient));
     }
 
-    Box outer(graph->inputs().size(), Interval::whole());
+    return {score, graph, gradient, parts, bound_by_intervals(*graph, score, gradient)};
+  }
+
+  // A piecewise-linear network's gradient reads its values only to compare them. So an infinite end
+  // may be replaced by one beyond all the finite ones, which intervals do not take for undefined.
+  double bound_by_intervals(const Graph& graph, Value score, const Values& gradient) const {
+    constexpr double far = 1e100;
+    const Graph& network = *query_.region.graph;
     const std::map<Value, Interval> bounds = plain_bounds(query_.region.violation);
-    for (std::size_t i = 0; i < outer.size(); ++i) {
-      if (bounds.contains(graph->inputs()[i])) outer[i] = bounds.at(graph->inputs()[i]);
+    Box outer;
+    for (const Value input : network.inputs())
+      outer.push_back(bounds.contains(input) ? bounds.at(input) : Interval::whole());
+    std::vector<Interval> ranges = evaluate(network, std::span<const Interval>(outer), &context_);
+    const auto is_far = [&](double end) { return std::isfinite(end) && std::abs(end) >= far; };
+    if (find_curve(network).empty() && std::ranges::none_of(ranges, [&](Interval range) {
+          return is_far(range.lower) || is_far(range.upper);
+        })) {
+      for (Interval& range : ranges) range = intersect(range, {-2 * far, 2 * far});
     }
-    const auto ranges = evaluate(*graph, std::span<const Interval>(outer), &context_);
+    // Where the score may be undefined, only a search can tell that it is not.
+    if (ranges[score] == Interval::whole()) return infinity;
+    evaluate_rest(graph, ranges);
     std::vector<Interval> slopes;
     for (const Value slope : gradient) slopes.push_back(ranges[slope]);
-    // Where the score may be undefined, only a search can tell that it is not.
-    const bool is_defined =
-        ranges[score] != Interval::whole() || find_curve(*query_.region.graph).empty();
-    return {score, graph, gradient, parts, is_defined ? length(slopes, dual()) : infinity};
+    return length(slopes, dual());
   }
 
   Norm dual() const {
