@@ -56,8 +56,9 @@ class Estimator(Reference):
         if not self._has_classes:
             return Labels(self._features, has_classes=False)
         kind = "probability" if hasattr(self._estimator, "predict_proba") else "score"
-        outputs = tuple(f"the {kind} of class {each}" for each in self._estimator.classes_)
-        return Labels(self._features, outputs, 1 if len(outputs) == 2 else None)
+        classes = tuple(map(str, self._estimator.classes_))
+        outputs = tuple(f"the {kind} of class {each}" for each in classes)
+        return Labels(self._features, outputs, 1 if len(classes) == 2 else None, classes=classes)
 
     def export(self) -> bytes:
         """With one input tensor, and one output tensor, which is no label."""

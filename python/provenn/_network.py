@@ -54,6 +54,7 @@ class Labels(NamedTuple):
     outputs: tuple[str, ...] = ()
     main_output: int | None = None
     has_classes: bool = True
+    classes: tuple[str, ...] = ()
 
     def joined(self, other: Labels) -> Labels:
         """For two networks that are compared output by output."""

@@ -59,7 +59,7 @@ def verify(
     natives = {name: networks[name]._native for name in networks}
     result = call.run(native.verify, natives, stated, bool(must_survive_rounding))
     if isinstance(specification, Specification):
-        specification._explain(result)
+        specification._explain(result, next(iter(networks.values()))._labels.classes)
     _compare_at_counterexample(result, networks.values())
     return call.deliver(result, lambda json: call.draw(json, natives, stated))
 
@@ -134,7 +134,9 @@ def radius(
     result = call.run(native.radius, opened._native, question)
     result._input_shape = centre.shape
     if result.label is not None:
-        result._kept_class = KeptClass(result.label, question.rival, question.lowest_wins)
+        result._kept_class = KeptClass(
+            result.label, question.rival, question.lowest_wins, opened._labels.classes
+        )
     if opened._original is not None:
         reach = (result.radius.robust_at if result.radius else None) or 0.0
         least, most = (

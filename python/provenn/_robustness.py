@@ -88,9 +88,9 @@ class _KeepsClass(_Local):
     def _remarks(self) -> str:
         return "; The winning score: lowest\n" if self._lowest_wins else ""
 
-    def _explain(self, result: Result) -> None:
-        super()._explain(result)
-        result._kept_class = KeptClass(self._label, self._rival, self._lowest_wins)
+    def _explain(self, result: Result, classes: tuple[str, ...]) -> None:
+        super()._explain(result, classes)
+        result._kept_class = KeptClass(self._label, self._rival, self._lowest_wins, classes)
 
     def _condition(self, ports: Ports) -> Condition:
         outputs = ports.outputs

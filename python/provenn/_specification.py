@@ -79,7 +79,7 @@ class Specification:
         """Comments for a report to read."""
         return ""
 
-    def _explain(self, result: Result) -> None:
+    def _explain(self, result: Result, classes: tuple[str, ...]) -> None:
         """Tells the result what only the specification knows."""
         result._input_shape = self._shape
 

@@ -16,16 +16,18 @@ class KeptClass(NamedTuple):
     label: int
     rival: int | None
     lowest_wins: bool
+    names: Sequence[str] = ()
 
     def lost_at(self, outputs: NDArray[np.float64]) -> str:
         scores = -outputs if self.lowest_wins else outputs
         others = [i for i in range(scores.size) if i != self.label and self.rival in (None, i)]
         winner = max(others, key=lambda i: scores[i])
+        own, other = (self.names[i] if self.names else i for i in (self.label, winner))
         if scores[winner] <= scores[self.label]:
-            return f"class {winner} drew level with {self.label}"
+            return f"class {other} drew level with {own}"
         if scores[winner] < scores.max():
-            return f"class {winner} overtook {self.label}"
-        return f"class {self.label} became {winner}"
+            return f"class {other} overtook {own}"
+        return f"class {own} became {other}"
 
 
 def brief(numbers: NDArray[np.float64]) -> str:

@@ -63,6 +63,7 @@ def test_a_classifier_is_asked_about_by_name():
     first, second = model.predict(pair)
     assert first != second and list(pair["sex"]) == [0, 1]
     assert f"Class {first} became {second}" in result.to_html()
+    assert "class yes became no" in repr(pn.radius(network, [80, 1, 0], quiet=True))
     with pytest.raises(pn.InputError, match="model's order"):
         pn.fair(model, ROWS[["sex", "income", "net debt"]], "sex")
 

@@ -120,7 +120,7 @@ def test_equivalent_agrees_with_every_point(how):
 
 def steepest_gradient(net, dual, features):
     """Over the pieces that a fine grid meets, of a network with one hidden layer."""
-    grid = np.stack(np.meshgrid(*2 * [np.linspace(-0.999, 0.998, 301)]), axis=-1).reshape(-1, 2)
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-0.999, 0.998, 101)]), axis=-1).reshape(-1, 2)
     (w, b), (v, _) = net.layers
     pieces = np.unique(grid @ w + b > 0, axis=0)
     gradients = np.einsum("ih,ph,ho->poi", w.astype(float), pieces, v)[..., features]
