@@ -11,7 +11,9 @@
 namespace provenn {
 namespace {
 
+// Branching within one stalled case may take this much work, or what its search has had so far.
 constexpr double stalled_least_work = 3e8;
+// So many times the LP of a stalled case adds its planes around a ball.
 constexpr int stalled_ball_rounds = 8;
 // An LP's value is a tie if it is within so many errors of its atoms of zero.
 constexpr double stalled_tie_errors = 1e3;

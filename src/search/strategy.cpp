@@ -205,11 +205,20 @@ class Strategy {
     return true;
   }
 
+  // An LP learns a ball or a one-hot group plane by plane, where an ascent minimises over it at
+  // once.
+  bool is_small_for_lp(const Skeleton& skeleton) const {
+    constexpr std::size_t lp_split_shaped_units = 40;
+    const RegionShape* shape = skeleton.narrower_shape();
+    const bool has_planes = shape != nullptr && (!shape->balls.empty() || !shape->choices.empty());
+    return TriangleLp::size(skeleton) < parameters_.lp_split_tableau &&
+           (!has_planes || skeleton.units().size() <= lp_split_shaped_units);
+  }
+
   Searches searches_for(const Case& part) const {
     const Skeleton& skeleton = *part.skeleton;
     Searches searches;
-    const bool small = TriangleLp::size(skeleton) < parameters_.lp_split_tableau;
-    searches.push_back(small && TriangleLp::suits(skeleton)
+    searches.push_back(is_small_for_lp(skeleton) && TriangleLp::suits(skeleton)
                            ? lp_split(problem_, part)
                            : neuron_split(problem_, part, relax_skeleton(skeleton)));
     if (context_.options().method != "neuron-split" &&

@@ -14,9 +14,12 @@
 namespace provenn {
 namespace {
 
+// Each box around the origin is this much wider than the last.
 constexpr double box_growth = 16;
+// So many boxes are searched briefly for a counterexample, each with this much work.
 constexpr int first_boxes = 6;
 constexpr double first_box_work = 1e8;
+// So many times the outside of a box is searched, if only its relaxation is violated.
 constexpr int most_outsides = 4;
 
 class UnboundedSearch {

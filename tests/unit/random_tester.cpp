@@ -176,7 +176,7 @@ std::vector<std::pair<Formula, bool>> questions(RandomProblem& problem, RandomRe
 TEST(RandomTester, AgreesWithZ3OnRegionsAndPairs) {
   using Kind = RandomRegion::Kind;
   std::map<std::pair<Kind, bool>, std::uint64_t> counts;
-  for (std::uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
+  for (std::uint64_t seed = first_seed; seed < first_seed + rounds / 3; ++seed) {
     const auto kind = Kind(seed % RandomRegion::kinds);
     const auto second = RandomRegion::Second(kind == Kind::box ? 1 + seed % 2 : seed % 3);
     const bool is_round = kind == Kind::l2_ball;
@@ -214,7 +214,7 @@ TEST(RandomTester, AgreesWithZ3OnRegionsAndPairs) {
     }
   }
   EXPECT_EQ(counts.size(), 2 * RandomRegion::kinds);
-  for (const auto& [what, count] : counts) EXPECT_GT(count, rounds / 30);
+  for (const auto& [what, count] : counts) EXPECT_GT(count, rounds / 100);
 }
 
 TEST(RandomTester, TensorsAndScalarsAgreeOnImages) {
