@@ -156,7 +156,8 @@ TEST(Decide, FindsBoundsThatOnlyAPolytopeImplies) {
   EXPECT_TRUE(ask(graph, {Formula::all(diamond), at_least(y, 6)}).witness);
   EXPECT_TRUE(holds(ask(graph, {Formula::all(diamond), negation(at_most(y, 6))})));
   diamond.pop_back();
-  EXPECT_THROW(ask(graph, diamond), InputError);
+  diamond.push_back(at_least(y, 1000));
+  EXPECT_TRUE(ask(graph, diamond).witness);
 }
 
 // As a disjunctive normal form this would have 2^40 cases.
