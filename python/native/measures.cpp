@@ -37,6 +37,17 @@ ExactNumbers spelled(std::vector<std::string> decimals) {
   return numbers;
 }
 
+// The ranges are four doubles each. Text would take longer than a small network's bounds.
+nb::tuple as_bounds(const Result& result) {
+  static_assert(sizeof(OutputRange) == 4 * sizeof(double));
+  std::vector<nb::bytes> warnings;
+  warnings.reserve(result.warnings.size());
+  for (const std::string& each : result.warnings) warnings.emplace_back(each.data(), each.size());
+  return nb::make_tuple(nb::bytes(result.ranges.data(), result.ranges.size() * sizeof(OutputRange)),
+                        std::string(verdict_name(result.verdict)), result.reason, result.seconds,
+                        warnings);
+}
+
 void bind_bounds(nb::module_& module) {
   using Texts = std::vector<std::string>;
   nb::class_<BoundsQuestion>(module, "BoundsQuestion")
@@ -71,15 +82,14 @@ void bind_bounds(nb::module_& module) {
     };
     return std::make_unique<Job>(options, std::move(work), Result{.kind = Result::Kind::range});
   });
-  // The ranges are four doubles each. Text would take longer than a small network's bounds.
-  module.def("take_bounds", [](Job& job) {
-    const Result result = std::get<Result>(job.take());
-    static_assert(sizeof(OutputRange) == 4 * sizeof(double));
-    std::vector<nb::bytes> warnings;
-    for (const std::string& each : result.warnings) warnings.emplace_back(each.data(), each.size());
-    return nb::make_tuple(
-        nb::bytes(result.ranges.data(), result.ranges.size() * sizeof(OutputRange)),
-        std::string(verdict_name(result.verdict)), result.reason, result.seconds, warnings);
+  module.def("take_bounds", [](Job& job) { return as_bounds(std::get<Result>(job.take())); });
+  module.def("bounds_at_once", [](const Options& options, const Network& network,
+                                  const std::vector<BoundsQuestion>& questions) {
+    const auto answer = [&] {
+      const nb::gil_scoped_release others_run;
+      return bounds(network, questions, options);
+    };
+    return as_bounds(answer());
   });
 }
 
@@ -116,6 +126,7 @@ void bind_accuracy(nb::module_& module) {
              nb::list points;
              for (const PointResult& point : outcome.accuracy.results) {
                std::vector<std::string> verdicts;
+               verdicts.reserve(point.verdicts.size());
                for (const Verdict each : point.verdicts) verdicts.emplace_back(verdict_name(each));
                const Radius radius = point.result.radius.value_or(Radius());
                points.append(nb::make_tuple(verdicts, radius.robust_at, radius.violated_at));

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from provenn._options import NetworkOptions
 
 Expressions: TypeAlias = Expression | Sequence[Expression] | Numbers
+
+# The seconds that it took, and its numbers of regions and of expressions.
+_last_pass: weakref.WeakKeyDictionary[Network, tuple[float, int, int]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +98,23 @@ def bounds(
     shape = asked.batch + asked.add_expressions(of)
     for question in asked.questions:
         question.precision = math.inf if precision is None else float(precision)
-    job = call.finish(native.bounds, asked.network._native, asked.questions)
-    return _deliver(call, shape, *native.take_bounds(job))
+    is_pass = precision is None and asked.is_plain
+    size = len(asked.questions), math.prod(shape)
+    if is_pass and options.get("cancel") is None and _is_brief(asked.network, *size):
+        answer = native.bounds_at_once(call.options, asked.network._native, asked.questions)
+    else:
+        job = call.finish(native.bounds, asked.network._native, asked.questions)
+        answer = native.take_bounds(job)
+    found = _deliver(call, shape, *answer)
+    if is_pass and found.verdict == "holds":
+        _last_pass[asked.network] = found.seconds, *size
+    return found
+
+
+def _is_brief(network: Network, regions: int, expressions: int) -> bool:
+    """Whether Ctrl-C can wait for a pass, which then needs no thread of its own."""
+    seconds, last_regions, last_expressions = _last_pass.get(network, (math.inf, 1, 1))
+    return seconds * max(1, regions / last_regions, expressions / last_expressions) < 0.02
 
 
 class _Unread(Exception):
@@ -113,6 +132,11 @@ class _Asked:
         self.questions = [native.BoundsQuestion() for _ in range(math.prod(batch))]
         self._ends: list[Array] = []
         self._balls: tuple[Array, float] | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the regions are boxes or balls, and no specification."""
+        return bool(self._ends)
 
     def set_boxes(self, lower: Array, upper: Array) -> None:
         """Each is flat, with a row for each question or one for all."""

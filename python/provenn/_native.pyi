@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Array = NDArray[np.float64]
+_Bounds = tuple[bytes, str, str, float, list[bytes]]
 _Path = str | os.PathLike[str]
 _Numbers = float | str | list[float] | list[str]
 
@@ -188,7 +189,10 @@ def lipschitz(options: Options, network: Network, question: LipschitzQuestion, /
 def specification_of(options: Options, /, *networks_and_question: object) -> Specification: ...
 def read_radii(text: str, /) -> list[Fraction]: ...
 def bounds(options: Options, network: Network, questions: list[BoundsQuestion], /) -> Job: ...
-def take_bounds(job: Job, /) -> tuple[bytes, str, str, float, list[bytes]]: ...
+def take_bounds(job: Job, /) -> _Bounds: ...
+def bounds_at_once(
+    options: Options, network: Network, questions: list[BoundsQuestion], /
+) -> _Bounds: ...
 def certified_accuracy(
     options: Options,
     network: Network,

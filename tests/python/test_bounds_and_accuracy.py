@@ -187,6 +187,7 @@ def test_the_accuracy_of_a_linear_classifier(norm, dual):
     assert all(each.proved == each.nodes / 40 for each in seen)
 
 
+@pytest.mark.filterwarnings("ignore:.*counterexample")
 def test_a_fraction_is_exact():
     # The classes draw level at 1/3, which no double is.
     network = Dense([([[0], [3]], [1, 0])]).network

@@ -117,9 +117,10 @@ void bound_factors(TensorBounds& bounds, std::size_t node, BackSubstitution& sub
 // Only the end of a ReLU's range that is nearer to zero can show it to be stable, so that end goes
 // first, and for most neurons the other is never needed. It is bounded too if it has grown so loose
 // that the error of later layers would suffer.
-void tighten_backwards(TensorBounds& bounds, std::size_t settled) {
+bool tighten_backwards(TensorBounds& bounds, std::size_t settled, TighterBounds tighter) {
   BackSubstitution substitution(bounds);
   const double loosest = bounds.context().parameters().tensor_loosest_end;
+  bool was_beaten = false;
   const auto bound_ends = [&](std::size_t node, std::span<const std::uint32_t> elements,
                               bool nearer) {
     const auto is_lower = [&](std::size_t i) {
@@ -133,6 +134,13 @@ void tighten_backwards(TensorBounds& bounds, std::size_t settled) {
     for (std::size_t i = 0; i < elements.size(); ++i) {
       const Interval change{least[i], infinity};
       bounds.narrow_argument(node, elements[i], is_lower(i) ? change : -change);
+      Interval& known = bounds.change_of_argument(node, elements[i]);
+      const bool is_tighter =
+          (is_lower(i) ? known : -known).lower > least[i] + 1e-6 * known.width();
+      if (!is_tighter || !bounds.is_unstable(node, elements[i])) continue;
+      was_beaten = true;
+      if (tighter == TighterBounds::forgotten && std::abs(least[i]) <= largest_magnitude)
+        (is_lower(i) ? known.lower : known.upper) = is_lower(i) ? least[i] : -least[i];
     }
     bounds.context().count("tensor_back_substitutions", elements.size());
   };
@@ -155,6 +163,7 @@ void tighten_backwards(TensorBounds& bounds, std::size_t settled) {
     });
     bound_ends(node, elements, false);
   }});
+  return was_beaten;
 }
 
 std::vector<double> bound_atoms(const TensorBounds& bounds, std::span<const std::uint32_t> atoms) {

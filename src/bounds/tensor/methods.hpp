@@ -42,9 +42,13 @@ std::vector<Reach> measure_reach(const TensorBounds& bounds);
 /// tightened, or 0 for none.
 std::size_t tighten_forwards(TensorBounds& bounds, std::span<const Reach> reach);
 
+/// What becomes of a neuron's earlier bound where it is tighter than back-substitution's.
+enum class TighterBounds : std::uint8_t { kept, forgotten };
 /// Bounds each neuron that is still unstable, and each factor of a product, by back-substitution,
-/// at the cost of its patches. Up to the node `settled` it takes only the ReLUs.
-void tighten_backwards(TensorBounds& bounds, std::size_t settled = 0);
+/// at the cost of its patches. Up to the node `settled` it takes only the ReLUs. Returns whether a
+/// neuron that stays unstable had such a tighter bound.
+bool tighten_backwards(TensorBounds& bounds, std::size_t settled = 0,
+                       TighterBounds tighter = TighterBounds::kept);
 /// Which staircases to take, and how many steps of ascent the bounds of each kind get.
 struct SettlingRound {
   double most_excess;  ///< A bound may pass the jump by this share of the jump's distance.

@@ -87,9 +87,19 @@ std::vector<Interval> enclose_in_one_pass(const Graph& graph, std::span<const At
     bounds.propagate({});
     carried = tighten_forwards(bounds, measure_reach(bounds));
   }
-  tighten_backwards(bounds, carried);
+  const bool beats_crown = tighten_backwards(bounds, carried);
   if (!bounds.is_bounded()) return enclose_by_intervals(graph, sums, box, context);
-  return enclose_atoms(bounds);
+  std::vector<Interval> enclosures = enclose_atoms(bounds);
+  if (!beats_crown || carried > 0) return enclosures;
+
+  // A tighter range can give a ReLU the other lower line, and that loosens some outputs. So where
+  // intervals have beaten CROWN, its own lines get a turn too.
+  tighten_backwards(bounds, 0, TighterBounds::forgotten);
+  if (!bounds.is_bounded()) return enclosures;
+  const std::vector<Interval> by_crown = enclose_atoms(bounds);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    enclosures[i] = intersect(enclosures[i], by_crown[i]);
+  return enclosures;
 }
 
 }  // namespace provenn

@@ -208,10 +208,13 @@ tensor::Operand TensorBounds::argument(std::size_t node, std::size_t element) co
           nodes_[node].arguments[element]};
 }
 
-void TensorBounds::narrow_argument(std::size_t node, std::size_t element, Interval change) {
+Interval& TensorBounds::change_of_argument(std::size_t node, std::size_t element) {
   const auto& operands = graph()[node].operands;
-  Interval& known =
-      (operands.size() == 1 ? nodes_[operands[0]].changes : nodes_[node].arguments)[element];
+  return (operands.size() == 1 ? nodes_[operands[0]].changes : nodes_[node].arguments)[element];
+}
+
+void TensorBounds::narrow_argument(std::size_t node, std::size_t element, Interval change) {
+  Interval& known = change_of_argument(node, element);
   known = intersect(known, change);
   assert(known.contains(0));
 }

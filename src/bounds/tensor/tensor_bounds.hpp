@@ -84,7 +84,7 @@ class TensorBounds {
   /// Nothing else may be asked of bounds whose centre is undefined or vast.
   bool is_defined_at_centre() const { return is_defined_at_centre_; }
 
-  /// Bounds only ever get tighter.
+  /// Bounds only ever get tighter, unless the method widens them.
   void propagate(const Method& method);
   /// Whether every value so far is defined and at most `largest_magnitude`. If not, a sweep's
   /// underflows could matter, so its results mean nothing.
@@ -104,6 +104,7 @@ class TensorBounds {
   /// One element of a nonlinear node's left or right operand, and its neuron's argument.
   tensor::Operand operand(std::size_t node, std::size_t side, std::size_t element) const;
   tensor::Operand argument(std::size_t node, std::size_t element) const;
+  Interval& change_of_argument(std::size_t node, std::size_t element);
   void narrow_argument(std::size_t node, std::size_t element, Interval change);
   /// Whether a neuron matters and is not known to be linear, so that tighter bounds would help.
   bool is_unstable(std::size_t node, std::size_t element) const;
