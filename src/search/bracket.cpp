@@ -42,7 +42,7 @@ class Narrowing {
       steps_ = probed == Probed::found_and_improved ? 1 : 4 * steps_;
     }
     if (open_ <= bracket_.lower || open_ >= bracket_.upper) open_ = infinity;
-    --halvings_;
+    halvings_ = probed == Probed::proved || probed == Probed::open ? 0 : halvings_ - 1;
     return true;
   }
 
@@ -88,7 +88,7 @@ class Narrowing {
 void narrow_brackets(std::span<const Interval> brackets, double precision, bool is_fresh,
                      const std::function<Probed(std::size_t, double)>& probe) {
   assert(precision > 0);
-  constexpr int fresh_halvings = 3;
+  constexpr int fresh_halvings = 4;
   std::vector<Narrowing> all;
   for (const Interval& each : brackets)
     all.emplace_back(each, precision, is_fresh ? fresh_halvings : 0);
@@ -104,12 +104,11 @@ void narrow_bracket(const Interval& bracket, double precision,
                   [&](std::size_t /*bracket*/, double threshold) { return probe(threshold); });
 }
 
-// The first round allows little more than the bounds and the attack that every query starts with.
+// The first round lets a search cost about as much as setting it up.
 Rounds::Rounds(const Graph& graph, Decide decide, Context& context)
     : decide_(std::move(decide)),
       context_(context),
-      schedule_{context.parameters().bracket_first_round / 16,
-                context.parameters().bracket_growth} {
+      schedule_{context.parameters().bracket_first_round, context.parameters().bracket_growth} {
   for (const Node& node : graph.nodes()) {
     if (!node.coefficients) continue;
     schedule_.first_turn += context.parameters().bracket_work_for_weight *
@@ -133,8 +132,6 @@ Decision Rounds::ask(const Query& query, bool any_witness) {
 Decision Rounds::ask_to_the_end(const Query& query, bool any_witness) {
   return ask(query, Effort{.any_witness = any_witness});
 }
-
-bool Rounds::is_early() const { return granted_ < context_.parameters().bracket_first_round; }
 
 bool Rounds::next() {
   granted_ += schedule_.turn_after(granted_);

@@ -31,8 +31,8 @@ enum class Probed : std::uint8_t {
 void narrow_bracket(const Interval& bracket, double precision,
                     const std::function<Probed(double threshold)>& probe);
 
-/// The same for several brackets, which take turns probe by probe. With `is_fresh` each is halved a
-/// few times first, which gains most where nothing has been tried yet.
+/// The same for several brackets, which take turns probe by probe. With `is_fresh` the upper ends
+/// first come down by halves, which gains most where nothing has been tried yet.
 void narrow_brackets(std::span<const Interval> brackets, double precision, bool is_fresh,
                      const std::function<Probed(std::size_t bracket, double threshold)>& probe);
 
@@ -48,8 +48,6 @@ class Rounds {
   /// Starts the next round. Returns false if more work would not have helped this one.
   bool next();
   bool is_first() const { return granted_ == 0; }
-  /// Whether a query of this round may search no longer than it takes to set up.
-  bool is_early() const;
 
   /// Why the last query that more work would not help stayed open.
   const std::string& undecided() const { return undecided_; }

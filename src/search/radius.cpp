@@ -26,12 +26,12 @@ class RadiusSearch {
         known_(known),
         bracket_{0, question.limit} {}
 
-  // The early rounds are cheap, so the bracket gets them even while a wanted radius is open.
+  // The first round is cheap, so the bracket gets it even while a wanted radius is open.
   void run() {
     if (probe(0, true) == Probed::proved) {
       do {
         probe_wanted();
-        if (is_narrow() || !(wanted_.empty() || rounds_.is_early())) continue;
+        if (is_narrow() || !(wanted_.empty() || rounds_.is_first())) continue;
         if (!known_.violated_at) grow();
         narrow_brackets({&bracket_, 1}, question_.precision, rounds_.is_first(),
                         [&](std::size_t /*bracket*/, double radius) { return probe(radius); });
@@ -63,7 +63,7 @@ class RadiusSearch {
       std::erase_if(untried, is_decided);
       if (untried.empty()) return;
       const Interval radius = untried[untried.size() / 2];
-      const bool is_alone = wanted_.size() == 1 && (is_narrow() || !rounds_.is_early());
+      const bool is_alone = wanted_.size() == 1 && (is_narrow() || !rounds_.is_first());
       if (probe(*threshold_for(radius), is_alone) != Probed::open) continue;
       std::erase(untried, radius);
       if (!lacked_work_) std::erase(wanted_, radius);
@@ -95,7 +95,7 @@ class RadiusSearch {
     // The query leaves out the cube that earlier ones proved. That pays where this is most of the
     // new cube, the proofs are hard, and the shell that remains has few faces.
     if (norm_ == Norm::inf && inputs_.size() <= parameters.radius_shell_inputs &&
-        !rounds_.is_early() && bracket_.lower > parameters.radius_shell_share * radius) {
+        !rounds_.is_first() && bracket_.lower > parameters.radius_shell_share * radius) {
       query.violation = Formula::all({query.violation, outside(bracket_.lower)});
     }
     const Decision decision =
@@ -109,7 +109,7 @@ class RadiusSearch {
     }
     if (!decision.witness) return Probed::open;
     keep(*decision.witness, radius);
-    if (rounds_.is_early() || is_narrow()) return Probed::found;
+    if (rounds_.is_first() || is_narrow()) return Probed::found;
     improve_locally();
     return Probed::found_and_improved;
   }

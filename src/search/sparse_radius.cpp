@@ -20,9 +20,6 @@ class SparseSearch {
         known_(known) {}
 
   void run() {
-    // A box that stays open is not asked about again, so the briefest rounds are of no use here.
-    rounds_.next();
-    if (rounds_.is_early()) rounds_.next();
     const std::size_t size = inputs_.size();
     const auto most =
         static_cast<std::size_t>(std::min(question_.limit, static_cast<double>(size)));

@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "base/parameters.hpp"
 #include "merging/cleverest.hpp"
 #include "model/evaluate.hpp"
 #include "random_problem.hpp"
@@ -155,7 +156,7 @@ TEST(Brackets, HaveEveryEasyImprovementOfARadiusBeforeHardWork) {
     const double radius = plain_bounds(query.violation).at(input).upper;
     if (radius <= 0.1) return {};
     if (radius >= 0.7) return {.witness = Witness{.inputs = {Rational(radius)}}};
-    if (effort.work > 1e7) throw Stopped(Stopped::Cause::timeout);
+    if (effort.work > Parameters().bracket_first_round) throw Stopped(Stopped::Cause::timeout);
     return {.undecided = "hard", .out_of_work = true};
   };
   for (const std::vector<Interval>& wanted : {std::vector<Interval>{}, {Interval::point(0.5)}}) {
