@@ -147,7 +147,7 @@ class WantedRadii {
     if (verdict == Verdict::unknown) return;
     if (verdict == Verdict::holds && radii_.empty() && !result.reason.empty()) return;
     result.verdict = verdict;
-    if (!result.reason.empty()) {
+    if (!result.reason.empty() && asked_.precision != infinity) {
       result.warnings.push_back("the bracket is wider than the precision: " + result.reason);
     }
     result.reason.clear();

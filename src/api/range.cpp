@@ -1,5 +1,8 @@
 #include "provenn/range.hpp"
 
+#include <algorithm>
+#include <limits>
+
 #include "api/answer.hpp"
 #include "api/proof.hpp"
 #include "merging/cleverest.hpp"
@@ -38,7 +41,9 @@ Result output_range(const Network& network, const Specification& specification, 
     const Query region =
         Internals::read({{"", network}}, specification, context, {.inputs_alone = true}).query;
     const auto proof = open_proof("range", {{"", network}}, specification, region, options);
-    const Decision decision = find_ranges(region, sums_of(region.graph->outputs), precision,
+    // Unlike `bounds`, a range looks for a point of the region at any precision.
+    const double finite = std::min(precision, std::numeric_limits<double>::max());
+    const Decision decision = find_ranges(region, sums_of(region.graph->outputs), finite,
                                           decide_by_method, context, result.ranges);
     if (result.ranges.empty())
       context.warn("the input region is empty, so the outputs have no range");
