@@ -97,7 +97,7 @@ Specification Internals::with_whole(Specification specification, std::vector<std
 std::string Internals::file_text(const std::map<std::string, Network>& networks,
                                  const Specification& specification, Context& context) {
   const std::vector<std::size_t>& whole = specification.whole_;
-  const std::string own = text(specification, context);
+  std::string own = text(specification, context);
   const InputBox* box = Internals::box(specification);
   if (box == nullptr) {
     if (whole.empty()) return own;

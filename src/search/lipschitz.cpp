@@ -288,6 +288,7 @@ class SlopeSearch {
   /// At least the distance between the ends.
   double distance(const Ends& ends) const {
     std::vector<Interval> differences;
+    differences.reserve(query_.features.size());
     for (const std::size_t feature : query_.features)
       differences.push_back(Interval::point(ends[0][feature]) - Interval::point(ends[1][feature]));
     return length(differences, query_.norm);
