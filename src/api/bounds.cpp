@@ -72,7 +72,7 @@ void check_bounds_question(const BoundsQuestion& asked) {
   if (asked.region && !(asked.lower.empty() && asked.upper.empty() && asked.centre.empty()))
     fail("a specification's region takes the place of the box and of the centre");
   if (asked.norm == Norm::zero) fail("the norm of a ball must be inf, 2 or 1");
-  if (!(asked.radius >= 0 && asked.radius <= 1e30))
+  if (!Interval{0, 1e30}.contains(asked.radius))
     fail("the radius must be a number from 0 to 1e30, not {}", asked.radius);
   if (asked.centre.empty() && asked.radius > 0) fail("a radius needs a centre");
   if (!std::ranges::all_of(asked.centre, [](double x) { return std::abs(x) <= 1e30; }))
@@ -94,7 +94,9 @@ std::vector<Interval> box_around(const BoundsQuestion& asked, std::size_t inputs
   std::vector<Interval> box(inputs);
   for (std::size_t i = 0; i < inputs; ++i) {
     box[i] = {end(asked.lower, i, -infinity), end(asked.upper, i, infinity)};
-    if (!(box[i].lower <= box[i].upper && box[i].lower < infinity && box[i].upper > -infinity))
+    const bool has_number =
+        box[i].lower <= box[i].upper && box[i].lower < infinity && box[i].upper > -infinity;
+    if (!has_number)
       fail("the box is empty: input {} goes from {} to {}", i, box[i].lower, box[i].upper);
     if (asked.centre.empty()) continue;
     if (!box[i].contains(asked.centre[i])) {

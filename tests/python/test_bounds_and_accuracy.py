@@ -91,6 +91,31 @@ def test_one_pass_holds_the_samples_and_is_as_tight_as_crown(norm, dual):
         assert (lower >= least - 1e-8).all() and (upper <= most + 1e-8).all(), seed
 
 
+@pytest.mark.parametrize("operator", ["Add", "Sub", "Mul", "Div", "Max", "Min"])
+def test_one_pass_on_operands_that_differ_by_a_constant(operator):
+    random = np.random.default_rng(0)
+    w, b = random.normal(size=(3, 4)) / 2, np.array([4.0, -4, 5, -5])
+    nodes = [
+        helper.make_node("MatMul", ["x", "w"], ["h"]),
+        helper.make_node("Add", ["h", "b"], ["shifted"]),
+        helper.make_node(operator, ["h", "shifted"], ["both"]),
+        helper.make_node("Sub", ["both", "h"], ["y"]),
+    ]
+    x, y = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, [1, size])
+        for name, size in (("x", 3), ("y", 4))
+    )
+    weights = [numpy_helper.from_array(w, "w"), numpy_helper.from_array(b, "b")]
+    model = helper.make_model(helper.make_graph(nodes, "", [x], [y], weights))
+    lower, upper = pn.bounds(model, (0, 1))
+    h = random.integers(0, 3, size=(200, 3)) / 2 @ w
+    functions = np.add, np.subtract, np.multiply, np.divide, np.maximum, np.minimum
+    function = dict(zip(["Add", "Sub", "Mul", "Div", "Max", "Min"], functions, strict=True))
+    seen = function[operator](h, h + b) - h
+    assert (lower - 1e-12 <= seen).all() and (seen <= upper + 1e-12).all()
+    assert (upper - lower <= 2 * np.ptp(seen, axis=0) + 1e-9).all()
+
+
 def test_a_batch_gives_what_each_of_its_boxes_does():
     random = np.random.default_rng(0)
     network = Dense.random(random, 5, 12, 12, 3).network
