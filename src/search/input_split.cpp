@@ -20,6 +20,9 @@
 namespace provenn {
 namespace {
 
+// A cut of a one-hot group fixes several inputs, so the blame of one counts this many times.
+constexpr double input_split_group_blame = 3;
+
 // A box that is still to be bounded.
 struct Branch {
   Box box;
@@ -237,6 +240,7 @@ class InputSplit::Diver final : public Worker {
       (lower_first ? branch_ : level.sibling).box[*input].upper = cut.last_below;
       (lower_first ? level.sibling : branch_).box[*input].lower = cut.first_above;
       deductions_.split_input(*input, cut.last_below, !lower_first);
+      if (integers_.is_in_group(*input)) share_by_rows(*input, level.sibling);
     }
     Problem::expect_kept(!had_planted || problem_.has_planted(branch_.box, branch_.open) ||
                              problem_.has_planted(level.sibling.box, level.sibling.open),
@@ -244,6 +248,14 @@ class InputSplit::Diver final : public Worker {
     branch_.record = deductions_.postpone();
     if (level.has_sibling) level.sibling.record = deductions_.postpone();
     return true;
+  }
+
+  // One side of a cut in a one-hot group has a single row, which is far less than half.
+  void share_by_rows(Variable input, Branch& sibling) {
+    const double own = integers_.count_rows(input, branch_.box);
+    const double other = integers_.count_rows(input, sibling.box);
+    branch_.share *= 2 * own / (own + other);
+    sibling.share *= 2 * other / (own + other);
   }
 
   // Makes the branch's skeleton, and clips its box to where the goal may hold. Returns true if it
@@ -309,6 +321,7 @@ class InputSplit::Diver final : public Worker {
       const Cut cut = cut_of(j);
       if (cut.first_above <= range.lower || cut.last_below >= range.upper) continue;
       double blame = blame_[j] * (range.width() / skeleton.range(j).width());
+      if (integers_.is_in_group(j)) blame *= input_split_group_blame;
       if (integers_.contains(j)) {
         const double term = std::abs(refuter_.weakest().coefficients[j]) * range.width();
         blame += parameters_.input_split_integer_term * term;

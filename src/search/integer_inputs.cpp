@@ -36,6 +36,12 @@ std::optional<Interval> IntegerInputs::gap(Variable input, const Box& box, doubl
   return Interval{last, std::abs(last) < dense_integers ? last + 1 : last};
 }
 
+double IntegerInputs::count_rows(Variable input, const Box& box) const {
+  std::vector<std::uint32_t> rows;
+  columns_[input].choice->list_rows(box, rows);
+  return static_cast<double>(rows.size());
+}
+
 bool IntegerInputs::can_vary(const Box& box) const {
   if (inputs_.empty() && problem_.shape == nullptr) return false;
   for (Variable j = 0; j < box.size(); ++j) {

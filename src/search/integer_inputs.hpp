@@ -20,6 +20,12 @@ class IntegerInputs {
   /// The gap between two of the input's values in a box that is nearest to `at`: the last value
   /// below and the first above. Nothing if the box leaves it only one.
   std::optional<Interval> gap(Variable input, const Box& box, double at) const;
+  /// Whether the input is in a choice with others.
+  bool is_in_group(Variable input) const {
+    return columns_[input].choice != nullptr && columns_[input].choice->inputs.size() > 1;
+  }
+  /// For such an input, the number of its group's rows in a box.
+  double count_rows(Variable input, const Box& box) const;
   /// Whether the box lets one of these inputs take more than one value.
   bool can_vary(const Box& box) const;
   /// Moves the ends of integer inputs to the nearest integers inside. Returns false if some input

@@ -45,8 +45,8 @@ class Strategy {
     // No box that a jump crosses is ever bounded tightly, so a neuron split then takes turns too.
     const bool jumps = std::ranges::any_of(root.skeleton->units(), is_staircase, &Unit::function);
     const bool by_inputs =
-        wanted == "input-split" || (wanted != "neuron-split" && (brief || !jumps) &&
-                                    root.skeleton->inputs() <= parameters_.few_inputs);
+        wanted == "input-split" ||
+        (wanted != "neuron-split" && (brief || !jumps) && has_few_inputs(*root.skeleton));
     if (brief) {
       if (!by_inputs) return false;
       const auto search = input_split(problem_, root);
@@ -86,6 +86,23 @@ class Strategy {
     }
     context_.add_progress(share, 0);
     return true;
+  }
+
+  // The two inputs of a band move together, and a small one-hot group takes about as many cuts as
+  // one real input. Bounds on differences gain more from narrow boxes than from split neurons.
+  bool has_few_inputs(const Skeleton& skeleton) const {
+    constexpr double twin_inputs_factor = 1.5;
+    auto inputs = static_cast<double>(skeleton.inputs());
+    if (const RegionShape* shape = skeleton.narrower_shape()) {
+      inputs -= static_cast<double>(shape->bands.size());
+      for (const RegionShape::Choice& choice : shape->choices) {
+        if (choice.inputs.size() == 1) continue;
+        inputs += std::max(1.0, std::log2(choice.rows.size()) / 2) -
+                  static_cast<double>(choice.inputs.size());
+      }
+    }
+    return inputs <= static_cast<double>(parameters_.few_inputs) *
+                         (skeleton.twins().empty() ? 1 : twin_inputs_factor);
   }
 
   // Whether the case is a polytope of many faces with few ReLUs, which an LP fits better than
