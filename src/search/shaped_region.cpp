@@ -239,6 +239,7 @@ bool ShapedRegion::is_in_bands(std::span<const Rational> inputs) const {
 Formula ShapedRegion::hull(std::span<const Interval> box, std::span<const LinearSum> inputs,
                            Value& next) const {
   std::vector<Formula> parts;
+  parts.reserve(bands_.size());
   for (const auto& [from, to, limits] : bands_)
     parts.push_back(sum_within(minus(inputs[to], inputs[from]), limits));
 
@@ -247,6 +248,7 @@ Formula ShapedRegion::hull(std::span<const Interval> box, std::span<const Linear
     const Choice& choice = choices_[k];
     shape_.choices[k].list_rows(box, rows);
     std::vector<LinearSum> rests;
+    rests.reserve(choice.inputs.size());
     for (const std::size_t input : choice.inputs) rests.push_back(inputs[input]);
     LinearSum total;
     for (const std::uint32_t row : rows) {

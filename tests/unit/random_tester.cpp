@@ -213,8 +213,10 @@ TEST(RandomTester, AgreesWithZ3OnRegionsAndPairs) {
       }
     }
   }
-  EXPECT_EQ(counts.size(), 2 * RandomRegion::kinds);
-  for (const auto& [what, count] : counts) EXPECT_GT(count, rounds / 100);
+  for (int kind = 0; kind < RandomRegion::kinds; ++kind) {
+    for (const bool satisfiable : {false, true})
+      EXPECT_GE((counts[{Kind(kind), satisfiable}]), rounds / 60) << "kind " << kind;
+  }
 }
 
 TEST(RandomTester, TensorsAndScalarsAgreeOnImages) {
