@@ -166,7 +166,7 @@ def test_vnnlib_may_come_in_any_form():
         (pn.verify, (BRAKING, HOLDS), {"threads": 1.5}),
         (pn.verify, (BRAKING, HOLDS), {"method": "magic"}),
         (pn.verify, (BRAKING, HOLDS), {"expect": "unsat"}),
-        (pn.radius, (BRAKING,), {"point": [1, 2], "norm": 1}),
+        (pn.radius, (BRAKING,), {"point": [1, 2], "norm": 3}),
         (pn.radius, (BRAKING,), {"point": [1, 2], "label": 7}),
         (pn.radius, (BRAKING,), {"point": [1, 2], "rival": -1}),
         (pn.verify_system, (PARKING,), {"property": "park"}),
