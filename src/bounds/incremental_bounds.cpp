@@ -1,6 +1,7 @@
 #include "bounds/incremental_bounds.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <cmath>
 
@@ -62,6 +63,8 @@ bool IncrementalBounds::sweep(const Skeleton& parent, std::span<const Interval> 
 
   const bool large = parent.variables() > context.parameters().narrowing_dense_variables;
   keeps_layers_ = bounds_anew_ && !large && pays_to_keep_layers(parent, context.parameters());
+  opens_gates_ = bounds_anew_ && !large && !keeps_layers_;
+  gates_.clear();
   for (const Block& block : parent.blocks()) {
     child.open_block();
     width_ = child.variables();
@@ -72,6 +75,7 @@ bool IncrementalBounds::sweep(const Skeleton& parent, std::span<const Interval> 
       for (std::size_t unit = first; unit < std::min(end, first + Crown::rows_at_once); ++unit) {
         rows_.push_back(parent.row(block, unit));
       }
+      if (!parent.gated_units().empty()) open_gates(parent, first);
       if (keeps_layers_) {
         drop_columns_that_are_off();
       } else {
@@ -204,6 +208,11 @@ bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_un
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const Row& row = rows_[i];
     Unit unit = parent.units()[first_unit + i];
+    const GatedUnit* gated = gates_.empty() ? nullptr : gates_[i];
+    if (gated != nullptr && opens_gates_) {
+      if (!place_gated(*gated, unit, row, enclosed++, child)) return false;
+      continue;
+    }
     const bool is_enclosed = needs_bounds(unit);
     if (is_enclosed) unit.bounds = intersect(unit.bounds, crown_.enclosure(enclosed++));
     if (deductions_ != nullptr && unit.bounds != parent.units()[first_unit + i].bounds) {
@@ -223,8 +232,74 @@ bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_un
       unit.error = row.error;
       fates_.push_back({Fate::Kind::kept, child.add_unit(unit, row.weights)});
       if (is_enclosed) record_shares(child, enclosed - 1);
+      if (gated != nullptr && fates_[gated->step].kind == Fate::Kind::kept) {
+        child.add_gated({static_cast<std::uint32_t>(child.units().size() - 1),
+                         fates_[gated->step].index, gated->is_inverted, gated->width});
+      }
     }
   }
+  return true;
+}
+
+// The gap of a gated unit is as wide as its quantity e was when it was written, however narrow e has
+// become since. So the unit is written anew, and for that its row becomes e's own.
+void IncrementalBounds::open_gates(const Skeleton& parent, std::size_t first_unit) {
+  const std::span<const Variable> columns = rows_.front().columns;
+  gates_.assign(rows_.size(), nullptr);
+  gated_weights_.resize(rows_.size() * columns.size());
+  const std::vector<GatedUnit>& all = parent.gated_units();
+  for (auto gated = std::ranges::lower_bound(all, first_unit, {}, &GatedUnit::unit);
+       gated != all.end() && gated->unit < first_unit + rows_.size(); ++gated) {
+    const std::size_t i = gated->unit - first_unit;
+    const auto column = std::ranges::lower_bound(columns, gated->step);
+    if (column == columns.end() || *column != gated->step) continue;
+    gates_[i] = &*gated;
+    if (!opens_gates_) continue;
+    Row& row = rows_[i];
+    double* const weights = &gated_weights_[i * columns.size()];
+    std::copy_n(row.weights, columns.size(), weights);
+    weights[column - columns.begin()] += gated->is_inverted ? gated->width : -gated->width;
+    row.weights = weights;
+    row.constant += gated->is_inverted ? 0 : gated->width;
+    row.error = parent.error_for(columns, weights, row.constant, row.error);
+  }
+}
+
+// With e from a to a + w, the product t · e is a · t + relu(e - a - w + w · t).
+bool IncrementalBounds::place_gated(const GatedUnit& gated, Unit unit, const Row& row,
+                                    std::size_t enclosed, Skeleton& child) {
+  const Interval range = intersect({0, gated.width}, crown_.enclosure(enclosed));
+  if (range.empty()) return false;
+  const Fate step = fates_[gated.step];
+  if (step.kind != Fate::Kind::kept) {
+    if ((step.kind == Fate::Kind::on) == gated.is_inverted) {
+      fates_.push_back({Fate::Kind::off, 0});
+    } else {
+      multiply_out(row);
+    }
+    return true;
+  }
+  const double sign = gated.is_inverted ? -1 : 1;
+  const double width = (Interval::point(range.upper) - Interval::point(range.lower)).upper;
+  const bool is_constant = width <= 4 * row.error;
+  if (!is_constant) {
+    product_weights_.assign(row.weights, row.weights + row.columns.size());
+    product_weights_[step.index] += sign * width;
+    unit.bounds = {-width, width};
+    unit.constant = row.constant - range.lower - (gated.is_inverted ? 0 : width);
+    unit.error = child.error_for(row.columns, product_weights_.data(), unit.constant,
+                                 row.error + child.rounding() * range.upper);
+    child.add_unit(unit, product_weights_.data());
+    child.add_gated({static_cast<std::uint32_t>(child.units().size() - 1), step.index,
+                     gated.is_inverted, width});
+    record_shares(child, enclosed);
+  }
+  const std::array columns{step.index, static_cast<Variable>(child.variables() - 1)};
+  const std::array weights{sign * range.lower, 1.0};
+  const auto used = std::span(columns).first(is_constant ? 1 : 2);
+  const double constant = gated.is_inverted ? range.lower : 0;
+  multiply_out({used, weights.data(), constant,
+                child.error_for(used, weights.data(), constant, is_constant ? width : 0)});
   return true;
 }
 

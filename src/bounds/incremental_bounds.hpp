@@ -58,6 +58,9 @@ class IncrementalBounds {
   bool needs_bounds(const Unit& unit) const;
   void enclose(const Skeleton& parent, std::size_t first_unit, const Skeleton& child);
   bool place_units(const Skeleton& parent, std::size_t first_unit, Skeleton& child);
+  void open_gates(const Skeleton& parent, std::size_t first_unit);
+  bool place_gated(const GatedUnit& gated, Unit unit, const Row& row, std::size_t enclosed,
+                   Skeleton& child);
   void place_twins(const Skeleton& parent, const Block& block, Skeleton& child, Context& context);
   void multiply_out(const Row& row);
   void record_shares(const Skeleton& child, std::size_t row);
@@ -74,6 +77,10 @@ class IncrementalBounds {
   std::vector<Fate> fates_;
   std::vector<Row> rows_;       // Rows of the parent, which `rewrite` turns into rows of the child.
   std::vector<Row> open_rows_;  // Those of them that need bounds.
+  std::vector<const GatedUnit*> gates_;  // For each of `rows_`, or empty if the parent has none.
+  bool opens_gates_ = false;
+  std::vector<double> gated_weights_;
+  std::vector<double> product_weights_;
   std::vector<double> rewritten_;
   std::vector<Row> on_rows_;
   std::vector<double> on_weights_;

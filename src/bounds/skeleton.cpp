@@ -34,6 +34,7 @@ void Skeleton::reset(std::span<const Interval> box, std::size_t terms, const Reg
   flat_lines_.clear();
   units_.clear();
   blocks_.clear();
+  gated_units_.clear();
   twins_.clear();
   twin_places_.clear();
   atoms_.clear();
@@ -125,6 +126,10 @@ Lines Skeleton::fold(const Unit& unit, Lines lines) const {
   fold_line(lines.lower, -1);
   fold_line(lines.upper, 1);
   return lines;
+}
+
+void Skeleton::add_gated(const GatedUnit& gated) {
+  gated_units_.insert(std::ranges::upper_bound(gated_units_, gated.unit, {}, &GatedUnit::unit), gated);
 }
 
 // Each plane is a line in either argument, and is folded as those are.

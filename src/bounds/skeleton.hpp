@@ -55,6 +55,15 @@ struct Unit {
   double error = 0;
 };
 
+/// A ReLU unit that is the product of a factor t of 0 or 1 and a quantity e from 0 to `width`, since
+/// its argument is e - width + width · t. The factor is a step's variable, or 1 less that.
+struct GatedUnit {
+  std::uint32_t unit = 0;
+  Variable step = 0;
+  bool is_inverted = false;
+  double width = 0;
+};
+
 /// Consecutive units that read the same earlier variables, through one dense row-major matrix.
 struct Block {
   std::uint32_t first_unit = 0;
@@ -86,6 +95,8 @@ class Skeleton {
   void tighten(std::size_t unit, Interval bounds);
   /// Pairs two units that have no twin yet.
   void add_twin(Twin twin);
+  /// Notes that a unit is such a product.
+  void add_gated(const GatedUnit& gated);
 
   /// Makes room for the atoms, after the last unit. Those that are never set must not be read.
   void open_atoms(std::size_t count);
@@ -108,6 +119,8 @@ class Skeleton {
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<Block>& blocks() const { return blocks_; }
   const std::vector<Twin>& twins() const { return twins_; }
+  /// In the order of their units.
+  const std::vector<GatedUnit>& gated_units() const { return gated_units_; }
   /// The twins that a unit is one of, or null.
   const Twin* twin_of(std::size_t unit) const {
     return unit < twin_places_.size() && twin_places_[unit] > 0 ? &twins_[twin_places_[unit] - 1]
@@ -170,6 +183,7 @@ class Skeleton {
   std::vector<Unit> units_;
   std::vector<Block> blocks_;
   Block open_;
+  std::vector<GatedUnit> gated_units_;
   std::vector<Twin> twins_;
   std::vector<std::uint32_t> twin_places_;  // For each unit, counted from 1.
   std::vector<StoredAtom> atoms_;

@@ -192,6 +192,7 @@ void TriangleLp::add_broken_lines(std::size_t unit, const Row& row) {
 
 void TriangleLp::add_broken_plane(const Twin& twin) {
   constexpr double least_share = 0.02;  // Of the greatest difference; less is worth no row.
+  constexpr int most_planes = 4;
   const TwinRange range =
       TwinRange{bounds_[twin.first], bounds_[twin.second], twin.difference}.narrowed();
   const double z = arguments_[twin.first];
@@ -200,7 +201,9 @@ void TriangleLp::add_broken_plane(const Twin& twin) {
   const double error = change - (std::max(other, 0.0) - std::max(z, 0.0));
   const double little =
       least_share * twin.difference.magnitude() + negligible * range.first.width();
-  if (range.empty() || !(std::abs(error) > little)) return;
+  if (range.empty() || !(std::abs(error) > little) ||
+      std::ranges::count(plane_rows_, &twin, &PlaneRow::twin) >= most_planes)
+    return;
   const auto [lower, upper] = relax_twins(nullptr, range, range.inside_near(z, other));
   work_ += work_of_twin_planes;
   const TwinPlane plane = error < 0 ? lower : upper;
