@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "model/log_add.hpp"
 
@@ -45,8 +46,8 @@ std::vector<Form> CurveRules::apply_smooth(const Function& function, std::vector
 std::vector<std::optional<Form>> CurveRules::multiply_choices(const Node& node) {
   std::vector<std::optional<Form>> products(node.size);
   std::vector<Neuron> neurons;
-  std::vector<Interval> distances;  // b - a
-  std::vector<std::pair<Form, double>> gates;  // t and w
+  std::vector<Interval> distances;                      // b - a
+  std::vector<std::tuple<Form, double, double>> gates;  // t, l and w
   for (Value i = 0; i < node.size && node.operation == Operation::multiply; ++i) {
     for (const auto [c, other] :
          {std::array{node.left[i], node.right[i]}, std::array{node.right[i], node.left[i]}}) {
@@ -62,7 +63,7 @@ std::vector<std::optional<Form>> CurveRules::multiply_choices(const Node& node) 
       const Interval w = Interval::point((d.range - l).upper);
       const Form shifted = algebra_.subtract(d, FormAlgebra::constant(l + w));
       neurons.push_back({algebra_.add(shifted, algebra_.scale(t, w)), node.first + i});
-      gates.emplace_back(t, w.upper);
+      gates.emplace_back(t, l.lower, w.upper);
       distances.push_back(Interval::around(b - a));
       products[i] = algebra_.add(algebra_.scale(d, Interval::around(a)),
                                  algebra_.scale(t, l * distances.back()));
@@ -71,7 +72,8 @@ std::vector<std::optional<Form>> CurveRules::multiply_choices(const Node& node) 
   placer_.activate(nullptr, neurons);
   for (std::size_t k = 0; k < neurons.size(); ++k) {
     const auto& [argument, origin, output, is_anchor] = neurons[k];
-    placer_.note_gate(neurons[k], gates[k].first, gates[k].second);
+    const auto& [factor, floor, width] = gates[k];
+    placer_.note_gate(neurons[k], factor, floor, width);
     const Form linear = argument.range.lower >= 0
                             ? argument
                             : FormAlgebra::constant(max(argument.range, Interval{}));

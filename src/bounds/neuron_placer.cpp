@@ -64,7 +64,7 @@ void NeuronPlacer::activate(const Function* function, std::vector<Neuron>& neuro
   for (NewBlock& block : blocks) add_block(function, block);
 }
 
-void NeuronPlacer::note_gate(const Neuron& neuron, const Form& factor, double width) {
+void NeuronPlacer::note_gate(const Neuron& neuron, const Form& factor, double floor, double width) {
   const std::size_t inputs = skeleton_.inputs();
   if (!neuron.output || factor.support.size() != 1 || factor.support[0] < inputs) return;
   const bool is_inverted = *factor.weights == -1 && factor.constant == 1;
@@ -72,7 +72,7 @@ void NeuronPlacer::note_gate(const Neuron& neuron, const Form& factor, double wi
       !(factor.error < 0.5) || !(is_inverted || (*factor.weights == 1 && factor.constant == 0)))
     return;
   skeleton_.add_gated({static_cast<std::uint32_t>(neuron.output->support[0] - inputs),
-                       factor.support[0], is_inverted, width});
+                       factor.support[0], is_inverted, width, floor});
 }
 
 void NeuronPlacer::write_rows(NewBlock& block) {

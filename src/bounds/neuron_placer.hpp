@@ -34,7 +34,7 @@ class NeuronPlacer {
   /// null function is a ReLU.
   void activate(const Function* function, std::vector<Neuron>& neurons);
   /// Notes that a neuron's output is a product, if its factor of 0 or 1 is a single step.
-  void note_gate(const Neuron& neuron, const Form& factor, double width);
+  void note_gate(const Neuron& neuron, const Form& factor, double floor, double width);
 
   /// Once something has had no bound, nothing more is placed and the skeleton is of no use.
   void require_bound(bool has_bound) { bounded_ &= has_bound; }

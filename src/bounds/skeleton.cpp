@@ -129,7 +129,8 @@ Lines Skeleton::fold(const Unit& unit, Lines lines) const {
 }
 
 void Skeleton::add_gated(const GatedUnit& gated) {
-  gated_units_.insert(std::ranges::upper_bound(gated_units_, gated.unit, {}, &GatedUnit::unit), gated);
+  gated_units_.insert(std::ranges::upper_bound(gated_units_, gated.unit, {}, &GatedUnit::unit),
+                      gated);
 }
 
 // Each plane is a line in either argument, and is folded as those are.

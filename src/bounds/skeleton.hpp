@@ -55,13 +55,14 @@ struct Unit {
   double error = 0;
 };
 
-/// A ReLU unit that is the product of a factor t of 0 or 1 and a quantity e from 0 to `width`, since
-/// its argument is e - width + width · t. The factor is a step's variable, or 1 less that.
+/// A ReLU unit that is the product of a factor t of 0 or 1 and a quantity e from 0 to `width`,
+/// since its argument is e - width + width · t. The factor is a step's variable, or 1 less that.
 struct GatedUnit {
   std::uint32_t unit = 0;
   Variable step = 0;
   bool is_inverted = false;
   double width = 0;
+  double floor = 0;  ///< The graph's product is ±t · (floor + e), roughly. It only guides.
 };
 
 /// Consecutive units that read the same earlier variables, through one dense row-major matrix.

@@ -225,7 +225,21 @@ class SlopeReduction {
     });
   }
 
-  // Returns false if the function jumps.
+  // The first run alone, with the tangents for outputs; null if it jumps. The tangents of ReLUs do
+  // not read the last layer, which is cut off. Smooth slopes do, and have limits that a cut drops.
+  std::shared_ptr<const Graph> tangents_of(const Values& outputs) const {
+    Graph graph = cut_out(graph_, graph_.inputs(), outputs);
+    const bool is_smooth = std::ranges::any_of(graph.nodes(), &Node::function);
+    try {
+      graph.outputs = add_tangents(graph, Values(graph.outputs), moves_);
+    } catch (const InputError&) {
+      return nullptr;
+    }
+    return std::make_shared<const Graph>(is_smooth ? std::move(graph)
+                                                   : cut_out(graph, graph.inputs(), graph.outputs));
+  }
+
+  // Returns false if there is no slope to ask about.
   bool build(const Formula& unit) {
     Values outputs;
     list_values(unit, outputs);
@@ -252,15 +266,10 @@ class SlopeReduction {
                              : minus(LinearSum::of(mate->second), LinearSum::of(value));
       }
     } else {
-      const auto graph = std::make_shared<Graph>(cut_out(graph_, graph_.inputs(), outputs));
-      slopes.graph = graph;
-      try {
-        const Values tangents = add_tangents(*graph, graph->outputs, moves_);
-        for (std::size_t k = 0; k < outputs.size(); ++k)
-          changes[outputs[k]] = LinearSum::of(tangents[k]);
-      } catch (const InputError&) {
-        return false;
-      }
+      slopes.graph = tangents_of(outputs);
+      if (!slopes.graph) return false;
+      for (std::size_t k = 0; k < outputs.size(); ++k)
+        changes[outputs[k]] = LinearSum::of(slopes.graph->outputs[k]);
     }
     const Formula goal = replace_atoms(Formula::all({unit, unit_moves()}), [&](const Atom& atom) {
       if (is_shared(atom.terms.front().value)) return Formula::of(atom);

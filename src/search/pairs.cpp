@@ -57,24 +57,22 @@ class SlopeRace {
 
   Decision run() {
     const Parameters& parameters = context_.parameters();
-    bool has_pairs = true;
-    for (double turn = parameters.search_first_turn; spent_ < effort_.work;
-         turn *= parameters.slope_turn_growth) {
-      if (has_pairs) {
-        // The two runs cannot prove a claim with a tie, and only look for a clear counterexample.
-        Query pairs = query_;
-        if (slopes_.with_margin) pairs.violation = *slopes_.with_margin;
-        const double share = slopes_.with_margin ? parameters.slope_tie_share : 1;
-        Decision decision = on_pairs(pairs, within(share * turn));
-        if (decision.witness || (decision.holds() && !slopes_.with_margin)) return end(decision);
-        has_pairs = decision.out_of_work;
-      }
-      Decision decision = on_slopes(within(has_pairs ? turn : infinity));
-      if (decision.holds()) return end(decision);
+    for (double turn = parameters.search_first_turn; spent_ < effort_.work;) {
+      // The two runs cannot prove a claim with a tie. They only look once for a clear violation.
+      const bool has_tie = slopes_.with_margin.has_value();
+      Query pairs = query_;
+      if (has_tie) pairs.violation = *slopes_.with_margin;
+      Decision decision = on_pairs(pairs, within(turn));
+      if (decision.witness || (decision.holds() && !has_tie)) return end(decision);
+
+      turn = has_tie || !decision.out_of_work ? infinity : turn * parameters.slope_turn_growth;
+      decision = on_slopes(within(turn));
+      if (decision.holds()) return end(decision, std::isfinite(turn));
       if (decision.witness) decision.witness = find_pair_at(decision.witness->inputs);
       if (decision.witness) return end(decision);
       if (!decision.out_of_work) break;
     }
+    context_.add_progress(proved_before_ - context_.progress().proved, 0);
     Effort rest = effort_;
     rest.work -= spent_;
     return end(on_pairs(query_, rest), false);
@@ -84,7 +82,7 @@ class SlopeRace {
   Effort within(double work) const {
     Effort effort = effort_;
     effort.work = std::min(work, effort_.work - spent_);
-    effort.share = 0;
+    if (std::isfinite(work)) effort.share = 0;
     return effort;
   }
 
@@ -153,6 +151,7 @@ class SlopeRace {
   Effort effort_;
   const Decide& directly_;
   double spent_ = 0;
+  double proved_before_ = context_.progress().proved;
 };
 
 }  // namespace
