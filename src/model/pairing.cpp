@@ -9,6 +9,7 @@
 
 #include "base/parameters.hpp"
 #include "model/cone.hpp"
+#include "model/idle_inputs.hpp"
 
 namespace provenn {
 namespace {
@@ -150,7 +151,8 @@ bool find_partners(const Graph& graph, const std::vector<std::vector<FedNeurons>
 // Copies parts into a new graph, but none that it has already (hash consing).
 class Copier {
  public:
-  explicit Copier(const Graph& source) : source_(source) {
+  Copier(const Graph& source, std::vector<bool> is_idle)
+      : source_(source), is_idle_(std::move(is_idle)) {
     result_.places.resize(source.value_count());
   }
 
@@ -166,6 +168,7 @@ class Copier {
           (is_input ? graph().add_inputs(node.size) : graph().add_copy(moved(node)))[0];
       if (!is_input) known_.emplace(hash_of(graph().nodes().back()), graph().nodes().size() - 1);
       settle(node, first);
+      if (is_input) merge_idle(node);
     }
     if (part.layer != nullptr) {
       graph().record({part.layer->linear, places_of(part.layer->operand),
@@ -176,6 +179,7 @@ class Copier {
   }
 
   PairedGraph finish(Value leading) {
+    for (const auto& [input, place] : idle_places_) result_.places[input] = place;
     graph().outputs = places_of(source_.outputs);
     graph().float64 = source_.float64;
     graph().overflows_as_run = source_.overflows_as_run;
@@ -201,6 +205,15 @@ class Copier {
     for (Value i = 0; i < node.size; ++i) result_.places[node.first + i] = first + i;
   }
 
+  // Nodes read one idle input in place of all, so two runs that differ only in those become one.
+  void merge_idle(const Node& inputs) {
+    for (Value input = inputs.first; input < inputs.first + inputs.size; ++input) {
+      if (!is_idle_[input]) continue;
+      idle_places_.emplace_back(input, result_.places[input]);
+      result_.places[input] = idle_places_.front().second;
+    }
+  }
+
   static std::size_t hash_of(const Node& node) {
     std::size_t hash = node.size;
     for (const Values* operands : {&node.left, &node.right}) {
@@ -224,6 +237,8 @@ class Copier {
   }
 
   const Graph& source_;
+  std::vector<bool> is_idle_;
+  std::vector<std::pair<Value, Value>> idle_places_;
   PairedGraph result_;
   std::multimap<std::size_t, std::size_t> known_;  // The nodes of the new graph, by their hashes.
   RuleComparison rules_;
@@ -247,7 +262,8 @@ bool RuleComparison::are_same(const Node& a, const Node& b) {
   return entry->second = true;
 }
 
-std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context& context) {
+std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context& context,
+                                     const Formula* formula) {
   const auto groups = group_by_shape(graph);
   if (groups.empty()) return std::nullopt;
   std::vector<Part> parts = find_parts(graph, leading, context);
@@ -258,7 +274,8 @@ std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context&
     return std::pair(part.stage,
                      (part.partner != nullptr ? *part.partner : part.nodes.front()).first);
   });
-  Copier copier(graph);
+  Copier copier(graph, formula != nullptr ? find_idle_inputs(graph, *formula)
+                                          : std::vector<bool>(graph.value_count()));
   bool is_last_new = false;
   for (const Part& part : parts) {
     context.check();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/context.hpp"
+#include "model/formula.hpp"
 #include "model/graph.hpp"
 
 namespace provenn {
@@ -30,6 +31,8 @@ struct PairedGraph {
 /// Finds two runs of one network, or of two networks with similar weights, in a graph. What they
 /// compute alike is computed once, and their other layers of neurons stand side by side as `twins`.
 /// The first `leading` values stay ahead of the rest. Nothing if the graph has no such runs.
-std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context& context);
+/// With a `formula`, only the outputs and the values that it reads are sure to keep their meaning.
+std::optional<PairedGraph> pair_runs(const Graph& graph, Value leading, Context& context,
+                                     const Formula* formula = nullptr);
 
 }  // namespace provenn

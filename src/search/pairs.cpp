@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/parameters.hpp"
+#include "model/contradictions.hpp"
 #include "model/float32.hpp"
 #include "model/mean_value.hpp"
 #include "model/pairing.hpp"
@@ -25,6 +26,7 @@ Decision decide_paired(const Query& query, const PairedGraph& paired, Context& c
     for (Term& term : atom.terms) term.value = paired.places[term.value];
     return Formula::of(std::move(atom));
   });
+  moved.violation = without_contradictions(moved.violation, paired.graph->inputs().size());
   const Value as_run = effort.as_run;
   if (as_run != 0) effort.as_run = paired.leading;
   std::optional<PlantedWitness> planted;
@@ -160,7 +162,7 @@ Decision decide_pairs(const Query& query, Context& context, const Effort& effort
                       const Decide& directly) {
   // A proof speaks of the graph as it was read, and a system's steps are no runs to compare.
   const auto paired = effort.proof == nullptr && query.must_be_defined
-                          ? pair_runs(*query.graph, effort.as_run, context)
+                          ? pair_runs(*query.graph, effort.as_run, context, &query.violation)
                           : std::nullopt;
   if (!paired) return directly(query, context, effort);
   context.count("paired_queries");

@@ -100,6 +100,9 @@ def test_fair_agrees_with_every_pair(how):
         ("sex", {"years": 1}, [1, 1, 0, 0, 0]),
     ]:
         net = Net.drawn(random, 5, 2, 3)
+        net = Net(
+            [(net.layers[0][0] * (random.random((5, 1)) < 0.7), net.layers[0][1]), net.layers[1]]
+        )
         breaks = (abs(STEPS) <= reach).all(axis=1) & disagree(*net(PAIRS).swapaxes(0, 1), how)
         result = pn.fair(net.model, PEOPLE, protected, similarity=similarity, **how, **QUICKLY)
         seen.add(assert_agrees(result, breaks, PAIRS))
@@ -116,6 +119,15 @@ def test_equivalent_agrees_with_every_point(how):
         result = pn.equivalent(first.model, second.model, PEOPLE, **how, **QUICKLY)
         seen.add(assert_agrees(result, breaks, np.stack([EVERYONE, EVERYONE], axis=1)))
     assert seen == {"holds", "violated"}
+
+
+@pytest.mark.parametrize("how", [{}, {"threshold": 0.25, "output": 1}], ids=str)
+def test_runs_that_are_one_have_one_class(how):
+    net = Net.drawn(np.random.default_rng(5), 8, 32, 16, 4)
+    net.layers[0][0][3] = 0
+    model = Net(net.layers).model
+    assert pn.equivalent(model, model, (-1, 1), **how, **QUICKLY)
+    assert pn.fair(model, pn.Domain(-1, 1, whole=3), 3, **how, **QUICKLY)
 
 
 def steepest_gradient(net, dual, features):
