@@ -31,7 +31,7 @@ std::unique_ptr<ProofWriter> open_proof(const std::string& kind,
 }
 
 RecordId prove(const Query& query, ProofSink& proof, Context& context) {
-  assert(!query.ball && query.balls.empty());
+  assert(query.balls.empty());
   const RecordId record = proof.new_record();
   const Decision decision = decide(query, context, {.proof = &proof, .record = record});
   if (decision.witness) throw std::logic_error("a query that held has a counterexample");

@@ -106,7 +106,7 @@ std::string_view version() { return PROVENN_VERSION; }
 bool has_no_input(const Question& region, Context& context) {
   const Query& query = region.query;
   // The inputs are the graph's first values, so a formula with no term of its own is about them.
-  if (query.graph->value_count() == region.of_networks && !query.ball && query.balls.empty() &&
+  if (query.graph->value_count() == region.of_networks && query.balls.empty() &&
       query.is_integer.empty()) {
     return !satisfy(query.violation, std::vector<Rational>(query.graph->inputs().size()), context);
   }

@@ -112,7 +112,6 @@ class RefinementLoop {
     const double proved = context_.progress().proved;
     Decision decision = decide({.graph = std::move(graph),
                                 .violation = Formula::all(std::move(parts)),
-                                .ball = query_.ball,
                                 .balls = query_.balls,
                                 .is_integer = query_.is_integer},
                                context_, effort);

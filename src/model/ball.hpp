@@ -41,14 +41,4 @@ struct NormBall {
   Rational reach(const Axis& axis) const;
 };
 
-/// The inputs whose Euclidean distance from `centre` is at most `radius`.
-struct Ball {
-  std::vector<double> centre;
-  double radius = 0;
-
-  Rational squared_distance(std::span<const Rational> inputs) const {
-    return NormBall::around(centre, 0, 2).sum(inputs);
-  }
-};
-
 }  // namespace provenn

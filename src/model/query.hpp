@@ -23,8 +23,6 @@ struct Query {
   std::string source{};
   std::vector<std::string> input_names{};
 
-  /// The input must also lie in this.
-  std::optional<Ball> ball{};
   /// The input must also lie in each of these.
   std::vector<NormBall> balls{};
   /// The inputs are float32 variables, so a counterexample must consist of such numbers.

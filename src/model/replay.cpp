@@ -119,9 +119,6 @@ void replay_rounded(const Query& query, std::span<const Rational> exact,
 }  // namespace
 
 std::optional<Witness> replay(const Query& query, std::vector<Rational> inputs, Context& context) {
-  if (query.ball &&
-      query.ball->squared_distance(inputs) > Rational(query.ball->radius) * query.ball->radius)
-    return std::nullopt;
   if (!query.is_in_balls(inputs)) return std::nullopt;
   const Graph& graph = *query.graph;
   const ExactValues exact_inputs(graph, inputs);

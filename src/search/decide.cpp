@@ -233,12 +233,6 @@ Decision search_restated(const Query& asked, const Query& restated, Context& con
 Decision decide(const Query& query, Context& context, const Effort& effort) {
   const DefaultFloatingPoint floating_point;
   device::Gpu::of(context).check_options();
-  if (query.ball) {
-    Query converted = query;
-    converted.balls.push_back(NormBall::around(query.ball->centre, query.ball->radius, 2));
-    converted.ball.reset();
-    return decide(converted, context, effort);
-  }
   if (effort.proof != nullptr) return search_directly(query, context, effort);
   std::optional<Query> restated = with_balls_found(query);
   if (auto whole = with_whole_inputs(restated ? *restated : query)) restated = std::move(whole);
