@@ -26,7 +26,7 @@ provenn_unit_test(merging brackets_test.cpp checker_test.cpp merging_test.cpp ra
 provenn_unit_test(model evaluate_test.cpp special_functions_test.cpp)
 provenn_unit_test(policy policy_test.cpp)
 provenn_unit_test(search attention_test.cpp decide_test.cpp integer_inputs_test.cpp
-  portfolio_test.cpp searches_test.cpp)
+  pairs_test.cpp portfolio_test.cpp searches_test.cpp)
 provenn_unit_test(solvers solvers_test.cpp)
 provenn_unit_test(systems bisection_test.cpp enclosures_test.cpp flow_test.cpp
   polytope_test.cpp random_loops_test.cpp system_methods_test.cpp)
