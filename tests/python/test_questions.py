@@ -250,10 +250,14 @@ def test_a_ball_has_the_reach_of_its_dual_norm(norm, reach):
     net = Net([([[3], [-4]], [0])]).model  # At the centre it is -1.
     for room, verdict in ((0.01, "holds"), (-0.01, "violated")):
         kept = pn.keeps_outputs([1, 1], 1, -1, reach + room, norm=norm)
-        stated = pn.Specification(
-            -9, 9, Y[0] <= reach - 1 + room, given=pn.in_ball([1, 1], 1, norm)
-        )
+        stated = pn.Specification(must=Y[0] <= reach - 1 + room, given=pn.in_ball([1, 1], 1, norm))
         assert [pn.verify(net, each, **QUICKLY).verdict for each in (kept, stated)] == 2 * [verdict]
+
+
+def test_inputs_may_be_unbounded():
+    assert pn.verify(RISING.model, pn.Specification(must=Y[0] >= 0), **QUICKLY)
+    result = pn.verify(RISING.model, pn.Specification(0, must=Y[0] <= 1000), **QUICKLY)
+    assert RISING(result.counterexample.inputs) > 1000 and "no box bounds it" in result.to_html()
 
 
 def test_a_derivative_is_a_term():

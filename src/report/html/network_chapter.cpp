@@ -140,7 +140,7 @@ void describe_property(const NetworkQuestion& read, Chapter& chapter, Context& c
   std::vector<Region> regions;
   try {
     regions = find_regions(question.query, context);
-  } catch (const InputError&) {
+  } catch (const MissingBound&) {
     if (found && !has_runs) {
       chapter.finding =
           class_lost(question, question.query.violation, found->outputs, found->outputs, names);
