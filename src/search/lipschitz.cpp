@@ -7,6 +7,7 @@
 #include <random>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "model/derivative.hpp"
 #include "model/evaluate.hpp"
 #include "model/linearity.hpp"
@@ -14,8 +15,6 @@
 
 namespace provenn {
 namespace {
-
-constexpr int slope_samples = 64;
 
 class SlopeSearch {
  public:
@@ -230,7 +229,7 @@ class SlopeSearch {
     for (const Score& score : scores_) {
       std::vector<Rational> best = anywhere.witness->inputs;
       double steepest = 0;
-      for (int i = 0; i < slope_samples; ++i) {
+      for (int i = 0; i < context_.parameters().slope_samples; ++i) {
         std::vector<double> point = nearest(anywhere.witness->inputs);
         for (const std::size_t feature : query_.features) {
           const Interval range = range_of(feature, point[feature]);
