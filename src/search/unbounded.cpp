@@ -7,9 +7,11 @@
 #include <memory>
 #include <utility>
 
+#include "model/cone.hpp"
 #include "model/evaluate.hpp"
 #include "model/homogenise.hpp"
 #include "model/linearity.hpp"
+#include "search/exact_model.hpp"
 
 namespace provenn {
 namespace {
@@ -21,6 +23,14 @@ constexpr int first_boxes = 6;
 constexpr double first_box_work = 1e8;
 // So many times the outside of a box is searched, if only its relaxation is violated.
 constexpr int most_outsides = 4;
+// With no more maxima and minima than this, exact arithmetic takes over from a search that lasts.
+constexpr std::size_t most_exact_kinks = 24;
+
+std::size_t count_kinks(const Graph& graph) {
+  std::size_t kinks = 0;
+  for (const Node& node : graph.nodes()) kinks += is_extremum(node.operation) ? node.size : 0;
+  return kinks;
+}
 
 class UnboundedSearch {
  public:
@@ -72,7 +82,9 @@ class UnboundedSearch {
   // it is asked again for a nearer one.
   Decision ask_outside(double radius) {
     const Query whole = outside(radius);
-    Decision decision = ask(whole, infinity, true);
+    const bool is_small = count_kinks(*whole.graph) <= most_exact_kinks;
+    Decision decision = ask(whole, is_small ? first_box_work : infinity, true);
+    if (is_small && decision.out_of_work && work_ < effort_.work) decision = ask_exactly(whole);
     for (const double least : {0x1p-16, 0x1p-64, 0x1p-256}) {
       if (!decision.witness || decision.witness->inputs.back() >= least) break;
       Query nearer = whole;
@@ -81,6 +93,18 @@ class UnboundedSearch {
       if (Decision other = ask(nearer, first_box_work, true); other.witness) return other;
     }
     return decision;
+  }
+
+  // Where t is 0, a bound is often met exactly all over a face, which no split of inputs closes.
+  Decision ask_exactly(const Query& whole) {
+    const std::vector<Limits> limits(whole.graph->inputs().size());
+    Values wanted;
+    list_values(whole.violation, wanted);
+    auto point =
+        ExactModel(*whole.graph, limits, wanted, context_).solve(whole.violation, context_, work_);
+    if (!point) return {.method = "exact"};
+    point->resize(limits.size());
+    return {.witness = Witness{.inputs = std::move(*point)}, .method = "exact"};
   }
 
   Decision ask(const Query& query, double most_work = infinity, bool is_homogenised = false) {
