@@ -75,6 +75,7 @@ class RandomRegion {
   }
   static Formula one_of(Value value, const std::vector<Rational>& levels) {
     std::vector<Formula> cases;
+    cases.reserve(levels.size());
     for (const Rational& level : levels) cases.push_back(between(value, level, level));
     return Formula::any(std::move(cases));
   }
@@ -93,6 +94,7 @@ class RandomRegion {
     for (Node node : network.nodes()) {
       if (node.operation == Operation::linear && pick(0, 1) == 0) {
         std::vector<Rational> weights;
+        weights.reserve(node.coefficients->size());
         for (std::size_t i = 0; i < node.coefficients->size(); ++i)
           weights.emplace_back(node.coefficients->exact(i) * (64 + pick(-1, 1)) / 64);
         node.coefficients = std::make_shared<Coefficients>(std::move(weights));
@@ -155,6 +157,7 @@ class RandomRegion {
       std::vector<Formula> cases;
       for (std::size_t hot = 0; hot < group.size() + (may_be_empty ? 1 : 0); ++hot) {
         std::vector<Formula> row;
+        row.reserve(group.size());
         for (std::size_t i = 0; i < group.size(); ++i)
           row.push_back(one_of(group[i], {i == hot ? levels[i].second : levels[i].first}));
         cases.push_back(Formula::all(std::move(row)));
@@ -194,6 +197,7 @@ class RandomRegion {
     const bool is_ball = kind == Kind::l1_ball || kind == Kind::l2_ball;
     if (is_ball && pick(0, 1) == 0) {
       std::vector<LinearSum> offsets;
+      offsets.reserve(pairs_.size());
       for (const auto& [x, u] : pairs_)
         offsets.push_back(minus(LinearSum::of(u), LinearSum::of(x)));
       return add_ball(offsets, kind);
