@@ -88,7 +88,7 @@ def test_rounded_weights_are_proved_near_the_sampled_difference(ask, tmp_path, f
         ("(< V[0] (- Y[0] 0.001))", "holds"),
         ("(and (> Y[0] 0.6) (<= V[0] 0.6))", "holds"),
         ("(> V[0] Y[0])", "violated"),
-        ("(<= V[0] Y[0])", "violated"),
+        ("(and (> Y[0] (- V[0] 0.001)) (> U[0] X[0]))", "violated"),
     ],
 )
 def test_weights_of_one_sign_make_a_network_monotone(

@@ -187,7 +187,7 @@ struct TwoRuns {
 // Halves the box around a point again and again. Every bound on the way must hold at that point.
 void expect_sound_dive(const Graph& graph, const Atom& atom, Box box, Dice& dice,
                        std::size_t& used) {
-  Context context({});
+  Context context(Options{});
   std::vector<std::size_t> free(box.size());
   std::iota(free.begin(), free.end(), 0);
   Skeleton skeleton = condense(graph, box, free, {&atom, 1}, context).value().skeleton;
@@ -217,7 +217,7 @@ TEST(Twins, BoundsOnADifferenceHoldOnEveryBox) {
   for (const std::uint64_t seed : seeds(150)) {
     SCOPED_TRACE(seed);
     TwoRuns runs(seed, seed % 3 == 0 ? &functions::tanh : nullptr, 8);
-    Context context({});
+    Context context(Options{});
     const PairedGraph paired = pair_runs(*runs.graph, 0, context).value();
     const Point point = draw_in(runs.box, runs.dice);
     const Point own = values_at(*runs.graph, point);
