@@ -41,9 +41,9 @@ double largest_radius(const RadiusQuestion& asked, const Box& domain) {
   double reach = 0;
   for (std::size_t i = 0; i < domain.size(); ++i) {
     const double farthest = (domain[i] - Interval::point(asked.point[i])).magnitude();
-    reach = asked.norm == Norm::two   ? std::hypot(reach, farthest)
-            : asked.norm == Norm::one ? reach + farthest
-                                      : std::max(reach, farthest);
+    const double joined = asked.norm == Norm::two ? std::hypot(reach, farthest) : reach + farthest;
+    const bool is_exact = asked.norm == Norm::inf || reach == 0 || farthest == 0;
+    reach = is_exact ? std::max(reach, farthest) : std::nextafter(joined, infinity);
   }
   return asked.norm == Norm::zero ? asked.max_radius : std::min(asked.max_radius, reach);
 }
@@ -83,7 +83,7 @@ Question read_question(const Network& network, const RadiusQuestion& asked,
 
 /// The part of a condition's input region that a verdict about this radius speaks of.
 Question within_reach(Question region, const RadiusQuestion& asked, const Robustness& robustness,
-                      double radius) {
+                      const Rational& radius) {
   Query& query = region.query;
   query.violation = Formula::all({query.violation, robustness.in_domain(*query.graph)});
   if (asked.norm == Norm::zero && radius >= 1) return region;
@@ -199,7 +199,7 @@ Result radius_with_verdicts(const Network& network, const RadiusQuestion& questi
     query.query.violation = Formula::all({read.query.violation, robustness.in_domain(graph)});
     const auto proof =
         open_proof("radius", {{"", network}}, question.condition, read.query, options);
-    const auto is_vacuous = [&](double reach) {
+    const auto is_vacuous = [&](const Rational& reach) {
       return question.condition &&
              has_no_input(within_reach(read_question(network, question, condition, true, context),
                                        question, robustness, reach),
@@ -207,7 +207,7 @@ Result radius_with_verdicts(const Network& network, const RadiusQuestion& questi
     };
     // These come first, so that a limit cannot leave a vacuous radius standing as certified.
     for (const Rational& each : wanted.all()) {
-      if (is_vacuous(round_down(each))) vacuous.insert(each);
+      if (is_vacuous(each)) vacuous.insert(each);
     }
     RadiusBracket known;
     const auto report = [&] {

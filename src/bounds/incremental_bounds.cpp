@@ -219,8 +219,11 @@ bool IncrementalBounds::place_units(const Skeleton& parent, std::size_t first_un
       deductions_->bounds(unit.origin, unit.bounds);
     }
     if (unit.bounds.empty()) return false;
-    const auto level =
-        is_staircase(unit.function) ? level_on(*unit.function, unit.bounds) : std::nullopt;
+    auto level = is_staircase(unit.function) ? level_on(*unit.function, unit.bounds) : std::nullopt;
+    // A step that has been cut stays, so that its bounds cross on a box beyond its jump.
+    if (level && is_enclosed && unit.function == &functions::step &&
+        !level_on(functions::step, crown_.enclosure(enclosed - 1)))
+      level.reset();
     if ((unit.function == nullptr && unit.bounds.upper <= 0) || level == 0.0) {
       fates_.push_back({Fate::Kind::off, 0});
     } else if (is_on(unit) && !keeps_layers_ && !needs_anchor(row, child)) {

@@ -321,13 +321,17 @@ bool ShapeInBox::clip(double offset, std::span<Interval> box) {
 }
 
 // A point moves straight towards the point of the box that is nearest to a ball's centre.
-void ShapeInBox::pull_in(std::span<double> point) const {
+void ShapeInBox::pull_into_balls(std::span<double> point,
+                                 std::span<const RegionShape::Input> fixed) const {
   for (const RegionShape::Ball& ball : shape_->balls) {
     const auto own = [&](const BallAxis& axis) { return coordinate(axis, point); };
     const auto base = [&](const BallAxis& axis) {
       return axis.centre + (axis.from ? point[*axis.from] : 0);
     };
-    const auto inner = [&](const BallAxis& axis) { return box_[axis.input].clamp(base(axis)); };
+    const auto inner = [&](const BallAxis& axis) {
+      return std::ranges::binary_search(fixed, axis.input) ? point[axis.input]
+                                                           : box_[axis.input].clamp(base(axis));
+    };
     const double margin = norm_over(ball, [&](const BallAxis& axis) {
       return float32_share * (2 * std::abs(base(axis)) / axis.length + std::abs(own(axis)));
     });
@@ -340,6 +344,10 @@ void ShapeInBox::pull_in(std::span<double> point) const {
     for (const BallAxis& axis : ball.axes)
       point[axis.input] = inner(axis) + share * (point[axis.input] - inner(axis));
   }
+}
+
+void ShapeInBox::pull_in(std::span<double> point) const {
+  pull_into_balls(point, {});
   for (const auto& [from, to, range] : shape_->bands) {
     const double distance = point[to] - point[from];
     if (range.contains(distance)) continue;
@@ -354,6 +362,7 @@ void ShapeInBox::round(std::span<double> point) const {
     const RegionShape::Choice& choice = shape_->choices[k];
     if (!rows_[k].empty()) choice.place(choice.nearest(rows_[k], point), point);
   }
+  if (!shape_->integers.empty()) pull_into_balls(point, shape_->integers);
 }
 
 std::vector<ShapeInBox::Cut> ShapeInBox::cuts_at(std::span<const double> point,

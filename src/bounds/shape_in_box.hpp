@@ -52,6 +52,7 @@ class ShapeInBox {
   std::vector<Cut> cuts_at(std::span<const double> point, double slack) const;
 
  private:
+  void pull_into_balls(std::span<double> point, std::span<const RegionShape::Input> fixed) const;
   // An axis of a ball, in units of its length and from its centre.
   struct Spoke {
     Interval range;

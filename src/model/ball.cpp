@@ -20,7 +20,7 @@ Rational NormBall::Axis::offset(std::span<const Rational> inputs) const {
   return result;
 }
 
-NormBall NormBall::around(std::span<const double> centre, double radius, int power) {
+NormBall NormBall::around(std::span<const double> centre, const Rational& radius, int power) {
   assert(power == 1 || power == 2);
   NormBall ball{.axes = {}, .power = power, .limit = radius};
   if (power == 2) ball.limit *= radius;

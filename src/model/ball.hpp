@@ -31,7 +31,7 @@ struct NormBall {
   bool strict = false;  ///< The sum must be less than the limit.
 
   /// All inputs within a radius of a point.
-  static NormBall around(std::span<const double> centre, double radius, int power);
+  static NormBall around(std::span<const double> centre, const Rational& radius, int power);
 
   Rational sum(std::span<const Rational> inputs) const;
   bool contains(std::span<const Rational> inputs) const;

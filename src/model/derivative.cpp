@@ -196,9 +196,11 @@ class ChainRule {
         return graph_.add_function(functions::sigmoid, difference(own, others));
       case Operation::maximum:
       case Operation::minimum: {
-        // The two sides must share out each tie, unless only one of them moves.
-        const bool gets_ties = !is_left && any_active(others);
-        const bool own_first = (node.operation == Operation::maximum) != gets_ties;
+        // A tie goes to the right of a maximum and to the left of a minimum, so that the slopes of
+        // max(x, 0) and min(x, 0) always add up to 1. A ReLU may also be written max(0, x).
+        const bool is_maximum = node.operation == Operation::maximum;
+        const bool gets_ties = is_maximum ? !is_left && any_active(others) : is_left;
+        const bool own_first = is_maximum != gets_ties;
         const Values wins = graph_.add_function(
             functions::step, own_first ? difference(own, others) : difference(others, own));
         return gets_ties ? difference(filled(1), wins) : wins;

@@ -71,13 +71,13 @@ Formula Robustness::in_domain(const Graph& graph) const {
   return Formula::all(std::move(ends));
 }
 
-Formula near(Value input, const Rational& centre, double radius) {
+Formula near(Value input, const Rational& centre, const Rational& radius) {
   return Formula::all({Formula::of({{{input, -1}}, centre - radius}),
                        Formula::of({{{input, 1}}, -centre - radius})});
 }
 
 Formula within_cube(const Formula& formula, const Graph& graph, const std::vector<double>& point,
-                    double radius) {
+                    const Rational& radius) {
   std::vector<Formula> parts{formula};
   for (std::size_t i = 0; i < point.size(); ++i)
     parts.push_back(near(graph.inputs()[i], point[i], radius));

@@ -26,10 +26,10 @@ struct Robustness {
 };
 
 /// An input is at most `radius` from `centre`.
-Formula near(Value input, const Rational& centre, double radius);
+Formula near(Value input, const Rational& centre, const Rational& radius);
 /// The formula holds with each input at most `radius` from the point.
 Formula within_cube(const Formula& formula, const Graph& graph, const std::vector<double>& point,
-                    double radius);
+                    const Rational& radius);
 
 /// All that a formula says of a graph's inputs alone.
 Formula input_part(const Formula& formula, const Graph& graph);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <deque>
 #include <numeric>
+#include <utility>
 
 #include "base/parameters.hpp"
 #include "bounds/condense.hpp"
@@ -16,12 +17,10 @@
 #include "search/frontier.hpp"
 #include "search/integer_inputs.hpp"
 #include "search/phase_search.hpp"
+#include "search/step_cut.hpp"
 
 namespace provenn {
 namespace {
-
-// A cut of a one-hot group fixes several inputs, so the blame of one counts this many times.
-constexpr double input_split_group_blame = 3;
 
 // A box that is still to be bounded.
 struct Branch {
@@ -33,6 +32,8 @@ struct Branch {
   std::uint32_t stalls = 0;  // The ancestors that halving alone would never close.
   bool noisy = false;        // The rounding of float32 cost its parent's bound much.
   RecordId record = 0;
+  StepCutter steps{};
+  std::optional<StepCut> step_cut{};  // It is still to be made in the parent's skeleton.
 };
 
 // A branch that waits in the frontier, with the skeleton that it is to narrow.
@@ -157,8 +158,14 @@ class InputSplit::Diver final : public Worker {
     nodes_ = 0;
   }
 
-  // A skeleton inherits the rounding errors of larger boxes. Once they matter, it is made anew.
+  // The skeleton that the branch narrows. One inherits the rounding errors of larger boxes, and
+  // once they matter, it is made anew.
   const Skeleton* refreshed(const Skeleton* parent) {
+    if (const auto cut = std::exchange(branch_.step_cut, std::nullopt)) {
+      cut_parent_ = *parent;
+      cut_parent_.tighten(cut->unit, cut->bounds);
+      return &cut_parent_;
+    }
     const auto is_imprecise = [&](const Unit& unit) {
       return unit.error > parameters_.input_split_stale_error * unit.bounds.width();
     };
@@ -180,7 +187,7 @@ class InputSplit::Diver final : public Worker {
     Skeleton& skeleton = level.skeleton;
     ++nodes_;
     ++all_nodes_;
-    const bool had_planted = problem_.has_planted(branch_.box, branch_.open);
+    const bool had_planted = problem_.has_planted(branch_.box, branch_.open, parent.units());
     const bool is_refuted = refute(parent, skeleton);
     Problem::expect_kept(
         !had_planted ||
@@ -224,12 +231,16 @@ class InputSplit::Diver final : public Worker {
       if (close_exactly(skeleton, input ? Fallback::halve : Fallback::none)) return false;
     }
 
+    const auto sides = branch_.steps.choose(skeleton, weakest.coefficients);
     branch_.share /= 2;
     branch_.priority = promise(distance, weakest.bound, branch_.share);
     level.sibling = branch_;
     level.has_sibling = true;
-    if (by_cases &&
-        problem_.goal.share_cases(weakest.disjunction, branch_.open, level.sibling.open)) {
+    if (sides) {
+      branch_.step_cut = sides->front();
+      level.sibling.step_cut = sides->back();
+    } else if (by_cases &&
+               problem_.goal.share_cases(weakest.disjunction, branch_.open, level.sibling.open)) {
       deductions_.split_cases(weakest.disjunction, branch_.open);
     } else if (!input) {  // The disjunction has just lost its other cases: bound the node again.
       level.has_sibling = false;
@@ -298,8 +309,10 @@ class InputSplit::Diver final : public Worker {
         phase_search_.search(skeleton, branch_.box, phases_, parameters_.input_split_phase_work);
     work_ += outcome.work;
     nodes_ += outcome.nodes;
+    // Exact arithmetic only approaches a ball, so there a smaller box may still help.
+    const Fallback fallback = problem_.query.balls.empty() ? Fallback::none : Fallback::halve;
     if (outcome.stalled)
-      return is_exact && !problem_.in_float32() && close_exactly(skeleton, Fallback::none);
+      return is_exact && !problem_.in_float32() && close_exactly(skeleton, fallback);
     if (!outcome.closed()) return false;
     deductions_.append(phase_search_.deductions());
     proved_ += branch_.share;
@@ -321,7 +334,7 @@ class InputSplit::Diver final : public Worker {
       const Cut cut = cut_of(j);
       if (cut.first_above <= range.lower || cut.last_below >= range.upper) continue;
       double blame = blame_[j] * (range.width() / skeleton.range(j).width());
-      if (integers_.is_in_group(j)) blame *= input_split_group_blame;
+      if (integers_.is_in_group(j)) blame *= parameters_.input_split_group_blame;
       if (integers_.contains(j)) {
         const double term = std::abs(refuter_.weakest().coefficients[j]) * range.width();
         blame += parameters_.input_split_integer_term * term;
@@ -355,8 +368,9 @@ class InputSplit::Diver final : public Worker {
     if (fallback == Fallback::cut_integer) return false;
     if (can_split && branch_.stalls < parameters_.input_split_most_stalls) return false;
     problem_.findings.add_undecided(
-        "a bound is met to within rounding, and the network has a smooth function that exact "
-        "arithmetic cannot follow");
+        "a bound is met to within rounding, and exact arithmetic cannot follow a smooth function "
+        "or "
+        "a round ball there");
     return true;
   }
 
@@ -386,6 +400,7 @@ class InputSplit::Diver final : public Worker {
   PhaseCase phases_;
   std::deque<Level> levels_;
   std::optional<Condensed> fresh_;
+  Skeleton cut_parent_;
   Branch branch_;
   std::vector<std::uint32_t> atoms_;
   std::vector<double> blame_;

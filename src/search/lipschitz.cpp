@@ -9,6 +9,7 @@
 
 #include "base/parameters.hpp"
 #include "model/derivative.hpp"
+#include "model/domain.hpp"
 #include "model/evaluate.hpp"
 #include "model/linearity.hpp"
 #include "model/robustness.hpp"
@@ -102,6 +103,8 @@ class SlopeSearch {
     Box outer;
     for (const Value input : network.inputs())
       outer.push_back(bounds.contains(input) ? bounds.at(input) : Interval::whole());
+    // Where the network may be undefined, only a search can tell that it is not.
+    if (!is_defined_on(network, outer)) return infinity;
     std::vector<Interval> ranges = evaluate(network, std::span<const Interval>(outer), &context_);
     const auto is_far = [&](double end) { return std::isfinite(end) && std::abs(end) >= far; };
     if (find_curve(network).empty() && std::ranges::none_of(ranges, [&](Interval range) {
@@ -109,7 +112,6 @@ class SlopeSearch {
         })) {
       for (Interval& range : ranges) range = intersect(range, {-2 * far, 2 * far});
     }
-    // Where the score may be undefined, only a search can tell that it is not.
     if (ranges[score] == Interval::whole()) return infinity;
     evaluate_rest(graph, ranges);
     std::vector<Interval> slopes;

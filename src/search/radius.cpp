@@ -185,7 +185,8 @@ class RadiusSearch {
 
 }  // namespace
 
-Query within_distance(Query query, const std::vector<double>& point, double radius, Norm norm) {
+Query within_distance(Query query, const std::vector<double>& point, const Rational& radius,
+                      Norm norm) {
   assert(norm != Norm::zero);
   query.violation = within_cube(query.violation, *query.graph, point, radius);
   if (norm != Norm::inf && radius > 0)

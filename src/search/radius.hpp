@@ -29,7 +29,8 @@ struct RadiusBracket {
 };
 
 /// The query, with the inputs at most `radius` from the point. The norm must not be `zero`.
-Query within_distance(Query query, const std::vector<double>& point, double radius, Norm norm);
+Query within_distance(Query query, const std::vector<double>& point, const Rational& radius,
+                      Norm norm);
 
 /// Measures distance by any norm but `zero`.
 void find_radius(const RadiusQuery& question, Norm norm, const Decide& decide, Context& context,

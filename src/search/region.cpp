@@ -247,9 +247,10 @@ class RegionFinder {
 
   // Returns false if a ball is empty.
   bool narrow_to_balls(std::span<Limits> limits) const {
-    const auto widened = [](Limits range, const Rational& shift, const Rational& reach) {
-      if (range.lower) range.lower = {range.lower->value + shift - reach};
-      if (range.upper) range.upper = {range.upper->value + shift + reach};
+    const auto widened = [](Limits range, const Rational& shift, const Rational& reach,
+                            bool strict) {
+      if (range.lower) range.lower = {range.lower->value + shift - reach, strict};
+      if (range.upper) range.upper = {range.upper->value + shift + reach, strict};
       return range;
     };
     const Limits origin{{{0}}, {{0}}};
@@ -259,8 +260,8 @@ class RegionFinder {
       for (std::size_t k = 0; k < ball.axes.size(); ++k) {
         const auto& [input, from, centre, weight] = ball.axes[k];
         if (k == 0 || weight != ball.axes[k - 1].weight) reach = ball.reach(ball.axes[k]);
-        limits[input].narrow(widened(from ? limits[*from] : origin, centre, reach));
-        if (from) limits[*from].narrow(widened(limits[input], -centre, reach));
+        limits[input].narrow(widened(from ? limits[*from] : origin, centre, reach, ball.strict));
+        if (from) limits[*from].narrow(widened(limits[input], -centre, reach, ball.strict));
       }
     }
     return true;
@@ -432,9 +433,10 @@ std::vector<Region> find_regions(const Query& query, Context& context, bool for_
   return RegionFinder(query, context, for_proof).run();
 }
 
-std::vector<Limits> limits_of_inputs(const Query& query, Context& context) {
+std::optional<std::vector<Limits>> limits_of_inputs(const Query& query, Context& context) {
   const std::vector<Region> regions = RegionFinder(query, context, false, false).run();
-  std::vector<Limits> limits = regions.at(0).limits;
+  if (regions.empty()) return std::nullopt;
+  std::vector<Limits> limits = regions.front().limits;
   for (const Region& region : regions) {
     for (std::size_t i = 0; i < limits.size(); ++i) widen(limits[i], region.limits[i]);
   }

@@ -80,8 +80,8 @@ class MissingBound : public InputError {
 /// Proofs have no step for that, so asking for one then throws `InputError`.
 std::vector<Region> find_regions(const Query& query, Context& context, bool for_proof = false);
 
-/// Limits on each input that hold in all regions, of which there must be one. Ends may be missing.
-std::vector<Limits> limits_of_inputs(const Query& query, Context& context);
+/// Limits on each input that hold in all regions, or nothing if there is none. Ends may be missing.
+std::optional<std::vector<Limits>> limits_of_inputs(const Query& query, Context& context);
 
 /// A value's position among the graph's inputs, if it is one.
 std::optional<std::size_t> input_position(const Graph& graph, Value value);

@@ -95,7 +95,7 @@ ShapedRegion::ShapedRegion(const Query& query, const Region& region,
   for (const Formula* conjunct : rest) {
     if (conjunct != nullptr) kept.push_back(*conjunct);
   }
-  goal_ = Formula::all(std::move(kept));
+  goal_ = has_empty_band_ ? Formula::constant(false) : Formula::all(std::move(kept));
 }
 
 const RegionShape* ShapedRegion::shape() const {
@@ -189,6 +189,7 @@ void ShapedRegion::take_bands(std::vector<const Formula*>& conjuncts) {
     Band band{.from = terms[1].value, .to = terms[0].value, .limits = sum.limits};
     if (query_.must_be_integer(band.from) && query_.must_be_integer(band.to))
       band.limits.round_inwards();
+    has_empty_band_ |= band.limits.empty();
     if (has_band[band.from] || has_band[band.to] || band.limits.empty()) continue;
     has_band[band.from] = has_band[band.to] = true;
     if (uses[band.from] == 1 && uses[band.to] == 1 && !is_shaped_[band.from] &&

@@ -53,6 +53,7 @@ class ShapedRegion {
   std::vector<bool> is_shaped_;  // It is in a ball, or in a choice with others.
   RegionShape shape_;
   Formula goal_;
+  bool has_empty_band_ = false;
   std::vector<Band> bands_;
   std::vector<Choice> choices_;  // These match the shape's, row for row.
 };

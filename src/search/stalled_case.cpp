@@ -11,10 +11,6 @@
 namespace provenn {
 namespace {
 
-// Branching within one stalled case may take this much work, or what its search has had so far.
-constexpr double stalled_least_work = 3e8;
-// So many times the LP of a stalled case adds its planes around a ball.
-constexpr int stalled_ball_rounds = 8;
 // An LP's value is a tie if it is within so many errors of its atoms of zero.
 constexpr double stalled_tie_errors = 1e3;
 
@@ -58,7 +54,8 @@ class ShapeBranching {
 
   // The other searches wait meanwhile, so this may take only as long as its own search has had.
   LeafOutcome run(const PhaseCase& stalled) {
-    const double most_work = std::max(stalled_least_work, search_.work_done());
+    const double most_work =
+        std::max(problem_.context.parameters().stalled_least_work, search_.work_done());
     LeafOutcome outcome = resolve(Box(skeleton_.box().begin(), skeleton_.box().end()), stalled);
     for (double work = 0; outcome == LeafOutcome::safe && !open_.empty();) {
       if (problem_.findings.has_witness()) return LeafOutcome::violated;
@@ -107,7 +104,8 @@ class ShapeBranching {
     }
     const Parameters& parameters = problem_.context.parameters();
     point_.resize(box.size());
-    for (int round = 0; round < stalled_ball_rounds && !problem_.findings.has_witness(); ++round) {
+    for (int round = 0; round < parameters.stalled_ball_rounds && !problem_.findings.has_witness();
+         ++round) {
       const bool is_refuted = lp_.refute(check_, problem_.context);
       search_.report(0, 0, lp_.take_work());
       if (is_refuted) {

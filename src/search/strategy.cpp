@@ -91,7 +91,6 @@ class Strategy {
   // The two inputs of a band move together, and a small one-hot group takes about as many cuts as
   // one real input. Bounds on differences gain more from narrow boxes than from split neurons.
   bool has_few_inputs(const Skeleton& skeleton) const {
-    constexpr double twin_inputs_factor = 1.5;
     auto inputs = static_cast<double>(skeleton.inputs());
     if (const RegionShape* shape = skeleton.narrower_shape()) {
       inputs -= static_cast<double>(shape->bands.size());
@@ -102,7 +101,7 @@ class Strategy {
       }
     }
     return inputs <= static_cast<double>(parameters_.few_inputs) *
-                         (skeleton.twins().empty() ? 1 : twin_inputs_factor);
+                         (skeleton.twins().empty() ? 1 : parameters_.twin_inputs_factor);
   }
 
   // Whether the case is a polytope of many faces with few ReLUs, which an LP fits better than
@@ -223,13 +222,14 @@ class Strategy {
   }
 
   // An LP learns a ball or a one-hot group plane by plane, where an ascent minimises over it at
-  // once.
+  // once. The same goes for the planes of twins.
   bool is_small_for_lp(const Skeleton& skeleton) const {
-    constexpr std::size_t lp_split_shaped_units = 40;
     const RegionShape* shape = skeleton.narrower_shape();
-    const bool has_planes = shape != nullptr && (!shape->balls.empty() || !shape->choices.empty());
+    const bool has_planes =
+        !skeleton.twins().empty() ||
+        (shape != nullptr && (!shape->balls.empty() || !shape->choices.empty()));
     return TriangleLp::size(skeleton) < parameters_.lp_split_tableau &&
-           (!has_planes || skeleton.units().size() <= lp_split_shaped_units);
+           (!has_planes || skeleton.units().size() <= parameters_.lp_split_shaped_units);
   }
 
   Searches searches_for(const Case& part) const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "model/cone.hpp"
 #include "model/evaluate.hpp"
 #include "model/homogenise.hpp"
@@ -18,9 +19,6 @@ namespace {
 
 // Each box around the origin is this much wider than the last.
 constexpr double box_growth = 16;
-// So many boxes are searched briefly for a counterexample, each with this much work.
-constexpr int first_boxes = 6;
-constexpr double first_box_work = 1e8;
 // So many times the outside of a box is searched, if only its relaxation is violated.
 constexpr int most_outsides = 4;
 // With no more maxima and minima than this, exact arithmetic takes over from a search that lasts.
@@ -34,12 +32,13 @@ std::size_t count_kinks(const Graph& graph) {
 
 class UnboundedSearch {
  public:
-  UnboundedSearch(const Query& query, Context& context, const Effort& effort)
+  UnboundedSearch(const Query& query, std::vector<Limits> limits, Context& context,
+                  const Effort& effort)
       : query_(query),
         inputs_(query.graph->inputs()),
         context_(context),
         effort_(effort),
-        limits_(limits_of_inputs(query, context)) {}
+        limits_(std::move(limits)) {}
 
   Decision run() {
     Decision decision = search();
@@ -53,8 +52,9 @@ class UnboundedSearch {
     if (is_refuted_by_intervals()) return {.method = "bounds"};
     double radius = first_radius();
     bool is_proved = false;
-    for (int box = 0; box < first_boxes; ++box) {
-      Decision decision = ask(inside(radius * std::pow(box_growth, box)), first_box_work);
+    for (int box = 0; box < context_.parameters().first_boxes; ++box) {
+      Decision decision =
+          ask(inside(radius * std::pow(box_growth, box)), context_.parameters().first_box_work);
       if (decision.witness) return decision;
       is_proved |= decision.holds();
     }
@@ -83,14 +83,16 @@ class UnboundedSearch {
   Decision ask_outside(double radius) {
     const Query whole = outside(radius);
     const bool is_small = count_kinks(*whole.graph) <= most_exact_kinks;
-    Decision decision = ask(whole, is_small ? first_box_work : infinity, true);
+    Decision decision =
+        ask(whole, is_small ? context_.parameters().first_box_work : infinity, true);
     if (is_small && decision.out_of_work && work_ < effort_.work) decision = ask_exactly(whole);
     for (const double least : {0x1p-16, 0x1p-64, 0x1p-256}) {
       if (!decision.witness || decision.witness->inputs.back() >= least) break;
       Query nearer = whole;
       nearer.violation =
           Formula::all({whole.violation, within(whole.graph->inputs().back(), {{{least}}, {}})});
-      if (Decision other = ask(nearer, first_box_work, true); other.witness) return other;
+      if (Decision other = ask(nearer, context_.parameters().first_box_work, true); other.witness)
+        return other;
     }
     return decision;
   }
@@ -211,13 +213,15 @@ class UnboundedSearch {
 
 Decision decide_unbounded(const Query& query, const MissingBound& missing, Context& context,
                           const Effort& effort) {
+  auto limits = limits_of_inputs(query, context);
+  if (!limits) return {.method = "bounds"};
   if (const std::string curve = find_curve(*query.graph); !curve.empty()) {
     throw InputError(
         fmt::format("{}. Only a piecewise-linear question can do without, and this one has {}",
                     missing.what(), curve));
   }
   context.warn(fmt::format("{}, so the question is about values of any size", missing.fact()));
-  return UnboundedSearch(query, context, effort).run();
+  return UnboundedSearch(query, std::move(*limits), context, effort).run();
 }
 
 }  // namespace provenn

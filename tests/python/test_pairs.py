@@ -141,3 +141,10 @@ def test_a_network_that_jumps_has_no_derivative_and_no_slopes(ask, tmp_path):
 def test_a_bad_term_is_named(ask, tmp_path, term, cause):
     network = save(tmp_path / "f.onnx", layers_of(0))
     assert cause in ask(specification([f"(< {term} 0)"], None), network, refused=True)
+
+
+def test_the_slope_of_an_elu_has_no_hole_at_zero(ask, tmp_path):
+    first = np.eye(INPUTS, 1, dtype="f"), np.zeros(1, "f")
+    network = save(tmp_path / "f.onnx", [first], last="Elu")
+    text = specification(["(== X[0] 0)", "(< (derivative Y[0] X[0]) 0.99)"], None)
+    assert ask(text, network)["verdict"] == "holds"

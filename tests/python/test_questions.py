@@ -283,3 +283,19 @@ def test_a_failed_assertion_is_a_summary():
     result = pn.verify(net, pn.keeps_class(np.zeros(784), 0.1, 0), **QUICKLY)
     assert "class 0 became 6" in repr(result) and len(repr(result)) < 240
     assert "class 0 became 6" in repr(pn.radius(net, np.zeros(784), **QUICKLY))
+
+
+def test_a_lyapunov_function_may_have_kinks():
+    size = Net([([[1, -1, 0, 0], [0, 0, 1, -1]], np.zeros(4)), (np.ones((4, 1)), [0])]).model
+    for turn, verdict in ((0.5, "holds"), (1.5, "violated")):
+        change = pn.derivative(Y[0], X[:2]) @ (np.array([[-1, turn], [-turn, -1]]) @ X[:2])
+        falls = pn.Specification(-1, 1, change < 0, given=Y[0] >= 0.1)
+        assert pn.verify(size, falls, **QUICKLY).verdict == verdict
+
+
+def test_no_lipschitz_constant_is_proved_where_the_network_is_undefined():
+    nodes = [helper.make_node("Identity", ["x"], ["y"]), helper.make_node("Sqrt", ["x"], ["z"])]
+    x, y, z = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1]) for name in "xyz")
+    model = helper.make_model(helper.make_graph(nodes, "net", [x], [y, z]))
+    assert pn.lipschitz(model, (1, 2), 2, output=0, **QUICKLY).verdict == "holds"
+    assert pn.lipschitz(model, (-1, 1), 2, output=0, **QUICKLY).verdict == "unknown"

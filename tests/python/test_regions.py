@@ -68,3 +68,32 @@ def test_an_l1_ball_has_a_proof(provenn, tmp_path):
     proof = tmp_path / "ball.proof"
     assert provenn.json("verify", network, specification, "--proof", proof)["verdict"] == "holds"
     provenn.check(proof, network, specification)
+
+
+@pytest.mark.parametrize(
+    "region",
+    [
+        ["(<= 0.2 X_0 0.8)", "(>= X_1 0)"],
+        ["(<= -0.5 (- X_0 X_1))", "(< X_0 X_1)"],
+        ["(< (* (- X_0 0.5) (- X_0 0.5)) 0.25)", "(<= 0 X_1 1)"],
+    ],
+)
+def test_a_region_with_no_whole_point_is_vacuous(provenn, tmp_path, region):
+    path = braking_specification(tmp_path, *region, "(>= Y_0 Y_1)")
+    path.write_text(path.read_text().replace("Real", "Int", 2))
+    result = provenn.json("verify", BRAKING, path, "--timeout=60")
+    assert (result["verdict"], result["vacuous"]) == ("holds", True)
+
+
+def test_a_fractional_radius_reaches_the_edge_of_a_condition(provenn, tmp_path):
+    condition = braking_specification(tmp_path, "(>= X_0 20.1)", "(>= Y_0 1e6)")
+    asked = ["--point=20,20", "--condition", condition, "--at=1/10", "--precision=inf"]
+    result = provenn.json("radius", BRAKING, *asked)
+    assert (result["verdict"], result.get("vacuous", False)) == ("holds", False)
+
+
+@pytest.mark.parametrize("norm", ["1", "2"])
+def test_a_radius_reaches_the_far_corner_of_its_domain(provenn, tmp_path, norm):
+    condition = braking_specification(tmp_path, "(<= (+ X_0 X_1) 0)")
+    asked = ["--point=0.6,0.7", "--domain=0:1", "--condition", condition, "--norm", norm]
+    assert provenn.json("radius", BRAKING, *asked)["radius"]["violated_at"] is not None

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/parameters.hpp"
 #include "bounds/tensor/methods.hpp"
 #include "model/evaluate.hpp"
 
@@ -27,7 +28,7 @@ TensorBounds bounds_around_centre(const TensorQuery& query, const PassRegion& re
     centre[region.free[j]] = Interval::point(TensorBounds::centre_of(query, j));
     width = std::max(width, query.box[j].width());
   }
-  constexpr double negligible_share = 1e-6;
+  const double negligible_share = context.parameters().pass_centre_share;
   std::vector<Interval> values = evaluate(query.scalars, centre, &context);
   if (std::ranges::all_of(values,
                           [&](Interval each) { return each.width() <= negligible_share * width; }))
@@ -66,15 +67,13 @@ std::vector<Interval> enclose_in_one_pass(const Graph& graph, std::span<const At
     for (const std::size_t input : region.free)
       query.is_integer.push_back(region.is_integer[input]);
   }
-  // Starting a thread takes as long as all the sweeps of a small network.
-  constexpr double least_work_for_threads = 2e5;
   TensorBounds bounds = bounds_around_centre(
-      query, region, context, query.graph.work() < least_work_for_threads ? 1 : threads);
+      query, region, context,
+      query.graph.work() < context.parameters().pass_threads_from ? 1 : threads);
   if (!bounds.is_defined_at_centre()) return enclose_by_intervals(graph, sums, box, context);
   bounds.leaning = 1;
   // Only a few of many outputs, as of a segmentation, leave much of the network out.
-  constexpr std::size_t few_outputs = 100;
-  if (graph.outputs.size() > few_outputs) {
+  if (graph.outputs.size() > context.parameters().pass_few_outputs) {
     std::vector<std::uint32_t> atoms(sums.size());
     std::iota(atoms.begin(), atoms.end(), 0);
     mark_what_matters(bounds, atoms);
