@@ -3,7 +3,6 @@
 #include <functional>
 #include <initializer_list>
 #include <iterator>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,11 +10,10 @@
 #include <vector>
 
 #include "formats/vnnlib_declarations.hpp"
-#include "model/derivative.hpp"
+#include "formats/vnnlib_terms.hpp"
 #include "model/evaluate.hpp"
 #include "model/float32.hpp"
 #include "model/linear_sum.hpp"
-#include "model/staircases.hpp"
 #include "provenn/error.hpp"
 
 namespace provenn {
@@ -38,24 +36,18 @@ std::string_view advice_on(const Expression& expression) {
   return infix ? "; the operator comes first, as in (<= a b)" : "";
 }
 
-// While a sum is being read, an absolute value in it has a number from this one on, which no graph
-// reaches. It gets nodes only if it cannot be written by cases.
-constexpr Value first_absolute = Value{1} << 31;
-
-bool is_absolute(const Term& term) { return term.value >= first_absolute; }
-
 class AssertionReader {
  public:
   AssertionReader(const Document& document, std::shared_ptr<const Graph> graph, Lookup lookup,
                   bool in_float32, Context& context)
       : document_(document),
-        graph_(std::move(graph)),
+        nodes_(document, std::move(graph)),
         lookup_(std::move(lookup)),
         in_float32_(in_float32),
         context_(context) {}
 
   /// The given graph, or a copy that also computes the terms that are no exact sums.
-  std::shared_ptr<const Graph> graph() const { return extended_ ? extended_ : graph_; }
+  std::shared_ptr<const Graph> graph() const { return nodes_.graph(); }
 
   /// `left_out` is the truth of a comparison that is left out.
   Formula read(const Expression& condition, bool left_out) {
@@ -125,39 +117,26 @@ class AssertionReader {
     Formula formula = Formula::of({std::move(terms), left.constant - right.constant, strict});
     if (formula.kind() != Formula::Kind::atom) return formula;
     const Atom& atom = formula.atom();
-    if (is_absolute(atom.terms.back()))
+    if (TermNodes::is_absolute(atom.terms.back()))
       return resolve_absolutes({atom.terms, atom.constant}, strict, line);
-    check_size(atom.constant, line);
-    for (const Term& term : atom.terms) check_size(term.coefficient, line);
+    nodes_.check_size(atom.constant, line);
+    for (const Term& term : atom.terms) nodes_.check_size(term.coefficient, line);
     return formula;
   }
 
   // That a sum with absolute values is at most zero. One or two are taken apart by their signs, so
   // that |x - c| <= r is a pair of plain bounds.
   Formula resolve_absolutes(LinearSum sum, bool strict, std::size_t line) {
-    if (std::ranges::count_if(sum.terms, is_absolute) > 2)
-      return at_most(with_nodes(std::move(sum), line), {}, strict, line);
+    if (std::ranges::count_if(sum.terms, TermNodes::is_absolute) > 2)
+      return at_most(nodes_.with_nodes(std::move(sum), line), {}, strict, line);
     const Term last = sum.terms.back();
     sum.terms.pop_back();
     std::vector<Formula> cases;
     for (const int sign : {1, -1}) {
-      const LinearSum& argument = absolutes_[last.value - first_absolute];
+      const LinearSum& argument = nodes_.argument_of(last);
       cases.push_back(at_most(plus(sum, sign * last.coefficient, argument), {}, strict, line));
     }
     return last.coefficient > 0 ? Formula::all(std::move(cases)) : Formula::any(std::move(cases));
-  }
-
-  // The same sum, over values of the graph alone.
-  LinearSum with_nodes(LinearSum sum, std::size_t line) {
-    for (Term& term : sum.terms) {
-      if (!is_absolute(term)) continue;
-      const LinearSum argument = absolutes_[term.value - first_absolute];
-      const Value positive = as_value(argument, line);
-      const Value negative = as_value(plus({}, -1, argument), line);
-      term.value = extended().add_binary(Operation::maximum, {positive}, {negative}).front();
-    }
-    merge_terms(sum.terms);
-    return sum;
   }
 
   std::optional<LinearSum> read_absolute(const Expression& list) {
@@ -169,13 +148,11 @@ class AssertionReader {
       const LinearSum value = LinearSum::of(argument->terms.front().value);
       const LinearSum negated = round_operation('*', value, {.constant = -1}, list.line);
       return LinearSum::of(
-          extended()
+          nodes_.extended()
               .add_binary(Operation::maximum, {value.terms[0].value}, {negated.terms[0].value})
               .front());
     }
-    LinearSum plain = with_nodes(std::move(*argument), list.line);
-    absolutes_.push_back(std::move(plain));
-    return LinearSum::of(first_absolute + absolutes_.size() - 1);
+    return nodes_.absolute(std::move(*argument), list.line);
   }
 
   std::optional<LinearSum> read_derivative(const Expression& list) {
@@ -186,30 +163,20 @@ class AssertionReader {
     const std::optional<LinearSum> term = read_term(list.items[1]);
     const std::optional<LinearSum> by = read_word(list.items[2]);
     if (!term || !by) return std::nullopt;
-    const Values& inputs = graph_->inputs();
+    const Values& inputs = nodes_.graph()->inputs();
     if (by->is_constant() || !std::ranges::binary_search(inputs, by->terms[0].value)) {
       document_.fail(list.line, "a derivative is by an input, and '{}' is none",
                      list.items[2].excerpt());
     }
     LinearSum derivative;
-    for (const auto& [value, coefficient] : with_nodes(*term, list.line).terms) {
+    for (const auto& [value, coefficient] : nodes_.with_nodes(*term, list.line).terms) {
       try {
-        derivative.add(coefficient, LinearSum::of(partial(value, by->terms[0].value)));
+        derivative.add(coefficient, LinearSum::of(nodes_.partial(value, by->terms[0].value)));
       } catch (const InputError& error) {
         document_.fail(list.line, "'{}': {}", list.items[1].excerpt(), error.what());
       }
     }
     return derivative;
-  }
-
-  // One pass gives the derivatives by all inputs. But a value may jump with some and not others.
-  Value partial(Value value, Value input) {
-    if (!partials_.contains({value, input})) {
-      const Values inputs = has_staircase(*graph_) ? Values{input} : graph_->inputs();
-      const Values gradient = add_gradient(extended(), value, inputs);
-      for (std::size_t i = 0; i < inputs.size(); ++i) partials_[{value, inputs[i]}] = gradient[i];
-    }
-    return partials_.at({value, input});
   }
 
   /// This and `read_word` give nothing for a term with a variable that is left out.
@@ -238,7 +205,7 @@ class AssertionReader {
       } else if (in_float32_) {
         result = round_operation(operation.front(), *result, *next, term.line);
       } else if (operation == "*") {
-        multiply(*result, std::move(*next), term.line);
+        nodes_.multiply(*result, std::move(*next), term.line);
       } else if (operation == "/") {
         result->scale(1 / next->constant);
       } else {
@@ -279,7 +246,7 @@ class AssertionReader {
       return {.constant = round_constant(apply_exactly(kind, left.constant, right.constant), line)};
     }
 
-    Graph& graph = extended();
+    Graph& graph = nodes_.extended();
     const auto constant = [&](const Rational& number) {
       return graph.add_constants(Coefficients(std::vector{number}));
     };
@@ -300,47 +267,6 @@ class AssertionReader {
     return rounded;
   }
 
-  void multiply(LinearSum& product, LinearSum factor, std::size_t line) {
-    if (product.is_constant()) std::swap(product, factor);
-    if (factor.is_constant()) {
-      product.scale(factor.constant);
-      return;
-    }
-
-    const Term left = as_one_term(with_nodes(product, line), line);
-    const Term right = as_one_term(with_nodes(factor, line), line);
-    const auto [known, is_new] = products_.try_emplace(std::minmax(left.value, right.value));
-    if (is_new) {
-      known->second =
-          extended().add_binary(Operation::multiply, {left.value}, {right.value}).front();
-    }
-    product = {.terms = {{known->second, left.coefficient * right.coefficient}}};
-  }
-
-  Term as_one_term(const LinearSum& sum, std::size_t line) {
-    if (sum.terms.size() == 1 && sum.constant == 0) return sum.terms.front();
-    return {as_value(sum, line), 1};
-  }
-
-  Value as_value(const LinearSum& sum, std::size_t line) {
-    if (sum.terms.size() == 1 && sum.constant == 0 && sum.terms.front().coefficient == 1)
-      return sum.terms.front().value;
-    std::vector<Rational> weights{sum.constant};
-    Values operands = extended().add_constants(Coefficients(std::vector{1.0}));
-    for (const Term& term : sum.terms) {
-      weights.push_back(term.coefficient);
-      operands.push_back(term.value);
-    }
-    for (const Rational& weight : weights) check_size(weight, line);
-    auto row = std::make_shared<const Coefficients>(std::move(weights));
-    return extended().add_linear(std::move(row), std::move(operands)).front();
-  }
-
-  Graph& extended() {
-    if (!extended_) extended_ = std::make_shared<Graph>(*graph_);
-    return *extended_;
-  }
-
   std::span<const Expression> arguments(const Expression& list, std::size_t least) const {
     if (list.arguments().size() < least) {
       document_.fail(list.line, "'{}' needs at least {}", list.head(),
@@ -349,21 +275,8 @@ class AssertionReader {
     return list.arguments();
   }
 
-  // The search works with the doubles next to each number, so there must be some.
-  void check_size(const Rational& number, std::size_t line) const {
-    constexpr std::size_t surely_finite_bits = 1000;
-    if (mpz_sizeinbase(number.get_num_mpz_t(), 2) < surely_finite_bits) return;
-    if (std::isinf(round_up(abs(number)))) {
-      document_.fail(line, "a number here is beyond 1.8e308, the largest that is supported");
-    }
-  }
-
   const Document& document_;
-  std::shared_ptr<const Graph> graph_;
-  std::shared_ptr<Graph> extended_;
-  std::map<std::pair<Value, Value>, Value> products_;
-  std::map<std::pair<Value, Value>, Value> partials_;  // By the value and the input.
-  std::vector<LinearSum> absolutes_;                   // Their arguments.
+  TermNodes nodes_;
   Lookup lookup_;
   bool in_float32_;
   Context& context_;

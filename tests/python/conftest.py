@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from browser import chromium
 from command_line import Program
 from network_reader import Reader
 
@@ -42,3 +43,11 @@ def reader(build: Path, tmp_path: Path) -> Reader:
 @pytest.fixture(scope="session")
 def provenn(build: Path) -> Program:
     return Program(build)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        if started is None:
+            pytest.skip("Chromium is not installed")
+        yield started

@@ -18,7 +18,6 @@ import numpy as np
 import onnx
 import pytest
 import z3
-from browser import chromium
 from command_line import BRAKING, EXAMPLES, FAILS, HOLDS, braking_specification
 from random_system import RandomSystem, every
 
@@ -28,14 +27,6 @@ PARKING = EXAMPLES / "parking.system"
 SHUTTLE = [EXAMPLES / "policy/shuttle.jani", "--properties", EXAMPLES / "policy/safety.jani"]
 SLICE = "The inputs that are proved safe, and those that violate"
 MARKUP = "<b id=x>&amp;'{}<script>throw 1"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        if started is None:
-            pytest.skip("Chromium is not installed")
-        yield started
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-from browser import chromium
 
 import provenn as pn
 
@@ -16,14 +15,6 @@ PENDULUM = """period 0.5; state x in 1 .. 1.2; state y in 0 .. 0.2; let u = -1.5
     der x = y; der y = sin(x) + u"""
 # Its solution is a polynomial, so its next state needs no integrator.
 THROWN = """period 1; state x = 0; state y in 1.9 .. 2; let held = x; der x = y; der y = -4"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        if started is None:
-            pytest.skip("Chromium is not installed")
-        yield started
 
 
 @pytest.fixture

@@ -4,21 +4,12 @@ import hashlib
 
 import numpy as np
 import pytest
-from browser import chromium
 from command_line import BRAKING, EXAMPLES, FAILS
 from test_questions import QUICKLY, Net
 
 import provenn as pn
 
 MARKUP = "<b id=x>&amp;'{}<script>throw 1"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        if started is None:
-            pytest.skip("Chromium is not installed")
-        yield started
 
 
 @pytest.fixture
