@@ -70,7 +70,7 @@ void AlphaBetaCrown::load(std::size_t lane, const Lane& problem) {
     lower_[split.constraint.unit].set(lane, split.lines.lower);
     upper_[split.constraint.unit].set(lane, split.lines.upper);
     splits_.push_back({.constraint = split.constraint, .lane = lane});
-    if (!twins_.empty()) split_twin(lane, problem, split);
+    if (!twins_.empty()) split_twin(lane, split);
   };
   std::ranges::for_each(problem.splits, add);
   if (problem.trial != nullptr) add(*problem.trial);
@@ -253,9 +253,13 @@ void AlphaBetaCrown::choose_scales() {
     for (std::size_t i = 0; i < lanes; ++i) sizes[i] += std::abs(coefficients_[inputs_ + unit][i]);
   }
   for (LaneSplit& entry : splits_) {
-    entry.scale = scale_of_beta(entry.constraint.beta,
-                                coefficients_[inputs_ + entry.constraint.unit][entry.lane],
-                                sizes[entry.lane] / static_cast<float>(units_));
+    const std::uint32_t unit = entry.constraint.unit;
+    const TwinLanes* twins = twins_with_planes(entry.lane, unit);
+    const float tilt =
+        twins != nullptr ? scale_of_tilt(*twins, entry.lane, network_.units[unit].bounds) : 0;
+    entry.scale =
+        tilt + scale_of_beta(entry.constraint.beta, coefficients_[inputs_ + unit][entry.lane],
+                             sizes[entry.lane] / static_cast<float>(units_));
   }
 }
 
@@ -320,11 +324,12 @@ double AlphaBetaCrown::choose_candidates(std::size_t lane, std::span<const Inter
   for (std::uint32_t unit = 0; unit < units_; ++unit) {
     const UnitRange range = range_within(network_.units[unit], bounds[unit]);
     if (!range.can_split()) continue;
+    const TwinLanes* twins = twins_with_planes(lane, unit);
     const double cost =
         range.cost(coefficients_[inputs_ + unit][lane], mean_arguments_[unit][lane],
                    mean_outputs_[unit][lane],
                    [&](double z) { return network_.units[unit].function->value(z); }) +
-        cost_of_planes(lane, unit);
+        (twins != nullptr ? cost_of_planes(*twins, lane, unit) : 0);
     costs_.emplace_back(-cost, unit);
     total += cost;
   }
@@ -333,7 +338,11 @@ double AlphaBetaCrown::choose_candidates(std::size_t lane, std::span<const Inter
   candidates.clear();
   for (auto cost = costs_.begin(); cost != end; ++cost) {
     const std::uint32_t unit = cost->second;
-    candidates.push_back({unit, coefficients_[inputs_ + unit][lane], multipliers_[unit][lane]});
+    // Of twins, only the sum of the two multipliers leans on the argument that they nearly share.
+    const float other =
+        twins_with_planes(lane, unit) != nullptr ? multipliers_[partners_[unit]][lane] : 0;
+    candidates.push_back(
+        {unit, coefficients_[inputs_ + unit][lane], multipliers_[unit][lane] + other});
   }
   return total;
 }

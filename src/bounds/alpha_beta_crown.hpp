@@ -62,16 +62,18 @@ class AlphaBetaCrown final : public Ascent {
   // Twins, at the place of the second.
   struct TwinLanes {
     const Twin* twin = nullptr;
-    Lanes is_used{};  // It is 1 where the planes serve, and 0 once either unit is split.
-    Lanes common{};   // The part of their coefficients that the planes have taken.
+    std::array<const TwinPlanes*, lanes> planes{};  // Null where the units' own lines serve.
+    Lanes common{};  // The part of their coefficients that the planes have taken.
   };
 
   void start(std::span<const Lane> problems);
   void start_twins();
-  void split_twin(std::size_t lane, const Lane& problem, const Split& split);
+  void split_twin(std::size_t lane, const Split& split);
   void take_difference(TwinLanes& twins);
   void run_difference(const TwinLanes& twins);
-  double cost_of_planes(std::size_t lane, std::uint32_t unit) const;
+  const TwinLanes* twins_with_planes(std::size_t lane, std::uint32_t unit) const;
+  double cost_of_planes(const TwinLanes& twins, std::size_t lane, std::uint32_t unit) const;
+  static float scale_of_tilt(const TwinLanes& twins, std::size_t lane, Interval bounds);
   void load(std::size_t lane, const Lane& problem);
   void substitute_back();
   void minimise_in_box();
@@ -99,7 +101,8 @@ class AlphaBetaCrown final : public Ascent {
 
   std::vector<Families> lower_, upper_;
   std::vector<TwinLanes> twins_;
-  std::vector<std::uint32_t> partners_;  // For each unit, its twin or else itself.
+  std::vector<std::array<TwinPlanes, 2>> halves_;  // For each unit, the planes if it is off or on.
+  std::vector<std::uint32_t> partners_;            // For each unit, its twin or else itself.
   Variables alphas_, pis_;
   Table sums_;
   std::vector<LaneSplit> splits_;

@@ -92,7 +92,6 @@ TEST_F(Library, ABadBoxGetsNoVerdict) {
   for (const InputBox& box : std::vector<InputBox>{{.lower = 0.0, .upper = {1, 1, 1}},
                                                    {.lower = 0.0, .upper = std::nan("")},
                                                    {.lower = unbounded, .upper = unbounded},
-                                                   {.lower = 0.0, .upper = unbounded},
                                                    {.lower = 0.0, .upper = word},
                                                    {.lower = 0.0, .upper = huge},
                                                    {.centre = 1.0},

@@ -148,7 +148,7 @@ TEST(Vnnlib, ErrorsNameTheLineAndTheCause) {
                  {"(assert (not true true))", "one argument"},
                  {"(assert (< X_0 1,5))", "not a number"},
                  {"(assert (< X_0 1e999))", "largest"},
-                 {"(assert (< X_0 (abs X_1)))", "(abs ...)"},
+                 {"(assert (< X_0 (sqrt X_1)))", "(sqrt ...)"},
                  {"(assert (< X_0 (/ 1 X_1)))", "divisor"},
                  {"(assert (< X_0 (/ 1 0)))", "divisor"},
                  {"(assert (< X_0 Y_2))", "'Y_2' is not declared"},
