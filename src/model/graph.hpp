@@ -86,8 +86,8 @@ struct LoweredLayer {
   Value end = 0;
 };
 
-/// Two nodes that follow each other, with the same operation and size, whose results are expected to
-/// be close: one layer of neurons in two runs, or in two networks. That is only a hint for bounds.
+/// Two nodes in a row, with the same operation and size, whose results are expected to be close:
+/// one layer of neurons in two runs, or in two networks. That is only a hint for bounds.
 struct TwinNodes {
   Value first = 0;  ///< The first result of each.
   Value second = 0;
