@@ -67,9 +67,10 @@ void NeuronPlacer::activate(const Function* function, std::vector<Neuron>& neuro
 void NeuronPlacer::note_gate(const Neuron& neuron, const Form& factor, double floor, double width) {
   const std::size_t inputs = skeleton_.inputs();
   if (!neuron.output || factor.support.size() != 1 || factor.support[0] < inputs) return;
+  const bool is_plain = *factor.weights == 1 && factor.constant == 0;
   const bool is_inverted = *factor.weights == -1 && factor.constant == 1;
   if (skeleton_.units()[factor.support[0] - inputs].function != &functions::step ||
-      !(factor.error < 0.5) || !(is_inverted || (*factor.weights == 1 && factor.constant == 0)))
+      !(factor.error < 0.5) || (!is_inverted && !is_plain))
     return;
   skeleton_.add_gated({static_cast<std::uint32_t>(neuron.output->support[0] - inputs),
                        factor.support[0], is_inverted, width, floor});
