@@ -161,7 +161,7 @@ class Copier {
 
   // Returns false if the part was there already.
   bool copy(const Part& part) {
-    if (std::ranges::all_of(part.nodes, [&](const Node& node) { return find(node); })) return false;
+    if (find(part.nodes)) return false;
     for (const Node& node : part.nodes) {
       const bool is_input = node.operation == Operation::input;
       const Value first =
@@ -222,18 +222,27 @@ class Copier {
     return hash + (node.coefficients ? std::hash<double>()(node.coefficients->nearest()[0]) : 0);
   }
 
-  bool find(const Node& old) {
-    if (old.operation == Operation::input) return false;
-    const Node node = moved(old);
-    for (auto [entry, end] = known_.equal_range(hash_of(node)); entry != end; ++entry) {
-      const Node& other = graph().nodes()[entry->second];
-      if (other.left != node.left || other.right != node.right || other.limits != node.limits ||
-          other.shares != node.shares || !rules_.are_same(node, other))
-        continue;
-      settle(old, other.first);
-      return true;
+  // The nodes must be there in a row, since a layer is copied whole and may repeat itself.
+  bool find(std::span<const Node> nodes) {
+    if (nodes.front().operation == Operation::input) return false;
+    for (auto [entry, end] = known_.equal_range(hash_of(moved(nodes.front()))); entry != end;
+         ++entry) {
+      std::size_t next = entry->second;
+      if (std::ranges::all_of(nodes, [&](const Node& node) { return match(node, next++); }))
+        return true;
     }
     return false;
+  }
+
+  bool match(const Node& old, std::size_t index) {
+    if (index >= graph().nodes().size()) return false;
+    const Node node = moved(old);
+    const Node& other = graph().nodes()[index];
+    if (other.left != node.left || other.right != node.right || other.limits != node.limits ||
+        other.shares != node.shares || !rules_.are_same(node, other))
+      return false;
+    settle(old, other.first);
+    return true;
   }
 
   const Graph& source_;

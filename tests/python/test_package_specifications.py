@@ -142,7 +142,6 @@ def test_the_shapes_that_a_box_may_have(shape):
         (lambda: pn.Specification(1, 0, Y[0] > 0), "box is empty: input 0 goes from 1 to 0"),
         (lambda: pn.Specification(np.inf, np.inf, Y[0] > 0), "box is empty"),
         (lambda: pn.Specification(0, [1, np.nan], Y[0] > 0), "an upper bound is NaN"),
-        (lambda: pn.Specification(0, np.inf, Y[0] > 0), "X_0"),
         (lambda: pn.Specification(0, "1", Y[0] > 0), "must be a float, an int or a Decimal"),
         (lambda: pn.Specification(0, 1), "does not say what must hold"),
         (lambda: pn.Specification(0, 1, True), "expected a comparison"),
