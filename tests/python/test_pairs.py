@@ -152,22 +152,19 @@ def test_the_slope_of_an_elu_has_no_hole_at_zero(ask, tmp_path):
 
 def test_a_convolutional_network_equals_its_copy_without_a_search(ask, tmp_path):
     random = np.random.default_rng(0)
-    shapes = {"k": (3, 1, 3, 3), "a": (3,), "l": (3, 3, 3, 3), "b": (3,), "w": (3, 1)}
+    shapes = {"k": (3, 1, 1, 1), "a": (3,), "w": (3, 1)}
     weights = [
         numpy_helper.from_array(random.normal(size=s).astype("f"), n) for n, s in shapes.items()
     ]
-    weights.append(numpy_helper.from_array(np.zeros((), "f"), "zero"))
+    # The pool leaves out the last two pixels, so the nodes that read those become one.
     nodes = [
-        helper.make_node("Max", ["x", "zero"], ["m"]),
-        helper.make_node("Conv", ["m", "k", "a"], ["c"], pads=[1] * 4),
+        helper.make_node("Conv", ["x", "k", "a"], ["c"]),
         helper.make_node("Relu", ["c"], ["r"]),
-        helper.make_node("Conv", ["r", "l", "b"], ["d"], pads=[1] * 4),
-        helper.make_node("Relu", ["d"], ["s"]),
-        helper.make_node("MaxPool", ["s"], ["p"], kernel_shape=[2, 2]),
+        helper.make_node("MaxPool", ["r"], ["p"], kernel_shape=[1, 2], strides=[1, 3]),
         helper.make_node("Flatten", ["p"], ["f"]),
         helper.make_node("MatMul", ["f", "w"], ["y"]),
     ]
-    x, y = (helper.make_tensor_value_info(n, 1, s) for n, s in (("x", [1, 1, 2, 2]), ("y", [1, 1])))
+    x, y = (helper.make_tensor_value_info(n, 1, s) for n, s in (("x", [1, 1, 1, 4]), ("y", [1, 1])))
     files = tmp_path / "f.onnx", tmp_path / "g.onnx"
     for file in files:
         onnx.save(helper.make_model(helper.make_graph(nodes, "g", [x], [y], weights)), file)
