@@ -1,16 +1,44 @@
 #include "api/verify.hpp"
 
+#include <algorithm>
+
 #include "api/answer.hpp"
 #include "api/proof.hpp"
 #include "formats/fail.hpp"
 #include "merging/cleverest.hpp"
 #include "provenn/option_table.hpp"
 #include "provenn/provenn.hpp"
+#include "search/ball_finder.hpp"
 #include "search/decide.hpp"
 #include "search/float32_search.hpp"
+#include "search/region.hpp"
 #include "solvers/linear_arithmetic.hpp"
 
 namespace provenn {
+namespace {
+
+// A file that gives every bound but one has most likely lost a line. `holds` is true whatever that
+// line said, but a counterexample may lie beyond it, and is then no answer to the user's question.
+void refuse_if_one_bound_is_missing(const Question& question, const Witness& witness,
+                                    Context& context) {
+  if (std::ranges::all_of(input_box(question), &Interval::finite)) return;
+  const Query query = with_balls_found(question.query).value_or(question.query);
+  const auto limits = limits_of_inputs(query, context);
+  if (!limits || limits->size() < 2) return;
+  const auto is_open = [](const Limits& each) { return !each.is_bounded(); };
+  if (std::ranges::count_if(*limits, is_open) != 1) return;
+  const auto open = std::ranges::find_if(*limits, is_open);
+  if (!open->lower && !open->upper) return;
+  const std::size_t input = open - limits->begin();
+  fail(
+      "{}: the input {} has no {} bound, though every other bound is given. There is a "
+      "counterexample where it is {}, which may be beyond what was meant; add the bound, however "
+      "wide",
+      query.source, query.input_names.at(input), open->lower ? "upper" : "lower",
+      round_nearest(witness.inputs[input]));
+}
+
+}  // namespace
 
 void adopt_arithmetic(const Question& question, const Options& options, Result& result) {
   if (question.rounded == 0) return;
@@ -81,6 +109,8 @@ void verify_within(const std::map<std::string, Network>& networks,
   adopt_arithmetic(question, options, result);
   const auto proof = open_proof("verify", networks, specification, question.query, options);
   const Decision decision = decide_question(question, proof.get(), context, result);
+  if (decision.witness && !Internals::file(specification).empty())
+    refuse_if_one_bound_is_missing(question, *decision.witness, context);
   if (!decision.holds()) return;
   const bool has_own_terms = question.query.graph->value_count() > question.of_networks;
   result.vacuous = (!decision.has_inputs || has_own_terms) && has_no_input(read(true), context);

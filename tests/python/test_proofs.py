@@ -26,9 +26,6 @@ def test_every_everyday_answer_is_accepted(provenn, proof, row):
         assert "not piecewise linear" in provenn.refuses("verify", *files, "--proof", proof)
         assert not proof.exists()
         return
-    if "spec_08" in row["vnnlib"]:
-        assert "no upper bound" in provenn.refuses("verify", *files, "--proof", proof)
-        return
     run = provenn("verify", *files, "--proof", proof, "--json")
     assert proof.exists() == (row["expected"] == "unsat")
     if not proof.exists():

@@ -35,13 +35,13 @@ def test_the_least_margin(provenn, tmp_path, name, shift, verdict):
 
 
 def test_a_far_counterexample_is_found_with_a_warning(provenn, tmp_path):
-    specification = braking_specification(tmp_path, "(<= 0 X_0 10)", "(>= X_1 0)", "(>= Y_1 1e12)")
+    specification = braking_specification(tmp_path, "(>= X_0 0)", "(>= X_1 0)", "(>= Y_1 1e12)")
     page = tmp_path / "report.html"
     result = provenn.json("verify", BRAKING, specification, "--report", page)
     assert result["verdict"] == "violated"
     assert result["counterexample"]["inputs"][1] > 4e12
     (warning,) = result["warnings"]
-    assert "X_1 has no upper bound" in warning
+    assert "X_0 has no upper bound" in warning
     assert page.exists()
 
 
@@ -97,3 +97,11 @@ def test_a_radius_reaches_the_far_corner_of_its_domain(provenn, tmp_path, norm):
     condition = braking_specification(tmp_path, "(<= (+ X_0 X_1) 0)")
     asked = ["--point=0.6,0.7", "--domain=0:1", "--condition", condition, "--norm", norm]
     assert provenn.json("radius", BRAKING, *asked)["radius"]["violated_at"] is not None
+
+
+def test_one_missing_bound_is_refused_only_if_the_answer_may_depend_on_it(provenn, tmp_path):
+    region = "(<= 0 X_0 10)", "(>= X_1 20)"
+    safe = braking_specification(tmp_path, *region, "(>= Y_0 Y_1)")
+    assert provenn.json("verify", BRAKING, safe)["verdict"] == "holds"
+    far = braking_specification(tmp_path, *region, "(>= Y_1 1e12)")
+    assert "X_1 has no upper bound" in provenn.refuses("verify", BRAKING, far)
