@@ -58,6 +58,18 @@ struct Probability {
   double upper = 1;
 };
 
+/// Proved bounds on an expected reward or number of steps. Either may be infinite.
+struct Expectation {
+  double lower = 0;
+  double upper = 0;
+};
+
+/// The last step of an unsafe run at which other actions would have kept it safe.
+struct LastChance {
+  std::size_t step = 0;
+  std::vector<std::string> actions{};
+};
+
 /// The class is the same up to `robust_at`, and changes within `violated_at`. The first is missing
 /// if the point itself is not proved safe, and the second if no change was found.
 struct Radius {
@@ -142,6 +154,8 @@ struct Result {
   /// For a system: whether each of its networks, by name, remembers earlier steps.
   std::map<std::string, bool> remembers{};
   std::optional<LipschitzBracket> lipschitz{};
+  std::optional<Expectation> expectation{};
+  std::optional<LastChance> last_chance{};
 };
 
 /// The answer, then any counterexample or run, as the program prints it.
