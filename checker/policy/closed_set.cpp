@@ -31,6 +31,7 @@ class ClosedSet {
         context_(context),
         poller_(context),
         domain_(task.model.domain()),
+        rules_(task.list_rules(context)),
         steps_(proof.take(jani::steps_record)) {
     const ProofCursor expressions = proof.take(jani::expressions_record);
     set_ = jani::read_diagram(expressions, proof.take(jani::set_record), domain_.size(), context);
@@ -56,7 +57,7 @@ class ClosedSet {
       std::vector<const PolicyRule*> rules;
     };
     std::vector<Path> paths{{set_.root, {domain_, context_}, {}}};
-    for (const PolicyRule& rule : task_.rules) paths.back().rules.push_back(&rule);
+    for (const PolicyRule& rule : rules_) paths.back().rules.push_back(&rule);
     while (!paths.empty()) {
       Path path = std::move(paths.back());
       paths.pop_back();
@@ -168,7 +169,8 @@ class ClosedSet {
     const auto input = std::ranges::find_if(
         task_.policy.inputs, [&](jani::Slot slot) { return is_free(region.box[slot]); });
     const bool sees_one_input = input == task_.policy.inputs.end();
-    if (sees_one_input && (task_.lets_fire(region, rule) == Truth::no || stays(rule, region)))
+    if (sees_one_input &&
+        (task_.lets_fire(region, rule.output) == Truth::no || stays(rule, region)))
       return;
 
     const auto range =
@@ -201,6 +203,7 @@ class ClosedSet {
   Context& context_;
   jani::Poller poller_;
   jani::Ranges domain_;
+  std::vector<PolicyRule> rules_;
   StateDiagram set_;
   ProofCursor steps_;
   std::size_t steps_taken_ = 0;

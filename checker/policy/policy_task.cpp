@@ -44,38 +44,40 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   starts = safety->starts;
   if (has["applicability-filter"]) policy.applicability_filter = true;
   if (has["no-applicability-filter"]) policy.applicability_filter = false;
-  add_rules(safety->unsafe,
-            has["goal-terminal"] && safety->goal ? *safety->goal : jani::truth(false),
-            has["stall-is-unsafe"] && !policy.applicability_filter, context);
+  unsafe = safety->unsafe;
+  goes_on = !unsafe;
+  if (has["goal-terminal"] && safety->goal) goes_on = jani::all({goes_on, !*safety->goal});
+  stall_is_unsafe = has["stall-is-unsafe"] && !policy.applicability_filter;
+  for (const std::size_t action : policy.actions) {
+    context.check();
+    applicable_.push_back(model.applicable(action));
+  }
   ranking_.emplace(policy, model.domain(), context);
 }
 
-void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expression& terminal,
-                           bool stalls, Context& context) {
-  const jani::Outcome failure{.undefined = jani::truth(true)};
-  const jani::Expression goes_on = jani::all({!unsafe, !terminal});
-  rules.push_back({.edge = {{}, unsafe, {failure}, "being unsafe"}, .is_violation = true});
+std::optional<std::size_t> PolicyTask::output_of(std::optional<std::size_t> action) const {
+  const auto found = std::ranges::find(policy.actions, action);
+  if (found == policy.actions.end()) return std::nullopt;
+  return found - policy.actions.begin();
+}
 
+std::vector<PolicyRule> PolicyTask::list_rules(Context& context) const {
+  const jani::Outcome failure{.undefined = jani::truth(true)};
+  std::vector<PolicyRule> rules{{.edge = {{}, unsafe, {failure}, "being unsafe"}}};
   std::vector<jani::Expressions> guards(policy.actions.size() + 1);  // The last need no output.
-  for (const jani::Operator& edge : model.operators) {
+  for (const jani::Operator& edge : model.operators(context)) {
     context.check();
-    const std::size_t output =
-        std::ranges::find(policy.actions, edge.action) - policy.actions.begin();
-    guards[output].push_back(edge.guard);
-    rules.push_back({.edge = edge});
+    rules.push_back({.edge = edge, .output = output_of(edge.action)});
     rules.back().edge.guard = jani::all({edge.guard, goes_on});
-    if (output < policy.actions.size()) rules.back().output = output;
+    guards[rules.back().output.value_or(policy.actions.size())].push_back(edge.guard);
   }
   const jani::Expression waits = jani::all({goes_on, !jani::any(guards.back())});
-  for (std::size_t output = 0; output < policy.actions.size(); ++output) {
+  for (std::size_t output = 0; stall_is_unsafe && output < policy.actions.size(); ++output) {
     context.check();
-    applicable_.push_back(jani::any(guards[output]));
-    if (!stalls) continue;
     const std::size_t action = policy.actions[output];
-    const jani::Expression stuck = jani::all({waits, !applicable_[output]});
+    const jani::Expression stuck = jani::all({waits, !jani::any(guards[output])});
     rules.push_back({.edge = {action, stuck, {failure}, "stalling at " + model.actions[action]},
-                     .output = output,
-                     .is_violation = true});
+                     .output = output});
   }
   for (PolicyRule& rule : rules) {
     for (const jani::Outcome& each : rule.edge.outcomes) {
@@ -83,19 +85,21 @@ void PolicyTask::add_rules(const jani::Expression& unsafe, const jani::Expressio
       rule.faults.push_back(model.fault(each));
     }
   }
+  return rules;
 }
 
 jani::Truth PolicyTask::allows(const jani::StateRegion& region, std::size_t output) const {
   return policy.applicability_filter ? region.truth_of(applicable_[output]) : jani::Truth::yes;
 }
 
-jani::Truth PolicyTask::lets_fire(const jani::StateRegion& region, const PolicyRule& rule) {
+jani::Truth PolicyTask::lets_fire(const jani::StateRegion& region,
+                                  std::optional<std::size_t> output) {
   using jani::Truth;
-  if (!rule.output) return Truth::yes;
+  if (!output) return Truth::yes;
   ranking_->look_at(region.box);
   Truth is_chosen = Truth::yes;
   for (std::size_t rival = 0; rival < applicable_.size(); ++rival) {
-    const Truth beats = rival == *rule.output ? Truth::no : ranking_->beats(rival, *rule.output);
+    const Truth beats = rival == *output ? Truth::no : ranking_->beats(rival, *output);
     const Truth is_allowed = beats == Truth::no ? Truth::no : allows(region, rival);
     if (beats == Truth::yes && is_allowed == Truth::yes) return Truth::no;
     if (is_allowed != Truth::no) is_chosen = Truth::open;

@@ -17,7 +17,6 @@ struct PolicyRule {
   jani::Operator edge{};
   std::optional<std::size_t> output{};  ///< The policy must choose this for the rule to fire.
   jani::Expressions faults{};           ///< Where each outcome is a fault.
-  bool is_violation = false;            ///< Any other rule's fault is a modelling error.
 };
 
 /// A safety question on a policy, as its files and options state it.
@@ -30,20 +29,24 @@ class PolicyTask {
 
   /// Whether the policy may choose an output at all.
   jani::Truth allows(const jani::StateRegion& region, std::size_t output) const;
-  /// Whether it lets a rule fire where the guard holds. The region must fix the network's inputs.
-  jani::Truth lets_fire(const jani::StateRegion& region, const PolicyRule& rule);
+  /// Whether it lets an edge fire that waits for this output, or for none. The region must fix the
+  /// network's inputs.
+  jani::Truth lets_fire(const jani::StateRegion& region, std::optional<std::size_t> output);
+  /// The output that must be chosen for an edge with this action to fire, if any.
+  std::optional<std::size_t> output_of(std::optional<std::size_t> action) const;
+  /// This multiplies the automata out, which a proof needs and a run does not.
+  std::vector<PolicyRule> list_rules(Context& context) const;
   std::string describe(const jani::Ranges& box) const;
 
   std::vector<std::filesystem::path> files;
   jani::Model model;
   jani::Policy policy;
   jani::Expressions starts;
-  std::vector<PolicyRule> rules;
+  jani::Expression unsafe;
+  jani::Expression goes_on;  ///< The states at which a run does not stop.
+  bool stall_is_unsafe = false;
 
  private:
-  void add_rules(const jani::Expression& unsafe, const jani::Expression& terminal, bool stalls,
-                 Context& context);
-
   jani::Expressions applicable_;  // For each output.
   std::optional<Ranking> ranking_;
 };

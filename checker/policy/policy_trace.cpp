@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "formats/stored_runs.hpp"
+#include "model/jani/transitions.hpp"
 #include "model/proof.hpp"
 #include "policy/policies.hpp"
 #include "policy/policy_task.hpp"
@@ -86,24 +87,30 @@ jani::State state_in(const TraceRow& row, const jani::Model& model) {
   return state;
 }
 
-// Whether a rule with the row's action leads to the next state, or without one is a violation.
+// Whether the row's action leads to the next state, or without one whether the row is a violation.
 bool can_take(PolicyTask& task, const TraceRow& row, const std::optional<jani::State>& next,
               Context& context) {
   const jani::State state = state_in(row, task.model);
   jani::StateRegion point({}, context);
   for (const jani::Integer value : state) point.box.push_back({value, value});
-  const std::string action = row.contains("action") ? row.at("action") : "";
-  jani::State after(state.size());
-  const auto leads_on = [&](const jani::Outcome& outcome) {
-    context.check();
-    return holds(outcome.possible, state) && task.model.apply(outcome, state, after) &&
-           after == next;
-  };
-  return std::ranges::any_of(task.rules, [&](const PolicyRule& rule) {
-    context.check();
-    return action == (rule.edge.action ? task.model.actions[*rule.edge.action] : "") &&
-           holds(rule.edge.guard, state) && task.lets_fire(point, rule) == jani::Truth::yes &&
-           (next ? std::ranges::any_of(rule.edge.outcomes, leads_on) : rule.is_violation);
+  const std::string name = row.contains("action") ? row.at("action") : "";
+  if (!next && name.empty()) return holds(task.unsafe, state);
+  std::optional<std::size_t> action;
+  if (!name.empty()) {
+    action = std::ranges::find(task.model.actions, name) - task.model.actions.begin();
+  }
+  if (!holds(task.goes_on, state)) return false;
+  if (task.lets_fire(point, task.output_of(action)) != jani::Truth::yes) return false;
+
+  // The policy stalls if neither its action nor any that it does not control can be taken.
+  const auto found = transitions(task.model, state, context, [&](std::optional<std::size_t> each) {
+    return each == action || (!next && !task.output_of(each));
+  });
+  if (!next) return task.stall_is_unsafe && task.output_of(action) && found.empty();
+  return std::ranges::any_of(found, [&](const jani::Transition& transition) {
+    return std::ranges::any_of(transition.successors, [&](const jani::Successor& each) {
+      return each.error.empty() && each.state == next;
+    });
   });
 }
 

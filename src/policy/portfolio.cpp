@@ -1,9 +1,12 @@
 #include "policy/portfolio.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <new>
 
 #include "base/parameters.hpp"
+#include "model/jani/errors.hpp"
+#include "model/jani/product.hpp"
 #include "policy/abstraction/cegar.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/explicit/sampling.hpp"
@@ -24,9 +27,11 @@ Conclusion run_portfolio(const SafetyTask& task, const Expressions& hints,
       {parameters.policy_first_turn, parameters.policy_turn_growth});
   portfolio.add(&walks);
   portfolio.add(&search);
-  portfolio.add(&cegar, parameters.policy_cegar_share);
+  const double product_work = jani::work_of_product(task.model, context);
+  bool has_both = std::isfinite(product_work);
+  if (has_both) portfolio.add(&cegar, parameters.policy_cegar_share);
 
-  for (bool has_both = true;;) {
+  while (true) {
     const auto turn = portfolio.next();
     std::unique_ptr<SafetyMethod>& method = *turn.method;
     double work = turn.work;
@@ -34,6 +39,8 @@ Conclusion run_portfolio(const SafetyTask& task, const Expressions& hints,
       work =
           std::min(work, parameters.policy_sampling_turn) + parameters.policy_sampling_share * work;
     }
+    // The refinement needs the automata multiplied out, so it waits for a turn that pays for that.
+    if (&method == &cegar && !cegar && has_both && work < product_work) continue;
     std::optional<Conclusion> conclusion;
     try {
       if (!method) {
@@ -46,6 +53,8 @@ Conclusion run_portfolio(const SafetyTask& task, const Expressions& hints,
     } catch (const Stopped& stopped) {
       if (stopped.cause() != Stopped::Cause::memory || !has_both) throw;
     } catch (const std::bad_alloc&) {
+      if (!has_both) throw;
+    } catch (const jani::ProductTooLarge&) {
       if (!has_both) throw;
     } catch (const UndecidedTie&) {
       // Only the refinement looks at states that no run reaches.

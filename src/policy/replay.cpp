@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "model/jani/errors.hpp"
+#include "model/jani/transitions.hpp"
 #include "policy/network/chooser.hpp"
 
 namespace provenn::policy {
@@ -29,23 +30,6 @@ Step describe_state(const jani::Model& model, StateView state) {
     if (locations.size() != 1) step.push_back(std::move(named));
   }
   return step;
-}
-
-std::string describe_fault(const jani::Model& model, const jani::Operator& fired,
-                           const jani::Outcome& outcome, StateView state) {
-  std::string cause =
-      "this divides by zero, uses an index outside its array, gives an integer variable a fraction "
-      "or two values, gives a transient variable a value outside its type, or has a negative "
-      "probability";
-  if (!fired.error.empty()) cause = fired.error;
-  for (const auto& [slot, value] : outcome.assignments) {
-    const jani::StateVariable& target = model.variables[slot];
-    if (target.range.contains(integer_value(value, state))) continue;
-    cause =
-        fmt::format("`{}` is assigned {}, outside its bounds from {} to {}", target.name,
-                    exact_value(value, state).get_str(), target.range.lower, target.range.upper);
-  }
-  return fmt::format("{}: {}: {}", model.source, fired.place, cause);
 }
 
 // The first state, and then each action with what it changes.
@@ -105,16 +89,11 @@ class Replayer {
     return choice == no_output ? std::nullopt : std::optional(task_.policy->actions[choice]);
   }
 
-  std::vector<const jani::Operator*> firing(StateView state) const {
+  std::vector<jani::Transition> firing(StateView state) const {
     const std::optional<std::size_t> chosen = chosen_action(state);
-    std::vector<const jani::Operator*> operators;
-    for (std::size_t i = 0; i < task_.model.operators.size(); ++i) {
-      context_.check();
-      const jani::Operator& each = task_.model.operators[i];
-      const bool allowed = task_.controller[i] == no_output || each.action == chosen;
-      if (allowed && holds(each.guard, state)) operators.push_back(&each);
-    }
-    return operators;
+    return transitions(task_.model, state, context_, [&](std::optional<std::size_t> action) {
+      return task_.controller_of(action) == no_output || action == chosen;
+    });
   }
 
   void note(std::optional<std::size_t> action) {
@@ -130,17 +109,14 @@ class Replayer {
 
   // Without a next state, the step is a modelling error.
   void step(StateView state, const State* next) {
-    State after(state.size());
-    for (const jani::Operator* fired : firing(state)) {
-      for (const jani::Outcome& outcome : fired->outcomes) {
-        context_.check();
-        if (!holds(outcome.possible, state)) continue;
-        const bool is_sound = task_.model.apply(outcome, state, after);
-        if (next == nullptr ? is_sound : !is_sound || after != *next) continue;
-        note(fired->action);
+    for (const auto& [action, place, successors] : firing(state)) {
+      for (const jani::Successor& after : successors) {
+        const bool is_sound = after.error.empty();
+        if (next == nullptr ? is_sound : !is_sound || after.state != *next) continue;
+        note(action);
         if (is_sound) return;
-        throw jani::ModellingError(fmt::format("{}, at the end of this run: {}",
-                                               describe_fault(task_.model, *fired, outcome, state),
+        throw jani::ModellingError(fmt::format("{}: {}: {}, at the end of this run: {}",
+                                               task_.model.source, place, after.error,
                                                describe_run(trace_)));
       }
     }

@@ -16,7 +16,7 @@ SafetyTask::SafetyTask(const jani::Model& of_model, const jani::Policy* under_po
       starts(std::move(from)),
       unsafe(simplify(to, domain)),
       semantics(std::move(meaning)),
-      controller(model.operators.size(), no_output),
+      controllers(model.actions.size(), no_output),
       is_input(domain.size()) {
   if (policy == nullptr) return;
   for (const Slot slot : policy->inputs) is_input[slot] = true;
@@ -25,13 +25,8 @@ SafetyTask::SafetyTask(const jani::Model& of_model, const jani::Policy* under_po
   }
   for (const std::size_t action : policy->actions) {
     context.check();
-    Expressions guards;
-    for (std::size_t i = 0; i < model.operators.size(); ++i) {
-      if (model.operators[i].action != action) continue;
-      controller[i] = static_cast<Output>(applicable.size());
-      guards.push_back(model.operators[i].guard);
-    }
-    applicable.push_back(jani::any(std::move(guards)));
+    controllers.at(action) = static_cast<Output>(applicable.size());
+    applicable.push_back(model.applicable(action));
     inapplicable.push_back(!applicable.back());
   }
   scorer = std::make_shared<const Scorer>(*policy, domain, context);

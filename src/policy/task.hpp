@@ -55,12 +55,16 @@ struct Semantics {
 
 /// A safety question as the methods see it. The model and the policy must outlive it.
 struct SafetyTask {
-  /// Without a policy, every operator may fire.
+  /// Without a policy, every joint edge may fire.
   SafetyTask(const jani::Model& of_model, const jani::Policy* under_policy, Expressions from,
              const Expression& to, Semantics meaning, Context& context);
 
   std::size_t width() const { return domain.size(); }
   std::size_t outputs() const { return applicable.size(); }
+  /// The output that must be chosen for a joint edge with this action to fire, if any.
+  Output controller_of(std::optional<std::size_t> action) const {
+    return action ? controllers[*action] : no_output;
+  }
   /// The state at an index of states that lie one after another.
   StateView state_at(std::span<const std::int32_t> states, std::size_t index) const {
     return states.subspan(index * width(), width());
@@ -80,9 +84,8 @@ struct SafetyTask {
   Expression unsafe;
   Semantics semantics;
 
-  /// For each operator, the output that must be chosen for it to fire, if any.
-  std::vector<Output> controller;
-  /// For each output, where an operator of its action is enabled, and where none is.
+  std::vector<Output> controllers;  ///< For each action.
+  /// For each output, where a joint edge of its action is enabled, and where none is.
   Expressions applicable;
   Expressions inapplicable;
   std::vector<bool> is_input;     ///< For each slot, whether the network reads it.

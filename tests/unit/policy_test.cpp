@@ -195,6 +195,7 @@ TEST(TransitionTest, AgreesWithEnumeration) {
     Context context({}, parameters);
     Budget budget(context);
     jani::Model model = model_over({{-6, 9}, {0, 11}, {-9, 4}, {0, 1}});
+    model.actions = {"a", "b", "c", "d"};
     const auto half_space = [&] {
       Expression sum = number(random.between(-9, 9));
       for (Slot slot = 0; slot < 4; ++slot)
@@ -202,7 +203,7 @@ TEST(TransitionTest, AgreesWithEnumeration) {
       return at_most(sum, number(0));
     };
     for (std::size_t action = 0; action < 4; ++action) {
-      model.operators.push_back({.action = action, .guard = half_space()});
+      model.add({.action = action, .guard = half_space(), .outcomes = {{}}});
     }
     const jani::Policy policy = random_policy(random, 8);
     const SafetyTask task(model, &policy, {}, jani::truth(false), {round % 2 == 0}, context);
@@ -251,7 +252,7 @@ jani::Question random_question(Random& random) {
         .guard = jani::all({within(moved, domain[slot]), random_condition(random, 0)}),
         .outcomes = {{.assignments = {{slot, moved}}}}};
     if (random.below(3) == 0) each.outcomes.push_back({.assignments = {{3, number(1)}}});
-    question.model.operators.push_back(std::move(each));
+    question.model.add(each);
   }
   const Expression sum = jani::variable(0) + jani::variable(1) + jani::variable(2);
   const Integer last_start = random.between(-2, 6);
@@ -276,7 +277,7 @@ bool reaches_unsafe(const jani::Question& question) {
     std::vector<std::uint8_t> allowed;
     append_allowed(task, state, allowed);
     const Output choice = choose_as_read(task, state, allowed, context);
-    for (const jani::Operator& each : question.model.operators) {
+    for (const jani::Operator& each : question.model.operators(context)) {
       if (std::cmp_not_equal(*each.action, choice) || !holds(each.guard, state)) continue;
       for (const jani::Outcome& outcome : each.outcomes) {
         State next = state;

@@ -77,8 +77,9 @@ Declarations::Declarations(const Json& root, const Assignments& constants, Model
                     model.source, (*each)["name"].text));
   }
   for (Transient& each : transients_) {
-    each.symbol->in_transition =
-        add_transient_slots((*each.declaration)["type"], each.symbol->meaning, each);
+    Symbol& symbol = *each.symbol;
+    symbol.in_reward = add_transient_slots((*each.declaration)["type"], symbol.meaning, each);
+    symbol.in_transition = each.is_real ? symbol.meaning : symbol.in_reward;
   }
   read_transient_values(*this, model, context);
   read_initial_states(root);
@@ -265,11 +266,13 @@ Meaning Declarations::add_transient_slots(const Json& type, const Meaning& initi
   }
   const Expression value = as_number(initial.scalar);
   if (!value.constant()) given.fail("expected a constant");
-  if (base == "real") return initial;
 
+  transient.is_real = base == "real";
   const auto slot = static_cast<Slot>(domain_.size());
-  domain_.push_back(range_of(type, *transient.scope));
+  domain_.push_back(transient.is_real ? Range{} : range_of(type, *transient.scope));
+  model_.transients.push_back(domain_.back());
   transient.resets.push_back({slot, value});
+  if (transient.is_real) return {variable(slot) / number(1)};
   return {base == "bool" ? within(variable(slot), {.lower = 1}) : variable(slot)};
 }
 

@@ -22,8 +22,15 @@ struct Transient {
   Symbol* symbol = nullptr;
   const Json* declaration = nullptr;
   const Scope* scope = nullptr;
-  /// The initial values of its slots. A real variable has no slots.
-  std::vector<Assignment> resets{};
+  std::vector<Assignment> resets{};  ///< The initial values of its slots.
+  bool is_real = false;
+};
+
+/// An assignment to a transient variable that nothing has read so far.
+struct UnreadAssignment {
+  std::uint32_t destination = 0;
+  const Json* json = nullptr;
+  const Scope* scope = nullptr;
 };
 
 /// The names that a model declares. Reading them gives the model its variables, its actions and
@@ -41,6 +48,9 @@ class Declarations {
   const std::vector<Transient>& transients() const { return transients_; }
   /// The ranges of the state's slots, and then those of the transient variables.
   const Ranges& domain() const { return domain_; }
+
+  /// The assignments that have no effect on the next state. Only a reward may need them.
+  std::vector<UnreadAssignment>& unread_assignments() { return unread_assignments_; }
 
   /// These find what a string names, or throw. `index` is a position in the system, if given.
   const Instance& instance(const Json& name, const Json* index) const;
@@ -69,6 +79,7 @@ class Declarations {
   Scope visible_{.outer = &global_};
   std::deque<Instance> instances_;
   std::vector<Transient> transients_;
+  std::vector<UnreadAssignment> unread_assignments_;
   std::vector<std::optional<Expression>> initial_values_;
 };
 
@@ -76,6 +87,8 @@ class Declarations {
 const std::string& base_type(const Json& type);
 
 /// The slot of a variable, or of a cell of an array variable.
-inline Slot slot_of(const Expression& variable) { return variable->sum.front().slot; }
+inline Slot slot_of(const Expression& variable) {
+  return (variable->integral ? variable : variable[0])->sum.front().slot;
+}
 
 }  // namespace provenn::jani

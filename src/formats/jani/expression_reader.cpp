@@ -10,8 +10,6 @@ namespace provenn::jani {
 namespace {
 
 constexpr std::size_t deepest_expression = 400;
-constexpr double largest_expression = 1e7;
-constexpr double costliest_expression = 5e7;
 constexpr Integer longest_array = 1 << 20;
 constexpr Integer largest_exponent = 1024;
 constexpr std::size_t most_bits = 1 << 16;
@@ -105,14 +103,11 @@ Meaning access(const Meaning& array, const Expression& index, const Json& place)
 }  // namespace
 
 void check_cost(const Expression& expression, const Json& place) {
-  if (expression->cost > costliest_expression) place.fail(too_large);
+  if (is_too_costly(expression)) place.fail(too_large);
 }
 
 void check_size(const Expression& expression, const Json& place) {
-  check_cost(expression, place);
-  if (expression->size > largest_expression || expression->depth > 2 * deepest_expression) {
-    place.fail(too_large);
-  }
+  if (is_too_large(expression)) place.fail(too_large);
   const auto& fraction = expression->fraction;
   if (fraction &&
       mpz_sizeinbase(fraction->get_num_mpz_t(), 2) + mpz_sizeinbase(fraction->get_den_mpz_t(), 2) >
@@ -224,7 +219,7 @@ Meaning ExpressionReader::read_name(const Json& name, const Scope& scope) {
         name.text);
   }
   transients_read_.push_back(&symbol);
-  return symbol.in_transition;
+  return moment_ == Moment::reward ? symbol.in_reward : symbol.in_transition;
 }
 
 Meaning ExpressionReader::read_operation(const Json& json, const Scope& scope) {

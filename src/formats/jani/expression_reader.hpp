@@ -30,6 +30,9 @@ struct Symbol {
   /// after those of the state, which exist only during a transition. Reals keep their initial
   /// value.
   Meaning in_transition{};
+  /// What a reward sees of it. Here a real has slots too, each divided by 1 so that nothing takes
+  /// it for an integer. No state holds their values: they are only ever substituted.
+  Meaning in_reward{};
   /// Why it cannot be used, as with a constant that has no value. Unused, it does no harm.
   std::string error{};
 };
@@ -48,6 +51,7 @@ enum class Moment : std::uint8_t {
   declaration,  ///< It must not be read.
   state,        ///< It has the value that the current locations give it.
   transition,   ///< It starts from its initial value, and assignments change it.
+  reward,       ///< The same, and that holds for a real variable too.
 };
 
 /// Reads expressions, with names, calls and array accesses replaced by what they stand for.

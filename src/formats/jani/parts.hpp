@@ -10,9 +10,13 @@ namespace provenn::jani {
 /// them give it a value is a modelling error. So is one in which the value is outside its type.
 void read_transient_values(Declarations& declarations, Model& model, Context& context);
 
-/// Reads the automata's edges, and gives the model an operator for each silent edge and for each
-/// combination of edges that a sync vector allows.
+/// Gives the model the automata's edges, and the sync vectors that combine them.
 void compose(const Json& system, Declarations& declarations, Model& model, Context& context);
+
+/// Reads a reward that is accumulated over steps, with the assignments that it depends on. The
+/// model must have been composed.
+StepReward read_step_reward(const Json& expression, Declarations& declarations, const Model& model,
+                            Context& context);
 
 /// Reads PlaJA's `PA` expression, and the files that it names.
 Safety read_safety(const Json& expression, Declarations& declarations, Model& model,

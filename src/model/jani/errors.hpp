@@ -12,6 +12,12 @@ class UnanswerableProperty : public InputError {
   using InputError::InputError;
 };
 
+/// The joint edges are too many or too large for a method that needs them all at once.
+class ProductTooLarge : public UnanswerableProperty {
+ public:
+  using UnanswerableProperty::UnanswerableProperty;
+};
+
 /// A run from the property's start states comes to a step that has no meaning.
 class ModellingError : public InputError {
  public:

@@ -131,6 +131,18 @@ Expression undefined(const Expression& expression) {
   return any(std::move(causes));
 }
 
+bool is_too_costly(const Expression& expression) {
+  constexpr double highest_cost = 5e7;
+  return expression->cost > highest_cost;
+}
+
+bool is_too_large(const Expression& expression) {
+  constexpr double most_nodes = 1e7;
+  constexpr std::uint32_t greatest_depth = 800;
+  return is_too_costly(expression) || expression->size > most_nodes ||
+         expression->depth > greatest_depth;
+}
+
 void list_atoms(const Expression& condition, Expressions& atoms) {
   if (!condition.is_junction()) {
     atoms.push_back(condition);

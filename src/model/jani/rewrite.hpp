@@ -23,6 +23,11 @@ Expression simplify(const Expression& condition, const Ranges& box);
 /// outside an array.
 Expression undefined(const Expression& expression);
 
+/// Whether one evaluation, which no limit can interrupt, would take too long.
+bool is_too_costly(const Expression& expression);
+/// Whether the expression is too costly, too large or too deep to work with.
+bool is_too_large(const Expression& expression);
+
 /// Appends the comparisons that a condition combines.
 void list_atoms(const Expression& condition, Expressions& atoms);
 /// Sets the flag of each slot that the expression reads.

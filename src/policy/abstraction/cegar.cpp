@@ -24,7 +24,7 @@ StateSet conserved_states(const SafetyTask& task, Context& context) {
     context.check();
     bool is_kept = std::ranges::all_of(
         starts, [&](const StateSet& set) { return set.decides(candidate) == Truth::yes; });
-    for (const jani::Operator& each : task.model.operators) {
+    for (const jani::Operator& each : task.model.operators(context)) {
       context.check();
       for (const jani::Outcome& outcome : each.outcomes) {
         is_kept = is_kept && substitute(candidate, outcome.assignments) == candidate;

@@ -12,10 +12,9 @@ ExplicitMdp::ExplicitMdp(const SafetyTask& task, Context& context)
     : task_(task),
       context_(context),
       guards_(task, context),
-      expander_(task, guards_, context),
+      expander_(task, guards_, context, Expander::keep_destinations),
       packing_(task.domain),
-      numbers_(packing_.words(), 1, context),
-      constant_weights_(task.model.operators.size()) {}
+      numbers_(packing_.words(), 1, context) {}
 
 std::uint32_t ExplicitMdp::number_of(StateView state, std::uint32_t parent) {
   if (parents_.size() == std::size_t{1} << 30) throw Stopped(Stopped::Cause::memory);
@@ -79,7 +78,7 @@ std::optional<Run> ExplicitMdp::grow(std::size_t most_expanded) {
 void ExplicitMdp::add_choices(StateView state, std::size_t first_branch, std::size_t end_branch) {
   const auto branches = expander_.branches();
   const auto opens_choice = [&](std::size_t at) {
-    return at == first_branch || at == end_branch || branches[at].fired != branches[at - 1].fired;
+    return at == end_branch || branches[at].outcome == 0;
   };
   std::size_t shares = 0;
   for (std::size_t at = first_branch; at < end_branch; ++at) shares += opens_choice(at) ? 1 : 0;
@@ -93,15 +92,9 @@ void ExplicitMdp::add_choices(StateView state, std::size_t first_branch, std::si
   std::vector<std::uint32_t> weights;
   for (std::size_t at = first_branch; at < end_branch; ++at) {
     if (opens_choice(at)) {
-      const jani::Operator& fired = task_.model.operators[branches[at].fired];
-      std::vector<std::uint32_t>& known = constant_weights_[branches[at].fired];
-      weights = shares == 1 && !known.empty() ? known : weights_of(fired, state, shares);
-      const auto is_constant = [](const auto& each) {
-        return each.probability.constant().has_value();
-      };
-      if (shares == 1 && known.empty() && std::ranges::all_of(fired.outcomes, is_constant)) {
-        known = weights;
-      }
+      std::size_t end = at + 1;
+      while (!opens_choice(end)) ++end;
+      weights = weights_of(at, end, state, shares);
     }
     mdp_.branches.push_back(
         {number_of(expander_.successor(at), expanded()), weights[branches[at].outcome]});
@@ -110,17 +103,18 @@ void ExplicitMdp::add_choices(StateView state, std::size_t first_branch, std::si
 }
 
 // Files often round a probability such as 1/3, so a sum that is nearly 1 is scaled to 1.
-std::vector<std::uint32_t> ExplicitMdp::weights_of(const jani::Operator& fired, StateView state,
-                                                   std::size_t shares) {
+std::vector<std::uint32_t> ExplicitMdp::weights_of(std::size_t first, std::size_t end,
+                                                   StateView state, std::size_t shares) {
   context_.check();
   std::vector<Rational> probabilities;
   Rational sum;
-  for (const jani::Outcome& outcome : fired.outcomes) {
-    sum += probabilities.emplace_back(exact_value(outcome.probability, state));
+  for (std::size_t at = first; at < end; ++at) {
+    sum += probabilities.emplace_back(task_.model.probability(expander_.destinations(at), state));
   }
   if (abs(sum - 1) > 1e-3) {
-    throw jani::ModellingError(fmt::format("{}: {}: the probabilities sum to {}, not 1",
-                                           task_.model.source, fired.place, round_nearest(sum)));
+    throw jani::ModellingError(
+        fmt::format("{}: {}: the probabilities sum to {}, not 1", task_.model.source,
+                    task_.model.place(expander_.destinations(first)), round_nearest(sum)));
   }
   if (sum != 1) {
     context_.warn(task_.model.source + ": probabilities that sum to nearly 1 are scaled to 1");

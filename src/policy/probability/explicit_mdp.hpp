@@ -29,7 +29,7 @@ class ExplicitMdp {
  private:
   std::uint32_t number_of(StateView state, std::uint32_t parent);
   void add_choices(StateView state, std::size_t first_branch, std::size_t end_branch);
-  std::vector<std::uint32_t> weights_of(const jani::Operator& fired, StateView state,
+  std::vector<std::uint32_t> weights_of(std::size_t first, std::size_t end, StateView state,
                                         std::size_t shares);
 
   const SafetyTask& task_;
@@ -41,7 +41,6 @@ class ExplicitMdp {
   std::vector<Word> packed_;
   std::vector<std::uint32_t> parents_;  // A start state is its own parent.
   std::vector<std::uint32_t> starts_;
-  std::vector<std::vector<std::uint32_t>> constant_weights_;  // For each operator, once known.
   Mdp mdp_;
 };
 

@@ -31,16 +31,17 @@ std::vector<Claim> claims_on_cells(const SafetyTask& task, Context& context) {
   const Expression goes_on = jani::all({!task.unsafe, !task.semantics.terminal});
   std::vector<Claim> claims{{task, task.unsafe, failure, no_output}};
   Expressions uncontrolled;
-  for (std::size_t i = 0; i < task.model.operators.size(); ++i) {
+  std::vector<Expressions> guards(task.outputs());
+  for (const jani::Operator& each : task.model.operators(context)) {
     context.check();
-    const jani::Operator& each = task.model.operators[i];
-    claims.emplace_back(task, jani::all({each.guard, goes_on}), each.outcomes, task.controller[i]);
-    if (task.controller[i] == no_output) uncontrolled.push_back(each.guard);
+    const Output output = task.controller_of(each.action);
+    claims.emplace_back(task, jani::all({each.guard, goes_on}), each.outcomes, output);
+    (output == no_output ? uncontrolled : guards[output]).push_back(each.guard);
   }
   if (!task.semantics.stall_is_unsafe || task.semantics.applicability_filter) return claims;
   const Expression waits = jani::all({goes_on, !jani::any(std::move(uncontrolled))});
-  for (Output output = 0; output < std::ssize(task.applicable); ++output) {
-    claims.emplace_back(task, jani::all({waits, task.inapplicable[output]}), failure, output);
+  for (Output output = 0; output < std::ssize(guards); ++output) {
+    claims.emplace_back(task, jani::all({waits, !jani::any(guards[output])}), failure, output);
   }
   return claims;
 }

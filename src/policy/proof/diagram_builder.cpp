@@ -19,7 +19,7 @@ class StateSorter {
   StateSorter(const SafetyTask& task, DiagramBuilder& builder, Context& context)
       : task_(task), builder_(builder), context_(context), packing_(task.domain) {
     std::vector<int> guards(task.width());
-    for (const jani::Operator& each : task.model.operators) {
+    for (const jani::Operator& each : task.model.operators(context)) {
       context.check();
       std::vector<bool> is_read(task.width());
       mark_slots(each.guard, is_read);

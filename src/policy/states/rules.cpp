@@ -8,11 +8,10 @@ std::vector<Rule> rules_of(const SafetyTask& task, Context& context) {
   const Expression goes_on = all({!task.unsafe, !task.semantics.terminal});
   std::vector<Rule> rules{{.guard = task.unsafe, .moves = {{.ending = Ending::unsafe}}}};
   Expressions uncontrolled;
-  for (std::size_t i = 0; i < task.model.operators.size(); ++i) {
+  for (const jani::Operator& each : task.model.operators(context)) {
     context.check();
-    const jani::Operator& each = task.model.operators[i];
-    if (task.controller[i] == no_output) uncontrolled.push_back(each.guard);
-    Rule rule{.output = task.controller[i], .guard = all({each.guard, goes_on})};
+    Rule rule{.output = task.controller_of(each.action), .guard = all({each.guard, goes_on})};
+    if (rule.output == no_output) uncontrolled.push_back(each.guard);
     const std::optional<StateSet> enabled = everything.where(rule.guard);
     if (!enabled) continue;
     for (const jani::Outcome& outcome : each.outcomes) {

@@ -1,47 +1,30 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "model/jani/poller.hpp"
+#include "model/jani/stepper.hpp"
 #include "policy/network/chooser.hpp"
+#include "policy/states/guard_index.hpp"
 
 namespace provenn::policy {
-
-/// Finds the enabled operators without trying each. For every value of a slot it keeps a bit for
-/// each operator whose guard allows that value, and only what a guard says besides is evaluated.
-class GuardIndex {
- public:
-  GuardIndex(const SafetyTask& task, Context& context);
-
-  /// Appends the operators in rising order.
-  void list_enabled(StateView state, std::vector<std::uint32_t>& operators,
-                    jani::Poller& poller) const;
-
- private:
-  struct Table {
-    Slot slot = 0;
-    Integer lowest = 0;
-    std::vector<std::uint64_t> bits{};  // It has `words_` words for each value.
-  };
-
-  std::size_t words_;
-  std::vector<std::uint64_t> all_;
-  std::vector<Table> tables_;
-  Expressions rests_;
-};
 
 /// Finds the steps that the policy allows from many states at once. It is for one thread.
 class Expander {
  public:
   struct Branch {
     std::uint32_t source = 0;
-    std::uint32_t fired = 0;  ///< The operator.
-    std::uint32_t outcome = 0;
+    std::uint32_t fired = 0;    ///< The sync.
+    std::uint32_t outcome = 0;  ///< Its position among the possible outcomes of its joint edge.
   };
 
-  Expander(const SafetyTask& task, const GuardIndex& guards, Context& context);
+  /// Probabilities and rewards need each branch's destinations, and a search for states does not.
+  enum Detail : std::uint8_t { states_only, keep_destinations };
+
+  Expander(const SafetyTask& task, const GuardIndex& guards, Context& context,
+           Detail detail = states_only);
 
   /// How many states are worth giving to `expand` at once.
   static std::size_t batch_size(const SafetyTask& task);
@@ -51,9 +34,15 @@ class Expander {
   /// thousand numbers for each state, so this is what bounds the work and memory of one call.
   std::size_t expand(std::span<const std::int32_t> states);
 
-  /// The steps found, in the order of their sources, and then of their operators.
+  /// The steps found, in the order of their sources. Those of one joint edge are neighbours. Some
+  /// may be missing if their source's ending is a fault.
   std::span<const Branch> branches() const { return branches_; }
   StateView successor(std::size_t branch) const { return task_.state_at(successors_, branch); }
+  jani::Destinations destinations(std::size_t branch) const {
+    assert(detail_ == keep_destinations);
+    return {&destinations_[destinations_from_[branch]],
+            destinations_from_[branch + 1] - destinations_from_[branch]};
+  }
   /// Whether a run that has come to a source is not safe.
   Ending ending(std::size_t source) const { return endings_[source]; }
   /// The number of sources at which the policy stalls, and the work, both in the last call.
@@ -61,21 +50,27 @@ class Expander {
   double work() const { return work_; }
 
  private:
-  void list_enabled(std::span<const std::int32_t> states);
+  std::size_t list_enabled(std::span<const std::int32_t> states);
   void follow(std::uint32_t source, StateView state, Output choice);
+  void add_branch(Branch branch, jani::Destinations joint, StateView state);
 
   const SafetyTask& task_;
   const GuardIndex& guards_;
   Context& context_;
+  Detail detail_;
   jani::Poller poller_;
-  double step_cost_ = 0;  // The cost of applying the costliest outcome.
+  jani::Stepper stepper_;
   Chooser chooser_;
-  std::vector<std::uint32_t> enabled_;
-  std::vector<std::size_t> enabled_from_;
+  std::vector<Output> controllers_;     // For each sync.
+  std::vector<std::uint64_t> enabled_;  // The bits of each source's edges.
   std::vector<std::uint8_t> stopped_;
   std::vector<std::uint8_t> allowed_;
+  std::vector<std::uint32_t> edges_;
+  std::vector<jani::Indices> lists_;
   std::vector<Branch> branches_;
   std::vector<std::int32_t> successors_;
+  std::vector<std::uint32_t> destinations_;
+  std::vector<std::size_t> destinations_from_;
   std::vector<Ending> endings_;
   std::size_t stalls_ = 0;
   double work_ = 0;
