@@ -44,19 +44,19 @@ class ClosedSet {
                                 .faults = {jani::truth(false)}};
       check_claim(starting, {domain_, context_}, true);
     }
-    check_cells();
+    for (const StateDiagram::NodeId root : set_.roots) check_cells(root);
     if (!steps_.at_end()) throw Rejection("there are steps after the last claim");
   }
 
  private:
   // A cell is a path to `inside`. Rules whose guards are false are left behind on the way.
-  void check_cells() {
+  void check_cells(StateDiagram::NodeId root) {
     struct Path {
       StateDiagram::NodeId node;
       StateRegion region;
       std::vector<const PolicyRule*> rules;
     };
-    std::vector<Path> paths{{set_.root, {domain_, context_}, {}}};
+    std::vector<Path> paths{{root, {domain_, context_}, {}}};
     for (const PolicyRule& rule : rules_) paths.back().rules.push_back(&rule);
     while (!paths.empty()) {
       Path path = std::move(paths.back());
@@ -102,7 +102,7 @@ class ClosedSet {
   void take_step(const PolicyRule& rule, StateRegion& region, std::vector<StateRegion>& open) {
     context_.check();
     ++steps_taken_;
-    switch (static_cast<PolicyStep>(steps_.index(4, "step with the code"))) {
+    switch (static_cast<PolicyStep>(steps_.index(5, "step with the code"))) {
       case PolicyStep::split: {
         const jani::Expression& condition = set_.expressions[read_condition(steps_, set_)];
         for (const jani::Expression& side : {condition, !condition}) {
@@ -113,6 +113,12 @@ class ClosedSet {
       case PolicyStep::stays:
         if (!stays(rule, region)) throw Rejection("it may fail, or lead outside the set");
         return;
+      case PolicyStep::lands: {
+        std::vector<StateDiagram::NodeId> roots(rule.faults.size());
+        for (auto& root : roots) root = set_.roots[steps_.index(set_.roots.size(), "part")];
+        if (!stays(rule, region, roots)) throw Rejection("it may fail, or lead outside its part");
+        return;
+      }
       case PolicyStep::each:
         return try_each(rule, region);
       case PolicyStep::relax:
@@ -120,19 +126,23 @@ class ClosedSet {
     }
   }
 
-  bool stays(const PolicyRule& rule, const StateRegion& region) {
+  // Each outcome must lead into the part that is named for it, and by default into the first.
+  bool stays(const PolicyRule& rule, const StateRegion& region,
+             std::span<const StateDiagram::NodeId> roots = {}) {
     for (std::size_t i = 0; i < rule.faults.size(); ++i) {
       const jani::Outcome& outcome = rule.edge.outcomes[i];
       if (region.truth_of(outcome.possible) == Truth::no) continue;
       if (region.truth_of(rule.faults[i]) != Truth::no) return false;
-      if (!leads_inside(outcome.assignments, region)) return false;
+      const StateDiagram::NodeId root = roots.empty() ? set_.roots.front() : roots[i];
+      if (!leads_inside(outcome.assignments, region, root)) return false;
     }
     return true;
   }
 
   // There is no fault, so every assigned value is within its bounds. Where a node leads does not
   // depend on the path to it, so each is visited once, however many paths share it.
-  bool leads_inside(std::span<const jani::Assignment> assignments, const StateRegion& region) {
+  bool leads_inside(std::span<const jani::Assignment> assignments, const StateRegion& region,
+                    StateDiagram::NodeId root) {
     image_ = region.box;
     for (const auto& [slot, value] : assignments) {
       poller_.count(value->cost);
@@ -141,7 +151,7 @@ class ClosedSet {
                       std::clamp(upper, domain_[slot].lower, domain_[slot].upper)};
     }
     ++visit_;
-    for (nodes_ = {set_.root}; !nodes_.empty();) {
+    for (nodes_ = {root}; !nodes_.empty();) {
       const StateDiagram::NodeId node = nodes_.back();
       nodes_.pop_back();
       if (node == StateDiagram::outside) return false;

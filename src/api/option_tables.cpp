@@ -12,8 +12,8 @@ OptionTable system_option_table(Options& options) {
 }
 
 OptionTable policy_option_table(Options& options) {
-  static constexpr std::array<std::string_view, 5> methods{"auto", "explicit", "abstraction",
-                                                           "cegar", "bmc"};
+  static constexpr std::array<std::string_view, 6> methods{"auto",  "explicit", "abstraction",
+                                                           "cegar", "boxes",    "bmc"};
   return option_table(options, methods);
 }
 

@@ -10,6 +10,7 @@
 #include "model/jani/errors.hpp"
 #include "policy/abstraction/abstract_reachability.hpp"
 #include "policy/abstraction/cegar.hpp"
+#include "policy/boxes/box_search.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/portfolio.hpp"
 #include "policy/probability/bounds.hpp"
@@ -134,6 +135,7 @@ class Answerer {
       return conclusion;
     };
     if (method_ == "explicit") return run(*explicit_search(task, context_));
+    if (method_ == "boxes") return run(*box_search(task, enhancements, context_));
     if (method_ == "cegar") return run(cegar_.emplace(task, Expressions{}, enhancements, context_));
     if (method_ == "bmc") {
       return bounded_model_checking(task, settings_.most_steps, enhancements.activation_fixing,
@@ -142,7 +144,7 @@ class Answerer {
     if (method_ != "abstraction")
       return run_portfolio(task, property.predicates, enhancements, context_, set_.get());
 
-    given_.emplace(task, StateSet(task.domain), enhancements, Patience::endless, context_);
+    given_.emplace(task, Abstraction::Within::domain, enhancements, Patience::endless, context_);
     for (const Expression& each : property.predicates) {
       context_.check();
       given_->partition().split_everywhere(each);

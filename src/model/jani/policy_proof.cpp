@@ -14,6 +14,11 @@ struct StoredKind {
   std::size_t most_operands = fewest_operands;
 };
 
+// The codes of the kinds of set.
+constexpr std::size_t one_part = 0;
+constexpr std::size_t explicit_set = 1;
+constexpr std::size_t union_of_parts = 2;
+
 constexpr std::size_t any_number = -1;
 // A kind's place here is its code in the file.
 constexpr std::array<StoredKind, 15> stored_kinds{{{Kind::linear},
@@ -113,12 +118,13 @@ ProofBytes expression_bytes(const Expressions& expressions) {
 void write_diagram(const StateDiagram& set, ProofSink& proof) {
   proof.write(expressions_record, expression_bytes(set.expressions).bytes);
   ProofBytes out;
-  out.count(set.is_explicit ? 1 : 0);
+  out.count(set.roots.size() > 1 ? union_of_parts : set.is_explicit ? explicit_set : one_part);
   out.count(set.nodes.size() - 2);
   for (const auto& [condition, next] : std::span(set.nodes).subspan(2)) {
     for (const std::uint32_t each : {condition, next[0], next[1]}) out.count(each);
   }
-  out.count(set.root);
+  if (set.roots.size() > 1) out.count(set.roots.size() - 1);
+  for (const StateDiagram::NodeId root : set.roots) out.count(root);
   proof.write(set_record, out.bytes);
 }
 
@@ -135,12 +141,16 @@ StateDiagram read_diagram(ProofCursor expressions, ProofCursor nodes, std::size_
   const auto read_node = [&] {
     return static_cast<StateDiagram::NodeId>(nodes.index(set.nodes.size(), "earlier node"));
   };
-  set.is_explicit = nodes.index(2, "kind of set") == 1;
+  const std::size_t kind = nodes.index(3, "kind of set");
+  set.is_explicit = kind == explicit_set;
   for (std::uint64_t left = nodes.count(); left > 0; --left) {
     poller.count(1);
     set.nodes.push_back({read_condition(nodes, set), {read_node(), read_node()}});
   }
-  set.root = read_node();
+  const std::uint64_t further_roots = kind == union_of_parts ? nodes.count() : 0;
+  for (set.roots = {read_node()}; set.roots.size() <= further_roots; poller.count(1)) {
+    set.roots.push_back(read_node());
+  }
   if (!nodes.at_end()) throw Rejection("the set goes on after its root");
   return set;
 }

@@ -16,9 +16,9 @@ inline constexpr RecordId set_record = 1;
 inline constexpr RecordId steps_record = 2;
 
 /// The numbers are part of the file format.
-enum class PolicyStep : std::uint8_t { split = 0, stays = 1, each = 2, relax = 3 };
+enum class PolicyStep : std::uint8_t { split = 0, stays = 1, each = 2, relax = 3, lands = 4 };
 
-/// A set of states, as a decision diagram.
+/// A set of states, as the union of the *parts* that the roots of a decision diagram describe.
 struct StateDiagram {
   using NodeId = std::uint32_t;
   static constexpr NodeId outside = 0;
@@ -34,7 +34,7 @@ struct StateDiagram {
   /// The conditions of the nodes and of the proof's splits. Each stands after its operands.
   Expressions expressions{};
   std::vector<Node> nodes = std::vector<Node>(2);
-  NodeId root = outside;
+  std::vector<NodeId> roots{outside};  ///< There is at least one, and just one if it is explicit.
   /// Its states are few enough to be tried one by one, and the proof has no steps for them.
   bool is_explicit = false;
 };

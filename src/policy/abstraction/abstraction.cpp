@@ -6,17 +6,19 @@
 
 #include "base/team.hpp"
 #include "model/jani/poller.hpp"
+#include "policy/states/conservation.hpp"
 #include "policy/states/start_states.hpp"
 
 namespace provenn::policy {
 
-Abstraction::Abstraction(const SafetyTask& task, StateSet invariant,
-                         const Enhancements& enhancements, Patience patience, Context& context)
+Abstraction::Abstraction(const SafetyTask& task, Within whole, const Enhancements& enhancements,
+                         Patience patience, Context& context)
     : task_(task),
       enhancements_(enhancements),
       patience_(patience),
       rules_(rules_of(task, context)),
-      partition_(std::move(invariant)),
+      partition_(whole == Within::laws ? conserved_states(task, rules_, context)
+                                       : StateSet(task.domain)),
       watched_(task.outputs()) {
   const int threads = enhancements.parallel ? context.threads() : 1;
   for (int i = 0; i < threads; ++i) testers_.emplace_back(task, enhancements, context);

@@ -60,8 +60,10 @@ struct AbstractStart {
 /// When a budget throws, nothing is lost but the call's own work, and the call can be made again.
 class Abstraction {
  public:
-  /// `invariant` must contain all the reachable states.
-  Abstraction(const SafetyTask& task, StateSet invariant, const Enhancements& enhancements,
+  /// What is partitioned: all states, or those that meet the model's conservation laws.
+  enum class Within : std::uint8_t { domain, laws };
+
+  Abstraction(const SafetyTask& task, Within whole, const Enhancements& enhancements,
               Patience patience, Context& context);
 
   const SafetyTask& task() const { return task_; }

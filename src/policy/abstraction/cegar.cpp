@@ -8,40 +8,13 @@
 #include "base/parameters.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/proof/diagram_builder.hpp"
-#include "policy/states/start_states.hpp"
 
 namespace provenn::policy {
-namespace {
-
-// An invariant: the constraints of the start condition whose sum no outcome changes, such as the
-// number of packages. They hold in every start state and every step keeps them.
-StateSet conserved_states(const SafetyTask& task, Context& context) {
-  StateSet invariant(task.domain);
-  const std::vector<StateSet> starts = start_sets(task, context);
-  if (starts.empty()) return invariant;
-  for (const Expression& candidate : starts.front().conditions()) {
-    if (candidate->kind != jani::Kind::constraint) continue;
-    context.check();
-    bool is_kept = std::ranges::all_of(
-        starts, [&](const StateSet& set) { return set.decides(candidate) == Truth::yes; });
-    for (const jani::Operator& each : task.model.operators(context)) {
-      context.check();
-      for (const jani::Outcome& outcome : each.outcomes) {
-        is_kept = is_kept && substitute(candidate, outcome.assignments) == candidate;
-      }
-    }
-    if (const auto smaller = is_kept ? invariant.where(candidate) : std::nullopt)
-      invariant = *smaller;
-  }
-  return invariant;
-}
-
-}  // namespace
 
 Cegar::Cegar(const SafetyTask& task, const Expressions& hints, const Enhancements& enhancements,
              Context& context)
     : context_(context),
-      abstraction_(task, conserved_states(task, context), enhancements, Patience::brief, context),
+      abstraction_(task, Abstraction::Within::laws, enhancements, Patience::brief, context),
       refiner_(abstraction_, hints, context) {}
 
 Conclusion Cegar::resume(Budget& budget) {

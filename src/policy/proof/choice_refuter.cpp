@@ -138,8 +138,9 @@ std::optional<NextStep> ChoiceRefuter::exclude(const State& state, const StateRe
   }
   if (smallest != nullptr) return split_for(*smallest, region);
   const Output winner = output_ == no_output ? no_output : chooser_.choose(state).front();
-  if (winner == output_) return std::nullopt;
-  return split_for(task_.applicable[winner], region);
+  if (winner != output_) return split_for(task_.applicable[winner], region);
+  witness_ = state;
+  return std::nullopt;
 }
 
 std::optional<NextStep> ChoiceRefuter::relax(const StateRegion& region) {

@@ -15,6 +15,7 @@ struct NextStep {
   jani::PolicyStep step = jani::PolicyStep::split;
   Expression condition{};
   RecordId record = 0;
+  std::vector<std::size_t> parts{};
 };
 
 /// A split that brings a region nearer to deciding the condition, which its box leaves open.
@@ -31,6 +32,8 @@ class ChoiceRefuter {
   /// Returns a step that ends the branch, or else a split. Returns nothing if it meets such a
   /// state.
   std::optional<NextStep> next_step(const jani::StateRegion& region, Output output);
+  /// The state that the last call has met, if it has returned nothing.
+  const State& witness() const { return witness_; }
 
  private:
   std::optional<State> sample(const StateSet& linear, int tries);
@@ -45,6 +48,7 @@ class ChoiceRefuter {
   Chooser chooser_;
   Random random_{0};
 
+  State witness_;
   Output output_ = no_output;
   std::vector<std::uint8_t> contenders_;  // The output, and those allowed all over the region.
 };

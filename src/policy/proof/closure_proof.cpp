@@ -65,8 +65,14 @@ class ClosureProver {
     if (set_.is_explicit) return std::move(steps_);
 
     const std::vector<Claim> claims = claims_on_cells(task_, context_);
+    for (const StateDiagram::NodeId root : set_.roots) prove_on_cells(claims, root);
+    return std::move(steps_);
+  }
+
+ private:
+  void prove_on_cells(const std::vector<Claim>& claims, StateDiagram::NodeId root) {
     std::vector<std::pair<StateDiagram::NodeId, StateRegion>> paths{
-        {set_.root, {task_.domain, context_}}};
+        {root, {task_.domain, context_}}};
     while (!paths.empty()) {
       context_.check();
       const auto [node, region] = std::move(paths.back());
@@ -82,10 +88,8 @@ class ClosureProver {
         if (part.assume(side == 1 ? condition : !condition)) paths.emplace_back(next, part);
       }
     }
-    return std::move(steps_);
   }
 
- private:
   void prove(const Claim& claim, StateRegion whole) {
     std::vector<StateRegion> open;
     if (whole.assume(claim.guard)) open.push_back(std::move(whole));
@@ -93,9 +97,10 @@ class ClosureProver {
       context_.check();
       const StateRegion region = std::move(open.back());
       open.pop_back();
-      const auto [step, condition, record] = next_step(claim, region);
+      const auto [step, condition, record, parts] = next_step(claim, region);
       steps_.count(static_cast<std::uint64_t>(step));
       if (step == jani::PolicyStep::relax) steps_.count(record);
+      for (const std::size_t part : parts) steps_.count(part);
       if (step != jani::PolicyStep::split) continue;
       steps_.count(diagram_.number_of(condition));
       for (const Expression& side : {condition, !condition}) {
@@ -105,52 +110,71 @@ class ClosureProver {
   }
 
   NextStep next_step(const Claim& claim, const StateRegion& region) {
-    const std::optional<Expression> obligation = find_obligation(claim, region);
-    if (!obligation) return {jani::PolicyStep::stays};
+    const Obligation obligation = find_obligation(claim, region);
+    if (!obligation.condition) {
+      if (set_.roots.size() == 1) return {jani::PolicyStep::stays};
+      return {.step = jani::PolicyStep::lands, .parts = obligation.parts};
+    }
     // The checker can list the start states of an explicit set, as the search did. Under a single
     // linear fact, its halving meets few empty boxes.
     if (set_.is_explicit && region.facts.size() == 1 &&
         region.facts.front()->kind == jani::Kind::constraint) {
       return {jani::PolicyStep::each};
     }
+    const bool has_no_split = obligation.condition->is_true();
     std::optional<NextStep> refuting;
-    if (obligation->is_true() || claim.output != no_output) {
+    if (has_no_split || claim.output != no_output) {
       refuting = refuter_.next_step(region, claim.output);
     }
-    if (refuting && (obligation->is_true() || refuting->step != jani::PolicyStep::split)) {
-      return *refuting;
-    }
-    if (obligation->is_true()) throw std::logic_error("a set that was found closed is not");
-    return split_for(*obligation, region);
+    if (refuting && (has_no_split || refuting->step != jani::PolicyStep::split)) return *refuting;
+    if (!has_no_split) return split_for(*obligation.condition, region);
+
+    // The rule fires in this state, so some part has its successor. The split leads towards that.
+    Ranges point;
+    for (const Integer value : refuter_.witness()) point.push_back({value, value});
+    const jani::Outcome& outcome = claim.outcomes[obligation.parts.size()];
+    const auto part = diagram_.part_around(image_of(point, outcome, task_.domain));
+    const auto way_out = part ? find_way_out(outcome, region, *part) : std::nullopt;
+    if (!way_out || way_out->is_true())
+      throw std::logic_error("a set that was found closed is not");
+    return split_for(*way_out, region);
   }
 
-  // The proof obligation that is left: an open condition on which a failure of the claim depends.
-  // It is true if the failure is certain, and there is none if no outcome can fail.
-  std::optional<Expression> find_obligation(const Claim& claim, const StateRegion& region) const {
+  // What is left to prove of a claim.
+  struct Obligation {
+    // An open condition on which a failure depends. It is true if the failure is certain, or if no
+    // single part has all the successors. There is none if no outcome can fail.
+    std::optional<Expression> condition{};
+    std::vector<std::size_t> parts{};  // Where each outcome before that one leads.
+  };
+
+  Obligation find_obligation(const Claim& claim, const StateRegion& region) const {
+    Obligation left;
     for (std::size_t i = 0; i < claim.outcomes.size(); ++i) {
       const jani::Outcome& outcome = claim.outcomes[i];
       const Truth possible = region.truth_of(outcome.possible);
-      if (possible == Truth::no) continue;
-      const Truth fault = region.truth_of(claim.faults[i]);
-      std::optional<Expression> obligation =
-          fault == Truth::open ? claim.faults[i] : jani::truth(true);
-      if (fault == Truth::no) obligation = find_way_out(outcome.assignments, region);
-      if (obligation) return possible == Truth::open ? outcome.possible : obligation;
+      std::optional<std::size_t> part;
+      if (possible != Truth::no) {
+        const Truth fault = region.truth_of(claim.faults[i]);
+        left.condition = fault == Truth::open ? claim.faults[i] : jani::truth(true);
+        if (fault == Truth::no) {
+          part = diagram_.part_around(image_of(region.box, outcome, task_.domain));
+        }
+        if (part) left.condition = find_way_out(outcome, region, *part);
+        if (left.condition && possible == Truth::open) left.condition = outcome.possible;
+        if (left.condition) return left;
+      }
+      left.parts.push_back(part.value_or(0));
     }
-    return std::nullopt;
+    return left;
   }
 
-  // Returns the first open condition, if the assignments may take some path to `outside`.
-  std::optional<Expression> find_way_out(std::span<const jani::Assignment> assignments,
-                                         const StateRegion& region) const {
-    Ranges image = region.box;
-    for (const auto& [slot, value] : assignments) {
-      const auto [lower, upper] = range_on(value, region.box);
-      const auto [lowest, highest] = task_.domain[slot];
-      image[slot] = {std::clamp(lower, lowest, highest), std::clamp(upper, lowest, highest)};
-    }
+  // Returns the first open condition, if the outcome may take some path of the part to `outside`.
+  std::optional<Expression> find_way_out(const jani::Outcome& outcome, const StateRegion& region,
+                                         std::size_t part) const {
+    const Ranges image = image_of(region.box, outcome, task_.domain);
     Expression first_open = jani::truth(true);
-    for (std::vector nodes{set_.root}; !nodes.empty();) {
+    for (std::vector nodes{set_.roots[part]}; !nodes.empty();) {
       const StateDiagram::NodeId node = nodes.back();
       nodes.pop_back();
       if (node == StateDiagram::outside) return first_open;
@@ -159,7 +183,7 @@ class ClosureProver {
       poller_.count(condition->cost);
       Truth after = truth_on(condition, image);
       if (after == Truth::open) {
-        const Expression before = substitute(condition, assignments);
+        const Expression before = substitute(condition, outcome.assignments);
         after = region.truth_of(before);
         if (after == Truth::open && first_open.is_true()) first_open = before;
       }

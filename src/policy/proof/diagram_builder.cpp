@@ -1,6 +1,7 @@
 #include "policy/proof/diagram_builder.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
 
 namespace provenn::policy {
@@ -103,7 +104,7 @@ class StateSorter {
 void DiagramBuilder::take_states(const SafetyTask& task, std::vector<Word> states,
                                  Context& context) {
   set_.is_explicit = true;
-  set_.root = StateSorter(task, *this, context).build(states, 0);
+  set_.roots = {StateSorter(task, *this, context).build(states, 0)};
 }
 
 // A cell's number is above its parent's, so going down the numbers makes children first.
@@ -122,14 +123,38 @@ void DiagramBuilder::take_cells(const Partition& partition,
   }
 
   const StateSet& whole = partition.whole();
-  set_.root = nodes[Partition::root];
-  for (const Expression& each : whole.conditions()) {
-    set_.root = node(each, StateDiagram::outside, set_.root);
+  set_.roots = {within_set(whole.box(), whole.conditions(), nodes[Partition::root])};
+}
+
+// A box that lies within another was not expanded, and is left out.
+void DiagramBuilder::take_boxes(BoxUnion boxes, const StateSet& invariant, Context& context) {
+  const NodeId lawful = within_set(invariant.box(), invariant.conditions(), StateDiagram::inside);
+  std::vector<NodeId> roots;
+  for (BoxId id = 0; id < boxes.size(); ++id) {
+    context.check();
+    const Ranges box = boxes.box(id);
+    part_of_.push_back(roots.size());
+    if (boxes.cover_of(box) == id) roots.push_back(within_set(box, {}, lawful));
   }
-  for (Slot slot = 0; slot < whole.box().size(); ++slot) {
-    const Expression bounds = within(jani::variable(slot), whole.box()[slot]);
-    set_.root = node(bounds, StateDiagram::outside, set_.root);
+  if (!roots.empty()) set_.roots = std::move(roots);
+  boxes_ = std::move(boxes);
+}
+
+std::optional<std::size_t> DiagramBuilder::part_around(const Ranges& box) const {
+  if (!boxes_) return 0;
+  const std::optional<BoxId> cover = boxes_->cover_of(box);
+  if (!cover) return std::nullopt;
+  assert(boxes_->cover_of(boxes_->box(*cover)) == cover);
+  return part_of_[*cover];
+}
+
+DiagramBuilder::NodeId DiagramBuilder::within_set(const Ranges& box, const Expressions& conditions,
+                                                  NodeId rest) {
+  for (const Expression& each : conditions) rest = node(each, StateDiagram::outside, rest);
+  for (Slot slot = 0; slot < box.size(); ++slot) {
+    rest = node(within(jani::variable(slot), box[slot]), StateDiagram::outside, rest);
   }
+  return rest;
 }
 
 std::uint32_t DiagramBuilder::number_of(const Expression& expression) {

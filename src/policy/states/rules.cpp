@@ -1,5 +1,7 @@
 #include "policy/states/rules.hpp"
 
+#include <algorithm>
+
 namespace provenn::policy {
 
 std::vector<Rule> rules_of(const SafetyTask& task, Context& context) {
@@ -31,6 +33,16 @@ std::vector<Rule> rules_of(const SafetyTask& task, Context& context) {
     rules.push_back({output, all({waits, task.inapplicable[output]}), {{.ending = Ending::stall}}});
   }
   return rules;
+}
+
+Ranges image_of(const Ranges& box, const jani::Outcome& outcome, const Ranges& domain) {
+  Ranges image = box;
+  for (const auto& [slot, value] : outcome.assignments) {
+    const auto [lower, upper] = range_on(value, box);
+    const auto [lowest, highest] = domain[slot];
+    image[slot] = {std::clamp(lower, lowest, highest), std::clamp(upper, lowest, highest)};
+  }
+  return image;
 }
 
 bool restrict_to_preimage(StateSet& source, std::span<const jani::Assignment> assignments,

@@ -25,6 +25,9 @@ struct Rule {
 
 std::vector<Rule> rules_of(const SafetyTask& task, Context& context);
 
+/// A box around the states that the outcome leads to from a box, where it is no fault.
+Ranges image_of(const Ranges& box, const jani::Outcome& outcome, const Ranges& domain);
+
 /// Restricts `source` to the states from which the assignments lead into `target`: the weakest
 /// precondition. Returns false if it finds that none is left.
 [[nodiscard]] bool restrict_to_preimage(StateSet& source,

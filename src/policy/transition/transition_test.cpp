@@ -30,6 +30,11 @@ void TransitionTest::focus(const Ranges& box, std::uint64_t name, Patience patie
   if (enhancements_.incremental) selection_.focus(box);
 }
 
+bool TransitionTest::narrow(StateSet& set, Output output, Budget& budget) {
+  return output == no_output || !enhancements_.relaxation || !enhancements_.branch_and_bound ||
+         selection_.may_choose(set, output, budget);
+}
+
 SatResult TransitionTest::test(const StateSet& set, Output output, Budget& budget) {
   assert(std::ranges::equal(focus_, set.box(),
                             [](Range all, Range own) { return all.contains(own); }));
@@ -50,7 +55,7 @@ SatResult TransitionTest::test_selection(StateSet set, Output output, Budget& bu
       test_arithmetic(set, budget).exists == Truth::no) {
     return {};
   }
-  if (branches && !selection_.may_choose(set, output, budget)) return {};
+  if (!narrow(set, output, budget)) return {};
   const bool is_small = branches && selection_.has_few_inputs(set.box(), context_);
   if (enhancements_.attacks && !is_small) {
     if (auto state = attack(task_, set, output, chooser_, random_, budget)) {

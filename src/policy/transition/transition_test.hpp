@@ -24,7 +24,11 @@ class TransitionTest {
   void focus(const Ranges& box, std::uint64_t name, Patience patience);
   /// Tells the series of a state in which the policy chooses the output.
   void remember(const State& state, Output output) { known_.emplace_back(state, output); }
+  void set_patience(Patience patience) { patience_ = patience; }
 
+  /// Removes states in which bounds alone show that the output loses. Returns false if none is
+  /// left.
+  [[nodiscard]] bool narrow(StateSet& set, Output output, Budget& budget);
   /// With `no_output`, any state will do. Otherwise the output must be allowed all over the set.
   SatResult test(const StateSet& set, Output output, Budget& budget);
 
