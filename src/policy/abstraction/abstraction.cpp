@@ -17,6 +17,7 @@ Abstraction::Abstraction(const SafetyTask& task, Within whole, const Enhancement
       enhancements_(enhancements),
       patience_(patience),
       rules_(rules_of(task, context)),
+      guards_(rules_, context),
       partition_(whole == Within::laws ? conserved_states(task, rules_, context)
                                        : StateSet(task.domain)),
       watched_(task.outputs()) {
@@ -118,8 +119,8 @@ std::vector<Abstraction::Enabled> Abstraction::enabled_rules(AbstractState& stat
   jani::Poller poller(budget.context());
   for (std::uint32_t index = 0; index < rules_.size(); ++index) {
     const Rule& rule = rules_[index];
+    if (!guards_.may_hold(index, set->box())) continue;
     poller.count(rule.guard->cost);
-    if (truth_on(rule.guard, set->box()) == Truth::no) continue;
     if (std::ranges::binary_search(state.refuted_rules, index)) continue;
     if (auto part = set->where(rule.guard)) {
       budget.spend(2 * part->work());

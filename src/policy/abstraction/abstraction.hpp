@@ -106,6 +106,7 @@ class Abstraction {
   Enhancements enhancements_;
   Patience patience_;
   std::vector<Rule> rules_;
+  GuardBounds guards_;
   Partition partition_;
   std::deque<TransitionTest> testers_;
   std::vector<bool> watched_;

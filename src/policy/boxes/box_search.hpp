@@ -7,13 +7,11 @@
 
 namespace provenn::policy {
 
-/// Pushes boxes of states through the rules until their union is closed: abstract interpretation
-/// with intervals (Cousot and Cousot 1977), partitioned by what the guards test. A slot stays a
-/// range until a guard on the way reads it, so one box stands for all the values of a counter, or
-/// of a variable that is written before it is read.
-///
-/// It does not refine its boxes, so its conclusion is undecided if they reach an ending and no run
-/// is found.
+/// Proves a task by a closed union of boxes (box_closure.hpp), with branch and bound on the start
+/// states. Where the boxes from some starts reach an ending and no run is found that does, each
+/// half of those starts is tried by itself. What is closed stays, and spares the later searches
+/// their way through it. The conclusion is undecided if the boxes from a single state reach an
+/// ending.
 std::unique_ptr<SafetyMethod> box_search(const SafetyTask& task, const Enhancements& enhancements,
                                          Context& context);
 

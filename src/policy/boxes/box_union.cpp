@@ -37,7 +37,9 @@ std::optional<BoxId> BoxUnion::cover_of(const Ranges& box) const {
     open.pop_back();
     const std::uint32_t first = nodes_[node].child;
     if (level == key.size()) {
-      if (contains(first, box)) return first;
+      for (BoxId id = first; id != none; id = earlier_[id]) {
+        if (contains(id, box)) return id;
+      }
       continue;
     }
     std::uint32_t own = first;
@@ -50,39 +52,64 @@ std::optional<BoxId> BoxUnion::cover_of(const Ranges& box) const {
   return std::nullopt;
 }
 
-BoxId BoxUnion::add(const Ranges& box) {
-  std::uint32_t* link = &nodes_.front().child;  // A deque's elements stay in place as it grows.
+BoxUnion::Node& BoxUnion::edit(std::uint32_t node) {
+  if (node < committed_nodes_) overwritten_.emplace_back(node, nodes_[node]);
+  return nodes_[node];
+}
+
+std::uint32_t BoxUnion::leaf_of(const Ranges& box) {
+  std::uint32_t parent = 0;
   for (const Slot slot : levels_) {
     const Thresholds::Band band = thresholds_.band_of(slot, box[slot]);
-    while (*link != none && nodes_[*link].band < band) link = &nodes_[*link].sibling;
-    if (*link == none || nodes_[*link].band != band) {
-      nodes_.push_back({.band = band, .sibling = *link});
-      *link = nodes_.size() - 1;
+    std::uint32_t before = none;
+    std::uint32_t node = nodes_[parent].child;
+    while (node != none && nodes_[node].band < band)
+      before = std::exchange(node, nodes_[node].sibling);
+    if (node == none || nodes_[node].band != band) {
+      nodes_.push_back({.band = band, .sibling = node});
+      node = nodes_.size() - 1;
+      (before == none ? edit(parent).child : edit(before).sibling) = node;
     }
-    link = &nodes_[*link].child;
+    parent = node;
   }
+  return parent;
+}
 
-  if (*link == none) {
-    *link = size();
+BoxId BoxUnion::add(const Ranges& box) {
+  const std::uint32_t leaf = leaf_of(box);
+  BoxId id = nodes_[leaf].child;
+  if (id == none || id < committed_) {
+    earlier_.push_back(id);
+    edit(leaf).child = id = size() - 1;
     for (const auto [lower, upper] : box) {
       ends_.push_back(static_cast<std::int32_t>(lower));
       ends_.push_back(static_cast<std::int32_t>(upper));
     }
-    return *link;
+    return id;
   }
   for (Slot slot = 0; slot < width_; ++slot) {
     const Range widest = thresholds_.values_of(slot, thresholds_.band_of(slot, box[slot]));
-    std::int32_t& lower = ends_[2 * (width_ * *link + slot)];
-    std::int32_t& upper = ends_[2 * (width_ * *link + slot) + 1];
+    std::int32_t& lower = ends_[2 * (width_ * id + slot)];
+    std::int32_t& upper = ends_[2 * (width_ * id + slot) + 1];
     if (box[slot].lower < lower) lower = static_cast<std::int32_t>(widest.lower);
     if (box[slot].upper > upper) upper = static_cast<std::int32_t>(widest.upper);
   }
-  return *link;
+  return id;
 }
 
-void BoxUnion::clear() {
-  nodes_ = {Node{}};
-  ends_.clear();
+void BoxUnion::commit() {
+  committed_ = size();
+  committed_nodes_ = nodes_.size();
+  overwritten_.clear();
+}
+
+void BoxUnion::roll_back() {
+  for (; !overwritten_.empty(); overwritten_.pop_back()) {
+    nodes_[overwritten_.back().first] = overwritten_.back().second;
+  }
+  nodes_.resize(committed_nodes_);
+  earlier_.resize(committed_);
+  ends_.resize(2 * width_ * committed_);
 }
 
 }  // namespace provenn::policy

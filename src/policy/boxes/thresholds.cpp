@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cassert>
+#include <utility>
 
 namespace provenn::policy {
 namespace {
 
 // A slot with up to this many values is cheap to track exactly.
 constexpr Integer boxes_exact_values = 64;  // PARAMETER
+// An outcome that shifts very many slots leaves the later ones uncut.
+constexpr std::size_t most_pieces = 64;
 
 Expressions atoms_of(const Rule& rule) {
   Expressions atoms;
@@ -16,15 +19,17 @@ Expressions atoms_of(const Rule& rule) {
   return atoms;
 }
 
+bool is_shift(Slot slot, const Expression& value) {
+  return value->kind == jani::Kind::linear && value->sum == std::vector{jani::Summand{slot, 1}};
+}
+
 // Flags what the rule assigns to the relevant slots. A slot that is only shifted needs no flag.
 void mark_sources(const Rule& rule, const std::vector<bool>& is_relevant,
                   std::vector<bool>& is_source) {
   for (const Move& move : rule.moves) {
     if (move.outcome == nullptr) continue;
     for (const auto& [slot, value] : move.outcome->assignments) {
-      const bool is_shift = value->kind == jani::Kind::linear && value->sum.size() == 1 &&
-                            value->sum.front().slot == slot;
-      if (is_relevant[slot] && !is_shift) mark_slots(value, is_source);
+      if (is_relevant[slot] && !is_shift(slot, value)) mark_slots(value, is_source);
     }
   }
 }
@@ -84,6 +89,37 @@ Thresholds::Thresholds(const SafetyTask& task, std::span<const Rule> rules, Cont
     std::ranges::sort(firsts);
     firsts.erase(std::ranges::unique(firsts).begin(), firsts.end());
   }
+
+  finest_firsts_ = firsts_;
+  for (const Rule& rule : rules) {
+    context.check();
+    for (const Move& move : rule.moves) {
+      if (move.outcome == nullptr) continue;
+      for (const auto& [slot, value] : move.outcome->assignments) {
+        if (is_shift(slot, value) && !is_exact[slot]) firsts_[slot].resize(1);
+      }
+    }
+  }
+}
+
+bool Thresholds::tell_counters_apart() {
+  return std::exchange(firsts_, finest_firsts_) != finest_firsts_;
+}
+
+std::vector<Ranges> Thresholds::cut_image(const Ranges& box, const jani::Outcome& outcome) const {
+  std::vector<Ranges> pieces{image_of(box, outcome, domain_)};
+  for (const auto& [slot, value] : outcome.assignments) {
+    if (!is_shift(slot, value) || band_of(slot, box[slot]) == several_bands) continue;
+    for (std::size_t i = 0; i < pieces.size() && pieces.size() < most_pieces; ++i) {
+      const Range range = pieces[i][slot];
+      const Integer last = values_of(slot, band_of(slot, {range.lower, range.lower})).upper;
+      if (last >= range.upper) continue;
+      pieces.push_back(pieces[i]);
+      pieces[i][slot].upper = last;
+      pieces.back()[slot].lower = last + 1;
+    }
+  }
+  return pieces;
 }
 
 Thresholds::Band Thresholds::band_of(Slot slot, Range range) const {

@@ -21,6 +21,12 @@ class Thresholds {
 
   Thresholds(const SafetyTask& task, std::span<const Rule> rules, Context& context);
 
+  /// A *counter* is a slot that a rule shifts, and that is not exact. At first it has one band,
+  /// since each counter at its limit would double the boxes. Returns false if that changes nothing.
+  bool tell_counters_apart();
+  /// Cuts the image of a box where the outcome shifts a slot out of its band.
+  std::vector<Ranges> cut_image(const Ranges& box, const jani::Outcome& outcome) const;
+
   /// The band that has the whole range, or else `several_bands`.
   Band band_of(Slot slot, Range range) const;
   /// The values of a band. Those of `several_bands` are the slot's whole range.
@@ -32,6 +38,7 @@ class Thresholds {
  private:
   Ranges domain_;
   std::vector<std::vector<Integer>> firsts_;  // For each slot, the first value of each band.
+  std::vector<std::vector<Integer>> finest_firsts_;
   std::vector<std::vector<Slot>> needed_;
 };
 

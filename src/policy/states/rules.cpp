@@ -35,6 +35,16 @@ std::vector<Rule> rules_of(const SafetyTask& task, Context& context) {
   return rules;
 }
 
+GuardBounds::GuardBounds(std::span<const Rule> rules, Context& context) {
+  for (const Rule& rule : rules) {
+    context.check();
+    for (const Expression& part : conjuncts(rule.guard)) {
+      if (part.is_bound()) bounds_.emplace_back(part->sum.front().slot, part->range);
+    }
+    firsts_.push_back(bounds_.size());
+  }
+}
+
 Ranges image_of(const Ranges& box, const jani::Outcome& outcome, const Ranges& domain) {
   Ranges image = box;
   for (const auto& [slot, value] : outcome.assignments) {

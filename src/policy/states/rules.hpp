@@ -25,6 +25,25 @@ struct Rule {
 
 std::vector<Rule> rules_of(const SafetyTask& task, Context& context);
 
+/// The bounds on single slots within each rule's guard, laid out so that the few rules that a box
+/// may enable are found quickly.
+class GuardBounds {
+ public:
+  GuardBounds(std::span<const Rule> rules, Context& context);
+
+  bool may_hold(std::size_t rule, const Ranges& box) const {
+    for (std::size_t i = firsts_[rule]; i < firsts_[rule + 1]; ++i) {
+      const auto& [slot, range] = bounds_[i];
+      if (box[slot].lower > range.upper || box[slot].upper < range.lower) return false;
+    }
+    return true;
+  }
+
+ private:
+  std::vector<std::pair<Slot, Range>> bounds_;
+  std::vector<std::size_t> firsts_{0};
+};
+
 /// A box around the states that the outcome leads to from a box, where it is no fault.
 Ranges image_of(const Ranges& box, const jani::Outcome& outcome, const Ranges& domain);
 
