@@ -114,6 +114,8 @@ class ClosedSet {
         if (!stays(rule, region)) throw Rejection("it may fail, or lead outside the set");
         return;
       case PolicyStep::lands: {
+        if (steps_.count() != rule.faults.size())
+          throw Rejection("it needs a part for each outcome");
         std::vector<StateDiagram::NodeId> roots(rule.faults.size());
         for (auto& root : roots) root = set_.roots[steps_.index(set_.roots.size(), "part")];
         if (!stays(rule, region, roots)) throw Rejection("it may fail, or lead outside its part");

@@ -42,9 +42,9 @@ struct PolicyQuestion {
   std::uint64_t steps = 1000;
 };
 
-/// The methods are `auto`, `explicit`, `abstraction`, `cegar` and `bmc`. A limit that is reached
-/// gives a result too. Throws `InputError` for a file or an option that cannot be used, and for a
-/// modelling error in a reachable state.
+/// The methods are `auto`, `explicit`, `abstraction`, `cegar`, `boxes` and `bmc`. A limit that is
+/// reached gives a result too. Throws `InputError` for a file or an option that cannot be used, and
+/// for a modelling error in a reachable state.
 Result verify_policy(const PolicyQuestion& question, const Options& options = {});
 
 /// The same for one of several properties that are all to get an answer. A fault that concerns this

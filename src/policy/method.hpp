@@ -26,6 +26,8 @@ class SafetyMethod {
   virtual void export_invariant(DiagramBuilder& /*set*/) {
     throw std::logic_error("this method finds no closed set");
   }
+  /// The factor by which a turn of that much work should be scaled, given how the method is doing.
+  virtual double prospects(double /*work*/) const { return 1; }
 
   /// Returns nothing if the work runs out first.
   std::optional<Conclusion> take_turn(Context& context, double work) {

@@ -4,7 +4,8 @@ import hashlib
 import io
 
 OUTSIDE, INSIDE = 0, 1
-SPLIT, STAYS, EACH, RELAX = range(4)
+SPLIT, STAYS, EACH, RELAX, LANDS = range(5)
+UNION = 2
 LINEAR, CONSTRAINT, FRACTION = range(3)
 UNBOUNDED = 2**62
 
@@ -56,6 +57,9 @@ def read_expression(cursor):
 
 def read_step(cursor):
     code = cursor.count()
+    if code == LANDS:
+        size = cursor.count()
+        return [code, size, [cursor.count() for _ in range(size)]]
     return [code, cursor.count()] if code in (SPLIT, RELAX) else [code]
 
 
@@ -67,10 +71,9 @@ class PolicyProof:
         while number := cursor.count():
             self.queries[number - 1] = cursor.text()
         self.expressions = Cursor(self.queries.pop(0)).until_end(read_expression)
-        self.is_explicit, _, *numbers, self.root = Cursor(self.queries.pop(1)).until_end(
-            Cursor.count
-        )
-        self.nodes = [numbers[i : i + 3] for i in range(0, len(numbers), 3)]
+        self.kind, size, *numbers = Cursor(self.queries.pop(1)).until_end(Cursor.count)
+        self.nodes = [numbers[i : i + 3] for i in range(0, 3 * size, 3)]
+        self.root, *self.further_roots = numbers[3 * size + (self.kind == UNION) :]
         self.steps = Cursor(self.queries.pop(2)).until_end(read_step)
 
     def last_way(self, state):
@@ -86,10 +89,11 @@ class PolicyProof:
 
     def bind_to(self, *files):
         hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-        self.header = f"ProveNN proof 1 verify-policy {' '.join(hashes)}\n".encode()
+        self.header = b" ".join([*self.header.split()[:4], *map(str.encode, hashes)]) + b"\n"
 
     def write(self, path):
-        diagram = [self.is_explicit, len(self.nodes), self.nodes, self.root]
+        count = [len(self.further_roots)] if self.kind == UNION else []
+        diagram = [self.kind, len(self.nodes), self.nodes, count, self.root, self.further_roots]
         own = dict(enumerate(map(encode, [self.expressions, diagram, self.steps])))
         records = [[number + 1, text] for number, text in (own | self.queries).items()]
         path.write_bytes(self.header + encode([records, 0]))

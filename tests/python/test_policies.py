@@ -18,7 +18,7 @@ SHUTTLE = [
     "--properties",
     EXAMPLES / "policy" / "safety.jani",
 ]
-METHODS = ["auto", "explicit", "abstraction", "cegar", "bmc"]
+METHODS = ["auto", "explicit", "abstraction", "cegar", "boxes", "bmc"]
 STEP = op("+", "x", 1)
 
 

@@ -158,7 +158,7 @@ def test_a_proof_written_by_hand_and_its_gaps(provenn, proof, tmp_path):
     def forge(last, cut, steps, is_explicit=0):
         parts.expressions = [bound(x, -UNBOUNDED, last), bound(x, -UNBOUNDED, cut)]
         parts.nodes, parts.root = [[0, OUTSIDE, INSIDE]], 2
-        parts.is_explicit, parts.steps = is_explicit, steps
+        parts.kind, parts.steps = is_explicit, steps
         return rebound(parts, tmp_path)
 
     steps = [[STAYS], [SPLIT, 1], [EACH], [STAYS]]
@@ -188,7 +188,7 @@ def test_a_split_on_a_cell_between_two_others_is_rejected(provenn, proof):
     parts = prove(provenn, proof, *DEPOT)
     fractions = [[FRACTION, text] for text in (b"3/2", b"0", b"1/1" + b"0" * 500, b"-5")]
     parts.expressions = [*fractions, [9, 5, [0, 1, 2, 1, 3]], [12, 1, [4]]]
-    parts.is_explicit, parts.nodes, parts.root, parts.steps = 0, [], OUTSIDE, [[SPLIT, 5]]
+    parts.kind, parts.nodes, parts.root, parts.steps = 0, [], OUTSIDE, [[SPLIT, 5]]
     assert "no whole number" in why_rejected(provenn, parts.write(proof), *OPEN_TRACK)
 
 
@@ -287,6 +287,8 @@ def test_no_proof_is_accepted_for_a_changed_question_that_is_false(provenn, proo
         if is_false(*question):
             continue
         proofs = [prove(provenn, proof, *question, "--method", m) for m in ("explicit", "cegar")]
+        if provenn.json("verify-policy", *question, "--method=boxes")["verdict"] == "holds":
+            proofs.append(prove(provenn, proof, *question, "--method=boxes"))
         trees = [case.layers, case.model["automata"], [case.start, case.unsafe]]
         for part, tree in [*zip(rejected, trees, strict=True)] * 5:
             owner, key = draw.choice(list(places_of_integers(tree)))

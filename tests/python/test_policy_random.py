@@ -247,7 +247,7 @@ def test_all_methods_agree_with_enumeration(provenn, tmp_path, seed):
     depths = [depth for s, depth in reached.items() if s and oracle.steps(s) is None]
     values = None if has_fault else value_iteration(reached, oracle.steps, max)
 
-    for method in ("auto", "explicit", "cegar", "abstraction", "bmc"):
+    for method in ("auto", "explicit", "cegar", "boxes", "abstraction", "bmc"):
         off = case.random.sample(ENHANCEMENTS, case.random.choice([0, 0, 1, 2]))
         options = ["--method", method, "--steps", str(BMC_STEPS), "--disable", ",".join(off)]
         proof, saved = tmp_path / f"{method}.proof", tmp_path / "answer.json"
@@ -270,7 +270,7 @@ def test_all_methods_agree_with_enumeration(provenn, tmp_path, seed):
                 provenn.check(proof, *question, "--expect", "holds")
         else:
             assert answer["verdict"] == "unknown", options
-            assert method == "abstraction" or (
+            assert method in ("abstraction", "boxes") or (
                 method == "bmc" and min(depths, default=99) > BMC_STEPS
             )
         assert proof.exists() == (answer["verdict"] == "holds" and not has_fault)

@@ -291,6 +291,7 @@ bool reaches_unsafe(const jani::Question& question) {
 
 TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
   std::array<int, 2> answers{};
+  int left_by_boxes = 0;
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -298,7 +299,7 @@ TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
     const bool is_violated = reaches_unsafe(question);
     ++answers[is_violated ? 1 : 0];
     const Parameters parameters = Parameters::drawn(seed);
-    for (const char* method : {"auto", "cegar", "explicit"}) {
+    for (const char* method : {"auto", "boxes", "cegar", "explicit"}) {
       Options options;
       options.method = method;
       options.threads = 1;
@@ -306,10 +307,15 @@ TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
       Context context(options, parameters);
       Result result;
       answer_question(question, {}, context, result);
+      if (options.method == "boxes" && result.verdict == Verdict::unknown) {
+        ++left_by_boxes;
+        continue;
+      }
       ASSERT_EQ(result.verdict, is_violated ? Verdict::violated : Verdict::holds) << method;
     }
   }
   EXPECT_GT(std::min(answers[0], answers[1]), 10);
+  EXPECT_LT(left_by_boxes, 10);
 }
 
 }  // namespace

@@ -16,6 +16,11 @@
 namespace provenn::policy {
 namespace {
 
+// Boxes that are too coarse mostly show it early, so until then they get this share of a turn.
+constexpr double boxes_first_share = 3;  // PARAMETER
+// After that they seldom end before another method does.
+constexpr double boxes_later_share = 0.2;  // PARAMETER
+
 // The set without the conditions that read a wide range, which would cut it into very many boxes.
 StateSet coarsened(const StateSet& set, Integer few_values) {
   StateSet coarse(set.box());
@@ -61,6 +66,7 @@ class BoxSearch final : public SafetyMethod {
                       "found that does",
                   .method = "boxes"};
         }
+        has_failed_ = true;
         context_.count("box_restarts");
         closure_.roll_back();
       }
@@ -74,6 +80,10 @@ class BoxSearch final : public SafetyMethod {
 
   void export_invariant(DiagramBuilder& set) override {
     set.take_boxes(std::move(closure_.boxes()), closure_.invariant(), context_);
+  }
+
+  double prospects(double /*work*/) const override {
+    return has_failed_ ? boxes_later_share : boxes_first_share;
   }
 
  private:
@@ -146,6 +156,7 @@ class BoxSearch final : public SafetyMethod {
   BoxClosure closure_;
   std::vector<StateSet> sets_;
   Random random_;
+  bool has_failed_ = false;
 
   std::size_t listed_ = 0;  // This many of the sets have been cut into boxes.
   std::optional<BoxEnumerator> lister_;

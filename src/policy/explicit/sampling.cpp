@@ -37,6 +37,12 @@ class Sampling final : public SafetyMethod {
     }
   }
 
+  double prospects(double work) const override {
+    const Parameters& parameters = context_.parameters();
+    return std::min(1.0, 0.25 * parameters.policy_sampling_turn / work) +
+           parameters.policy_sampling_share;
+  }
+
  private:
   static constexpr std::size_t most_remembered = 1 << 22;
 

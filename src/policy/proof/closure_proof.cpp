@@ -100,6 +100,7 @@ class ClosureProver {
       const auto [step, condition, record, parts] = next_step(claim, region);
       steps_.count(static_cast<std::uint64_t>(step));
       if (step == jani::PolicyStep::relax) steps_.count(record);
+      if (step == jani::PolicyStep::lands) steps_.count(parts.size());
       for (const std::size_t part : parts) steps_.count(part);
       if (step != jani::PolicyStep::split) continue;
       steps_.count(diagram_.number_of(condition));
