@@ -110,8 +110,9 @@ class ClosureProver {
     }
   }
 
-  NextStep next_step(const Claim& claim, const StateRegion& region) {
-    const Obligation obligation = find_obligation(claim, region);
+  // `firing` is empty, or a state of the region in which the rule fires.
+  NextStep next_step(const Claim& claim, const StateRegion& region, const Ranges& firing = {}) {
+    const Obligation obligation = find_obligation(claim, region, firing);
     if (!obligation.condition) {
       if (set_.roots.size() == 1) return {jani::PolicyStep::stays};
       return {.step = jani::PolicyStep::lands, .parts = obligation.parts};
@@ -123,22 +124,18 @@ class ClosureProver {
       return {jani::PolicyStep::each};
     }
     const bool has_no_split = obligation.condition->is_true();
+    if (has_no_split && !firing.empty()) throw std::logic_error("a closed set has a way out");
     std::optional<NextStep> refuting;
-    if (has_no_split || claim.output != no_output) {
+    if (firing.empty() && (has_no_split || claim.output != no_output)) {
       refuting = refuter_.next_step(region, claim.output);
     }
     if (refuting && (has_no_split || refuting->step != jani::PolicyStep::split)) return *refuting;
     if (!has_no_split) return split_for(*obligation.condition, region);
 
-    // The rule fires in this state, so some part has its successor. The split leads towards that.
+    // The rule fires in this state, so some part has its successor. The splits lead towards that.
     Ranges point;
     for (const Integer value : refuter_.witness()) point.push_back({value, value});
-    const jani::Outcome& outcome = claim.outcomes[obligation.parts.size()];
-    const auto part = diagram_.part_around(image_of(point, outcome, task_.domain));
-    const auto way_out = part ? find_way_out(outcome, region, *part) : std::nullopt;
-    if (!way_out || way_out->is_true())
-      throw std::logic_error("a set that was found closed is not");
-    return split_for(*way_out, region);
+    return next_step(claim, region, point);
   }
 
   // What is left to prove of a claim.
@@ -149,7 +146,8 @@ class ClosureProver {
     std::vector<std::size_t> parts{};  // Where each outcome before that one leads.
   };
 
-  Obligation find_obligation(const Claim& claim, const StateRegion& region) const {
+  Obligation find_obligation(const Claim& claim, const StateRegion& region,
+                             const Ranges& firing) const {
     Obligation left;
     for (std::size_t i = 0; i < claim.outcomes.size(); ++i) {
       const jani::Outcome& outcome = claim.outcomes[i];
@@ -160,6 +158,8 @@ class ClosureProver {
         left.condition = fault == Truth::open ? claim.faults[i] : jani::truth(true);
         if (fault == Truth::no) {
           part = diagram_.part_around(image_of(region.box, outcome, task_.domain));
+          if (!part && !firing.empty())
+            part = diagram_.part_around(image_of(firing, outcome, task_.domain));
         }
         if (part) left.condition = find_way_out(outcome, region, *part);
         if (left.condition && possible == Truth::open) left.condition = outcome.possible;
