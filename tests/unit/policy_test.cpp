@@ -306,7 +306,7 @@ TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
       options.seed = seed;
       Context context(options, parameters);
       Result result;
-      answer_question(question, {}, context, result);
+      ASSERT_NO_THROW(answer_question(question, {}, context, result)) << method;
       if (options.method == "boxes" && result.verdict == Verdict::unknown) {
         ++left_by_boxes;
         continue;
