@@ -180,7 +180,7 @@ TEST(Scorer, ErrorsEncloseTheExactOutputs) {
       ASSERT_LT(errors[i], share * 1e8);
     }
   };
-  check(ForwardPass<float>(), 1e-4);
+  check(SparsePass(), 1e-4);
   check(ForwardPass<double>(), 1e-11);
 }
 

@@ -91,13 +91,10 @@ Truth comparison_on(const Expression& comparison, const Ranges& box) {
   return holds(comparison, lowest_corner(box)) ? Truth::yes : Truth::no;
 }
 
-}  // namespace
-
-bool holds(const Expression& condition, StateView state) {
+// These two are kept apart, so that what is linear is evaluated with no call and no stack frame.
+[[gnu::noinline]] bool compound_holds(const Expression& condition, StateView state) {
   const auto operand_holds = [&](const Expression& operand) { return holds(operand, state); };
   switch (condition->kind) {
-    case Kind::constraint:
-      return condition->range.contains(sum_in(condition->sum, state));
     case Kind::all:
       return std::ranges::all_of(condition->operands, operand_holds);
     case Kind::any:
@@ -110,14 +107,14 @@ bool holds(const Expression& condition, StateView state) {
       const Integer sign = std::clamp<Integer>(integer_value(number, state), -1, 1);
       return sign_meets(condition->kind, static_cast<int>(sign));
     }
+    case Kind::constraint:
     case PROVENN_NUMBER_KINDS:
       break;
   }
   throw std::logic_error("a number stands for a condition");
 }
 
-Integer integer_value(const Expression& number, StateView state) {
-  if (number->kind == Kind::linear) return sum_in(number->sum, state) + number->offset;
+[[gnu::noinline]] Integer compound_value(const Expression& number, StateView state) {
   if (!number->fits_word) {
     const Rational value = exact_value(number, state);
     return abs(value) < unbounded ? value.get_num().get_si() : sgn(value) * unbounded;
@@ -144,6 +141,18 @@ Integer integer_value(const Expression& number, StateView state) {
       break;
   }
   throw std::logic_error("a condition stands for a number");
+}
+
+}  // namespace
+
+bool holds(const Expression& condition, StateView state) {
+  if (condition->kind != Kind::constraint) return compound_holds(condition, state);
+  return condition->range.contains(sum_in(condition->sum, state));
+}
+
+Integer integer_value(const Expression& number, StateView state) {
+  if (number->kind != Kind::linear) return compound_value(number, state);
+  return sum_in(number->sum, state) + number->offset;
 }
 
 Rational exact_value(const Expression& number, StateView state) {

@@ -120,11 +120,12 @@ bool Stepper::apply_by_levels(Destinations joint, StateView state, std::span<std
   return true;
 }
 
-bool Stepper::carry_out(const Stage& stage, StateView before, std::span<std::int32_t> after) {
+inline bool Stepper::carry_out(const Stage& stage, StateView before,
+                               std::span<std::int32_t> after) {
   for (const auto& [slot, where, value] : stage.writes) {
     if (!where.is_true() && !holds(where, before)) continue;
     const Integer assigned = integer_value(value, before);
-    if (!ranges_[slot].contains(assigned)) {
+    if (!ranges_[slot].contains(assigned)) [[unlikely]] {
       out_of_bounds_.emplace(slot, exact_value(value, before));
       return false;
     }

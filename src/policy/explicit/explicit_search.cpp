@@ -30,10 +30,14 @@ class ExplicitSearch final : public SafetyMethod {
         packing_(task.domain),
         visited_(packing_.words(), 0, context),
         unstored_(starts.empty() ? std::nullopt : std::optional(starts.front())),
-        start_cost_(unstored_ ? jani::all(unstored_->conditions())->cost : 0),
+        start_rest_(unstored_ ? jani::all(unstored_->conditions()) : jani::truth(false)),
         first_starts_(task, {starts.begin(), starts.begin() + (unstored_ ? 1 : 0)}),
         other_starts_(task, {starts.begin() + (unstored_ ? 1 : 0), starts.end()}) {
     for (int i = 0; i < context.threads(); ++i) workers_.emplace_back(task, guards_, context);
+    for (Slot slot = 0; unstored_ && slot < task.width(); ++slot) {
+      const Range range = unstored_->box()[slot];
+      if (range != task.domain[slot]) start_bounds_.emplace_back(slot, range);
+    }
   }
 
   Conclusion resume(Budget& budget) override {
@@ -76,6 +80,7 @@ class ExplicitSearch final : public SafetyMethod {
     Expander expander;
     jani::Poller poller;
     std::vector<std::int32_t> states;
+    std::vector<std::uint32_t> own;  // The successors of a chunk that belong to its shards.
   };
 
   // A few states of the wave, and the successors of those that were expanded last.
@@ -111,16 +116,19 @@ class ExplicitSearch final : public SafetyMethod {
     listed_.clear();
     (stored ? other_starts_ : first_starts_).list(wave_size_, listed_, context_);
     wave_size_ = std::min(2 * wave_size_, context_.parameters().policy_largest_wave);
-    for (std::size_t i = 0; i < listed_.size() / task_.width(); ++i) {
+    const std::size_t words = packing_.words();
+    const std::size_t count = listed_.size() / task_.width();
+    upcoming_.resize(count * words);
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; ++i) {
       const StateView state = task_.state_at(listed_, i);
       if (stored) context_.check();
       if (stored && unstored_->contains(state)) continue;
-      packing_.pack(state, upcoming_);
-      const Word* packed = &upcoming_[upcoming_.size() - packing_.words()];
-      if (stored && !visited_.insert(packed, visited_.hash(packed)).second) {
-        upcoming_.resize(upcoming_.size() - packing_.words());
-      }
+      Word* const packed = &upcoming_[kept * words];
+      packing_.pack(state, packed);
+      if (!stored || visited_.insert(packed, visited_.hash(packed)).second) ++kept;
     }
+    upcoming_.resize(kept * words);
   }
 
   // A chunk whose states have very many successors is not finished in one round, and stays for the
@@ -170,23 +178,25 @@ class ExplicitSearch final : public SafetyMethod {
   void expand(Worker& worker, Chunk& chunk) const {
     context_.check();
     const std::size_t first = chunk.first;
-    worker.states.clear();
+    worker.states.resize((chunk.end - first) * task_.width());
     for (std::size_t node = first; node < chunk.end; ++node) {
-      packing_.unpack(state(node), worker.states);
+      packing_.unpack(state(node), &worker.states[(node - first) * task_.width()]);
     }
     Expander& expander = worker.expander;
     chunk.expanded = expander.expand(worker.states);
     chunk.first += chunk.expanded;
 
-    chunk.packed.clear();
+    const std::span<const Expander::Branch> branches = expander.branches();
+    chunk.packed.resize(branches.size() * packing_.words());
     chunk.hashes.clear();
     chunk.parents.clear();
-    for (std::size_t i = 0; i < expander.branches().size(); ++i) {
-      worker.poller.count(start_cost_);
-      if (unstored_->contains(expander.successor(i))) continue;
-      packing_.pack(expander.successor(i), chunk.packed);
-      chunk.hashes.push_back(visited_.hash(&chunk.packed[chunk.packed.size() - packing_.words()]));
-      chunk.parents.push_back(first + expander.branches()[i].source);
+    for (std::size_t i = 0; i < branches.size(); ++i) {
+      const StateView successor = expander.successor(i);
+      if (is_unstored(successor, worker.poller)) continue;
+      Word* const packed = &chunk.packed[chunk.hashes.size() * packing_.words()];
+      packing_.pack(successor, packed);
+      chunk.hashes.push_back(visited_.hash(packed));
+      chunk.parents.push_back(first + branches[i].source);
     }
     chunk.is_new.assign(chunk.hashes.size(), 0);
     chunk.stalls = expander.stalls();
@@ -198,15 +208,27 @@ class ExplicitSearch final : public SafetyMethod {
     }
   }
 
-  void insert(Chunk& chunk, std::size_t share, std::size_t shares) {
-    std::vector<std::size_t> own;
-    own.reserve(chunk.hashes.size());
-    for (std::size_t i = 0; i < chunk.hashes.size(); ++i) {
-      if (StateTable::shard_of(chunk.hashes[i]) * shares / StateTable::shards != share) continue;
-      visited_.prefetch(chunk.hashes[i]);
-      own.push_back(i);
+  bool is_unstored(StateView state, jani::Poller& poller) const {
+    for (const auto& [slot, range] : start_bounds_) {
+      if (!range.contains(state[slot])) return false;
     }
-    for (const std::size_t i : own) {
+    poller.count(start_rest_->cost);
+    return holds(start_rest_, state);
+  }
+
+  void insert(Chunk& chunk, std::size_t share, std::size_t shares) {
+    constexpr std::size_t ahead = 16;  // So many entries are on their way from memory at once.
+    std::vector<std::uint32_t>& own = workers_[share].own;
+    own.resize(chunk.hashes.size());
+    std::size_t count = 0;
+    for (std::uint32_t i = 0; i < chunk.hashes.size(); ++i) {
+      own[count] = i;
+      count += StateTable::shard_of(chunk.hashes[i]) * shares / StateTable::shards == share ? 1 : 0;
+    }
+    for (std::size_t k = 0; k < count + ahead; ++k) {
+      if (k < count) visited_.prefetch(chunk.hashes[own[k]]);
+      if (k < ahead) continue;
+      const std::size_t i = own[k - ahead];
       const Word* packed = &chunk.packed[i * packing_.words()];
       if (visited_.insert(packed, chunk.hashes[i]).second) chunk.is_new[i] = 1;
     }
@@ -216,11 +238,17 @@ class ExplicitSearch final : public SafetyMethod {
     if (nodes_.size() + chunk.packed.size() > nodes_.capacity()) {
       context_.check_room(nodes_.size() * sizeof(Word));
     }
-    for (std::size_t i = 0; i < chunk.is_new.size(); ++i) {
-      if (chunk.is_new[i] == 0) continue;
-      const Word* packed = &chunk.packed[i * packing_.words()];
-      nodes_.insert(nodes_.end(), packed, packed + packing_.words());
-      parents_.push_back(chunk.parents[i]);
+    // Neighbours that are all new are copied together.
+    const std::size_t words = packing_.words();
+    for (auto first = chunk.is_new.begin(); first != chunk.is_new.end();) {
+      first = std::find(first, chunk.is_new.end(), 1);
+      const auto end = std::find(first, chunk.is_new.end(), 0);
+      const std::size_t from = first - chunk.is_new.begin();
+      const std::size_t count = end - first;
+      const auto packed = std::span(chunk.packed).subspan(from * words, count * words);
+      nodes_.insert(nodes_.end(), packed.begin(), packed.end());
+      for (std::size_t i = from; i < from + count; ++i) parents_.push_back(chunk.parents[i]);
+      first = end;
     }
   }
 
@@ -245,7 +273,8 @@ class ExplicitSearch final : public SafetyMethod {
   Packing packing_;
   StateTable visited_;
   std::optional<StateSet> unstored_;
-  double start_cost_;  // The cost of asking whether a state is in that set.
+  std::vector<std::pair<Slot, Range>> start_bounds_;  // Where that set's box is not the domain.
+  Expression start_rest_;                             // What the set asks besides.
   StateLister first_starts_;
   StateLister other_starts_;
   std::deque<Worker> workers_;

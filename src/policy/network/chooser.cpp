@@ -3,15 +3,34 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cassert>
 #include <numeric>
 
 #include "model/evaluate.hpp"
 #include "policy/network/scorer.hpp"
-#include "policy/random.hpp"
 
 namespace provenn::policy {
+namespace {
+
+// No computed output is further than the error from the true one, so a lead of more than twice the
+// error is a true lead. Returns `no_output` if no allowed output has one.
+Output clear_winner(std::span<const double> scores, double error, Allowed allowed) {
+  Output leader = no_output;
+  double best = -infinity;
+  double second = -infinity;
+  double total = 0;
+  for (std::size_t output = 0; output < scores.size(); ++output) {
+    if (!allowed.empty() && allowed[output] == 0) continue;
+    const double score = scores[output];
+    total += score;
+    second = std::max(second, std::min(best, score));
+    leader = score > best ? static_cast<Output>(output) : leader;
+    best = std::max(best, score);
+  }
+  return std::isfinite(total) && best - second > 2 * error ? leader : no_output;
+}
+
+}  // namespace
 
 std::span<const Output> Chooser::choose(std::span<const std::int32_t> states, Allowed allowed) {
   const std::size_t outputs = task_.outputs();
@@ -20,7 +39,7 @@ std::span<const Output> Chooser::choose(std::span<const std::int32_t> states, Al
   pending_.clear();
   for (std::uint32_t i = 0; i < choices_.size(); ++i) {
     std::size_t options = 0;
-    for (std::size_t output = 0; output < outputs; ++output) {
+    for (std::size_t output = 0; output < outputs && options < 2; ++output) {
       if (!allowed.empty() && allowed[i * outputs + output] == 0) continue;
       ++options;
       choices_[i] = static_cast<Output>(output);
@@ -28,14 +47,15 @@ std::span<const Output> Chooser::choose(std::span<const std::int32_t> states, Al
     if (options > 1) pending_.push_back(i);
   }
 
+  cache_.find_rows(states, pending_, rows_);
   if (!pending_.empty() && task_.scorer->suits_floats() && float_credit_ > 0) {
     const auto tried = static_cast<double>(pending_.size());
-    score_pending(states, true);
+    score_pending(states, ScoreCache::Precision::floats);
     choose_where_clear(allowed);
     float_credit_ += tried - 2 * static_cast<double>(pending_.size());
   }
   if (!pending_.empty()) {
-    score_pending(states, false);
+    score_pending(states, ScoreCache::Precision::doubles);
     choose_where_clear(allowed);
   }
   for (const std::uint32_t i : pending_) {
@@ -75,35 +95,30 @@ std::span<const double> Chooser::estimate(std::span<const std::int32_t> states) 
   return scores_;
 }
 
-// States that differ only in what the network does not see share one evaluation.
-void Chooser::score_pending(std::span<const std::int32_t> states, bool in_floats) {
-  const std::vector<Slot>& inputs = task_.policy->inputs;
-  distinct_.clear();
-  rows_.clear();
-  buckets_.assign(std::bit_ceil(4 * pending_.size()), 0);
-  for (const std::uint32_t index : pending_) {
-    const StateView state = task_.state_at(states, index);
-    std::uint64_t hash = 0;
-    for (const Slot slot : inputs) hash = hash * 61 + static_cast<std::uint32_t>(state[slot]);
-    std::uint32_t& bucket = buckets_[scramble(hash) & (buckets_.size() - 1)];
-    const auto agrees = [&](Slot slot) {
-      return state[slot] == task_.state_at(states, distinct_[bucket - 1])[slot];
-    };
-    if (bucket == 0 || !std::ranges::all_of(inputs, agrees)) {
-      distinct_.push_back(index);
-      bucket = distinct_.size();
-    }
-    rows_.push_back(bucket - 1);
+void Chooser::score_pending(std::span<const std::int32_t> states, ScoreCache::Precision precision) {
+  unscored_.clear();
+  unscored_rows_.clear();
+  for (std::size_t i = 0; i < pending_.size(); ++i) {
+    ScoreCache::Precision& known = cache_.summary(rows_[i]).precision;
+    if (known >= precision) continue;
+    known = precision;
+    unscored_.push_back(pending_[i]);
+    unscored_rows_.push_back(rows_[i]);
   }
-
-  evaluations_ += distinct_.size();
-  score(states, distinct_, in_floats);
+  evaluations_ += unscored_.size();
+  score(states, unscored_, precision == ScoreCache::Precision::floats);
+  for (std::size_t i = 0; i < unscored_.size(); ++i) {
+    const std::span<double> scores = cache_.scores(unscored_rows_[i]);
+    std::copy_n(&scores_[i * scores.size()], scores.size(), scores.begin());
+    cache_.summary(unscored_rows_[i]) = {errors_[i], clear_winner(scores, errors_[i], {}),
+                                         precision};
+  }
 }
 
 // A large network takes long for many states, so the limits are checked between batches.
 void Chooser::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
                     bool in_floats) {
-  constexpr std::size_t batch_size = 96;  // As many as the scorer takes at once in floats.
+  constexpr std::size_t batch_size = 96;  // This fills both of the scorer's passes.
   scores_.resize(which.size() * task_.outputs());
   errors_.resize(which.size());
   for (std::size_t first = 0; first < which.size(); first += batch_size) {
@@ -118,26 +133,22 @@ void Chooser::score(std::span<const std::int32_t> states, std::span<const std::u
   }
 }
 
-// No computed output is further than the error from the true one, so a lead of more than twice the
-// error is a true lead. The other states stay pending.
+// The states in which the winner is still in doubt stay pending.
 void Chooser::choose_where_clear(Allowed allowed) {
   const std::size_t outputs = task_.outputs();
   std::size_t kept = 0;
   for (std::size_t i = 0; i < pending_.size(); ++i) {
     const std::uint32_t index = pending_[i];
-    double best = -infinity;
-    double second = -infinity;
-    double total = 0;
-    for (std::size_t output = 0; output < outputs; ++output) {
-      if (!allowed.empty() && allowed[index * outputs + output] == 0) continue;
-      const double score = scores_[rows_[i] * outputs + output];
-      total += score;
-      second = std::max(second, std::min(best, score));
-      if (score > best) choices_[index] = static_cast<Output>(output);
-      best = std::max(best, score);
+    const Allowed own = allowed.empty() ? allowed : allowed.subspan(index * outputs, outputs);
+    const ScoreCache::Summary& summary = cache_.summary(rows_[i]);
+    Output winner = summary.winner;
+    if (winner == no_output || (!own.empty() && own[winner] == 0)) {
+      winner = clear_winner(cache_.scores(rows_[i]), summary.error, own);
     }
-    const bool is_clear = std::isfinite(total) && best - second > 2 * errors_[rows_[i]];
-    if (!is_clear) pending_[kept++] = index;
+    choices_[index] = winner;
+    if (winner != no_output) continue;
+    rows_[kept] = rows_[i];
+    pending_[kept++] = index;
   }
   pending_.resize(kept);
 }

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "attack/forward_pass.hpp"
-#include "policy/task.hpp"
+#include "policy/network/score_cache.hpp"
+#include "policy/network/sparse_pass.hpp"
 
 namespace provenn::policy {
 
@@ -24,7 +25,8 @@ using Allowed = std::span<const std::uint8_t>;
 /// one thread.
 class Chooser {
  public:
-  Chooser(const SafetyTask& task, Context& context) : task_(task), context_(context) {}
+  Chooser(const SafetyTask& task, Context& context)
+      : task_(task), context_(context), cache_(task) {}
 
   /// The choice is `no_output` where none is allowed. The list is valid until the next call.
   std::span<const Output> choose(std::span<const std::int32_t> states, Allowed allowed);
@@ -40,21 +42,22 @@ class Chooser {
   std::size_t take_evaluations() { return std::exchange(evaluations_, 0); }
 
  private:
-  void score_pending(std::span<const std::int32_t> states, bool in_floats);
+  void score_pending(std::span<const std::int32_t> states, ScoreCache::Precision precision);
   void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
              bool in_floats);
   void choose_where_clear(Allowed allowed);
 
   const SafetyTask& task_;
   Context& context_;
+  ScoreCache cache_;
   std::vector<Output> choices_;
   std::vector<std::uint32_t> pending_;
-  std::vector<std::uint32_t> distinct_;  // Pending states, no two with the same inputs.
-  std::vector<std::uint32_t> rows_;      // For each pending state, its place among those.
-  std::vector<std::uint32_t> buckets_;
+  std::vector<std::uint32_t> rows_;      // For each pending state, its row of the cache.
+  std::vector<std::uint32_t> unscored_;  // A pending state for each row that needs the network.
+  std::vector<std::uint32_t> unscored_rows_;
   std::vector<double> scores_;
   std::vector<double> errors_;
-  ForwardPass<float> floats_;
+  SparsePass floats_;
   ForwardPass<double> doubles_;
   std::vector<std::uint8_t> allowed_;
   double float_credit_ = 1000;  // Floats are given up if they decide under half of the states.

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
-#include <type_traits>
 
 #include "bounds/block_products.hpp"
 #include "bounds/condense.hpp"
@@ -102,30 +101,54 @@ void Scorer::find_gains() {
   all_gains_ += std::reduce(gains_.begin(), gains_.end());
 }
 
+// Lanes beyond the listed states repeat the last of them.
 template <typename Number>
-void Scorer::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
-                   double* outputs, double* errors, ForwardPass<Number>& pass) const {
-  constexpr bool in_floats = std::is_same_v<Number, float>;
-  constexpr std::size_t most_lanes = 384 / sizeof(Number);
-  const double rounding = static_cast<double>(widest_row_ + 4) * (in_floats ? 0x1p-23 : 0x1p-52);
-  const double underflow = (in_floats ? float_underflow : underflow_allowance) * all_gains_;
-  assert(!in_floats || suits_floats_);
-  const auto [weights, gains] = [&] {
-    if constexpr (in_floats) {
-      return std::pair(std::span(float_weights_), float_gains_.data());
-    } else {
-      return std::pair(skeleton_.all_weights(), gains_.data());
+void Scorer::write_inputs(std::span<const std::int32_t> states,
+                          std::span<const std::uint32_t> which, std::span<Number> inputs,
+                          std::size_t lanes) const {
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const std::int32_t* state = &states[which[std::min(lane, which.size() - 1)] * width_];
+    for (std::size_t j = 0; j < inputs_.size(); ++j) {
+      inputs[j * lanes + lane] = static_cast<Number>(state[inputs_[j]]);
     }
-  }();
+  }
+}
 
+// `size` is Σ gain · |computed value|, and `underflow` what a row can lose to underflow.
+double Scorer::error_of(double size, double precision, double underflow) const {
+  const double rounding = static_cast<double>(widest_row_ + 4) * precision;
+  return second_order * (rounding * (size + constants_) + row_errors_ + underflow * all_gains_);
+}
+
+void Scorer::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+                   double* outputs, double* errors, SparsePass& pass) const {
+  constexpr std::size_t group = SparsePass::lane_group;
+  assert(suits_floats_);
+  for (std::size_t first = 0; first < which.size(); first += SparsePass::most_lanes) {
+    const std::size_t count = std::min(SparsePass::most_lanes, which.size() - first);
+    const std::size_t lanes = (count + group - 1) / group * group;
+    write_inputs(states, which.subspan(first, count), pass.start(skeleton_, float_weights_, lanes),
+                 lanes);
+    const std::span<const float> sums = pass.run();
+    const std::span<const float> sizes = pass.weigh_magnitudes(float_gains_);
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      for (const std::uint32_t atom : atoms_) *outputs++ = sums[atom * lanes + lane];
+      *errors++ = error_of(sizes[lane], 0x1p-23, float_underflow);
+    }
+  }
+}
+
+void Scorer::score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+                   double* outputs, double* errors, ForwardPass<double>& pass) const {
+  constexpr std::size_t most_lanes = 48;
   // The true argument of a smooth unit is within its bounds, so clamping to them adds no error.
   std::array<double, most_lanes> smooth_errors{};
-  const auto enclose = [&](std::size_t index, std::span<Number> values) {
+  const auto enclose = [&](std::size_t index, std::span<double> values) {
     const Unit& unit = skeleton_.units()[index];
     for (std::size_t lane = 0; lane < values.size(); ++lane) {
       const Interval value =
           unit.function->enclose(Interval::point(unit.bounds.clamp(values[lane])));
-      values[lane] = static_cast<Number>(value.middle());
+      values[lane] = value.middle();
       smooth_errors[lane] += gains_[skeleton_.inputs() + index] * value.radius();
     }
   };
@@ -133,35 +156,22 @@ void Scorer::score(std::span<const std::int32_t> states, std::span<const std::ui
   for (std::size_t first = 0; first < which.size(); first += most_lanes) {
     const std::size_t count = std::min(most_lanes, which.size() - first);
     const std::size_t lanes = count <= 4 ? count + count / 3 : (count + 15) / 16 * 16;
-    pass.start(skeleton_, weights, lanes);
-    const std::span<Number> values = pass.values();
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const std::int32_t* state = &states[which[first + std::min(lane, count - 1)] * width_];
-      for (std::size_t j = 0; j < inputs_.size(); ++j) {
-        values[j * lanes + lane] = static_cast<Number>(state[inputs_[j]]);
-      }
-    }
+    pass.start(skeleton_, skeleton_.all_weights(), lanes);
+    write_inputs(states, which.subspan(first, count), pass.inputs(), lanes);
     smooth_errors.fill(0);
     pass.run(std::cref(enclose));
-    const std::span<const Number> sums = pass.sum_atoms(atoms_);
+    const std::span<const double> sums = pass.sum_atoms(atoms_);
 
-    // Floats are only used with ReLUs, which are their own magnitudes.
-    for (Number& value : in_floats ? pass.inputs() : values) value = std::abs(value);
-    std::array<Number, most_lanes> sizes{};
-    multiply_forward<Number>({skeleton_.all_columns(), gains}, values.data(), sizes.data(), lanes);
+    for (double& value : pass.values()) value = std::abs(value);
+    std::array<double, most_lanes> sizes{};
+    multiply_forward<double>({skeleton_.all_columns(), gains_.data()}, pass.values().data(),
+                             sizes.data(), lanes);
     for (std::size_t lane = 0; lane < count; ++lane) {
-      for (const std::uint32_t atom : atoms_) {
-        outputs[(first + lane) * atoms_.size() + atom] = sums[atom * lanes + lane];
-      }
-      errors[first + lane] = second_order * (rounding * (sizes[lane] + constants_) + row_errors_ +
-                                             smooth_errors[lane] + underflow);
+      for (const std::uint32_t atom : atoms_) *outputs++ = sums[atom * lanes + lane];
+      *errors++ =
+          error_of(sizes[lane], 0x1p-52, underflow_allowance) + second_order * smooth_errors[lane];
     }
   }
 }
-
-template void Scorer::score(std::span<const std::int32_t>, std::span<const std::uint32_t>, double*,
-                            double*, ForwardPass<float>&) const;
-template void Scorer::score(std::span<const std::int32_t>, std::span<const std::uint32_t>, double*,
-                            double*, ForwardPass<double>&) const;
 
 }  // namespace provenn::policy

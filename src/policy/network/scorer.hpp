@@ -5,6 +5,7 @@
 
 #include "attack/forward_pass.hpp"
 #include "bounds/skeleton.hpp"
+#include "policy/network/sparse_pass.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
@@ -16,11 +17,12 @@ class Scorer {
   Scorer(const jani::Policy& policy, const Ranges& domain, Context& context);
 
   /// Writes a row of outputs for each of the states that `which` lists, and for each a number that
-  /// no output's error passes. `pass` is the caller's, so that threads can share the scorer. Floats
-  /// need `suits_floats()`.
-  template <typename Number>
+  /// no output's error passes. `pass` is the caller's, so that threads can share the scorer. The
+  /// sparse pass is in floats, and needs `suits_floats()`.
   void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
-             double* outputs, double* errors, ForwardPass<Number>& pass) const;
+             double* outputs, double* errors, ForwardPass<double>& pass) const;
+  void score(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+             double* outputs, double* errors, SparsePass& pass) const;
 
   bool suits_floats() const { return suits_floats_; }
   const Skeleton& skeleton() const { return skeleton_; }
@@ -30,6 +32,10 @@ class Scorer {
 
  private:
   void find_gains();
+  template <typename Number>
+  void write_inputs(std::span<const std::int32_t> states, std::span<const std::uint32_t> which,
+                    std::span<Number> inputs, std::size_t lanes) const;
+  double error_of(double size, double precision, double underflow) const;
 
   std::vector<Slot> inputs_;
   std::size_t width_;

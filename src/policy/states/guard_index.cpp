@@ -33,7 +33,7 @@ bool reads_only(const Expression& expression, std::optional<Slot>& slot) {
 }  // namespace
 
 GuardIndex::GuardIndex(const SafetyTask& task, Context& context) : model_(task.model) {
-  Expressions conditions = form_groups(context);
+  Expressions conditions = form_groups(task, context);
   for (const jani::Edge& edge : model_.edges) {
     if (!edge.undefined.is_false()) conditions.push_back(edge.undefined);
   }
@@ -56,7 +56,7 @@ GuardIndex::GuardIndex(const SafetyTask& task, Context& context) : model_(task.m
 
 // Returns the guard of each bit. The groups that come first in some sync are formed first, so that
 // syncs are mostly visited in the model's order.
-Expressions GuardIndex::form_groups(Context& context) {
+Expressions GuardIndex::form_groups(const SafetyTask& task, Context& context) {
   Expressions guards;
   std::map<std::uint32_t, std::uint32_t> by_first_edge;
   const auto group_of = [&](const std::vector<std::uint32_t>& edges) {
@@ -73,8 +73,9 @@ Expressions GuardIndex::form_groups(Context& context) {
     return entry->second;
   };
   for (std::uint32_t sync = 0; sync < model_.syncs.size(); ++sync) {
-    const std::uint32_t leader = group_of(model_.syncs[sync].edges.front());
-    groups_[leader].leads.push_back(sync);
+    const auto& [action, edges] = model_.syncs[sync];
+    const std::uint32_t leader = group_of(edges.front());
+    groups_[leader].leads.push_back({sync, task.controller_of(action), edges.size() == 1});
   }
   for (const jani::Sync& sync : model_.syncs) {
     context.check();

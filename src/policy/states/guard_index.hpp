@@ -21,6 +21,13 @@ class GuardIndex {
   /// A bit for each edge, in `words()` words.
   using Bits = const std::uint64_t*;
 
+  /// A sync, as its first group knows it.
+  struct Lead {
+    std::uint32_t sync = 0;
+    Output controller = no_output;
+    bool is_alone = false;  ///< It has no other group.
+  };
+
   GuardIndex(const SafetyTask& task, Context& context);
 
   std::size_t words() const { return words_; }
@@ -43,9 +50,8 @@ class GuardIndex {
         if (bit < done) continue;
         const Group& group = groups_[group_at_[bit]];
         done = group.end;
-        for (const std::uint32_t sync : group.leads) {
-          const bool is_alone = groups_of_[sync].size() == 1;
-          if ((is_alone || has_partners(sync, enabled)) && !visit(sync)) return;
+        for (const Lead& lead : group.leads) {
+          if ((lead.is_alone || has_partners(lead.sync, enabled)) && !visit(lead)) return;
         }
       }
     }
@@ -61,7 +67,7 @@ class GuardIndex {
   struct Group {
     std::uint32_t first = 0;  // Its bits are those from here to `end`.
     std::uint32_t end = 0;
-    std::vector<std::uint32_t> leads{};  // The syncs in which it comes first.
+    std::vector<Lead> leads{};  // The syncs in which it comes first.
   };
 
   struct Table {
@@ -70,7 +76,7 @@ class GuardIndex {
     std::vector<std::uint64_t> bits{};  // It has `words_` words for each value.
   };
 
-  Expressions form_groups(Context& context);
+  Expressions form_groups(const SafetyTask& task, Context& context);
   void mark_leaders(const SafetyTask& task);
   bool tabulate(const Expression& condition, std::size_t bit, const Ranges& domain);
   bool has_partners(std::uint32_t sync, Bits enabled) const;

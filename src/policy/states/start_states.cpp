@@ -20,7 +20,7 @@ StateLister::StateLister(const SafetyTask& task, std::vector<StateSet> sets)
   std::ranges::reverse(sets_);
   // What the network does not see changes fastest, so that neighbours share an evaluation.
   std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::stable_partition(order_, [&](Slot slot) { return !task.is_input[slot]; });
+  std::ranges::stable_partition(order_, [&](Slot slot) { return task.is_input[slot]; });
 }
 
 void StateLister::list(std::size_t count, std::vector<std::int32_t>& states, Context& context) {
@@ -29,18 +29,23 @@ void StateLister::list(std::size_t count, std::vector<std::int32_t>& states, Con
   Budget budget(context, listing_work);
   try {
     while (count > 0 && states.size() < most_numbers && !finished()) {
-      if (box_) {
-        states.insert(states.end(), next_.begin(), next_.end());
+      if (piece_ && piece_->finished()) {
+        piece_.reset();
+      } else if (piece_) {
+        states.insert(states.end(), piece_->state().begin(), piece_->state().end());
         --count;
-        if (!next_in_box(next_, *box_, order_)) box_.reset();
+        piece_->advance();
       } else if (!search_) {
         context.check();
         search_.emplace(std::move(sets_.back()));
         sets_.pop_back();
-      } else {
-        box_ = search_->next(budget);
-        if (box_) next_ = jani::lowest_corner(*box_);
-        if (!box_) search_.reset();
+      } else if (search_->finished()) {
+        search_.reset();
+      } else if (SumEnumerator::suits(search_->upcoming())) {
+        piece_.emplace(search_->upcoming(), order_);
+        search_->drop_upcoming();
+      } else if (auto box = search_->next(budget, 1)) {
+        piece_.emplace(StateSet(std::move(*box)), order_);
       }
     }
   } catch (const OutOfWork&) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "policy/states/state_set.hpp"
+#include "policy/states/sum_enumerator.hpp"
 
 namespace provenn::policy {
 
@@ -20,14 +20,13 @@ class StateLister {
 
   /// Appends about `count` states, or fewer if they are slow to find or very wide.
   void list(std::size_t count, std::vector<std::int32_t>& states, Context& context);
-  bool finished() const { return sets_.empty() && !search_; }
+  bool finished() const { return sets_.empty() && !search_ && !piece_; }
 
  private:
   std::vector<StateSet> sets_;  // The next one is last.
   std::vector<Slot> order_;
-  std::optional<BoxEnumerator> search_;
-  std::optional<Ranges> box_;
-  State next_;
+  std::optional<BoxEnumerator> search_;  // It cuts a set until the pieces are easy to list.
+  std::optional<SumEnumerator> piece_;
 };
 
 }  // namespace provenn::policy

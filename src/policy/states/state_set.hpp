@@ -54,6 +54,9 @@ class BoxEnumerator {
   /// Returns the next box. Returns nothing if there is none, or if that many cuts do not find it.
   std::optional<Ranges> next(Budget& budget, std::size_t most_cuts = -1);
   bool finished() const { return stack_.empty(); }
+  /// The set that is to be cut next. A caller that has a better way to list it drops it here.
+  const StateSet& upcoming() const { return stack_.back(); }
+  void drop_upcoming() { stack_.pop_back(); }
 
  private:
   Slot choose_slot(const StateSet& set);

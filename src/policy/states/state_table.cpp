@@ -4,91 +4,87 @@
 #include <bit>
 #include <cassert>
 
-#include "policy/random.hpp"
-
 namespace provenn::policy {
 
 Packing::Packing(const Ranges& domain) {
-  std::size_t bits = 1;
+  std::size_t used = 1;
   for (const auto& [lower, upper] : domain) {
-    const auto values = static_cast<std::uint64_t>(upper - lower);
-    fields_.push_back({lower, static_cast<unsigned>(std::bit_width(values)), bits});
-    bits += fields_.back().bits;
+    const auto bits = static_cast<unsigned>(std::bit_width(static_cast<Word>(upper - lower)));
+    const std::size_t first = bits == 0 ? used - 1 : used;  // No word is opened for a constant.
+    fields_.push_back({.lowest = static_cast<Word>(lower),
+                       .mask = static_cast<Word>((std::uint64_t{1} << bits) - 1),
+                       .word = static_cast<Word>(first / 32),
+                       .shift = static_cast<Word>(first % 32)});
+    used += bits;
   }
-  words_ = (bits + 31) / 32;
+  words_ = (used + 31) / 32;
+  for (Word word = 0; word < words_; ++word) {
+    ends_.push_back(std::ranges::upper_bound(fields_, word, {}, &Field::word) - fields_.begin());
+  }
 }
 
-void Packing::pack(StateView state, std::vector<Word>& packed) const {
+void Packing::pack(StateView state, Word* packed) const {
+  const Field* const fields = fields_.data();
   std::uint64_t held = 1;
-  unsigned count = 1;
-  for (std::size_t slot = 0; slot < fields_.size(); ++slot) {
-    assert(state[slot] >= fields_[slot].lowest);
-    held |= static_cast<std::uint64_t>(state[slot] - fields_[slot].lowest) << count;
-    count += fields_[slot].bits;
-    if (count < 32) continue;
-    packed.push_back(static_cast<Word>(held));
-    held >>= 32;
-    count -= 32;
-  }
-  if (count > 0) packed.push_back(static_cast<Word>(held));
-}
-
-void Packing::unpack(const Word* packed, std::vector<std::int32_t>& states) const {
-  std::uint64_t held = *packed++ >> 1;
-  unsigned count = 31;
-  for (const auto& [lowest, bits, first_bit] : fields_) {
-    if (count < bits) {
-      held |= std::uint64_t{*packed++} << count;
-      count += 32;
+  std::size_t slot = 0;
+  for (const std::size_t end : ends_) {
+    for (; slot < end; ++slot) {
+      const Word offset = static_cast<Word>(state[slot]) - fields[slot].lowest;
+      assert(offset <= fields[slot].mask);
+      held |= std::uint64_t{offset} << fields[slot].shift;
     }
-    const auto offset = static_cast<Integer>(held & ((std::uint64_t{1} << bits) - 1));
-    states.push_back(static_cast<std::int32_t>(lowest + offset));
-    held >>= bits;
-    count -= bits;
+    *packed++ = static_cast<Word>(held);
+    held >>= 32;
   }
 }
 
-std::uint64_t StateTable::hash(const Word* state) const {
-  std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < words_; ++i)
-    sum = (sum ^ (sum >> 29) ^ state[i]) * 0x9e3779b97f4a7c15;
-  return scramble(sum);
-}
-
-void StateTable::prefetch(std::uint64_t hash) const {
-  const Shard& shard = shards_[shard_of(hash)];
-  __builtin_prefetch(shard.entries.data() + home(shard, hash) * stride_);
-}
-
-// Returns the state's entry, or else the empty one where it belongs.
-Word* StateTable::find(Shard& shard, const Word* state, std::uint64_t hash) const {
-  for (std::size_t at = home(shard, hash);; at = at + 1 == shard.capacity ? 0 : at + 1) {
-    Word* entry = &shard.entries[at * stride_];
-    if (entry[0] == 0) return entry;
-    if (entry[0] == state[0] && std::equal(state, state + words_, entry)) return entry;
+void Packing::unpack(const Word* packed, std::int32_t* state) const {
+  const Field* const fields = fields_.data();
+  std::size_t slot = 0;
+  for (std::size_t word = 0; word < words_; ++word) {
+    const std::uint64_t held = two_words(packed, word);
+    for (const std::size_t end = ends_[word]; slot < end; ++slot) {
+      state[slot] = fields[slot].read(held);
+    }
   }
 }
 
+// States have few words, so plain loops beat calls that compare and copy memory.
 std::pair<Word*, bool> StateTable::insert(const Word* state, std::uint64_t hash) {
   Shard& shard = shards_[shard_of(hash)];
-  if (5 * shard.size >= 4 * shard.capacity) grow(shard);
-  Word* entry = find(shard, state, hash);
-  const bool is_new = entry[0] == 0;
-  if (is_new) {
-    std::copy_n(state, words_, entry);
-    ++shard.size;
+  if (shard.size == shard.most) grow(shard);
+  const std::size_t words = words_;
+  for (std::size_t at = home(shard, hash);; at = at + 1 == shard.capacity ? 0 : at + 1) {
+    Word* const entry = &shard.entries[at * stride_];
+    if (entry[0] == 0) {
+      for (std::size_t i = 0; i < words; ++i) entry[i] = state[i];
+      ++shard.size;
+      return {entry + words, true};
+    }
+    std::size_t same = 0;
+    while (same < words && entry[same] == state[same]) ++same;
+    if (same == words) return {entry + words, false};
   }
-  return {entry + words_, is_new};
 }
 
+// A small table is kept sparse and doubles, for speed. A large one is kept dense, for memory.
 void StateTable::grow(Shard& shard) const {
-  context_.check();
-  Shard larger{.entries = {}, .capacity = 16 + shard.capacity * 3 / 2, .size = shard.size};
-  context_.check_room(larger.capacity * stride_ * sizeof(Word));
-  larger.entries.resize(larger.capacity * stride_);
-  for (std::size_t at = 0; at < shard.capacity; ++at) {
-    const Word* entry = &shard.entries[at * stride_];
-    if (entry[0] != 0) std::copy_n(entry, stride_, find(larger, entry, hash(entry)));
+  constexpr std::size_t small_bytes = std::size_t{128} << 20;  // PARAMETER
+  const std::size_t stride = stride_;
+  const bool is_small = shard.entries.size() * sizeof(Word) * shards < small_bytes;
+  Shard larger{.entries = {},
+               .capacity = 16 + (is_small ? 2 * shard.capacity : shard.capacity * 3 / 2),
+               .size = shard.size};
+  larger.most = is_small ? larger.capacity * 5 / 8 : larger.capacity * 4 / 5;
+  context_.check_room(larger.capacity * stride * sizeof(Word));
+  larger.entries.resize(larger.capacity * stride);
+  for (std::size_t from = 0; from < shard.capacity; ++from) {
+    if (from % (1 << 18) == 0) context_.check();
+    const Word* const entry = &shard.entries[from * stride];
+    if (entry[0] == 0) continue;
+    std::size_t at = home(larger, hash(entry));
+    while (larger.entries[at * stride] != 0) at = at + 1 == larger.capacity ? 0 : at + 1;
+    for (std::size_t i = 0; i < stride; ++i) larger.entries[at * stride + i] = entry[i];
   }
   shard = std::move(larger);
 }

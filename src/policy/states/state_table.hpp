@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/aligned_vector.hpp"
+#include "policy/random.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
@@ -17,26 +19,42 @@ class Packing {
   explicit Packing(const Ranges& domain);
 
   std::size_t words() const { return words_; }
-  /// Both of these append to their second argument.
-  void pack(StateView state, std::vector<Word>& packed) const;
-  void unpack(const Word* packed, std::vector<std::int32_t>& states) const;
+  /// These two write `words()` words, and a number for each slot.
+  void pack(StateView state, Word* packed) const;
+  void unpack(const Word* packed, std::int32_t* state) const;
+  /// These two append to their second argument.
+  void pack(StateView state, std::vector<Word>& packed) const {
+    packed.resize(packed.size() + words_);
+    pack(state, &packed[packed.size() - words_]);
+  }
+  void unpack(const Word* packed, std::vector<std::int32_t>& states) const {
+    states.resize(states.size() + fields_.size());
+    unpack(packed, states.data() + states.size() - fields_.size());
+  }
   Integer value(const Word* packed, Slot slot) const {
-    const auto [lowest, bits, first_bit] = fields_[slot];
-    const Word* word = packed + first_bit / 32;
-    std::uint64_t held = bits == 0 ? 0 : word[0];
-    if (first_bit % 32 + bits > 32) held |= std::uint64_t{word[1]} << 32;
-    return lowest +
-           static_cast<Integer>((held >> first_bit % 32) & ((std::uint64_t{1} << bits) - 1));
+    const Field& field = fields_[slot];
+    return field.read(two_words(packed, field.word));
   }
 
  private:
+  // It starts in one word, and may end in the next. Sums wrap around, as 32-bit ranges need.
   struct Field {
-    Integer lowest;
-    unsigned bits;
-    std::size_t first_bit;
+    Word lowest;
+    Word mask;
+    Word word;
+    Word shift;
+
+    std::int32_t read(std::uint64_t held) const {
+      return static_cast<std::int32_t>((static_cast<Word>(held >> shift) & mask) + lowest);
+    }
   };
 
+  std::uint64_t two_words(const Word* packed, std::size_t first) const {
+    return packed[first] | (first + 1 < words_ ? std::uint64_t{packed[first + 1]} << 32 : 0);
+  }
+
   std::vector<Field> fields_;
+  std::vector<std::size_t> ends_;  // For each word, the end of the slots that start in it.
   std::size_t words_ = 0;
 };
 
@@ -44,15 +62,24 @@ class Packing {
 /// little at a time, and so that threads can insert at once if each keeps to shards of its own.
 class StateTable {
  public:
-  static constexpr std::size_t shards = 256;
+  static constexpr std::size_t shards = 32;
 
   /// Each entry has `extra` words for the caller after its state.
   StateTable(std::size_t words, std::size_t extra, Context& context)
       : words_(words), stride_(words + extra), context_(context), shards_(shards) {}
 
-  std::uint64_t hash(const Word* state) const;
+  std::uint64_t hash(const Word* state) const {
+    std::uint64_t sum = 0;
+    for (std::size_t i = 0; i < words_; ++i) {
+      sum = (sum ^ (sum >> 29) ^ state[i]) * 0x9e3779b97f4a7c15;
+    }
+    return scramble(sum);
+  }
   static std::size_t shard_of(std::uint64_t hash) { return hash % shards; }
-  void prefetch(std::uint64_t hash) const;
+  void prefetch(std::uint64_t hash) const {
+    const Shard& shard = shards_[shard_of(hash)];
+    __builtin_prefetch(shard.entries.data() + home(shard, hash) * stride_);
+  }
   /// Returns the entry's extra words, which stay in place until the next call, and whether the
   /// state is new.
   std::pair<Word*, bool> insert(const Word* state, std::uint64_t hash);
@@ -62,15 +89,15 @@ class StateTable {
 
  private:
   struct alignas(64) Shard {
-    std::vector<Word> entries;
+    kernels::AlignedVector<Word> entries;  // In huge pages, if it is large.
     std::size_t capacity = 0;
     std::size_t size = 0;
+    std::size_t most = 0;  // The size at which it grows.
   };
 
   static std::size_t home(const Shard& shard, std::uint64_t hash) {
     return ((hash >> 32) * shard.capacity) >> 32;
   }
-  Word* find(Shard& shard, const Word* state, std::uint64_t hash) const;
   void grow(Shard& shard) const;
 
   std::size_t words_;

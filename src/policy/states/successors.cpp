@@ -19,11 +19,7 @@ Expander::Expander(const SafetyTask& task, const GuardIndex& guards, Context& co
       detail_(detail),
       poller_(context),
       stepper_(task.model, context),
-      chooser_(task, context) {
-  for (const jani::Sync& sync : task.model.syncs) {
-    controllers_.push_back(task.controller_of(sync.action));
-  }
-}
+      chooser_(task, context) {}
 
 std::size_t Expander::batch_size(const SafetyTask& task) {
   return std::clamp<std::size_t>(most_numbers_at_once / task.width(), 1, 384);
@@ -56,7 +52,7 @@ std::size_t Expander::list_enabled(std::span<const std::int32_t> states) {
   enabled_.resize(count * words);
   endings_.assign(count, Ending::none);
   stopped_.assign(count, 1);
-  allowed_.assign(count * outputs, 0);
+  allowed_.assign(count * outputs, task_.semantics.applicability_filter ? 0 : 1);
   const Expression& terminal = task_.semantics.terminal;
   const double state_cost = task_.unsafe->cost + terminal->cost;
   for (std::size_t i = 0; i < count; ++i) {
@@ -64,36 +60,42 @@ std::size_t Expander::list_enabled(std::span<const std::int32_t> states) {
     const StateView state = task_.state_at(states, i);
     if (holds(task_.unsafe, state)) {
       endings_[i] = Ending::unsafe;
-      continue;
+    } else if (terminal.is_false() || !holds(terminal, state)) {
+      const bool is_defined = guards_.mark_enabled(state, &enabled_[i * words], poller_);
+      if (!is_defined) endings_[i] = Ending::fault;
+      stopped_[i] = is_defined ? 0 : 1;
     }
-    if (!terminal.is_false() && holds(terminal, state)) continue;
-    if (!guards_.mark_enabled(state, &enabled_[i * words], poller_)) {
-      endings_[i] = Ending::fault;
-      continue;
-    }
-    stopped_[i] = 0;
-    if (outputs == 0) continue;
-    // Where no joint edge waits for the policy, the network is not run.
-    std::uint8_t* const allowed = &allowed_[i * outputs];
-    guards_.for_each_sync(&enabled_[i * words], guards_.controlled(), [&](std::uint32_t sync) {
-      if (controllers_[sync] == no_output) return true;
-      allowed[controllers_[sync]] = 1;
-      if (!task_.semantics.applicability_filter) std::fill_n(allowed, outputs, 1);
-      return task_.semantics.applicability_filter;
-    });
+    if (outputs > 0) note_allowed(i);
   }
   return count;
+}
+
+// Where no joint edge waits for the policy, no output is allowed, so the network is not run.
+void Expander::note_allowed(std::size_t source) {
+  const std::span allowed(&allowed_[source * task_.outputs()], task_.outputs());
+  const bool filters = task_.semantics.applicability_filter;
+  bool waits = false;
+  const auto note = [&](const GuardIndex::Lead& lead) {
+    if (lead.controller == no_output) return true;
+    waits = true;
+    if (filters) allowed[lead.controller] = 1;
+    return filters;
+  };
+  if (stopped_[source] == 0) {
+    guards_.for_each_sync(&enabled_[source * guards_.words()], guards_.controlled(), note);
+  }
+  if (!filters && !waits) std::ranges::fill(allowed, 0);
 }
 
 void Expander::follow(std::uint32_t source, StateView state, Output choice) {
   const GuardIndex::Bits enabled = &enabled_[source * guards_.words()];
   bool moves = false;
-  guards_.for_each_sync(enabled, guards_.open_to(choice), [&](std::uint32_t sync) {
-    if (controllers_[sync] != no_output && controllers_[sync] != choice) return true;
+  guards_.for_each_sync(enabled, guards_.open_to(choice), [&](const GuardIndex::Lead& lead) {
+    if (lead.controller != no_output && lead.controller != choice) return true;
     moves = true;
-    guards_.list_edges(sync, enabled, edges_, lists_);
+    guards_.list_edges(lead.sync, enabled, edges_, lists_);
     stepper_.for_each_outcome(lists_, state, [&](jani::Destinations joint, std::uint32_t position) {
-      add_branch({source, sync, position}, joint, state);
+      add_branch({source, lead.sync, position}, joint, state);
     });
     return true;
   });

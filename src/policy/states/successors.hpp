@@ -51,6 +51,7 @@ class Expander {
 
  private:
   std::size_t list_enabled(std::span<const std::int32_t> states);
+  void note_allowed(std::size_t source);
   void follow(std::uint32_t source, StateView state, Output choice);
   void add_branch(Branch branch, jani::Destinations joint, StateView state);
 
@@ -61,7 +62,6 @@ class Expander {
   jani::Poller poller_;
   jani::Stepper stepper_;
   Chooser chooser_;
-  std::vector<Output> controllers_;     // For each sync.
   std::vector<std::uint64_t> enabled_;  // The bits of each source's edges.
   std::vector<std::uint8_t> stopped_;
   std::vector<std::uint8_t> allowed_;
