@@ -2,7 +2,7 @@
 """Measures `provenn verify-policy` on a folder of JANI benchmarks: one process for each question.
 
 The suites are the known rows of details.csv, the same with terminal goals, its open rows, all
-known probabilities, and a comparison of the methods and of the abstraction's enhancements. The
+known probabilities, and comparisons of the methods and of the transition test's enhancements. The
 exit status is 1 if an answer is wrong or an error. With --proofs, `provenn-check` must also accept
 the proof of each `holds` and the run of each `violated`.
 """
@@ -118,10 +118,20 @@ def methods(folder: Path) -> Iterator[Question]:
     for question in abstractions(folder):
         abstraction = question.adding("--method", "abstraction")
         yield abstraction
-        for method in ("cegar", "explicit", "bmc"):
+        for method in ("boxes", "cegar", "explicit", "bmc"):
             yield replace(question.adding("--method", method), counts={})
         for names in ENHANCEMENTS:
             yield abstraction.adding("--disable", names)
+
+
+def enhancements(folder: Path) -> Iterator[Question]:
+    """In these questions the network sees ranges of values, so its tests are not single runs."""
+    for question in open_rows(folder):
+        if "beluga" in question.name and "filter" in question.name:
+            boxes = question.adding("--method", "boxes")
+            yield boxes
+            for names in ENHANCEMENTS:
+                yield boxes.adding("--disable", names)
 
 
 SUITES: dict[str, Callable[[Path], Iterator[Question]]] = {
@@ -130,6 +140,7 @@ SUITES: dict[str, Callable[[Path], Iterator[Question]]] = {
     "open": open_rows,
     "probabilities": probabilities,
     "methods": methods,
+    "enhancements": enhancements,
 }
 
 

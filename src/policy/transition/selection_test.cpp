@@ -81,6 +81,9 @@ bool SelectionTest::may_choose(StateSet& set, Output output, Budget& budget) {
 
 SatResult SelectionTest::over_integers(const StateSet& set, Output output, double most_bounds,
                                        Budget& budget) {
+  if (task_.count_inputs(set.box()) == 1) {
+    return try_input(set, jani::lowest_corner(set.box()), output, budget);
+  }
   const Skeleton& whole = task_.scorer->skeleton();
   const double bound_work =
       3e5 + whole.pass_work() * static_cast<double>(whole.units().size() + 16);
@@ -181,14 +184,24 @@ SatResult SelectionTest::try_each_input(const StateSet& set, Output output, cons
   return {exists};
 }
 
+// The tests of one series mostly try the same few states.
+Output SelectionTest::choice_in(const State& state, Budget& budget) {
+  constexpr std::size_t most_kept = 16;
+  const auto known = std::ranges::find(choices_, state, &std::pair<State, Output>::first);
+  if (known != choices_.end()) return known->second;
+  budget.spend(1e4 + 8 * task_.scorer->work());
+  if (choices_.size() == most_kept) choices_.clear();
+  return choices_.emplace_back(state, chooser_.choose(state).front()).second;
+}
+
 // With the inputs fixed, so is the order of the outputs. Any that wins instead must not be allowed.
 SatResult SelectionTest::try_input(StateSet set, StateView inputs, Output output, Budget& budget) {
   if (!set.restrict(task_.fix_inputs(inputs))) return {};
   while (true) {
+    budget.spend(1e4);
     SatResult found = arithmetic_(set, budget);
     if (found.exists != Truth::yes) return found;
-    budget.spend(1e4 + 8 * task_.scorer->work());
-    const Output winner = chooser_.choose(found.witness).front();
+    const Output winner = choice_in(found.witness, budget);
     if (winner == output) return found;
     if (!task_.semantics.applicability_filter || !set.restrict(task_.inapplicable[winner]))
       return {};

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <utility>
+#include <vector>
 
 #include "policy/network/chooser.hpp"
 #include "policy/transition/rivals.hpp"
@@ -37,6 +39,7 @@ class SelectionTest {
   SatResult try_each_input(const StateSet& set, Output output, const Rivals& rivals,
                            Budget& budget);
   SatResult try_input(StateSet set, StateView inputs, Output output, Budget& budget);
+  Output choice_in(const State& state, Budget& budget);
   Expression split_against(StateView inputs, const StateSet& set, Output output,
                            const Rivals& rivals);
 
@@ -44,6 +47,7 @@ class SelectionTest {
   Chooser& chooser_;
   RivalBounds bounds_;
   Arithmetic arithmetic_;
+  std::vector<std::pair<State, Output>> choices_;
 };
 
 }  // namespace provenn::policy
