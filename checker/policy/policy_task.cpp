@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/jani/formula.hpp"
 #include "formats/jani/reader.hpp"
 #include "provenn/error.hpp"
 
@@ -15,7 +16,8 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   std::map<std::string_view, bool> has;
   NnetFlags nnet;
   OptionTable table = nnet.options() + OptionTable{{"const", &sources.constants, "NAME=VALUE"}};
-  for (const char* name : {"policy", "properties", "property", "disable", "steps"}) {
+  for (const char* name :
+       {"policy", "inputs", "actions", "properties", "property", "disable", "steps"}) {
     table.push_back({name, &given[name]});
   }
   for (const char* name : {"applicability-filter", "no-applicability-filter", "goal-terminal",
@@ -32,6 +34,8 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   sources.nnet_scaling = nnet.scaling() == NnetScaling::on;
   sources.model = operands.front();
   sources.policy = given["policy"];
+  sources.inputs = jani::split_at_commas(given["inputs"]);
+  sources.actions = jani::split_at_commas(given["actions"]);
   sources.properties = given["properties"];
 
   jani::Question question = jani::read_question(sources, given["property"], context, &files);

@@ -17,7 +17,8 @@ namespace provenn {
 /// A property of a JANI model, under a neural action policy or without one.
 struct PolicyQuestion {
   std::filesystem::path model{};
-  /// A .jani2nnet file. If empty, the one that the property names, or else no policy.
+  /// A .jani2nnet file, or with `inputs` and `actions` a network. If empty, the file that the
+  /// property names, or else no policy.
   std::filesystem::path policy{};
   /// Apply the header of the policy's .nnet file, which PlaJA does not.
   bool nnet_scaling = false;
@@ -40,7 +41,16 @@ struct PolicyQuestion {
   std::string disable{};
   /// The longest run that the method `bmc` tries.
   std::uint64_t steps = 1000;
+
+  /// What the network sees. Each is a variable's name, a formula such as `abs(x - 3) / 10` or
+  /// `one_hot(y)`, or in JSON any entry of a .jani2nnet file's `input`.
+  std::vector<std::string> inputs{};
+  /// The action of each of the network's outputs.
+  std::vector<std::string> actions{};
 };
+
+/// Splits the `inputs` or `actions` of a command line at the commas outside brackets and quotes.
+std::vector<std::string> split_list(const std::string& list);
 
 /// The methods are `auto`, `explicit`, `abstraction`, `cegar`, `boxes` and `bmc`. A limit that is
 /// reached gives a result too. Throws `InputError` for a file or an option that cannot be used, and
@@ -58,5 +68,12 @@ Result verify_policy_among_others(const PolicyQuestion& question, std::string& m
 /// and `LimitError`.
 std::vector<std::string> policy_properties(const PolicyQuestion& question,
                                            const Options& options = {});
+
+/// What the question's `inputs` give a network at each step of a run, such as a result's trace, or
+/// without a run in some random states. States in which an input has no value are left out, unless
+/// all are. The network is not read. Throws `InputError` and `LimitError`.
+std::vector<std::vector<double>> policy_inputs(const PolicyQuestion& question,
+                                               const std::vector<Step>& run = {},
+                                               const Options& options = {});
 
 }  // namespace provenn

@@ -393,7 +393,22 @@ void bind_policies(nb::module_& module) {
       .def_rw("stall_is_unsafe", &PolicyQuestion::stall_is_unsafe)
       .def_rw("probability", &PolicyQuestion::probability)
       .def_rw("disable", &PolicyQuestion::disable)
-      .def_rw("steps", &PolicyQuestion::steps);
+      .def_rw("steps", &PolicyQuestion::steps)
+      .def_rw("inputs", &PolicyQuestion::inputs)
+      .def_rw("actions", &PolicyQuestion::actions);
+  // The trace of its result has a step for each input. They are from the run of the result in
+  // `json`, or from random states if that is empty.
+  module.def("policy_inputs", [](const Options& options, const PolicyQuestion& question,
+                                 const std::string& json) {
+    const std::vector<Step> run = json.empty() ? std::vector<Step>() : result_from_json(json).trace;
+    return ask(options, {Result::Kind::policy, question.property}, [=](const Options& given) {
+      Result result;
+      for (std::vector<double>& input : policy_inputs(question, run, given)) {
+        result.trace.push_back({{"input", std::move(input)}});
+      }
+      return result;
+    });
+  });
   module.def("policy_properties", [](const Options& options, const PolicyQuestion& question) {
     return start(options, [=](const Options& given) {
       try {

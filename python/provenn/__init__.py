@@ -11,7 +11,8 @@ from provenn._checking import Check, check
 from provenn._domain import Domain
 from provenn._installation import InputError, __version__
 from provenn._network import Network
-from provenn._policies import policy_properties, verify_policy
+from provenn._policies import policy_properties, save_policy, verify_policy
+from provenn._policy_network import one_hot
 from provenn._progress import Progress
 from provenn._questions import output_range, radius, verify
 from provenn._result import (
@@ -68,9 +69,11 @@ __all__ = [
     "lipschitz",
     "list_properties",
     "monotone",
+    "one_hot",
     "output_range",
     "policy_properties",
     "radius",
+    "save_policy",
     "simulate",
     "verify",
     "verify_policy",

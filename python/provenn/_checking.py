@@ -14,6 +14,7 @@ from provenn._call import spell_axes
 from provenn._installation import InputError, program
 from provenn._network import File, Network, NetworkLike, open_network
 from provenn._numbers import as_array, as_whole, spell_constants
+from provenn._policies import save_policy
 from provenn._questions import (
     SpecificationLike,
     flat_domain,
@@ -154,6 +155,13 @@ def _state_model(
     given["network"] = network_files(given.get("network", {}), folder)
     if given.get("applicability_filter") is False:
         given["no_applicability_filter"] = True
+    if {"inputs", "actions"} & given.keys():
+        policy = given.pop("policy", None)
+        if isinstance(policy, Network) and policy._nnet_scaling is not None:
+            given["nnet_scaling"] = policy._nnet_scaling
+        lists = {name: given.pop(name, None) for name in ("inputs", "actions", "example_input")}
+        given["policy"] = folder / "policy.jani2nnet"
+        save_policy(given["policy"], subject, policy, const=given["const"], **lists)
     given.pop("disable", None)
     given.pop("write_milp", None)
     return [subject]

@@ -211,7 +211,7 @@ void illustrate(html::Chapter& chapter, const PolicyQuestion& question, const Op
         // A position tells apart properties of the same name.
         question.property.empty() ? chapter.result.property : question.property, context, &files);
     for (const auto& file : files) {
-      if (file != question.model) chapter.add_file("It goes with", file);
+      if (file != question.model && !file.empty()) chapter.add_file("It goes with", file);
     }
     html::describe_policy(read, question, chapter);
     add_replacements(chapter, question.constants);

@@ -1,10 +1,14 @@
+#include <algorithm>
+
 #include "api/answer.hpp"
 #include "api/reading.hpp"
 #include "formats/fail.hpp"
+#include "formats/jani/formula.hpp"
 #include "formats/proof_file.hpp"
 #include "model/jani/errors.hpp"
 #include "model/linearity.hpp"
 #include "policy/answer_question.hpp"
+#include "policy/trace.hpp"
 #include "provenn/option_table.hpp"
 #include "provenn/policy.hpp"
 
@@ -35,9 +39,11 @@ std::unique_ptr<ProofWriter> open_policy_proof(const jani::Question& question,
 }  // namespace
 
 jani::Sources sources_of(const PolicyQuestion& question) {
-  return {question.model, question.policy, question.properties, question.constants,
-          question.nnet_scaling};
+  return {question.model,        question.policy, question.properties, question.constants,
+          question.nnet_scaling, question.inputs, question.actions};
 }
+
+std::vector<std::string> split_list(const std::string& list) { return jani::split_at_commas(list); }
 
 Result verify_policy(const PolicyQuestion& question, const Options& options) {
   Options checked = options;
@@ -90,6 +96,31 @@ std::vector<std::string> policy_properties(const PolicyQuestion& question, const
     names = jani::list_properties(sources_of(question), context);
   });
   return names;
+}
+
+std::vector<std::vector<double>> policy_inputs(const PolicyQuestion& question,
+                                               const std::vector<Step>& run,
+                                               const Options& options) {
+  constexpr std::size_t random_states = 24;  // PARAMETER
+  std::vector<std::vector<double>> rows;
+  const auto work = [&](Context& context) {
+    const auto [model, encoding] = jani::read_features(sources_of(question), context);
+    std::vector<jani::State> states =
+        jani::sample_states(model.domain(), run.empty() ? random_states : 0);
+    for (const Step& step : run) states.push_back(policy::state_of(model, step));
+    // If no state will do, they still show how many numbers there are.
+    const auto has_no_input = [&](const jani::State& each) {
+      return holds(encoding.undefined, each);
+    };
+    if (!std::ranges::all_of(states, has_no_input)) std::erase_if(states, has_no_input);
+    for (const jani::State& state : states) {
+      context.check();
+      std::ranges::transform(encoding.features_in(state), std::back_inserter(rows.emplace_back()),
+                             round_nearest);
+    }
+  };
+  within_limits(options, work, Result::Kind::policy);
+  return rows;
 }
 
 }  // namespace provenn

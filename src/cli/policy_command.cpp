@@ -1,6 +1,6 @@
 #include "commands.hpp"
+#include "policy_flags.hpp"
 #include "presentation.hpp"
-#include "provenn/policy.hpp"
 
 namespace provenn {
 namespace {
@@ -8,40 +8,29 @@ namespace {
 class PolicyCommand final : public Command {
  public:
   Usage usage() override {
+    PolicyQuestion& question = flags_.question;
     const OptionTable own{
-        {"policy", &policy_, "FILE", "The .jani2nnet file; by default, the one the property names"},
-        {"properties", &properties_, "FILE", "A file of properties; by default, the model"},
-        {"property", &question_.property, "NAME", "Only this property, by name or position from 0"},
-        {"const", &question_.constants, "NAME=VALUE", "The value of one of the model's constants"},
-        {"applicability-filter", &filter_, "",
-         "Let the policy choose among applicable actions only"},
-        {"no-applicability-filter", &no_filter_, "", "Do not, even if the policy's file says so"},
-        {"goal-terminal", &question_.goal_terminal, "", "Stop runs at the objective's goal"},
-        {"stall-is-unsafe", &question_.stall_is_unsafe, "",
+        {"property", &question.property, "NAME", "Only this property, by name or position from 0"},
+        {"const", &question.constants, "NAME=VALUE", "The value of one of the model's constants"},
+        {"stall-is-unsafe", &question.stall_is_unsafe, "",
          "Count it as unsafe if the policy picks an inapplicable action"},
-        {"probability", &question_.probability, "",
+        {"probability", &question.probability, "",
          "Also bound the greatest probability of reaching an unsafe state"},
-        {"disable", &question_.disable, "LIST",
+        {"disable", &question.disable, "LIST",
          "Enhancements to switch off: necessary-conditions, relaxation, branch-and-bound, "
          "activation-fixing, attacks, parallel, incremental, or all"},
-        {"steps", &question_.steps, "N", "The longest run that --method bmc tries"},
+        {"steps", &question.steps, "N", "The longest run that --method bmc tries"},
         settings.expect_option(),
         proof_option(settings.options),
         settings.report_option()};
     return {.operands = {{"MODEL", &model_, "FILE", "JANI: an lts, a dtmc or an mdp"}},
             .required_operands = 1,
-            .options = own + settings.nnet.options() + policy_option_table(settings.options)};
+            .options = flags_.options() + own + settings.nnet.options() +
+                       policy_option_table(settings.options)};
   }
 
   ExitStatus run() override {
-    if (filter_ && no_filter_) {
-      throw InputError("--applicability-filter and --no-applicability-filter exclude each other");
-    }
-    if (filter_ || no_filter_) question_.applicability_filter = filter_;
-    question_.nnet_scaling = settings.nnet.scaling() == NnetScaling::on;
-    question_.model = model_;
-    question_.policy = policy_;
-    question_.properties = properties_;
+    question_ = flags_.on(model_, settings.nnet);
     prepare_outputs({.report = settings.report, .proof = settings.options.proof});
     const std::vector<std::string> names = property_names();
     std::string modelling_error;
@@ -73,12 +62,9 @@ class PolicyCommand final : public Command {
     return {""};
   }
 
+  PolicyFlags flags_;
   PolicyQuestion question_;
   std::string model_;
-  std::string policy_;
-  std::string properties_;
-  bool filter_ = false;
-  bool no_filter_ = false;
 };
 
 }  // namespace

@@ -8,28 +8,13 @@
 #include "model/jani/errors.hpp"
 #include "model/jani/transitions.hpp"
 #include "policy/network/chooser.hpp"
+#include "policy/trace.hpp"
 
 namespace provenn::policy {
 namespace {
 
 void confirm(bool fact, std::string_view claim) {
   if (!fact) throw std::logic_error(fmt::format("a run failed its replay: {}", claim));
-}
-
-Step describe_state(const jani::Model& model, StateView state) {
-  using Type = jani::StateVariable::Type;
-  Step step;
-  for (Slot slot = 0; slot < state.size(); ++slot) {
-    const auto& [name, type, range, locations, open_below, open_above] = model.variables[slot];
-    confirm(range.contains(state[slot]), "a value is out of bounds");
-    // A trace has columns of its own with these two names.
-    NamedValue named{.name = name == "step" || name == "action" ? "model." + name : name,
-                     .value = Integer{state[slot]}};
-    if (type == Type::boolean) named.value = state[slot] != 0;
-    if (type == Type::location) named.value = locations[state[slot]];
-    if (locations.size() != 1) step.push_back(std::move(named));
-  }
-  return step;
 }
 
 // The first state, and then each action with what it changes.
@@ -65,13 +50,20 @@ class Replayer {
     for (std::size_t i = 0; i < run.states.size(); ++i) {
       context_.check();
       const State& state = run.states[i];
+      for (Slot slot = 0; slot < state.size(); ++slot) {
+        confirm(task_.domain[slot].contains(state[slot]), "a value is out of bounds");
+      }
       trace_.push_back(describe_state(task_.model, state));
       const bool is_last = i + 1 == run.states.size();
       const bool ends_unsafe = is_last && run.ending == Ending::unsafe;
       confirm(holds(task_.unsafe, state) == ends_unsafe, "it does not end where it is unsafe");
       if (ends_unsafe) break;
       confirm(!holds(task_.semantics.terminal, state), "it leaves a terminal state");
-      if (is_last && run.ending == Ending::stall) {
+      // The policy has no choice where an input has no value, so a run cannot go on from there.
+      const jani::Policy* policy = task_.policy;
+      if (policy != nullptr && policy->encoding && holds(policy->encoding->undefined, state)) {
+        step(state, nullptr);
+      } else if (is_last && run.ending == Ending::stall) {
         stall(state);
       } else {
         step(state, is_last ? nullptr : &run.states[i + 1]);

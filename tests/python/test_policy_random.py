@@ -138,6 +138,9 @@ class Draw:
             edges.append({**edge, "location": draw.choice(locations)})
         return edges
 
+    def observe(self, values):
+        return [values[name] for name in self.inputs]
+
     def write(self, folder):
         objective = {"op": "objective", "goal": jani.states(self.goal)}
         more = {"start": jani.states(self.start), "objective": objective}
@@ -169,7 +172,7 @@ class Oracle:
         steps = semantics.steps(state)
         has_filter = "applicability-filter" in case.flags
         allowed = [a for a in ACTIONS if not has_filter or a in dict(steps)]
-        scores = jani.scores(case.layers, [semantics.named(state)[name] for name in case.inputs])
+        scores = jani.scores(case.layers, case.observe(semantics.named(state)))
         chosen = max(allowed, key=lambda action: scores[ACTIONS.index(action)], default=None)
         steps = [step for step in steps if step[0] == chosen or step[0] not in ACTIONS]
         return None if not steps and not has_filter and "stall-is-unsafe" in case.flags else steps

@@ -7,6 +7,7 @@
 
 #include "base/parameters.hpp"
 #include "model/evaluate.hpp"
+#include "model/linearity.hpp"
 #include "policy/answer_question.hpp"
 #include "policy/network/scorer.hpp"
 #include "policy/states/state_table.hpp"
@@ -87,6 +88,39 @@ jani::Policy random_policy(Random& random, std::size_t hidden) {
   }
   graph->outputs = values;
   return {.network = graph, .inputs = {2, 0, 1}, .actions = {0, 1, 2, 3}};
+}
+
+// The network passes its one input on, so the graph must give the feature itself.
+void expect_exact_encoding(const Expression& feature, const Ranges& domain,
+                           const std::vector<State>& states, bool is_piecewise_linear) {
+  Context context({});
+  const auto identity = std::make_shared<Graph>();
+  identity->outputs = identity->add_inputs(1);
+  const auto [graph, slots] = jani::encode({identity, {feature}}, domain, context);
+  EXPECT_TRUE(!is_piecewise_linear || find_curve(*graph).empty());
+  for (const State& state : states) {
+    std::vector<Rational> inputs(slots.size());
+    std::ranges::transform(slots, inputs.begin(), [&](Slot slot) { return state[slot]; });
+    const auto values = evaluate(*graph, std::span<const Rational>(inputs), context);
+    ASSERT_EQ(values[graph->outputs[0]], exact_value(feature, state));
+  }
+}
+
+TEST(Encoding, IsExactInEveryState) {
+  const Ranges narrow{{-2, 3}, {-1, 2}, {0, 2}};
+  const Ranges wide{{-(1 << 30), 1 << 30}, {-3000, 3000}, {-2, 2000}};
+  std::vector<State> far = jani::sample_states(wide, 12);
+  std::ranges::copy(states_of({{-1, 1}, {-1, 1}, {0, 1}}), std::back_inserter(far));
+  Random random(7);
+  for (int round = 0; round < 150; ++round) {
+    SCOPED_TRACE(round);
+    const Expression first = random_number(random, 2);
+    const Expression feature = round % 3 == 0   ? as_number(random_condition(random, 1))
+                               : round % 3 == 1 ? first / random_number(random, 1)
+                                                : first;
+    expect_exact_encoding(feature, narrow, states_of(narrow), true);
+    if (round % 4 == 0) expect_exact_encoding(feature, wide, far, false);
+  }
 }
 
 TEST(Expressions, RewritingKeepsTheMeaning) {

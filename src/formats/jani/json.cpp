@@ -162,6 +162,11 @@ void Json::unsupported(std::string_view feature) const {
 const Json& JsonFiles::read(const std::filesystem::path& path, Context& context) {
   const std::string text = read_text(path, context);
   if (std::ranges::count(paths_, path) == 0) paths_.push_back(path);
+  return parse(text, path, context);
+}
+
+const Json& JsonFiles::parse(const std::string& text, const std::filesystem::path& path,
+                             Context& context) {
   const std::size_t root = values_.size();
   JsonBuilder builder(values_, path.string(), context);
   nlohmann::json::sax_parse(text, &builder);

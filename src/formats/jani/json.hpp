@@ -54,6 +54,8 @@ struct Json {
 class JsonFiles {
  public:
   const Json& read(const std::filesystem::path& path, Context& context);
+  /// Reads a text as if it were that file, which does not join the paths.
+  const Json& parse(const std::string& text, const std::filesystem::path& path, Context& context);
   const std::vector<std::filesystem::path>& paths() const { return paths_; }
 
  private:

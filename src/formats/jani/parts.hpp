@@ -27,7 +27,8 @@ Reachability read_reachability(const Json& expression, Declarations& declaration
                                Context& context);
 
 /// Reads a .jani2nnet file, which says what a network sees and chooses, and the network too.
-Policy read_interface(const Json& root, const Declarations& declarations, bool nnet_scaling,
+/// The model gets a modelling error for the states in which an input has no value.
+Policy read_interface(const Json& root, Declarations& declarations, Model& model, bool nnet_scaling,
                       Context& context);
 
 }  // namespace provenn::jani

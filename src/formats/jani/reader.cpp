@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "formats/jani/parts.hpp"
+#include "formats/jani/policy_inputs.hpp"
 #include "formats/jani/schema.hpp"
 #include "model/jani/errors.hpp"
 
@@ -83,6 +85,102 @@ void as_part_of_property(const Read& read) {
   }
 }
 
+// The .jani2nnet file that the sources' lists stand for. Its faults are reported by the network's
+// name.
+const Json& listed_interface(const Sources& sources, JsonFiles& files, Context& context) {
+  if (sources.policy.empty() || sources.inputs.empty() || sources.actions.empty()) {
+    throw InputError("--inputs and --actions go together, and with a network as the --policy");
+  }
+  const auto quoted = [](const std::string& text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  std::vector<std::string> inputs;
+  for (const std::string& each : sources.inputs) {
+    const bool is_json = each.starts_with('{');
+    // This reports a fault in the JSON, and keeps each entry from being read as several.
+    if (is_json) files.parse(each, fmt::format("input[{}]", inputs.size()), context);
+    inputs.push_back(is_json ? each : quoted(each));
+  }
+  std::vector<std::string> actions(sources.actions.size());
+  std::ranges::transform(sources.actions, actions.begin(), quoted);
+  return files.parse(fmt::format(R"({{"file": {}, "input": [{}], "output": [{}]}})",
+                                 quoted(sources.policy.filename()), fmt::join(inputs, ","),
+                                 fmt::join(actions, ",")),
+                     sources.policy, context);
+}
+
+bool is_network_file(std::filesystem::path file) {
+  if (file.extension() == ".gz") file = file.stem();
+  return file.extension() == ".onnx" || file.extension() == ".nnet";
+}
+
+bool has_only_safety_property(const Json& root) {
+  const auto properties = root.list("properties");
+  return properties.size() == 1 && (*properties.front())["expression"].op() == "PA";
+}
+
+Question read_parts(const Sources& sources, const std::string& property, bool is_simulated,
+                    Context& context, std::vector<std::filesystem::path>* paths) {
+  JsonFiles files;
+  const Json& root = read_model_file(sources.model, files, context);
+  Question question{
+      .model = {.source = root.file(), .is_markov_chain = root["type"].string() == "dtmc"}};
+  Model& model = question.model;
+  Declarations declarations(root, sources.constants, model, context);
+  compose(root["system"], declarations, model, context);
+
+  const Json* chosen = nullptr;
+  if (!is_simulated || !property.empty() || !sources.properties.empty() ||
+      has_only_safety_property(root)) {
+    chosen = &find_property(
+        sources.properties.empty() ? root : read_property_file(sources, files, context), property);
+    question.name = (*chosen)["name"].string();
+  }
+  std::filesystem::path interface = sources.policy;
+  as_part_of_property([&] {
+    if (chosen == nullptr) {
+      question.property = Safety{.starts = {model.initial}, .unsafe = truth(false)};
+      return;
+    }
+    const Json& expression = (*chosen)["expression"];
+    check_schema(expression, Part::expression, context);
+    if (expression.op() != "PA") {
+      question.property = read_reachability(expression, declarations, model, context);
+      return;
+    }
+    question.property = read_safety(expression, declarations, model, files, context);
+    if (!interface.empty()) return;
+    const Json* named = expression.find("file");
+    if (named != nullptr) interface = named_file(*named);
+    if (named == nullptr && !is_simulated) {
+      chosen->fail("the property names no policy; give one with --policy");
+    }
+  });
+
+  const auto read_policy = [&] {
+    const bool is_listed = !sources.inputs.empty() || !sources.actions.empty();
+    if (!is_listed && is_network_file(interface)) {
+      throw InputError(interface.string() +
+                       ": this is a network; say what it sees and chooses with --inputs and "
+                       "--actions, or give a .jani2nnet file");
+    }
+    const Json* policy = is_listed           ? &listed_interface(sources, files, context)
+                         : interface.empty() ? nullptr
+                                             : &files.read(interface, context);
+    if (paths != nullptr) *paths = files.paths();
+    if (paths != nullptr && is_listed) paths->emplace_back();
+    if (policy == nullptr) return;
+    question.policy = read_interface(*policy, declarations, model, sources.nnet_scaling, context);
+    if (paths != nullptr) paths->push_back(named_file((*policy)["file"]));
+  };
+  if (sources.policy.empty()) {
+    as_part_of_property(read_policy);
+  } else {
+    read_policy();
+  }
+  return question;
+}
+
 }  // namespace
 
 std::vector<std::string> list_properties(const Sources& sources, Context& context) {
@@ -101,45 +199,23 @@ std::vector<std::string> list_properties(const Sources& sources, Context& contex
 
 Question read_question(const Sources& sources, const std::string& property, Context& context,
                        std::vector<std::filesystem::path>* paths) {
+  return read_parts(sources, property, false, context, paths);
+}
+
+Question read_simulated(const Sources& sources, const std::string& property, Context& context) {
+  return read_parts(sources, property, true, context, nullptr);
+}
+
+std::pair<Model, Encoding> read_features(const Sources& sources, Context& context) {
   JsonFiles files;
   const Json& root = read_model_file(sources.model, files, context);
-  Question question{
-      .model = {.source = root.file(), .is_markov_chain = root["type"].string() == "dtmc"}};
-  Model& model = question.model;
+  Model model{.source = root.file()};
   Declarations declarations(root, sources.constants, model, context);
-  compose(root["system"], declarations, model, context);
-
-  const Json& chosen = find_property(
-      sources.properties.empty() ? root : read_property_file(sources, files, context), property);
-  question.name = chosen["name"].string();
-  std::filesystem::path interface = sources.policy;
-  as_part_of_property([&] {
-    const Json& expression = chosen["expression"];
-    check_schema(expression, Part::expression, context);
-    if (expression.op() != "PA") {
-      question.property = read_reachability(expression, declarations, model, context);
-      return;
-    }
-    question.property = read_safety(expression, declarations, model, files, context);
-    if (!interface.empty()) return;
-    const Json* named = expression.find("file");
-    if (named == nullptr) chosen.fail("the property names no policy; give one with --policy");
-    interface = named_file(*named);
-  });
-
-  const auto read_policy = [&] {
-    const Json* policy = interface.empty() ? nullptr : &files.read(interface, context);
-    if (paths != nullptr) *paths = files.paths();
-    if (policy == nullptr) return;
-    question.policy = read_interface(*policy, declarations, sources.nnet_scaling, context);
-    if (paths != nullptr) paths->push_back(named_file((*policy)["file"]));
-  };
-  if (sources.policy.empty()) {
-    as_part_of_property(read_policy);
-  } else {
-    read_policy();
-  }
-  return question;
+  const Json& interface = listed_interface(sources, files, context);
+  check_schema(interface, Part::interface, context);
+  const PolicyInputs inputs(interface["input"], declarations, model, context);
+  Encoding encoding{nullptr, inputs.features(), inputs.forbid_undefined(model)};
+  return {std::move(model), std::move(encoding)};
 }
 
 }  // namespace provenn::jani

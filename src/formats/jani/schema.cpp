@@ -114,7 +114,12 @@ const Keys& keys_of(Part part) {
       {state, {{"variables", state_value}, {"locations", state_location}}},
       {state_value, {{"var"}, {"value", expression}}},
       {state_location, {{"automaton"}, {"index"}, {"location"}}},
-      {input, {{"name"}, {"automaton", input_owner}, {"index"}}},
+      {input,
+       {{"name"},
+        {"automaton", input_owner},
+        {"index"},
+        {"one-hot", input},
+        {"values", expression}}},
       {input_owner, {{"name"}, {"index"}}}};
   return table.at(part);
 }
@@ -238,6 +243,7 @@ const Keys& keys_of(const Json& object, Part part) {
       std::ranges::any_of(object.children, is_like_file)) {
     return reference;
   }
+  if (part == Part::input && object.find("op") != nullptr) part = Part::expression;
   if (part != Part::expression && part != Part::states) return keys_of(part);
   if (object.find("op") == nullptr) {
     if (object.find("constant") != nullptr) return irrational;

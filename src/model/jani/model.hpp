@@ -9,6 +9,7 @@
 
 #include "base/context.hpp"
 #include "model/graph.hpp"
+#include "model/jani/encoding.hpp"
 #include "model/jani/rewrite.hpp"
 
 namespace provenn::jani {
@@ -161,6 +162,8 @@ struct Policy {
   std::vector<Slot> inputs{};
   std::vector<std::size_t> actions{};  ///< The action of each output.
   bool applicability_filter = false;
+  /// If there is one, `network` is what `encode` makes of it.
+  std::optional<Encoding> encoding{};
 };
 
 /// No run from a start state reaches an unsafe one.

@@ -162,10 +162,16 @@ void append_allowed(const SafetyTask& task, StateView state, std::vector<std::ui
 
 Output choose_as_read(const SafetyTask& task, StateView state, Allowed allowed, Context& context) {
   context.check();
-  const Graph& network = *task.policy->network;
-  std::vector<Interval> point;
-  point.reserve(task.policy->inputs.size());
-  for (const Slot slot : task.policy->inputs) point.push_back(Interval::point(state[slot]));
+  const std::optional<jani::Encoding>& encoding = task.policy->encoding;
+  const Graph& network = encoding ? *encoding->network : *task.policy->network;
+  std::vector<Rational> inputs;
+  if (encoding) {
+    inputs = encoding->features_in(state);
+  } else {
+    for (const Slot slot : task.policy->inputs) inputs.emplace_back(state[slot]);
+  }
+  std::vector<Interval> point(inputs.size());
+  std::ranges::transform(inputs, point.begin(), Interval::around);
   const std::vector<Interval> near = evaluate(network, std::span<const Interval>(point));
 
   std::vector<Output> contenders;
@@ -179,9 +185,6 @@ Output choose_as_read(const SafetyTask& task, StateView state, Allowed allowed, 
   if (contenders.size() <= 1) return contenders.empty() ? no_output : contenders.front();
 
   context.count("exact_choices");
-  std::vector<Rational> inputs;
-  inputs.reserve(point.size());
-  for (const Slot slot : task.policy->inputs) inputs.emplace_back(state[slot]);
   const auto exact = evaluate(network, std::span<const Rational>(inputs), context);
   const auto value = [&](Output output) -> const Rational& {
     if (const auto& known = exact[network.outputs[output]]) return *known;

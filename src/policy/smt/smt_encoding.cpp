@@ -192,7 +192,7 @@ std::string SmtState::member_of(const StateSet& set) const {
 }
 
 std::optional<std::string> SmtState::define_network(const Ranges* box) const {
-  const auto& [network, inputs, actions, filter] = *task_.policy;
+  const auto& [network, inputs, actions, filter, encoding] = *task_.policy;
   Box differences;
   if (box != nullptr) {
     std::vector<std::size_t> free(inputs.size());

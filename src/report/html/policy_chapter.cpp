@@ -160,6 +160,21 @@ Html reachability_in_words(const jani::Question& read, const jani::Reachability&
   return markup("<p>{}</p>\n<dl>{}</dl>\n", question, facts);
 }
 
+Html features_list(const jani::Model& model, const jani::Expressions& features) {
+  constexpr std::size_t most_features = 200;
+  JaniWriter write(model);
+  Html rows;
+  for (std::size_t i = 0; i < std::min(features.size(), most_features); ++i) {
+    const jani::Expression& feature = features[i];
+    const bool is_bit = feature->kind == Kind::if_then_else && feature == as_number(feature[0]);
+    rows += markup("<tr><td>{}</td><td>{}{}</td></tr>\n", i, is_bit ? "whether " : "",
+                   write(is_bit ? feature[0] : feature));
+  }
+  return folded(markup("The network's {}{}", counted(features.size(), "input"),
+                       features.size() > most_features ? ", or the first of them" : ""),
+                table(markup("<th>input</th><th>what it gets</th>"), rows));
+}
+
 Html variables_table(const jani::Model& model) {
   Html rows;
   std::size_t count = 0;
@@ -195,6 +210,7 @@ void describe_policy(const jani::Question& read, const PolicyQuestion& asked, Ch
                    ? "of those that are applicable"
                    : "of all, and a run ends if that one is not applicable",
                folded("The actions", actions));
+    if (policy->encoding) chapter.question += features_list(read.model, policy->encoding->features);
   }
   chapter.question += variables_table(read.model);
 }
