@@ -11,6 +11,7 @@
 #include "provenn/limits.hpp"
 #include "provenn/options.hpp"
 #include "provenn/result.hpp"
+#include "provenn/system.hpp"
 
 namespace provenn {
 
@@ -68,6 +69,24 @@ Result verify_policy_among_others(const PolicyQuestion& question, std::string& m
 /// and `LimitError`.
 std::vector<std::string> policy_properties(const PolicyQuestion& question,
                                            const Options& options = {});
+
+/// Whether a file is a JANI model and no system: by its name, or else by whether it holds JSON.
+bool is_jani_model(const std::filesystem::path& file);
+
+/// Random runs of the model, by the options' seed, under the question's policy if it has one. They
+/// start in the start states of a safety property, and else in the initial states; no property is
+/// needed. `start` fixes variables of the first state, by their names in a trace. There are fewer
+/// runs if a limit is reached, and a warning says so. Throws `InputError`, also at a modelling
+/// error.
+Simulation simulate_policy(const PolicyQuestion& question, std::size_t last_step,
+                           std::size_t runs = 1,
+                           const std::map<std::string, std::string>& start = {},
+                           const Options& options = {});
+
+/// The runs with the states and actions of the given ones, such as a result's trace. Throws
+/// `InputError` if the model and the policy have no such run.
+Simulation simulate_policy(const PolicyQuestion& question,
+                           const std::vector<std::vector<Step>>& runs, const Options& options = {});
 
 /// What the question's `inputs` give a network at each step of a run, such as a result's trace, or
 /// without a run in some random states. States in which an input has no value are left out, unless

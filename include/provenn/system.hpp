@@ -50,6 +50,8 @@ bool write_milp(const SystemFile& system, const std::string& property,
 struct Simulation {
   std::vector<std::vector<Step>> runs{};
   std::vector<std::string> warnings{};
+  /// For a JANI model, how each run ended: `unsafe`, `goal`, `stall`, `deadlock` or `step limit`.
+  std::vector<std::string> endings{};
 };
 
 /// Random runs from step 0 to `last_step`, by the options' seed. A run is shorter if it comes to a

@@ -318,6 +318,15 @@ void bind_questions(nb::module_& module) {
   bind_two_runs<LipschitzQuestion, Network>(module, "lipschitz", lipschitz);
 }
 
+template <typename Follow>
+Simulation replay_stored(const fs::path& runs, const Options& options, const Follow& follow) {
+  try {
+    return follow(read_runs(runs, options));
+  } catch (const LimitError& limit) {
+    return {.warnings = {"some runs are missing: " + limit.result.reason}};
+  }
+}
+
 void bind_systems(nb::module_& module) {
   nb::class_<SteppedNetwork>(module, "SteppedNetwork")
       .def(nb::init<const fs::path&>(), nb::call_guard<nb::gil_scoped_release>())
@@ -370,11 +379,8 @@ void bind_systems(nb::module_& module) {
   });
   module.def("replay", [](const Options& options, const SystemFile& system, const fs::path& runs) {
     return start(options, [=](const Options& given) {
-      try {
-        return simulate(system, read_runs(runs, given), given);
-      } catch (const LimitError& limit) {
-        return Simulation{.warnings = {"some runs are missing: " + limit.result.reason}};
-      }
+      return replay_stored(runs, given,
+                           [&](const auto& stored) { return simulate(system, stored, given); });
     });
   });
 }
@@ -418,6 +424,21 @@ void bind_policies(nb::module_& module) {
       }
     });
   });
+  module.def("is_jani_model", &is_jani_model);
+  module.def("simulate_policy", [](const Options& options, const PolicyQuestion& question,
+                                   std::size_t steps, std::size_t runs, const Assignments& values) {
+    return start(options, [=](const Options& given) {
+      return simulate_policy(question, steps, runs, values, given);
+    });
+  });
+  module.def("replay",
+             [](const Options& options, const PolicyQuestion& question, const fs::path& runs) {
+               return start(options, [=](const Options& given) {
+                 return replay_stored(runs, given, [&](const auto& stored) {
+                   return simulate_policy(question, stored, given);
+                 });
+               });
+             });
   module.def("verify_policy", [](const Options& options, const PolicyQuestion& question) {
     return ask(options, {Result::Kind::policy, question.property},
                [=](const Options& given) { return verify_policy(question, given); });

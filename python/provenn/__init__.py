@@ -17,6 +17,7 @@ from provenn._progress import Progress
 from provenn._questions import output_range, radius, verify
 from provenn._result import (
     Counterexample,
+    LastChance,
     LipschitzBracket,
     OutputRange,
     Probability,
@@ -27,8 +28,9 @@ from provenn._result import (
     StartRegion,
 )
 from provenn._robustness import in_ball, keeps_class, keeps_outputs
+from provenn._simulation import Simulation, simulate
 from provenn._specification import Specification
-from provenn._systems import Simulation, list_properties, simulate, verify_system
+from provenn._systems import list_properties, verify_system
 from provenn._terms import Condition, Expression, X, Y, derivative
 from provenn._two_runs import equivalent, fair, lipschitz, monotone
 
@@ -41,6 +43,7 @@ __all__ = [
     "Domain",
     "Expression",
     "InputError",
+    "LastChance",
     "LipschitzBracket",
     "Network",
     "OutputRange",

@@ -32,6 +32,7 @@ _SHOWN = (
     "lipschitz",
     "probability",
     "counterexample",
+    "last_chance",
 )
 
 
@@ -73,6 +74,13 @@ class LipschitzBracket(NamedTuple):
 class Probability(NamedTuple):
     lower: float
     upper: float
+
+
+class LastChance(NamedTuple):
+    """The last step of an unsafe run at which other actions would have kept it safe."""
+
+    step: int
+    actions: list[str]
 
 
 class Radius(NamedTuple):
@@ -245,6 +253,11 @@ class Result:
     def probability(self) -> Probability | None:
         bounds = self._fields.get("probability")
         return None if bounds is None else Probability(bounds["lower"], bounds["upper"])
+
+    @builtins.property
+    def last_chance(self) -> LastChance | None:
+        chance = self._fields.get("last_chance")
+        return None if chance is None else LastChance(chance["step"], list(chance["actions"]))
 
     @builtins.property
     def radius(self) -> Radius | None:

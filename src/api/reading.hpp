@@ -16,5 +16,7 @@ systems::System load_system(const SystemFile& system, Context& context);
 std::string system_text(const SystemFile& system, Context& context);
 
 jani::Sources sources_of(const PolicyQuestion& question);
+/// Lets the question override what the policy's file says of the applicability filter.
+void apply_filter(const PolicyQuestion& question, jani::Question& read);
 
 }  // namespace provenn

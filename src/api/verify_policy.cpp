@@ -43,6 +43,14 @@ jani::Sources sources_of(const PolicyQuestion& question) {
           question.nnet_scaling, question.inputs, question.actions};
 }
 
+void apply_filter(const PolicyQuestion& question, jani::Question& read) {
+  const std::optional<bool>& filter = question.applicability_filter;
+  if (filter && read.policy) read.policy->applicability_filter = *filter;
+  if (filter.value_or(false) && !read.policy) {
+    throw jani::UnanswerableProperty("--applicability-filter needs --policy");
+  }
+}
+
 std::vector<std::string> split_list(const std::string& list) { return jani::split_at_commas(list); }
 
 Result verify_policy(const PolicyQuestion& question, const Options& options) {
@@ -59,12 +67,7 @@ Result verify_policy(const PolicyQuestion& question, const Options& options) {
     jani::Question read =
         jani::read_question(sources_of(question), question.property, context, &files);
     result.property = read.name;
-    if (const auto& filter = question.applicability_filter) {
-      if (read.policy) read.policy->applicability_filter = *filter;
-      if (!read.policy && *filter) {
-        throw jani::UnanswerableProperty("--applicability-filter needs --policy");
-      }
-    }
+    apply_filter(question, read);
     const auto proof = open_policy_proof(read, files, options);
     settings.proof = proof.get();
     policy::answer_question(read, settings, context, result);

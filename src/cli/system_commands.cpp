@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "commands.hpp"
+#include "policy_flags.hpp"
 #include "presentation.hpp"
 #include "provenn/system.hpp"
 #include "terminal.hpp"
@@ -32,7 +33,6 @@ class SystemCommand : public Command {
     return system;
   }
 
- private:
   std::string file_;
   Assignments constants_;
   Assignments networks_;
@@ -91,20 +91,20 @@ class SimulateCommand final : public SystemCommand {
                           {"replay", &replay_, "FILE",
                            "Take the start and the choices from stored runs, in JSON or CSV"},
                           {"csv", &csv_, "", "Print CSV"}};
-    return usage_with(own + simulation_option_table(settings.options),
-                      "--replay reads what `verify-system --json` and this command print.");
+    Usage usage = usage_with(own + jani_options() + simulation_option_table(settings.options),
+                             "--replay reads what this command prints, and the JSON of "
+                             "verify-system and verify-policy.");
+    usage.operands = {{"FILE", &file_, "FILE", "A .system file, or a JANI model"}};
+    return usage;
   }
 
   ExitStatus run() override {
     if (csv_ && settings.json) throw InputError("give --csv or --json, not both");
-    if (!replay_.empty() && (given.contains("steps") || given.contains("runs"))) {
+    if (!replay_.empty() &&
+        (given.contains("steps") || given.contains("runs") || given.contains("start"))) {
       throw InputError("--replay takes its runs and their steps from the file");
     }
-    const SystemFile system = open_system();
-    const Options options = interruptible(settings.options);
-    const Simulation simulation = replay_.empty()
-                                      ? simulate(system, steps_, runs_, options)
-                                      : simulate(system, read_runs(replay_, options), options);
+    const Simulation simulation = is_jani_model(file_) ? of_model() : of_system();
     print_answer(settings.json ? to_json(simulation)
                  : csv_        ? to_csv(simulation)
                                : to_text(simulation));
@@ -113,6 +113,38 @@ class SimulateCommand final : public SystemCommand {
   }
 
  private:
+  OptionTable jani_options() {
+    return OptionTable{
+               {"property", &flags_.question.property, "NAME",
+                "JANI: the property whose start and unsafe states count"},
+               {"start", &start_, "NAME=VALUE", "JANI: the value of a variable at step 0"}} +
+           flags_.options();
+  }
+
+  Simulation of_system() {
+    for (const Option& option : jani_options()) {
+      if (!given.contains(option.name)) continue;
+      throw InputError("--" + std::string(option.name) +
+                       " is for a JANI model, whose name ends in .jani");
+    }
+    const SystemFile system = open_system();
+    const Options options = interruptible(settings.options);
+    return replay_.empty() ? simulate(system, steps_, runs_, options)
+                           : simulate(system, read_runs(replay_, options), options);
+  }
+
+  Simulation of_model() {
+    if (!networks_.empty())
+      throw InputError("--network is for a system; a JANI model takes --policy");
+    PolicyQuestion question = flags_.on(file_, settings.nnet);
+    question.constants = constants_;
+    const Options options = interruptible(settings.options);
+    return replay_.empty() ? simulate_policy(question, steps_, runs_, start_, options)
+                           : simulate_policy(question, read_runs(replay_, options), options);
+  }
+
+  PolicyFlags flags_;
+  Assignments start_;
   int steps_ = 20;
   int runs_ = 1;
   std::string replay_;

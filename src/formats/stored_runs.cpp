@@ -76,12 +76,14 @@ Runs read_csv_runs(const std::filesystem::path& path, Context& context) {
       runs.emplace_back();
     Step& step = runs.back().emplace_back();
     for (std::size_t column = is_numbered ? 1 : 0; column < titles.size(); ++column) {
-      const std::string cell = lower_case(unguarded(rows[row].cell(column)));
+      const std::string written = unguarded(rows[row].cell(column));
+      const std::string cell = lower_case(written);
       if (cell.empty()) continue;
-      const std::string name = titles[column].substr(0, titles[column].find('['));
+      const std::string& title = titles[column];
+      const std::string name = title.ends_with(']') ? title.substr(0, title.rfind('[')) : title;
       if (step.empty() || step.back().name != name) step.push_back({name, std::vector<double>{}});
       const auto decimal = parse_decimal(cell == "true" ? "1" : cell == "false" ? "0" : cell);
-      step.back().exact.push_back(decimal ? decimal->get_str() : cell);
+      step.back().exact.push_back(decimal ? decimal->get_str() : written);
     }
   }
   return runs;

@@ -12,6 +12,7 @@
 #include "policy/abstraction/cegar.hpp"
 #include "policy/boxes/box_search.hpp"
 #include "policy/explicit/explicit_search.hpp"
+#include "policy/last_chance.hpp"
 #include "policy/portfolio.hpp"
 #include "policy/probability/bounds.hpp"
 #include "policy/proof/closure_proof.hpp"
@@ -73,6 +74,7 @@ class Answerer {
       if (conclusion.run->ending == Ending::stall) {
         result_.argument = "the policy stalls: its last action is not applicable";
       }
+      result_.last_chance = find_last_chance(task, *conclusion.run, context_);
     } else if (conclusion.holds()) {
       result_.verdict = Verdict::holds;
       result_.argument = conclusion.argument;

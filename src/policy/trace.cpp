@@ -99,4 +99,6 @@ jani::State state_of(const jani::Model& model, const Step& row) {
   return state;
 }
 
+std::string action_of(const Step& row) { return cells_of(row)["action"]; }
+
 }  // namespace provenn::policy

@@ -17,4 +17,7 @@ jani::Expression having_values(const jani::Model& model, const Assignments& valu
 /// The state of a row that has all the variables. Throws `InputError` for any other row.
 jani::State state_of(const jani::Model& model, const Step& row);
 
+/// The action that is taken from a row; empty for a silent edge.
+std::string action_of(const Step& row);
+
 }  // namespace provenn::policy

@@ -80,6 +80,9 @@ void add_findings(Json& object, const Result& result) {
     const Json exact = describe(result.trace, true);
     if (exact != object["trace"]) object["exact"]["trace"] = exact;
   }
+  if (const auto& chance = result.last_chance) {
+    object["last_chance"] = {{"step", chance->step}, {"actions", chance->actions}};
+  }
   if (!result.remembers.empty()) object["remembers"] = result.remembers;
   if (result.starts) object["starts"] = describe(*result.starts);
   if (!result.argument.empty()) object["argument"] = result.argument;
@@ -107,9 +110,11 @@ void add_findings(Json& object, const Result& result) {
 std::string to_json(const Result& result) { return to_json(result, {}); }
 std::string to_json(const Labels& labels) { return one_line(start_object(labels)); }
 
-std::string trace_json(const std::vector<Step>& trace, const std::vector<std::string>& warnings) {
+std::string trace_json(const std::vector<Step>& trace, const std::vector<std::string>& warnings,
+                       const std::string& ending) {
   Json object = start_object({});
   object["warnings"] = warnings;
+  if (!ending.empty()) object["ending"] = ending;
   object["trace"] = Json::array();
   add_findings(object, {.trace = trace});
   return one_line(object);

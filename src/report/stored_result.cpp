@@ -145,6 +145,10 @@ Result result_from_json(const std::string& text) try {
   if (stored.contains("probability")) {
     result.probability = {stored["probability"].at("lower"), stored["probability"].at("upper")};
   }
+  if (stored.contains("last_chance")) {
+    const Json& chance = stored["last_chance"];
+    result.last_chance = {chance.at("step"), chance.at("actions").get<Texts>()};
+  }
   if (stored.contains("starts")) result.starts = read_starts(stored["starts"]);
   if (stored.contains("property") || stored.contains("trace") || result.starts) {
     result.kind = Result::Kind::system;

@@ -164,6 +164,23 @@ std::string explain_memory(const Result& result) {
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 
+std::string explain_last_chance(const Result& result) {
+  if (const auto& chance = result.last_chance) {
+    return fmt::format(
+        "The last chance is at step {}: after {} there, safe actions can always be found, whatever "
+        "the outcomes.",
+        chance->step, fmt::join(chance->actions, " or "));
+  }
+  const auto lost = result.statistics.find("lost_steps");
+  if (lost == result.statistics.end()) return "";
+  if (lost->second >= result.trace.size()) {
+    return "There is no last chance: from the run's start on, no choice of actions is sure to be "
+           "safe.";
+  }
+  return fmt::format("The search for a last chance ran out of work; none comes after step {}.",
+                     result.trace.size() - 1 - lost->second);
+}
+
 std::string to_text(const Result& result) {
   const DefaultFloatingPoint floating_point;
   const bool of_network = result.kind == Result::Kind::network;
@@ -181,6 +198,10 @@ std::string to_text(const Result& result) {
   }
   if (!result.argument.empty()) text += result.argument + '\n';
   if (result.starts) text += starts_summary(*result.starts);
+  if (const auto& chance = result.last_chance) {
+    text += fmt::format("last chance at step {}: {}\n", chance->step,
+                        fmt::join(chance->actions, " or "));
+  }
   if (!result.trace.empty()) text += trace_table(result.trace);
   return text;
 }
@@ -207,11 +228,12 @@ std::string explain(const Result& result) {
                        result.seconds);
   }
   if (result.verdict == Verdict::violated) {
+    const std::string chance = result.last_chance ? "" : explain_last_chance(result);
     return fmt::format(
-        "The property is violated{}: {} ({:.3f} s).",
+        "The property is violated{}: {} ({:.3f} s).{}",
         result.arithmetic == "real" ? "" : ' ' + in_arithmetic(result),
         of_network ? "the counterexample meets all the assertions" : "the run shown breaks it",
-        result.seconds);
+        result.seconds, chance.empty() ? "" : ' ' + chance);
   }
   // Rounding down keeps an unfinished proof from showing as 100%.
   return fmt::format(

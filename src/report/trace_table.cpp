@@ -6,6 +6,8 @@
 #include <map>
 #include <span>
 
+#include "exact/rational.hpp"
+#include "formats/csv.hpp"
 #include "provenn/system.hpp"
 #include "report/json.hpp"
 
@@ -23,6 +25,29 @@ Cells cells_of(const std::vector<double>& vector) {
 template <typename Scalar>
 Cells cells_of(const Scalar& scalar) {
   return {fmt::format("{}", scalar)};
+}
+
+// A name from a JANI model may be any text, and is guarded. A negative number is no formula.
+std::string csv_row(Cells cells) {
+  for (std::string& cell : cells) {
+    if (cell == "-inf" || cell == "-nan" || parse_decimal(cell)) continue;
+    cell = csv_line({cell});
+    cell.pop_back();
+  }
+  return fmt::format("{}\n", fmt::join(cells, ","));
+}
+
+std::string ending_of(const Simulation& simulation, std::size_t run) {
+  return run < simulation.endings.size() ? simulation.endings[run] : "";
+}
+
+// All runs of a JANI model get the same columns, though one may take no action.
+void add_ending(const std::string& ending, std::vector<Cells>& rows) {
+  Cells& titles = rows.front();
+  if (titles.back() != "action") titles.emplace_back("action");
+  titles.emplace_back(std::ranges::count(titles, "ending") == 0 ? "ending" : "run.ending");
+  for (Cells& row : rows) row.resize(titles.size());
+  rows.back().back() = ending;
 }
 
 }  // namespace
@@ -76,20 +101,25 @@ std::string trace_table(const std::vector<Step>& trace) {
 
 std::string to_text(const Simulation& simulation) {
   std::string text;
-  for (const std::vector<Step>& run : simulation.runs)
-    text += (text.empty() ? "" : "\n") + trace_table(run);
+  for (std::size_t number = 0; number < simulation.runs.size(); ++number) {
+    text += (text.empty() ? "" : "\n") + trace_table(simulation.runs[number]);
+    const std::string ending = ending_of(simulation, number);
+    if (!ending.empty()) text += fmt::format("ending: {}\n", ending);
+  }
   return text;
 }
 
-// Cells are names and numbers, so none needs quotes, and none is a spreadsheet's formula.
 std::string to_csv(const Simulation& simulation) {
   std::string text;
   for (std::size_t number = 0; number < simulation.runs.size(); ++number) {
     if (simulation.runs[number].empty()) continue;
-    const auto rows = trace_cells(simulation.runs[number]);
+    std::vector<Cells> rows = trace_cells(simulation.runs[number]);
+    if (const std::string ending = ending_of(simulation, number); !ending.empty()) {
+      add_ending(ending, rows);
+    }
     for (std::size_t row = text.empty() ? 0 : 1; row < rows.size(); ++row) {
       if (simulation.runs.size() > 1) text += row == 0 ? "run," : fmt::format("{},", number);
-      text += fmt::format("{}\n", fmt::join(rows[row], ","));
+      text += csv_row(rows[row]);
     }
   }
   return text;
@@ -97,7 +127,9 @@ std::string to_csv(const Simulation& simulation) {
 
 std::string to_json(const Simulation& simulation) {
   std::string text;
-  for (const std::vector<Step>& run : simulation.runs) text += trace_json(run, simulation.warnings);
+  for (std::size_t number = 0; number < simulation.runs.size(); ++number) {
+    text += trace_json(simulation.runs[number], simulation.warnings, ending_of(simulation, number));
+  }
   return text;
 }
 

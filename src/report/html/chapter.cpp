@@ -205,7 +205,8 @@ Chapter::Chapter(const Result& answer) : result(answer) {
   }
   if (result.trace.empty()) return;
   if (result.kind == Topic::policy) {
-    picture += path_figure(result.trace);
+    picture += path_figure(result.trace, result.last_chance);
+    finding = explain_last_chance(result);
   } else {
     picture += timelines_figure(timelines_of(result.trace));
     evidence = run_table(result.trace);

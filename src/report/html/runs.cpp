@@ -315,7 +315,7 @@ Html run_table(const std::vector<Step>& run) {
   return table(titles, grid.body(cells), "numbers");
 }
 
-Html path_figure(const std::vector<Step>& run) {
+Html path_figure(const std::vector<Step>& run, const std::optional<LastChance>& chance) {
   const Grid grid(run);
   const std::size_t action = std::ranges::find(grid.titles, "action") - grid.titles.begin();
   std::vector<std::size_t> changing;
@@ -336,8 +336,11 @@ Html path_figure(const std::vector<Step>& run) {
     return action < grid.titles.size() ? grid.rows[step][action] : Html();
   };
   const auto cells = [&](std::size_t step) {
-    const Html cause = step == 0 ? markup("<i>start</i>") : action_at(step - 1);
-    Html row = markup("<td class='words'>{}</td>", cause.empty() ? markup("<i>silent</i>") : cause);
+    Html cause = step == 0 ? markup("<i>start</i>") : action_at(step - 1);
+    if (cause.empty()) cause = markup("<i>silent</i>");
+    if (chance && chance->step == step)
+      cause += markup(" <b>(the last chance is in this state)</b>");
+    Html row = markup("<td class='words'>{}</td>", cause);
     for (const std::size_t column : changing) {
       row += grid.changes(step, column)
                  ? markup("<td class='changed'><small>{} →</small> {}</td>",

@@ -73,6 +73,6 @@ TimeSlice joined_slice(const Course& course, std::size_t first, std::size_t end)
 Html timelines_figure(const Timelines& timelines);
 Html run_table(const std::vector<Step>& run);
 /// A policy's run, with each action and what it changes.
-Html path_figure(const std::vector<Step>& run);
+Html path_figure(const std::vector<Step>& run, const std::optional<LastChance>& chance);
 
 }  // namespace provenn::html
