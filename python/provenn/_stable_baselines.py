@@ -11,7 +11,7 @@ from provenn._installation import InputError
 from provenn._torch_export import as_examples, evaluating
 
 
-class Scores(torch.nn.Module):
+class Scores(torch.nn.Module):  # type: ignore[misc]
     """The Q-values or the actor's logits, of an observation as the environment gives it."""
 
     def __init__(self, policy: Any) -> None:
