@@ -55,7 +55,7 @@ def test_all_methods_agree_with_enumeration(provenn, tmp_path, seed):
         return
     is_safe = all(oracle.steps(state) is not None for state in reached)
     values = value_iteration(reached, oracle.steps, max)
-    for method in ("explicit", "cegar", "abstraction", "bmc"):
+    for method in ("explicit", "cegar", "boxes", "abstraction", "bmc"):
         evidence = tmp_path / f"{method}.evidence"
         options = ["--method", method, "--steps", "1", "--probability", "--proof", evidence]
         answer = ask(provenn, *question, *options)

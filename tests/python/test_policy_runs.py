@@ -113,7 +113,7 @@ def test_outcomes_go_by_their_probabilities(provenn, tmp_path):
 
 
 def test_a_last_chance_is_shown_in_every_form(provenn, tmp_path):
-    question = {"properties": SAFETY, "property": "from_depot", "inputs": ["position - 3", "speed"]}
+    question = {"properties": SAFETY, "property": "from_depot", "inputs": ["position - 2", "speed"]}
     question |= {
         "policy": SHUTTLE.with_suffix(".nnet"),
         "actions": ["accelerate", "coast", "brake"],
