@@ -93,7 +93,7 @@ jani::Policy random_policy(Random& random, std::size_t hidden) {
 // The network passes its one input on, so the graph must give the feature itself.
 void expect_exact_encoding(const Expression& feature, const Ranges& domain,
                            const std::vector<State>& states, bool is_piecewise_linear) {
-  Context context({});
+  Context context;
   const auto identity = std::make_shared<Graph>();
   identity->outputs = identity->add_inputs(1);
   const auto [graph, slots] = jani::encode({identity, {feature}}, domain, context);
