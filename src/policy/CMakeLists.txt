@@ -1,2 +1,2 @@
-provenn_layer(policy provenn_search)
+provenn_layer(policy provenn_search provenn_formats)
 target_compile_options(provenn_policy PRIVATE $<$<CONFIG:Release>:-O3>)
