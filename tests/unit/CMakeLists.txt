@@ -24,7 +24,7 @@ target_compile_options(test_kernels PRIVATE -Wno-psabi)  # The emulated widths a
 provenn_unit_test(merging brackets_test.cpp checker_test.cpp merging_test.cpp random_tester.cpp
   staircases_test.cpp)
 provenn_unit_test(model evaluate_test.cpp special_functions_test.cpp)
-provenn_unit_test(policy policy_test.cpp)
+provenn_unit_test(policy composition_test.cpp policy_test.cpp)
 provenn_unit_test(search attention_test.cpp decide_test.cpp integer_inputs_test.cpp
   pairs_test.cpp portfolio_test.cpp searches_test.cpp)
 provenn_unit_test(solvers solvers_test.cpp)

@@ -102,9 +102,11 @@ class Multiplier {
     Expressions guards;
     std::vector<Indices> lists;
     Operator added{.action = sync.action};
+    bool may_be_undefined = false;
     for (const std::uint32_t index : edges) {
       const Edge& edge = model_.edges[index];
       guards.push_back(edge.guard);
+      may_be_undefined |= !edge.undefined.is_false();
       lists.push_back(Indices(destinations_).subspan(edge.first, edge.end - edge.first));
       added.place += (added.place.empty() ? "" : " with ") + edge.place;
     }
@@ -112,7 +114,7 @@ class Multiplier {
     if (const std::string& error = model_.edges[edges.front()].error; !error.empty()) {
       return forbid(guard, added.place, error);
     }
-    const Expression meaningless = undefined(guard);
+    const Expression meaningless = may_be_undefined ? undefined(guard) : truth(false);
     if (is_too_costly(meaningless)) {
       throw ProductTooLarge(
           fmt::format("{}: {}: the guards are too large together", model_.source, added.place));

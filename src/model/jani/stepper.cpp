@@ -32,6 +32,7 @@ Stepper::Stepper(const Model& model, Context& context)
     summary.is_positive = constant && *constant > 0;
     if (!summary.is_positive) {
       is_regular_[edge] = 0;
+      has_fixed_outcomes_ = false;
       summary.undefined = simplify(undefined(probability), ranges_);
       summary.possible = simplify(!equal(probability, number(0)), ranges_);
       summary.negative = simplify(less(probability, number(0)), ranges_);

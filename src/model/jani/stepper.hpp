@@ -42,6 +42,9 @@ class Stepper {
     } while (edges_.advance());
   }
 
+  /// Whether an edge's possible outcomes are the same in every state.
+  bool has_fixed_outcomes() const { return has_fixed_outcomes_; }
+
   /// Writes the state after a joint outcome, and returns false if that is a modelling error.
   bool apply(Destinations joint, StateView state, std::span<std::int32_t> next);
   /// The error of the last call of `apply`, in words. That call must have returned false.
@@ -75,6 +78,7 @@ class Stepper {
       is_regular_;                     // For each edge, whether all its destinations are positive.
   std::vector<std::uint32_t> listed_;  // Each edge's possible destinations, from its first on.
   bool has_levels_ = false;
+  bool has_fixed_outcomes_ = true;
 
   Combinations edges_;
   Combinations destinations_;

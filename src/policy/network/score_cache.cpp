@@ -7,11 +7,8 @@
 
 namespace provenn::policy {
 
-ScoreCache::ScoreCache(const SafetyTask& task) : task_(task), seen_(task.width()) {
-  for (const Slot slot : task.input_slots) {
-    seen_[slot] = -1;
-    multipliers_.push_back(scramble(slot + 1) | 1);
-  }
+ScoreCache::ScoreCache(const SafetyTask& task) : task_(task), seen_(mask_of_slots(task.is_input)) {
+  for (const Slot slot : task.input_slots) multipliers_.push_back(scramble(slot + 1) | 1);
 }
 
 void ScoreCache::find_rows(std::span<const std::int32_t> states,
@@ -23,11 +20,7 @@ void ScoreCache::find_rows(std::span<const std::int32_t> states,
   for (std::size_t i = 0; i < which.size(); ++i) {
     // States with the same inputs are mostly neighbours, and comparing is cheaper than hashing.
     const std::int32_t* state = &states[which[i] * width];
-    std::int32_t differs = previous == nullptr ? 1 : 0;
-    if (previous != nullptr) {
-      for (std::size_t j = 0; j < width; ++j) differs |= (state[j] ^ previous[j]) & seen_[j];
-    }
-    rows[i] = differs == 0 ? rows[i - 1] : row_of(state);
+    rows[i] = i > 0 && agree_on(seen_, state, previous) ? rows[i - 1] : row_of(state);
     previous = state;
   }
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "exact/interval.hpp"
+#include "policy/states/slot_mask.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
@@ -44,7 +45,7 @@ class ScoreCache {
   std::uint32_t row_of(const std::int32_t* state);
 
   const SafetyTask& task_;
-  std::vector<std::int32_t> seen_;  // For each slot, all ones if the network reads it, and else 0.
+  SlotMask seen_;
   std::vector<std::uint64_t> multipliers_;
   std::size_t count_ = 0;
   std::vector<Bucket> buckets_;

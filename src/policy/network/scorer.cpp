@@ -57,7 +57,7 @@ Scorer::Scorer(const jani::Policy& policy, const Ranges& domain, Context& contex
   suits_floats_ = skeleton_.variables() < most_float_variables && moderate(all_gains_) &&
                   moderate(constants_) && std::ranges::all_of(skeleton_.all_weights(), moderate);
   for (const Interval range : skeleton_.box()) suits_floats_ &= range.magnitude() <= 0x1p24;
-  work_ = 600 + skeleton_.pass_work() / 4;
+  work_ = 600 + skeleton_.pass_work() / 6;
   for (const Unit& unit : skeleton_.units()) {
     suits_floats_ &=
         unit.function == nullptr && moderate(unit.bounds.magnitude()) && moderate(unit.constant);

@@ -52,6 +52,21 @@ GuardIndex::GuardIndex(const SafetyTask& task, Context& context) : model_(task.m
     if (!rest.empty() || bit >= edge_at_.size()) has_rest_[bit / 64] |= mask_of(bit);
     rests_.push_back(jani::all(std::move(rest)));
   }
+
+  // Whether a joint guard is undefined depends on the guards as they were written too.
+  std::vector<bool> is_read(task.width());
+  for (const jani::Edge& edge : model_.edges) {
+    context.check();
+    mark_slots(edge.enabled, is_read);
+    if (conditions.size() == edge_at_.size()) continue;
+    mark_slots(edge.guard, is_read);
+    mark_slots(edge.undefined, is_read);
+  }
+  read_ = mask_of_slots(is_read);
+  reads_all_ = true;
+  for (Slot slot = 0; slot < task.width(); ++slot) {
+    reads_all_ &= is_read[slot] || task.domain[slot].is_point();
+  }
 }
 
 // Returns the guard of each bit. The groups that come first in some sync are formed first, so that

@@ -7,6 +7,7 @@
 
 #include "model/jani/combinations.hpp"
 #include "model/jani/poller.hpp"
+#include "policy/states/slot_mask.hpp"
 #include "policy/task.hpp"
 
 namespace provenn::policy {
@@ -33,6 +34,11 @@ class GuardIndex {
   std::size_t words() const { return words_; }
   /// Sets the bits of the enabled edges. Returns false if a joint edge's guard is undefined.
   bool mark_enabled(StateView state, std::uint64_t* bits, jani::Poller& poller) const;
+
+  /// Whether two states agree on all that guards read.
+  bool sees_alike(StateView first, StateView second) const {
+    return !reads_all_ && agree_on(read_, first.data(), second.data());
+  }
 
   /// The edges that come first in a sync which the policy controls.
   Bits controlled() const { return controlled_.data(); }
@@ -87,6 +93,8 @@ class GuardIndex {
   std::vector<std::uint32_t> group_at_;                // For each bit of an edge, as is the next.
   std::vector<std::uint32_t> edge_at_;
   std::size_t words_ = 0;
+  SlotMask read_;
+  bool reads_all_ = false;  // Constant slots do not count.
   std::vector<std::uint64_t> controlled_;
   std::vector<std::uint64_t> open_;  // It has `words_` words for no choice, and for each output.
 

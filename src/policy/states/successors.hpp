@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cassert>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -39,9 +38,7 @@ class Expander {
   std::span<const Branch> branches() const { return branches_; }
   StateView successor(std::size_t branch) const { return task_.state_at(successors_, branch); }
   jani::Destinations destinations(std::size_t branch) const {
-    assert(detail_ == keep_destinations);
-    return {&destinations_[destinations_from_[branch]],
-            destinations_from_[branch + 1] - destinations_from_[branch]};
+    return {&destinations_[joints_[branch].first], joints_[branch].count};
   }
   /// Whether a run that has come to a source is not safe.
   Ending ending(std::size_t source) const { return endings_[source]; }
@@ -50,27 +47,35 @@ class Expander {
   double work() const { return work_; }
 
  private:
+  // Where a branch's destinations are.
+  struct Joint {
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
+
   std::size_t list_enabled(std::span<const std::int32_t> states);
+  void mark_enabled(std::size_t source, StateView state);
   void note_allowed(std::size_t source);
   void follow(std::uint32_t source, StateView state, Output choice);
-  void add_branch(Branch branch, jani::Destinations joint, StateView state);
+  void add_branch(Branch branch, Joint joint, StateView state);
 
   const SafetyTask& task_;
   const GuardIndex& guards_;
   Context& context_;
-  Detail detail_;
   jani::Poller poller_;
   jani::Stepper stepper_;
   Chooser chooser_;
   std::vector<std::uint64_t> enabled_;  // The bits of each source's edges.
   std::vector<std::uint8_t> stopped_;
+  std::vector<std::uint8_t>
+      repeats_;  // For each source, whether it enables what the last one does.
   std::vector<std::uint8_t> allowed_;
   std::vector<std::uint32_t> edges_;
   std::vector<jani::Indices> lists_;
   std::vector<Branch> branches_;
   std::vector<std::int32_t> successors_;
   std::vector<std::uint32_t> destinations_;
-  std::vector<std::size_t> destinations_from_;
+  std::vector<Joint> joints_;  // For each branch.
   std::vector<Ending> endings_;
   std::size_t stalls_ = 0;
   double work_ = 0;
