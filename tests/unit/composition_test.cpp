@@ -92,14 +92,17 @@ class ModelDrawer {
 
   std::uint32_t add_edge() {
     const auto index = static_cast<std::uint32_t>(model_.edges.size());
-    const Expression guard = jani::all({comparison(), comparison()});
+    Expression guard = jani::truth(false);
+    while (guard.is_false()) guard = jani::all({comparison(), comparison()});
     jani::Edge edge{.guard = guard,
                     .undefined = simplify(undefined(guard), model_.domain()),
                     .enabled = simplify(jani::all({!undefined(guard), guard}), model_.domain()),
                     .first = static_cast<std::uint32_t>(model_.destinations.size())};
     edge.end = edge.first + 1 + static_cast<std::uint32_t>(random_.below(2));
     while (model_.destinations.size() < edge.end) {
-      jani::Stages stages{stage(has_levels_ ? random_.between(-1, 0) : 0)};
+      jani::Stages stages;
+      stages.reserve(2);
+      stages.push_back(stage(has_levels_ ? random_.between(-1, 0) : 0));
       if (has_levels_) stages.push_back(stage(random_.between(1, 2)));
       model_.destinations.push_back({index, probability(), std::move(stages)});
     }

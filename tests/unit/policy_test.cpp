@@ -184,6 +184,11 @@ TEST(Packing, KeepsExtremeValues) {
     State unpacked;
     packing.unpack(packed.data(), unpacked);
     EXPECT_EQ(unpacked, state);
+    packing.pack(state, packed);
+    packing.unpack_all(packed, unpacked);
+    State twice = state;
+    twice.insert(twice.end(), state.begin(), state.end());
+    EXPECT_EQ(unpacked, twice);
   }
 }
 

@@ -69,7 +69,7 @@ bool Stepper::has_proper_probability(Destinations joint, StateView state) const 
   return !is_negative;
 }
 
-bool Stepper::apply(Destinations joint, StateView state, std::span<std::int32_t> next) {
+bool Stepper::apply(Destinations joint, StateView state, std::int32_t* next) {
   out_of_bounds_.reset();
   bool is_positive = true;
   for (const std::uint32_t each : joint) {
@@ -79,7 +79,7 @@ bool Stepper::apply(Destinations joint, StateView state, std::span<std::int32_t>
   if (has_levels_) {
     if (!apply_by_levels(joint, state, next)) return false;
   } else {
-    std::ranges::copy(state, next.begin());
+    std::copy_n(state.data(), state.size(), next);
     ++round_;
     for (const std::uint32_t each : joint) {
       for (const Stage& stage : model_.destinations[each].stages) {
@@ -90,8 +90,8 @@ bool Stepper::apply(Destinations joint, StateView state, std::span<std::int32_t>
   return is_positive || has_proper_probability(joint, state);
 }
 
-bool Stepper::apply_by_levels(Destinations joint, StateView state, std::span<std::int32_t> next) {
-  std::ranges::copy(state, after_.begin());
+bool Stepper::apply_by_levels(Destinations joint, StateView state, std::int32_t* next) {
+  std::copy_n(state.data(), state.size(), after_.data());
   for (const auto& [slot, value] : model_.resets) {
     after_[slot] = static_cast<std::int32_t>(value->offset);
   }
@@ -112,17 +112,16 @@ bool Stepper::apply_by_levels(Destinations joint, StateView state, std::span<std
     for (const std::uint32_t each : joint) {
       const Stage* stage = stage_from(each, *level);
       if (stage == nullptr || stage->level != *level) continue;
-      if (!carry_out(*stage, before_, after_)) return false;
+      if (!carry_out(*stage, before_, after_.data())) return false;
     }
     if (*level == std::numeric_limits<Integer>::max()) break;
     lowest = *level + 1;
   }
-  std::copy_n(after_.begin(), next.size(), next.begin());
+  std::copy_n(after_.data(), state.size(), next);
   return true;
 }
 
-inline bool Stepper::carry_out(const Stage& stage, StateView before,
-                               std::span<std::int32_t> after) {
+inline bool Stepper::carry_out(const Stage& stage, StateView before, std::int32_t* after) {
   for (const auto& [slot, where, value] : stage.writes) {
     if (!where.is_true() && !holds(where, before)) continue;
     const Integer assigned = integer_value(value, before);

@@ -46,7 +46,7 @@ class Stepper {
   bool has_fixed_outcomes() const { return has_fixed_outcomes_; }
 
   /// Writes the state after a joint outcome, and returns false if that is a modelling error.
-  bool apply(Destinations joint, StateView state, std::span<std::int32_t> next);
+  bool apply(Destinations joint, StateView state, std::int32_t* next);
   /// The error of the last call of `apply`, in words. That call must have returned false.
   std::string describe_error(Destinations joint) const;
 
@@ -67,8 +67,8 @@ class Stepper {
   }
   Indices list_possible(const Edge& edge, StateView state);
   bool has_proper_probability(Destinations joint, StateView state) const;
-  bool apply_by_levels(Destinations joint, StateView state, std::span<std::int32_t> next);
-  bool carry_out(const Stage& stage, StateView before, std::span<std::int32_t> after);
+  bool apply_by_levels(Destinations joint, StateView state, std::int32_t* next);
+  bool carry_out(const Stage& stage, StateView before, std::int32_t* after);
 
   const Model& model_;
   Poller poller_;

@@ -31,7 +31,8 @@ std::vector<Transition> transitions(const Model& model, StateView state, Context
     stepper.for_each_outcome(lists, state, [&](Destinations joint, std::uint32_t position) {
       if (position == 0) found.push_back({sync.action, model.place(joint)});
       Successor next{model.probability(joint, state), State(state.size())};
-      if (!stepper.apply(joint, state, next.state)) next.error = stepper.describe_error(joint);
+      if (!stepper.apply(joint, state, next.state.data()))
+        next.error = stepper.describe_error(joint);
       found.back().successors.push_back(std::move(next));
     });
   }

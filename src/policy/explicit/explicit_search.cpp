@@ -178,10 +178,7 @@ class ExplicitSearch final : public SafetyMethod {
   void expand(Worker& worker, Chunk& chunk) const {
     context_.check();
     const std::size_t first = chunk.first;
-    worker.states.resize((chunk.end - first) * task_.width());
-    for (std::size_t node = first; node < chunk.end; ++node) {
-      packing_.unpack(state(node), &worker.states[(node - first) * task_.width()]);
-    }
+    packing_.unpack_all({state(first), (chunk.end - first) * packing_.words()}, worker.states);
     Expander& expander = worker.expander;
     chunk.expanded = expander.expand(worker.states);
     chunk.first += chunk.expanded;

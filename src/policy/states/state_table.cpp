@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
+#include <cstring>
+
+#include "base/hardware.hpp"
 
 namespace provenn::policy {
 
@@ -20,6 +23,15 @@ Packing::Packing(const Ranges& domain) {
   words_ = (used + 31) / 32;
   for (Word word = 0; word < words_; ++word) {
     ends_.push_back(std::ranges::upper_bound(fields_, word, {}, &Field::word) - fields_.begin());
+  }
+  for (const auto [lowest, mask, word, shift] : fields_) {
+    if (octets_.empty() || octets_.back().word != word || octets_.back().count == 8) {
+      octets_.push_back({word});
+    }
+    Octet& octet = octets_.back();
+    octet.lowest[octet.count] = lowest;
+    octet.mask[octet.count] = mask;
+    octet.shift[octet.count++] = shift;
   }
 }
 
@@ -47,6 +59,32 @@ void Packing::unpack(const Word* packed, std::int32_t* state) const {
       state[slot] = fields[slot].read(held);
     }
   }
+}
+
+// An octet writes eight numbers, and the next one overwrites those that are too many.
+void Packing::unpack_all(std::span<const Word> packed, std::vector<std::int32_t>& states) const {
+  const std::size_t numbers = packed.size() / words_ * fields_.size();
+  states.resize(numbers + 8);
+  vectorised([&, octets = std::span(octets_), words = words_] {
+    std::int32_t* to = states.data();
+    for (const Word* state = packed.data(); state != packed.data() + packed.size();
+         state += words) {
+      for (const Octet& octet : octets) {
+        const Word low = state[octet.word];
+        const Word high = state[std::min(octet.word + 1, words - 1)] << 1;
+        std::array<Word, 8> values{};
+#pragma GCC unroll 1
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          const Word bits = low >> octet.shift[i] | high << (31 - octet.shift[i]);
+          values[i] = (bits & octet.mask[i]) + octet.lowest[i];
+        }
+        const std::size_t count = octet.count;
+        std::memcpy(to, values.data(), sizeof values);
+        to += count;
+      }
+    }
+  });
+  states.resize(numbers);
 }
 
 // States have few words, so plain loops beat calls that compare and copy memory.
@@ -78,13 +116,20 @@ void StateTable::grow(Shard& shard) const {
   larger.most = is_small ? larger.capacity * 5 / 8 : larger.capacity * 4 / 5;
   context_.check_room(larger.capacity * stride * sizeof(Word));
   larger.entries.resize(larger.capacity * stride);
-  for (std::size_t from = 0; from < shard.capacity; ++from) {
-    if (from % (1 << 18) == 0) context_.check();
-    const Word* const entry = &shard.entries[from * stride];
-    if (entry[0] == 0) continue;
-    std::size_t at = home(larger, hash(entry));
-    while (larger.entries[at * stride] != 0) at = at + 1 == larger.capacity ? 0 : at + 1;
-    for (std::size_t i = 0; i < stride; ++i) larger.entries[at * stride + i] = entry[i];
+  // Listing the entries in use first spares a branch that no processor can predict.
+  std::array<const Word*, 256> used{};
+  for (std::size_t first = 0; first < shard.capacity; first += used.size()) {
+    if (first % (1 << 18) == 0) context_.check();
+    std::size_t count = 0;
+    for (std::size_t i = first; i < std::min(first + used.size(), shard.capacity); ++i) {
+      used[count] = &shard.entries[i * stride];
+      count += used[count][0] != 0 ? 1 : 0;
+    }
+    for (const Word* entry : std::span(used).first(count)) {
+      std::size_t at = home(larger, hash(entry));
+      while (larger.entries[at * stride] != 0) at = at + 1 == larger.capacity ? 0 : at + 1;
+      for (std::size_t i = 0; i < stride; ++i) larger.entries[at * stride + i] = entry[i];
+    }
   }
   shard = std::move(larger);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -31,6 +32,8 @@ class Packing {
     states.resize(states.size() + fields_.size());
     unpack(packed, states.data() + states.size() - fields_.size());
   }
+  /// Makes `states` all those that lie packed one after another. It is the fastest way for many.
+  void unpack_all(std::span<const Word> packed, std::vector<std::int32_t>& states) const;
   Integer value(const Word* packed, Slot slot) const {
     const Field& field = fields_[slot];
     return field.read(two_words(packed, field.word));
@@ -49,11 +52,21 @@ class Packing {
     }
   };
 
+  // Up to eight fields that start in one word, laid out for vector registers.
+  struct Octet {
+    std::size_t word = 0;
+    std::size_t count = 0;
+    std::array<Word, 8> lowest{};
+    std::array<Word, 8> mask{};
+    std::array<Word, 8> shift{};
+  };
+
   std::uint64_t two_words(const Word* packed, std::size_t first) const {
     return packed[first] | (first + 1 < words_ ? std::uint64_t{packed[first + 1]} << 32 : 0);
   }
 
   std::vector<Field> fields_;
+  std::vector<Octet> octets_;
   std::vector<std::size_t> ends_;  // For each word, the end of the slots that start in it.
   std::size_t words_ = 0;
 };

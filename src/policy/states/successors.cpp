@@ -85,16 +85,15 @@ void Expander::mark_enabled(std::size_t source, StateView state) {
   std::uint64_t* const bits = &enabled_[source * words];
   const bool has_previous = source > 0 && stopped_[source - 1] == 0;
   if (has_previous && guards_.sees_alike(state, {state.data() - state.size(), state.size()})) {
-    for (std::size_t word = 0; word < words; ++word) bits[word] = (bits - words)[word];
-  } else if (!guards_.mark_enabled(state, bits, poller_)) {
+    std::copy_n(bits - words, words, bits);
+    repeats_[source] = 1;
+  } else if (guards_.mark_enabled(state, bits, poller_)) {
+    repeats_[source] = has_previous && std::equal(bits - words, bits, bits) ? 1 : 0;
+  } else {
     endings_[source] = Ending::fault;
     return;
   }
   stopped_[source] = 0;
-  if (!has_previous) return;
-  std::uint64_t differs = 0;
-  for (std::size_t word = 0; word < words; ++word) differs |= bits[word] ^ (bits - words)[word];
-  repeats_[source] = differs == 0 ? 1 : 0;
 }
 
 // Where no joint edge waits for the policy, no output is allowed, so the network is not run.
@@ -140,7 +139,7 @@ void Expander::add_branch(Branch branch, Joint joint, StateView state) {
     context_.check_room(2 * end * sizeof(std::int32_t));
     successors_.resize(2 * end);
   }
-  const std::span next(&successors_[end - state.size()], state.size());
+  std::int32_t* const next = &successors_[end - state.size()];
   if (stepper_.apply({&destinations_[joint.first], joint.count}, state, next)) {
     branches_.push_back(branch);
     joints_.push_back(joint);
