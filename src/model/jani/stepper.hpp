@@ -91,7 +91,8 @@ class Stepper {
 };
 
 /// The edges of a joint edge of the sync whose guard is undefined in the state, if there is one.
-/// Guards are evaluated in the order of the automata, and no further than they hold.
+/// Guards are evaluated in the order of the automata, and no further than they hold. None may be
+/// the constant `false`, which the reader sees to.
 std::optional<std::vector<std::uint32_t>> find_undefined_guard(const Model& model, const Sync& sync,
                                                                StateView state, Poller& poller);
 
