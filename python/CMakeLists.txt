@@ -12,7 +12,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/provenn)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE native/job.cpp native/measures.cpp native/module.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
+  native/job.cpp native/measures.cpp native/models.cpp native/module.cpp)
 target_link_libraries(_native PRIVATE provenn_static)
 provenn_check_includes(_native ${CMAKE_CURRENT_SOURCE_DIR}/native)
 # It exports its entry point alone, so nothing in it can clash with ONNX or PyTorch.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -45,5 +46,30 @@ class Job {
   std::shared_ptr<State> state_;
   std::future<Outcome> outcome_;
 };
+
+template <typename Work>
+std::unique_ptr<Job> start(const Options& options, Work work) {
+  return std::make_unique<Job>(options, std::move(work), std::nullopt);
+}
+
+/// Starts work whose outcome at a limit is a result, with the kind and the property of `blank`.
+template <typename Work>
+std::unique_ptr<Job> ask(const Options& options, const Result& blank, Work work) {
+  const auto within_limits = [blank, own = std::move(work)](const Options& given) -> Job::Outcome {
+    try {
+      return own(given);
+    } catch (LimitError& limit) {
+      limit.result.kind = blank.kind;
+      limit.result.property = blank.property;
+      return limit.result;
+    }
+  };
+  return std::make_unique<Job>(options, within_limits, blank);
+}
+
+inline NnetScaling scaling_of(std::optional<bool> scaled) {
+  if (!scaled) return NnetScaling::automatic;
+  return *scaled ? NnetScaling::on : NnetScaling::off;
+}
 
 }  // namespace provenn::python

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/jani/transitions.hpp"
+#include "policy/network/scorer.hpp"
 
 namespace provenn::policy {
 

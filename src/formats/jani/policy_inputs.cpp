@@ -55,14 +55,14 @@ PolicyInputs::PolicyInputs(const Json& entries, Declarations& declarations, cons
 }
 
 // JANI allows any text as a name, so a name goes before a formula.
-const Json& PolicyInputs::resolve(const Json& term, const Json& entry) {
-  if (term.type != Json::Type::string || declares(scope_, term.text)) return term;
-  return parse_formula(term, entry, formulas_);
+const Json& PolicyInputs::resolve(const Json* term, const Json& entry) {
+  if (term->type != Json::Type::string || declares(scope_, term->text)) return *term;
+  return parse_formula(*term, entry, formulas_);
 }
 
 // A group is `{"one-hot": TERM}`, or one of PlaJA's entries with `"one-hot": true`.
 void PolicyInputs::read_entry(const Json& entry) {
-  const Json& term = resolve(entry, entry);
+  const Json& term = resolve(&entry, entry);
   const auto member = [](const Json& json, std::string_view key) {
     return json.type == Json::Type::object ? json.find(key) : nullptr;
   };
@@ -73,7 +73,7 @@ void PolicyInputs::read_entry(const Json& entry) {
     if (term.find("index") != nullptr || term.find("automaton") != nullptr) {
       entry.fail("`index` and `automaton` go with a `name`");
     }
-    const Json& grouped = resolve(*group, entry);
+    const Json& grouped = resolve(group, entry);
     if (member(grouped, "one-hot") != nullptr || member(grouped, "values") != nullptr) {
       entry.fail("a one-hot group cannot stand in another");
     }

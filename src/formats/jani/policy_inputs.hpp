@@ -35,7 +35,7 @@ class PolicyInputs {
   };
 
   void read_entry(const Json& entry);
-  const Json& resolve(const Json& term, const Json& entry);
+  const Json& resolve(const Json* term, const Json& entry);
   void read_term(const Json& term, const Json& entry);
   void read_named(const Json& term, const Json& entry);
   void add_cells(const Meaning& meaning, const Meaning* typed, const Json& entry);

@@ -228,6 +228,7 @@ void compare_with_evaluation(const Encoding& encoding, const EncodedNetwork& enc
   for (const State& state : sample_states(domain, compared_states)) {
     context.check();
     std::vector<Interval> slots;
+    slots.reserve(encoded.inputs.size());
     for (const Slot slot : encoded.inputs) slots.push_back(Interval::point(state[slot]));
     std::vector<Interval> inputs;
     for (const Rational& each : encoding.features_in(state))

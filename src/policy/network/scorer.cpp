@@ -47,7 +47,8 @@ Scorer::Scorer(const jani::Policy& policy, const Ranges& domain, Context& contex
   if (!condensed) {
     throw jani::UnanswerableProperty(
         "the policy's network may be undefined within the bounds of the model's variables, as a "
-        "quotient by 0 or the root of a negative number is, or its values are too large");
+        "quotient by 0, the root of a negative number or an index outside an embedding is, or its "
+        "values are too large");
   }
   skeleton_ = std::move(condensed->skeleton);
   find_gains();

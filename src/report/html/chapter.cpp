@@ -204,9 +204,9 @@ Chapter::Chapter(const Result& answer) : result(answer) {
       finding = differences_in_words(*found, {found->tensors});
   }
   if (result.trace.empty()) return;
+  finding = explain_last_chance(result);
   if (result.kind == Topic::policy) {
     picture += path_figure(result.trace, result.last_chance);
-    finding = explain_last_chance(result);
   } else {
     picture += timelines_figure(timelines_of(result.trace));
     evidence = run_table(result.trace);
