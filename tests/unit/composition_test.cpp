@@ -233,6 +233,9 @@ TEST(StateLister, ListsEachStateOfASetOnce) {
     std::ranges::sort(listed);
     std::ranges::sort(expected);
     ASSERT_EQ(listed, expected) << round;
+    if (!sets.empty() && SumEnumerator::suits(sets[0])) {
+      ASSERT_NEAR(SumEnumerator::count(sets[0]), expected.size(), 1e-6) << round;
+    }
   }
   EXPECT_GT(listed_at_once, 40);
 }

@@ -34,6 +34,10 @@ class ExplicitSearch final : public SafetyMethod {
         first_starts_(task, {starts.begin(), starts.begin() + (unstored_ ? 1 : 0)}),
         other_starts_(task, {starts.begin() + (unstored_ ? 1 : 0), starts.end()}) {
     for (int i = 0; i < context.threads(); ++i) workers_.emplace_back(task, guards_, context);
+    for (const StateSet& set : starts) {
+      context.check();
+      all_starts_ += SumEnumerator::count(set);
+    }
     for (Slot slot = 0; unstored_ && slot < task.width(); ++slot) {
       const Range range = unstored_->box()[slot];
       if (range != task.domain[slot]) start_bounds_.emplace_back(slot, range);
@@ -50,6 +54,15 @@ class ExplicitSearch final : public SafetyMethod {
                 .method = "explicit"};
       }
     }
+  }
+
+  // Once a fair share of the start states is done with, the rest will take a known multiple of the
+  // work so far. No other method can promise that, so the search gets longer turns.
+  double prospects(double /*work*/) const override {
+    constexpr double fair_share = 1.0 / 32;  // PARAMETER
+    constexpr double final_spurt = 6;        // PARAMETER
+    const bool is_wave_typical = 2 * expanded_before_wave_ > expanded_;
+    return finished_starts_ > fair_share * all_starts_ && is_wave_typical ? final_spurt : 1;
   }
 
   void export_invariant(DiagramBuilder& set) override {
@@ -99,13 +112,16 @@ class ExplicitSearch final : public SafetyMethod {
   };
 
   bool start_wave() {
+    finished_starts_ += static_cast<double>(wave_starts_);
+    expanded_before_wave_ = expanded_;
     nodes_.clear();
     parents_.clear();
     next_ = 0;
     if (upcoming_.empty()) list_upcoming();
     nodes_.swap(upcoming_);
     parents_.assign(nodes_.size() / packing_.words(), no_parent);
-    count("start_states", parents_.size());
+    wave_starts_ = parents_.size();
+    count("start_states", wave_starts_);
     work_ += 1e5;
     if (nodes_.empty()) work_ += StateLister::listing_work;
     return !nodes_.empty() || !first_starts_.finished() || !other_starts_.finished();
@@ -284,6 +300,10 @@ class ExplicitSearch final : public SafetyMethod {
   std::deque<std::size_t> parents_;
   std::size_t next_ = 0;
   std::size_t expanded_ = 0;
+  std::size_t expanded_before_wave_ = 0;
+  std::size_t wave_starts_ = 0;
+  double finished_starts_ = 0;
+  double all_starts_ = 0;  // It is infinite if they cannot be counted.
   double work_ = 0;
 };
 

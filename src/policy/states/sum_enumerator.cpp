@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <ranges>
+
+#include "exact/interval.hpp"
 
 namespace provenn::policy {
 
@@ -20,6 +23,36 @@ bool SumEnumerator::suits(const StateSet& set) {
     }
   }
   return true;
+}
+
+// Each sum's share of the box follows from the distribution of its totals, one slot at a time.
+double SumEnumerator::count(const StateSet& set) {
+  constexpr double most_steps = 1e6;
+  if (!suits(set)) return infinity;
+  double states = 1;
+  for (const auto& [lower, upper] : set.box()) states *= static_cast<double>(upper - lower + 1);
+  double steps = 0;
+  for (const Expression& condition : set.conditions()) {
+    std::vector<double> shares{1};  // Of each total, from the least.
+    for (const jani::Summand& summand : condition->sum) {
+      const Range range = set.box()[summand.slot];
+      const auto values = static_cast<std::size_t>(range.upper - range.lower + 1);
+      steps += static_cast<double>(values * shares.size());
+      if (steps > most_steps) return infinity;
+      std::vector<double> wider(shares.size() + values - 1);
+      for (std::size_t i = 0; i < shares.size(); ++i) {
+        for (std::size_t j = 0; j < values; ++j) {
+          wider[i + j] += shares[i] / static_cast<double>(values);
+        }
+      }
+      shares = std::move(wider);
+    }
+    double allowed = 0;
+    Integer total = range_on(condition->sum, set.box()).lower;
+    for (const double share : shares) allowed += condition->range.contains(total++) ? share : 0;
+    states *= allowed;
+  }
+  return std::isnan(states) ? infinity : states;
 }
 
 SumEnumerator::SumEnumerator(const StateSet& set, std::span<const Slot> order)

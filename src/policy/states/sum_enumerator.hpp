@@ -16,6 +16,10 @@ class SumEnumerator {
   /// Whether the set is of that form. A plain box is.
   static bool suits(const StateSet& set);
 
+  /// About how many states the set has. It is infinite if the set is not of that form, or if its
+  /// sums are too wide to be counted quickly.
+  static double count(const StateSet& set);
+
   /// `order` lists every slot, and the last of them changes fastest.
   SumEnumerator(const StateSet& set, std::span<const Slot> order);
 
