@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "base/context.hpp"
-#include "model/jani/model.hpp"
+#include "model/jani/query.hpp"
 #include "model/proof.hpp"
 #include "policy/enhancements.hpp"
 #include "provenn/result.hpp"

@@ -194,56 +194,6 @@ class SafetyReader {
   Context& context_;
 };
 
-bool is_probability(const Json& json) { return json.op() == "Pmin" || json.op() == "Pmax"; }
-
-// The parts of a reachability property, found before any name is looked up.
-struct Outline {
-  const Json* filter = nullptr;
-  const Json* comparison = nullptr;
-  const Json* probability = nullptr;
-
-  explicit Outline(const Json& expression) : probability(&expression) {
-    if (expression.op() == "filter") {
-      filter = &expression;
-      probability = &expression["values"];
-      if (expression["states"].op() != "initial") {
-        expression["states"].unsupported("a filter over other states than the initial ones");
-      }
-    }
-    const std::string_view op = probability->op();
-    if (op == "<" || op == "≤" || op == ">" || op == "≥") {
-      comparison = probability;
-      const Json& right = (*comparison)["right"];
-      probability = is_probability(right) ? &right : &(*comparison)["left"];
-    }
-    if (!is_probability(*probability)) refuse(*probability);
-    const Json& path = (*probability)["exp"];
-    if (path.op() != "U" && path.op() != "F") refuse(path);
-    for (const char* bounds : {"step-bounds", "time-bounds", "reward-bounds"}) {
-      if (const Json* found = path.find(bounds)) found->unsupported("a bounded path formula");
-    }
-  }
-
-  [[noreturn]] static void refuse(const Json& json) {
-    json.unsupported(json.op().empty() ? "a property that is no probability"
-                                       : fmt::format("the operator `{}` in a property", json.op()));
-  }
-};
-
-std::optional<Optimum> read_filter(const Json& function, const Reachability& property) {
-  const std::string& name = function.string();
-  if (const auto& threshold = property.threshold) {
-    if (name == "values" || name == "∀" || name == "∃") {
-      return threshold->above == (name == "∃") ? Optimum::greatest : Optimum::least;
-    }
-  } else if (name == "min" || name == "max") {
-    return name == "min" ? Optimum::least : Optimum::greatest;
-  } else if (name == "values") {
-    return std::nullopt;
-  }
-  function.unsupported(fmt::format("the filter `{}`", name));
-}
-
 }  // namespace
 
 Safety read_safety(const Json& expression, Declarations& declarations, Model& model,
@@ -251,36 +201,16 @@ Safety read_safety(const Json& expression, Declarations& declarations, Model& mo
   return SafetyReader(declarations, model, files, context).read(expression);
 }
 
-Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model,
-                               Context& context) {
-  const auto [filter, comparison, probability] = Outline(expression);
-  const Scope& scope = declarations.property_scope();
-  const auto condition = [&](const Json& json) {
-    return where_defined(declarations.reader().condition(json, scope), json, model);
-  };
-  const Json& path = (*probability)["exp"];
-  // A run must not stop where this is undefined, or the error there would go unseen.
-  const auto stays = [&](const Json& json) {
-    const Expression stay = declarations.reader().condition(json, scope);
-    return any({model.ill_formed, undefined(stay), where_defined(stay, json, model)});
-  };
+// What must hold all along every run is a safety property, whichever way it is written.
+std::variant<Safety, Query> read_property(const Json& expression, Declarations& declarations,
+                                          Model& model, Context& context) {
   require_words({model.initial}, model, expression, context);
-  Reachability property{
-      .stay = path.op() == "U" ? stays(path["left"]) : truth(true),
-      .target = condition(path[path.op() == "U" ? "right" : "exp"]),
-      .over_choices = probability->op() == "Pmin" ? Optimum::least : Optimum::greatest};
-  if (comparison != nullptr) {
-    const std::string_view op = comparison->op();
-    const bool on_left = probability->key == "left";
-    const bool above = (op == ">" || op == "≥") == on_left;
-    property.threshold = {
-        .value = declarations.reader().constant((*comparison)[on_left ? "right" : "left"], scope),
-        .above = above,
-        .strict = op == "<" || op == ">"};
-    property.over_initial_states = above ? Optimum::least : Optimum::greatest;
-  }
-  if (filter != nullptr) property.over_initial_states = read_filter((*filter)["fun"], property);
-  return property;
+  Query query = read_query(expression, declarations, model, context);
+  const auto plain = as_reachability(query);
+  if (!plain || !plain->is_denied || !plain->one_run_decides || !plain->stay.is_true()) return query;
+  const Expression meaningless = checked_undefined(plain->target, expression);
+  return Safety{.starts = {model.initial},
+                .unsafe = all({!model.ill_formed, !meaningless, plain->target})};
 }
 
 }  // namespace provenn::jani

@@ -145,7 +145,7 @@ Question read_parts(const Sources& sources, const std::string& property, bool is
     const Json& expression = (*chosen)["expression"];
     check_schema(expression, Part::expression, context);
     if (expression.op() != "PA") {
-      question.property = read_reachability(expression, declarations, model, context);
+      question.property = read_property(expression, declarations, model, context);
       return;
     }
     question.property = read_safety(expression, declarations, model, files, context);

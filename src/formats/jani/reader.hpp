@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/context.hpp"
-#include "model/jani/model.hpp"
+#include "model/jani/query.hpp"
 #include "provenn/option_table.hpp"
 
 namespace provenn::jani {

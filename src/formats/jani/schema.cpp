@@ -111,6 +111,10 @@ const Keys& keys_of(Part part) {
       {element, {{"automaton"}, refused("input-enable", "input-enabling")}},
       {sync, {{"synchronise"}, {"result"}}},
       {property, {{"name"}, {"expression", anything}}},
+      {interval,
+       {{"lower", expression}, {"lower-exclusive"}, {"upper", expression}, {"upper-exclusive"}}},
+      {reward_bound, {{"exp", expression}, {"accumulate"}, {"bounds", interval}}},
+      {reward_instant, {{"exp", expression}, {"accumulate"}, {"instant", expression}}},
       {state, {{"variables", state_value}, {"locations", state_location}}},
       {state_value, {{"var"}, {"value", expression}}},
       {state_location, {{"automaton"}, {"index"}, {"location"}}},
@@ -136,7 +140,7 @@ const KeysByName& keys_by_kind_of_type() {
 }
 
 // Some of these operators are not implemented. The readers refuse them wherever an answer depends
-// on their value, so a reward may use `log`.
+// on their value, so a reward that is not asked for may use `log`.
 KeysByName list_operators() {
   using enum Part;
   KeysByName table;
@@ -147,9 +151,9 @@ KeysByName list_operators() {
   const Key exp{"exp", expression};
   const Key left{"left", expression};
   const Key right{"right", expression};
-  const Key steps = refused("step-bounds", "a bounded path formula");
-  const Key time = refused("time-bounds", "a bounded path formula");
-  const Key rewards = refused("reward-bounds", "a bounded path formula");
+  const Key steps{"step-bounds", interval};
+  const Key time{"time-bounds", interval};
+  const Key rewards{"reward-bounds", reward_bound};
 
   add({"∨", "∧", "⇒", "=", "≠", "<", "≤", ">", "≥"}, {left, right});
   add({"+", "-", "*", "/", "%", "pow", "log", "min", "max"}, {left, right});
@@ -177,7 +181,7 @@ KeysByName list_operators() {
                          {"reach", expression},
                          {"step-instant", expression},
                          {"time-instant", expression},
-                         refused("reward-instants", "an expected value")});
+                         {"reward-instants", reward_instant}});
 
   // These are PlaJA's.
   add({"PA"}, {{"start", states},

@@ -5,106 +5,88 @@
 #include <unordered_map>
 
 #include "base/parameters.hpp"
-#include "policy/probability/elimination.hpp"
-#include "policy/probability/explicit_mdp.hpp"
+#include "policy/probability/formula_checker.hpp"
 #include "policy/probability/interval_iteration.hpp"
 #include "policy/states/start_states.hpp"
 
 namespace provenn::policy {
 namespace {
 
-Interval over_starts(const ReducedMdp& reduced, const std::vector<std::uint32_t>& starts,
-                     const ProbabilityQuestion& question, Context& context) {
-  const std::vector<Interval> values = enclose_values(reduced, question.over_choices, context);
-  Interval whole = values[reduced.state_of[starts.front()]];
-  for (const std::uint32_t start : starts) {
-    const Interval value = values[reduced.state_of[start]];
-    if (!question.over_starts) whole = hull(whole, value);
-    if (question.over_starts == Optimum::greatest) whole = max(whole, value);
-    if (question.over_starts == Optimum::least) whole = min(whole, value);
-  }
-  return whole;
-}
-
-Rational exact_over_starts(const ReducedMdp& reduced, const std::vector<std::uint32_t>& starts,
-                           const ProbabilityQuestion& question, Context& context) {
-  const std::vector<Rational> values = solve_exactly(reduced, question.over_choices, context);
-  Rational best = values[reduced.state_of[starts.front()]];
-  for (const std::uint32_t start : starts) {
-    const Rational& value = values[reduced.state_of[start]];
-    if (question.over_starts == Optimum::greatest ? value > best : value < best) best = value;
-  }
-  return best;
-}
-
-// Counting the unexpanded states as dead ends can only lower a probability, and as targets only
-// raise it. While start states are missing, a greatest value may still rise and a least one fall.
-void solve_partly(ExplicitMdp& graph, bool has_all_starts, const ProbabilityQuestion& question,
-                  ProbabilityBounds& found, Context& context) {
-  const auto solve = [&](bool frontier_is_target) {
-    return over_starts(graph.reduced(question.over_choices, frontier_is_target), graph.starts(),
-                       question, context);
-  };
-  if (has_all_starts || question.over_starts == Optimum::greatest) {
-    found.bounds.lower = std::max(found.bounds.lower, solve(false).lower);
-  }
-  if (has_all_starts || question.over_starts == Optimum::least) {
-    found.bounds.upper = std::min(found.bounds.upper, solve(true).upper);
-  }
-  const auto& threshold = question.threshold;
-  found.is_finished = threshold ? *threshold < found.bounds.lower ||
-                                      *threshold > found.bounds.upper || found.bounds.width() == 0
-                                : found.bounds.width() <= 1e-9 * found.bounds.upper;
-}
-
-void solve_wholly(ExplicitMdp& graph, const ProbabilityQuestion& question, ProbabilityBounds& found,
-                  Context& context) {
-  const ReducedMdp reduced = graph.reduced(question.over_choices, false);
-  found.bounds = intersect(found.bounds, over_starts(reduced, graph.starts(), question, context));
-  const auto& threshold = question.threshold;
-  if (threshold && found.bounds.width() > 0 && *threshold >= found.bounds.lower &&
-      *threshold <= found.bounds.upper) {
-    // Graph analysis has found every value of 0 or 1, and given it bounds that are equal.
-    if (*threshold == 0 || *threshold == 1) {
-      found.side = *threshold == 0 ? 1 : -1;
-    } else {
-      const Rational exact = exact_over_starts(reduced, graph.starts(), question, context);
-      found.bounds = Interval::around(exact);
-      found.side = cmp(exact, *threshold);
+// A state in which nothing fires only repeats, so the run that is shown ends there.
+void record(const Witness& witness, ExplicitMdp& space, Findings& found) {
+  found.witness = Run{.ending = Ending::none};
+  found.loops_to = witness.loops_to;
+  for (std::size_t step = 0; step < witness.states.size(); ++step) {
+    const std::uint32_t state = witness.states[step];
+    const StateView variables = space.state(state);
+    found.witness->states.emplace_back(variables.begin(), variables.end());
+    if (step + 1 < witness.states.size() && space.is_deadlock(state)) {
+      found.loops_to = step;
+      return;
     }
   }
+}
+
+void check_so_far(const jani::Query& query, ExplicitMdp& space, bool has_all_starts,
+                  Findings& found, Context& context) {
+  FormulaChecker checker(space, has_all_starts, query.place, context);
+  const jani::StateFormula& formula = query.formula;
+  if (!formula.is_condition()) {
+    found.bounds = intersect(found.bounds, checker.number_of<Interval>(formula));
+    const auto [lower, upper] = found.bounds;
+    found.is_finished = (has_all_starts && space.is_closed()) || lower == upper ||
+                        (found.bounds.finite() && upper - lower <= 1e-9 * upper);
+    return;
+  }
+  const Truth truth = checker.truth_of(formula);
+  if (query.shown() != nullptr) {
+    found.bounds = intersect(found.bounds, checker.deciding_value(formula));
+  }
+  if (truth == Truth::open) return;
+  if (const auto witness = checker.witness_of(formula, truth)) record(*witness, space, found);
+  found.is_met = truth == Truth::yes;
   found.is_finished = true;
 }
 
 }  // namespace
 
-void bound_explicitly(const SafetyTask& task, const ProbabilityQuestion& question,
-                      ProbabilityBounds& found, Context& context) {
-  ExplicitMdp graph(task, context);
-  for (const State& start : question.first_starts) graph.add_start(start);
+jani::Query query_of_risk() {
+  using Formula = jani::StateFormula;
+  const Formula risk{Formula::Kind::probability, {Formula{}, Formula{Formula::Kind::unsafe}}};
+  return {{.kind = Formula::Kind::filter, .operands = {risk}, .fold = Formula::Fold::greatest}};
+}
+
+void check_explicitly(const SafetyTask& task, const jani::Query& query, const Exploration& how,
+                      Findings& found, Context& context) {
+  const Integer horizon = query.horizon();
+  ExplicitMdp space(task, query.rewards, horizon, context);
+  if (const jani::StateFormula* shown = query.shown()) {
+    found.bounds = intersect(found.bounds, FormulaChecker::range_of(*shown, space));
+  }
+  for (const State& start : how.first_starts) space.add_start(start);
   StateLister starts(task, start_sets(task, context));
-  std::vector<std::int32_t> listed;
+  const auto add_starts = [&] {
+    std::vector<std::int32_t> listed;
+    starts.list(1024, listed, context);
+    for (std::size_t i = 0; i < listed.size() / task.width(); ++i) {
+      space.add_start(task.state_at(listed, i));
+    }
+  };
+  while (horizon != jani::unbounded && !starts.finished()) add_starts();
+
   for (std::size_t size = context.parameters().mdp_first_states; !found.is_finished; size *= 4) {
-    size = std::min(size, question.most_states);
-    while (graph.expanded() < size && !(graph.is_closed() && starts.finished())) {
-      if (graph.is_closed()) {
-        listed.clear();
-        starts.list(1024, listed, context);
-        for (std::size_t i = 0; i < listed.size() / task.width(); ++i) {
-          graph.add_start(task.state_at(listed, i));
-        }
-      }
-      found.fault = graph.grow(size);
+    size = std::min(size, how.most_states);
+    while (space.expanded() < size && !(space.is_closed() && starts.finished())) {
+      if (space.is_closed()) add_starts();
+      found.fault = space.grow(size);
       if (found.fault) return;
     }
-    if (graph.starts().empty()) {
+    if (space.starts().empty()) {
       found = {.bounds = Interval::point(0), .is_finished = true};
-    } else if (graph.is_closed() && starts.finished()) {
-      solve_wholly(graph, question, found, context);
     } else {
-      solve_partly(graph, starts.finished(), question, found, context);
+      check_so_far(query, space, starts.finished(), found, context);
     }
-    if (size == question.most_states) return;
+    if (size == how.most_states) return;
   }
 }
 
@@ -113,13 +95,13 @@ double bound_abstractly(Abstraction& abstraction, const std::vector<AbstractStat
                         Context& context) {
   std::unordered_map<CellId, std::uint32_t> numbers{{no_cell, 0}};
   for (const AbstractState* state : reached) numbers.emplace(state->cell, numbers.size());
-  Mdp mdp;
-  const std::uint32_t certain = mdp.weight_of(1);
+  NumberTable table;
+  Mdp mdp(table);
   const auto add_step_to = [&](std::uint32_t target) {
-    mdp.branches.push_back({target, certain});
+    mdp.branches.push_back({target});
     mdp.end_choice();
   };
-  mdp.end_state(true);
+  mdp.end_state();
 
   std::vector<std::vector<std::uint32_t>> outcome_targets;
   std::vector<std::uint32_t> starts;
@@ -150,19 +132,26 @@ double bound_abstractly(Abstraction& abstraction, const std::vector<AbstractStat
         if (moves[index].outcome == nullptr) continue;
         const auto number = static_cast<std::uint32_t>(numbers.size() + outcome_targets.size());
         const Rational probability = *moves[index].outcome->probability.constant() / sum;
-        mdp.branches.push_back({number, mdp.weight_of(probability)});
+        mdp.branches.push_back({number, table.id_of(probability)});
         outcome_targets.push_back(std::move(by_move[index]));
       }
       mdp.end_choice();
     }
-    mdp.end_state(false);
+    mdp.end_state();
   }
   for (const std::vector<std::uint32_t>& cells : outcome_targets) {
     std::ranges::for_each(cells, add_step_to);
-    mdp.end_state(false);
+    mdp.end_state();
   }
-  if (starts.empty()) return 0;
-  return over_starts(reduce(mdp, Optimum::greatest, context), starts, {}, context).upper;
+  Until runs{Flags(mdp.states(), 1), Flags(mdp.states())};
+  runs.target[0] = 1;
+  const Equations equations = equations_of_probability(mdp, runs, false, Optimum::greatest, context);
+  const std::vector<Interval> values = enclose_values(equations, context);
+  double upper = 0;
+  for (const std::uint32_t start : starts) {
+    upper = std::max(upper, values[equations.state_of[start]].upper);
+  }
+  return upper;
 }
 
 }  // namespace provenn::policy

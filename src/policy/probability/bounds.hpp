@@ -8,30 +8,30 @@
 
 namespace provenn::policy {
 
-/// Which probability of reaching an unsafe state is asked for.
-struct ProbabilityQuestion {
-  Optimum over_choices = Optimum::greatest;
-  /// If this is empty, the bounds must hold for each start state.
-  std::optional<Optimum> over_starts = Optimum::greatest;
-  /// The work goes on, exactly if need be, until the probability is compared with this.
-  std::optional<Rational> threshold{};
+struct Exploration {
   std::vector<State> first_starts{};  ///< Start states to explore before the others.
   std::size_t most_states = -1;
 };
 
-/// What is known of a probability so far. It stays true when a limit ends the work.
-struct ProbabilityBounds {
-  Interval bounds{0, 1};
-  /// The sign of the probability less the threshold, where the bounds alone do not tell it.
-  std::optional<int> side{};
+/// What is known of a query so far. It stays true when a limit ends the work.
+struct Findings {
+  Interval bounds = Interval::whole();  ///< On the number that the query shows.
   bool is_finished = false;
+  bool is_met = true;  ///< Once it is finished: the query is a number, or a condition that holds.
+  std::optional<Run> witness{};  ///< A run that shows why the condition holds, or does not.
+  /// If that run goes on for ever, the step that its last one repeats. If that is the last one
+  /// itself, nothing fires there.
+  std::optional<std::size_t> loops_to{};
   std::optional<Run> fault{};  ///< A modelling error that was met, which ends the work.
 };
 
-/// Bounds the probability on the explicit state space. It solves what it has from time to time, so
-/// that a space that is too large still gives bounds.
-void bound_explicitly(const SafetyTask& task, const ProbabilityQuestion& question,
-                      ProbabilityBounds& found, Context& context);
+/// The greatest probability, over the start states, of a run that is not safe for the task.
+jani::Query query_of_risk();
+
+/// Answers a query on the explicit state space. It checks what it has from time to time, so that a
+/// space that is too large still gives bounds, and may even give the answer.
+void check_explicitly(const SafetyTask& task, const jani::Query& query, const Exploration& how,
+                      Findings& found, Context& context);
 
 /// An upper bound on the greatest probability, from an abstraction that was explored fully. After
 /// each outcome, an adversary chooses among the abstract states that it may lead to.
