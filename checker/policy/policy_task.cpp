@@ -41,8 +41,11 @@ PolicyTask::PolicyTask(const Arguments& arguments, Context& context) {
   jani::Question question = jani::read_question(sources, given["property"], context, &files);
   const auto* safety = std::get_if<jani::Safety>(&question.property);
   if (safety == nullptr) {
-    throw InputError(fmt::format("`{}` is a probability, which has no proof", question.name));
+    throw InputError(
+        fmt::format("`{}` is a probability or another query, which has no proof", question.name));
   }
+  if (!question.policy)
+    throw InputError("a proof or a run is about a policy; give one with --policy");
   model = std::move(question.model);
   policy = std::move(*question.policy);
   starts = safety->starts;

@@ -17,6 +17,7 @@ from provenn._progress import Progress
 from provenn._questions import output_range, radius, verify
 from provenn._result import (
     Counterexample,
+    Expectation,
     LastChance,
     LipschitzBracket,
     OutputRange,
@@ -41,6 +42,7 @@ __all__ = [
     "Condition",
     "Counterexample",
     "Domain",
+    "Expectation",
     "Expression",
     "InputError",
     "LastChance",

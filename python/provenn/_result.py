@@ -31,6 +31,7 @@ _SHOWN = (
     "ranges",
     "lipschitz",
     "probability",
+    "expectation",
     "counterexample",
     "last_chance",
 )
@@ -72,6 +73,11 @@ class LipschitzBracket(NamedTuple):
 
 
 class Probability(NamedTuple):
+    lower: float
+    upper: float
+
+
+class Expectation(NamedTuple):
     lower: float
     upper: float
 
@@ -253,6 +259,11 @@ class Result:
     def probability(self) -> Probability | None:
         bounds = self._fields.get("probability")
         return None if bounds is None else Probability(bounds["lower"], bounds["upper"])
+
+    @builtins.property
+    def expectation(self) -> Expectation | None:
+        ends = self._fields.get("expectation")
+        return None if ends is None else Expectation(float(ends["lower"]), float(ends["upper"]))
 
     @builtins.property
     def last_chance(self) -> LastChance | None:

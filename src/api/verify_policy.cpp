@@ -21,10 +21,11 @@ std::unique_ptr<ProofWriter> open_policy_proof(const jani::Question& question,
   if (options.proof.empty()) return nullptr;
   if (!std::holds_alternative<jani::Safety>(question.property)) {
     fail(
-        "no proof can be written, since `{}` is a probability, and not a `PA` property; leave out "
-        "--proof",
+        "no proof can be written, since `{}` is a probability or another query, and not a "
+        "safety property; leave out --proof",
         question.name);
   }
+  if (!question.policy) fail("a proof is about a policy; give one, or leave out --proof");
   if (const std::string curve = find_curve(*question.policy->network); !curve.empty()) {
     fail(
         "no proof can be written, since the network is not piecewise linear: it has {}; leave out "

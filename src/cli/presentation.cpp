@@ -43,11 +43,14 @@ ExitStatus present_as_line(const Result& result, const Settings& settings) {
   if (const auto& bounds = result.probability) {
     line += fmt::format(", probability from {} to {}", bounds->lower, bounds->upper);
   }
+  if (const auto& bounds = result.expectation) {
+    line += fmt::format(", expectation from {} to {}", bounds->lower, bounds->upper);
+  }
   print_answer(settings.json ? to_json(result) : line + '\n');
   std::string meaning =
       !result.trace.empty()
-          ? fmt::format("`--property {}` shows the run that breaks it ({:.3f} s).", result.property,
-                        result.seconds)
+          ? fmt::format("`--property {}` shows the run that {} it ({:.3f} s).", result.property,
+                        result.verdict == Verdict::holds ? "witnesses" : "breaks", result.seconds)
           : explain(result);
   if (result.starts && result.starts->regions.size() > 1 && !settings.json) {
     meaning += fmt::format(" `--property {}` shows which starts are proved.", result.property);

@@ -10,6 +10,7 @@
 #include "model/jani/errors.hpp"
 #include "policy/abstraction/abstract_reachability.hpp"
 #include "policy/abstraction/cegar.hpp"
+#include "policy/answer_query.hpp"
 #include "policy/boxes/box_search.hpp"
 #include "policy/explicit/explicit_search.hpp"
 #include "policy/last_chance.hpp"
@@ -31,6 +32,15 @@ bool has_start_state(const SafetyTask& task, Context& context) {
   return std::ranges::any_of(start_sets(task, context), [&](const StateSet& set) {
     return tester.test(set, no_output, budget).exists != Truth::no;
   });
+}
+
+// Returns 0, 1, or 2 if there may be more than one.
+std::size_t count_starts(const SafetyTask& task, Context& context) {
+  StateLister lister(task, start_sets(task, context));
+  std::vector<std::int32_t> states;
+  lister.list(2, states, context);
+  if (states.empty() && !has_start_state(task, context)) return 0;
+  return states.size() == task.width() && lister.finished() ? 1 : 2;
 }
 
 // Runs a step that follows the verdict. A limit ends only that step, with a warning of what is
@@ -58,7 +68,7 @@ class Answerer {
         result_(result) {}
 
   void operator()(const jani::Safety& property) {
-    Semantics semantics{policy_->applicability_filter, settings_.stall_is_unsafe};
+    Semantics semantics{has_filter(), settings_.stall_is_unsafe};
     if (settings_.goal_terminal && property.goal) semantics.terminal = *property.goal;
     if (settings_.goal_terminal && !property.goal) {
       context_.warn("--goal-terminal changes nothing: the property has no `objective` with a goal");
@@ -92,42 +102,45 @@ class Answerer {
     if (settings_.probability) bound_risk(task, conclusion);
   }
 
-  void operator()(const jani::Reachability& property) {
-    if (method_ != "auto" && method_ != "explicit") {
-      throw jani::UnanswerableProperty(fmt::format(
-          "--method {} is for PlaJA's `PA` properties; this one needs auto or explicit", method_));
-    }
+  void operator()(const jani::PctlQuery& query) {
     if (settings_.goal_terminal || settings_.stall_is_unsafe) {
       throw jani::UnanswerableProperty(
-          "--goal-terminal and --stall-is-unsafe are for PlaJA's `PA` properties");
+          "--goal-terminal and --stall-is-unsafe are for safety properties");
     }
-    const Semantics semantics{.applicability_filter = policy_ && policy_->applicability_filter,
-                              .terminal = !property.stay};
-    const SafetyTask task(model_, policy_, {model_.initial}, property.target, semantics, context_);
-    if (!has_start_state(task, context_)) throw InputError(model_.source + ": no state is initial");
-    ProbabilityQuestion question{property.over_choices, property.over_initial_states};
-    if (property.threshold) question.threshold = property.threshold->value;
-    result_.method = "explicit";
-    ProbabilityBounds found;
-    try {
-      bound_explicitly(task, question, found, context_);
-    } catch (const std::exception&) {
-      // At a limit of any kind, the bounds so far are still true.
-      result_.probability = {found.bounds.lower, found.bounds.upper};
-      throw;
-    }
-    if (found.fault) replay(task, *found.fault, context_);
-
-    result_.probability = {found.bounds.lower, found.bounds.upper};
-    result_.verdict = Verdict::holds;
-    if (const auto& threshold = property.threshold) {
-      const int side = found.side.value_or(cmp(Rational(found.bounds.lower), threshold->value));
-      const bool is_met = side == 0 ? !threshold->strict : (side > 0) == threshold->above;
-      result_.verdict = is_met ? Verdict::holds : Verdict::violated;
+    const SafetyTask task(model_, policy_, {model_.initial}, jani::truth(false),
+                          {.applicability_filter = has_filter(), .terminal = query.settled(model_)},
+                          context_);
+    const std::size_t starts = count_starts(task, context_);
+    if (starts == 0) throw InputError(model_.source + ": no state is initial");
+    if (const auto plain = as_reachability(query);
+        plain && (plain->one_run_decides || starts == 1)) {
+      seek_run(*plain, task);
+    } else if (method_ == "auto" || method_ == "explicit") {
+      answer_query(task, query, context_, result_);
+    } else {
+      throw jani::UnanswerableProperty(fmt::format(
+          "--method {} is for safety and plain reachability; this property needs auto or explicit",
+          method_));
     }
   }
 
  private:
+  bool has_filter() const { return policy_ != nullptr && policy_->applicability_filter; }
+
+  // To the methods for safety, the run that is sought is a violation.
+  void seek_run(const jani::PlainReachability& claim, SafetyTask task) {
+    const Expression is_sound = jani::all({!model_.ill_formed, !undefined(claim.target)});
+    task.unsafe = simplify(jani::all({is_sound, claim.target}), task.domain);
+    task.semantics.terminal = jani::all({is_sound, !undefined(claim.stay), !claim.stay});
+    const Conclusion conclusion = conclude(task, {});
+    result_.method = conclusion.method;
+    result_.reason = conclusion.undecided;
+    if (!conclusion.run && !conclusion.holds()) return;
+    if (conclusion.run) result_.trace = replay(task, *conclusion.run, context_);
+    if (!conclusion.run) result_.argument = "no run reaches the target";
+    result_.verdict = conclusion.holds() == claim.is_denied ? Verdict::holds : Verdict::violated;
+  }
+
   Conclusion conclude(const SafetyTask& task, const jani::Safety& property) {
     const Enhancements& enhancements = settings_.enhancements;
     const auto run = [&](SafetyMethod& method) {
@@ -173,17 +186,17 @@ class Answerer {
   // An abstraction gives the upper bound alone. The lower one comes from the runs of some start
   // states. A limit leaves the verdict as it is.
   void bound_risk(const SafetyTask& task, const Conclusion& conclusion) {
-    ProbabilityQuestion question;
-    if (conclusion.run) question.first_starts = {conclusion.run->states.front()};
-    ProbabilityBounds found;
+    Exploration how;
+    if (conclusion.run) how.first_starts = {conclusion.run->states.front()};
+    Findings found{.bounds = {0, 1}};
     after_verdict("the probability's bounds are not final", context_, [&] {
       if (cegar_) reached_ = explore_fully(cegar_->abstraction(), Patience::brief, context_);
       if (cegar_ || given_) {
         Abstraction& abstraction = cegar_ ? cegar_->abstraction() : *given_;
         found.bounds.upper = bound_abstractly(abstraction, reached_, context_);
-        question.most_states = context_.parameters().mdp_states_beside_abstraction;
+        how.most_states = context_.parameters().mdp_states_beside_abstraction;
       }
-      bound_explicitly(task, question, found, context_);
+      check_explicitly(task, query_of_risk(), how, found, context_);
     });
     if (found.fault) replay(task, *found.fault, context_);
     result_.probability = {found.bounds.lower, found.bounds.upper};

@@ -57,7 +57,7 @@ class Replayer {
       const bool is_last = i + 1 == run.states.size();
       const bool ends_unsafe = is_last && run.ending == Ending::unsafe;
       confirm(holds(task_.unsafe, state) == ends_unsafe, "it does not end where it is unsafe");
-      if (ends_unsafe) break;
+      if (ends_unsafe || (is_last && run.ending == Ending::none)) break;
       confirm(!holds(task_.semantics.terminal, state), "it leaves a terminal state");
       // The policy has no choice where an input has no value, so a run cannot go on from there.
       const jani::Policy* policy = task_.policy;

@@ -59,6 +59,7 @@ void look_and_warn(const SafetyTask& task, const std::optional<Expression>& goal
 
 void warn_of_stalling(const SafetyTask& task, const std::optional<Expression>& goal,
                       Context& context) {
+  if (task.policy == nullptr) return;
   if (task.semantics.applicability_filter || task.semantics.stall_is_unsafe) return;
   try {
     look_and_warn(task, goal, context);

@@ -89,6 +89,13 @@ void add_findings(Json& object, const Result& result) {
   if (const auto& bounds = result.probability) {
     object["probability"] = {{"lower", bounds->lower}, {"upper", bounds->upper}};
   }
+  if (const auto& bounds = result.expectation) {
+    // JSON has no infinite number, and either end may have either sign.
+    const auto end = [](double value) {
+      return std::isinf(value) ? Json(value < 0 ? "-inf" : "inf") : Json(value);
+    };
+    object["expectation"] = {{"lower", end(bounds->lower)}, {"upper", end(bounds->upper)}};
+  }
   if (const auto& radius = result.radius) {
     object["radius"] = {{"robust_at", or_null(radius->robust_at)},
                         {"violated_at", or_null(radius->violated_at)}};

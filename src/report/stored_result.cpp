@@ -142,6 +142,14 @@ Result result_from_json(const std::string& text) try {
   if (stored.contains("trace")) {
     result.trace = read_trace(stored["trace"], exact.value("trace", stored["trace"]));
   }
+  if (stored.contains("expectation")) {
+    const auto end = [&](const char* key) {
+      constexpr double infinite = std::numeric_limits<double>::infinity();
+      const Json& value = stored["expectation"].at(key);
+      return value == "inf" ? infinite : value == "-inf" ? -infinite : value.get<double>();
+    };
+    result.expectation = {end("lower"), end("upper")};
+  }
   if (stored.contains("probability")) {
     result.probability = {stored["probability"].at("lower"), stored["probability"].at("upper")};
   }

@@ -196,6 +196,9 @@ std::string to_text(const Result& result) {
   if (const auto& bounds = result.probability) {
     text += fmt::format("probability from {} to {}\n", bounds->lower, bounds->upper);
   }
+  if (const auto& bounds = result.expectation) {
+    text += fmt::format("expectation from {} to {}\n", bounds->lower, bounds->upper);
+  }
   if (!result.argument.empty()) text += result.argument + '\n';
   if (result.starts) text += starts_summary(*result.starts);
   if (const auto& chance = result.last_chance) {
@@ -217,9 +220,18 @@ std::string explain(const Result& result) {
   }
   const bool of_network = result.kind == Result::Kind::network;
   const bool is_settled = result.verdict == Verdict::holds || result.verdict == Verdict::violated;
-  if (is_settled && result.probability && result.trace.empty() && result.argument.empty()) {
-    return fmt::format("The probability is proved to lie within these bounds{} ({:.3f} s).",
+  const bool has_bounds = result.probability || result.expectation;
+  if (is_settled && has_bounds && result.trace.empty() && result.argument.empty()) {
+    return fmt::format("The {} is proved to lie within these bounds{} ({:.3f} s).",
+                       result.probability ? "probability" : "expectation",
                        result.verdict == Verdict::violated ? ", and misses the threshold" : "",
+                       result.seconds);
+  }
+  if (is_settled && result.kind == Result::Kind::policy &&
+      result.trace.empty() == (result.verdict == Verdict::violated)) {
+    return fmt::format("The property {} ({:.3f} s).",
+                       result.trace.empty() ? "is violated, though no one run can show it"
+                                            : "holds: the run shown is a witness",
                        result.seconds);
   }
   if (result.verdict == Verdict::holds) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/jani/declarations.hpp"
+#include "model/jani/query.hpp"
 
 // The readers of the parts of a JANI question, which all use the names that the model declares.
 namespace provenn::jani {
@@ -22,9 +23,12 @@ StepReward read_step_reward(const Json& expression, Declarations& declarations, 
 Safety read_safety(const Json& expression, Declarations& declarations, Model& model,
                    JsonFiles& files, Context& context);
 
-/// Reads a JANI property that asks for a probability of reachability, or compares one.
-Reachability read_reachability(const Json& expression, Declarations& declarations, Model& model,
-                               Context& context);
+/// Reads one of JANI's own properties as it is written.
+PctlQuery read_query(const Json& expression, Declarations& declarations, Model& model,
+                     Context& context);
+/// The same, but an invariant becomes a safety property.
+std::variant<Safety, PctlQuery> read_property(const Json& expression, Declarations& declarations,
+                                              Model& model, Context& context);
 
 /// Reads a .jani2nnet file, which says what a network sees and chooses, and the network too.
 /// The model gets a modelling error for the states in which an input has no value.

@@ -202,12 +202,13 @@ Safety read_safety(const Json& expression, Declarations& declarations, Model& mo
 }
 
 // What must hold all along every run is a safety property, whichever way it is written.
-std::variant<Safety, Query> read_property(const Json& expression, Declarations& declarations,
-                                          Model& model, Context& context) {
+std::variant<Safety, PctlQuery> read_property(const Json& expression, Declarations& declarations,
+                                              Model& model, Context& context) {
   require_words({model.initial}, model, expression, context);
-  Query query = read_query(expression, declarations, model, context);
+  PctlQuery query = read_query(expression, declarations, model, context);
   const auto plain = as_reachability(query);
-  if (!plain || !plain->is_denied || !plain->one_run_decides || !plain->stay.is_true()) return query;
+  if (!plain || !plain->is_denied || !plain->one_run_decides || !plain->stay.is_true())
+    return query;
   const Expression meaningless = checked_undefined(plain->target, expression);
   return Safety{.starts = {model.initial},
                 .unsafe = all({!model.ill_formed, !meaningless, plain->target})};

@@ -56,12 +56,15 @@ StateFormula negated(StateFormula condition) {
 }
 
 StateFormula joined(FormulaKind kind, const StateFormula& left, const StateFormula& right) {
-  if (left.kind != FormulaKind::plain || right.kind != FormulaKind::plain) return {kind, {left, right}};
+  if (left.kind != FormulaKind::plain || right.kind != FormulaKind::plain)
+    return {kind, {left, right}};
   Expressions both{left.expression, right.expression};
   return plain_formula(kind == FormulaKind::conjunction ? all(both) : any(both));
 }
 
-std::string full_place(const Json& json) { return fmt::format("{}: {}", json.file(), json.place()); }
+std::string full_place(const Json& json) {
+  return fmt::format("{}: {}", json.file(), json.place());
+}
 
 // A transient variable is never negative if none of the values that it is given can be.
 bool may_be_negative(const Reward& reward, const Model& model, Context& context) {
@@ -99,7 +102,7 @@ class QueryReader {
         context_(context) {}
 
   // A property that is no filter is asked of each initial state.
-  Query read_query(const Json& json) {
+  PctlQuery read_query(const Json& json) {
     query_.place = full_place(json);
     StateFormula formula = json.op() == "filter" ? read_filter(json, true) : read(json);
     if (json.op() != "filter") {
@@ -114,7 +117,8 @@ class QueryReader {
   StateFormula read(const Json& json) {
     context_.check();
     if (!has_property_operator(json)) return read_plain(json);
-    if (++depth_ > deepest_property) json.fail("the property is nested more than {} deep", deepest_property);
+    if (++depth_ > deepest_property)
+      json.fail("the property is nested more than {} deep", deepest_property);
     StateFormula formula = read_operation(json);
     --depth_;
     // An equivalence and `W` repeat their operands, so nesting them doubles the size each time.
@@ -149,8 +153,9 @@ class QueryReader {
 
   StateFormula read_operation(const Json& json) {
     static const std::map<std::string_view, FormulaKind> arithmetic{
-        {"+", FormulaKind::sum},      {"-", FormulaKind::difference}, {"*", FormulaKind::product},
-        {"/", FormulaKind::quotient}, {"min", FormulaKind::minimum},  {"max", FormulaKind::maximum}};
+        {"+", FormulaKind::sum},       {"-", FormulaKind::difference},
+        {"*", FormulaKind::product},   {"/", FormulaKind::quotient},
+        {"min", FormulaKind::minimum}, {"max", FormulaKind::maximum}};
     const std::string_view op = json.op();
     if (op == "initial") return plain_formula(model_.initial);
     if (op == "deadlock") return {FormulaKind::deadlock};
@@ -164,13 +169,16 @@ class QueryReader {
       return joined(op == "∧" ? FormulaKind::conjunction : FormulaKind::disjunction,
                     op == "⇒" ? negated(left) : left, condition(json["right"]));
     }
-    if (arithmetic.contains(op)) return {arithmetic.at(op), {numeric(json["left"]), numeric(json["right"])}};
+    if (arithmetic.contains(op))
+      return {arithmetic.at(op), {numeric(json["left"]), numeric(json["right"])}};
     if (is_path_operator(op)) {
       json.unsupported(fmt::format("`{}` anywhere but directly in `Pmin`, `Pmax`, `∀` or `∃`", op));
     }
     if (op.empty()) json.fail("expected an expression");
-    if (is_one_of(op, {"Smin", "Smax", "timelock"})) json.unsupported(fmt::format("the operator `{}` in a property", op));
-    json.unsupported(fmt::format("the operator `{}` around a probability, an expectation or a path", op));
+    if (is_one_of(op, {"Smin", "Smax", "timelock"}))
+      json.unsupported(fmt::format("the operator `{}` in a property", op));
+    json.unsupported(
+        fmt::format("the operator `{}` around a probability, an expectation or a path", op));
   }
 
   // A constant is put on the right.
@@ -212,7 +220,8 @@ class QueryReader {
       if (filter[0].is_condition()) filter.fold = Fold::all;
     } else {
       const bool of_conditions = filter.is_condition() || filter.fold == Fold::count;
-      filter.operands.push_back(of_conditions ? condition(json["values"]) : numeric(json["values"]));
+      filter.operands.push_back(of_conditions ? condition(json["values"])
+                                              : numeric(json["values"]));
     }
     if (json["states"].op() != "initial") filter.operands.push_back(condition(json["states"]));
     return filter;
@@ -252,7 +261,9 @@ class QueryReader {
     if (op == "U") path.operands = {left, right};
     if (op == "R") path.operands = {negated(left), negated(right)};
     if (op == "W") {
-      const auto has_lower = [](const RewardBound& bound) { return bound.window.lower.has_value(); };
+      const auto has_lower = [](const RewardBound& bound) {
+        return bound.window.lower.has_value();
+      };
       if (path.steps.lower > 0 || std::ranges::any_of(path.bounds, has_lower)) {
         json.unsupported("a lower bound on `W`");
       }
@@ -281,13 +292,15 @@ class QueryReader {
       }
     }
     for (const Json* each : json.list("reward-bounds")) {
-      path.bounds.push_back({read_reward(*each, (*each)["accumulate"]), read_window((*each)["bounds"])});
+      path.bounds.push_back(
+          {read_reward(*each, (*each)["accumulate"]), read_window((*each)["bounds"])});
     }
   }
 
   Window read_window(const Json& json) {
     Window window;
-    const auto read_end = [&](const std::string& key, std::optional<Rational>& end, bool& excludes) {
+    const auto read_end = [&](const std::string& key, std::optional<Rational>& end,
+                              bool& excludes) {
       const Json* exclusive = json.find(key + "-exclusive");
       excludes = exclusive != nullptr && exclusive->boolean();
       if (const Json* value = json.find(key)) end = reader_.constant(*value, scope_);
@@ -341,8 +354,10 @@ class QueryReader {
       const Window window{.upper = reader_.constant((*each)["instant"], scope_)};
       formula.bounds.push_back({read_reward(*each, (*each)["accumulate"]), window});
     }
-    if (!formula.operands.empty() && formula.is_bounded()) json.fail("expected `reach` or an instant, but not both");
-    if (formula.is_instant && !formula.bounds.empty()) json.unsupported("`reward-instants` without `accumulate`");
+    if (!formula.operands.empty() && formula.is_bounded())
+      json.fail("expected `reach` or an instant, but not both");
+    if (formula.is_instant && !formula.bounds.empty())
+      json.unsupported("`reward-instants` without `accumulate`");
     if (formula.is_instant && formula.operands.empty() && !formula.is_bounded()) {
       json.fail("expected `accumulate`, `reach` or `step-instant`");
     }
@@ -354,14 +369,14 @@ class QueryReader {
   const Scope& scope_;
   Model& model_;
   Context& context_;
-  Query query_;
+  PctlQuery query_;
   std::size_t depth_ = 0;
 };
 
 }  // namespace
 
-Query read_query(const Json& expression, Declarations& declarations, Model& model,
-                 Context& context) {
+PctlQuery read_query(const Json& expression, Declarations& declarations, Model& model,
+                     Context& context) {
   return QueryReader(declarations, model, context).read_query(expression);
 }
 

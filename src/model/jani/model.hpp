@@ -175,31 +175,4 @@ struct Safety {
   bool lacks_reach = false;  ///< It names no unsafe states at all.
 };
 
-enum class Optimum : std::uint8_t { least, greatest };
-
-/// The probability of `stay` until `target`, from the initial states.
-struct Reachability {
-  /// The probability is above the value, or else below it.
-  struct Threshold {
-    Rational value;
-    bool above = false;
-    bool strict = false;
-  };
-
-  Expression stay{};
-  Expression target{};
-  Optimum over_choices = Optimum::greatest;
-  /// It is empty if the property asks for the value of each.
-  std::optional<Optimum> over_initial_states{};
-  std::optional<Threshold> threshold{};
-};
-
-/// One property, with all that it speaks of.
-struct Question {
-  Model model{};
-  std::optional<Policy> policy{};
-  std::string name{};
-  std::variant<Safety, Reachability> property{};
-};
-
 }  // namespace provenn::jani

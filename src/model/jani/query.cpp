@@ -14,7 +14,8 @@ bool list_outermost(const StateFormula& formula, std::vector<const StateFormula*
     return std::ranges::all_of(formula.operands,
                                [](const StateFormula& each) { return each.kind == plain; });
   }
-  if (formula.kind == deadlock || (formula.kind == filter && !formula.is_over_starts())) return false;
+  if (formula.kind == deadlock || (formula.kind == filter && !formula.is_over_starts()))
+    return false;
   return std::ranges::all_of(formula.operands,
                              [&](const StateFormula& each) { return list_outermost(each, parts); });
 }
@@ -58,13 +59,13 @@ std::optional<Rational> StateFormula::constant() const {
   return kind == Kind::plain ? expression.constant() : std::nullopt;
 }
 
-const StateFormula* Query::shown() const {
+const StateFormula* PctlQuery::shown() const {
   if (!formula.is_condition()) return &formula;
   const bool has_number = formula[0].kind == StateFormula::Kind::comparison;
   return has_number && formula[0][1].constant() ? &formula[0][0] : nullptr;
 }
 
-Expression Query::settled(const Model& model) const {
+Expression PctlQuery::settled(const Model& model) const {
   std::vector<const StateFormula*> parts;
   if (!list_outermost(formula, parts)) return truth(false);
   Expressions conditions{!model.ill_formed, !any_undefined(formula)};
@@ -75,13 +76,14 @@ Expression Query::settled(const Model& model) const {
     const auto has_lower = [](const RewardBound& bound) { return bound.window.lower.has_value(); };
     const bool may_be_early = part->steps.lower > 0 || std::ranges::any_of(part->bounds, has_lower);
     conditions.push_back(!undefined(target));
-    conditions.push_back(any({may_be_early ? truth(false) : target, all({!undefined(stay), !stay})}));
+    conditions.push_back(
+        any({may_be_early ? truth(false) : target, all({!undefined(stay), !stay})}));
     if (part->is_instant) conditions.push_back(!undefined(*rewards[part->reward].on_exit));
   }
   return all(std::move(conditions));
 }
 
-Integer Query::horizon() const {
+Integer PctlQuery::horizon() const {
   std::vector<const StateFormula*> parts;
   if (!list_outermost(formula, parts)) return unbounded;
   Integer steps = 0;
@@ -89,7 +91,7 @@ Integer Query::horizon() const {
   return steps;
 }
 
-std::optional<PlainReachability> as_reachability(const Query& query) {
+std::optional<PlainReachability> as_reachability(const PctlQuery& query) {
   using enum StateFormula::Kind;
   const StateFormula& top = query.formula;
   if (!top.is_condition()) return std::nullopt;

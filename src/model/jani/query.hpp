@@ -108,7 +108,7 @@ struct StateFormula {
 };
 
 /// A property as JANI defines it.
-struct Query {
+struct PctlQuery {
   StateFormula formula{};  ///< It is a filter.
   std::vector<Reward> rewards{};
   std::string place{};  ///< The file and the place in it, for messages.
@@ -132,14 +132,14 @@ struct PlainReachability {
 };
 
 /// The query in that form, if it has no bounds and nothing nested.
-std::optional<PlainReachability> as_reachability(const Query& query);
+std::optional<PlainReachability> as_reachability(const PctlQuery& query);
 
 /// One property, with all that it speaks of.
 struct Question {
   Model model{};
   std::optional<Policy> policy{};
   std::string name{};
-  std::variant<Safety, Query> property{};
+  std::variant<Safety, PctlQuery> property{};
 };
 
 }  // namespace provenn::jani

@@ -19,7 +19,10 @@ class Bellman {
  public:
   /// There is a gain for each choice, or none at all. The state of a step must have a choice.
   Bellman(const Mdp& mdp, const Gains& gains, Optimum optimum)
-      : mdp_(mdp), numbers_(*mdp.numbers), gains_(gains), is_greatest_(optimum == Optimum::greatest) {}
+      : mdp_(mdp),
+        numbers_(*mdp.numbers),
+        gains_(gains),
+        is_greatest_(optimum == Optimum::greatest) {}
 
   Interval step(std::uint32_t state, std::span<const Interval> values) const {
     std::uint32_t choice = mdp_.choices_from[state];
@@ -47,7 +50,8 @@ class Bellman {
  private:
   Interval worth(std::uint32_t choice, std::span<const Interval> values) const {
     const auto branches = mdp_.branches_of(choice);
-    const Interval next = branches.size() == 1 ? values[branches[0].target] : mean(branches, values);
+    const Interval next =
+        branches.size() == 1 ? values[branches[0].target] : mean(branches, values);
     if (gains_.empty() || gains_[choice] == NumberTable::zero) return next;
     const Interval gain = numbers_.around(gains_[choice]);
     return {add_down(gain.lower, next.lower), -add_down(-gain.upper, -next.upper)};
@@ -63,7 +67,8 @@ class Bellman {
       const Interval value = values[target];
       const double share = numbers_.around(weight).upper;
       sum = {sum.lower + share * value.lower, sum.upper + share * value.upper};
-      size = {size.lower + share * std::abs(value.lower), size.upper + share * std::abs(value.upper)};
+      size = {size.lower + share * std::abs(value.lower),
+              size.upper + share * std::abs(value.upper)};
       terms = hull(terms, value);
     }
     const double error = rounding_share(branches.size() + 1);

@@ -13,7 +13,7 @@ namespace provenn::policy {
 namespace {
 
 // A state in which nothing fires only repeats, so the run that is shown ends there.
-void record(const Witness& witness, ExplicitMdp& space, Findings& found) {
+void record(const PathWitness& witness, ExplicitMdp& space, Findings& found) {
   found.witness = Run{.ending = Ending::none};
   found.loops_to = witness.loops_to;
   for (std::size_t step = 0; step < witness.states.size(); ++step) {
@@ -27,7 +27,7 @@ void record(const Witness& witness, ExplicitMdp& space, Findings& found) {
   }
 }
 
-void check_so_far(const jani::Query& query, ExplicitMdp& space, bool has_all_starts,
+void check_so_far(const jani::PctlQuery& query, ExplicitMdp& space, bool has_all_starts,
                   Findings& found, Context& context) {
   FormulaChecker checker(space, has_all_starts, query.place, context);
   const jani::StateFormula& formula = query.formula;
@@ -50,13 +50,13 @@ void check_so_far(const jani::Query& query, ExplicitMdp& space, bool has_all_sta
 
 }  // namespace
 
-jani::Query query_of_risk() {
+jani::PctlQuery query_of_risk() {
   using Formula = jani::StateFormula;
   const Formula risk{Formula::Kind::probability, {Formula{}, Formula{Formula::Kind::unsafe}}};
   return {{.kind = Formula::Kind::filter, .operands = {risk}, .fold = Formula::Fold::greatest}};
 }
 
-void check_explicitly(const SafetyTask& task, const jani::Query& query, const Exploration& how,
+void check_explicitly(const SafetyTask& task, const jani::PctlQuery& query, const Exploration& how,
                       Findings& found, Context& context) {
   const Integer horizon = query.horizon();
   ExplicitMdp space(task, query.rewards, horizon, context);
@@ -145,7 +145,8 @@ double bound_abstractly(Abstraction& abstraction, const std::vector<AbstractStat
   }
   Until runs{Flags(mdp.states(), 1), Flags(mdp.states())};
   runs.target[0] = 1;
-  const Equations equations = equations_of_probability(mdp, runs, false, Optimum::greatest, context);
+  const Equations equations =
+      equations_of_probability(mdp, runs, false, Optimum::greatest, context);
   const std::vector<Interval> values = enclose_values(equations, context);
   double upper = 0;
   for (const std::uint32_t start : starts) {

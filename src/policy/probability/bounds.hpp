@@ -26,11 +26,11 @@ struct Findings {
 };
 
 /// The greatest probability, over the start states, of a run that is not safe for the task.
-jani::Query query_of_risk();
+jani::PctlQuery query_of_risk();
 
 /// Answers a query on the explicit state space. It checks what it has from time to time, so that a
 /// space that is too large still gives bounds, and may even give the answer.
-void check_explicitly(const SafetyTask& task, const jani::Query& query, const Exploration& how,
+void check_explicitly(const SafetyTask& task, const jani::PctlQuery& query, const Exploration& how,
                       Findings& found, Context& context);
 
 /// An upper bound on the greatest probability, from an abstraction that was explored fully. After

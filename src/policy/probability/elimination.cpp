@@ -19,8 +19,8 @@ void add_product(Rational& sum, const Rational& left, const Rational& right, Bud
   budget.spend(4000 + 1000 * limbs + 50 * limbs * limbs);
 }
 
-// Gaussian elimination. Under the chosen policy every run leaves the component in the end, so no state
-// returns to itself with probability 1, and no pivot is zero.
+// Gaussian elimination. Under the chosen policy every run leaves the component in the end, so no
+// state returns to itself with probability 1, and no pivot is zero.
 std::vector<Rational> solve_chain(std::vector<Equation> equations, Budget& budget) {
   for (std::uint32_t state = 0; state < equations.size(); ++state) {
     auto& [constant, factors] = equations[state];

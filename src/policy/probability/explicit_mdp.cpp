@@ -46,7 +46,8 @@ std::uint32_t ExplicitMdp::number_of(const Word* packed, std::uint64_t hash, std
 void ExplicitMdp::add_start(StateView state) {
   successors_.clear();
   packing_.pack(state, successors_);
-  starts_.push_back(number_of(successors_.data(), table_.hash(successors_.data()), parents_.size()));
+  starts_.push_back(
+      number_of(successors_.data(), table_.hash(successors_.data()), parents_.size()));
 }
 
 StateView ExplicitMdp::state(std::uint32_t number) {
@@ -199,8 +200,8 @@ void ExplicitMdp::add_gains(StateView state, std::size_t first_branch, std::size
     }
     for (std::size_t at = first_branch; at < end_branch; ++at) {
       auto& steps = step_rewards_[i];
-      const NumberId on_step = steps ? numbers_.id_of(steps->of(expander_.destinations(at), state))
-                                     : NumberTable::zero;
+      const NumberId on_step =
+          steps ? numbers_.id_of(steps->of(expander_.destinations(at), state)) : NumberTable::zero;
       gains_[i].push_back(numbers_.sum(on_exit, on_step));
     }
   }

@@ -11,9 +11,10 @@
 
 namespace provenn::policy {
 
-/// The states that the policy reaches, as an MDP that grows breadth first. Its choices are the edges
-/// that may fire. A state in which none may has one choice, which stays there and gains nothing. A
-/// state at which the task ends a run has no choice, and neither has one that is not yet expanded.
+/// The states that the policy reaches, as an MDP that grows breadth first. Its choices are the
+/// edges that may fire. A state in which none may has one choice, which stays there and gains
+/// nothing. A state at which the task ends a run has no choice, and neither has one that is not yet
+/// expanded.
 class ExplicitMdp {
  public:
   /// No state is expanded that lies more than `horizon` steps from the starts. For that, all of

@@ -46,7 +46,8 @@ Extended combine(FormulaKind kind, const Extended& left, Extended right, const s
   const auto require = [&](bool has_value) {
     if (has_value) return;
     throw jani::UnanswerableProperty(
-        place + ": this divides by zero, or combines an infinite expectation so that it has no value");
+        place +
+        ": this divides by zero, or combines an infinite expectation so that it has no value");
   };
   if (kind == FormulaKind::difference) right = {-right.finite, -right.infinite};
   if (kind == FormulaKind::sum || kind == FormulaKind::difference) {
@@ -73,8 +74,8 @@ Interval FormulaChecker::range_of(const Formula& number, const ExplicitMdp& spac
                ? Interval{0, infinity}
                : Interval::whole();
   }
-  const bool only_gains = number.kind == FormulaKind::expectation &&
-                          !space.reward(number.reward).may_be_negative;
+  const bool only_gains =
+      number.kind == FormulaKind::expectation && !space.reward(number.reward).may_be_negative;
   return only_gains ? Interval{0, infinity} : Interval::whole();
 }
 
@@ -198,7 +199,7 @@ std::vector<Truth> FormulaChecker::compare(const Formula& comparison, const Indi
         (b == Interval::point(0) || b == Interval::point(1))) {
       may_be_equal = false;
     }
-    result.push_back(among({a.lower < b.upper, may_be_equal, a.upper > b.lower}, comparison.signs));
+    result.push_back(among({a.lower<b.upper, may_be_equal, a.upper> b.lower}, comparison.signs));
     if (result.back() == Truth::open) doubtful.push_back(states[i]);
   }
   if (is_complete() && !doubtful.empty()) {
@@ -345,24 +346,24 @@ Interval FormulaChecker::deciding_value(const Formula& filter) {
 }
 
 // One state shows that `any` holds, or that `all` does not. If there is only one, it shows all.
-std::optional<Witness> FormulaChecker::witness_of(const Formula& filter, Truth truth) {
+std::optional<PathWitness> FormulaChecker::witness_of(const Formula& filter, Truth truth) {
   const Indices& states = members_of(filter).states;
   const bool one_decides = truth == known_to_be(filter.fold == Fold::any);
   if (!one_decides && (states.size() != 1 || !filter.is_over_starts())) return std::nullopt;
   const std::vector<Truth>& each = in_members_.at(&filter);
   const std::uint32_t state = states[std::ranges::find(each, truth) - each.begin()];
-  std::optional<Witness> found = explain(filter[0], state, truth);
+  std::optional<PathWitness> found = explain(filter[0], state, truth);
   if (filter.is_over_starts()) return found;
 
-  Witness whole{space_.run_to(state)};
+  PathWitness whole{space_.run_to(state)};
   if (!found) return whole;
   if (found->loops_to) whole.loops_to = *found->loops_to + whole.states.size() - 1;
   whole.states.insert(whole.states.end(), found->states.begin() + 1, found->states.end());
   return whole;
 }
 
-std::optional<Witness> FormulaChecker::explain(const Formula& condition, std::uint32_t state,
-                                               Truth truth) {
+std::optional<PathWitness> FormulaChecker::explain(const Formula& condition, std::uint32_t state,
+                                                   Truth truth) {
   if (condition.kind == FormulaKind::negation) {
     return explain(condition[0], state, known_to_be(truth == Truth::no));
   }
@@ -372,7 +373,8 @@ std::optional<Witness> FormulaChecker::explain(const Formula& condition, std::ui
     return PathSearch(space_, condition, runs, root, context_).witness(0);
   }
   // One operand is enough to make a conjunction false, or a disjunction true.
-  if (condition.kind != (truth == Truth::no ? FormulaKind::conjunction : FormulaKind::disjunction)) {
+  if (condition.kind !=
+      (truth == Truth::no ? FormulaKind::conjunction : FormulaKind::disjunction)) {
     return std::nullopt;
   }
   return explain(condition[truths(condition[0], root)[0] == truth ? 0 : 1], state, truth);

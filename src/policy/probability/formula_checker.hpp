@@ -29,7 +29,7 @@ class FormulaChecker {
   /// the worst for `all` and the best for `any`.
   Interval deciding_value(const Formula& filter);
   /// After `truth_of` a filter: a run from a start state that shows why it is as it is, if one can.
-  std::optional<Witness> witness_of(const Formula& filter, Truth truth);
+  std::optional<PathWitness> witness_of(const Formula& filter, Truth truth);
 
   /// What is known of a number before any state is.
   static Interval range_of(const Formula& number, const ExplicitMdp& space);
@@ -51,7 +51,7 @@ class FormulaChecker {
   std::vector<Value> measure(const Formula& number, const Indices& states);
   template <typename Value>
   Value fold(Formula::Fold how, const Formula& number, std::vector<Value> values, bool are_all);
-  std::optional<Witness> explain(const Formula& condition, std::uint32_t state, Truth truth);
+  std::optional<PathWitness> explain(const Formula& condition, std::uint32_t state, Truth truth);
 
   const Members& members_of(const Formula& filter);
   Flags where(const Formula& condition, bool open_counts);
@@ -64,8 +64,8 @@ class FormulaChecker {
   const std::string& place_;
   Context& context_;
   std::map<const Formula*, Members> members_;
-  std::map<const Formula*, std::vector<Truth>> everywhere_;  // An operand, in every state.
-  std::map<const Formula*, std::vector<Truth>> in_members_;  // A filter's operand, in its members.
+  std::map<const Formula*, std::vector<Truth>> everywhere_;   // An operand, in every state.
+  std::map<const Formula*, std::vector<Truth>> in_members_;   // A filter's operand, in its members.
   std::map<const Formula*, std::vector<Interval>> compared_;  // A comparison's last left side.
 };
 

@@ -22,7 +22,8 @@ class GraphAnalysis {
   /// choice that may lead to one of those is made unusable.
   Flags cannot_avoid(Flags goal, Flags& usable) const;
   /// The states from which some scheduler reaches the goal with probability 1. A choice that may
-  /// leave them is made unusable. No state of the goal may have only such choices, unless it has none.
+  /// leave them is made unusable. No state of the goal may have only such choices, unless it has
+  /// none.
   Flags surely_reach(const Flags& goal, Flags& usable) const;
   /// The length of the shortest run from each state to the goal. With `on_every_run` it is that of
   /// the longest, and `never` if one does not arrive.

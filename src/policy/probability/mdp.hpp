@@ -63,8 +63,8 @@ struct Mdp {
   std::vector<Branch> branches{};
 };
 
-/// The runs that keep to `stay` until they come to `target`. Under bounds, and for paths, a state of
-/// `stay` must have a choice unless it is a target.
+/// The runs that keep to `stay` until they come to `target`. Under bounds, and for paths, a state
+/// of `stay` must have a choice unless it is a target.
 struct Until {
   Flags stay{};
   Flags target{};

@@ -35,7 +35,8 @@ std::vector<Value> within_steps(const Mdp& mdp, const jani::StateFormula& formul
     values.reserve(mdp.states());
     for (std::uint32_t state = 0; state < mdp.states(); ++state) {
       const bool counts = is_met(state) != formula.is_negated;
-      values.push_back(value_of<Value>(*mdp.numbers, counts ? NumberTable::one : NumberTable::zero));
+      values.push_back(
+          value_of<Value>(*mdp.numbers, counts ? NumberTable::one : NumberTable::zero));
     }
     return values;
   };
@@ -64,8 +65,8 @@ std::vector<Value> within_steps(const Mdp& mdp, const jani::StateFormula& formul
   return induction.at(states);
 }
 
-// The expected gain of each choice, where `gain(state, position, target)` is that of the branch at this
-// position among those of a state.
+// The expected gain of each choice, where `gain(state, position, target)` is that of the branch at
+// this position among those of a state.
 template <typename Gain>
 Gains gains_of_choices(const Mdp& mdp, Context& context, const Gain& gain) {
   NumberTable& numbers = *mdp.numbers;
@@ -115,11 +116,12 @@ std::vector<Value> probabilities(const ExplicitMdp& space, const jani::StateForm
                                  const Until& runs, const Indices& states, Context& context) {
   const auto solve = [&](const Mdp& mdp, const Until& its_runs, const Indices& roots) {
     return solution_at<Value>(
-        equations_of_probability(mdp, its_runs, formula.is_negated, formula.optimum, context), roots,
-        context);
+        equations_of_probability(mdp, its_runs, formula.is_negated, formula.optimum, context),
+        roots, context);
   };
   if (!formula.is_bounded()) return solve(space.mdp(), runs, states);
-  if (formula.bounds.empty()) return within_steps<Value>(space.mdp(), formula, runs, states, context);
+  if (formula.bounds.empty())
+    return within_steps<Value>(space.mdp(), formula, runs, states, context);
   const Unfolding product = unfold_bounds(space, formula, runs, states, context);
   return solve(product.mdp, product.runs, product.from_roots);
 }

@@ -27,7 +27,7 @@ bool PathSearch::exists(std::size_t position) const {
 
 // A run that is to miss the target heads for a state where it can no longer meet it. If there is
 // none, it puts the target off for as long as it can: until time is up, or it has closed a loop.
-Witness PathSearch::witness(std::size_t position) const {
+PathWitness PathSearch::witness(std::size_t position) const {
   assert(exists(position));
   Indices to_loss;
   if (is_negated_) {
@@ -41,7 +41,7 @@ Witness PathSearch::witness(std::size_t position) const {
   const Indices& guide = is_negated_ && !delays ? to_loss : distances_;
   const auto distance = [&](Mdp::Branch branch) { return guide[branch.target]; };
 
-  Witness found{{roots_[position]}};
+  PathWitness found{{roots_[position]}};
   std::unordered_map<std::uint32_t, std::size_t> steps;
   for (std::uint32_t state = found.states[0];
        guide[state] > 0 && std::ssize(found.states) <= most_steps_; state = found.states.back()) {

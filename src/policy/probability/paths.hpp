@@ -8,7 +8,7 @@
 namespace provenn::policy {
 
 /// The beginning of a run, which is enough to decide a path formula.
-struct Witness {
+struct PathWitness {
   Indices states{};
   /// If the run has to go on for ever, the step whose state its last one repeats.
   std::optional<std::size_t> loops_to{};
@@ -26,7 +26,7 @@ class PathSearch {
 
   bool exists(std::size_t position) const;
   /// A run must exist.
-  Witness witness(std::size_t position) const;
+  PathWitness witness(std::size_t position) const;
 
  private:
   std::optional<Unfolding> product_;  // A mere limit on the steps needs none.

@@ -14,9 +14,9 @@ struct Counter {
 /// has those of its origin, with their branches in the same order.
 struct Unfolding {
   Mdp mdp;
-  Until runs{};         ///< The runs that meet their target with every counter in its window.
-  Flags is_late{};      ///< A counter has passed its window. Such a state has no choice.
-  Indices origins{};    ///< The state of the original MDP.
+  Until runs{};          ///< The runs that meet their target with every counter in its window.
+  Flags is_late{};       ///< A counter has passed its window. Such a state has no choice.
+  Indices origins{};     ///< The state of the original MDP.
   Indices from_roots{};  ///< What each root has become, with its counters at 0.
 };
 

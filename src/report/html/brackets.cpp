@@ -50,6 +50,19 @@ Html probability_figure(Probability bounds) {
                        rounded_up(bounds.upper)));
 }
 
+Html expectation_figure(Expectation bounds) {
+  const Html words = markup("The expectation is proved to lie from {} to {}.",
+                            rounded_down(bounds.lower), rounded_up(bounds.upper));
+  if (!std::isfinite(4 * bounds.lower) || !std::isfinite(4 * bounds.upper))
+    return markup("<p>{}</p>\n", words);
+  Extent extent;
+  extent.add({std::min(0.0, bounds.lower), std::max(0.0, bounds.upper)});
+  Plot plot({"expectation", extent.padded()}, {.scale = Axis::Scale::hidden}, 720, 28);
+  plot.box("bounded", {bounds.lower, bounds.upper}, {0, 1});
+  for (const double end : {bounds.lower, bounds.upper}) plot.dot("dot", {end, 0.5}, end);
+  return figure("The expectation", plot.svg("The bounds on the expectation"), {}, words);
+}
+
 Html ranges_figure(const std::vector<OutputRange>& ranges, const Names& names) {
   const std::size_t shown = std::min<std::size_t>(ranges.size(), 40);
   const auto rows = static_cast<double>(shown);

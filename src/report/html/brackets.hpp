@@ -13,6 +13,7 @@ namespace provenn::html {
 Html radius_figure(const Radius& radius);
 Html lipschitz_figure(LipschitzBracket bracket);
 Html probability_figure(Probability bounds);
+Html expectation_figure(Expectation bounds);
 Html ranges_figure(const std::vector<OutputRange>& ranges, const Names& names);
 Html ranges_table(const std::vector<OutputRange>& ranges, const Names& names);
 

@@ -25,9 +25,9 @@ bool is_decided(const Result& result) {
   return result.verdict == Verdict::holds || result.verdict == Verdict::violated;
 }
 
-/// The result is a probability, and no statement on all runs.
-bool is_of_probability(const Result& result) {
-  return result.probability && is_decided(result) && result.trace.empty() &&
+/// The result is a probability or an expectation, and no statement on all runs.
+bool is_of_number(const Result& result) {
+  return (result.probability || result.expectation) && is_decided(result) && result.trace.empty() &&
          result.argument.empty();
 }
 
@@ -79,10 +79,18 @@ Html meaning(const Result& result) {
             : "no upper bound is proved",
         result.reason.empty() ? Html() : markup(" The precision is not met: {}.", result.reason));
   }
-  if (is_of_probability(result)) {
-    return markup("The probability is proved to lie from {} to {}{}.",
-                  rounded_down(result.probability->lower), rounded_up(result.probability->upper),
+  if (is_of_number(result)) {
+    const auto& chance = result.probability;
+    return markup("The {} is proved to lie from {} to {}{}.",
+                  chance ? "probability" : "expectation",
+                  rounded_down(chance ? chance->lower : result.expectation->lower),
+                  rounded_up(chance ? chance->upper : result.expectation->upper),
                   result.verdict == Verdict::violated ? ", and misses the threshold" : "");
+  }
+  if (result.kind == Topic::policy && is_decided(result) &&
+      result.trace.empty() == (result.verdict == Verdict::violated)) {
+    return result.trace.empty() ? "The property is false, though no one run can show it."
+                                : "The run below is a witness of the property.";
   }
   const bool of_network = result.kind == Topic::network;
   const std::string arithmetic = result.arithmetic == "real" ? "" : ' ' + in_arithmetic(result);
@@ -111,7 +119,7 @@ Html basis(const Result& result) {
     return "The method trusts a floating-point solver, whose tolerances can hide a violation. The "
            "default method does not.";
   }
-  if (result.verdict == Verdict::violated && !is_of_probability(result)) {
+  if (result.kind == Topic::policy ? !result.trace.empty() : result.verdict == Verdict::violated) {
     return markup("The {} was replayed on the model as it was read, apart from the search for it.",
                   has_runs ? "run" : "counterexample");
   }
@@ -194,6 +202,7 @@ Chapter::Chapter(const Result& answer) : result(answer) {
   if (result.radius) picture += radius_figure(*result.radius);
   if (result.lipschitz) picture += lipschitz_figure(*result.lipschitz);
   if (result.probability) picture += probability_figure(*result.probability);
+  if (result.expectation) picture += expectation_figure(*result.expectation);
   if (!result.ranges.empty()) {
     picture += ranges_figure(result.ranges, {});
     evidence = ranges_table(result.ranges, {});

@@ -4,7 +4,7 @@
 
 #include "base/context.hpp"
 #include "formats/vnnlib.hpp"
-#include "model/jani/model.hpp"
+#include "model/jani/query.hpp"
 #include "model/system/system.hpp"
 #include "provenn/policy.hpp"
 #include "provenn/radius.hpp"

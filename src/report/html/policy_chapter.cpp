@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "report/html/describe.hpp"
 #include "report/html/page.hpp"
@@ -132,33 +133,146 @@ Html safety_in_words(const jani::Question& read, const jani::Safety& safety,
     facts += fact("Also unsafe", "The policy chooses an action that is not applicable.");
   if (asked.goal_terminal && safety.goal) facts += fact("Runs stop at", write(*safety.goal));
   return markup(
-      "<p>The property is that under the policy, no run from a start state reaches an unsafe one, "
+      "<p>The property is that {}no run from a start state reaches an unsafe one, "
       "whatever the outcomes of the actions.</p>\n<dl>{}</dl>\n",
-      facts);
+      read.policy ? "under the policy, " : "", facts);
 }
 
-Html reachability_in_words(const jani::Question& read, const jani::Reachability& property) {
-  const auto extreme = [](jani::Optimum optimum) {
-    return optimum == jani::Optimum::least ? "least" : "greatest";
-  };
-  JaniWriter write(read.model);
-  Html facts = fact("Start", write(read.model.initial)) += fact("Target", write(property.target));
-  if (!property.stay.is_true()) facts += fact("On the way", write(property.stay));
-  if (!read.model.is_markov_chain)
-    facts += fact("Open choices",
-                  markup("Made for the {} probability.", extreme(property.over_choices)));
-  if (const auto& optimum = property.over_initial_states)
-    facts += fact("Start state", markup("The one with the {} probability.", extreme(*optimum)));
-  Html question =
-      markup("How likely is a run{} to reach the target?", read.policy ? " under the policy" : "");
-  if (const auto& threshold = property.threshold) {
-    const auto& [value, above, strict] = *threshold;
-    question += markup(" The property is that this probability is {} {}.",
-                       above ? (strict ? "above" : "at least") : (strict ? "below" : "at most"),
-                       to_decimal(value).value_or(value.get_str()));
+/// Puts a query into words. A part that is more than an expression stands in parentheses.
+class QueryWriter {
+ public:
+  QueryWriter(const jani::Question& read, const jani::PctlQuery& query)
+      : read_(read), query_(query), write_(read.model) {}
+
+  Html in_words() {
+    const Formula& top = query_.formula;
+    const bool is_of_each = top.is_over_starts() && top.fold == Fold::values;
+    return markup("<div>{} {}{}.</div>\n<dl>{}</dl>\n",
+                  top.is_condition() ? "The property is that" : "The question asks for",
+                  words(is_of_each ? top[0] : top), read_.policy ? ", under the policy" : "",
+                  fact("Start", write_(read_.model.initial)));
   }
-  return markup("<p>{}</p>\n<dl>{}</dl>\n", question, facts);
-}
+
+ private:
+  using Formula = jani::StateFormula;
+  using Fold = Formula::Fold;
+
+  static std::string digits(const Rational& value) {
+    return to_decimal(value).value_or(value.get_str());
+  }
+
+  Html part(const Formula& formula) {
+    return formula.kind == Formula::Kind::plain ? words(formula) : markup("({})", words(formula));
+  }
+
+  Html words(const Formula& formula) {
+    using enum Formula::Kind;
+    const auto between = [&](const char* word) {
+      return markup("{} {} {}", part(formula[0]), word, part(formula[1]));
+    };
+    const char* extreme = read_.model.is_markov_chain               ? ""
+                          : formula.optimum == jani::Optimum::least ? " least"
+                                                                    : " greatest";
+    switch (formula.kind) {
+      case plain:
+        return formula.constant() ? Html(digits(*formula.constant())) : write_(formula.expression);
+      case deadlock:
+        return "nothing can fire";
+      case unsafe:
+        return "the state is unsafe";
+      case negation:
+        return formula[0].kind == exists ? markup("there is no {}", runs(formula[0]))
+                                         : markup("not {}", part(formula[0]));
+      case conjunction:
+        return between("and");
+      case disjunction:
+        return between("or");
+      case comparison: {
+        const auto [below, equal, above] = formula.signs;
+        const char* relation = below == above ? (equal ? "equal to" : "other than")
+                               : above        ? (equal ? "at least" : "above")
+                                              : (equal ? "at most" : "below");
+        return markup("{} is {} {}", words(formula[0]), relation, part(formula[1]));
+      }
+      case sum:
+        return between("plus");
+      case difference:
+        return between("minus");
+      case product:
+        return between("times");
+      case quotient:
+        return between("divided by");
+      case minimum:
+        return markup("the lesser of {}", between("and"));
+      case maximum:
+        return markup("the greater of {}", between("and"));
+      case probability:
+        return markup("the{} probability of a {}", extreme, runs(formula));
+      case exists:
+        return markup("there is a {}", runs(formula));
+      case expectation:
+        return markup(
+            "the{} expected {} {}{}{}", extreme, formula.is_instant ? "value of" : "sum of",
+            reward(formula.reward),
+            formula.operands.empty() ? Html() : markup(" on reaching {}", part(formula[0])),
+            bounds(formula));
+      case filter:
+        break;
+    }
+    return filter_words(formula);
+  }
+
+  Html filter_words(const Formula& filter) {
+    const Html state = filter.is_over_starts()
+                           ? Html("start state")
+                           : markup("reachable state where {}", part(filter[1]));
+    if (filter.is_condition()) {
+      return markup("in {} {}, {}", filter.fold == Fold::all ? "every" : "some", state,
+                    words(filter[0]));
+    }
+    static const std::map<Fold, const char*> names{
+        {Fold::values, "range"}, {Fold::least, "minimum"},   {Fold::greatest, "maximum"},
+        {Fold::sum, "sum"},      {Fold::average, "average"}, {Fold::count, "count"}};
+    return markup("the {}, over each {}, of {}", names.at(filter.fold), state, part(filter[0]));
+  }
+
+  Html runs(const Formula& path) {
+    const bool is_free = path[0].kind == Formula::Kind::plain && path[0].expression.is_true();
+    return markup("run that {} {}{}{}", path.is_negated ? "fails to reach" : "reaches",
+                  part(path[1]), is_free ? Html() : markup(" while keeping to {}", part(path[0])),
+                  bounds(path));
+  }
+
+  Html reward(std::size_t index) const {
+    const std::string& name = query_.rewards[index].name;
+    return name.empty() ? Html("a reward") : markup("<code>{}</code>", name);
+  }
+
+  Html bounds(const Formula& formula) const {
+    const auto [first, last] = formula.steps;
+    Html text;
+    if (first > 0) text += markup(" at step {} or later", first);
+    if (last != jani::unbounded) {
+      text +=
+          markup("{} {} step {}", first > 0 ? " and" : "", formula.is_instant ? "at" : "by", last);
+    }
+    for (const auto& [index, window] : formula.bounds) {
+      text += markup(" with the sum of {}", reward(index));
+      if (window.lower)
+        text +=
+            markup(" {} {}", window.excludes_lower ? "above" : "at least", digits(*window.lower));
+      if (window.lower && window.upper) text += " and";
+      if (window.upper)
+        text +=
+            markup(" {} {}", window.excludes_upper ? "below" : "at most", digits(*window.upper));
+    }
+    return text;
+  }
+
+  const jani::Question& read_;
+  const jani::PctlQuery& query_;
+  JaniWriter write_;
+};
 
 Html features_list(const jani::Model& model, const jani::Expressions& features) {
   constexpr std::size_t most_features = 200;
@@ -198,7 +312,7 @@ void describe_policy(const jani::Question& read, const PolicyQuestion& asked, Ch
   const auto* safety = std::get_if<jani::Safety>(&read.property);
   chapter.question = safety != nullptr
                          ? safety_in_words(read, *safety, asked)
-                         : reachability_in_words(read, std::get<jani::Reachability>(read.property));
+                         : QueryWriter(read, std::get<jani::PctlQuery>(read.property)).in_words();
   if (const auto& policy = read.policy) {
     Html actions;
     for (const std::size_t action : policy->actions)
