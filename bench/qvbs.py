@@ -109,7 +109,7 @@ def run_storm(instance: Instance, names: list[str], is_whole: bool, pipe: Connec
 
     start = time.perf_counter()
     model, properties = stormpy.parse_jani_model(
-        str(instance.path), None if is_whole else set(names)
+        str(instance.path), property_filter=None if is_whole else set(names)
     )
     constants = ",".join(f"{name}={value}" for name, value in instance.constants.items())
     model, properties = stormpy.instantiate_constants(model, constants, properties)
@@ -119,7 +119,7 @@ def run_storm(instance: Instance, names: list[str], is_whole: bool, pipe: Connec
     for each in properties:
         result = stormpy.model_checking(built, each, only_initial_states=True, environment=sound)
         # Of the families with several initial states, each asks for the greatest value.
-        values[each.name] = max(result.get_value(state) for state in built.initial_states)
+        values[each.get_name()] = max(result.get_value(state) for state in built.initial_states)
     seconds = time.perf_counter() - start
     pipe.send((seconds, all(is_near(values[name], instance.references[name]) for name in names)))
 

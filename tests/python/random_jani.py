@@ -73,7 +73,7 @@ class RandomModel:
                 "elements": [{"automaton": f"m{i}"} for i in self.owners],
                 "syncs": self.syncs(),
             },
-            "properties": [self.property(f"p{i}") for i in range(6)],
+            "properties": [self.property(f"p{i}") for i in range(10)],
         }
         # In a property, Storm reads a variable that no edge assigns as 0. This edge never fires.
         writes = dict.fromkeys(plain.integers, 0) | {"flag": False}
@@ -150,6 +150,8 @@ class RandomModel:
 
     def location(self, place, i, names):
         values = {f"t{i}": self.in_range(names), f"at{i}": self.boolean(names)}
+        if i == 0:
+            values["reward"] = self.integer(names, 1)
         kept = [{"ref": k, "value": v} for k, v in values.items() if self.random.random() < 0.6]
         return {"name": place, "transient-values": kept}
 
@@ -199,8 +201,9 @@ class RandomModel:
                 is_boolean = target in names.booleans
                 value = self.boolean(names) if is_boolean else self.in_range(names)
                 written.append({"ref": target, "value": value, "index": index})
-        if is_silent:
-            written.append({"ref": "reward", "value": 0.5})
+        if written and (is_silent or "g0" in targets):
+            gain = op("/", self.integer(self.state, 1), 2)
+            written.append({"ref": "reward", "value": gain, "index": written[0]["index"]})
         return written
 
     def syncs(self):
@@ -222,4 +225,20 @@ class RandomModel:
         target = op("∧", op("=", first, draw.randint(0, TOP)), label)
         stay = op("≠", second, draw.randint(0, TOP)) if draw.random() < 0.3 else True
         asked = probability(draw.choice(["Pmin", "Pmax", "Pmax"]), target, stay)
+        reward = {
+            "exp": "reward",
+            "accumulate": draw.choice([["steps"], ["exit"], ["steps", "exit"]]),
+        }
+        expectation = {"op": draw.choice(["Emin", "Emax"]), **reward}
+        kind = draw.choice(["U", "U", "U", "G", "steps", "cost", "reach", "reach", "by", "total"])
+        if kind == "G":
+            asked["exp"] = {"op": "G", "exp": {"op": "¬", "exp": target}}
+        elif kind == "steps":
+            asked["exp"]["step-bounds"] = {"upper": draw.randint(1, 5)}
+        elif kind == "cost":
+            window = {draw.choice(["lower", "upper"]): draw.randint(1, 3)}
+            asked["exp"]["reward-bounds"] = [{**reward, "bounds": window}]
+        elif kind != "U":
+            ends = {"reach": {"reach": target}, "by": {"step-instant": draw.randint(1, 5)}}
+            asked = expectation | ends.get(kind, {})
         return reachability(name, asked, draw.choice(["min", "max"]))

@@ -1,4 +1,4 @@
-"""The JANI reader against Storm: both must find the same probabilities in whole drawn files.
+"""The JANI reader against Storm: both must find the same values in whole drawn files.
 
 `PROVENN_JANI_SEEDS=100-2000` draws other models, and more.
 """
@@ -14,27 +14,35 @@ from random_jani import RandomModel
 FIRST, LAST = map(int, os.environ.get("PROVENN_JANI_SEEDS", "0-39").split("-"))
 
 
-def storm_probabilities(path, model):
+def storm_values(path, model):
     program, properties = stormpy.parse_jani_model(str(path))
     built = stormpy.build_model[stormpy.Rational](program, properties)
     values = []
     for parsed, written in zip(properties, model["properties"], strict=True):
-        result = stormpy.model_checking(built, parsed)
+        try:
+            result = stormpy.model_checking(built, parsed)
+        except RuntimeError as error:
+            if "reward model for formula" not in str(error).lower():
+                raise
+            values.append(None)  # Storm does not answer where a reward is 0 everywhere.
+            continue
         best = {"min": min, "max": max}[written["expression"]["fun"]]
         values.append(best(float(result.get_value(state)) for state in built.initial_states))
     return values
 
 
-def test_storm_finds_the_same_probabilities(provenn, tmp_path):
+def test_storm_finds_the_same_values(provenn, tmp_path):
     values = []
     for seed in range(FIRST, LAST + 1):
         model = RandomModel(seed).model
         path = jani.write_model(tmp_path, model)
         lines = provenn("verify-policy", path, "--json", "--threads", 1).stdout.splitlines()
-        for line, expected in zip(lines, storm_probabilities(path, model), strict=True):
+        for line, expected in zip(lines, storm_values(path, model), strict=True):
             answer = json.loads(line)
             assert answer["verdict"] == "holds", (seed, answer)
-            bounds = list(answer["probability"].values())
+            if expected is None:
+                continue
+            bounds = list(map(float, (answer.get("probability") or answer["expectation"]).values()))
             assert bounds == pytest.approx([expected] * 2, rel=1e-8), (seed, answer["property"])
             values.append(expected)
 
