@@ -6,7 +6,7 @@ FOLDER is the set's `benchmarks` folder. Of each family of dtmc and mdp models, 
 smallest instances that have reference values, by the number of states in `index.json`. A question
 is one property of one instance, as in the set's own competition. ProveNN's time is that of its
 whole process. Storm's is that of parsing, building and checking, in a process that has already
-loaded it. The exit status is 1 if ProveNN misses a reference.
+answered a small question. The exit status is 1 if ProveNN misses a reference.
 """
 
 import argparse
@@ -20,9 +20,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+
+import stormpy
 
 ROOT = Path(__file__).resolve().parents[1]
 WIDEST = 1e-6  # Storm's precision. Bounds that are relatively wider do not count as an answer.
@@ -104,13 +105,10 @@ def ask_provenn(
     return seconds, not misses
 
 
-def run_storm(instance: Instance, names: list[str], is_whole: bool, pipe: Connection) -> None:
-    import stormpy  # It is needed only for the race, and is loaded before the first fork.
-
+def run_storm(instance: Instance, names: list[str], is_whole: bool) -> tuple[float, bool]:
     start = time.perf_counter()
-    model, properties = stormpy.parse_jani_model(
-        str(instance.path), property_filter=None if is_whole else set(names)
-    )
+    asked = None if is_whole else set(names)
+    model, properties = stormpy.parse_jani_model(instance.path, property_filter=asked)
     constants = ",".join(f"{name}={value}" for name, value in instance.constants.items())
     model, properties = stormpy.instantiate_constants(model, constants, properties)
     built = stormpy.build_model(model, properties)
@@ -118,20 +116,25 @@ def run_storm(instance: Instance, names: list[str], is_whole: bool, pipe: Connec
     values = {}
     for each in properties:
         result = stormpy.model_checking(built, each, only_initial_states=True, environment=sound)
+        value_at = result.get_value if hasattr(result, "get_value") else result.__getitem__
         # Of the families with several initial states, each asks for the greatest value.
-        values[each.get_name()] = max(result.get_value(state) for state in built.initial_states)
+        values[each.get_name()] = max(map(value_at, built.initial_states))
     seconds = time.perf_counter() - start
-    pipe.send((seconds, all(is_near(values[name], instance.references[name]) for name in names)))
+    return seconds, all(is_near(values[name], instance.references[name]) for name in names)
 
 
 def ask_storm(
-    instance: Instance, names: list[str], options: argparse.Namespace
+    instance: Instance, names: list[str], smallest: Instance, options: argparse.Namespace
 ) -> tuple[float, bool] | None:
     """The same, or nothing if Storm fails or runs out of time."""
+
+    def work() -> None:
+        # What Storm sets up at its first use is not charged to the question.
+        run_storm(smallest, list(smallest.references), is_whole=True)
+        theirs.send(run_storm(instance, names, options.whole_files))
+
     ours, theirs = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.get_context("fork").Process(
-        target=run_storm, args=(instance, names, options.whole_files, theirs)
-    )
+    process = multiprocessing.get_context("fork").Process(target=work)
     process.start()
     theirs.close()
     try:
@@ -141,15 +144,6 @@ def ask_storm(
     finally:
         process.kill()
         process.join()
-
-
-def warm_up_storm(folder: Path, options: argparse.Namespace) -> None:
-    """What Storm sets up at its first use is then not charged to each question."""
-    smallest = min(select(folder, options), key=lambda each: each.states)
-    _, pipe = ends = multiprocessing.Pipe(duplex=False)
-    run_storm(smallest, list(smallest.references)[:1], False, pipe)
-    for end in ends:
-        end.close()
 
 
 def main() -> int:
@@ -168,8 +162,7 @@ def main() -> int:
     instances = list(select(options.folder, options))
     if not instances:
         parser.error(f"{options.folder} has no such instance in dtmc/ or mdp/")
-    if not options.alone:
-        warm_up_storm(options.folder, options)
+    smallest = min(instances, key=lambda each: each.states)
 
     ours, races = [], []
     print(f"{'instance':42}{'states':>9} {'property':22}{'ProveNN':>9}{'Storm':>9}")
@@ -177,7 +170,7 @@ def main() -> int:
         every = list(instance.references)
         for names in [every] if options.whole_files else [[name] for name in every]:
             seconds, is_right = ask_provenn(instance, names, options)
-            peer = None if options.alone else ask_storm(instance, names, options)
+            peer = None if options.alone else ask_storm(instance, names, smallest, options)
             ours.append((seconds, is_right))
             if peer:
                 races.append((seconds, *peer))

@@ -16,10 +16,10 @@ FIRST, LAST = map(int, os.environ.get("PROVENN_JANI_SEEDS", "0-39").split("-"))
 
 def storm_values(path, model):
     program, properties = stormpy.parse_jani_model(str(path))
-    built = stormpy.build_model[stormpy.Rational](program, properties)
     values = []
     for parsed, written in zip(properties, model["properties"], strict=True):
         try:
+            built = stormpy.build_model[stormpy.Rational](program, [parsed])
             result = stormpy.model_checking(built, parsed)
         except RuntimeError as error:
             if "reward model for formula" not in str(error).lower():

@@ -254,6 +254,7 @@ Expression ExpressionReader::read_chain(const Json& json, const Scope& scope) {
 
 Expression ExpressionReader::read_scalar(const Json& json, const Scope& scope) {
   const std::string_view op = json.op();
+  if (auto compared = read_comparison_of_root(json, scope)) return *compared;
   if (const Binary apply = binary_operator(op)) {
     const Expression left = numeric(json["left"], scope);
     return apply(left, numeric(json["right"], scope));
@@ -273,10 +274,34 @@ Expression ExpressionReader::read_scalar(const Json& json, const Scope& scope) {
   json.unsupported(fmt::format("the operator `{}`", op));
 }
 
+// A root may be irrational, but how it compares is not: for x and y that are not negative,
+// x^(p/q) is to y as x^p is to y^q. It exceeds every negative y, and a negative x has none.
+std::optional<Expression> ExpressionReader::read_comparison_of_root(const Json& json,
+                                                                    const Scope& scope) {
+  const std::string_view op = json.op();
+  if (op != "<" && op != "≤" && op != "=" && op != "≠" && op != "≥" && op != ">") return {};
+  for (const bool on_left : {true, false}) {
+    const Json& root = json[on_left ? "left" : "right"];
+    if (root.op() != "pow") continue;
+    const Rational exponent = numeric(root["right"], scope).constant().value_or(0);
+    const auto& [p, q] = std::tie(exponent.get_num(), exponent.get_den());
+    if (q == 1 || p < 0 || p > largest_exponent || q > largest_exponent) continue;
+    const Expression x = numeric(root["left"], scope);
+    const Expression y = numeric(json[on_left ? "right" : "left"], scope);
+    Expression left = power(x, p.get_si(), root) / as_number(!is_negative(x));
+    Expression right = if_then_else(is_negative(y), number(-1), power(y, q.get_si(), root));
+    if (!on_left) std::swap(left, right);
+    if (const Binary compare = binary_operator(op)) return compare(left, right);
+    return op == "=" ? equal(left, right) : !equal(left, right);
+  }
+  return {};
+}
+
 Expression ExpressionReader::read_power(const Json& json, const Scope& scope) {
   const Expression base = numeric(json["left"], scope);
   const Expression exponent = numeric(json["right"], scope);
-  if (!exponent->integral) json.unsupported("a power whose exponent is no integer");
+  if (!exponent->integral)
+    json.unsupported("a power whose exponent is no integer, except as one side of a comparison,");
   const Range range = range_on(exponent, domain_);
   if (!Range{-largest_exponent, largest_exponent}.contains(range)) {
     json.unsupported(fmt::format("an exponent that may pass {}", largest_exponent));

@@ -78,6 +78,7 @@ class ExpressionReader {
   Meaning read_operation(const Json& json, const Scope& scope);
   Expression read_chain(const Json& json, const Scope& scope);
   Expression read_scalar(const Json& json, const Scope& scope);
+  std::optional<Expression> read_comparison_of_root(const Json& json, const Scope& scope);
   Expression read_power(const Json& json, const Scope& scope);
   Meaning read_array(const Json& json, const Scope& scope);
   Meaning read_call(const Json& json, const Scope& scope);

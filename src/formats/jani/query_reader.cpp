@@ -316,7 +316,17 @@ class QueryReader {
     const Json& value = owner["exp"];
     Reward reward{.name = value.text, .place = full_place(value)};
     if (on_exit) reward.on_exit = defined(reader_.numeric(value, scope_), value);
-    if (on_step) reward.on_step = read_step_reward(value, declarations_, model_, context_);
+    if (on_step) {
+      reward.on_step = read_step_reward(value, declarations_, model_, context_);
+      std::vector<bool> is_read(model_.domain_in_step().size());
+      mark_slots(reward.on_step->value, is_read);
+      is_read.resize(model_.variables.size());
+      if (std::ranges::count(is_read, true) > 0) {
+        context_.warn(reward.place +
+                      ": this reads state variables before each step, as Storm does; JANI's text "
+                      "has them read after it");
+      }
+    }
     reward.may_be_negative = may_be_negative(reward, model_, context_);
     query_.rewards.push_back(std::move(reward));
     return query_.rewards.size() - 1;
