@@ -47,6 +47,8 @@ class RandomModel:
         self.random = draw = random.Random(seed)
         count = draw.choice([1, 2, 2, 3])
         self.owners = range(count)
+        # Storm bounds a reward only if no destination assigns to a transient variable.
+        self.has_step_rewards = draw.random() < 0.75
         plain = Names([f"g{i}" for i in self.owners], ["flag"])
         functions = [function("mix", "int", self.integer(plain.plus(["p", "q"])), "p", "q")]
         self.state = plain.plus(functions=["mix"])
@@ -169,7 +171,7 @@ class RandomModel:
                 [0.5, 0, 0.5],
             ]
         )
-        targets = [f"v{i}", f"t{i}", f"at{i}"]
+        targets = [f"v{i}", *([f"t{i}", f"at{i}"] if self.has_step_rewards else [])]
         targets += [*self.state.integers, "flag"] if is_silent else [f"g{i}"]
         # An automaton that may switch off makes probabilities other than 0 and 1.
         ends = [draw.choice(places) for _ in chances]
@@ -194,16 +196,16 @@ class RandomModel:
         names = names.plus(*self.transients)
         written = []
         for index in draw.choice([[0], [0, 1], [-1, 0], [-1, 0, 2]]):
-            for target in draw.sample(targets, draw.randint(1, 3)):
+            for target in draw.sample(targets, draw.randint(1, min(3, len(targets)))):
                 # In a synchronisation, Storm passes transient values only from the lowest index.
                 if index > -1 and not is_silent and target in itertools.chain(*self.transients):
                     continue
                 is_boolean = target in names.booleans
                 value = self.boolean(names) if is_boolean else self.in_range(names)
                 written.append({"ref": target, "value": value, "index": index})
-        if written and (is_silent or "g0" in targets):
+        if self.has_step_rewards and (is_silent or "g0" in targets):
             gain = op("/", self.integer(self.state, 1), 2)
-            written.append({"ref": "reward", "value": gain, "index": written[0]["index"]})
+            written.append({"ref": "reward", "value": gain, "index": -1})
         return written
 
     def syncs(self):
@@ -230,14 +232,19 @@ class RandomModel:
             "accumulate": draw.choice([["steps"], ["exit"], ["steps", "exit"]]),
         }
         expectation = {"op": draw.choice(["Emin", "Emax"]), **reward}
-        kind = draw.choice(["U", "U", "U", "G", "steps", "cost", "reach", "reach", "by", "total"])
+        kind = draw.choice(["U", "U", "U", "G", "steps", "reach", "reach", "by", "total"])
+        if not self.has_step_rewards and draw.random() < 0.5:
+            kind = "cost"
         if kind == "G":
             asked["exp"] = {"op": "G", "exp": {"op": "¬", "exp": target}}
         elif kind == "steps":
             asked["exp"]["step-bounds"] = {"upper": draw.randint(1, 5)}
         elif kind == "cost":
-            window = {draw.choice(["lower", "upper"]): draw.randint(1, 3)}
-            asked["exp"]["reward-bounds"] = [{**reward, "bounds": window}]
+            cost = {"exp": "reward", "accumulate": ["exit"]}
+            window = {
+                draw.choice(["lower", "upper"]) if stay is True else "upper": draw.randint(1, 3)
+            }
+            asked["exp"]["reward-bounds"] = [{**cost, "bounds": window}]
         elif kind != "U":
             ends = {"reach": {"reach": target}, "by": {"step-instant": draw.randint(1, 5)}}
             asked = expectation | ends.get(kind, {})

@@ -5,6 +5,7 @@
 
 import json
 import os
+import re
 
 import jani
 import pytest
@@ -20,11 +21,12 @@ def storm_values(path, model):
     for parsed, written in zip(properties, model["properties"], strict=True):
         try:
             built = stormpy.build_model[stormpy.Rational](program, [parsed])
-            result = stormpy.model_checking(built, parsed)
+            result = stormpy.model_checking(built, parsed, only_initial_states=True)
         except RuntimeError as error:
-            if "reward model for formula" not in str(error).lower():
+            # Storm does not answer where a reward is 0 everywhere.
+            if not re.search("[Rr]eward model for formula", str(error)):
                 raise
-            values.append(None)  # Storm does not answer where a reward is 0 everywhere.
+            values.append(None)
             continue
         best = {"min": min, "max": max}[written["expression"]["fun"]]
         values.append(best(float(result.get_value(state)) for state in built.initial_states))
