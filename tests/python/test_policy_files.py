@@ -137,7 +137,7 @@ def test_any_object_may_have_a_comment_and_no_other_key(tmp_path):
         ('"name": "all"', '"plugins": [{}]', "plugins: code outside the model is not"),
         ('"value": 1, "index"', '"upper-bound": 1, "index"', "any value in a range is not"),
         ('{"automaton": "m"}', '{"automaton": "m", "input-enable": ["a"]}', "input-enabling"),
-        ('"op": "U"', '"op": "U", "step-bounds": {"upper": 1}', "a bounded path formula is not"),
+        ('"op": "U"', '"op": "U", "time-bounds": {"upper": 1}', "only in timed models"),
         ('{"name": "b"}', '{"name": "b"}, {"name": "b"}', "`b` is declared twice"),
         ('"automata": [', '"automata": [{"name": "m"}, ', "`m` is declared twice"),
         ('[{"name": "l"', '[{"name": "l"}, {"name": "l"', "`l` is declared twice"),
@@ -238,7 +238,7 @@ def test_every_property_gets_its_line(provenn, tmp_path):
     del no_policy["expression"]["file"]
     model["properties"] += [
         {**misspelt, "name": "misspelt"},
-        jani.reachability("always", {"op": "Pmin", "exp": {"op": "G", "exp": False}}),
+        jani.reachability("always", {"op": "Smin", "exp": False}),
         {**no_policy, "name": "twice"},
         jani.reachability("twice", op("≥", jani.probability("Pmax", op("=", "x", 2)), 1)),
     ]
@@ -246,7 +246,7 @@ def test_every_property_gets_its_line(provenn, tmp_path):
     assert pn.policy_properties(path) == ["safe", "misspelt", "always", "3", "4"]
     answers = list(map(json.loads, provenn("verify-policy", path, "--json").stdout.splitlines()))
     assert [each["verdict"] for each in answers] == ["holds", *["unknown"] * 3, "holds"]
-    for answer, cause in zip(answers[1:4], ["`start`", "`G`", "no policy"], strict=True):
+    for answer, cause in zip(answers[1:4], ["`start`", "`Smin`", "no policy"], strict=True):
         assert cause in answer["reason"]
         assert cause in provenn.refuses("verify-policy", path, "--property", answer["property"])
     gate = provenn("verify-policy", path, "--expect", "holds", "--quiet", status=1)

@@ -15,7 +15,7 @@ ExplicitMdp::ExplicitMdp(const SafetyTask& task, std::span<const jani::Reward> r
       horizon_(horizon),
       context_(context),
       guards_(task, context),
-      expander_(task, guards_, context, Expander::keep_destinations),
+      expander_(task, guards_, context),
       step_rewards_(rewards.size()),
       packing_(task.domain),
       table_(packing_.words(), 1, context),
@@ -51,8 +51,8 @@ void ExplicitMdp::add_start(StateView state) {
 }
 
 StateView ExplicitMdp::state(std::uint32_t number) {
-  unpacked_.clear();
-  packing_.unpack(&packed_[number * packing_.words()], unpacked_);
+  packing_.unpack_all(std::span(packed_).subspan(number * packing_.words(), packing_.words()),
+                      unpacked_);
   return unpacked_;
 }
 
@@ -76,10 +76,8 @@ std::optional<Run> ExplicitMdp::grow(std::size_t most_expanded) {
     if (depth_ > horizon_) break;
     const std::size_t batch =
         std::min<std::size_t>(layer_end_ - expanded(), Expander::batch_size(task_));
-    states.clear();
-    for (std::size_t i = 0; i < batch; ++i) {
-      packing_.unpack(&packed_[(expanded() + i) * packing_.words()], states);
-    }
+    const std::size_t words = packing_.words();
+    packing_.unpack_all(std::span(packed_).subspan(expanded() * words, batch * words), states);
     const std::size_t count = expander_.expand(states);
     const auto branches = expander_.branches();
     mdp_.check_room(branches.size() + count, context_);
@@ -122,11 +120,11 @@ std::optional<Run> ExplicitMdp::grow(std::size_t most_expanded) {
 void ExplicitMdp::number_successors() {
   constexpr std::size_t lead = 8;
   const auto branches = expander_.branches();
-  successors_.clear();
+  successors_.resize(branches.size() * packing_.words());
   hashes_.clear();
   targets_.clear();
   for (std::size_t at = 0; at < branches.size(); ++at) {
-    packing_.pack(expander_.successor(at), successors_);
+    packing_.pack(expander_.successor(at), &successors_[at * packing_.words()]);
     hashes_.push_back(table_.hash(&successors_[at * packing_.words()]));
   }
   for (std::size_t at = 0; at < branches.size(); ++at) {

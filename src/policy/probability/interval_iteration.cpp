@@ -49,6 +49,7 @@ class IntervalIteration {
     if (!is_enclosed) std::fill(&values_[first], &values_[first] + (end - first), Interval{});
     double margin = largest / 1024;
     for (std::size_t sweeps = context_.parameters().mdp_first_sweeps;; sweeps *= 2, margin /= 4) {
+      const double before = is_enclosed ? widest() : 1;
       for (std::size_t i = 0; i < sweeps; ++i) {
         if (!is_enclosed) {
           is_enclosed = guess(margin) < margin / 2 && is_inductive();
@@ -56,7 +57,9 @@ class IntervalIteration {
           return;
         }
       }
-      if (eliminate(100 * static_cast<double>(sweeps * branches.size()))) return;
+      // After a round that gained two digits, the next two, being longer, gain all the others.
+      if (is_enclosed && widest() < before / 100) continue;
+      if (eliminate(30 * static_cast<double>(sweeps * branches.size()))) return;
     }
   }
 
@@ -75,6 +78,14 @@ class IntervalIteration {
   double relative_width(Interval value) const {
     return std::max(0.0, value.width() - 1e6 * underflow_loss) /
            std::max(value.magnitude(), least_size_);
+  }
+
+  double widest() const {
+    double width = 0;
+    for (std::uint32_t state = first_; state < end_; ++state) {
+      width = std::max(width, relative_width(values_[state]));
+    }
+    return width;
   }
 
   Interval step(std::uint32_t state) {

@@ -11,8 +11,7 @@ constexpr std::size_t most_numbers_at_once = 1 << 18;
 
 }  // namespace
 
-Expander::Expander(const SafetyTask& task, const GuardIndex& guards, Context& context,
-                   Detail /*detail*/)
+Expander::Expander(const SafetyTask& task, const GuardIndex& guards, Context& context)
     : task_(task),
       guards_(guards),
       context_(context),

@@ -19,11 +19,7 @@ class Expander {
     std::uint32_t outcome = 0;  ///< Its position among the possible outcomes of its joint edge.
   };
 
-  /// Probabilities and rewards need each branch's destinations, and a search for states does not.
-  enum Detail : std::uint8_t { states_only, keep_destinations };
-
-  Expander(const SafetyTask& task, const GuardIndex& guards, Context& context,
-           Detail detail = states_only);
+  Expander(const SafetyTask& task, const GuardIndex& guards, Context& context);
 
   /// How many states are worth giving to `expand` at once.
   static std::size_t batch_size(const SafetyTask& task);
