@@ -241,9 +241,9 @@ class RandomModel:
             asked["exp"]["step-bounds"] = {"upper": draw.randint(1, 5)}
         elif kind == "cost":
             cost = {"exp": "reward", "accumulate": ["exit"]}
-            window = {
-                draw.choice(["lower", "upper"]) if stay is True else "upper": draw.randint(1, 3)
-            }
+            window = {draw.choice(["lower", "upper"]): draw.randint(1, 3)}
+            # With another left side, Storm may give more than it does without the bound.
+            asked["exp"]["left"] = True
             asked["exp"]["reward-bounds"] = [{**cost, "bounds": window}]
         elif kind != "U":
             ends = {"reach": {"reach": target}, "by": {"step-instant": draw.randint(1, 5)}}

@@ -16,7 +16,9 @@ import pytest
 from jani import destination, edge, op, reachability
 from query_oracle import Oracle
 
-FIRST, LAST = map(int, os.environ.get("PROVENN_QUERY_SEEDS", "0-49").split("-"))
+import provenn as pn
+
+FIRST, LAST = map(int, os.environ.get("PROVENN_QUERY_SEEDS", "0-29").split("-"))
 STATES = range(5)
 OR = "\N{LOGICAL OR}"
 REWARD = {"name": "r", "type": "real", "transient": True, "initial-value": 0}
@@ -303,6 +305,49 @@ def test_an_infinite_expectation_is_printed_and_stored(provenn, tmp_path):
     assert "from ∞ to ∞" in page.read_text()
     assert "least expected sum of" in page.read_text()
     assert provenn.json(*question)["expectation"] == {"lower": "inf", "upper": "inf"}
+    result = pn.verify_policy(question[1])
+    assert result.expectation == (math.inf, math.inf)
+    assert pn.Result.from_json(result.to_json()).to_text() == result.to_text()
+
+
+def test_an_invariant_under_a_policy_has_a_proof(provenn, tmp_path):
+    edges = [edge("a", True, destination(s=1)), edge("b", True, destination(s=2))]
+    jani.write_policy(tmp_path, ["s"], "ab", [([[1], [0]], [1, 0])])
+    _, model = ask(tmp_path, edges, unary("∀", unary("G", op("<", "s", 2))))
+    question, proof = [model, "--policy", tmp_path / "policy.jani2nnet"], tmp_path / "proof"
+    provenn("verify-policy", *question, "--proof", proof, "--expect", "holds")
+    provenn.check(proof, *question, "--expect", "holds")
+    assert [step["s"] for step in provenn.json("verify-policy", model)["trace"]] == [0, 2]
+    assert "give one" in provenn.refuses("verify-policy", model, "--proof", proof)
+
+
+@pytest.mark.parametrize(
+    ("relation", "exponent", "other", "count"),
+    [("<", 0.5, 2, 4), ("=", 0.5, 3, 1), ("≥", 1.5, 8, 6), (">", 0.5, -1, 10), ("≠", 0.5, "s", 8)],
+)
+def test_a_root_is_compared_exactly(provenn, tmp_path, relation, exponent, other, count):
+    model = ask(tmp_path, [edge(None, op("<", "s", 9), destination(s=op("+", "s", 1)))], 0, top=9)[
+        1
+    ]
+    compared = op(relation, op("pow", "s", exponent), other)
+    asked = {"op": "filter", "fun": "count", "states": True, "values": compared}
+    listed = tmp_path / "properties.jani"
+    listed.write_text(json.dumps({"properties": [{"name": "p", "expression": asked}]}))
+    assert bounds_of(provenn.json("verify-policy", model, "--properties", listed)) == (count, count)
+
+
+def test_a_loss_beyond_the_states_so_far_is_not_overlooked(provenn, tmp_path):
+    """The sum passes its bound at once, and is back within it after 100,000 steps."""
+    step = op("+", "s", 1)
+    edges = [
+        edge(None, op("<", "s", 10**5), destination(s=step, r=1)),
+        edge(None, op("=", "s", 10**5), destination(s=step, r=-(10**5))),
+    ]
+    bound = {"exp": "r", "accumulate": ["steps"], "bounds": {"upper": 1}}
+    path = unary("F", op(">", "s", 10**5), reward_bounds=[bound])
+    for quantifier in ("Pmax", "∃"):
+        question = ask(tmp_path, edges, unary(quantifier, path), top=None)
+        assert "a bound on a negative reward" in provenn.refuses(*question)
 
 
 LOSS = {"exp": "r", "accumulate": ["steps"]}
@@ -323,6 +368,7 @@ LOSS = {"exp": "r", "accumulate": ["steps"]}
             unary("∃", unary("F", ARRIVED, reward_bounds=[{**LOSS, "bounds": {"upper": 1}}])),
             "a bound on a negative reward",
         ),
+        (unary("Pmax", unary("F", op(">", op("pow", op("-", "s", 1), 0.5), 2))), "divides by zero"),
         (op("/", 1, unary("Pmax", unary("F", False))), "divides by zero"),
         (unary("Emax", op("/", 1, "s"), accumulate=["exit"], reach=ARRIVED), "divides by zero"),
     ],

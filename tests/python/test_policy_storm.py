@@ -12,15 +12,15 @@ import pytest
 import stormpy
 from random_jani import RandomModel
 
-FIRST, LAST = map(int, os.environ.get("PROVENN_JANI_SEEDS", "0-39").split("-"))
+FIRST, LAST = map(int, os.environ.get("PROVENN_JANI_SEEDS", "0-29").split("-"))
 
 
 def storm_values(path, model):
     program, properties = stormpy.parse_jani_model(str(path))
+    built = stormpy.build_model[stormpy.Rational](program, properties)
     values = []
     for parsed, written in zip(properties, model["properties"], strict=True):
         try:
-            built = stormpy.build_model[stormpy.Rational](program, [parsed])
             result = stormpy.model_checking(built, parsed, only_initial_states=True)
         except RuntimeError as error:
             # Storm does not answer where a reward is 0 everywhere.

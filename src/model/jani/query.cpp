@@ -51,7 +51,9 @@ bool StateFormula::is_condition() const {
 
 bool StateFormula::is_probability() const {
   if (kind == Kind::filter) return fold != Fold::sum && operands[0].is_probability();
-  if (kind != Kind::minimum && kind != Kind::maximum) return kind == Kind::probability;
+  if (kind == Kind::difference) return operands[0].constant() == 1 && operands[1].is_probability();
+  if (kind != Kind::minimum && kind != Kind::maximum && kind != Kind::product)
+    return kind == Kind::probability;
   return operands[0].is_probability() && operands[1].is_probability();
 }
 

@@ -79,6 +79,13 @@ Interval FormulaChecker::range_of(const Formula& number, const ExplicitMdp& spac
   return only_gains ? Interval{0, infinity} : Interval::whole();
 }
 
+// A sum that has passed its bound could return by a loss that is not known yet.
+bool FormulaChecker::must_wait(const Formula& formula) const {
+  return !is_complete() && std::ranges::any_of(formula.bounds, [&](const jani::RewardBound& each) {
+    return space_.reward(each.reward).may_be_negative;
+  });
+}
+
 Flags FormulaChecker::where(const Formula& condition, bool open_counts) {
   if (!everywhere_.contains(&condition)) {
     Indices all(space_.mdp().states());
@@ -173,6 +180,7 @@ std::vector<Truth> FormulaChecker::truths(const Formula& condition, const Indice
           result[i] = !open_counts || result[i] == found ? found : Truth::open;
         }
       };
+      if (must_wait(condition)) return fill([](std::size_t) { return Truth::open; });
       search(false);
       if (!is_complete()) search(true);
       return result;
@@ -271,7 +279,7 @@ std::vector<Value> FormulaChecker::measure(const Formula& number, const Indices&
       // ends early can only gain less, unless a reward is negative.
       const Interval range = range_of(number, space_);
       std::vector<Interval> result(states.size(), range);
-      if (number.is_instant || range.lower < 0) return result;
+      if (number.is_instant || range.lower < 0 || must_wait(number)) return result;
       result = solve(true);
       if (number.kind == FormulaKind::probability) {
         std::ranges::transform(result, solve(false), result.begin(), hull);

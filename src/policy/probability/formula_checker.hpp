@@ -57,6 +57,7 @@ class FormulaChecker {
   Flags where(const Formula& condition, bool open_counts);
   /// The runs that surely meet a path's operands, or with `open_counts` all that may.
   Until runs_of(const Formula& path, bool open_counts);
+  bool must_wait(const Formula& formula) const;
   bool is_complete() const { return has_all_starts_ && space_.is_closed(); }
 
   ExplicitMdp& space_;
