@@ -121,7 +121,8 @@ bool Stepper::apply_by_levels(Destinations joint, StateView state, std::int32_t*
   return true;
 }
 
-inline bool Stepper::carry_out(const Stage& stage, StateView before, std::int32_t* after) {
+[[gnu::always_inline]] inline bool Stepper::carry_out(const Stage& stage, StateView before,
+                                                      std::int32_t* after) {
   for (const auto& [slot, where, value] : stage.writes) {
     if (!where.is_true() && !holds(where, before)) continue;
     const Integer assigned = integer_value(value, before);

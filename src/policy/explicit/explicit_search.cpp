@@ -59,8 +59,8 @@ class ExplicitSearch final : public SafetyMethod {
   // Once a fair share of the start states is done with, the rest will take a known multiple of the
   // work so far. No other method can promise that, so the search gets longer turns.
   double prospects(double /*work*/) const override {
-    constexpr double fair_share = 1.0 / 32;  // PARAMETER
-    constexpr double final_spurt = 6;        // PARAMETER
+    constexpr double fair_share = 1.0 / 64;  // PARAMETER
+    constexpr double final_spurt = 10;       // PARAMETER
     const bool is_wave_typical = 2 * expanded_before_wave_ > expanded_;
     return finished_starts_ > fair_share * all_starts_ && is_wave_typical ? final_spurt : 1;
   }
@@ -201,16 +201,18 @@ class ExplicitSearch final : public SafetyMethod {
 
     const std::span<const Expander::Branch> branches = expander.branches();
     chunk.packed.resize(branches.size() * packing_.words());
-    chunk.hashes.clear();
-    chunk.parents.clear();
+    chunk.hashes.resize(branches.size());
+    chunk.parents.resize(branches.size());
+    std::size_t kept = 0;
     for (std::size_t i = 0; i < branches.size(); ++i) {
       const StateView successor = expander.successor(i);
       if (is_unstored(successor, worker.poller)) continue;
-      Word* const packed = &chunk.packed[chunk.hashes.size() * packing_.words()];
+      Word* const packed = &chunk.packed[kept * packing_.words()];
       packing_.pack(successor, packed);
-      chunk.hashes.push_back(visited_.hash(packed));
-      chunk.parents.push_back(first + branches[i].source);
+      chunk.hashes[kept] = visited_.hash(packed);
+      chunk.parents[kept++] = first + branches[i].source;
     }
+    chunk.hashes.resize(kept);
     chunk.is_new.assign(chunk.hashes.size(), 0);
     chunk.stalls = expander.stalls();
     chunk.work = expander.work();
@@ -230,7 +232,7 @@ class ExplicitSearch final : public SafetyMethod {
   }
 
   void insert(Chunk& chunk, std::size_t share, std::size_t shares) {
-    constexpr std::size_t ahead = 16;  // So many entries are on their way from memory at once.
+    constexpr std::size_t ahead = 32;  // So many entries are on their way from memory at once.
     std::vector<std::uint32_t>& own = workers_[share].own;
     own.resize(chunk.hashes.size());
     std::size_t count = 0;

@@ -108,8 +108,8 @@ void Chooser::score_pending(std::span<const std::int32_t> states, ScoreCache::Pr
   evaluations_ += unscored_.size();
   score(states, unscored_, precision == ScoreCache::Precision::floats);
   for (std::size_t i = 0; i < unscored_.size(); ++i) {
-    const std::span<double> scores = cache_.scores(unscored_rows_[i]);
-    std::copy_n(&scores_[i * scores.size()], scores.size(), scores.begin());
+    const auto scores = std::span(scores_).subspan(i * task_.outputs(), task_.outputs());
+    std::copy_n(scores.data(), scores.size(), cache_.scores(unscored_rows_[i]).data());
     cache_.summary(unscored_rows_[i]) = {errors_[i], clear_winner(scores, errors_[i], {}),
                                          precision};
   }
