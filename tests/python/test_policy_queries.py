@@ -245,6 +245,28 @@ def test_drawn_properties_agree_with_every_scheduler_tried(provenn, tmp_path):
     assert seen.count("fraction") > len(seen) / 20 > seen.count("refused")
 
 
+def test_induction_over_a_budget_agrees_with_the_oracle(provenn, tmp_path):
+    """It needs one upper bound and no free cycle, which few of the properties above have."""
+    inductions = 0
+    for seed in range(FIRST, FIRST + (LAST - FIRST) // 3 + 1):
+        case = Draw(seed)
+        draw, asked = case.random, []
+        for _ in range(8):
+            cost = op("+", op("*", "r", "r"), draw.choice([1, 0.5, op("%", "s", 2)]))
+            window = {"upper": draw.choice([0, 2, 3.25, 7]), "upper-exclusive": draw.random() < 0.5}
+            name = draw.choice("FG")
+            path = unary(name, case.condition(0, 1 if name == "F" else 4))
+            path["reward-bounds"] = [{"exp": cost, "accumulate": ["steps"], "bounds": window}]
+            asked.append(reachability("", unary(draw.choice(["Pmin", "Pmax"]), path), "max"))
+        asked = [each["expression"] for each in asked]
+        run = provenn("verify-policy", *case.write(tmp_path, asked), "--json", "--threads", 1)
+        for each, answer in zip(asked, map(json.loads, run.stdout.splitlines()), strict=True):
+            lower, upper = bounds_of(answer)
+            assert lower <= case.oracle.value(each, 0) <= upper <= lower + 1e-8, (seed, each)
+            inductions += "budget_inductions" in answer["statistics"] and 0 < lower < 1
+    assert inductions > 5
+
+
 def ask(folder, edges, values, *options, top=3):
     kind = "int" if top is None else jani.bounded(0, top)
     variables = [{"name": "s", "type": kind, "initial-value": 0}, REWARD]

@@ -5,11 +5,17 @@
 
 #include "model/jani/errors.hpp"
 #include "policy/probability/backward_induction.hpp"
+#include "policy/probability/budget_induction.hpp"
 #include "policy/probability/elimination.hpp"
 #include "policy/probability/interval_iteration.hpp"
 
 namespace provenn::policy {
 namespace {
+
+// A state of an unfolding takes about as long as this many pairs of the induction over budgets.
+constexpr double pairs_for_a_state = 64;  // PARAMETER
+// Where that induction applies, an unfolding may take some hundred megabytes.
+constexpr double most_tried_states = 2e6;  // PARAMETER
 
 template <typename Value>
 std::vector<Value> solution_at(const Equations& equations, const Indices& states,
@@ -90,10 +96,7 @@ Flags states_with_choices(const Mdp& mdp) {
   return flags;
 }
 
-}  // namespace
-
-Unfolding unfold_bounds(const ExplicitMdp& space, const jani::StateFormula& formula,
-                        const Until& runs, const Indices& states, Context& context) {
+std::vector<Counter> counters_of(const ExplicitMdp& space, const jani::StateFormula& formula) {
   const NumberTable& numbers = *space.mdp().numbers;
   std::vector<Counter> counters;
   for (const auto& [reward, window] : formula.bounds) {
@@ -108,7 +111,14 @@ Unfolding unfold_bounds(const ExplicitMdp& space, const jani::StateFormula& form
     counters.push_back({.window = {.lower = Rational(first)}});
     if (last != jani::unbounded) counters.back().window.upper = Rational(last);
   }
-  return unfold(space.mdp(), runs, counters, states, context);
+  return counters;
+}
+
+}  // namespace
+
+Unfolding unfold_bounds(const ExplicitMdp& space, const jani::StateFormula& formula,
+                        const Until& runs, const Indices& states, Context& context) {
+  return unfold(space.mdp(), runs, counters_of(space, formula), states, context);
 }
 
 template <typename Value>
@@ -122,8 +132,24 @@ std::vector<Value> probabilities(const ExplicitMdp& space, const jani::StateForm
   if (!formula.is_bounded()) return solve(space.mdp(), runs, states);
   if (formula.bounds.empty())
     return within_steps<Value>(space.mdp(), formula, runs, states, context);
-  const Unfolding product = unfold_bounds(space, formula, runs, states, context);
-  return solve(product.mdp, product.runs, product.from_roots);
+  const std::vector<Counter> counters = counters_of(space, formula);
+  const auto solve_unfolded = [&](double most_states) {
+    const Unfolding product = unfold(space.mdp(), runs, counters, states, context, most_states);
+    return solve(product.mdp, product.runs, product.from_roots);
+  };
+  if constexpr (std::is_same_v<Value, Interval>) {
+    const bool is_budget = counters.size() == 1 && !counters[0].window.lower;
+    const auto induction =
+        is_budget ? BudgetInduction::plan(space.mdp(), runs, counters[0], context) : std::nullopt;
+    // Runs may reach few of the pairs that the induction visits, so the unfolding gets a try.
+    try {
+      if (induction)
+        return solve_unfolded(std::min(induction->size() / pairs_for_a_state, most_tried_states));
+    } catch (const OutOfWork&) {
+      return induction->solve(runs, formula.is_negated, formula.optimum, states, context);
+    }
+  }
+  return solve_unfolded(infinity);
 }
 
 template <typename Value>

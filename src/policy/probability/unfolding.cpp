@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/budget.hpp"
 #include "policy/states/state_table.hpp"
 
 namespace provenn::policy {
@@ -81,7 +82,7 @@ class Epochs {
 }  // namespace
 
 Unfolding unfold(const Mdp& mdp, const Until& runs, std::span<const Counter> counters,
-                 const Indices& roots, Context& context) {
+                 const Indices& roots, Context& context, double most_states) {
   Epochs epochs(counters, mdp, context);
   Unfolding result{.mdp = Mdp(*mdp.numbers)};
   Indices epoch_of;
@@ -101,6 +102,7 @@ Unfolding unfold(const Mdp& mdp, const Until& runs, std::span<const Counter> cou
 
   for (std::uint32_t state = 0; state < epoch_of.size(); ++state) {
     poll(context, state);
+    if (state > most_states) throw OutOfWork();
     const std::uint32_t origin = result.origins[state];
     const std::uint32_t epoch = epoch_of[state];
     const bool is_late = epoch == Epochs::late;

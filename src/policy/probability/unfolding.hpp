@@ -20,7 +20,8 @@ struct Unfolding {
   Indices from_roots{};  ///< What each root has become, with its counters at 0.
 };
 
+/// Throws `OutOfWork` if it has more than `most_states`.
 Unfolding unfold(const Mdp& mdp, const Until& runs, std::span<const Counter> counters,
-                 const Indices& roots, Context& context);
+                 const Indices& roots, Context& context, double most_states = infinity);
 
 }  // namespace provenn::policy
