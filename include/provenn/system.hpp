@@ -50,7 +50,8 @@ bool write_milp(const SystemFile& system, const std::string& property,
 struct Simulation {
   std::vector<std::vector<Step>> runs{};
   std::vector<std::string> warnings{};
-  /// For a JANI model, how each run ended: `unsafe`, `goal`, `stall`, `deadlock` or `step limit`.
+  /// For a JANI model, how each run ended: `unsafe`, `target`, `goal`, `stall`, `deadlock` or `step
+  /// limit`.
   std::vector<std::string> endings{};
 };
 

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 class Simulation:
     """`runs` has a list of steps for each run, and a step has its values by name.
 
-    Of a JANI model, `endings` says how each run ended: "unsafe", "goal", "stall", "deadlock" or
-    "step limit".
+    Of a JANI model, `endings` says how each run ended: "unsafe", "target", "goal", "stall",
+    "deadlock" or "step limit".
     """
 
     def __init__(self, lines: list[str], warnings: list[str]) -> None:

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
+#include <functional>
 
 #include "api/answer.hpp"
 #include "api/reading.hpp"
@@ -11,6 +13,27 @@
 namespace provenn {
 namespace {
 
+// The states at which the runs of a property end, and the name of that ending.
+struct Stop {
+  jani::Expression states = jani::truth(false);
+  std::string ending = "unsafe";
+};
+
+// That is the target of a property with one path formula, or what a plain `G` rules out.
+Stop stop_of(const jani::StateFormula& formula) {
+  using Form = jani::StateFormula::Kind;
+  if (!formula.is_on_runs()) {
+    const auto is_plain = [](const jani::StateFormula& each) { return each.kind == Form::plain; };
+    if (std::ranges::count_if(formula.operands, std::not_fn(is_plain)) != 1) return {};
+    return stop_of(*std::ranges::find_if_not(formula.operands, is_plain));
+  }
+  if (formula.operands.empty() || formula.operands.back().kind != Form::plain) return {};
+  const jani::Expression& target = formula.operands.back().expression;
+  if (!formula.is_negated) return formula.steps.lower > 0 ? Stop{} : Stop{target, "target"};
+  const bool is_always = formula[0].kind == Form::plain && formula[0].expression.is_true();
+  return is_always && !formula.is_bounded() ? Stop{target} : Stop{};
+}
+
 template <typename MakeRun>
 Simulation gather_policy_runs(const PolicyQuestion& question, std::size_t count, Options options,
                               const MakeRun& make_run) {
@@ -20,7 +43,9 @@ Simulation gather_policy_runs(const PolicyQuestion& question, std::size_t count,
     const DefaultFloatingPoint floating_point;
     jani::Question read = jani::read_simulated(sources_of(question), question.property, context);
     apply_filter(question, read);
-    jani::Safety runs{.starts = {read.model.initial}, .unsafe = jani::truth(false)};
+    const auto* query = std::get_if<jani::PctlQuery>(&read.property);
+    const Stop stop = query != nullptr ? stop_of(query->formula) : Stop{};
+    jani::Safety runs{.starts = {read.model.initial}, .unsafe = stop.states};
     if (const auto* safety = std::get_if<jani::Safety>(&read.property)) runs = *safety;
     const jani::Expression goal = runs.goal.value_or(jani::truth(false));
     if (question.goal_terminal && !runs.goal) {
@@ -36,7 +61,7 @@ Simulation gather_policy_runs(const PolicyQuestion& question, std::size_t count,
       for (std::size_t number = 0; number < count; ++number) {
         auto [trace, ending] = make_run(simulator, number);
         simulation.runs.push_back(std::move(trace));
-        simulation.endings.push_back(std::move(ending));
+        simulation.endings.push_back(ending == "unsafe" ? stop.ending : ending);
       }
     } catch (const policy::UndecidedTie& tie) {
       own.reason = tie.what();

@@ -103,6 +103,16 @@ def test_outcomes_go_by_their_probabilities(provenn, tmp_path):
     assert provenn("simulate", path, "--runs=2000", "--csv", "--seed=1").stdout != table
 
     assert provenn("simulate", path, "--start", "x=2").stdout.endswith("\nending: deadlock\n")
+    falls = op("=", "x", -1)
+    model["properties"] = [
+        jani.reachability("falls", jani.probability("Pmax", falls)),
+        jani.reachability("stays", {"op": "Pmin", "exp": {"op": "G", "exp": op("≥", "x", 0)}}),
+    ]
+    for name, ending in [("falls", "target"), ("stays", "unsafe")]:
+        found = package.simulate(jani.write_model(tmp_path, model), property=name, runs=200)
+        ends_of_runs = zip(found.runs, found.endings, strict=True)
+        assert {run[-1]["x"] for run, each in ends_of_runs if each == ending} == {-1}
+    del model["properties"]
     assert "an integer from -1 to 2" in provenn.refuses("simulate", path, "--start", "x=3")
     assert "has no `y`" in provenn.refuses("simulate", path, "--start", "y=0")
     assert "JANI" in provenn.refuses("simulate", EXAMPLES / "parking.system", "--start", "p=0")
