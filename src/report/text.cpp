@@ -235,8 +235,12 @@ std::string explain(const Result& result) {
                        result.seconds);
   }
   if (result.verdict == Verdict::holds) {
+    // Only a proof of safety has an argument, and speaks of each single run.
+    const bool of_states = result.kind == Result::Kind::policy && result.argument.empty();
     return fmt::format("The property holds {}: {} ({:.3f} s).", in_arithmetic(result),
-                       of_network ? "no input meets all the assertions" : "no run breaks it",
+                       of_network  ? "no input meets all the assertions"
+                       : of_states ? "it was checked on the reachable states"
+                                   : "no run breaks it",
                        result.seconds);
   }
   if (result.verdict == Verdict::violated) {

@@ -66,32 +66,6 @@ std::string full_place(const Json& json) {
   return fmt::format("{}: {}", json.file(), json.place());
 }
 
-// A transient variable is never negative if none of the values that it is given can be.
-bool may_be_negative(const Reward& reward, const Model& model, Context& context) {
-  const Ranges declared = model.domain_in_step();
-  const auto may_be = [&](const Expression& value, const Ranges& box) {
-    context.check();
-    return !simplify(less(as_number(value), number(0)), box).is_false();
-  };
-  if (reward.on_exit && may_be(*reward.on_exit, declared)) return true;
-  if (!reward.on_step) return false;
-  Ranges box = declared;
-  for (const auto& [slot, value] : reward.on_step->resets) {
-    if (!may_be(value, declared)) box[slot].lower = std::max<Integer>(box[slot].lower, 0);
-  }
-  const auto allow_for = [&](const Stages& stages) {
-    for (const Stage& stage : stages) {
-      for (const Write& write : stage.writes) {
-        if (box[write.slot] == declared[write.slot] || !may_be(write.value, declared)) continue;
-        box[write.slot] = declared[write.slot];
-      }
-    }
-  };
-  for (const Destination& each : model.destinations) allow_for(each.stages);
-  std::ranges::for_each(reward.on_step->stages, allow_for);
-  return may_be(reward.on_step->value, box);
-}
-
 class QueryReader {
  public:
   QueryReader(Declarations& declarations, Model& model, Context& context)
@@ -327,7 +301,7 @@ class QueryReader {
                       "has them read after it");
       }
     }
-    reward.may_be_negative = may_be_negative(reward, model_, context_);
+    reward.may_be_negative = may_lose(reward, model_, context_);
     query_.rewards.push_back(std::move(reward));
     return query_.rewards.size() - 1;
   }

@@ -30,6 +30,32 @@ Expression any_undefined(const StateFormula& formula) {
 
 }  // namespace
 
+// A transient variable is never negative if none of the values that it is given can be.
+bool may_lose(const Reward& reward, const Model& model, Context& context) {
+  const Ranges declared = model.domain_in_step();
+  const auto may_be = [&](const Expression& value, const Ranges& box) {
+    context.check();
+    return !simplify(less(as_number(value), number(0)), box).is_false();
+  };
+  if (reward.on_exit && may_be(*reward.on_exit, declared)) return true;
+  if (!reward.on_step) return false;
+  Ranges box = declared;
+  for (const auto& [slot, value] : reward.on_step->resets) {
+    if (!may_be(value, declared)) box[slot].lower = std::max<Integer>(box[slot].lower, 0);
+  }
+  const auto allow_for = [&](const Stages& stages) {
+    for (const Stage& stage : stages) {
+      for (const Write& write : stage.writes) {
+        if (box[write.slot] == declared[write.slot] || !may_be(write.value, declared)) continue;
+        box[write.slot] = declared[write.slot];
+      }
+    }
+  };
+  for (const Destination& each : model.destinations) allow_for(each.stages);
+  std::ranges::for_each(reward.on_step->stages, allow_for);
+  return may_be(reward.on_step->value, box);
+}
+
 bool StateFormula::is_condition() const {
   switch (kind) {
     case Kind::plain:

@@ -26,6 +26,9 @@ struct Reward {
   bool may_be_negative = true;
 };
 
+/// Whether some step may gain a negative amount. Only a no is certain.
+bool may_lose(const Reward& reward, const Model& model, Context& context);
+
 /// An interval of the reals. An end that is missing is infinite.
 struct Window {
   std::optional<Rational> lower{};

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "model/jani/errors.hpp"
+#include "policy/probability/arithmetic.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -28,41 +29,6 @@ Truth among(jani::StateFormula::Signs possible, jani::StateFormula::Signs wanted
            (possible.above && wanted.above == is_wanted);
   };
   return overlap(true) && overlap(false) ? Truth::open : known_to_be(overlap(true));
-}
-
-Interval combine(FormulaKind kind, Interval left, Interval right, const std::string& /*place*/) {
-  if (kind == FormulaKind::minimum) return min(left, right);
-  if (kind == FormulaKind::maximum) return max(left, right);
-  if (!left.finite() || !right.finite()) return Interval::whole();
-  if (kind == FormulaKind::sum) return left + right;
-  if (kind == FormulaKind::difference) return left - right;
-  return kind == FormulaKind::product ? left * right : left / right;
-}
-
-Extended combine(FormulaKind kind, const Extended& left, Extended right, const std::string& place) {
-  if (kind == FormulaKind::minimum || kind == FormulaKind::maximum) {
-    return (sign_of_difference(left, right) < 0) == (kind == FormulaKind::minimum) ? left : right;
-  }
-  const auto require = [&](bool has_value) {
-    if (has_value) return;
-    throw jani::UnanswerableProperty(
-        place +
-        ": this divides by zero, or combines an infinite expectation so that it has no value");
-  };
-  if (kind == FormulaKind::difference) right = {-right.finite, -right.infinite};
-  if (kind == FormulaKind::sum || kind == FormulaKind::difference) {
-    require(left.infinite * right.infinite >= 0);
-    const int infinite = left.infinite != 0 ? left.infinite : right.infinite;
-    return infinite != 0 ? Extended{0, infinite} : Extended{left.finite + right.finite};
-  }
-  if (kind == FormulaKind::quotient) {
-    require(right != Extended{});
-    right = {right.infinite != 0 ? Rational(0) : 1 / right.finite};
-  }
-  if (left.infinite == 0 && right.infinite == 0) return {left.finite * right.finite};
-  const int sign = sign_of_difference(left, {}) * sign_of_difference(right, {});
-  require(sign != 0);
-  return {0, sign};
 }
 
 }  // namespace

@@ -95,6 +95,8 @@ Html meaning(const Result& result) {
   const bool of_network = result.kind == Topic::network;
   const std::string arithmetic = result.arithmetic == "real" ? "" : ' ' + in_arithmetic(result);
   if (result.verdict == Verdict::holds) {
+    if (result.kind == Topic::policy && result.argument.empty())
+      return "The property is true, as checked on the reachable states.";
     return of_network
                ? markup("No input in the region breaks the property {}.", in_arithmetic(result))
                : markup("No run breaks the property {}.", in_arithmetic(result));
