@@ -35,6 +35,7 @@ class ClosedSet {
         steps_(proof.take(jani::steps_record)) {
     const ProofCursor expressions = proof.take(jani::expressions_record);
     set_ = jani::read_diagram(expressions, proof.take(jani::set_record), domain_.size(), context);
+    if (set_.roots.size() > 1 && proof.format() < 2) throw Rejection("format 1 has no unions");
     last_visits_.resize(set_.nodes.size());
   }
 
@@ -102,7 +103,8 @@ class ClosedSet {
   void take_step(const PolicyRule& rule, StateRegion& region, std::vector<StateRegion>& open) {
     context_.check();
     ++steps_taken_;
-    switch (static_cast<PolicyStep>(steps_.index(5, "step with the code"))) {
+    const std::size_t codes = proof_.format() < 2 ? 4 : 5;
+    switch (static_cast<PolicyStep>(steps_.index(codes, "step with the code"))) {
       case PolicyStep::split: {
         const jani::Expression& condition = set_.expressions[read_condition(steps_, set_)];
         for (const jani::Expression& side : {condition, !condition}) {

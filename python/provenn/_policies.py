@@ -126,6 +126,11 @@ def save_policy(
         raise MemoryError(network.reason)
     if network is None:
         raise InputError("a policy needs its inputs and its actions")
+    if question.nnet_scaling:
+        raise InputError(
+            f"{file}: a .jani2nnet file cannot state `nnet_scaling`; write the scaling in `inputs`,"
+            " or give the command line the .nnet file with --nnet-scaling, --inputs and --actions"
+        )
     stored = network._as_file(file.with_suffix(_suffix_of(network)))
     interface = {
         "file": os.path.relpath(os.path.realpath(stored), os.path.realpath(file.parent)),

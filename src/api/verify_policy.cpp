@@ -105,7 +105,7 @@ std::vector<std::string> policy_properties(const PolicyQuestion& question, const
 std::vector<std::vector<double>> policy_inputs(const PolicyQuestion& question,
                                                const std::vector<Step>& run,
                                                const Options& options) {
-  constexpr std::size_t random_states = 24;  // PARAMETER
+  constexpr std::size_t random_states = 24;
   std::vector<std::vector<double>> rows;
   const auto work = [&](Context& context) {
     const auto [model, encoding] = jani::read_features(sources_of(question), context);

@@ -16,7 +16,6 @@ namespace provenn {
 namespace {
 
 constexpr std::string_view proof_signature = "ProveNN proof ";
-constexpr std::string_view proof_format = "1";
 
 }  // namespace
 
@@ -47,7 +46,7 @@ ProofWriter::ProofWriter(std::filesystem::path file, const ProofHeader& header)
     draft_ = std::fopen(draft_name_.c_str(), "wxe");
   }
   if (draft_ == nullptr) cannot_write(file_, errno);
-  std::string line = fmt::format("{}{} {}", proof_signature, proof_format, header.kind);
+  std::string line = fmt::format("{}1 {}", proof_signature, header.kind);
   for (const std::string& hash : header.hashes) line += ' ' + hash;
   append(line + '\n');
 }
@@ -73,6 +72,10 @@ void ProofWriter::write(RecordId record, std::string_view bytes) {
 
 void ProofWriter::commit() {
   append({"\0", 1});
+  if (needs_format_2_) {
+    if (std::fseek(draft_, std::ssize(proof_signature), SEEK_SET) != 0) cannot_write(file_, errno);
+    append("2");
+  }
   if (std::fflush(draft_) != 0) cannot_write(file_, errno);
   if (draft_name_.empty()) {
     const std::string name = draft_of(file_);
@@ -93,10 +96,10 @@ Proof::Proof(std::string_view bytes) {
   std::istringstream words{std::string(bytes.substr(0, line_end).substr(proof_signature.size()))};
   std::string format;
   words >> format >> header_.kind;
-  if (format != proof_format) {
-    throw Rejection(
-        fmt::format("the proof is not in format {}, which this version reads", proof_format));
+  if (format != "1" && format != "2") {
+    throw Rejection("the proof is not in format 1 or 2, which this version reads");
   }
+  format_ = std::stoi(format);
   for (std::string hash; words >> hash;) header_.hashes.push_back(hash);
 
   ProofCursor cursor(bytes.substr(line_end + 1));

@@ -22,7 +22,8 @@ struct ProofHeader {
   std::vector<std::string> hashes{};
 };
 
-/// Streams a proof into a draft beside its file. The file appears only on `commit`.
+/// Streams a proof into a draft beside its file. The file appears only on `commit`, and has the
+/// earliest format that holds its records.
 class ProofWriter final : public ProofSink {
  public:
   /// Throws `InputError` if the file cannot be written, or would replace one that is no proof.
@@ -31,6 +32,7 @@ class ProofWriter final : public ProofSink {
 
   RecordId new_record() override { return ++last_record_; }
   void write(RecordId record, std::string_view bytes) override;
+  void use_format_2() override { needs_format_2_ = true; }
   void commit();
 
  private:
@@ -41,6 +43,7 @@ class ProofWriter final : public ProofSink {
   std::string draft_name_;  // Empty while the draft has none.
   std::mutex mutex_;
   std::atomic<RecordId> last_record_ = first_record;
+  std::atomic<bool> needs_format_2_ = false;
 };
 
 bool is_proof(std::string_view bytes);
@@ -52,10 +55,12 @@ class Proof {
   explicit Proof(std::string_view bytes);
 
   const ProofHeader& header() const { return header_; }
+  int format() const { return format_; }
   ProofCursor take(RecordId record);
 
  private:
   ProofHeader header_;
+  int format_ = 1;
   std::unordered_map<RecordId, std::string_view> records_;
 };
 

@@ -43,6 +43,8 @@ class ProofSink {
 
   virtual RecordId new_record() = 0;
   virtual void write(RecordId record, std::string_view bytes) = 0;
+  /// Declares that a record has something that format 1 lacks.
+  virtual void use_format_2() {}
 };
 
 /// The bytes of a record, as they are written.

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <new>
 
+#include "base/parameters.hpp"
 #include "policy/safety_game.hpp"
 
 namespace provenn::policy {
 namespace {
-
-// This is about 30 ms, in which the game lists some ten thousand states.
-constexpr double last_chance_work = 3e8;  // PARAMETER
 
 struct Verdicts {
   std::vector<std::size_t> safe{};
@@ -20,7 +18,8 @@ struct Verdicts {
 Verdicts judge_actions(SafetyGame& game, StateView state, Budget& budget) {
   std::vector<std::size_t> open = game.actions_in(state, budget);
   Verdicts verdicts;
-  for (double turn = last_chance_work / 256; !open.empty() && budget.left() > 0; turn *= 4) {
+  for (double turn = budget.context().parameters().policy_last_chance_work / 256;
+       !open.empty() && budget.left() > 0; turn *= 4) {
     std::erase_if(open, [&](std::size_t action) {
       const Truth is_safe = game.is_safe(state, action, turn, budget);
       if (is_safe == Truth::yes) verdicts.safe.push_back(action);
@@ -37,7 +36,7 @@ Verdicts judge_actions(SafetyGame& game, StateView state, Budget& budget) {
 std::optional<LastChance> search_backwards(const SafetyTask& task, const Run& run,
                                            Context& context) {
   SafetyGame game(task, context);
-  Budget budget(context, last_chance_work);
+  Budget budget(context, context.parameters().policy_last_chance_work);
   for (std::size_t step = run.states.size(); step-- > 0; context.count("lost_steps")) {
     const auto [safe, are_complete] = judge_actions(game, run.states[step], budget);
     if (!safe.empty()) {

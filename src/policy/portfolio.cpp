@@ -61,7 +61,7 @@ Conclusion run_portfolio(const SafetyTask& task, const Expressions& hints,
       {.make = [&] { return explicit_search(task, context); }, .is_complete = true},
       {.make = [&] { return box_search(task, enhancements, context); }, .is_symbolic = true},
       {.make = [&] { return std::make_unique<Cegar>(task, hints, enhancements, context); },
-       .share = parameters.policy_cegar_share * 0.25,
+       .share = parameters.policy_cegar_share,
        .is_symbolic = true,
        .is_complete = true},
   }};

@@ -47,6 +47,8 @@ def test_each_part_and_each_named_part_is_needed(provenn, tmp_path):
     model, forged = registers(tmp_path, count=3), tmp_path / "forged.proof"
     parts = prove(provenn, tmp_path / "answer.proof", model, *BOXES)
     provenn.check(parts.write(forged), model)
+    forged.write_bytes(forged.read_bytes().replace(b"ProveNN proof 2", b"ProveNN proof 1"))
+    assert "format 1 has no unions" in why_rejected(provenn, forged, model)
     size = len(parts.further_roots) + 1
     for i in range(size - 1):
         mutant = copy.deepcopy(parts)

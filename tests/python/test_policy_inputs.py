@@ -9,6 +9,7 @@ import os
 from fractions import Fraction
 
 import jani
+import onnx.parser
 import pytest
 from jani import destination, edge, op, variable
 from test_policy_random import ACTIONS, Draw, Oracle, ask, distances, successors, value_iteration
@@ -237,3 +238,29 @@ def test_a_module_with_an_embedding_has_a_proof(provenn, tmp_path):
     provenn.check(proof, model, "--policy", tmp_path / "saved.jani2nnet", "--expect", "holds")
     with pytest.raises(package.InputError, match="may get a fraction"):
         package.verify_policy(model, network, inputs=["(x + 2) / 2", "y"], actions=["a", "b"])
+
+
+def test_a_scaled_network_is_not_saved_as_an_unscaled_one(tmp_path):
+    jani.write_policy(tmp_path, "x", "ab", [([[1], [0]], [0, 1])])
+    network = package.Network(tmp_path / "policy.nnet", nnet_scaling=True)
+    saved = tmp_path / "saved.jani2nnet"
+    with pytest.raises(package.InputError, match="nnet_scaling"):
+        package.save_policy(saved, probe_model(tmp_path), network, inputs=["x"], actions=["a", "b"])
+    assert not saved.exists()
+
+
+@pytest.mark.parametrize(
+    ("outputs", "is_read"), [("int64[1] greedy", True), ("int64[1] action, int64[1] greedy", False)]
+)
+def test_an_action_that_is_computed_from_the_best_index_is_not_dropped(
+    provenn, tmp_path, outputs, is_read
+):
+    text = f"""<ir_version: 8, opset_import: ["": 17]>
+    policy (float[1, 1] x) => ({outputs}) <float[1, 2] w = {{0, 1}}, int64[1] one = {{1}}> {{
+      scores = MatMul(x, w)
+      greedy = ArgMax<axis = 1, keepdims = 0>(scores)
+      action = Sub(one, greedy)
+    }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "net.onnx")
+    policy = ["--policy", tmp_path / "net.onnx", "--inputs", "x", "--actions", "a,b"]
+    provenn("verify-policy", probe_model(tmp_path), *policy, status=0 if is_read else 2)

@@ -353,6 +353,12 @@ def test_stored_proofs_of_format_1_are_accepted(provenn, name):
     provenn.check(EVERYDAY.parent / "proofs" / name, *DEPOT)
 
 
+def test_a_stored_proof_of_format_2_is_accepted(provenn):
+    stored = EVERYDAY.parent / "proofs" / "policy_boxes_2.proof"
+    assert stored.read_bytes().startswith(b"ProveNN proof 2 ")
+    provenn.check(stored, *DEPOT)
+
+
 def test_small_blocksworlds_are_accepted(provenn, proof, shared):
     rows = list(policies.known_rows(shared / "data" / "policies"))
     small = [row for row in rows if "blocksworld" in row.name and "_4_3" in row.name]

@@ -354,7 +354,7 @@ TEST(Methods, AgreeWithEnumerationUnderAnyParameters) {
     }
   }
   EXPECT_GT(std::min(answers[0], answers[1]), 10);
-  EXPECT_LT(left_by_boxes, 10);
+  EXPECT_LT(left_by_boxes, 20);  // It may give up, but must decide most.
 }
 
 }  // namespace

@@ -31,7 +31,10 @@ Scores scores_under_index(const onnx::Model& model, const std::string& source, C
     return each.kind == Number::Kind::output || each.kind == Number::Kind::absent;
   });
   for (const systems::Agent::Part& part : agent.parts) {
-    if (indices.empty() && !part.refusal.empty()) fail("{}", part.refusal);
+    // An output of whole numbers may be the real action, so only one of reals can be left out.
+    const auto port = std::ranges::find(model.graph.outputs, part.name, &onnx::Port::name);
+    const bool may_be_action = port == model.graph.outputs.end() || onnx::is_label(*port);
+    if ((indices.empty() || may_be_action) && !part.refusal.empty()) fail("{}", part.refusal);
   }
   if (indices.size() != 1) fail("it picks {} indices, and a policy picks one", indices.size());
   const auto first = agent.graph->outputs.begin() + static_cast<std::ptrdiff_t>(indices[0].first);

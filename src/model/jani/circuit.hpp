@@ -42,7 +42,7 @@ Quantity operator*(const Rational& factor, Quantity operand);
 class Circuit {
  public:
   /// A function is written case by case if its operand has at most so many values.
-  static constexpr int most_cases = 1024;  // PARAMETER
+  static constexpr int most_cases = 1024;
 
   /// It has an input for each range, which must not be empty.
   Circuit(const Ranges& inputs, Context& context);

@@ -142,7 +142,7 @@ class JumpFinder {
   }
 
  private:
-  static constexpr double most_levels = 1 << 20;  // PARAMETER
+  static constexpr double most_levels = 1 << 20;
 
   std::optional<Quantity> result(const Node& node, std::size_t i) {
     const auto left = [&] { return *known_[node.left[i]]; };
@@ -224,7 +224,7 @@ Values append_replacing(const Graph& network, const Values& given,
 // evaluation of the expressions, and of the network as it was read.
 void compare_with_evaluation(const Encoding& encoding, const EncodedNetwork& encoded,
                              const Values& features, const Ranges& domain, Context& context) {
-  constexpr std::size_t compared_states = 16;  // PARAMETER
+  constexpr std::size_t compared_states = 16;
   for (const State& state : sample_states(domain, compared_states)) {
     context.check();
     std::vector<Interval> slots;

@@ -117,6 +117,7 @@ ProofBytes expression_bytes(const Expressions& expressions) {
 
 void write_diagram(const StateDiagram& set, ProofSink& proof) {
   proof.write(expressions_record, expression_bytes(set.expressions).bytes);
+  if (set.roots.size() > 1) proof.use_format_2();
   ProofBytes out;
   out.count(set.roots.size() > 1 ? union_of_parts : set.is_explicit ? explicit_set : one_part);
   out.count(set.nodes.size() - 2);

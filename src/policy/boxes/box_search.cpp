@@ -16,11 +16,6 @@
 namespace provenn::policy {
 namespace {
 
-// Boxes that are too coarse mostly show it early, so until then they get this share of a turn.
-constexpr double boxes_first_share = 3;  // PARAMETER
-// After that they seldom end before another method does.
-constexpr double boxes_later_share = 0.2;  // PARAMETER
-
 // The set without the conditions that read a wide range, which would cut it into very many boxes.
 StateSet coarsened(const StateSet& set, Integer few_values) {
   StateSet coarse(set.box());
@@ -83,7 +78,8 @@ class BoxSearch final : public SafetyMethod {
   }
 
   double prospects(double /*work*/) const override {
-    return has_failed_ ? boxes_later_share : boxes_first_share;
+    const Parameters& parameters = context_.parameters();
+    return has_failed_ ? parameters.boxes_later_share : parameters.boxes_first_share;
   }
 
  private:

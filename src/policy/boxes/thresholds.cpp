@@ -4,11 +4,11 @@
 #include <cassert>
 #include <utility>
 
+#include "base/parameters.hpp"
+
 namespace provenn::policy {
 namespace {
 
-// A slot with up to this many values is cheap to track exactly.
-constexpr Integer boxes_exact_values = 64;  // PARAMETER
 // An outcome that shifts very many slots leaves the later ones uncut.
 constexpr std::size_t most_pieces = 64;
 
@@ -56,6 +56,7 @@ std::vector<bool> relevant_slots(std::size_t width, std::span<const Rule> rules,
 Thresholds::Thresholds(const SafetyTask& task, std::span<const Rule> rules, Context& context)
     : domain_(task.domain), firsts_(task.width()) {
   const std::vector<bool> is_relevant = relevant_slots(task.width(), rules, context);
+  const Integer few_values = context.parameters().boxes_exact_values;
   std::vector<bool> is_exact(task.width());
   for (const Rule& rule : rules) {
     context.check();
@@ -71,7 +72,7 @@ Thresholds::Thresholds(const SafetyTask& task, std::span<const Rule> rules, Cont
     }
     std::vector<Slot>& needed = needed_.emplace_back();
     for (Slot slot = 0; slot < task.width(); ++slot) {
-      if (!is_needed[slot] || domain_[slot].upper - domain_[slot].lower >= boxes_exact_values) {
+      if (!is_needed[slot] || domain_[slot].upper - domain_[slot].lower >= few_values) {
         continue;
       }
       needed.push_back(slot);

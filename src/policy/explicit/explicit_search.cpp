@@ -59,10 +59,10 @@ class ExplicitSearch final : public SafetyMethod {
   // Once a fair share of the start states is done with, the rest will take a known multiple of the
   // work so far. No other method can promise that, so the search gets longer turns.
   double prospects(double /*work*/) const override {
-    constexpr double fair_share = 1.0 / 64;  // PARAMETER
-    constexpr double final_spurt = 10;       // PARAMETER
+    const Parameters& parameters = context_.parameters();
     const bool is_wave_typical = 2 * expanded_before_wave_ > expanded_;
-    return finished_starts_ > fair_share * all_starts_ && is_wave_typical ? final_spurt : 1;
+    const bool can_tell = finished_starts_ > parameters.policy_telling_share * all_starts_;
+    return can_tell && is_wave_typical ? parameters.policy_final_spurt : 1;
   }
 
   void export_invariant(DiagramBuilder& set) override {

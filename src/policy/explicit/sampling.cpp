@@ -39,8 +39,7 @@ class Sampling final : public SafetyMethod {
 
   double prospects(double work) const override {
     const Parameters& parameters = context_.parameters();
-    return std::min(1.0, 0.25 * parameters.policy_sampling_turn / work) +
-           parameters.policy_sampling_share;
+    return std::min(1.0, parameters.policy_sampling_turn / work) + parameters.policy_sampling_share;
   }
 
  private:

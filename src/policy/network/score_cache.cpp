@@ -27,7 +27,7 @@ void ScoreCache::find_rows(std::span<const std::int32_t> states,
 
 // The room doubles each time that it is full, so a chooser that is used once stays small.
 void ScoreCache::make_room(std::size_t more) {
-  constexpr std::size_t most_bytes = 1 << 20;  // PARAMETER
+  constexpr std::size_t most_bytes = 1 << 20;
   if (count_ + more <= summaries_.size()) return;
   const std::size_t inputs = task_.input_slots.size();
   const std::size_t row_bytes = sizeof(Summary) + 4 * sizeof(Bucket) +

@@ -17,7 +17,7 @@ namespace provenn::policy {
 class SparsePass {
  public:
   /// More lanes leave fewer units off in all of them, and fewer do not fill the kernels.
-  static constexpr std::size_t most_lanes = 48;  // PARAMETER
+  static constexpr std::size_t most_lanes = 48;
   /// The count of lanes must be a multiple of this.
   static constexpr std::size_t lane_group = 8;
 

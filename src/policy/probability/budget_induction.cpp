@@ -11,7 +11,7 @@ namespace provenn::policy {
 
 std::optional<BudgetInduction> BudgetInduction::plan(const Mdp& mdp, const Until& runs,
                                                      const Counter& counter, Context& context) {
-  constexpr std::size_t most_values = 1 << 26;  // PARAMETER: kept twice, they take 2 GB.
+  constexpr std::size_t most_values = 1 << 26;  // Kept twice, they take 2 GB.
   assert(counter.window.upper && !counter.window.lower);
   const NumberTable& numbers = *mdp.numbers;
   const Gains& costs = *counter.costs;

@@ -107,7 +107,7 @@ std::pair<Word*, bool> StateTable::insert(const Word* state, std::uint64_t hash)
 
 // A small table is kept sparse and doubles, for speed. A large one is kept dense, for memory.
 void StateTable::grow(Shard& shard) const {
-  constexpr std::size_t small_bytes = std::size_t{128} << 20;  // PARAMETER
+  constexpr std::size_t small_bytes = std::size_t{128} << 20;
   const std::size_t stride = stride_;
   const bool is_small = shard.entries.size() * sizeof(Word) * shards < small_bytes;
   Shard larger{.entries = {},
