@@ -81,11 +81,12 @@ class Replayer {
     return choice == no_output ? std::nullopt : std::optional(task_.policy->actions[choice]);
   }
 
-  std::vector<jani::Transition> firing(StateView state) const {
+  std::vector<jani::Transition> firing(StateView state, const auto& suffices) const {
     const std::optional<std::size_t> chosen = chosen_action(state);
-    return transitions(task_.model, state, context_, [&](std::optional<std::size_t> action) {
+    const auto may_fire = [&](std::optional<std::size_t> action) {
       return task_.controller_of(action) == no_output || action == chosen;
-    });
+    };
+    return transitions(task_.model, state, context_, may_fire, suffices);
   }
 
   void note(std::optional<std::size_t> action) {
@@ -94,25 +95,26 @@ class Replayer {
 
   void stall(StateView state) {
     const Semantics& semantics = task_.semantics;
-    confirm(semantics.stall_is_unsafe && !semantics.applicability_filter && firing(state).empty(),
+    confirm(semantics.stall_is_unsafe && !semantics.applicability_filter &&
+                firing(state, [](const jani::Successor&) { return true; }).empty(),
             "the policy does not stall");
     note(chosen_action(state));
   }
 
   // Without a next state, the step is a modelling error.
   void step(StateView state, const State* next) {
-    for (const auto& [action, place, successors] : firing(state)) {
-      for (const jani::Successor& after : successors) {
-        const bool is_sound = after.error.empty();
-        if (next == nullptr ? is_sound : !is_sound || after.state != *next) continue;
-        note(action);
-        if (is_sound) return;
-        throw jani::ModellingError(fmt::format("{}: {}: {}, at the end of this run: {}",
-                                               task_.model.source, place, after.error,
-                                               describe_run(trace_)));
-      }
-    }
-    confirm(false, "the policy allows no such step");
+    const auto is_taken = [&](const jani::Successor& after) {
+      return next == nullptr ? !after.error.empty() : after.error.empty() && after.state == *next;
+    };
+    const std::vector<jani::Transition> tried = firing(state, is_taken);
+    confirm(!tried.empty() && is_taken(tried.back().successors.back()),
+            "the policy allows no such step");
+    const auto& [action, place, successors] = tried.back();
+    note(action);
+    if (next != nullptr) return;
+    throw jani::ModellingError(fmt::format("{}: {}: {}, at the end of this run: {}",
+                                           task_.model.source, place, successors.back().error,
+                                           describe_run(trace_)));
   }
 
   const SafetyTask& task_;

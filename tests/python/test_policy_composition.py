@@ -100,3 +100,28 @@ def test_joint_edges_whose_bounds_contradict_do_not_count(provenn, tmp_path):
     answer = provenn.json("verify-policy", path, "--method", "cegar", "--proof", proof)
     assert answer["verdict"] == "holds"
     provenn.check(proof, path)
+
+
+def test_an_error_among_vastly_many_outcomes_is_reported_at_once(provenn, tmp_path):
+    def edges_of(name):
+        first = destination(0.5, **{name: 9 if name == "x0" else 0})
+        return [edge("tick", True, first, destination(0.5, **{name: 9 if name == "x0" else 1}))]
+
+    path = ring(tmp_path, edges_of, [jani.safety(op("=", "time", 8))])
+    assert "at the end of this run" in provenn.refuses("verify-policy", path, "--memory", 0.3)
+
+
+@pytest.mark.parametrize("method", ["boxes", "cegar"])
+def test_an_edge_that_goes_nowhere_and_never_fires_is_harmless(provenn, tmp_path, method):
+    nowhere = edge("a", op("≥", "x", 2), destination(0))
+    undefined = edge("a", op("≥", op("/", "x", 0), 0), destination())
+    safety = jani.safety(op("=", "x", 3))
+    model = jani.one_automaton([variable("x", 0, 3)], [nowhere], properties=[safety])
+    model["automata"].append(model["automata"][0] | {"name": "n", "edges": [undefined]})
+    model["system"] = {
+        "elements": [{"automaton": "m"}, {"automaton": "n"}],
+        "syncs": [{"synchronise": ["a", "a"], "result": "a"}],
+    }
+    jani.write_policy(tmp_path, "x", "ab", [([[0], [0]], [1, 0])])
+    path = jani.write_model(tmp_path, model)
+    provenn("verify-policy", path, "--method", method, "--expect", "holds")

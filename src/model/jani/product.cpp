@@ -143,7 +143,8 @@ class Multiplier {
       Outcome outcome = outcome_of(joint.chosen(), place);
       if (!outcome.possible.is_false()) added.outcomes.push_back(std::move(outcome));
     } while (joint.advance());
-    assert(!added.outcomes.empty());  // The reader refuses an edge that goes nowhere.
+    // The reader refuses an edge that goes nowhere, unless it can never fire.
+    if (added.outcomes.empty()) added.outcomes.push_back({.undefined = truth(true)});
 
     // Where the probabilities depend on the state and all are 0, taking the edge is an error.
     Expressions impossible;

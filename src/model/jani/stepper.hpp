@@ -20,15 +20,18 @@ class Stepper {
 
   /// Calls `visit(destinations, position)` for each possible outcome of each joint edge that takes
   /// one edge from each list. Positions count from 0 in each joint edge. An edge whose
-  /// probabilities are all 0 has one outcome, which is a modelling error.
+  /// probabilities are all 0 has one outcome, which is a modelling error. It stops at the first
+  /// visit that returns false, and returns false then.
   template <typename Visit>
-  void for_each_outcome(std::span<const Indices> enabled, StateView state, const Visit& visit) {
+  bool for_each_outcome(std::span<const Indices> enabled, StateView state, const Visit& visit) {
     if (enabled.size() == 1) {  // One automaton moves alone, so nothing is to be combined.
       for (const std::uint32_t edge : enabled.front()) {
         const Indices ways = possible(edge, state);
-        for (std::uint32_t i = 0; i < ways.size(); ++i) visit(ways.subspan(i, 1), i);
+        for (std::uint32_t i = 0; i < ways.size(); ++i) {
+          if (!visit(ways.subspan(i, 1), i)) return false;
+        }
       }
-      return;
+      return true;
     }
     ways_.resize(enabled.size());
     edges_.start(enabled);
@@ -37,9 +40,10 @@ class Stepper {
       destinations_.start(ways_);
       std::uint32_t position = 0;
       do {
-        visit(destinations_.chosen(), position++);
+        if (!visit(destinations_.chosen(), position++)) return false;
       } while (destinations_.advance());
     } while (edges_.advance());
+    return true;
   }
 
   /// Whether an edge's possible outcomes are the same in every state.

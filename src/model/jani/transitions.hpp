@@ -27,8 +27,10 @@ struct Transition {
 using ActionFilter = std::function<bool(std::optional<std::size_t>)>;
 
 /// The transitions of one state, found by trying every edge. A guard that is undefined gives one
-/// with no action, whose successor is an error.
+/// with no action, whose successor is an error. The list may be exponentially long, so it ends at
+/// the first successor for which `suffices` is true.
 std::vector<Transition> transitions(const Model& model, StateView state, Context& context,
-                                    const ActionFilter& is_wanted = {});
+                                    const ActionFilter& is_wanted = {},
+                                    const std::function<bool(const Successor&)>& suffices = {});
 
 }  // namespace provenn::jani

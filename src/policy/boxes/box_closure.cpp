@@ -118,8 +118,9 @@ BoxClosure::Job BoxClosure::expand(BoxId id, TransitionTest& tester, Budget& bud
   return job;
 }
 
-// The set is split until it fixes the slots that the rule needs. The policy is asked only about a
-// part that would add to the union, or end a run.
+// The set is split until it fixes the slots that the rule needs, unless they have more values than
+// two exact slots can. The policy is asked only about a part that would add to the union, or end a
+// run.
 void BoxClosure::follow(std::uint32_t index, StateSet enabled, TransitionTest& tester, Job& job,
                         Budget& budget) const {
   const Rule& rule = rules_[index];
@@ -135,6 +136,7 @@ void BoxClosure::follow(std::uint32_t index, StateSet enabled, TransitionTest& t
     return;
   }
 
+  const auto few_values = static_cast<double>(context_.parameters().boxes_exact_values);
   std::vector<StateSet> open;
   for (open.push_back(std::move(enabled)); !open.empty();) {
     StateSet part = std::move(open.back());
@@ -145,7 +147,11 @@ void BoxClosure::follow(std::uint32_t index, StateSet enabled, TransitionTest& t
     if (!tester.narrow(part, rule.output, budget)) continue;
     const auto unfixed =
         std::ranges::find_if(needed, [&](Slot slot) { return !part.box()[slot].is_point(); });
-    if (unfixed != needed.end()) {
+    double values = 1;
+    for (const Slot slot : needed) {
+      values *= static_cast<double>(part.box()[slot].upper - part.box()[slot].lower + 1);
+    }
+    if (unfixed != needed.end() && values <= few_values * few_values) {
       const Expression lower_half = halve(*unfixed, part.box());
       for (const Expression& side : {lower_half, !lower_half}) {
         if (auto half = part.where(side)) open.push_back(std::move(*half));

@@ -120,12 +120,13 @@ void Expander::follow(std::uint32_t source, StateView state, Output choice) {
     if (lead.controller != no_output && lead.controller != choice) return true;
     moves = true;
     guards_.list_edges(lead.sync, enabled, edges_, lists_);
-    stepper_.for_each_outcome(lists_, state, [&](jani::Destinations joint, std::uint32_t position) {
+    const auto take = [&](jani::Destinations joint, std::uint32_t position) {
       const std::size_t first = destinations_.size();
       for (const std::uint32_t each : joint) destinations_.push_back(each);
       add_branch({source, lead.sync, position}, {first, joint.size()}, state);
-    });
-    return true;
+      return endings_[source] != Ending::fault;
+    };
+    return stepper_.for_each_outcome(lists_, state, take);
   });
   if (moves || task_.policy == nullptr || task_.semantics.applicability_filter) return;
   ++stalls_;
