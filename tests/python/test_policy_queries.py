@@ -397,3 +397,12 @@ LOSS = {"exp": "r", "accumulate": ["steps"]}
 )
 def test_what_has_no_answer_is_refused_by_name(provenn, tmp_path, values, cause):
     assert cause in provenn.refuses(*ask(tmp_path, RETRY, values))
+
+
+@pytest.mark.parametrize("size", [100, 20_000])
+def test_a_start_state_decides_nothing_where_the_property_has_no_meaning(provenn, tmp_path, size):
+    """The larger model is first checked before all its start states are expanded."""
+    asked = reachability("p", op("=", op("/", 1, op("-", "x", size - 1)), 0), "∃")
+    variables = [{"name": "x", "type": jani.bounded(0, size - 1)}]
+    model = jani.one_automaton(variables, [edge("a", False, destination())], properties=[asked])
+    assert "divides by zero" in provenn.refuses("verify-policy", jani.write_model(tmp_path, model))

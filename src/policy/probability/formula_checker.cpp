@@ -80,6 +80,10 @@ Until FormulaChecker::runs_of(const Formula& path, bool open_counts) {
 const FormulaChecker::Members& FormulaChecker::members_of(const Formula& filter) {
   if (members_.contains(&filter)) return members_.at(&filter);
   Members members{space_.starts(), has_all_starts_};
+  // Only its expansion shows whether the formula has a meaning in a state.
+  if (std::erase_if(members.states, [&](auto state) { return state >= space_.expanded(); }) > 0) {
+    members.are_all = false;
+  }
   if (!filter.is_over_starts()) {
     members = {{}, is_complete()};
     const Flags meets = where(filter[1], false);

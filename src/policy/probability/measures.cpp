@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/parameters.hpp"
 #include "model/jani/errors.hpp"
 #include "policy/probability/backward_induction.hpp"
 #include "policy/probability/budget_induction.hpp"
@@ -11,11 +12,6 @@
 
 namespace provenn::policy {
 namespace {
-
-// A state of an unfolding takes about as long as this many pairs of the induction over budgets.
-constexpr double pairs_for_a_state = 64;  // PARAMETER
-// Where that induction applies, an unfolding may take some hundred megabytes.
-constexpr double most_tried_states = 2e6;  // PARAMETER
 
 template <typename Value>
 std::vector<Value> solution_at(const Equations& equations, const Indices& states,
@@ -143,8 +139,11 @@ std::vector<Value> probabilities(const ExplicitMdp& space, const jani::StateForm
         is_budget ? BudgetInduction::plan(space.mdp(), runs, counters[0], context) : std::nullopt;
     // Runs may reach few of the pairs that the induction visits, so the unfolding gets a try.
     try {
-      if (induction)
-        return solve_unfolded(std::min(induction->size() / pairs_for_a_state, most_tried_states));
+      if (induction) {
+        const Parameters& parameters = context.parameters();
+        return solve_unfolded(std::min(induction->size() / parameters.mdp_pairs_for_a_state,
+                                       parameters.mdp_most_unfolded_states));
+      }
     } catch (const OutOfWork&) {
       return induction->solve(runs, formula.is_negated, formula.optimum, states, context);
     }
