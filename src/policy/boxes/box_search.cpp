@@ -79,7 +79,8 @@ class BoxSearch final : public SafetyMethod {
 
   double prospects(double /*work*/) const override {
     const Parameters& parameters = context_.parameters();
-    return has_failed_ ? parameters.boxes_later_share : parameters.boxes_first_share;
+    if (has_failed_) return parameters.boxes_later_share;
+    return parameters.boxes_first_share * context_.threads();  // They share one budget.
   }
 
  private:
