@@ -201,10 +201,6 @@ std::string to_text(const Result& result) {
   }
   if (!result.argument.empty()) text += result.argument + '\n';
   if (result.starts) text += starts_summary(*result.starts);
-  if (const auto& chance = result.last_chance) {
-    text += fmt::format("last chance at step {}: {}\n", chance->step,
-                        fmt::join(chance->actions, " or "));
-  }
   if (!result.trace.empty()) text += trace_table(result.trace);
   return text;
 }
@@ -244,7 +240,7 @@ std::string explain(const Result& result) {
                        result.seconds);
   }
   if (result.verdict == Verdict::violated) {
-    const std::string chance = result.last_chance ? "" : explain_last_chance(result);
+    const std::string chance = explain_last_chance(result);
     return fmt::format(
         "The property is violated{}: {} ({:.3f} s).{}",
         result.arithmetic == "real" ? "" : ' ' + in_arithmetic(result),

@@ -131,7 +131,11 @@ def test_a_last_chance_is_shown_in_every_form(provenn, tmp_path):
     result = package.verify_policy(SHUTTLE, **question)
     step, actions = result.last_chance
     assert result.trace[step]["action"] not in actions
-    assert f"last chance at step {step}: {' or '.join(actions)}\n" in result.to_text()
+    lists = ["--inputs", ",".join(question["inputs"]), "--actions", ",".join(question["actions"])]
+    lists += ["--policy", question["policy"], "--properties", SAFETY, "--property", "from_depot"]
+    run = provenn("verify-policy", SHUTTLE, *lists)
+    assert f"The last chance is at step {step}: after {' or '.join(actions)} there" in run.stderr
+    assert run.stdout.splitlines()[1].startswith("step ")
     assert f"The last chance is at step {step}" in result.to_html()
     (tmp_path / "saved").write_text(result.to_text())
     assert package.check(tmp_path / "saved", SHUTTLE, expect="violated", **question)

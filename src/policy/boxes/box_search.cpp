@@ -43,12 +43,13 @@ class BoxSearch final : public SafetyMethod {
   Conclusion resume(Budget& budget) override {
     list_starts(budget);
     while (!groups_.empty()) {
-      for (; added_ < groups_.back().size(); ++added_) {
+      for (; added_ < groups_.back().starts.size(); ++added_) {
         budget.spend(1e4);
-        closure_.add_start(groups_.back()[added_].box);
+        closure_.add_start(groups_.back().starts[added_].box);
       }
       const std::vector<BoxClosure::Step> steps = closure_.close(budget);
       if (steps.empty()) {
+        proved_ += groups_.back().share;
         groups_.pop_back();
       } else {
         const Ranges first = closure_.boxes().box(steps.back().source);
@@ -77,9 +78,11 @@ class BoxSearch final : public SafetyMethod {
     set.take_boxes(std::move(closure_.boxes()), closure_.invariant(), context_);
   }
 
+  // After a failure, only a fair share of closed starts shows that the search is getting somewhere.
   double prospects(double /*work*/) const override {
     const Parameters& parameters = context_.parameters();
-    if (has_failed_) return parameters.boxes_later_share;
+    if (has_failed_ && proved_ < parameters.policy_telling_share)
+      return parameters.boxes_later_share;
     return parameters.boxes_first_share * context_.threads();  // They share one budget.
   }
 
@@ -89,13 +92,18 @@ class BoxSearch final : public SafetyMethod {
     std::size_t set = 0;
     Ranges box{};
   };
+  struct Group {
+    std::vector<Start> starts{};
+    double share = 1;  // Of all the starts, if each split has halved them.
+  };
 
   void list_starts(Budget& budget) {
     for (; listed_ < sets_.size(); ++listed_, lister_.reset()) {
       if (!lister_) {
         lister_.emplace(coarsened(sets_[listed_], context_.parameters().cegar_tracked_width));
       }
-      while (auto box = lister_->next(budget)) groups_.back().push_back({listed_, std::move(*box)});
+      while (auto box = lister_->next(budget))
+        groups_.back().starts.push_back({listed_, std::move(*box)});
     }
   }
 
@@ -106,7 +114,7 @@ class BoxSearch final : public SafetyMethod {
 
   std::optional<Run> look_for_run(const Ranges& first, Budget& budget) {
     const Parameters& parameters = context_.parameters();
-    for (const Start& start : groups_.back()) {
+    for (const Start& start : groups_.back().starts) {
       context_.check();
       if (!std::ranges::equal(first, start.box, [](Range a, Range b) { return a.contains(b); })) {
         continue;
@@ -123,16 +131,19 @@ class BoxSearch final : public SafetyMethod {
 
   // Halves the group of starts, or else its one box. Returns false if that is a single state.
   bool split_group(const Ranges& last) {
-    std::vector<Start> group = std::move(groups_.back());
+    const auto [group, share] = std::move(groups_.back());
     groups_.pop_back();
     if (group.size() > 1) {
       const auto middle = group.begin() + std::ssize(group) / 2;
-      groups_.emplace_back(middle, group.end());
-      groups_.emplace_back(group.begin(), middle);
+      groups_.push_back({{middle, group.end()}, share / 2});
+      groups_.push_back({{group.begin(), middle}, share / 2});
       return true;
     }
     const std::optional<StateSet> set = states_of(group.front(), task_.domain);
-    if (!set) return true;
+    if (!set) {
+      proved_ += share;
+      return true;
+    }
     // The best slots are those that the policy sees, and that are still ranges at the ending.
     const Ranges& box = set->box();
     const auto merit = [&](Slot slot) {
@@ -143,7 +154,8 @@ class BoxSearch final : public SafetyMethod {
     if (box[best].is_point()) return false;
     const Expression lower_half = halve(best, box);
     for (const Expression& side : {!lower_half, lower_half}) {
-      if (const auto half = set->where(side)) groups_.push_back({{group.front().set, half->box()}});
+      const std::optional<StateSet> half = set->where(side);
+      if (half) groups_.push_back({{{group.front().set, half->box()}}, share / 2});
     }
     return true;
   }
@@ -154,11 +166,12 @@ class BoxSearch final : public SafetyMethod {
   std::vector<StateSet> sets_;
   Random random_;
   bool has_failed_ = false;
+  double proved_ = 0;  // The shares of the groups that are closed.
 
   std::size_t listed_ = 0;  // This many of the sets have been cut into boxes.
   std::optional<BoxEnumerator> lister_;
-  std::vector<std::vector<Start>> groups_{1};  // These are still to be proved, the last one first.
-  std::size_t added_ = 0;                      // This many of its starts are in the union.
+  std::vector<Group> groups_{1};  // These are still to be proved, the last one first.
+  std::size_t added_ = 0;         // This many of its starts are in the union.
 };
 
 }  // namespace
