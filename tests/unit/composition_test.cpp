@@ -225,6 +225,7 @@ TEST(StateLister, ListsEachStateOfASetOnce) {
     std::vector<std::int32_t> numbers;
     for (StateLister lister(task, sets); !lister.finished();) lister.list(7, numbers, context);
     std::vector<State> listed;
+    listed.reserve(numbers.size() / task.width());
     for (std::size_t i = 0; i < numbers.size() / task.width(); ++i) {
       listed.emplace_back(task.state_at(numbers, i).begin(), task.state_at(numbers, i).end());
     }
