@@ -12,7 +12,7 @@ import pytest
 import stormpy
 from random_jani import RandomModel
 
-FIRST, LAST = map(int, os.environ.get("PROVENN_JANI_SEEDS", "0-23").split("-"))
+FIRST, LAST = map(int, os.environ.get("PROVENN_JANI_SEEDS", "0-39").split("-"))
 
 
 def storm_values(path, model):

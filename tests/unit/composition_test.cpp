@@ -3,11 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "model/jani/transitions.hpp"
 #include "policy/states/start_states.hpp"
 #include "policy/states/successors.hpp"
+#include "states_of.hpp"
 
 namespace provenn::policy::composition {
 namespace {
@@ -17,16 +17,6 @@ using jani::variable;
 
 // No guard reads slot 0, which changes fastest, so neighbours often enable the same edges.
 constexpr Slot transient_slot = 4;
-
-std::vector<State> every_state(const Ranges& box) {
-  std::vector<Slot> slots(box.size());
-  std::iota(slots.begin(), slots.end(), 0);
-  std::vector<State> states;
-  State state = jani::lowest_corner(box);
-  do states.push_back(state);
-  while (next_in_box(state, box, slots));
-  return states;
-}
 
 // Draws three automata. Some models have levels, some have probabilities that depend on the state,
 // and most have modelling errors of several kinds.
@@ -181,7 +171,7 @@ TEST(Composition, OnDemandAgreesWithTheProduct) {
     const SafetyTask task(model, nullptr, {}, jani::truth(false), {}, context);
     const GuardIndex guards(task, context);
     Expander expander(task, guards, context);
-    const std::vector<State> states = every_state(task.domain);
+    const std::vector<State> states = states_of(task.domain);
     std::vector<std::int32_t> batch;
     for (const State& state : states) batch.insert(batch.end(), state.begin(), state.end());
     ASSERT_EQ(expander.expand(batch), states.size());
@@ -229,7 +219,7 @@ TEST(StateLister, ListsEachStateOfASetOnce) {
     for (std::size_t i = 0; i < numbers.size() / task.width(); ++i) {
       listed.emplace_back(task.state_at(numbers, i).begin(), task.state_at(numbers, i).end());
     }
-    std::vector<State> expected = every_state(task.domain);
+    std::vector<State> expected = states_of(task.domain);
     std::erase_if(expected, [&](const State& state) { return !holds(start, state); });
     std::ranges::sort(listed);
     std::ranges::sort(expected);

@@ -12,6 +12,7 @@
 #include "policy/network/scorer.hpp"
 #include "policy/states/state_table.hpp"
 #include "policy/transition/transition_test.hpp"
+#include "states_of.hpp"
 
 namespace provenn::policy {
 namespace {
@@ -22,16 +23,6 @@ jani::Model model_over(const Ranges& box) {
   jani::Model model;
   for (const Range range : box) model.variables.push_back({.range = range});
   return model;
-}
-
-std::vector<State> states_of(const Ranges& box) {
-  std::vector<Slot> slots(box.size());
-  std::iota(slots.begin(), slots.end(), 0);
-  std::vector<State> states;
-  State state = jani::lowest_corner(box);
-  do states.push_back(state);
-  while (next_in_box(state, box, slots));
-  return states;
 }
 
 Expression random_condition(Random& random, int depth);

@@ -81,7 +81,7 @@ bool BoxClosure::refine(std::span<const Step> steps, Budget& budget) {
   return true;
 }
 
-// Batches grow with the search, as in `Cegar`. One that a budget interrupts keeps its done jobs.
+// A batch that a budget interrupts keeps the jobs that are done, and takes no new ones.
 void BoxClosure::expand_batch(Budget& budget) {
   const std::size_t size = batch_.empty() ? context_.parameters().abstraction_batch : 0;
   for (; batch_.size() < size && !queue_.empty(); queue_.pop_front()) {
